@@ -1,0 +1,37 @@
+//! Runs `perf-cli`, real perfs and known workloads for the end-to-end tests.
+//!
+//! A test states its [`needs!`], makes a [`Scratch`] folder, and runs commands in it. Whatever
+//! goes wrong panics with the command and its output, so tests handle no errors.
+//!
+//! ```
+//! use harness::{Need, Scratch, needs, workload};
+//!
+//! needs!(Need::CCompiler);
+//! let scratch = Scratch::new();
+//! let outcome = scratch.command(workload("hot.c")).words("--millis 1 --exit 3").run();
+//! outcome.assert_status(3);
+//! ```
+
+mod command;
+mod guest;
+mod need;
+mod outcome;
+mod peer;
+mod running;
+mod scratch;
+mod sys;
+mod workload;
+mod workspace;
+
+pub use command::Command;
+pub use guest::Arch;
+pub use need::{Need, SKIP_LOG_VARIABLE, needs_are_met};
+pub use nix::sys::signal::Signal;
+pub use outcome::Outcome;
+pub use peer::{Peer, with_tracefs};
+pub use running::Running;
+pub use scratch::Scratch;
+pub use workload::{HOT_CHAIN, HOT_TRACEPOINT, compile, workload};
+pub use workspace::{
+    Profile, build_perf_cli, cargo, perf_cli, script, shared_dir, target_dir, workspace_dir,
+};

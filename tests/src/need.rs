@@ -1,0 +1,129 @@
+//! What a test needs of the machine, and what happens when that is missing.
+
+use std::fs::OpenOptions;
+use std::io::{self, Write};
+use std::panic::Location;
+use std::process::Command;
+use std::{env, thread};
+
+use crate::peer::can_mount_tracefs;
+use crate::{Arch, Peer, shared_dir, sys};
+
+/// Names a file to which each skip adds a line: the test, a tab, and what is missing.
+pub const SKIP_LOG_VARIABLE: &str = "PERF_CLI_SKIP_LOG";
+
+/// Ends the test as skipped unless the machine has each [`Need`] or [`Peer`] listed.
+///
+/// With `CI=true` the test fails instead, unless only [`Need::SharedFolder`] is missing.
+#[macro_export]
+macro_rules! needs {
+    ($($need:expr),+ $(,)?) => {
+        if !$crate::needs_are_met(&[$($crate::Need::from($need)),+]) {
+            return;
+        }
+    };
+}
+
+/// Something that not every machine has.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Need {
+    /// The tests run as root.
+    Root,
+    /// This user may sample its own processes in user space.
+    PerfEvents,
+    /// This user may mount tracefs and record system call tracepoints.
+    Tracepoints,
+    /// `cc`.
+    CCompiler,
+    /// `c++`.
+    CxxCompiler,
+    /// `clang`.
+    Clang,
+    /// A real perf.
+    Peer(Peer),
+    /// QEMU, and a kernel to boot in it.
+    Guest(Arch),
+    /// The recordings in [`shared_dir`], which are no part of the project.
+    SharedFolder,
+}
+
+impl From<Peer> for Need {
+    fn from(peer: Peer) -> Self {
+        Need::Peer(peer)
+    }
+}
+
+impl Need {
+    /// Whether this machine and user have it.
+    pub fn is_met(self) -> bool {
+        match self {
+            Need::Root => nix::unistd::geteuid().is_root(),
+            Need::PerfEvents => sys::can_open_perf_event(),
+            Need::Tracepoints => Need::PerfEvents.is_met() && can_mount_tracefs(),
+            Need::CCompiler => is_installed("cc"),
+            Need::CxxCompiler => is_installed("c++"),
+            Need::Clang => is_installed("clang"),
+            Need::Peer(peer) => peer.find().is_some(),
+            Need::Guest(arch) => is_installed(arch.qemu()) && arch.has_kernel(),
+            Need::SharedFolder => shared_dir().join("corpus").is_dir(),
+        }
+    }
+
+    /// What it is, and how to get it.
+    pub fn remedy(self) -> String {
+        const SETUP: &str = "run `cargo xtask setup`";
+        match self {
+            Need::Root => "root: run as root".into(),
+            Need::PerfEvents => "perf_event_open: set kernel.perf_event_paranoid to 2 or less, \
+                                 and give a container CAP_PERFMON"
+                .into(),
+            Need::Tracepoints => {
+                "tracepoints: run as root, on a kernel with CONFIG_FTRACE_SYSCALLS".into()
+            }
+            Need::CCompiler => format!("a C compiler: {SETUP}"),
+            Need::CxxCompiler => format!("a C++ compiler: {SETUP}"),
+            Need::Clang => format!("clang: {SETUP}"),
+            Need::Peer(peer) => format!("{peer}: {SETUP}, or set {} to its path", peer.variable()),
+            Need::Guest(arch) => {
+                format!("a guest kernel for {arch}: run `cargo xtask setup --guest {arch}`")
+            }
+            Need::SharedFolder => "the optional recordings: put them in ../shared".into(),
+        }
+    }
+}
+
+fn is_installed(program: &str) -> bool {
+    Command::new(program).arg("--version").output().is_ok_and(|output| output.status.success())
+}
+
+/// The function behind [`needs!`]: reports the running test as skipped if it returns false.
+#[track_caller]
+pub fn needs_are_met(needs: &[Need]) -> bool {
+    let test = match thread::current().name() {
+        None | Some("main") => Location::caller().to_string(),
+        Some(name) => name.to_owned(),
+    };
+    let missing: Vec<Need> = needs.iter().copied().filter(|need| !need.is_met()).collect();
+    for &need in &missing {
+        report_skip(&test, need);
+    }
+    missing.is_empty()
+}
+
+#[track_caller]
+fn report_skip(test: &str, need: Need) {
+    let remedy = need.remedy();
+    let in_ci = env::var("CI").is_ok_and(|value| value == "true");
+    assert!(!in_ci || need == Need::SharedFolder, "CI skips nothing, and {test} needs {remedy}");
+
+    // One write a line keeps parallel tests' lines whole. Unlike `eprintln!`, a direct write is
+    // not hidden by the test runner.
+    let written = match env::var_os(SKIP_LOG_VARIABLE) {
+        Some(log) => (OpenOptions::new().create(true).append(true).open(log))
+            .and_then(|mut log| log.write_all(format!("{test}\t{remedy}\n").as_bytes())),
+        None => {
+            io::stderr().write_all(format!("skipped {test}, which needs {remedy}\n").as_bytes())
+        }
+    };
+    written.expect("cannot report a skipped test");
+}

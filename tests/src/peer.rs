@@ -1,0 +1,83 @@
+//! The real perfs that our output is compared with.
+
+use std::ffi::OsStr;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::sync::OnceLock;
+use std::{env, fmt};
+
+use crate::workspace::{cache_dir, workspace_dir};
+
+/// A release of Linux's own perf.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Peer {
+    /// perf 6.1, the oldest that must read our files.
+    Perf6,
+    /// perf 7.3, the reference for flags and text, or a later 7.x.
+    Perf7,
+}
+
+impl Peer {
+    /// Both, oldest first.
+    pub const ALL: [Peer; 2] = [Peer::Perf6, Peer::Perf7];
+
+    /// The first of these with the right version: the path in `$PERF6` or `$PERF7`, what
+    /// `reference-perf` fetched, and the system's `perf`.
+    pub fn find(self) -> Option<&'static Path> {
+        static FOUND: [OnceLock<Option<PathBuf>>; 2] = [const { OnceLock::new() }; 2];
+        let search = || {
+            let chosen = env::var_os(self.variable()).map(|path| workspace_dir().join(path));
+            let usual = [cache_dir().join("reference-perf/bin/perf"), "perf".into()];
+            chosen.into_iter().chain(usual).find(|program| self.is_version_of(program))
+        };
+        FOUND[self as usize].get_or_init(search).as_deref()
+    }
+
+    pub(crate) fn variable(self) -> &'static str {
+        match self {
+            Peer::Perf6 => "PERF6",
+            Peer::Perf7 => "PERF7",
+        }
+    }
+
+    fn is_version_of(self, program: &Path) -> bool {
+        let prefix: &[u8] = match self {
+            Peer::Perf6 => b"perf version 6.1.",
+            Peer::Perf7 => b"perf version 7.",
+        };
+        Command::new(program).arg("version").output().is_ok_and(|it| it.stdout.starts_with(prefix))
+    }
+}
+
+impl fmt::Display for Peer {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Peer::Perf6 => "perf 6.1",
+            Peer::Perf7 => "perf 7.3",
+        })
+    }
+}
+
+/// A command for `program` that sees tracefs mounted, if this user may mount it.
+///
+/// The mount is in a namespace of its own and ends with the program, which keeps the process ID.
+pub fn with_tracefs(program: impl AsRef<OsStr>) -> Command {
+    if can_mount_tracefs() { in_tracefs_namespace(program) } else { Command::new(program) }
+}
+
+pub(crate) fn can_mount_tracefs() -> bool {
+    static CAN: OnceLock<bool> = OnceLock::new();
+    *CAN.get_or_init(|| {
+        let mut test = in_tracefs_namespace("test");
+        test.args(["-d", "/sys/kernel/tracing/events/syscalls"]);
+        test.output().is_ok_and(|output| output.status.success())
+    })
+}
+
+fn in_tracefs_namespace(program: impl AsRef<OsStr>) -> Command {
+    const MOUNT_AND_RUN: &str = r#"[ -d /sys/kernel/tracing/events ] ||
+        mount -t tracefs nodev /sys/kernel/tracing && exec "$0" "$@""#;
+    let mut command = Command::new("unshare");
+    command.args(["--mount", "sh", "-c", MOUNT_AND_RUN]).arg(program);
+    command
+}
