@@ -1,0 +1,58 @@
+//! Opens paths that cannot be trusted, and shares their bytes.
+
+use std::fs::{self, File};
+use std::io::Read;
+use std::ops::{Deref, Range};
+use std::os::unix::fs::OpenOptionsExt;
+use std::path::Path;
+use std::sync::Arc;
+
+use crate::{Error, sys};
+
+/// Reads a whole file, refusing FIFOs and devices without opening them.
+pub fn read_regular_file(path: &Path) -> Result<Vec<u8>, Error> {
+    let mut contents = Vec::new();
+    open_regular(path)?.read_to_end(&mut contents)?;
+    Ok(contents)
+}
+
+fn open_regular(path: &Path) -> Result<File, Error> {
+    // Merely opening a device can have effects, so look first.
+    if !fs::metadata(path)?.is_file() {
+        return Err(Error::NotRegularFile);
+    }
+    // The path may have been replaced since.
+    let file = File::options().read(true).custom_flags(libc::O_NONBLOCK).open(path)?;
+    if file.metadata()?.is_file() { Ok(file) } else { Err(Error::NotRegularFile) }
+}
+
+/// A part of a mapped file or of a buffer, which it keeps alive.
+#[derive(Clone)]
+pub(crate) struct Bytes {
+    owner: Arc<dyn AsRef<[u8]> + Send + Sync>,
+    range: Range<usize>,
+}
+
+impl Bytes {
+    pub(crate) fn new(owner: impl AsRef<[u8]> + Send + Sync + 'static) -> Self {
+        Self { range: 0..owner.as_ref().len(), owner: Arc::new(owner) }
+    }
+
+    pub(crate) fn map(path: &Path) -> Result<Self, Error> {
+        Ok(Self::new(sys::map(&open_regular(path)?)?))
+    }
+
+    pub(crate) fn part(&self, offset: u64, size: u64) -> Option<Self> {
+        let start = self.range.start.checked_add(offset.try_into().ok()?)?;
+        let end = start.checked_add(size.try_into().ok()?)?;
+        (end <= self.range.end).then(|| Self { owner: Arc::clone(&self.owner), range: start..end })
+    }
+}
+
+impl Deref for Bytes {
+    type Target = [u8];
+
+    fn deref(&self) -> &[u8] {
+        &(*self.owner).as_ref()[self.range.clone()]
+    }
+}

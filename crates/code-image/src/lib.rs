@@ -1,0 +1,43 @@
+//! One body of code, an ELF file or a kernel's kallsyms: its segments, symbols and build ID.
+//!
+//! [`Image`] reads ELF files of any class, byte order and architecture, on any host. It,
+//! [`Kallsyms`] and [`parse_perf_map`] each give a [`SymbolTable`], which finds the symbol at an
+//! address and demangles its name on first use. The caller says which files to read; what was
+//! mapped where, and which file can be trusted, is left to the `symbolizer` crate.
+//!
+//! ```
+//! use code_image::{Kallsyms, LinkAddr, NameStyle};
+//!
+//! let text = b"ffffffff81000000 T start_kernel\nffffffff81000200 t rest_init\n";
+//! let kallsyms = Kallsyms::parse(text, NameStyle::Demangled)?;
+//! let symbol = kallsyms.kernel().symbol_at(LinkAddr(0xffff_ffff_8100_0010)).unwrap();
+//! assert_eq!((symbol.name, symbol.size), (&b"start_kernel"[..], 0x200));
+//! # Ok::<(), code_image::Error>(())
+//! ```
+
+mod address;
+mod alias;
+mod build_id;
+mod companion;
+mod demangle;
+mod elf_symbols;
+mod error;
+mod file;
+mod image;
+mod kallsyms;
+mod perf_map;
+mod plt;
+mod sys;
+mod table;
+mod text;
+
+pub use address::{FileOffset, LinkAddr, RuntimeAddr};
+pub use build_id::BuildId;
+pub use companion::Root;
+pub use demangle::{NameStyle, demangle};
+pub use error::Error;
+pub use file::read_regular_file;
+pub use image::Image;
+pub use kallsyms::Kallsyms;
+pub use perf_map::parse_perf_map;
+pub use table::{Symbol, SymbolTable};

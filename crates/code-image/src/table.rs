@@ -1,0 +1,275 @@
+//! Symbols ordered by address.
+
+use std::borrow::Cow;
+use std::fmt;
+use std::ops::Range;
+use std::sync::OnceLock;
+
+use crate::file::Bytes;
+use crate::text::string_at;
+use crate::{LinkAddr, NameStyle, alias, demangle};
+
+/// A function or variable in a [`SymbolTable`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Symbol<'a> {
+    /// The best of its names.
+    pub name: &'a [u8],
+    /// Its first address.
+    pub start: LinkAddr,
+    /// Its size in bytes. One that states no size reaches to the next symbol.
+    pub size: u64,
+    /// Its number, below [`SymbolTable::len`].
+    pub index: u32,
+}
+
+/// Finds the symbol at an address.
+///
+/// Few of a file's symbols are ever asked for, so a name is not read, demangled or chosen among
+/// its aliases until then.
+pub struct SymbolTable {
+    /// Ordered by address; aliases are neighbours.
+    entries: Vec<Entry>,
+    strings: Vec<Bytes>,
+    style: NameStyle,
+    /// One for each distinct address.
+    spans: Vec<Span>,
+    names: Vec<OnceLock<Box<[u8]>>>,
+    buckets: Buckets,
+}
+
+/// One name for an address.
+#[derive(Clone, Copy)]
+pub(crate) struct Entry {
+    pub(crate) start: u64,
+    pub(crate) size: u64,
+    pub(crate) name: NameRef,
+    pub(crate) kind: Kind,
+    pub(crate) binding: Binding,
+}
+
+/// A place in one of the table's string tables.
+#[derive(Clone, Copy)]
+pub(crate) struct NameRef {
+    pub(crate) table: u8,
+    pub(crate) offset: u32,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Kind {
+    /// A function or variable.
+    Plain,
+    /// A place in assembly code, with no type.
+    Label,
+    /// The resolver of an indirect function.
+    Resolver,
+    /// A PLT stub, which is named after its target.
+    Stub,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Binding {
+    Local,
+    Weak,
+    Global,
+}
+
+struct Span {
+    start: u64,
+    size: u64,
+    first_entry: u32,
+    /// The nearest earlier span that holds this one's start.
+    enclosing: Option<u32>,
+}
+
+impl Span {
+    fn holds(&self, address: u64) -> bool {
+        address - self.start < self.size
+    }
+}
+
+impl SymbolTable {
+    /// The innermost symbol that holds `address`.
+    pub fn symbol_at(&self, address: LinkAddr) -> Option<Symbol<'_>> {
+        let near = self.buckets.spans_near(address.0)?;
+        let after = near.start + self.spans[near].partition_point(|span| span.start <= address.0);
+        let mut index = after.checked_sub(1)?;
+        while !self.spans[index].holds(address.0) {
+            index = self.spans[index].enclosing? as usize;
+        }
+        Some(self.symbol(index))
+    }
+
+    /// The address of the first symbol whose name in the file is `name`. This searches every name.
+    pub fn address_of(&self, name: &[u8]) -> Option<LinkAddr> {
+        let is_named = |entry: &&Entry| entry.kind != Kind::Stub && self.raw_name(entry) == name;
+        self.entries.iter().find(is_named).map(|entry| LinkAddr(entry.start))
+    }
+
+    /// Every symbol, in order of address.
+    pub fn iter(&self) -> impl Iterator<Item = Symbol<'_>> {
+        (0..self.len()).map(|index| self.symbol(index))
+    }
+
+    /// The number of symbols. Aliases count as one.
+    pub fn len(&self) -> usize {
+        self.spans.len()
+    }
+
+    /// Whether there are no symbols.
+    pub fn is_empty(&self) -> bool {
+        self.spans.is_empty()
+    }
+
+    fn symbol(&self, index: usize) -> Symbol<'_> {
+        let span = &self.spans[index];
+        let name = self.names[index].get_or_init(|| self.choose_name(span));
+        Symbol { name, start: LinkAddr(span.start), size: span.size, index: index as u32 }
+    }
+
+    fn choose_name(&self, span: &Span) -> Box<[u8]> {
+        let aliases = self.entries[span.first_entry as usize..]
+            .iter()
+            .take_while(|entry| entry.start == span.start)
+            .map(|entry| (entry, self.displayed_name(entry)));
+        alias::best(aliases).map(|(_, name)| name.into()).unwrap_or_default()
+    }
+
+    fn displayed_name(&self, entry: &Entry) -> Cow<'_, [u8]> {
+        let mut name = Cow::Borrowed(self.raw_name(entry));
+        if self.style == NameStyle::Demangled
+            && let Some(demangled) = demangle(&name)
+        {
+            name = Cow::Owned(demangled.into_bytes());
+        }
+        if entry.kind == Kind::Stub {
+            name.to_mut().extend_from_slice(b"@plt");
+        }
+        name
+    }
+
+    fn raw_name(&self, entry: &Entry) -> &[u8] {
+        string_at(&self.strings[usize::from(entry.name.table)], entry.name.offset)
+    }
+}
+
+impl fmt::Debug for SymbolTable {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("SymbolTable").field("len", &self.len()).finish_non_exhaustive()
+    }
+}
+
+/// Cuts the addresses into equal parts, so that a search has only a few spans to look at.
+struct Buckets {
+    base: u64,
+    shift: u32,
+    /// For each part and one more, how many spans start before it.
+    spans_before: Vec<u32>,
+}
+
+impl Buckets {
+    fn new(spans: &[Span]) -> Self {
+        let base = spans.first().map_or(0, |span| span.start);
+        let extent = spans.last().map_or(0, |span| span.start - base);
+        let shift = (extent / spans.len().max(1) as u64).max(1).ilog2() + 1;
+        let mut spans_before = Vec::new();
+        for (index, span) in spans.iter().enumerate() {
+            spans_before.resize(((span.start - base) >> shift) as usize + 1, index as u32);
+        }
+        spans_before.push(spans.len() as u32);
+        Self { base, shift, spans_before }
+    }
+
+    /// All spans before this range start below `address`, and all after it above.
+    fn spans_near(&self, address: u64) -> Option<Range<usize>> {
+        let last = self.spans_before.len().checked_sub(2)?;
+        let bucket = (address.checked_sub(self.base)? >> self.shift).min(last as u64) as usize;
+        Some(self.spans_before[bucket] as usize..self.spans_before[bucket + 1] as usize)
+    }
+}
+
+/// Collects the entries of a [`SymbolTable`].
+#[derive(Default)]
+pub(crate) struct TableBuilder {
+    pub(crate) entries: Vec<Entry>,
+    /// String table 0.
+    copied_names: Vec<u8>,
+    /// String tables 1 and up.
+    shared_names: Vec<Bytes>,
+}
+
+impl TableBuilder {
+    /// Keeps a file's string table, and returns its number.
+    pub(crate) fn share_names(&mut self, strings: Bytes) -> u8 {
+        self.shared_names.push(strings);
+        self.shared_names.len() as u8
+    }
+
+    pub(crate) fn copy_name(&mut self, name: &[u8]) -> NameRef {
+        let offset = self.copied_names.len().try_into().unwrap_or(u32::MAX);
+        self.copied_names.extend_from_slice(name);
+        self.copied_names.push(0);
+        NameRef { table: 0, offset }
+    }
+
+    /// The name that ranks highest among `aliases`, which are entries of this builder.
+    pub(crate) fn best_of<'a>(&self, aliases: impl Iterator<Item = &'a Entry>) -> Option<NameRef> {
+        let name = |name: NameRef| match usize::from(name.table).checked_sub(1) {
+            Some(table) => string_at(&self.shared_names[table], name.offset),
+            None => string_at(&self.copied_names, name.offset),
+        };
+        alias::best(aliases.map(|entry| (entry, name(entry.name)))).map(|(entry, _)| entry.name)
+    }
+
+    /// Orders the entries by address, and aliases as they were added.
+    pub(crate) fn sort(&mut self) {
+        if !self.entries.is_sorted_by_key(|entry| entry.start) {
+            self.entries.sort_by_key(|entry| entry.start);
+        }
+    }
+
+    /// Extends each symbol that states no size to the next one, but not past `limit(start)`.
+    ///
+    /// Of aliases only the last is extended, which makes it the one shown, as in perf.
+    pub(crate) fn extend_unsized(&mut self, limit: impl Fn(u64) -> Option<u64>) {
+        const PAGE: u64 = 4096;
+        self.sort();
+        let mut next_start = None;
+        for entry in self.entries.iter_mut().rev() {
+            if entry.size == 0 {
+                let end = next_start.into_iter().chain(limit(entry.start)).min();
+                // With nothing to go by, perf allows the rest of the page and one more.
+                let guess = entry.start.wrapping_neg() % PAGE + PAGE;
+                entry.size = end.map_or(guess, |end| end.saturating_sub(entry.start));
+            }
+            next_start = Some(entry.start);
+        }
+    }
+
+    pub(crate) fn finish(mut self, style: NameStyle) -> SymbolTable {
+        self.sort();
+        let mut spans: Vec<Span> = Vec::with_capacity(self.entries.len());
+        let mut first_entry = 0;
+        for aliases in self.entries.chunk_by(|a, b| a.start == b.start) {
+            let start = aliases[0].start;
+            let size = aliases.iter().map(|entry| entry.size).max().unwrap_or(0);
+            let mut enclosing = (spans.len() as u32).checked_sub(1);
+            while let Some(span) = enclosing.map(|index| &spans[index as usize])
+                && !span.holds(start)
+            {
+                enclosing = span.enclosing;
+            }
+            spans.push(Span { start, size, first_entry, enclosing });
+            first_entry += aliases.len() as u32;
+        }
+        self.shared_names.insert(0, Bytes::new(self.copied_names));
+        SymbolTable {
+            entries: self.entries,
+            strings: self.shared_names,
+            style,
+            names: spans.iter().map(|_| OnceLock::new()).collect(),
+            buckets: Buckets::new(&spans),
+            spans,
+        }
+    }
+}

@@ -1,0 +1,52 @@
+//! What the running system says of itself.
+
+use std::fs::{self, File};
+use std::io;
+use std::os::unix::fs::FileExt;
+
+use code_image::{BuildId, Image};
+
+use crate::RecordedSystem;
+
+pub(crate) const KALLSYMS: &str = "/proc/kallsyms";
+
+/// Whether the recorded kernel is the running one: by build ID, or else by release.
+pub(crate) fn runs_kernel(system: &RecordedSystem, build_id: Option<BuildId>) -> bool {
+    if let Some(recorded) = build_id.or(system.kernel_build_id)
+        && let Some(running) = build_id_in("/sys/kernel/notes")
+    {
+        return recorded.matches(&running);
+    }
+    let equals = |recorded: &Option<String>, name: &str| {
+        let running = fs::read_to_string(format!("/proc/sys/kernel/{name}")).ok()?;
+        Some(recorded.as_deref()? == running.trim_end())
+    };
+    // Only Linux 6.1 and later have the `arch` file.
+    equals(&system.os_release, "osrelease") == Some(true)
+        && equals(&system.arch, "arch") != Some(false)
+}
+
+/// The build ID of a loaded module.
+pub(crate) fn module_build_id(name: &str) -> Option<BuildId> {
+    build_id_in(&format!("/sys/module/{name}/notes/.note.gnu.build-id"))
+}
+
+fn build_id_in(notes: &str) -> Option<BuildId> {
+    BuildId::from_notes(&code_image::read_regular_file(notes.as_ref()).ok()?)
+}
+
+/// A copy of this process's vDSO.
+pub(crate) fn vdso() -> Result<Image, code_image::Error> {
+    let maps = fs::read("/proc/self/maps")?;
+    let (start, end) = String::from_utf8_lossy(&maps)
+        .lines()
+        .filter(|line| line.ends_with(" [vdso]"))
+        .find_map(|line| {
+            let (start, end) = line.split(' ').next()?.split_once('-')?;
+            Some((u64::from_str_radix(start, 16).ok()?, u64::from_str_radix(end, 16).ok()?))
+        })
+        .ok_or(io::Error::from(io::ErrorKind::NotFound))?;
+    let mut bytes = vec![0; (end - start) as usize];
+    File::open("/proc/self/mem")?.read_exact_at(&mut bytes, start)?;
+    Image::from_bytes(bytes)
+}

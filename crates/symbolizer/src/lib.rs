@@ -1,0 +1,40 @@
+//! Names the functions behind sampled addresses.
+//!
+//! The caller keeps track of what was mapped where. For each mapped thing it asks the
+//! [`Symbolizer`] for a [`Module`], which finds its files on the first lookup, checks that they are
+//! the recorded build, and answers from any thread. A wrong name is worse than none: where nothing
+//! can be trusted there is no symbol, and [`Module::problem`] says why.
+//!
+//! ```
+//! use symbolizer::{Options, Origin, Placement, RecordedSystem, RuntimeAddr, Symbolizer};
+//!
+//! let directory = tempfile::tempdir()?;
+//! let kallsyms = directory.path().join("kallsyms");
+//! std::fs::write(&kallsyms, "1000 T _text\n1200 T schedule\n1300 T _etext\n")?;
+//! let mut options = Options::default();
+//! options.kallsyms = Some(kallsyms);
+//! let symbolizer = Symbolizer::new(options, RecordedSystem::default());
+//!
+//! // When it was recorded, the kernel was at another address.
+//! let start = RuntimeAddr(0x8000);
+//! let kernel = symbolizer.module(Origin::Kernel { anchor: Some(("_text".into(), start)) }, None);
+//! let symbol = kernel.symbol_at(Placement { start, file_offset: 0 }, RuntimeAddr(0x8234)).unwrap();
+//! assert_eq!((symbol.name, symbol.start), (&b"schedule"[..], RuntimeAddr(0x8200)));
+//! # Ok::<(), std::io::Error>(())
+//! ```
+
+mod host;
+mod kernel;
+mod loaded;
+mod module;
+mod options;
+mod problem;
+mod search;
+mod symbolizer;
+mod user;
+
+pub use code_image::{BuildId, LinkAddr, RuntimeAddr};
+pub use module::{Module, Origin, Placement, Symbol};
+pub use options::{Options, RecordedSystem};
+pub use problem::Problem;
+pub use symbolizer::Symbolizer;

@@ -1,0 +1,88 @@
+//! What a module holds once its files are read.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use code_image::{FileOffset, Image, Kallsyms, LinkAddr, RuntimeAddr, SymbolTable};
+
+use crate::{Placement, Problem};
+
+pub(crate) struct Loaded {
+    pub(crate) layout: Layout,
+    pub(crate) names: Names,
+    pub(crate) source: Option<PathBuf>,
+}
+
+impl Loaded {
+    pub(crate) fn new(layout: Layout, names: Names, source: &Path) -> Self {
+        let source = source.to_owned();
+        if names.table().is_some_and(|table| !table.is_empty()) {
+            Self { layout, names, source: Some(source) }
+        } else {
+            Self {
+                layout,
+                names: Names::Lacking(Problem::NoSymbols { path: source }),
+                source: None,
+            }
+        }
+    }
+}
+
+pub(crate) enum Names {
+    Own(SymbolTable),
+    Kernel(Arc<Kallsyms>),
+    KernelModule(Arc<Kallsyms>, String),
+    /// The recording itself gave the one name.
+    InOrigin,
+    Lacking(Problem),
+}
+
+impl Names {
+    pub(crate) fn table(&self) -> Option<&SymbolTable> {
+        match self {
+            Self::Own(table) => Some(table),
+            Self::Kernel(kallsyms) => Some(kallsyms.kernel()),
+            Self::KernelModule(kallsyms, name) => kallsyms.module(name),
+            Self::InOrigin | Self::Lacking(_) => None,
+        }
+    }
+}
+
+/// How a sampled address becomes the address that the symbols use.
+pub(crate) enum Layout {
+    /// Through the file offset and the segment that holds it.
+    Segments(Image),
+    /// Likewise, but the file is always mapped whole, and old kernels report a meaningless offset.
+    Vdso(Image),
+    /// By adding this, with wrapping.
+    Shifted(u64),
+    /// The symbols count from the mapping's start.
+    FromStart,
+    /// The mapping's first page is the one that holds this address.
+    FirstPage(LinkAddr),
+}
+
+impl Layout {
+    pub(crate) fn link_address(
+        &self,
+        placement: Placement,
+        address: RuntimeAddr,
+    ) -> Option<LinkAddr> {
+        let page = |address: u64| address & !0xfff;
+        let distance = address.0.checked_sub(placement.start.0);
+        match self {
+            Self::Segments(image) => {
+                image.link_address(FileOffset(distance?.checked_add(placement.file_offset)?))
+            }
+            // A 32-bit process has a different vDSO.
+            Self::Vdso(image) if image.is_64_bit() && address.0 <= u32::MAX.into() => None,
+            Self::Vdso(image) => image.link_address(FileOffset(distance?)),
+            Self::Shifted(shift) => Some(LinkAddr(address.0.wrapping_add(*shift))),
+            Self::FromStart => distance.map(LinkAddr),
+            Self::FirstPage(first) => {
+                let distance = address.0.checked_sub(page(placement.start.0))?;
+                page(first.0).checked_add(distance).map(LinkAddr)
+            }
+        }
+    }
+}

@@ -1,0 +1,157 @@
+use std::fmt;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, OnceLock};
+
+use code_image::{BuildId, LinkAddr, RuntimeAddr};
+
+use crate::loaded::{Layout, Loaded, Names};
+use crate::search::Search;
+use crate::{Problem, kernel, user};
+
+/// What a mapping holds.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Origin {
+    /// A program or library, by its path on the recorded system.
+    File(PathBuf),
+    /// The library that the kernel maps into every process.
+    Vdso,
+    /// Code made at run time, which `/tmp/perf-PID.map` may name.
+    Anonymous {
+        /// The process that made it.
+        pid: u32,
+    },
+    /// The kernel proper.
+    Kernel {
+        /// A symbol, such as `_text`, and its address when recorded.
+        anchor: Option<(String, RuntimeAddr)>,
+    },
+    /// A loadable kernel module.
+    KernelModule {
+        /// Its name without brackets, and with `_` for `-`.
+        name: String,
+        /// Its file on the recorded system.
+        path: Option<PathBuf>,
+    },
+    /// One function that the kernel announced, such as a BPF program, at the mapping's start.
+    Generated {
+        /// The function's name.
+        name: String,
+        /// Its size in bytes.
+        size: u64,
+    },
+    /// Memory with no symbols, such as a stack.
+    Nameless,
+}
+
+/// Where a module was mapped.
+#[derive(Clone, Copy, Debug)]
+pub struct Placement {
+    /// The mapping's first address.
+    pub start: RuntimeAddr,
+    /// The offset in the file of the byte at `start`.
+    pub file_offset: u64,
+}
+
+/// A function or variable, as placed in one address space.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct Symbol<'a> {
+    /// Its name, demangled unless the options say otherwise.
+    pub name: &'a [u8],
+    /// Its first address.
+    pub start: RuntimeAddr,
+    /// Its size in bytes.
+    pub size: u64,
+    /// Its number: the symbols of a module are numbered from 0, without gaps.
+    pub index: u32,
+}
+
+/// One body of code, wherever it is mapped. Its files are read once, by the first call that needs
+/// them.
+pub struct Module {
+    origin: Origin,
+    build_id: Option<BuildId>,
+    search: Arc<Search>,
+    loaded: OnceLock<Result<Loaded, Problem>>,
+}
+
+impl Module {
+    pub(crate) fn new(origin: Origin, build_id: Option<BuildId>, search: Arc<Search>) -> Self {
+        Self { origin, build_id, search, loaded: OnceLock::new() }
+    }
+
+    /// The symbol that holds `address`.
+    pub fn symbol_at(&self, placement: Placement, address: RuntimeAddr) -> Option<Symbol<'_>> {
+        let loaded = self.loaded().ok()?;
+        let link_address = loaded.layout.link_address(placement, address)?;
+        if let Origin::Generated { name, size } = &self.origin {
+            let (name, start) = (name.as_bytes(), placement.start);
+            return (link_address.0 < *size).then_some(Symbol {
+                name,
+                start,
+                size: *size,
+                index: 0,
+            });
+        }
+        let symbol = loaded.names.table()?.symbol_at(link_address)?;
+        let start = RuntimeAddr(address.0.wrapping_sub(link_address.0 - symbol.start.0));
+        Some(Symbol { name: symbol.name, start, size: symbol.size, index: symbol.index })
+    }
+
+    /// `address` as the module's symbols state it.
+    pub fn link_address(&self, placement: Placement, address: RuntimeAddr) -> Option<LinkAddr> {
+        self.loaded().ok()?.layout.link_address(placement, address)
+    }
+
+    /// Why there are no names, if there are none.
+    pub fn problem(&self) -> Option<&Problem> {
+        match self.loaded() {
+            Ok(Loaded { names: Names::Lacking(problem), .. }) | Err(problem) => Some(problem),
+            Ok(_) => None,
+        }
+    }
+
+    /// The file that the names came from.
+    pub fn symbol_source(&self) -> Option<&Path> {
+        self.loaded().ok()?.source.as_deref()
+    }
+
+    fn loaded(&self) -> Result<&Loaded, &Problem> {
+        self.loaded.get_or_init(|| self.load()).as_ref()
+    }
+
+    fn load(&self) -> Result<Loaded, Problem> {
+        let (search, build_id) = (&*self.search, self.build_id);
+        let loaded = match &self.origin {
+            Origin::File(path) => user::load_file(search, path, build_id),
+            Origin::Vdso => user::load_vdso(search, build_id),
+            Origin::Anonymous { pid } => user::load_perf_map(*pid),
+            Origin::Kernel { anchor } => kernel::load_kernel(search, anchor.as_ref(), build_id),
+            Origin::KernelModule { name, path } => {
+                kernel::load_module(search, name, path.as_deref(), build_id)
+            }
+            Origin::Generated { .. } => {
+                Ok(Loaded { layout: Layout::FromStart, names: Names::InOrigin, source: None })
+            }
+            Origin::Nameless => Err(Problem::Nameless),
+        };
+        match &loaded {
+            Err(problem) if search.deserves_warning(&self.origin, problem) => {
+                log::warn!("{problem}")
+            }
+            Err(problem) => log::debug!("{:?}: {problem}", self.origin),
+            Ok(loaded) => log::debug!("{:?}: names from {:?}", self.origin, loaded.source),
+        }
+        loaded
+    }
+}
+
+impl fmt::Debug for Module {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Module")
+            .field("origin", &self.origin)
+            .field("build_id", &self.build_id)
+            .finish_non_exhaustive()
+    }
+}

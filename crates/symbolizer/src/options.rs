@@ -1,0 +1,35 @@
+use std::path::PathBuf;
+
+use code_image::BuildId;
+
+/// Where to look for symbols, and how to spell them.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Options {
+    /// Look for files below this directory instead of `/`, and do not ask the running kernel for
+    /// its symbols.
+    pub symfs: Option<PathBuf>,
+    /// `symfs` holds the files directly, under their base names.
+    pub flat_symfs: bool,
+    /// Take the kernel's symbols from this copy of `/proc/kallsyms`.
+    pub kallsyms: Option<PathBuf>,
+    /// Take the kernel's symbols from this ELF file, unless `kallsyms` is given.
+    pub vmlinux: Option<PathBuf>,
+    /// perf's build-ID cache. By default it is `.debug` in `symfs`, or else in the home directory.
+    pub build_id_dir: Option<PathBuf>,
+    /// Do not demangle.
+    pub keep_mangled: bool,
+}
+
+/// What is known of the system that was recorded. It decides whether the running kernel's symbols
+/// apply.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct RecordedSystem {
+    /// As `uname -m` prints it.
+    pub arch: Option<String>,
+    /// As `uname -r` prints it.
+    pub os_release: Option<String>,
+    /// The kernel's build ID.
+    pub kernel_build_id: Option<BuildId>,
+}

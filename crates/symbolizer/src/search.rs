@@ -1,0 +1,124 @@
+//! Where one recording's files are looked for, and which are accepted.
+
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, PoisonError};
+
+use code_image::{BuildId, Image, Kallsyms, NameStyle, Root};
+use foldhash::{HashMap, HashSet};
+
+use crate::{Options, Origin, Problem, RecordedSystem};
+
+/// What all modules of a symbolizer share.
+#[derive(Debug)]
+pub(crate) struct Search {
+    pub(crate) options: Options,
+    pub(crate) system: RecordedSystem,
+    pub(crate) root: Root,
+    pub(crate) style: NameStyle,
+    cache: Option<PathBuf>,
+    kallsyms: Mutex<HashMap<PathBuf, Result<Arc<Kallsyms>, Problem>>>,
+    warned_of: Mutex<HashSet<PathBuf>>,
+}
+
+impl Search {
+    pub(crate) fn new(options: Options, system: RecordedSystem) -> Self {
+        let root = match options.symfs.clone() {
+            Some(directory) if options.flat_symfs => Root::Flat(directory),
+            Some(directory) => Root::Tree(directory),
+            None => Root::Host,
+        };
+        let cache = (options.build_id_dir.clone())
+            .or_else(|| Some(options.symfs.clone().or_else(std::env::home_dir)?.join(".debug")));
+        let style = if options.keep_mangled { NameStyle::Mangled } else { NameStyle::Demangled };
+        let (kallsyms, warned_of) = Default::default();
+        Self { options, system, root, style, cache, kallsyms, warned_of }
+    }
+
+    /// The path of the `elf`, `debug`, `vdso` or `kallsyms` file of a build in perf's cache.
+    pub(crate) fn cached(&self, build_id: Option<BuildId>, name: &str) -> Option<PathBuf> {
+        let hex = build_id?.to_string();
+        let entry = self.cache.as_ref()?.join(".build-id").join(&hex[..2]).join(&hex[2..]);
+        // Before perf 4.8 the entry was the file itself.
+        Some(if entry.is_file() { entry } else { entry.join(name) })
+    }
+
+    /// Reads a kallsyms file, once for the kernel and all of its modules.
+    pub(crate) fn kallsyms(&self, path: &Path) -> Result<Arc<Kallsyms>, Problem> {
+        let mut files = self.kallsyms.lock().unwrap_or_else(PoisonError::into_inner);
+        let file = files.entry(path.to_owned()).or_insert_with(|| {
+            code_image::read_regular_file(path)
+                .and_then(|text| Kallsyms::parse(&text, self.style))
+                .map(Arc::new)
+                .map_err(|error| Problem::reading(path, error))
+        });
+        file.clone()
+    }
+
+    /// The debug file with a full symbol table for `image`, which was installed as `path`.
+    pub(crate) fn debug_file(&self, image: &Image, path: &Path) -> Option<Image> {
+        let cached = ["debug", "elf"].map(|name| self.cached(image.build_id(), name));
+        // The cached copy is of use only if the file was stripped after it was recorded.
+        let cached = cached.into_iter().take(if image.has_symtab() { 1 } else { 2 }).flatten();
+        (self.root.debug_files(image, path).into_iter().chain(cached))
+            .filter_map(|path| Image::open(&path).ok())
+            .find(|debug_file| debug_file.has_symtab() && image.is_described_by(debug_file))
+    }
+
+    /// Files are often missing, which passes in silence. A different build, a damaged file, or
+    /// trouble with a file that the user named is worth one warning.
+    pub(crate) fn deserves_warning(&self, origin: &Origin, problem: &Problem) -> bool {
+        let path = match problem {
+            Problem::BuildIdDiffers { path, .. } | Problem::NoAnchor { path, .. } => path,
+            Problem::Unreadable { path, cause }
+                if matches!(**cause, code_image::Error::Damaged(_)) =>
+            {
+                path
+            }
+            // Naming /dev/null is the usual way to ask for no kernel symbols.
+            Problem::Missing { path } | Problem::Unreadable { path, .. }
+                if matches!(origin, Origin::Kernel { .. })
+                    && (self.options.kallsyms.is_some() || self.options.vmlinux.is_some())
+                    && path != Path::new("/dev/null") =>
+            {
+                path
+            }
+            _ => return false,
+        };
+        self.warned_of.lock().unwrap_or_else(PoisonError::into_inner).insert(path.clone())
+    }
+}
+
+/// Opens an ELF file, unless it is not the `recorded` build.
+pub(crate) fn open_build(path: &Path, recorded: Option<BuildId>) -> Result<Image, Problem> {
+    let image = Image::open(path).map_err(|error| Problem::reading(path, error))?;
+    check_build(path, recorded, image.build_id())?;
+    Ok(image)
+}
+
+pub(crate) fn check_build(
+    path: &Path,
+    recorded: Option<BuildId>,
+    found: Option<BuildId>,
+) -> Result<(), Problem> {
+    match recorded {
+        Some(recorded) if !found.is_some_and(|found| found.matches(&recorded)) => {
+            Err(Problem::BuildIdDiffers { path: path.to_owned(), recorded, found })
+        }
+        _ => Ok(()),
+    }
+}
+
+/// The first of `attempts` that succeeds, or else the first problem that is more than an absence.
+pub(crate) fn first_success<T>(
+    attempts: impl IntoIterator<Item = Result<T, Problem>>,
+    mut problem: Problem,
+) -> Result<T, Problem> {
+    for attempt in attempts {
+        match attempt {
+            Ok(value) => return Ok(value),
+            Err(next) if problem.is_absence() && !next.is_absence() => problem = next,
+            Err(_) => {}
+        }
+    }
+    Err(problem)
+}

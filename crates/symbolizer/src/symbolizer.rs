@@ -1,0 +1,33 @@
+use std::sync::{Arc, Mutex, PoisonError};
+
+use code_image::BuildId;
+use foldhash::HashMap;
+
+use crate::search::Search;
+use crate::{Module, Options, Origin, RecordedSystem};
+
+/// Hands out the modules of one recording.
+#[derive(Debug)]
+pub struct Symbolizer {
+    search: Arc<Search>,
+    modules: Mutex<HashMap<Identity, Arc<Module>>>,
+}
+
+type Identity = (Origin, Option<BuildId>);
+
+impl Symbolizer {
+    /// Reads no file.
+    pub fn new(options: Options, system: RecordedSystem) -> Self {
+        Self { search: Arc::new(Search::new(options, system)), modules: Mutex::default() }
+    }
+
+    /// The module for something that was mapped, with its recorded build ID if there is one.
+    /// Reads no file. Equal arguments give the same module.
+    pub fn module(&self, origin: Origin, build_id: Option<BuildId>) -> Arc<Module> {
+        let mut modules = self.modules.lock().unwrap_or_else(PoisonError::into_inner);
+        let module = modules.entry((origin, build_id)).or_insert_with_key(|(origin, _)| {
+            Arc::new(Module::new(origin.clone(), build_id, Arc::clone(&self.search)))
+        });
+        Arc::clone(module)
+    }
+}

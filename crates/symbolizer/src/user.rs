@@ -1,0 +1,75 @@
+//! Finds the symbols of programs, libraries, the vDSO and JIT code.
+
+use std::iter;
+use std::path::{Path, PathBuf};
+
+use code_image::{BuildId, Image};
+
+use crate::loaded::{Layout, Loaded, Names};
+use crate::search::{Search, first_success, open_build};
+use crate::{Problem, host};
+
+pub(crate) fn load_file(
+    search: &Search,
+    path: &Path,
+    build_id: Option<BuildId>,
+) -> Result<Loaded, Problem> {
+    let located = search.root.locate(path);
+    // Some systems install whole, unstripped copies as debug files.
+    let unstripped = build_id.map(|build_id| search.root.debug_file_by_id(build_id));
+    let candidates =
+        iter::once(located.clone()).chain(search.cached(build_id, "elf")).chain(unstripped);
+    let attempts = candidates.map(|candidate| {
+        let image = open_build(&candidate, build_id)?;
+        if image.is_debug_only() {
+            return Err(Problem::Missing { path: candidate });
+        }
+        load_image(search, image, path, Layout::Segments)
+    });
+    first_success(attempts, Problem::Missing { path: located })
+}
+
+pub(crate) fn load_vdso(search: &Search, build_id: Option<BuildId>) -> Result<Loaded, Problem> {
+    let path = Path::new("[vdso]");
+    let cached = search.cached(build_id, "vdso").map(|cached| open_build(&cached, build_id));
+    let running = iter::once_with(|| {
+        let image = host::vdso().map_err(|error| Problem::reading(path, error))?;
+        let is_recorded = match build_id.zip(image.build_id()) {
+            Some((recorded, running)) => recorded.matches(&running),
+            None => host::runs_kernel(&search.system, None),
+        };
+        if is_recorded { Ok(image) } else { Err(Problem::OtherKernel) }
+    });
+    let missing = Problem::Missing { path: path.to_owned() };
+    let image = first_success(cached.into_iter().chain(running), missing)?;
+    load_image(search, image, path, Layout::Vdso)
+}
+
+pub(crate) fn load_perf_map(pid: u32) -> Result<Loaded, Problem> {
+    let path = PathBuf::from(format!("/tmp/perf-{pid}.map"));
+    let text =
+        code_image::read_regular_file(&path).map_err(|error| Problem::reading(&path, error))?;
+    Ok(Loaded::new(Layout::Shifted(0), Names::Own(code_image::parse_perf_map(&text)), &path))
+}
+
+/// Reads the symbols of `image`, which was installed as `path`, with those of its debug file.
+pub(crate) fn load_image(
+    search: &Search,
+    image: Image,
+    path: &Path,
+    layout: impl FnOnce(Image) -> Layout,
+) -> Result<Loaded, Problem> {
+    let debug_file = search.debug_file(&image, path);
+    let read = |debug_file: Option<&Image>| {
+        let source = debug_file.unwrap_or(&image).path().unwrap_or(path);
+        match image.symbols(debug_file, search.style) {
+            Ok(table) => Ok((table, source.to_owned())),
+            Err(error) => Err(Problem::reading(source, error)),
+        }
+    };
+    let (table, source) = match read(debug_file.as_ref()) {
+        Err(problem) if debug_file.is_some() => read(None).inspect(|_| log::warn!("{problem}"))?,
+        result => result?,
+    };
+    Ok(Loaded::new(layout(image), Names::Own(table), &source))
+}
