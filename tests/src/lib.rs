@@ -25,7 +25,7 @@ mod workspace;
 
 pub use command::Command;
 pub use guest::Arch;
-pub use need::{Need, SKIP_LOG_VARIABLE, needs_are_met};
+pub use need::{Need, SKIP_LOG_VARIABLE, may_run, test_may_run};
 pub use nix::sys::signal::Signal;
 pub use outcome::Outcome;
 pub use peer::{Peer, with_tracefs};

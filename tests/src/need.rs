@@ -18,7 +18,7 @@ pub const SKIP_LOG_VARIABLE: &str = "PERF_CLI_SKIP_LOG";
 #[macro_export]
 macro_rules! needs {
     ($($need:expr),+ $(,)?) => {
-        if !$crate::needs_are_met(&[$($crate::Need::from($need)),+]) {
+        if !$crate::test_may_run(&[$($crate::Need::from($need)),+]) {
             return;
         }
     };
@@ -39,6 +39,8 @@ pub enum Need {
     CxxCompiler,
     /// `clang`.
     Clang,
+    /// `shellcheck`.
+    Shellcheck,
     /// A real perf.
     Peer(Peer),
     /// QEMU, and a kernel to boot in it.
@@ -63,6 +65,7 @@ impl Need {
             Need::CCompiler => is_installed("cc"),
             Need::CxxCompiler => is_installed("c++"),
             Need::Clang => is_installed("clang"),
+            Need::Shellcheck => is_installed("shellcheck"),
             Need::Peer(peer) => peer.find().is_some(),
             Need::Guest(arch) => is_installed(arch.qemu()) && arch.has_kernel(),
             Need::SharedFolder => shared_dir().join("corpus").is_dir(),
@@ -83,6 +86,7 @@ impl Need {
             Need::CCompiler => format!("a C compiler: {SETUP}"),
             Need::CxxCompiler => format!("a C++ compiler: {SETUP}"),
             Need::Clang => format!("clang: {SETUP}"),
+            Need::Shellcheck => format!("shellcheck: {SETUP}"),
             Need::Peer(peer) => format!("{peer}: {SETUP}, or set {} to its path", peer.variable()),
             Need::Guest(arch) => {
                 format!("a guest kernel for {arch}: run `cargo xtask setup --guest {arch}`")
@@ -96,16 +100,21 @@ fn is_installed(program: &str) -> bool {
     Command::new(program).arg("--version").output().is_ok_and(|output| output.status.success())
 }
 
-/// The function behind [`needs!`]: reports the running test as skipped if it returns false.
+/// The function behind [`needs!`]: [`may_run`] for the running test.
 #[track_caller]
-pub fn needs_are_met(needs: &[Need]) -> bool {
-    let test = match thread::current().name() {
-        None | Some("main") => Location::caller().to_string(),
-        Some(name) => name.to_owned(),
-    };
+pub fn test_may_run(needs: &[Need]) -> bool {
+    match thread::current().name() {
+        None | Some("main") => may_run(&Location::caller().to_string(), needs),
+        Some(name) => may_run(name, needs),
+    }
+}
+
+/// Whether every need is met. If not, `test` is reported as skipped, or in CI this panics.
+#[track_caller]
+pub fn may_run(test: &str, needs: &[Need]) -> bool {
     let missing: Vec<Need> = needs.iter().copied().filter(|need| !need.is_met()).collect();
     for &need in &missing {
-        report_skip(&test, need);
+        report_skip(test, need);
     }
     missing.is_empty()
 }

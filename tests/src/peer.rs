@@ -33,7 +33,8 @@ impl Peer {
         FOUND[self as usize].get_or_init(search).as_deref()
     }
 
-    pub(crate) fn variable(self) -> &'static str {
+    /// The environment variable that can give its path.
+    pub fn variable(self) -> &'static str {
         match self {
             Peer::Perf6 => "PERF6",
             Peer::Perf7 => "PERF7",

@@ -1,0 +1,134 @@
+//! `cargo xtask bench`: times us beside real perfs. `docs/performance.md` states the method.
+
+mod agreement;
+mod contender;
+mod recording;
+mod rows;
+mod sys;
+mod table;
+
+use std::fs;
+use std::num::NonZeroUsize;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+use clap::builder::PossibleValuesParser;
+use harness::{Need, Peer, Profile, build_perf_cli, may_run, target_dir};
+
+use contender::{Contender, Cost};
+use recording::Recorder;
+use rows::{ROWS, Row};
+use table::Measured;
+
+#[derive(clap::Args)]
+pub(crate) struct Flags {
+    /// A perf to compare with; may be repeated [default: perf 6.1 and 7.3, where installed]
+    #[arg(long = "peer", value_name = "PATH")]
+    peers: Vec<PathBuf>,
+    /// Multiply the number of samples by this
+    #[arg(long, value_name = "X", default_value_t = 1.0, value_parser = parse_scale)]
+    scale: f64,
+    /// Run only this row; may be repeated
+    #[arg(long, value_name = "ROW", value_parser = PossibleValuesParser::new(ROWS.iter().map(|row| row.name)))]
+    only: Vec<String>,
+    /// Take the median of this many runs
+    #[arg(long, value_name = "N", default_value = "5")]
+    runs: NonZeroUsize,
+}
+
+fn parse_scale(text: &str) -> Result<f64> {
+    let scale = text.parse()?;
+    ensure!(scale > 0.0 && scale <= 100.0, "give a number above 0, up to 100");
+    Ok(scale)
+}
+
+struct Bench<'a> {
+    flags: &'a Flags,
+    folder: PathBuf,
+    recorder: Recorder,
+    /// With the default number of jobs, and with one.
+    ours: [Contender; 2],
+    peers: Vec<Contender>,
+}
+
+pub(crate) fn run(flags: &Flags) -> Result<()> {
+    let bench = Bench::prepare(flags)?;
+    let mut measured = Vec::new();
+    let mut failed = Vec::new();
+    for row in ROWS {
+        let chosen = flags.only.is_empty() || flags.only.iter().any(|name| name == row.name);
+        if !chosen || !may_run(row.name, row.recording.needs) {
+            continue;
+        }
+        match bench.measure(row) {
+            Ok(result) => measured.push(result),
+            Err(error) => {
+                eprintln!("{}: FAILED: {error:#}", row.name);
+                failed.push(row.name);
+            }
+        }
+    }
+    if !measured.is_empty() {
+        println!("\n{}", table::render(&bench.ours, &bench.peers, &measured));
+        println!("Wall time (median of {}) and peak resident memory.", flags.runs);
+        println!("Machine: {}.", table::machine()?);
+    }
+    ensure!(failed.is_empty(), "these rows failed: {}", failed.join(", "));
+    ensure!(!measured.is_empty(), "no row could run on this machine");
+    Ok(())
+}
+
+impl<'a> Bench<'a> {
+    fn prepare(flags: &'a Flags) -> Result<Self> {
+        let programs: Vec<&Path> = if flags.peers.is_empty() {
+            Peer::ALL.into_iter().filter_map(Peer::find).collect()
+        } else {
+            flags.peers.iter().map(PathBuf::as_path).collect()
+        };
+        let first = programs.first().with_context(|| {
+            format!("give --peer PATH, or get {}", Need::Peer(Peer::Perf7).remedy())
+        })?;
+        let peers = programs.iter().map(|path| Contender::peer(path)).collect::<Result<_>>()?;
+        // perf 7.3 reads what 6.1 writes, but not the reverse.
+        let recorder = Recorder::new(Peer::Perf6.find().unwrap_or(first))?;
+
+        let folder = target_dir().join("bench");
+        fs::create_dir_all(&folder)?;
+        eprintln!("building perf-cli");
+        let binary = build_perf_cli(Profile::Release);
+        let ours = [Contender::ours(&binary, &[]), Contender::ours(&binary, &["--jobs", "1"])];
+        Ok(Bench { flags, folder, recorder, ours, peers })
+    }
+
+    fn measure(&self, row: &'static Row) -> Result<Measured> {
+        let recording = self.recorder.provide(row.recording, self.flags.scale, &self.folder)?;
+        eprintln!("{}: comparing outputs", row.name);
+        self.check_agreement(row, &recording)?;
+
+        eprintln!("{}: timing", row.name);
+        let contenders: Vec<&Contender> = self.ours.iter().chain(&self.peers).collect();
+        let mut costs = vec![Vec::new(); contenders.len()];
+        // Taking turns spreads any change in the machine's load over all of them.
+        for _ in 0..self.flags.runs.get() {
+            for (contender, costs) in contenders.iter().zip(&mut costs) {
+                costs.push(contender.run(row, &recording, &self.folder)?.cost);
+            }
+        }
+        let mut ours: Vec<Cost> = costs.into_iter().map(Cost::summarise).collect();
+        let peers = ours.split_off(self.ours.len());
+        Ok(Measured { row, samples: self.recorder.count_samples(&recording)?, ours, peers })
+    }
+
+    /// These untimed runs also bring every file that is read into the page cache.
+    fn check_agreement(&self, row: &Row, recording: &Path) -> Result<()> {
+        let run = |contender: &Contender| contender.run(row, recording, &self.folder);
+        let (parallel, serial) = (run(&self.ours[0])?, run(&self.ours[1])?);
+        agreement::check(parallel.lines()?, vec![serial.lines()?], |a, b| a == b)
+            .context("our output changes with --jobs 1")?;
+
+        let peers = self.peers.iter().map(run).collect::<Result<Vec<_>>>()?;
+        let lines = peers.iter().map(|peer| peer.lines()).collect::<Result<_>>()?;
+        agreement::check(parallel.lines()?, lines, row.lines_agree)
+            .context("our output differs from the peers'")
+    }
+}

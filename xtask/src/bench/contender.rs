@@ -1,0 +1,98 @@
+//! One program in the table, and the cost of running it.
+
+use std::env;
+use std::fs::{self, File};
+use std::io::{self, BufRead, BufReader};
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result, ensure};
+use tempfile::TempDir;
+
+use super::rows::Row;
+use super::sys;
+use crate::capture;
+
+pub(super) struct Contender {
+    pub(super) label: String,
+    program: PathBuf,
+    extra_flags: &'static [&'static str],
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) struct Cost {
+    pub(super) wall: Duration,
+    pub(super) peak_bytes: u64,
+}
+
+/// A finished run. Its output is removed on drop.
+pub(super) struct Run {
+    pub(super) cost: Cost,
+    home: TempDir,
+}
+
+impl Contender {
+    pub(super) fn ours(program: &Path, extra_flags: &'static [&'static str]) -> Self {
+        let label = [&["perf-cli"], extra_flags].concat().join(" ");
+        Contender { label, program: program.to_owned(), extra_flags }
+    }
+
+    pub(super) fn peer(program: &Path) -> Result<Self> {
+        Ok(Contender { label: version_of(program)?, program: program.to_owned(), extra_flags: &[] })
+    }
+
+    /// Does the row's job with an empty `$HOME`, writing to a new file under `folder`.
+    pub(super) fn run(&self, row: &Row, recording: &Path, folder: &Path) -> Result<Run> {
+        let home = TempDir::with_prefix_in("run-", folder)?;
+        let errors = home.path().join("stderr");
+        let mut command = Command::new(&self.program);
+        isolate(&mut command, home.path())
+            .args(row.command.split_whitespace())
+            .args(self.extra_flags)
+            .arg("-i")
+            .arg(recording)
+            .stdout(File::create(home.path().join("stdout"))?)
+            .stderr(File::create(&errors)?);
+
+        let start = Instant::now();
+        let child = command.spawn().with_context(|| format!("cannot run {command:?}"))?;
+        let (status, peak_bytes) = sys::wait_with_peak_memory(child)?;
+        let cost = Cost { wall: start.elapsed(), peak_bytes };
+        let errors = fs::read(errors)?;
+        let errors = String::from_utf8_lossy(&errors);
+        ensure!(status.success(), "{command:?} failed ({status}):\n{errors}");
+        Ok(Run { cost, home })
+    }
+}
+
+impl Run {
+    /// The output, streamed: a child's peak memory starts at this process's own.
+    pub(super) fn lines(&self) -> Result<impl Iterator<Item = io::Result<String>> + use<>> {
+        Ok(BufReader::new(File::open(self.home.path().join("stdout"))?).lines())
+    }
+}
+
+impl Cost {
+    /// The median time and the highest peak of one or more runs.
+    pub(super) fn summarise(mut runs: Vec<Cost>) -> Cost {
+        runs.sort_by_key(|run| run.wall);
+        Cost {
+            wall: (runs[(runs.len() - 1) / 2].wall + runs[runs.len() / 2].wall) / 2,
+            peak_bytes: runs.iter().map(|run| run.peak_bytes).fold(0, u64::max),
+        }
+    }
+}
+
+/// Keeps the user's configuration, caches and debuginfod servers from a command.
+pub(super) fn isolate<'a>(command: &'a mut Command, home: &Path) -> &'a mut Command {
+    command.env_clear().envs(env::var_os("PATH").map(|path| ("PATH", path)));
+    command.env("HOME", home).stdin(Stdio::null())
+}
+
+/// Such as "perf 7.3.8".
+pub(super) fn version_of(perf: &Path) -> Result<String> {
+    let text = capture(Command::new(perf).arg("version"))?;
+    let version = text.trim().strip_prefix("perf version ");
+    Ok(format!("perf {}", version.with_context(|| format!("{} is not perf", perf.display()))?))
+}

@@ -1,0 +1,74 @@
+//! What is measured: the rows of the table, and the recordings that they read.
+
+use harness::{Need, compile, workload, workspace_dir};
+
+use super::agreement::script_lines_agree;
+use super::recording::{Recording, Workload};
+
+/// One job, done by us and by each peer.
+pub(super) struct Row {
+    /// For `--only`.
+    pub(super) name: &'static str,
+    pub(super) recording: &'static Recording,
+    /// The subcommand and its flags, without the input.
+    pub(super) command: &'static str,
+    /// Whether a line of ours says the same as a peer's.
+    pub(super) lines_agree: fn(&str, &str) -> bool,
+}
+
+pub(super) const ROWS: &[Row] = &[
+    Row { name: "flat", recording: &FLAT, command: "script", lines_agree: script_lines_agree },
+    Row {
+        name: "chains",
+        recording: &CHAINS,
+        command: "script --no-inline",
+        lines_agree: script_lines_agree,
+    },
+    Row {
+        name: "tracepoints",
+        recording: &TRACEPOINTS,
+        command: "script",
+        lines_agree: script_lines_agree,
+    },
+];
+
+const FLAT: Recording = Recording {
+    name: "flat",
+    subject: "flat samples of a C++ compile",
+    samples: 1_000_000,
+    needs: &[Need::PerfEvents, Need::CxxCompiler],
+    workload: |samples| {
+        let source = workspace_dir().join("tests/workloads/templates.cpp");
+        let compile = ["c++", "-O2", "-c", "-o", "/dev/null"].map(Into::into);
+        Workload::sampled(samples, "", compile.into_iter().chain([source.into()]))
+    },
+};
+
+const CHAINS: Recording = Recording {
+    name: "chains",
+    subject: "frame-pointer chains of a Rust program",
+    samples: 500_000,
+    needs: &[Need::PerfEvents],
+    workload: |samples| {
+        let flags = "--edition=2024 -O -g -C force-frame-pointers=yes";
+        Workload::sampled(samples, "-g", [compile("rustc", "pipeline.rs", flags).into()])
+    },
+};
+
+// Neither peer can format `sys_enter_write` of recent kernels, so the workload only reads.
+const TRACEPOINTS: Recording = Recording {
+    name: "tracepoints",
+    subject: "system call tracepoints",
+    samples: 1_000_000,
+    needs: &[Need::Tracepoints, Need::CCompiler],
+    workload: |samples| {
+        let calls = ["dup", "lseek", "read", "close"];
+        let events =
+            calls.map(|call| format!("syscalls:sys_enter_{call},syscalls:sys_exit_{call}"));
+        let rounds = samples.div_ceil(2 * calls.len() as u64);
+        Workload {
+            record_flags: format!("-e {}", events.join(",")),
+            command: vec![workload("reader.c").into(), rounds.to_string().into()],
+        }
+    },
+};

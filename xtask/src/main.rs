@@ -1,0 +1,53 @@
+//! The project's chores, run as `cargo xtask TASK`.
+#![allow(clippy::print_stdout, clippy::print_stderr, reason = "this is a command")]
+
+mod bench;
+mod setup;
+mod test;
+
+use std::process::{Command, ExitCode};
+
+use anyhow::{Context, Result, ensure};
+use clap::Parser;
+
+/// The project's chores.
+#[derive(Parser)]
+#[command(bin_name = "cargo xtask")]
+enum Task {
+    /// Install what the optional tests need
+    Setup(setup::Flags),
+    /// Check formatting, lints and documentation, and run all tests
+    Test,
+    /// Time perf-cli beside real perfs, on recordings where their outputs agree
+    Bench(bench::Flags),
+}
+
+fn main() -> ExitCode {
+    let result = match Task::parse() {
+        Task::Setup(flags) => setup::run(&flags),
+        Task::Test => test::run(),
+        Task::Bench(flags) => bench::run(&flags),
+    };
+    match result {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            eprintln!("xtask: {error:#}");
+            ExitCode::FAILURE
+        }
+    }
+}
+
+/// Runs a command, which must succeed, with its output shown.
+fn execute(command: &mut Command) -> Result<()> {
+    let status = command.status().with_context(|| format!("cannot run {command:?}"))?;
+    ensure!(status.success(), "{command:?} failed ({status})");
+    Ok(())
+}
+
+/// Runs a command, which must succeed, and returns its standard output.
+fn capture(command: &mut Command) -> Result<String> {
+    let output = command.output().with_context(|| format!("cannot run {command:?}"))?;
+    let stderr = String::from_utf8_lossy(&output.stderr);
+    ensure!(output.status.success(), "{command:?} failed ({}):\n{stderr}", output.status);
+    Ok(String::from_utf8_lossy(&output.stdout).into_owned())
+}

@@ -1,0 +1,75 @@
+//! `cargo xtask setup`: the packages, perfs and guest kernels that the optional tests need.
+
+use std::process::Command;
+
+use anyhow::{Result, bail, ensure};
+use harness::{Arch, Need, Peer, script};
+
+use crate::{capture, execute};
+
+/// Debian's names. On Debian 12, `linux-perf` is perf 6.1.
+const PACKAGES: &[&str] = &[
+    "clang",
+    "cpio",
+    "g++",
+    "gcc",
+    "libc6-dev",
+    "linux-perf",
+    "mount",
+    "shellcheck",
+    "util-linux",
+    "xz-utils",
+    "zstd",
+];
+
+#[derive(clap::Args)]
+pub(crate) struct Flags {
+    /// Also prepare a guest of this architecture, beside amd64
+    #[arg(long = "guest", value_name = "ARCH")]
+    guests: Vec<Arch>,
+}
+
+pub(crate) fn run(flags: &Flags) -> Result<()> {
+    let guests = [&[Arch::Amd64], flags.guests.as_slice()].concat();
+    let mut packages = PACKAGES.to_vec();
+    packages.extend(guests.iter().map(|arch| arch.qemu_package()));
+    if capture(Command::new("apt-get").arg("--version")).is_err() {
+        bail!(
+            "this needs Debian's apt. Install your system's equivalents of {}, and set PERF6 and \
+             PERF7 to builds of perf 6.1 and 7.3. Tests that need a guest will be skipped.",
+            packages.join(", ")
+        );
+    }
+
+    // The scripts below also read apt's lists, to find a mirror.
+    execute(apt_get().arg("update"))?;
+    execute(apt_get().args(["install", "--no-upgrade", "--no-install-recommends"]).args(packages))?;
+    capture(&mut Command::new(script("reference-perf")))?;
+    for arch in guests.iter().filter(|&&arch| !Need::Guest(arch).is_met()) {
+        eprintln!("fetching and booting the {arch} guest");
+        let shared = tempfile::tempdir()?;
+        let mut boot = Command::new(script("in-guest"));
+        execute(boot.current_dir(&shared).args(["--arch", &arch.to_string(), "--", "true"]))?;
+    }
+
+    for peer in Peer::ALL {
+        ensure!(
+            peer.find().is_some(),
+            "this system's packages have no {peer}: build it, and set {} to its path",
+            peer.variable()
+        );
+    }
+    for need in [Need::Root, Need::PerfEvents, Need::Tracepoints] {
+        if !need.is_met() {
+            println!("some tests still need {}", need.remedy());
+        }
+    }
+    println!("setup is complete");
+    Ok(())
+}
+
+fn apt_get() -> Command {
+    let mut command = Command::new(if Need::Root.is_met() { "env" } else { "sudo" });
+    command.args(["DEBIAN_FRONTEND=noninteractive", "apt-get", "-qq"]);
+    command
+}

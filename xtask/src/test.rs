@@ -1,0 +1,77 @@
+//! `cargo xtask test`: every check, then a summary of what failed and what was skipped.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::process::Command;
+
+use anyhow::{Result, ensure};
+use harness::{Need, SKIP_LOG_VARIABLE, cargo, may_run, script, workspace_dir};
+use tempfile::NamedTempFile;
+
+use crate::execute;
+
+pub(crate) fn run() -> Result<()> {
+    let skip_log = NamedTempFile::new()?;
+    let mut checks = vec![
+        ("rustfmt", cargo_with("fmt --all --check")),
+        ("clippy", cargo_with("clippy --workspace --all-targets -- --deny warnings")),
+        ("rustdoc", cargo_with("doc --workspace --no-deps")),
+        ("tests and doc tests", cargo_with("test --workspace --no-fail-fast")),
+    ];
+
+    let mut summary = Vec::new();
+    if may_run("shellcheck", &[Need::Shellcheck]) {
+        checks.insert(0, ("shellcheck", shellcheck()?));
+    } else {
+        summary.push(format!("skipped  shellcheck, which needs {}", Need::Shellcheck.remedy()));
+    }
+
+    let mut failures = 0;
+    for (name, mut command) in checks {
+        eprintln!("== {name}");
+        command.env("RUSTDOCFLAGS", "--deny warnings").env(SKIP_LOG_VARIABLE, skip_log.path());
+        match execute(&mut command) {
+            Ok(()) => summary.push(format!("ok       {name}")),
+            Err(error) => {
+                eprintln!("{error:#}");
+                summary.push(format!("FAILED   {name}"));
+                failures += 1;
+            }
+        }
+    }
+
+    summary.extend(describe_skips(&fs::read_to_string(skip_log.path())?));
+    println!("\n{}", summary.join("\n"));
+    ensure!(failures == 0, "{failures} of the checks failed");
+    Ok(())
+}
+
+fn cargo_with(words: &str) -> Command {
+    let mut cargo = cargo();
+    cargo.args(words.split(' '));
+    cargo
+}
+
+fn shellcheck() -> Result<Command> {
+    let mut shellcheck = Command::new("shellcheck");
+    shellcheck.arg(workspace_dir().join(".ci/run"));
+    for entry in fs::read_dir(script(""))? {
+        shellcheck.arg(entry?.path());
+    }
+    Ok(shellcheck)
+}
+
+/// For each thing that was missing, its remedy and the tests that need it.
+fn describe_skips(log: &str) -> Vec<String> {
+    let mut tests_by_remedy = BTreeMap::<&str, Vec<&str>>::new();
+    for (test, remedy) in log.lines().filter_map(|line| line.split_once('\t')) {
+        tests_by_remedy.entry(remedy).or_default().push(test);
+    }
+    let mut lines = Vec::new();
+    for (remedy, mut tests) in tests_by_remedy {
+        tests.sort_unstable();
+        lines.push(format!("skipped  for want of {remedy}"));
+        lines.extend(tests.iter().map(|test| format!("           {test}")));
+    }
+    lines
+}
