@@ -80,7 +80,7 @@ macro_rules! integers {
         )*}
     };
 }
-integers!(u8 u16 u32 u64 i32);
+integers!(u16 u32 u64 i32);
 
 impl<'a> Cursor<'a> {
     #[inline]
@@ -150,11 +150,6 @@ impl<'a> Encoder<'a> {
     pub(crate) fn aligned_text(&mut self, text: &[u8], alignment: usize) {
         self.bytes(text);
         self.zeros((text.len() + 1).next_multiple_of(alignment) - text.len());
-    }
-
-    /// Text in a field of `size` bytes, cut where it would leave no room for a NUL.
-    pub(crate) fn padded_text(&mut self, text: &[u8], size: usize) {
-        self.aligned_text(&text[..text.len().min(size - 1)], size);
     }
 
     pub(crate) fn string(&mut self, text: &str) {

@@ -1,0 +1,60 @@
+//! What can go wrong while reading.
+
+use std::io;
+
+use crate::RecordKind;
+
+/// Why a recording, or one record of it, could not be read.
+///
+/// An offset counts from the start of the file, or for a compressed record from the start of the
+/// decompressed stream.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// The input could not be opened or read.
+    #[error(transparent)]
+    Io(#[from] io::Error),
+    /// The input holds no bytes.
+    #[error("it is empty")]
+    Empty,
+    /// The input does not begin as a recording does.
+    #[error("it is not a perf recording: it begins with \"{}\", not \"PERFILE2\"", start.escape_ascii())]
+    NotPerfData {
+        /// Its first bytes.
+        start: Vec<u8>,
+    },
+    /// A folder lacks the `data` file that `perf record --threads` writes.
+    #[error("it is a folder with no file named \"data\", so it is not a perf recording")]
+    NotPerfDirectory,
+    /// A part that every record depends on is unreadable.
+    #[error("its {part} is damaged or cut short")]
+    DamagedHeader {
+        /// The part, such as "event table".
+        part: &'static str,
+    },
+    /// A record's size leaves no way to find the next one.
+    #[error("the record at byte {offset} is damaged: it claims a size of {size} bytes")]
+    ImpossibleSize {
+        /// Where the record starts.
+        offset: u64,
+        /// The size that it claims.
+        size: u16,
+    },
+    /// A record is too short for its fields. Those after it can still be read.
+    #[error("the {kind:?} record at byte {offset} is damaged: its fields do not fit its size")]
+    MalformedRecord {
+        /// Where the record starts.
+        offset: u64,
+        /// Its type.
+        kind: RecordKind,
+    },
+    /// A record belongs to none of the recording's events. Those after it can still be read.
+    #[error("the record at byte {offset} belongs to none of the recorded events")]
+    UnknownEvent {
+        /// Where the record starts.
+        offset: u64,
+    },
+    /// Compressed records are damaged.
+    #[error("its compressed data is damaged")]
+    Decompress(#[source] io::Error),
+}

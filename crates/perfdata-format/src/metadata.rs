@@ -1,0 +1,34 @@
+//! Everything that a recording says about itself, apart from its records.
+
+use crate::{Attr, ByteOrder, Features};
+
+/// A recording's events and header features.
+#[derive(Clone, Debug, Default, PartialEq)]
+#[non_exhaustive]
+pub struct Metadata {
+    /// The byte order of the machine that recorded.
+    pub byte_order: ByteOrder,
+    /// The recorded events. Records refer to them by their position here.
+    pub events: Vec<Event>,
+    /// The optional sections of the header.
+    pub features: Features,
+}
+
+/// One recorded event.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Event {
+    /// Its name as it was recorded. Old files store none.
+    pub name: Option<String>,
+    /// How it was opened.
+    pub attr: Attr,
+    /// The kernel's IDs for it, one for each CPU or thread that it was opened on.
+    pub ids: Vec<u64>,
+}
+
+impl Event {
+    /// An event with a name.
+    pub fn new(name: impl Into<String>, attr: Attr, ids: Vec<u64>) -> Self {
+        Self { name: Some(name.into()), attr, ids }
+    }
+}

@@ -1,0 +1,79 @@
+//! A shared run of whole records.
+
+use std::fmt;
+use std::ops::Range;
+use std::sync::Arc;
+
+use super::input::Buffer;
+use crate::RawRecord;
+use crate::record::{EventTable, Header};
+
+/// Consecutive records that keep their bytes alive.
+///
+/// A block is cheap to clone and can be sent to another thread, so records can be held back for
+/// ordering or shared out among workers without a copy. The input's memory is released as its
+/// blocks are dropped.
+#[derive(Clone)]
+pub struct Block {
+    pub(super) buffer: Arc<Buffer>,
+    /// Holds whole records only, each at least a header long.
+    pub(super) range: Range<usize>,
+    /// The offset of the first record in its file or stream.
+    pub(super) offset: u64,
+    pub(super) events: Arc<EventTable>,
+}
+
+impl Block {
+    /// The records, in the order in which they were written.
+    #[inline]
+    pub fn records(&self) -> impl Iterator<Item = RawRecord<'_>> {
+        self.record_positions().map(|(_, record)| record)
+    }
+
+    /// The records, each with the position at which [`record_at`](Self::record_at) finds it again.
+    #[inline]
+    pub fn record_positions(&self) -> impl Iterator<Item = (u32, RawRecord<'_>)> {
+        let (bytes, mut next) = (self.bytes(), 0);
+        std::iter::from_fn(move || {
+            let (position, record) = (next, self.record_in(bytes, next)?);
+            next += u32::from(record.header.size);
+            Some((position, record))
+        })
+    }
+
+    /// The record at a position that [`record_positions`](Self::record_positions) gave.
+    #[inline]
+    pub fn record_at(&self, position: u32) -> Option<RawRecord<'_>> {
+        self.record_in(self.bytes(), position)
+    }
+
+    /// The bytes of all its records.
+    #[inline]
+    pub fn bytes(&self) -> &[u8] {
+        &self.buffer[self.range.clone()]
+    }
+
+    #[inline]
+    fn record_in<'a>(&'a self, bytes: &'a [u8], position: u32) -> Option<RawRecord<'a>> {
+        let rest = bytes.get(position as usize..)?;
+        let header = Header::parse(rest, self.events.order)?;
+        let bytes = rest
+            .get(..header.size.into())
+            .filter(|bytes| bytes.len() >= crate::record::HEADER_SIZE)?;
+        Some(RawRecord {
+            header,
+            bytes,
+            offset: self.offset + u64::from(position),
+            events: &self.events,
+        })
+    }
+}
+
+impl fmt::Debug for Block {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Block")
+            .field("offset", &self.offset)
+            .field("len", &self.range.len())
+            .finish()
+    }
+}

@@ -1,0 +1,294 @@
+//! Reads a recording from start to end.
+
+mod block;
+mod inline;
+mod input;
+mod splitter;
+mod sys;
+mod tables;
+
+use std::collections::VecDeque;
+use std::fs::File;
+use std::io::{self, Read};
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::{fmt, fs};
+
+pub use block::Block;
+use input::{Decompressor, Input, Stream, Windows};
+use splitter::Splitter;
+
+use crate::header::{PIPE_HEADER_SIZE, Prefix};
+use crate::record::EventTable;
+use crate::{Error, Metadata, RawRecord, RecordKind};
+
+/// Reads a recording: a file, a pipe, or the folder that `perf record --threads` writes.
+///
+/// Records come in the order in which they were written, which is time order only within one CPU.
+/// A compressed record is followed by the records that it holds.
+pub struct Reader {
+    metadata: Metadata,
+    /// Absent while the events are changing.
+    events: Option<Arc<EventTable>>,
+    container: Container,
+    outer: Splitter<Box<dyn Input>>,
+    decompressed: Option<Splitter<Decompressor>>,
+    /// The files of a folder that are still to be read.
+    parts: VecDeque<PathBuf>,
+    /// What was read to find the metadata.
+    read_ahead: VecDeque<Result<Block, Error>>,
+    shortfall: Option<Shortfall>,
+    has_failed: bool,
+}
+
+/// The form that a recording has.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Container {
+    /// A file with a header, whose records lie in this range of bytes.
+    File(Range<u64>),
+    /// A sequence of records, the first of which hold the metadata.
+    Pipe,
+    /// A file like [`File`](Self::File), followed by one for each buffer. As those are read one
+    /// after another, their `FINISHED_ROUND` records say nothing about order.
+    Directory(Range<u64>),
+}
+
+/// How a recording falls short of a complete one. All of its whole records are still read.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Shortfall {
+    /// The recorder was killed, or is still running.
+    Unfinished,
+    /// Its end is missing.
+    CutShort,
+}
+
+/// The metadata of a pipe is all there by its first sample. This bounds the search for that.
+const READ_AHEAD_BYTES: usize = 16 << 20;
+
+impl Reader {
+    /// Opens the recording at `path`.
+    ///
+    /// A regular file is mapped into memory. It may grow meanwhile, but must not be truncated or
+    /// rewritten in place.
+    pub fn open(path: impl AsRef<Path>) -> Result<Self, Error> {
+        let path = path.as_ref();
+        if !path.is_dir() {
+            return Self::from_file(File::open(path)?);
+        }
+        let main = path.join("data");
+        if !main.is_file() {
+            return Err(Error::NotPerfDirectory);
+        }
+        let mut reader = Self::from_file(File::open(main)?)?;
+        reader.parts = parts_of(path)?;
+        if let (Container::File(data), false) = (&reader.container, reader.parts.is_empty()) {
+            reader.container = Container::Directory(data.clone());
+        }
+        Ok(reader)
+    }
+
+    /// Reads an open file, which may be a pipe. [`open`](Self::open)'s condition applies.
+    pub fn from_file(file: File) -> Result<Self, Error> {
+        let status = file.metadata()?;
+        if !status.is_file() || status.len() == 0 {
+            return Self::from_stream(file);
+        }
+        let size = usize::try_from(status.len())
+            .map_err(|_| io::Error::from(io::ErrorKind::FileTooLarge))?;
+        let whole = sys::map(&file, 0, size, false)?;
+        let prefix = Prefix::parse(&whole)?;
+        if prefix.is_pipe() {
+            return Ok(Self::of_pipe(prefix, Windows { file, end: status.len() }));
+        }
+        let tables = tables::parse(&whole, prefix)?;
+        let end = tables.data.end;
+        Ok(Self::of_file(tables, Windows { file, end }))
+    }
+
+    /// Reads from a stream. A pipe's records are passed on as they arrive; a file is first read
+    /// whole, since its metadata is at its end.
+    pub fn from_stream(mut stream: impl Read + Send + 'static) -> Result<Self, Error> {
+        let mut bytes = Vec::new();
+        stream.by_ref().take(PIPE_HEADER_SIZE as u64).read_to_end(&mut bytes)?;
+        let prefix = Prefix::parse(&bytes)?;
+        if prefix.is_pipe() {
+            return Ok(Self::of_pipe(prefix, Stream::new(stream)));
+        }
+        stream.read_to_end(&mut bytes)?;
+        let tables = tables::parse(&bytes, prefix)?;
+        bytes.truncate(tables.data.end as usize);
+        let mut data = io::Cursor::new(bytes);
+        data.set_position(tables.data.start);
+        Ok(Self::of_file(tables, Stream::new(data)))
+    }
+
+    /// The events and features. Those of a pipe can grow as it is read, but a recorder sends them
+    /// all before the first sample, and that much has been read already.
+    pub fn metadata(&self) -> &Metadata {
+        &self.metadata
+    }
+
+    /// The form that the recording has.
+    pub fn container(&self) -> &Container {
+        &self.container
+    }
+
+    /// How the recording is incomplete, if it is. This is final once the last block has been read.
+    pub fn shortfall(&self) -> Option<Shortfall> {
+        self.shortfall
+    }
+
+    /// The next records, or `None` at the end and after an error.
+    pub fn next_block(&mut self) -> Result<Option<Block>, Error> {
+        self.read_ahead.pop_front().or_else(|| self.read_block()).transpose()
+    }
+
+    fn of_pipe(prefix: Prefix, input: impl Input + 'static) -> Self {
+        let metadata = Metadata { byte_order: prefix.order, ..Metadata::default() };
+        Self::new(metadata, Container::Pipe, None, Splitter::new(Box::new(input), prefix.size))
+    }
+
+    fn of_file(tables: tables::Tables, input: impl Input + 'static) -> Self {
+        let outer = Splitter::new(Box::new(input) as Box<dyn Input>, tables.data.start);
+        Self::new(tables.metadata, Container::File(tables.data), tables.shortfall, outer)
+    }
+
+    fn new(
+        metadata: Metadata,
+        container: Container,
+        shortfall: Option<Shortfall>,
+        outer: Splitter<Box<dyn Input>>,
+    ) -> Self {
+        let mut reader = Self {
+            metadata,
+            events: None,
+            container,
+            outer,
+            decompressed: None,
+            parts: VecDeque::new(),
+            read_ahead: VecDeque::new(),
+            shortfall,
+            has_failed: false,
+        };
+        let ends_metadata = |record: RawRecord<'_>| {
+            matches!(record.kind(), RecordKind::SAMPLE | RecordKind::FINISHED_INIT)
+        };
+        let mut read = 0;
+        while read < READ_AHEAD_BYTES
+            && let Some(block) = reader.read_block()
+        {
+            read += match &block {
+                Ok(block) if !block.records().any(ends_metadata) => block.bytes().len(),
+                _ => READ_AHEAD_BYTES,
+            };
+            reader.read_ahead.push_back(block);
+        }
+        reader
+    }
+
+    fn read_block(&mut self) -> Option<Result<Block, Error>> {
+        if self.has_failed {
+            return None;
+        }
+        let block = self.try_read_block();
+        self.has_failed = block.is_err();
+        block.transpose()
+    }
+
+    fn try_read_block(&mut self) -> Result<Option<Block>, Error> {
+        loop {
+            let events =
+                self.events.get_or_insert_with(|| Arc::new(EventTable::new(&self.metadata)));
+            if let Some(decompressed) = &mut self.decompressed
+                && let Some(block) = decompressed.next_block(events)?
+            {
+                return Ok(Some(block));
+            }
+            if let Some(block) = self.outer.next_block(events)? {
+                if let Some(record) = block.record_at(0) {
+                    self.act_on(record)?;
+                }
+                return Ok(Some(block));
+            }
+            let decompressed = self.decompressed.take();
+            if self.outer.has_partial_record()
+                || decompressed.is_some_and(|rest| rest.has_partial_record())
+            {
+                self.shortfall.get_or_insert(Shortfall::CutShort);
+            }
+            let Some(part) = self.parts.pop_front() else { return Ok(None) };
+            let file = File::open(part)?;
+            let end = file.metadata()?.len();
+            self.outer = Splitter::new(Box::new(Windows { file, end }), 0);
+        }
+    }
+
+    /// Handles the records that the splitter puts in blocks of their own.
+    fn act_on(&mut self, record: RawRecord<'_>) -> Result<(), Error> {
+        let mut body = record.body();
+        let malformed = || record.malformed();
+        match record.kind() {
+            RecordKind::HEADER_ATTR => {
+                inline::add_event(&mut self.metadata, body).ok_or_else(malformed)?;
+                self.events = None;
+            }
+            RecordKind::HEADER_FEATURE => drop(inline::add_feature(&mut self.metadata, body)),
+            RecordKind::EVENT_UPDATE => drop(inline::update_event(&mut self.metadata, body)),
+            RecordKind::HEADER_TRACING_DATA => {
+                let mut data = Vec::new();
+                let size = body.u32().ok_or_else(malformed)?;
+                self.take_payload(size.into(), |bytes| data.extend_from_slice(bytes))?;
+                self.metadata.features.tracing_data = Some(data);
+            }
+            RecordKind::AUXTRACE => self.take_payload(body.u64().ok_or_else(malformed)?, |_| ())?,
+            RecordKind::COMPRESSED => self.decompress(body.rest())?,
+            RecordKind::COMPRESSED2 => {
+                self.decompress(
+                    body.u64().and_then(|size| body.bytes(size)).ok_or_else(malformed)?,
+                )?;
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+
+    /// Takes the bytes that follow some records, outside the size in their header.
+    fn take_payload(&mut self, size: u64, sink: impl FnMut(&[u8])) -> Result<(), Error> {
+        if !self.outer.take_bytes(size, sink)? {
+            self.shortfall.get_or_insert(Shortfall::CutShort);
+        }
+        Ok(())
+    }
+
+    fn decompress(&mut self, compressed: &[u8]) -> Result<(), Error> {
+        let decompressed = match &mut self.decompressed {
+            Some(decompressed) => decompressed,
+            empty => empty.insert(Splitter::new(Decompressor::new()?, 0)),
+        };
+        decompressed.input.feed(compressed);
+        Ok(())
+    }
+}
+
+impl fmt::Debug for Reader {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Reader").field("container", &self.container).finish_non_exhaustive()
+    }
+}
+
+/// The files `data.0`, `data.1` and so on, in order of number.
+fn parts_of(directory: &Path) -> io::Result<VecDeque<PathBuf>> {
+    let mut parts = Vec::new();
+    for entry in fs::read_dir(directory)? {
+        let path = entry?.path();
+        let number = path
+            .file_name()
+            .and_then(|name| name.to_str()?.strip_prefix("data.")?.parse::<u32>().ok());
+        parts.extend(number.filter(|_| path.is_file()).map(|number| (number, path)));
+    }
+    parts.sort();
+    Ok(parts.into_iter().map(|(_, path)| path).collect())
+}
