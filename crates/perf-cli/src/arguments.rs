@@ -1,0 +1,39 @@
+//! The command line as a whole: the global flags, and the choice of a subcommand.
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+
+use clap::{Args, Parser};
+
+use crate::commands::Command;
+use crate::lacking;
+
+/// Records programs and shows their profiles, with perf's files, flags and text.
+#[derive(Debug, Parser)]
+#[command(name = "perf-cli", version, infer_long_args = true, args_override_self = true)]
+pub(crate) struct Arguments {
+    #[command(flatten)]
+    pub(crate) global: GlobalFlags,
+    #[command(subcommand)]
+    pub(crate) command: Command,
+}
+
+/// The flags that come before the subcommand.
+#[derive(Debug, Args)]
+pub(crate) struct GlobalFlags {
+    /// The build-ID cache [default: ~/.debug]
+    #[arg(long, value_name = "DIR")]
+    buildid_dir: Option<PathBuf>,
+}
+
+impl GlobalFlags {
+    pub(crate) fn build_id_dir(&self) -> Option<PathBuf> {
+        let from_environment = || std::env::var_os("PERF_BUILDID_DIR").map(PathBuf::from);
+        let default = || Some(std::env::home_dir()?.join(".debug"));
+        self.buildid_dir.clone().or_else(from_environment).or_else(default)
+    }
+}
+
+pub(crate) fn parse(words: Vec<OsString>) -> Result<Arguments, clap::Error> {
+    Arguments::try_parse_from(&words).map_err(|error| lacking::explain(error, &words))
+}

@@ -1,0 +1,88 @@
+//! Refuses by name the flags that perf has and we lack, so that nobody hunts for a typing error.
+
+use std::ffi::OsString;
+
+use clap::error::{ContextKind, ErrorKind};
+
+/// Every flag of perf 7.3, by subcommand. The parser has already refused the one in question.
+const PERF_FLAGS: &[(&str, &str)] = &[
+    (
+        "record",
+        "-a --all-cpus -b --branch-any -B --no-buildid -c --count -C --cpu -d --data -D --delay \
+         -e --event -F --freq -g -G --cgroup -I --intr-regs -i --no-inherit -j --branch-filter \
+         -k --clockid -m --mmap-pages -N --no-buildid-cache -n --no-samples -o --output -P \
+         --period -p --pid -q --quiet -R --raw-samples -r --realtime -S --snapshot -s --stat -t \
+         --tid -T --timestamp -u --uid -v --verbose -W --weight -z --compression-level \
+         --affinity --aio --all-cgroups --all-kernel --all-user --aux-sample --buildid-all \
+         --buildid-mmap --call-graph --code-page-size --control --data-mmap --data-page-size \
+         --debuginfod --dry-run --exclude-perf --filter --kcore --kernel-callchains --latency \
+         --max-size --mmap-flush --namespaces --no-bpf-event --no-buffering \
+         --num-thread-synthesize --off-cpu --off-cpu-thresh --overwrite --per-thread \
+         --phys-data --proc-map-timeout --running-time --sample-cpu --sample-identifier \
+         --sample-mem-info --setup-filter --strict-freq --switch-events --switch-max-files \
+         --switch-output --switch-output-event --synth --tail-synthesize --threads \
+         --timestamp-boundary --timestamp-filename --transaction --user-callchains --user-regs \
+         --vmlinux",
+    ),
+    (
+        "script",
+        "-a --all-cpus -c --comms -C --cpu -d --debug-mode -D --dump-raw-trace -F --fields -f \
+         --force -g --gen-script -G --hide-call-graph -i --input -I --show-info -k --vmlinux -L \
+         --Latency -l --list -s --script -S --symbols -v --verbose --addr-range --addr2line \
+         --call-ret-trace --call-trace --deltatime --demangle --demangle-kernel --dlarg \
+         --dlfilter --dsos --dump-unsorted-raw-trace --full-source-path --graph-function \
+         --guest-code --guestkallsyms --guestmodules --guestmount --guestvmlinux --header \
+         --header-only --inline --insn-trace --itrace --kallsyms --list-dlfilters --max-blocks \
+         --max-stack --merge-callchains --ns --per-event-dump --pid --reltime --show-bpf-events \
+         --show-cgroup-events --show-kernel-path --show-lost-events --show-mmap-events \
+         --show-namespace-events --show-on-off-events --show-round-events --show-switch-events \
+         --show-task-events --show-text-poke-events --stitch-lbr --stop-bt --switch-off \
+         --switch-on --symfs --tid --time --unwind-style --xed",
+    ),
+    (
+        "report",
+        "-b --branch-stack -c --comms -C --cpu -d --dsos -D --dump-raw-trace -F --fields -f \
+         --force -g --call-graph -G --inverted -H --hierarchy -i --input -I --show-info -k \
+         --vmlinux -M --disassembler-style -m --modules -n --show-nr-samples -p --parent -q \
+         --quiet -s --sort -S --symbols -t --field-separator -T --threads -U --hide-unresolved \
+         -v --verbose -w --column-widths -x --exclude-other --addr2line --addr2line-style \
+         --asm-raw --branch-history --children --demangle --demangle-kernel --disable-order \
+         --full-source-path --group --group-sort-idx --header --header-only --ignore-callees \
+         --ignore-vmlinux --inline --itrace --kallsyms --latency --max-stack --mem-mode --mmaps \
+         --ns --objdump --parallelism --percent-limit --percent-type --percentage --pid \
+         --prefix --prefix-strip --pretty --raw-trace --samples --show-cpu-utilization \
+         --show-on-off-events --show-ref-call-graph --show-total-period --skip-empty \
+         --socket-filter --source --stats --stdio --stdio-color --stitch-lbr --switch-off \
+         --switch-on --symbol-filter --symfs --tasks --tid --time --time-quantum --total-cycles \
+         --tui --unwind-style",
+    ),
+    ("evlist", "-f --force -F --freq -g --group -i --input -v --verbose --trace-fields"),
+    (
+        "buildid-list",
+        "-f --force -H --with-hits -i --input -k --kernel -m --kernel-maps -v --verbose",
+    ),
+    (
+        "list",
+        "-d --desc -j --json -o --output -v --long-desc --debug --deprecated --details --unit",
+    ),
+];
+
+/// Rewords the parser's refusal of an argument if that is one of perf's flags.
+pub(crate) fn explain(error: clap::Error, words: &[OsString]) -> clap::Error {
+    let refused =
+        error.get(ContextKind::InvalidArg).filter(|_| error.kind() == ErrorKind::UnknownArgument);
+    let subcommand = words.iter().find_map(|word| PERF_FLAGS.iter().find(|(name, _)| word == name));
+    let (Some(refused), Some((subcommand, flags))) = (refused.map(ToString::to_string), subcommand)
+    else {
+        return error;
+    };
+    let positive = refused.replacen("--no-", "--", 1);
+    if !flags.split(' ').any(|flag| flag == refused || flag == positive) {
+        return error;
+    }
+    let message = format!(
+        "{refused} is a flag of `perf {subcommand}` that perf-cli does not support. Leave it out, \
+         or run perf for this; `perf-cli {subcommand} --help` lists what is supported\n"
+    );
+    clap::Error::raw(ErrorKind::UnknownArgument, message)
+}

@@ -1,0 +1,29 @@
+//! The `perf-cli` command: flags to options, one library call, then messages and an exit status.
+
+mod arguments;
+mod commands;
+mod lacking;
+mod messages;
+
+use std::io;
+use std::process::ExitCode;
+
+fn main() -> ExitCode {
+    messages::init();
+    let arguments =
+        arguments::parse(std::env::args_os().collect()).unwrap_or_else(|error| error.exit());
+    match arguments.command.run(&arguments.global) {
+        Ok(status) => status,
+        Err(error) if is_closed_pipe(&error) => ExitCode::SUCCESS,
+        Err(error) => {
+            log::error!("{error:#}");
+            ExitCode::FAILURE
+        }
+    }
+}
+
+/// A reader such as `head` has seen enough, which is no fault.
+fn is_closed_pipe(error: &anyhow::Error) -> bool {
+    let mut causes = error.chain().filter_map(|cause| cause.downcast_ref::<io::Error>());
+    causes.any(|cause| cause.kind() == io::ErrorKind::BrokenPipe)
+}
