@@ -78,9 +78,9 @@ impl<'a> Located<'a> {
     }
 }
 
-/// perf 6.1 leaves some stubs unknown, and 7.3 names some by their offset.
+/// perf 6.1 leaves some stubs unknown, and 7.3 names some by their offset or section.
 fn in_plt(a: &str, b: &str) -> bool {
-    let is_stub = |name: &str| name.ends_with("@plt");
+    let is_stub = |name: &str| name.ends_with("@plt") || name.starts_with(".plt");
     is_stub(a) && (is_stub(b) || b == "[unknown]") || is_stub(b) && a == "[unknown]"
 }
 
@@ -126,6 +126,7 @@ mod tests {
             (FLAT, "pool::take", "tree* pool<int, 0u>::take<char>(char)"),
             (FRAME, "   26480", "56105d447480"),
             (STUB, "memcpy", "offset_0x26290"),
+            (STUB, "memcpy@plt", ".plt"),
             (STUB, "memcpy@plt+0x0", "[unknown]"),
             (TRACE, "dd 15", "dd   15"),
         ] {
