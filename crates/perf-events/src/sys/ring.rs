@@ -1,0 +1,60 @@
+//! The memory that is shared with the kernel: a control page, then the data pages.
+//!
+//! The kernel advances `data_head` after it has written records, and does not write over those
+//! that lie past `data_tail`, which only we advance.
+
+use std::mem::offset_of;
+use std::os::fd::{AsRawFd, BorrowedFd};
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::{io, slice};
+
+use memmap2::{MmapOptions, MmapRaw};
+use perf_event_open_sys::bindings::perf_event_mmap_page;
+
+const HEAD: usize = offset_of!(perf_event_mmap_page, data_head);
+const TAIL: usize = offset_of!(perf_event_mmap_page, data_tail);
+
+#[derive(Debug)]
+pub(crate) struct RingMemory {
+    mapping: MmapRaw,
+    page_size: usize,
+}
+
+impl RingMemory {
+    pub(crate) fn map(event: BorrowedFd<'_>, pages: usize) -> io::Result<Self> {
+        let page_size = rustix::param::page_size();
+        let length = pages.is_power_of_two().then(|| (pages + 1).checked_mul(page_size)).flatten();
+        let length = length.ok_or(io::ErrorKind::InvalidInput)?;
+        // The mapping is writable, which is what tells the kernel to respect `data_tail`.
+        Ok(Self { mapping: MmapOptions::new().len(length).map_raw(event.as_raw_fd())?, page_size })
+    }
+
+    fn position<const OFFSET: usize>(&self) -> &AtomicU64 {
+        // SAFETY: `OFFSET` is that of an aligned u64 in the control page, which stays mapped
+        // while `self` is borrowed, and which both sides access only with whole-word operations.
+        unsafe { AtomicU64::from_ptr(self.mapping.as_mut_ptr().add(OFFSET).cast()) }
+    }
+
+    /// Lends the unread bytes, before and after the end of the ring, and then frees them.
+    pub(crate) fn consume<T>(&mut self, read: impl FnOnce(&[u8], &[u8]) -> T) -> T {
+        let size = self.mapping.len() - self.page_size;
+        let head = self.position::<HEAD>().load(Ordering::Acquire);
+        let tail = self.position::<TAIL>().load(Ordering::Relaxed);
+        let unread = head.wrapping_sub(tail).min(size as u64) as usize;
+        let start = (tail % size as u64) as usize;
+        let before_end = unread.min(size - start);
+        // SAFETY: both ranges lie in the data pages, as `start + before_end` and `unread` are at
+        // most `size`. The acquiring load made their bytes visible, and the kernel leaves them
+        // alone until the tail moves, which is after `read` has given them back.
+        let (before, after) = unsafe {
+            let data = self.mapping.as_ptr().add(self.page_size);
+            (
+                slice::from_raw_parts(data.add(start), before_end),
+                slice::from_raw_parts(data, unread - before_end),
+            )
+        };
+        let result = read(before, after);
+        self.position::<TAIL>().store(head, Ordering::Release);
+        result
+    }
+}
