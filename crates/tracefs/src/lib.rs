@@ -1,0 +1,21 @@
+//! The kernel's tracing file system: where it is, and which tracepoints it has.
+//!
+//! Where tracefs is not mounted, root gets a private mount that appears in no mount table and
+//! vanishes with the [`Tracefs`]. Descriptions are handed over as the kernel wrote them;
+//! `tracepoint-format` parses them.
+//!
+//! ```no_run
+//! let tracefs = tracefs::Tracefs::find()?;
+//! let wakeups = tracefs.matching("sched", "sched_wak*")?;
+//! assert!(wakeups.iter().any(|tracepoint| tracepoint.name == "sched_waking"));
+//! println!("{} has ID {}", wakeups[0], tracefs.id(&wakeups[0])?);
+//! # Ok::<(), tracefs::Error>(())
+//! ```
+
+mod error;
+mod mount;
+mod tracepoint;
+
+pub use error::Error;
+pub use mount::Tracefs;
+pub use tracepoint::{SharedFormats, Tracepoint};
