@@ -1,0 +1,175 @@
+//! The events that a machine has.
+
+use std::fmt;
+use std::path::Path;
+use std::sync::OnceLock;
+
+use glob::{MatchOptions, Pattern};
+use perf_events::{Counter, Pmu, Refusal, Scope};
+use perfdata_format::AttrFlags;
+use tracefs::Tracefs;
+
+use crate::{Error, Event, generic};
+
+/// The PMUs and tracepoints in which names are looked up.
+#[derive(Debug)]
+pub struct Catalogue {
+    pmus: Vec<Pmu>,
+    /// Found on first use, as most runs need no tracepoint and most users may not see them.
+    tracefs: OnceLock<Tracefs>,
+}
+
+/// The sorts of event.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Category {
+    /// Generic events of the processor, such as `cycles`.
+    Hardware,
+    /// Events that the kernel counts, such as `page-faults`.
+    Software,
+    /// Generic events of the caches, such as `LLC-load-misses`.
+    Cache,
+    /// Events that a PMU lists in sysfs.
+    Pmu,
+    /// Tracepoints and probes.
+    Tracepoint,
+}
+
+/// An event that can be named. It displays as a line of `perf list`.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Entry {
+    /// What to write after `-e`.
+    pub name: String,
+    /// Another way to write it.
+    pub alias: Option<String>,
+    /// Its sort.
+    pub category: Category,
+}
+
+impl Catalogue {
+    /// The running machine's events.
+    pub fn of_this_machine() -> Self {
+        Self { pmus: Pmu::all(Path::new("/sys")), tracefs: OnceLock::new() }
+    }
+
+    /// The events of a machine that is described by copied or made-up trees.
+    pub fn new(sysfs: &Path, tracefs: Tracefs) -> Self {
+        Self { pmus: Pmu::all(sysfs), tracefs: tracefs.into() }
+    }
+
+    /// The machine's PMUs.
+    pub fn pmus(&self) -> &[Pmu] {
+        &self.pmus
+    }
+
+    /// The machine's tracing file system.
+    pub fn tracefs(&self) -> Result<&Tracefs, tracefs::Error> {
+        match self.tracefs.get() {
+            Some(tracefs) => Ok(tracefs),
+            None => Tracefs::find().map(|found| self.tracefs.get_or_init(|| found)),
+        }
+    }
+
+    /// The events of one sort, by name. Of the processor's generic events, it has those that
+    /// the running kernel provides.
+    pub fn entries(&self, category: Category) -> Result<Vec<Entry>, Error> {
+        let mut entries = self.candidates(category)?;
+        if matches!(category, Category::Hardware | Category::Cache) {
+            entries.retain(|entry| is_provided(&entry.name));
+        }
+        entries.sort_by(|a, b| a.name.cmp(&b.name));
+        Ok(entries)
+    }
+
+    fn candidates(&self, category: Category) -> Result<Vec<Entry>, Error> {
+        let entry = |name| Entry { name, alias: None, category };
+        let with_alias = |names: &[&str]| Entry {
+            alias: names.get(1).map(|&alias| alias.to_owned()),
+            ..entry(names[0].to_owned())
+        };
+        let of_pmu = |pmu: &Pmu| -> Vec<_> {
+            pmu.event_names().iter().map(|name| entry(format!("{}/{name}/", pmu.name))).collect()
+        };
+        Ok(match category {
+            Category::Hardware => generic::HARDWARE.map(with_alias).into(),
+            Category::Software => generic::SOFTWARE.map(with_alias).into(),
+            Category::Cache => generic::cache_names().into_iter().map(entry).collect(),
+            Category::Pmu => self.pmus.iter().flat_map(of_pmu).collect(),
+            Category::Tracepoint => {
+                self.tracefs()?.matching("*", "*")?.iter().map(|it| entry(it.to_string())).collect()
+            }
+        })
+    }
+
+    /// Every name that a mistyped one might have been meant as.
+    pub(crate) fn all_names(&self) -> Vec<String> {
+        let entries =
+            Category::ALL.iter().flat_map(|&category| self.candidates(category)).flatten();
+        let names = entries.flat_map(|entry| [Some(entry.name), entry.alias]).flatten();
+        names.chain(self.pmus.iter().flat_map(Pmu::event_names)).collect()
+    }
+}
+
+/// Tries a generic event, disabled, on the calling thread. A refusal for lack of privilege says
+/// nothing against it.
+fn is_provided(name: &str) -> bool {
+    generic::find(name).is_some_and(|(kind, config)| {
+        let mut attr = Event::new(kind, config).attr;
+        attr.flags = AttrFlags::DISABLED | AttrFlags::EXCLUDE_KERNEL | AttrFlags::EXCLUDE_GUEST;
+        let opened = Counter::open(&attr, Scope::Thread { tid: 0, cpu: None }, None);
+        opened.err().is_none_or(|error| error.refusal() == Refusal::Permission)
+    })
+}
+
+/// Whether a shell pattern matches, in any letter case. A malformed one matches nothing.
+pub(crate) fn matches(pattern: &str, name: &str) -> bool {
+    let any_case = MatchOptions { case_sensitive: false, ..MatchOptions::new() };
+    Pattern::new(pattern).is_ok_and(|pattern| pattern.matches_with(name, any_case))
+}
+
+impl Category {
+    /// Every sort, in the order of `perf list`.
+    pub const ALL: &[Self] =
+        &[Self::Hardware, Self::Software, Self::Cache, Self::Pmu, Self::Tracepoint];
+
+    /// The sort that a word such as `hw` or `tracepoint` asks `perf list` for.
+    pub fn named(word: &str) -> Option<Self> {
+        match word.to_ascii_lowercase().as_str() {
+            "hw" | "hardware" => Some(Self::Hardware),
+            "sw" | "software" => Some(Self::Software),
+            "cache" | "hwcache" => Some(Self::Cache),
+            "pmu" => Some(Self::Pmu),
+            "tracepoint" => Some(Self::Tracepoint),
+            _ => None,
+        }
+    }
+}
+
+impl Entry {
+    /// Whether a shell pattern matches a name of the event, or text without wildcards is in one.
+    pub fn matches(&self, pattern: &str) -> bool {
+        let has_wildcards = pattern.contains(['*', '?', '[']);
+        let pattern = if has_wildcards { pattern.to_owned() } else { format!("*{pattern}*") };
+        let within_pmu = self.name.split('/').nth(1);
+        let names = [Some(self.name.as_str()), self.alias.as_deref(), within_pmu];
+        names.into_iter().flatten().any(|name| matches(&pattern, name))
+    }
+}
+
+impl fmt::Display for Entry {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let names = match &self.alias {
+            Some(alias) => format!("{} OR {alias}", self.name),
+            None => self.name.clone(),
+        };
+        let sort = match self.category {
+            Category::Hardware => "Hardware",
+            Category::Software => "Software",
+            Category::Cache => "Hardware cache",
+            Category::Pmu => "Kernel PMU",
+            Category::Tracepoint => "Tracepoint",
+        };
+        write!(f, "  {names:<50} [{sort} event]")
+    }
+}

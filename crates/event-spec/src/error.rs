@@ -1,0 +1,90 @@
+/// The text does not describe events that this machine has.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// The text is malformed.
+    #[error("cannot read '{text}': {problem}")]
+    Syntax {
+        /// The part that is at fault.
+        text: String,
+        /// What is wrong with it, and what would be right.
+        problem: String,
+    },
+    /// Nothing has this name.
+    #[error("unknown {what} '{name}'; {}`perf-cli list` shows the events here", suggest(similar))]
+    Unknown {
+        /// What was looked for: an event, a tracepoint or a PMU.
+        what: &'static str,
+        /// The name as it was written.
+        name: String,
+        /// The nearest names that exist.
+        similar: Vec<String>,
+    },
+    /// A term is not one of the event's.
+    #[error("unknown term '{term}' in '{event}'; {}its terms are {}", suggest(similar), known.join(", "))]
+    UnknownTerm {
+        /// The event as it was written.
+        event: String,
+        /// The term.
+        term: String,
+        /// The nearest terms and events of its PMU.
+        similar: Vec<String>,
+        /// The terms that it takes.
+        known: Vec<String>,
+    },
+    /// perf has this, and we do not.
+    #[error("{0} is not supported")]
+    Unsupported(String),
+    /// A filter has no event.
+    #[error("a filter applies to the -e before it, and there is none; put it after one")]
+    FilterWithoutEvent,
+    /// A filter follows an event that cannot take one.
+    #[error("only tracepoints take a filter, and '{0}' is not one; give it an -e of its own")]
+    NotFilterable(String),
+    /// There are more control groups than events to pair them with.
+    #[error("the cgroup '{0}' has no event; -G pairs its names with the events before it")]
+    CgroupWithoutEvent(String),
+    /// Tracepoints cannot be reached.
+    #[error(transparent)]
+    Tracefs(#[from] tracefs::Error),
+}
+
+impl Error {
+    pub(crate) fn syntax(text: &str, problem: impl Into<String>) -> Self {
+        Self::Syntax { text: text.to_owned(), problem: problem.into() }
+    }
+
+    pub(crate) fn unknown(
+        what: &'static str,
+        name: &str,
+        known: impl IntoIterator<Item = String>,
+    ) -> Self {
+        Self::Unknown { what, name: name.to_owned(), similar: nearest(name, known) }
+    }
+}
+
+/// Up to three of `known` that `name` may be a slip for, or the last part of.
+pub(crate) fn nearest(name: &str, known: impl IntoIterator<Item = String>) -> Vec<String> {
+    let name = name.to_lowercase();
+    let mut close: Vec<_> = known
+        .into_iter()
+        .map(|candidate| {
+            let lower = candidate.to_lowercase();
+            let tail = lower.rsplit(':').next().unwrap_or_default();
+            let distance = |other| strsim::osa_distance(&name, other);
+            (distance(&lower).min(distance(tail)), candidate)
+        })
+        .filter(|(distance, _)| *distance <= (name.len() / 3).min(3))
+        .collect();
+    close.sort();
+    close.dedup();
+    let best = close.first().map(|(distance, _)| *distance);
+    close.into_iter().filter(|it| Some(it.0) == best).map(|it| it.1).take(3).collect()
+}
+
+fn suggest(similar: &[String]) -> String {
+    match similar {
+        [] => String::new(),
+        _ => format!("did you mean '{}'? ", similar.join("' or '")),
+    }
+}

@@ -1,0 +1,140 @@
+//! What the text resolves to.
+
+use perf_events::{CpuList, Pmu};
+use perfdata_format::{Attr, AttrFlags, BranchSampleType, EventKind};
+use tracefs::Tracepoint;
+
+use crate::{CallGraph, generic};
+
+/// Events that the kernel schedules together. An event outside braces is a group of one.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Group {
+    /// The word before the braces.
+    pub name: Option<String>,
+    /// The leader, and then the other members.
+    pub events: Vec<Event>,
+    /// The CPUs on which all of them can be opened, where that is not every one.
+    pub cpus: Option<CpuList>,
+    /// The control group that they are confined to.
+    pub cgroup: Option<String>,
+}
+
+/// One event on one PMU.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Event {
+    /// The name to show: the text as written, or its `name=` term.
+    pub name: String,
+    /// What to count, and at which privilege levels.
+    pub attr: Attr,
+    /// The tracepoint, if it is one.
+    pub tracepoint: Option<Tracepoint>,
+    /// The expression by which the kernel picks a tracepoint's hits.
+    pub filter: Option<String>,
+    /// Terms that take the place of the command's settings for this event.
+    pub overrides: Overrides,
+    /// `P`: lower `attr.precise_ip` until the PMU accepts it.
+    pub max_precision: bool,
+    /// `S`: samples hold the counter's value; in a group, only the leader samples.
+    pub sample_read: bool,
+    /// `W`: break up the group if the PMU cannot hold it.
+    pub weak_group: bool,
+    pub(crate) pmu: Option<Pmu>,
+    pub(crate) cpus: Option<CpuList>,
+    pub(crate) renamed: bool,
+}
+
+/// The sampling terms of one event. `None` leaves the choice to the command.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Overrides {
+    /// `period=` or `freq=`.
+    pub rate: Option<Rate>,
+    /// `time=`: whether samples have a timestamp.
+    pub time: Option<bool>,
+    /// `call-graph=`.
+    pub call_graph: Option<CallGraph>,
+    /// `stack-size=`, in bytes.
+    pub stack_size: Option<u32>,
+    /// `max-stack=`, in frames.
+    pub max_stack: Option<u16>,
+    /// `inherit` or `no-inherit`.
+    pub inherit: Option<bool>,
+    /// `branch_type=`.
+    pub branches: Option<BranchSampleType>,
+}
+
+/// How often to take a sample.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Rate {
+    /// Once in so many events.
+    Period(u64),
+    /// So many times a second.
+    Frequency(u64),
+}
+
+const PRIVILEGE_LEVELS: [(char, AttrFlags); 3] = [
+    ('k', AttrFlags::EXCLUDE_KERNEL),
+    ('u', AttrFlags::EXCLUDE_USER),
+    ('h', AttrFlags::EXCLUDE_HV),
+];
+
+impl Event {
+    pub(crate) fn new(kind: EventKind, config: u64) -> Self {
+        let mut event = Self::default();
+        (event.attr.kind, event.attr.config) = (kind, config);
+        event
+    }
+
+    pub(crate) fn on(mut self, pmu: &Pmu) -> Self {
+        self.cpus = pmu.cpus.clone();
+        self.pmu = Some(pmu.clone());
+        self
+    }
+
+    /// `dummy:u`, which counts nothing, to carry records of processes and their mappings.
+    pub fn dummy() -> Self {
+        let mut event = Self::new(EventKind::SOFTWARE, generic::DUMMY);
+        event.attr.flags = AttrFlags::EXCLUDE_KERNEL | AttrFlags::EXCLUDE_HV;
+        Self { name: "dummy:u".to_owned(), ..event }
+    }
+
+    /// Whether this is the generic `cycles`, for which a clock can stand in.
+    pub fn is_cycles(&self) -> bool {
+        // The upper half names the PMU on a hybrid machine.
+        self.attr.kind == EventKind::HARDWARE && self.attr.config as u32 == 0
+    }
+
+    /// Makes this `cpu-clock` or else `task-clock`, keeping its other settings.
+    pub fn replace_with_clock(&mut self, whole_cpus: bool) {
+        let (name, config) = match whole_cpus {
+            true => ("cpu-clock", generic::CPU_CLOCK),
+            false => ("task-clock", generic::TASK_CLOCK),
+        };
+        (self.attr.kind, self.attr.config) = (EventKind::SOFTWARE, config);
+        let flags = self.attr.flags;
+        let mut letters: String =
+            PRIVILEGE_LEVELS.iter().filter(|it| !flags.contains(it.1)).map(|it| it.0).collect();
+        if letters.len() == PRIVILEGE_LEVELS.len() {
+            letters.clear();
+        }
+        letters += &"p".repeat(self.attr.precise_ip.into());
+        if !self.renamed {
+            self.name = if letters.is_empty() { name.into() } else { format!("{name}:{letters}") };
+        }
+    }
+
+    /// Adds the `u` modifier, to the name too.
+    pub fn restrict_to_user_space(&mut self) {
+        self.attr.flags |= AttrFlags::EXCLUDE_KERNEL | AttrFlags::EXCLUDE_HV;
+        if self.renamed {
+            return;
+        }
+        let colons_in_name = usize::from(self.tracepoint.is_some());
+        let takes_letters =
+            self.name.contains('/') || self.name.matches(':').count() > colons_in_name;
+        let is_breakpoint = self.attr.kind == EventKind::BREAKPOINT;
+        self.name += if takes_letters && !is_breakpoint { "u" } else { ":u" };
+    }
+}

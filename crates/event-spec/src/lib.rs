@@ -1,0 +1,37 @@
+//! Turns the text of perf's `-e`, `--filter` and `-G` into events that are ready to open.
+//!
+//! An [`Event`] says what to count. How often to sample it, and what a sample holds, is for the
+//! caller to add. The vendors' tables of event names are left out: use the kernel's names, or
+//! `pmu/terms/`.
+//!
+//! ```
+//! use event_spec::{Catalogue, EventList};
+//! use perfdata_format::{AttrFlags, EventKind};
+//!
+//! let mut events = EventList::new(Catalogue::of_this_machine());
+//! events.add("task-clock,{page-faults,cs}:u")?;
+//!
+//! let faults = &events.groups()[1].events[0];
+//! assert_eq!((faults.attr.kind, faults.attr.config), (EventKind::SOFTWARE, 2));
+//! assert!(faults.attr.flags.contains(AttrFlags::EXCLUDE_KERNEL));
+//! # Ok::<(), event_spec::Error>(())
+//! ```
+
+mod breakpoint;
+mod call_graph;
+mod catalogue;
+mod error;
+mod event;
+mod generic;
+mod grouping;
+mod list;
+mod modifiers;
+mod resolve;
+mod syntax;
+mod terms;
+
+pub use call_graph::{CallGraph, parse_branch_filter};
+pub use catalogue::{Catalogue, Category, Entry};
+pub use error::Error;
+pub use event::{Event, Group, Overrides, Rate};
+pub use list::EventList;

@@ -1,0 +1,96 @@
+//! The events of one command line, gathered flag by flag.
+
+use std::ops::Range;
+
+use crate::{Catalogue, Error, Event, Group, grouping, resolve, syntax};
+
+/// The events that have been asked for. Call its methods in the order of the flags.
+#[derive(Debug)]
+pub struct EventList {
+    catalogue: Catalogue,
+    groups: Vec<Group>,
+    /// Where the groups of the latest `add` begin.
+    latest: usize,
+    /// For each written event that no `-G` has followed yet, the groups that it became part of.
+    awaiting_cgroup: Vec<Range<usize>>,
+}
+
+impl EventList {
+    /// An empty list, whose names will be looked up in `catalogue`.
+    pub fn new(catalogue: Catalogue) -> Self {
+        Self { catalogue, groups: Vec::new(), latest: 0, awaiting_cgroup: Vec::new() }
+    }
+
+    /// Adds the events of one `-e`: all of them, or on an error none.
+    pub fn add(&mut self, text: &str) -> Result<(), Error> {
+        let (mut groups, mut places) = (Vec::new(), Vec::new());
+        let latest = self.groups.len();
+        for written in syntax::parse(text)? {
+            let mut events = Vec::new();
+            for event in &written.events {
+                events.extend(resolve::resolve(&self.catalogue, event, written.modifiers)?);
+            }
+            let start = latest + groups.len();
+            if written.braced {
+                groups.extend(grouping::split_by_pmu(written.name, &events));
+            } else {
+                groups.extend(events.into_iter().map(|event| grouping::group(None, vec![event])));
+            }
+            places.extend(written.events.iter().map(|_| start..latest + groups.len()));
+        }
+        self.latest = latest;
+        self.groups.extend(groups);
+        self.awaiting_cgroup.extend(places);
+        Ok(())
+    }
+
+    /// Applies a `--filter` to the events of the latest `add`, on top of any that they have.
+    pub fn filter(&mut self, expression: &str) -> Result<(), Error> {
+        let groups = &mut self.groups[self.latest..];
+        let events: Vec<&mut Event> = groups.iter_mut().flat_map(|it| &mut it.events).collect();
+        if events.is_empty() {
+            return Err(Error::FilterWithoutEvent);
+        }
+        if let Some(event) = events.iter().find(|event| event.tracepoint.is_none()) {
+            return Err(Error::NotFilterable(event.name.clone()));
+        }
+        for event in events {
+            event.filter = Some(match &event.filter {
+                Some(earlier) => format!("({earlier}) && ({expression})"),
+                None => expression.to_owned(),
+            });
+        }
+        Ok(())
+    }
+
+    /// Applies a `-G` to the events added since the last one. Its names pair with the events as
+    /// they were written, an empty name leaves its event unconfined, and a lone name is for all.
+    pub fn confine_to_cgroups(&mut self, names: &str) -> Result<(), Error> {
+        let mut paired: Vec<&str> = names.split(',').map(str::trim).collect();
+        let places = std::mem::take(&mut self.awaiting_cgroup);
+        if let Some(spare) = paired.iter().skip(places.len()).find(|name| !name.is_empty()) {
+            return Err(Error::CgroupWithoutEvent((*spare).to_owned()));
+        }
+        if let [name] = paired[..] {
+            paired = vec![name; places.len()];
+        }
+        for (place, name) in places.into_iter().zip(paired).filter(|it| !it.1.is_empty()) {
+            for group in &mut self.groups[place] {
+                if group.cgroup.get_or_insert_with(|| name.to_owned()) != name {
+                    return Err(Error::syntax(names, "the events of a group must share a cgroup"));
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// The events so far.
+    pub fn groups(&self) -> &[Group] {
+        &self.groups
+    }
+
+    /// Where the names were looked up.
+    pub fn catalogue(&self) -> &Catalogue {
+        &self.catalogue
+    }
+}
