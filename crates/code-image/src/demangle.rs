@@ -1,6 +1,6 @@
 //! C++ and Rust names as their authors wrote them.
 
-use cpp_demangle::DemangleOptions;
+use crate::itanium;
 
 /// How a symbol table spells its names.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -13,15 +13,18 @@ pub enum NameStyle {
     Mangled,
 }
 
-/// Demangles a C++ or Rust symbol as perf does: with no parameters, return type or hash.
+/// Demangles a symbol as perf 7.3 does: C++ with its parameters, and Rust without its hash.
 /// Returns `None` for any other name.
 pub fn demangle(name: &[u8]) -> Option<String> {
     if !name.starts_with(b"_Z") && !name.starts_with(b"_R") {
         return None;
     }
-    if let Ok(name) = rustc_demangle::try_demangle(str::from_utf8(name).ok()?) {
+    let name = str::from_utf8(name).ok()?;
+    // Rust's older scheme is a subset of C++'s, told apart by the hash at its end.
+    if (name.starts_with("_R") || name.contains("17h"))
+        && let Ok(name) = rustc_demangle::try_demangle(name)
+    {
         return Some(format!("{name:#}"));
     }
-    let (symbol, _) = cpp_demangle::BorrowedSymbol::with_tail(name).ok()?;
-    symbol.demangle_with_options(&DemangleOptions::new().no_params().no_return_type()).ok()
+    itanium::demangle(name)
 }

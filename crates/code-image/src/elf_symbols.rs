@@ -123,8 +123,7 @@ impl Source<'_> {
         }
         let mut start = place.bias.wrapping_add(symbol.st_value(endian).into());
         let kind = match symbol.st_type() {
-            elf::STT_FUNC | elf::STT_OBJECT => Kind::Plain,
-            elf::STT_GNU_IFUNC => Kind::Resolver,
+            elf::STT_FUNC | elf::STT_OBJECT | elf::STT_GNU_IFUNC => Kind::Plain,
             elf::STT_NOTYPE
                 if place.labels_count
                     && start < place.end

@@ -24,6 +24,7 @@ mod elf_symbols;
 mod error;
 mod file;
 mod image;
+mod itanium;
 mod kallsyms;
 mod perf_map;
 mod plt;

@@ -74,7 +74,7 @@ pub(crate) fn add_stubs(builder: &mut TableBuilder, image: &Image, dynamic_names
 fn resolver_name(builder: &TableBuilder, address: u64) -> Option<NameRef> {
     let first = builder.entries.partition_point(|entry| entry.start < address);
     let aliases = builder.entries[first..].iter().take_while(|entry| entry.start == address);
-    builder.best_of(aliases.filter(|entry| entry.kind == Kind::Resolver))
+    builder.best_of(aliases)
 }
 
 /// Fills in the target of each of `slots`, which are sorted, from the dynamic relocations.

@@ -61,8 +61,6 @@ pub(crate) enum Kind {
     Plain,
     /// A place in assembly code, with no type.
     Label,
-    /// The resolver of an indirect function.
-    Resolver,
     /// A PLT stub, which is named after its target.
     Stub,
 }

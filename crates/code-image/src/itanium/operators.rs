@@ -1,0 +1,71 @@
+//! The two-letter codes of operators.
+
+/// How an operator is written with its operands.
+#[derive(Clone, Copy)]
+pub(super) enum Form {
+    Prefix,
+    Infix,
+    /// It has a grammar of its own.
+    Other,
+}
+
+pub(super) fn find(code: &str) -> Option<(&'static str, Form)> {
+    use Form::{Infix, Other, Prefix};
+    Some(match code {
+        "aN" => ("&=", Infix),
+        "aS" => ("=", Infix),
+        "aa" => ("&&", Infix),
+        "ad" => ("&", Prefix),
+        "an" => ("&", Infix),
+        "aw" => ("co_await ", Prefix),
+        "az" => ("alignof ", Prefix),
+        "cl" => ("()", Other),
+        "cm" => (",", Infix),
+        "co" => ("~", Prefix),
+        "dV" => ("/=", Infix),
+        "da" => ("delete[] ", Prefix),
+        "de" => ("*", Prefix),
+        "dl" => ("delete ", Prefix),
+        "ds" => (".*", Infix),
+        "dt" => (".", Infix),
+        "dv" => ("/", Infix),
+        "eO" => ("^=", Infix),
+        "eo" => ("^", Infix),
+        "eq" => ("==", Infix),
+        "ge" => (">=", Infix),
+        "gt" => (">", Infix),
+        "ix" => ("[]", Other),
+        "lS" => ("<<=", Infix),
+        "le" => ("<=", Infix),
+        "ls" => ("<<", Infix),
+        "lt" => ("<", Infix),
+        "mI" => ("-=", Infix),
+        "mL" => ("*=", Infix),
+        "mi" => ("-", Infix),
+        "ml" => ("*", Infix),
+        "mm" => ("--", Prefix),
+        "na" => ("new[]", Other),
+        "ne" => ("!=", Infix),
+        "ng" => ("-", Prefix),
+        "nt" => ("!", Prefix),
+        "nw" => ("new", Other),
+        "oR" => ("|=", Infix),
+        "oo" => ("||", Infix),
+        "or" => ("|", Infix),
+        "pL" => ("+=", Infix),
+        "pl" => ("+", Infix),
+        "pm" => ("->*", Infix),
+        "pp" => ("++", Prefix),
+        "ps" => ("+", Prefix),
+        "pt" => ("->", Infix),
+        "qu" => ("?", Other),
+        "rM" => ("%=", Infix),
+        "rS" => (">>=", Infix),
+        "rm" => ("%", Infix),
+        "rs" => (">>", Infix),
+        "ss" => ("<=>", Infix),
+        "sz" => ("sizeof ", Prefix),
+        "tw" => ("throw ", Prefix),
+        _ => return None,
+    })
+}
