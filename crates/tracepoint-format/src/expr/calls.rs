@@ -63,7 +63,7 @@ fn text_call(parser: &mut Parser, function: &str) -> Result<Text> {
             Text::Elements(Array { element: element_type(parser)?, ..array }, count)
         }
         "__print_hex_dump" => Text::HexDump(Box::new(HexDump {
-            prefix: parser.expression()?.text(),
+            prefix: parser.string()?.into(),
             with_offsets: constant_argument(parser)? != 0,
             row_size: if constant_argument(parser)? == 32 { 32 } else { 16 },
             group: element_type(parser)?,
@@ -138,7 +138,7 @@ fn names(parser: &mut Parser, key_type: IntType) -> Result<Names> {
     Ok(names.into())
 }
 
-/// No recording holds the kernel's tick rate. perf takes it as 1000 Hz.
+/// No recording holds the kernel's tick rate, so it is taken as 1000 Hz.
 fn jiffies(parser: &mut Parser, units_per_tick: u64) -> Result<Value> {
     parser.expression()?.binary(Operator::Multiply, Value::constant(units_per_tick, IntType::INT))
 }

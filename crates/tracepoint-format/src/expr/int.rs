@@ -2,13 +2,13 @@
 
 use super::Record;
 use crate::abi::IntType;
-use crate::field::Place;
+use crate::field::{Place, Storage};
 
 /// An expression that gives an integer, extended to 64 bits as its type says.
 #[derive(Debug, Clone)]
 pub(crate) enum Int {
     Constant(u64),
-    /// A kernel variable such as `vmemmap_base`, which no recording holds. perf takes it as 0.
+    /// A variable or an enumerator that no recording holds, such as `vmemmap_base`. It is 0, as in perf.
     Unknown,
     Field(usize, IntType),
     /// The first element of an array.
@@ -54,6 +54,18 @@ impl Int {
         }
     }
 
+    /// Whether the value is free of names that only the kernel knows.
+    pub(super) fn is_known(&self) -> bool {
+        match self {
+            Self::Unknown => false,
+            Self::Constant(_) | Self::Field(..) | Self::Size(_) => true,
+            Self::Element(array) => array.skip.is_known(),
+            Self::Convert(operand, _) | Self::SwapBytes(operand, _) => operand.is_known(),
+            Self::Binary(_, operands, _) => operands.iter().all(Self::is_known),
+            Self::Choice(parts) => parts.iter().all(Self::is_known),
+        }
+    }
+
     /// The value as a count of things: nothing if it is negative.
     pub(crate) fn count(&self, record: &Record) -> usize {
         usize::try_from(self.eval(record).cast_signed()).unwrap_or(0)
@@ -92,6 +104,20 @@ pub(crate) struct Array {
 impl Array {
     pub(super) fn new(place: Place, element: IntType) -> Self {
         Self { place, element, skip: Int::Constant(0) }
+    }
+
+    /// An element at a fixed place, as in `REC->args[2]`, is read like any field.
+    pub(super) fn first_element(self) -> Int {
+        let Place { offset, size, storage } = self.place;
+        match self.skip {
+            Int::Constant(skip)
+                if storage == Storage::Inline
+                    && skip.saturating_add(self.element.size.into()) <= size as u64 =>
+            {
+                Int::Field(offset.saturating_add(skip as usize), self.element)
+            }
+            _ => Int::Element(Box::new(self)),
+        }
     }
 
     #[inline]

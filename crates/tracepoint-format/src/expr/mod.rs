@@ -35,8 +35,6 @@ pub(crate) enum Unsupported {
     Field(String),
     #[error("it calls the kernel's {0}()")]
     Function(String),
-    #[error("it depends on a name that only the kernel knows")]
-    Name,
     #[error("it is too long or too deeply nested")]
     TooComplex,
 }

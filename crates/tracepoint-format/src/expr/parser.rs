@@ -7,7 +7,7 @@ use super::{Int, Result, Text, Unsupported, Value, calls};
 use crate::abi::IntType;
 use crate::{Field, Format};
 
-/// Bounds the parser's stack. The kernel's flag macros nest about 40 deep.
+/// Bounds the parser's stack. A parenthesis costs two, and Linux 7.3 nests them 13 deep.
 const MAX_NESTING: usize = 160;
 /// Bounds the operations left after folding, and so the evaluator's stack and time.
 const MAX_OPERATIONS: usize = 1024;
@@ -56,7 +56,7 @@ impl<'a> Parser<'a> {
     }
 
     /// Checks that no more than spare arguments are left, and returns how many bytes a record
-    /// needs to hold the integer fields that were used.
+    /// needs to hold the fields that were used.
     pub(crate) fn finish(self) -> Result<usize> {
         match self.peek() {
             Token::End | Token::Punct(",") => Ok(self.least_record_size),
@@ -90,7 +90,7 @@ impl<'a> Parser<'a> {
             && precedence >= least_precedence
         {
             self.position += 1;
-            let right = self.binary(precedence + 1)?;
+            let right = self.nested(|parser| parser.binary(precedence + 1))?;
             left = self.counted(left.binary(operator, right)?)?;
         }
         Ok(left)
@@ -153,10 +153,16 @@ impl<'a> Parser<'a> {
     /// Reads a field's name.
     pub(super) fn field(&mut self) -> Result<&'a Field> {
         let Token::Name(name) = self.next() else { return Err(Unsupported::Expected("a field")) };
-        let field = self.format.field(name).ok_or_else(|| Unsupported::Field(name.to_owned()))?;
-        if !field.is_array {
-            self.least_record_size = self.least_record_size.max(field.place.end());
+        let mut name = name.to_owned();
+        while self.eat(".")
+            && let Token::Name(member) = self.next()
+        {
+            // `ent` is the header of every record, whose members are the common fields.
+            name =
+                if name == "ent" { format!("common_{member}") } else { format!("{name}.{member}") };
         }
+        let field = self.format.field(&name).ok_or(Unsupported::Field(name))?;
+        self.least_record_size = self.least_record_size.max(field.place.end());
         Ok(field)
     }
 

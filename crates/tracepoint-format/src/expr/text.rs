@@ -71,7 +71,7 @@ impl Text {
 /// The arguments of `__print_hex_dump`.
 #[derive(Debug, Clone)]
 pub(crate) struct HexDump {
-    pub(super) prefix: Text,
+    pub(super) prefix: Box<[u8]>,
     pub(super) with_offsets: bool,
     pub(super) row_size: usize,
     pub(super) group: IntType,
@@ -86,7 +86,7 @@ impl HexDump {
         let bytes = self.array.prefix(self.length.count(record), record);
         for (index, row) in bytes.chunks(self.row_size).enumerate() {
             out.push(b'\n');
-            self.prefix.write(record, out);
+            out.extend_from_slice(&self.prefix);
             if self.with_offsets {
                 write_hex((index * self.row_size) as u64, 8, out);
                 out.extend_from_slice(b": ");

@@ -40,6 +40,7 @@ impl Value {
 
     pub(super) fn typed_int(self) -> Result<(Int, IntType)> {
         match self {
+            Self::Int(Int::Element(array), int_type) => Ok((array.first_element(), int_type)),
             Self::Int(int, int_type) => Ok((int, int_type)),
             _ => Err(Unsupported::Expected("a number")),
         }
@@ -74,7 +75,6 @@ impl Value {
     /// The value as a condition. Arrays and strings are never null.
     fn truth(self) -> Result<Int> {
         match self {
-            Self::Int(Int::Unknown, _) => Err(Unsupported::Name),
             Self::Int(int, _) => Ok(int),
             Self::Array(_) | Self::Text(Text::Literal(_)) => Ok(Int::Constant(1)),
             Self::Text(_) => Err(Unsupported::Expected("a condition")),
@@ -122,10 +122,6 @@ impl Value {
         let (operand_type, result_type) = match operator {
             ShiftLeft | ShiftRight => (left_type.promoted(), left_type.promoted()),
             Less | LessOrEqual | Greater | GreaterOrEqual | Equal | NotEqual => {
-                // Taking an enumerator as 0 would choose a wrong name.
-                if matches!(left, Int::Unknown) || matches!(right, Int::Unknown) {
-                    return Err(Unsupported::Name);
-                }
                 (common, IntType::INT)
             }
             _ => (common, common),
@@ -148,6 +144,8 @@ impl Value {
                 Self::Int(int, common)
             }
             (Int::Constant(0), _, chosen) | (Int::Constant(_), chosen, _) => chosen,
+            // A wrong name is worse than none.
+            (condition, ..) if !condition.is_known() => Self::Text(Text::Literal((*b"?").into())),
             (condition, then, otherwise) => {
                 Self::Text(Text::Choice(condition, Box::new([then.text(), otherwise.text()])))
             }

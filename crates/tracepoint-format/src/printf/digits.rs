@@ -4,7 +4,13 @@ const HEX_DIGITS: &[u8; 16] = b"0123456789abcdef";
 
 #[inline]
 pub(crate) fn write_decimal(value: impl itoa::Integer, out: &mut Vec<u8>) {
-    out.extend_from_slice(itoa::Buffer::new().format(value).as_bytes());
+    match *itoa::Buffer::new().format(value).as_bytes() {
+        // Most numbers are short, and a copy of known length needs no call.
+        [a] => out.push(a),
+        [a, b] => out.extend_from_slice(&[a, b]),
+        [a, b, c] => out.extend_from_slice(&[a, b, c]),
+        ref digits => out.extend_from_slice(digits),
+    }
 }
 
 /// Writes at least `least_digits` digits, which must be from 1 to 16.

@@ -2,6 +2,7 @@
 
 mod bitmap;
 mod digits;
+mod literal;
 mod pointee;
 mod spec;
 
@@ -13,6 +14,7 @@ pub(crate) use digits::{
 use crate::abi::IntType;
 use crate::expr::{Array, Int, Parser, Record, Result, Text, Unsupported, Value};
 use crate::{Format, KernelSymbols};
+use literal::Literal;
 use pointee::Pointee;
 use spec::{Layout, Radix, Spec};
 
@@ -20,14 +22,14 @@ use spec::{Layout, Radix, Spec};
 #[derive(Debug, Clone)]
 pub(crate) struct Template {
     pieces: Box<[Piece]>,
-    tail: Box<[u8]>,
+    tail: Literal,
     least_record_size: usize,
 }
 
 /// A conversion and the text before it.
 #[derive(Debug, Clone)]
 struct Piece {
-    literal: Box<[u8]>,
+    literal: Literal,
     layout: Layout,
     /// The arguments for a `*` width and a `*` precision.
     stars: Option<Box<[Option<Int>; 2]>>,
@@ -58,7 +60,7 @@ impl Template {
                 }
                 [b'%', after @ ..] => {
                     let (spec, after) = Spec::parse(after, format.abi)?;
-                    let literal = std::mem::take(&mut literal).into();
+                    let literal = Literal::new(std::mem::take(&mut literal));
                     pieces.push(Piece::compile(literal, &spec, &mut parser)?);
                     after
                 }
@@ -70,10 +72,10 @@ impl Template {
             };
         }
         let least_record_size = parser.finish()?;
-        Ok(Self { pieces: pieces.into(), tail: literal.into(), least_record_size })
+        Ok(Self { pieces: pieces.into(), tail: Literal::new(literal), least_record_size })
     }
 
-    /// Whether `raw` holds every integer field that is printed.
+    /// Whether `raw` holds every field that is printed.
     pub(crate) fn fits(&self, raw: &[u8]) -> bool {
         raw.len() >= self.least_record_size
     }
@@ -82,12 +84,12 @@ impl Template {
         for piece in &self.pieces {
             piece.write(record, symbols, out);
         }
-        out.extend_from_slice(&self.tail);
+        self.tail.write(out);
     }
 }
 
 impl Piece {
-    fn compile(literal: Box<[u8]>, spec: &Spec, parser: &mut Parser) -> Result<Self> {
+    fn compile(literal: Literal, spec: &Spec, parser: &mut Parser) -> Result<Self> {
         let mut star = |present: bool| present.then(|| parser.argument()?.int()).transpose();
         let stars = [star(spec.star_width)?, star(spec.star_precision)?];
         Ok(Self {
@@ -100,7 +102,7 @@ impl Piece {
 
     #[inline]
     fn write(&self, record: &Record, symbols: &dyn KernelSymbols, out: &mut Vec<u8>) {
-        out.extend_from_slice(&self.literal);
+        self.literal.write(out);
         let mut layout = self.layout;
         if let Some(stars) = &self.stars {
             let [width, precision] = stars.each_ref().map(|star| Some(star.as_ref()?.eval(record)));
