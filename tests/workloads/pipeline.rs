@@ -141,8 +141,8 @@ impl Index {
 fn main() {
     let mut generator = Generator { state: 0x9e37_79b9_7f4a_7c15 };
     let mut index = Index::default();
-    for _ in 0..5_000 {
-        let document = generator.table(3);
+    for _ in 0..1_000 {
+        let document = generator.table(5);
         let text = document.to_string();
         let parsed =
             Parser { input: text.chars().peekable() }.value().expect("it was just printed");
