@@ -2,6 +2,9 @@
 
 use harness::{Arch, HOT_CHAIN, HOT_TRACEPOINT, Need, Peer, Scratch, Signal, needs, workload};
 
+/// Recent kernels refuse an ordinary user's call chains unless the kernel's part is left out too.
+const RECORD_CHAINS: &str = "record --no-bpf-event -e cpu-clock:u -g --user-callchains";
+
 /// Asserts that most samples of `perf.data` are in the hot chain, under `root`.
 #[track_caller]
 fn assert_hot_under(scratch: &Scratch, peer: Peer, root: &str) {
@@ -21,7 +24,7 @@ fn both_peers_find_the_hot_chain_in_every_mode() {
     for peer in Peer::ALL {
         for (mode, root) in [("", "main"), ("--thread", "thread_main"), ("--fork", "child_main")] {
             let scratch = Scratch::new();
-            let record = scratch.peer(peer, "record --no-bpf-event -g -e cpu-clock:u --");
+            let record = scratch.peer(peer, RECORD_CHAINS);
             record.arg(workload("hot.c")).words(mode).succeeds();
             assert_hot_under(&scratch, peer, root);
         }
@@ -49,7 +52,7 @@ fn a_peer_attaches_to_the_waiting_thread() {
     assert_ne!(tid, hot.pid().to_string());
 
     // perf starts its command once the events are on, and records for as long as that runs.
-    let record = format!("record --no-bpf-event -g -e cpu-clock:u -t {tid} -- sh -c");
+    let record = format!("{RECORD_CHAINS} -t {tid} -- sh -c");
     let mut record =
         scratch.peer(Peer::Perf7, &record).arg("echo attached; exec sleep 300").spawn();
     record.wait_for_line("attached");

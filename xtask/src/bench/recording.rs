@@ -81,6 +81,8 @@ impl Recorder {
         record.args(["record", "--no-buildid-cache", "--no-bpf-event", "-o"]).arg(&path);
         if Need::Root.is_met() {
             record.args(["-m", "64M"]);
+        } else {
+            record.args(["--all-user", "--user-callchains"]);
         }
         record.args(workload.record_flags.split_whitespace()).arg("--").args(workload.command);
 
