@@ -226,21 +226,24 @@ impl TableBuilder {
         }
     }
 
-    /// Extends each symbol that states no size to the next one, but not past `limit(start)`.
+    /// Gives a symbol that states no size that of an alias, or else extends it to the next symbol,
+    /// but not past `limit(start)`, which is above `start`.
     ///
     /// Of aliases only the last is extended, which makes it the one shown, as in perf.
     pub(crate) fn extend_unsized(&mut self, limit: impl Fn(u64) -> Option<u64>) {
         const PAGE: u64 = 4096;
         self.sort();
         let mut next_start = None;
-        for entry in self.entries.iter_mut().rev() {
-            if entry.size == 0 {
-                let end = next_start.into_iter().chain(limit(entry.start)).min();
+        for aliases in self.entries.chunk_by_mut(|a, b| a.start == b.start).rev() {
+            let stated = aliases.iter().map(|entry| entry.size).max().filter(|&size| size > 0);
+            let Some(last) = aliases.last_mut() else { continue };
+            if last.size == 0 {
+                let end = next_start.into_iter().chain(limit(last.start)).min();
                 // With nothing to go by, perf allows the rest of the page and one more.
-                let guess = entry.start.wrapping_neg() % PAGE + PAGE;
-                entry.size = end.map_or(guess, |end| end.saturating_sub(entry.start));
+                let guess = last.start.wrapping_neg() % PAGE + PAGE;
+                last.size = stated.or(end.map(|end| end - last.start)).unwrap_or(guess);
             }
-            next_start = Some(entry.start);
+            next_start = Some(last.start);
         }
     }
 

@@ -122,7 +122,9 @@ impl Module {
     }
 
     fn load(&self) -> Result<Loaded, Problem> {
-        let (search, build_id) = (&*self.search, self.build_id);
+        let search = &*self.search;
+        // A recorder that could not read a build ID may write zeros.
+        let build_id = self.build_id.filter(|id| id.as_bytes().iter().any(|&byte| byte != 0));
         let loaded = match &self.origin {
             Origin::File(path) => user::load_file(search, path, build_id),
             Origin::Vdso => user::load_vdso(search, build_id),

@@ -131,3 +131,35 @@ fn riscv(code: &[u8], start: u64) -> Option<u64> {
 fn word(code: &[u8], index: usize) -> Option<u32> {
     Some(u32::from_le_bytes(*code.get(4 * index..)?.first_chunk()?))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn code(words: &[u32]) -> Vec<u8> {
+        words.iter().flat_map(|word| word.to_le_bytes()).collect()
+    }
+
+    // The stubs are as lld and GNU ld wrote them, and the slots as their relocations state them.
+    #[test]
+    fn stubs_lead_to_their_slots() {
+        let relative = [0xff, 0xa3, 0x0c, 0, 0, 0, 0x68, 0];
+        assert_eq!(i386(&relative, Some(0x32a8)), Some(0x32b4));
+
+        let short = code(&[0xe28f_c600, 0xe28c_ca20, 0xe5bc_f08c, 0xd4d4_d4d4]);
+        assert_eq!(arm(&short, 0x1_0230), Some((0x3_02c4, 12)));
+
+        let signed = [0x9000_0110, 0xf942_9211, 0x9114_8210, 0xd503_219f, 0xd61f_0220, 0xd503_201f];
+        assert_eq!(arm64(&code(&signed), 0x1_03f0), Some((0x3_0520, 24)));
+
+        assert_eq!(s390x(&[0xc0, 0x10, 0, 0, 0x0c, 0xcc], 0x668), Some(0x2000));
+        assert_eq!(riscv(&code(&[0x2e17, 0x0f0e_3e03]), 0x1360), Some(0x3450));
+    }
+
+    #[test]
+    fn headers_are_not_stubs() {
+        assert_eq!(x86_64(&[0xff, 0x35, 0x22, 0x21, 0, 0, 0xff, 0x25, 0x24, 0x21, 0, 0], 0), None);
+        assert_eq!(arm(&code(&[0xe52d_e004, 0xe28f_e600, 0xe28e_ea20, 0xe5be_f0a4]), 0), None);
+        assert_eq!(riscv(&code(&[0x2397, 0x41c3_0333]), 0), None);
+    }
+}
