@@ -1,0 +1,248 @@
+//! The open events of a recording, and their ring buffers.
+
+use std::collections::BTreeMap;
+use std::collections::btree_map::Entry;
+use std::io;
+use std::os::fd::{AsFd, BorrowedFd};
+
+use event_spec::Event;
+use perf_events::{Cgroup, Counter, OpenError, Refusal, Ring, Scope};
+use rustix::process::{Resource, Rlimit};
+use tracepoint_format::Format;
+
+use crate::plan::PlannedGroup;
+use crate::refusal::{self, Place};
+use crate::{Error, Plan};
+
+/// Below this, a sample with a stack copy would not fit.
+const FEWEST_PAGES: usize = 32;
+
+#[derive(Debug)]
+pub(crate) struct Counters {
+    all: Vec<Opened>,
+    buffers: Vec<Buffer>,
+}
+
+#[derive(Debug)]
+struct Opened {
+    counter: Counter,
+    /// Its position among the plan's events.
+    event: usize,
+    is_leader: bool,
+    is_tracker: bool,
+    /// The CPU or thread whose buffer it writes to.
+    buffer_key: u32,
+}
+
+#[derive(Debug)]
+struct Buffer {
+    ring: Ring,
+    /// The counters that write to it and whose threads may still be alive.
+    writers: Vec<usize>,
+}
+
+enum Failure {
+    Refused(Place, OpenError),
+    Fatal(Error),
+}
+
+impl<E: Into<Error>> From<E> for Failure {
+    fn from(error: E) -> Self {
+        Self::Fatal(error.into())
+    }
+}
+
+impl Counters {
+    /// Opens the plan on `threads`, or on whole CPUs, and leaves it as it was opened.
+    pub(crate) fn open(plan: &mut Plan, threads: &[u32]) -> Result<Self, Error> {
+        raise_descriptor_limit();
+        let asked: Vec<String> = plan.events().map(|event| event.name.clone()).collect();
+        let (mut all, mut notes) = (Vec::new(), Vec::new());
+        let (mut group, mut first_event) = (0, 0);
+        while group < plan.groups.len() {
+            match open_group(plan, group, first_event, threads) {
+                Ok(opened) => {
+                    all.extend(opened);
+                    first_event += plan.groups[group].events.len();
+                    group += 1;
+                }
+                Err(Failure::Fatal(error)) => return Err(error),
+                Err(Failure::Refused(place, cause)) => {
+                    let event = asked[first_event + place.member].clone();
+                    log::debug!("the kernel refused {event}: {cause}");
+                    if !refusal::relax(plan, place, cause.refusal(), &mut notes) {
+                        let advice = refusal::advice(plan, place, cause.refusal());
+                        return Err(Error::Open { event, cause, advice });
+                    }
+                }
+            }
+        }
+        let buffers = map_buffers(plan, &all, &mut notes)?;
+        notes.sort();
+        notes.dedup();
+        notes.iter().for_each(|note| log::warn!("{note}"));
+        Ok(Self { all, buffers })
+    }
+
+    fn of_event(&self, event: usize) -> impl Iterator<Item = &Counter> {
+        self.all.iter().filter(move |it| it.event == event).map(|it| &it.counter)
+    }
+
+    pub(crate) fn ids(&self, event: usize) -> Vec<u64> {
+        self.of_event(event).map(Counter::id).collect()
+    }
+
+    /// The event, ID and count of each counter that has lost records.
+    pub(crate) fn losses(&self) -> impl Iterator<Item = (usize, u64, u64)> {
+        let lost = |it: &Opened| Some((it.event, it.counter.id(), it.counter.read().ok()?.lost?));
+        self.all.iter().filter_map(lost).filter(|&(.., count)| count > 0)
+    }
+
+    pub(crate) fn enable_tracker(&self) -> Result<(), Error> {
+        self.switch(true, Counter::enable)
+    }
+
+    pub(crate) fn set_sampling(&self, enabled: bool) -> Result<(), Error> {
+        self.switch(false, if enabled { Counter::enable } else { Counter::disable })
+    }
+
+    fn switch(&self, tracker: bool, action: fn(&Counter) -> io::Result<()>) -> Result<(), Error> {
+        let mut leaders = self.all.iter().filter(|it| it.is_leader && it.is_tracker == tracker);
+        leaders.try_for_each(|it| action(&it.counter)).map_err(Error::Control)
+    }
+
+    pub(crate) fn rings(&mut self) -> impl Iterator<Item = &mut Ring> {
+        self.buffers.iter_mut().map(|buffer| &mut buffer.ring)
+    }
+
+    /// A descriptor to wait on for each buffer that can still fill. A buffer wakes all of its
+    /// writers, so one is enough, however many threads there are.
+    pub(crate) fn sentinels(&self) -> impl Iterator<Item = (usize, BorrowedFd<'_>)> {
+        let sentinel = |buffer: &Buffer| Some(self.all[*buffer.writers.last()?].counter.as_fd());
+        self.buffers.iter().enumerate().filter_map(move |(index, it)| Some((index, sentinel(it)?)))
+    }
+
+    /// Replaces a buffer's sentinel, whose thread and its descendants have ended.
+    pub(crate) fn retire_sentinel(&mut self, buffer: usize) {
+        self.buffers[buffer].writers.pop();
+    }
+}
+
+/// A workload has been forked by now, so it keeps its own limit.
+fn raise_descriptor_limit() {
+    let limit = rustix::process::getrlimit(Resource::Nofile);
+    rustix::process::setrlimit(Resource::Nofile, Rlimit { current: limit.maximum, ..limit }).ok();
+}
+
+fn open_group(
+    plan: &Plan,
+    index: usize,
+    first_event: usize,
+    threads: &[u32],
+) -> Result<Vec<Opened>, Failure> {
+    let group = &plan.groups[index];
+    let cgroup = group.cgroup.as_deref().map(Cgroup::open).transpose()?;
+    let (mut all, mut vanished) = (Vec::new(), None);
+    'scopes: for (scope, buffer_key) in scopes(plan, group, cgroup.as_ref(), threads) {
+        let mut opened: Vec<Opened> = Vec::new();
+        for (member, event) in group.events.iter().enumerate() {
+            let counter =
+                match Counter::open(&event.attr, scope, opened.first().map(|it| &it.counter)) {
+                    Ok(counter) => counter,
+                    Err(cause) => {
+                        let is_gone = cause.refusal() == Refusal::NoSuchThread;
+                        let failure = Failure::Refused(Place { group: index, member }, cause);
+                        if !is_gone {
+                            return Err(failure);
+                        }
+                        vanished = Some(failure);
+                        continue 'scopes;
+                    }
+                };
+            set_filter(plan, event, &counter)?;
+            let (event, is_leader) = (first_event + member, member == 0);
+            opened.push(Opened {
+                counter,
+                event,
+                is_leader,
+                is_tracker: group.is_tracker,
+                buffer_key,
+            });
+        }
+        all.extend(opened);
+    }
+    vanished.filter(|_| all.is_empty()).map_or(Ok(all), Err)
+}
+
+/// Where a group is opened, each with the key of the buffer that it writes to there.
+fn scopes<'a>(
+    plan: &Plan,
+    group: &PlannedGroup,
+    cgroup: Option<&'a Cgroup>,
+    threads: &[u32],
+) -> Vec<(Scope<'a>, u32)> {
+    let cpus = group.cpus.iter();
+    if plan.options.per_thread {
+        threads.iter().map(|&tid| (Scope::Thread { tid, cpu: None }, tid)).collect()
+    } else if let Some(cgroup) = cgroup {
+        cpus.map(|cpu| (Scope::Cgroup(cgroup, cpu), cpu)).collect()
+    } else if plan.watches_cpus() {
+        cpus.map(|cpu| (Scope::Cpu(cpu), cpu)).collect()
+    } else {
+        let on = |cpu| threads.iter().map(move |&tid| (Scope::Thread { tid, cpu: Some(cpu) }, cpu));
+        cpus.flat_map(on).collect()
+    }
+}
+
+fn set_filter(plan: &Plan, event: &Event, counter: &Counter) -> Result<(), Error> {
+    let (Some(filter), Some(tracepoint)) = (&event.filter, &event.tracepoint) else {
+        return Ok(());
+    };
+    let Err(cause) = counter.set_filter(filter) else { return Ok(()) };
+    let format = plan.catalogue().tracefs()?.format(tracepoint)?;
+    let names = |format: Format| format.fields().iter().map(|it| it.name().to_owned()).collect();
+    let fields = Format::parse(&tracepoint.system, &format).map(names).unwrap_or_default();
+    Err(Error::Filter { event: event.name.clone(), filter: filter.clone(), fields, cause })
+}
+
+/// Halves a size that we chose ourselves until it fits the user's allowance.
+fn map_buffers(
+    plan: &mut Plan,
+    all: &[Opened],
+    notes: &mut Vec<String>,
+) -> Result<Vec<Buffer>, Error> {
+    let wanted = plan.buffer_pages;
+    let buffers = loop {
+        let pages = plan.buffer_pages;
+        match map_rings(all, pages) {
+            Ok(buffers) => break buffers,
+            Err(_) if plan.options.buffer_size.is_none() && pages > FEWEST_PAGES => {
+                plan.buffer_pages /= 2
+            }
+            Err(cause) => return Err(Error::Buffer { pages, cause }),
+        }
+    };
+    if plan.buffer_pages < wanted {
+        notes.push(format!("locked memory is short, so buffers have {} pages", plan.buffer_pages));
+    }
+    for buffer in &buffers {
+        let owner = &all[buffer.writers[0]].counter;
+        for &writer in &buffer.writers[1..] {
+            all[writer].counter.redirect_to(owner).map_err(Error::Control)?;
+        }
+    }
+    Ok(buffers)
+}
+
+fn map_rings(all: &[Opened], pages: usize) -> io::Result<Vec<Buffer>> {
+    let mut buffers = BTreeMap::new();
+    for (index, opened) in all.iter().enumerate() {
+        let buffer = match buffers.entry(opened.buffer_key) {
+            Entry::Occupied(entry) => entry.into_mut(),
+            Entry::Vacant(entry) => entry
+                .insert(Buffer { ring: Ring::map(&opened.counter, pages)?, writers: Vec::new() }),
+        };
+        buffer.writers.push(index);
+    }
+    Ok(buffers.into_values().collect())
+}

@@ -1,0 +1,90 @@
+use std::io;
+
+use perf_events::{CgroupError, OpenError, WorkloadError};
+
+/// A recording cannot be made. Each message says what to do about it.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// An option is malformed, or conflicts with another or with the machine.
+    #[error("{0}")]
+    Options(String),
+    /// This user may watch processes, but not whole CPUs.
+    #[error(
+        "recording whole CPUs is not allowed while kernel.perf_event_paranoid is {paranoid}; name \
+         a program (`perf-cli record -- PROGRAM`) or one of your processes (`-p PID`), or use sudo"
+    )]
+    CpusForbidden {
+        /// The level that is set.
+        paranoid: i32,
+    },
+    /// A process or thread to record does not exist.
+    #[error("there is no process or thread {0}; look up its present ID with `ps` or `pgrep`")]
+    NoSuchTask(u32),
+    /// The kernel refused an event.
+    #[error("cannot open the event '{event}': {cause}; {advice}")]
+    Open {
+        /// Its name.
+        event: String,
+        /// The kernel's answer.
+        cause: OpenError,
+        /// The likely reason, and the remedy.
+        advice: String,
+    },
+    /// The kernel refused a tracepoint's filter.
+    #[error(
+        "the kernel refused the filter '{filter}' on {event}: {cause}; write it like \
+         'FIELD == 1 && NAME ~ \"a*\"', with the fields {}",
+        fields.join(", ")
+    )]
+    Filter {
+        /// The tracepoint.
+        event: String,
+        /// The expression.
+        filter: String,
+        /// The fields that the tracepoint has.
+        fields: Vec<String>,
+        /// The kernel's answer.
+        cause: io::Error,
+    },
+    /// A ring buffer cannot be had.
+    #[error(
+        "cannot map a buffer of {pages} pages: {cause}; ask for fewer with -m, or raise \
+         `ulimit -l` or kernel.perf_event_mlock_kb"
+    )]
+    Buffer {
+        /// The size that was refused.
+        pages: usize,
+        /// The kernel's answer.
+        cause: io::Error,
+    },
+    /// The recording cannot be written. A closed pipe is one cause.
+    #[error("cannot write {destination} (-o chooses another place)")]
+    Write {
+        /// Where it was going.
+        destination: String,
+        /// The cause.
+        source: io::Error,
+    },
+    /// An open event cannot be controlled or waited for.
+    #[error("cannot control the events")]
+    Control(#[source] io::Error),
+    /// The default event cannot be resolved.
+    #[error(transparent)]
+    Events(#[from] event_spec::Error),
+    /// A tracepoint's description cannot be read.
+    #[error(transparent)]
+    Tracefs(#[from] tracefs::Error),
+    /// A control group cannot be opened.
+    #[error(transparent)]
+    Cgroup(#[from] CgroupError),
+    /// The workload cannot be run.
+    #[error(transparent)]
+    Workload(#[from] WorkloadError),
+}
+
+impl Error {
+    pub(crate) fn options(message: impl Into<String>) -> Self {
+        Self::Options(message.into())
+    }
+}

@@ -1,0 +1,88 @@
+//! Where the kernel and its modules lie.
+
+use std::fs::{self, File};
+use std::io::{self, BufRead, BufReader};
+
+use code_image::BuildId;
+use perfdata_format::{AttrFlags, CpuMode, FileIdentity, Mmap, Record, Writer};
+
+use crate::Plan;
+use crate::procfs::{self, hexadecimal};
+
+struct Region {
+    name: String,
+    start: u64,
+    size: u64,
+    /// For the kernel itself, the address of the symbol that ends its name.
+    anchor: u64,
+    notes: String,
+}
+
+pub(super) fn describe(plan: &Plan, writer: &mut Writer<File>) -> io::Result<()> {
+    let Some(kernel) = kernel_text() else {
+        if plan.events().any(|event| !event.attr.flags.contains(AttrFlags::EXCLUDE_KERNEL)) {
+            log::warn!(
+                "/proc/kallsyms hides the kernel's addresses, so its samples will have no names; \
+                 run `sudo sysctl kernel.kptr_restrict=0`"
+            );
+        }
+        return Ok(());
+    };
+    let modules = procfs::text("/proc/modules");
+    for region in [kernel].into_iter().chain(modules.lines().filter_map(module)) {
+        let notes = if plan.options.no_build_ids { None } else { fs::read(&region.notes).ok() };
+        let build_id = notes.and_then(|notes| BuildId::from_notes(&notes));
+        let mut mmap = Mmap::default();
+        (mmap.cpu_mode, mmap.pid) = (CpuMode::KERNEL, -1);
+        (mmap.addr, mmap.len, mmap.pgoff) = (region.start, region.size, region.anchor);
+        mmap.identity = build_id.as_ref().map(|id| FileIdentity::BuildId(id.as_bytes()));
+        mmap.filename = region.name.as_bytes();
+        writer.write_record(&Record::Mmap(mmap))?;
+    }
+    Ok(())
+}
+
+/// The start is among the first lines of kallsyms. The end is among the last, which the kernel
+/// takes long to produce, so /proc/iomem gives the size where it can.
+fn kernel_text() -> Option<Region> {
+    let lines = BufReader::new(File::open("/proc/kallsyms").ok()?).lines().map_while(Result::ok);
+    let mut symbols = lines.filter_map(|line| {
+        let mut words = line.split(' ');
+        let address = hexadecimal(words.next()?)?;
+        Some((address, words.nth(1)?.to_owned()))
+    });
+    let (start, mut anchor) = symbols.find(|(_, name)| name == "_text" || name == "_stext")?;
+    if start == 0 {
+        return None;
+    }
+    // Both names are at one address on most machines, and perf prefers `_text`.
+    let mut symbols = symbols.peekable();
+    while let Some((_, alias)) = symbols.next_if(|(address, _)| *address == start) {
+        anchor = if alias == "_text" { alias } else { anchor };
+    }
+    let size = code_size(&procfs::text("/proc/iomem"))
+        .or_else(|| symbols.find(|(_, name)| name == "_etext")?.0.checked_sub(start))?;
+    let name = format!("[kernel.kallsyms]{anchor}");
+    Some(Region { name, start, size, anchor: start, notes: "/sys/kernel/notes".into() })
+}
+
+/// The addresses read as zero without `CAP_SYS_ADMIN`.
+fn code_size(iomem: &str) -> Option<u64> {
+    let range = iomem.lines().find_map(|line| line.strip_suffix(" : Kernel code"))?;
+    let (first, last) = procfs::address_range(range)?;
+    (last > first).then(|| last - first + 1)
+}
+
+/// Reads `NAME SIZE USERS DEPENDENTS STATE ADDRESS`.
+fn module(line: &str) -> Option<Region> {
+    let [name, size, _, _, _, address, ..] = line.split(' ').collect::<Vec<_>>()[..] else {
+        return None;
+    };
+    Some(Region {
+        name: format!("[{name}]"),
+        start: hexadecimal(address).filter(|&start| start != 0)?,
+        size: size.parse().ok()?,
+        anchor: 0,
+        notes: format!("/sys/module/{name}/notes/.note.gnu.build-id"),
+    })
+}

@@ -1,0 +1,33 @@
+//! Records of what was there before the recording. The kernel reports only changes.
+
+mod kernel;
+mod mappings;
+mod tasks;
+
+use std::fs::File;
+use std::io;
+
+use perfdata_format::{Comm, Record, Writer};
+
+use crate::{Plan, Target, procfs};
+
+pub(crate) fn describe(
+    plan: &Plan,
+    workload: Option<u32>,
+    writer: &mut Writer<File>,
+) -> io::Result<()> {
+    kernel::describe(plan, writer)?;
+    let mut tasks = tasks::Tasks::new(plan, writer);
+    match &plan.options.target {
+        Target::Workload => {}
+        Target::Processes(pids) => pids.iter().try_for_each(|&pid| tasks.process(pid))?,
+        Target::Threads(tids) => tids.iter().try_for_each(|&tid| tasks.thread(tid))?,
+        Target::System => procfs::processes().into_iter().try_for_each(|pid| tasks.process(pid))?,
+    }
+    if let Some(pid) = workload {
+        // perf's name for the workload until its `exec` is through.
+        let (pid, comm) = (pid as i32, b"perf-exec");
+        writer.write_record(&Record::Comm(Comm { pid, tid: pid, comm, is_exec: false }))?;
+    }
+    writer.write_record(&Record::FinishedInit)
+}

@@ -1,0 +1,43 @@
+//! Records performance events into `perf.data`.
+//!
+//! The steps are types. A [`Plan`] is only data, and needs no privilege. A [`Recorder`] owns the
+//! open events, and runs until its workload ends or it is told to stop. The caller supplies the
+//! events, handles signals, and collects the workload's status.
+//!
+//! ```no_run
+//! use event_spec::{Catalogue, EventList};
+//! use perf_events::{Host, Workload};
+//! use perf_record::{Destination, Options, Plan, Recorder};
+//!
+//! let mut events = EventList::new(Catalogue::of_this_machine());
+//! events.add("task-clock")?;
+//! let plan = Plan::new(events, Options::default(), Host::detect()?)?;
+//!
+//! let mut workload = Workload::hold(std::process::Command::new("make"))?;
+//! let recorder = Recorder::open(plan, Some(&mut workload))?;
+//! let summary = recorder.run(&Destination::File("perf.data".into()), None)?;
+//! println!("{} samples, and make gave {}", summary.samples, workload.wait()?);
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+mod counters;
+mod error;
+mod existing;
+mod header;
+mod options;
+mod output;
+mod plan;
+mod procfs;
+mod recorder;
+mod refusal;
+mod registers;
+mod tally;
+mod values;
+
+pub use error::Error;
+pub use options::{Options, Target};
+pub use output::Destination;
+pub use plan::Plan;
+pub use recorder::{Ending, Recorder, Summary};
+pub use registers::RegisterSet;
+pub use values::{BufferSize, Clock, Schedule};

@@ -1,0 +1,72 @@
+//! What to record, and what each sample holds.
+
+use event_spec::{CallGraph, Rate};
+use perf_events::CpuList;
+use perfdata_format::{AttrFlags, BranchSampleType, ReadFormat, SampleType};
+
+use crate::{BufferSize, Clock, RegisterSet, Schedule};
+
+/// Whose events to record. With any target, a workload's end also ends the recording.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Target {
+    /// The workload, from its `exec` on.
+    #[default]
+    Workload,
+    /// All threads of running processes.
+    Processes(Vec<u32>),
+    /// Single running threads.
+    Threads(Vec<u32>),
+    /// Everything that runs.
+    System,
+}
+
+/// The settings of a recording. The default samples a workload 4,000 times a second.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Options {
+    /// Whose events to record.
+    pub target: Target,
+    /// Record only on these CPUs.
+    pub cpus: Option<CpuList>,
+    /// How often to sample. Without it, tracepoints and breakpoints record every hit.
+    pub rate: Option<Rate>,
+    /// Refuse a frequency above the kernel's limit, instead of lowering it.
+    pub strict_frequency: bool,
+    /// Take no samples, only the records of processes and their mappings.
+    pub no_samples: bool,
+    /// How to record call chains.
+    pub call_graph: CallGraph,
+    /// Which branches to record with each sample, if any.
+    pub branches: BranchSampleType,
+    /// Fields that samples hold besides the usual ones.
+    pub sample_fields: SampleType,
+    /// Details that counters' values come with, besides the usual ones.
+    pub read_fields: ReadFormat,
+    /// Settings for every event, such as `EXCLUDE_KERNEL`.
+    pub event_flags: AttrFlags,
+    /// Further kinds of record about processes, such as `CONTEXT_SWITCH` or `MMAP_DATA`.
+    pub tracking_flags: AttrFlags,
+    /// The registers of user space to record with each sample.
+    pub user_registers: RegisterSet,
+    /// The registers of the interrupted code to record with each sample.
+    pub interrupt_registers: RegisterSet,
+    /// Whether to follow new threads and children. The default is to, except for single threads.
+    pub inherit: Option<bool>,
+    /// Use a buffer for each thread instead of each CPU, which rules out following children.
+    pub per_thread: bool,
+    /// Leave out the records of BPF programs being loaded.
+    pub no_bpf_events: bool,
+    /// Identify mapped files by inode instead of by build ID.
+    pub no_build_ids: bool,
+    /// The clock of the timestamps. The default is `CLOCK_MONOTONIC`.
+    pub clock: Option<Clock>,
+    /// When to sample.
+    pub schedule: Schedule,
+    /// The size of each ring buffer. The default suits the events and the user's allowance.
+    pub buffer_size: Option<BufferSize>,
+    /// The zstd level, from 1 to 22.
+    pub compression: Option<u32>,
+    /// The recorder's own arguments, to keep in the header.
+    pub command_line: Vec<String>,
+}

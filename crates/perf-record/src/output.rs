@@ -1,0 +1,101 @@
+//! Where a recording goes.
+
+use std::fmt;
+use std::fs::{self, File};
+use std::io::{self, IsTerminal};
+use std::os::fd::AsFd;
+use std::os::unix::fs::FileTypeExt;
+use std::path::{Path, PathBuf};
+
+use perfdata_format::{Metadata, Writer};
+use tempfile::TempPath;
+
+/// Where to write a recording.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Destination {
+    /// A file that only its owner can read. One that is there already gets `.old` added to its
+    /// name. A FIFO or a device gets the pipe format.
+    File(PathBuf),
+    /// Standard output, in the pipe format.
+    StandardOutput,
+}
+
+impl Destination {
+    /// perf's choice: standard output if that is a pipe, and otherwise `perf.data`.
+    pub fn by_default() -> Self {
+        let metadata = standard_output().and_then(|file| file.metadata());
+        match metadata.is_ok_and(|metadata| metadata.file_type().is_fifo()) {
+            true => Self::StandardOutput,
+            false => Self::File("perf.data".into()),
+        }
+    }
+
+    /// Writes the headers. A new file stays under a temporary name until it is installed.
+    pub(crate) fn create(&self, metadata: Metadata) -> io::Result<(Writer<File>, Option<NewFile>)> {
+        let (file, new_file) = match self {
+            Self::StandardOutput => (standard_output()?, None),
+            Self::File(path) => match fs::metadata(path) {
+                // An empty file was made for us by someone who may hold it open.
+                Ok(found) if !found.is_file() || found.len() == 0 => {
+                    (File::options().write(true).open(path)?, None)
+                }
+                // What a link points to is replaced, and not the link, which may be /dev/stdout.
+                Ok(_) => NewFile::beside(fs::canonicalize(path)?)?,
+                Err(error) if error.kind() == io::ErrorKind::NotFound => {
+                    NewFile::beside(path.clone())?
+                }
+                Err(error) => return Err(error),
+            },
+        };
+        if file.is_terminal() {
+            return Err(io::Error::other("it is a terminal, and a recording is binary"));
+        }
+        let writer = match *self != Self::StandardOutput && file.metadata()?.is_file() {
+            true => Writer::file(file, metadata)?,
+            false => Writer::pipe(file, metadata)?,
+        };
+        Ok((writer, new_file))
+    }
+}
+
+impl fmt::Display for Destination {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::File(path) => path.display().fmt(f),
+            Self::StandardOutput => f.write_str("-"),
+        }
+    }
+}
+
+/// Without the line buffering of `io::Stdout`.
+fn standard_output() -> io::Result<File> {
+    Ok(io::stdout().as_fd().try_clone_to_owned()?.into())
+}
+
+/// A recording that has not displaced the last one yet, so that a false start costs nothing.
+#[derive(Debug)]
+pub(crate) struct NewFile {
+    temporary: TempPath,
+    path: PathBuf,
+}
+
+impl NewFile {
+    fn beside(path: PathBuf) -> io::Result<(File, Option<Self>)> {
+        if path.as_os_str().as_encoded_bytes().ends_with(b"/") {
+            return Err(io::ErrorKind::IsADirectory.into());
+        }
+        let folder = path.parent().unwrap_or(Path::new("."));
+        // The library's own message would name the temporary file.
+        let created = tempfile::Builder::new().prefix(".perf.data").tempfile_in(folder);
+        let (file, temporary) = created.map_err(|error| error.kind())?.into_parts();
+        Ok((file, Some(Self { temporary, path })))
+    }
+
+    pub(crate) fn install(self) -> io::Result<()> {
+        match fs::rename(&self.path, self.path.with_added_extension("old")) {
+            Err(error) if error.kind() != io::ErrorKind::NotFound => Err(error),
+            _ => Ok(self.temporary.persist(&self.path)?),
+        }
+    }
+}

@@ -1,0 +1,251 @@
+//! Runs a recording: starts the workload, and drains the buffers until the end.
+
+use std::fs::File;
+use std::io;
+use std::os::fd::{AsFd, BorrowedFd};
+use std::time::{Duration, Instant};
+
+use perf_events::Workload;
+use perfdata_format::{Record, SampleId, Writer};
+use rustix::event::{PollFd, PollFlags, Timespec};
+use rustix::io::Errno;
+
+use crate::counters::Counters;
+use crate::tally::Tally;
+use crate::{Destination, Error, Plan, Target, existing, header, procfs};
+
+/// The longest that records wait in a buffer, which bounds what a killed recorder loses.
+const DRAIN_INTERVAL: Duration = Duration::from_millis(200);
+
+/// Open events that have not started yet.
+#[derive(Debug)]
+pub struct Recorder<'a> {
+    plan: Plan,
+    counters: Counters,
+    workload: Option<&'a mut Workload>,
+}
+
+/// Why a recording ended.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Ending {
+    /// The workload ended.
+    WorkloadEnded,
+    /// Every recorded thread ended.
+    TargetsEnded,
+    /// The caller asked.
+    Stopped,
+}
+
+/// How a recording went.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Summary {
+    /// Why it ended.
+    pub ending: Ending,
+    /// The samples in it.
+    pub samples: u64,
+    /// The records that found their buffer full.
+    pub lost: u64,
+    /// How often there was something to write.
+    pub rounds: u64,
+    /// Bytes of records that the kernel gave, before any compression.
+    pub bytes_read: u64,
+    /// Bytes of headers and records that were written.
+    pub bytes_written: u64,
+}
+
+impl<'a> Recorder<'a> {
+    /// Opens the plan's events. Where the kernel refuses one, something close may take its place
+    /// (a clock for `cycles`, user space alone, smaller buffers), which is logged as a warning.
+    ///
+    /// This raises the process's soft limit on file descriptors.
+    pub fn open(mut plan: Plan, workload: Option<&'a mut Workload>) -> Result<Self, Error> {
+        let threads = threads(&plan, workload.as_deref())?;
+        let counters = Counters::open(&mut plan, &threads)?;
+        log::debug!("{}", plan.to_string().trim_end());
+        Ok(Self { plan, counters, workload })
+    }
+
+    /// Releases the workload, and records until it ends, the targets end, or `stop` is readable.
+    /// The workload is left for the caller to end and wait for.
+    pub fn run(
+        mut self,
+        destination: &Destination,
+        stop: Option<BorrowedFd<'_>>,
+    ) -> Result<Summary, Error> {
+        let failed = |source| Error::Write { destination: destination.to_string(), source };
+        let metadata = header::metadata(&self.plan, &self.counters)?;
+        let (writer, new_file) = destination.create(metadata).map_err(failed)?;
+        let mut sink = Sink { writer, tally: Tally::new(&self.plan), rounds: 0 };
+
+        self.start(&mut sink, &failed)?;
+        new_file.map_or(Ok(()), |file| file.install()).map_err(failed)?;
+        let ending = self.follow(&mut sink, stop, &failed)?;
+        self.counters.set_sampling(false)?;
+        sink.finish(&mut self.counters, ending).map_err(failed)
+    }
+
+    /// Tracking starts before /proc is read, so that no change falls between the two.
+    fn start(
+        &mut self,
+        sink: &mut Sink,
+        failed: &impl Fn(io::Error) -> Error,
+    ) -> Result<(), Error> {
+        let options = &self.plan.options;
+        let attaches = options.target != Target::Workload;
+        let has_tracker = self.plan.groups.iter().any(|group| group.is_tracker);
+        match (attaches, has_tracker) {
+            (true, true) => self.counters.enable_tracker()?,
+            (true, false) => self.counters.set_sampling(true)?,
+            (false, _) => {}
+        }
+        let workload = self.workload.as_deref().map(Workload::pid);
+        existing::describe(&self.plan, workload, &mut sink.writer).map_err(failed)?;
+        sink.writer.flush().map_err(failed)?;
+        if options.schedule.starts_disabled {
+            log::info!("Events disabled");
+        } else if attaches && has_tracker {
+            self.counters.set_sampling(true)?;
+        }
+        match &mut self.workload {
+            Some(workload) => workload.release()?,
+            None => log::info!("Recording; press Ctrl-C to stop"),
+        }
+        Ok(())
+    }
+
+    fn follow(
+        &mut self,
+        sink: &mut Sink,
+        stop: Option<BorrowedFd<'_>>,
+        failed: &impl Fn(io::Error) -> Error,
+    ) -> Result<Ending, Error> {
+        let started = Instant::now();
+        let mut switches = self.plan.options.schedule.switches.clone().into_iter().peekable();
+        let mut enabled = false;
+        loop {
+            while switches.next_if(|&moment| moment <= started.elapsed()).is_some() {
+                enabled = !enabled;
+                self.counters.set_sampling(enabled)?;
+                log::info!("Events {}", if enabled { "enabled" } else { "disabled" });
+            }
+            let until_switch =
+                switches.peek().map(|moment| moment.saturating_sub(started.elapsed()));
+            let timeout = until_switch.unwrap_or(DRAIN_INTERVAL).min(DRAIN_INTERVAL);
+            if let Some(ending) = self.wait(stop, timeout)? {
+                return Ok(ending);
+            }
+            sink.drain(&mut self.counters).map_err(failed)?;
+        }
+    }
+
+    /// Sleeps until a buffer is half full, the time is up, or the recording should end.
+    fn wait(
+        &mut self,
+        stop: Option<BorrowedFd<'_>>,
+        timeout: Duration,
+    ) -> Result<Option<Ending>, Error> {
+        let (buffers, sentinels): (Vec<_>, Vec<_>) = self.counters.sentinels().unzip();
+        // A workload's events hang up a moment before its status can be had.
+        if buffers.is_empty() && self.plan.options.target != Target::Workload {
+            return Ok(Some(Ending::TargetsEnded));
+        }
+        let workload = self.workload.as_deref().map(|it| (it.as_fd(), Ending::WorkloadEnded));
+        let ends: Vec<_> =
+            stop.map(|fd| (fd, Ending::Stopped)).into_iter().chain(workload).collect();
+        let all = sentinels.into_iter().chain(ends.iter().map(|end| end.0));
+        let mut polled: Vec<_> =
+            all.map(|fd| PollFd::from_borrowed_fd(fd, PollFlags::IN)).collect();
+        let timeout =
+            Timespec { tv_sec: timeout.as_secs() as _, tv_nsec: timeout.subsec_nanos() as _ };
+        match rustix::event::poll(&mut polled, Some(&timeout)) {
+            Ok(_) | Err(Errno::INTR) => {}
+            Err(errno) => return Err(Error::Control(errno.into())),
+        }
+
+        let states: Vec<_> = polled.iter().map(PollFd::revents).collect();
+        let (of_buffers, of_ends) = states.split_at(buffers.len());
+        let ending = ends.iter().zip(of_ends).find(|it| !it.1.is_empty()).map(|(end, _)| end.1);
+        for (buffer, state) in buffers.into_iter().zip(of_buffers) {
+            if state.intersects(PollFlags::HUP | PollFlags::ERR) {
+                self.counters.retire_sentinel(buffer);
+            }
+        }
+        Ok(ending)
+    }
+}
+
+/// The threads to open events on; none for whole CPUs.
+fn threads(plan: &Plan, workload: Option<&Workload>) -> Result<Vec<u32>, Error> {
+    let mut threads = Vec::new();
+    match &plan.options.target {
+        Target::System if plan.host.may_watch_cpus() => return Ok(threads),
+        Target::System => return Err(Error::CpusForbidden { paranoid: plan.host.paranoid }),
+        Target::Workload => threads.extend(workload.map(Workload::pid)),
+        target @ (Target::Processes(ids) | Target::Threads(ids)) => {
+            for &id in ids {
+                match (procfs::threads(id), target) {
+                    (found, _) if found.is_empty() => return Err(Error::NoSuchTask(id)),
+                    (found, Target::Processes(_)) => threads.extend(found),
+                    _ => threads.push(id),
+                }
+            }
+        }
+    }
+    threads.sort_unstable();
+    threads.dedup();
+    match threads.is_empty() {
+        true => Err(Error::options("there is nothing to record; give a workload or a process")),
+        false => Ok(threads),
+    }
+}
+
+/// Takes records from the buffers to the file.
+struct Sink {
+    writer: Writer<File>,
+    tally: Tally,
+    rounds: u64,
+}
+
+impl Sink {
+    fn drain(&mut self, counters: &mut Counters) -> io::Result<()> {
+        let before = self.tally.bytes;
+        for ring in counters.rings() {
+            ring.drain(|records| {
+                self.tally.add(records);
+                self.writer.write_bytes(records)
+            })?;
+        }
+        if self.tally.bytes > before {
+            self.rounds += 1;
+            self.writer.write_record(&Record::FinishedRound)?;
+            self.writer.flush()?;
+        }
+        Ok(())
+    }
+
+    fn finish(mut self, counters: &mut Counters, ending: Ending) -> io::Result<Summary> {
+        self.drain(counters)?;
+        // A buffer reports a loss only with its next record, so the counters may know of more.
+        let mut lost = 0;
+        for (event, id, count) in counters.losses() {
+            let mut sample_id = SampleId::default();
+            sample_id.id = Some(id);
+            self.writer.write_event_record(event, &Record::LostSamples(count), &sample_id)?;
+            lost += count;
+        }
+        self.writer.features_mut().sample_times = self.tally.times;
+        self.writer.flush()?;
+        let bytes_written = self.writer.bytes_written();
+        self.writer.finish()?;
+        Ok(Summary {
+            ending,
+            samples: self.tally.samples,
+            lost: lost.max(self.tally.lost),
+            rounds: self.rounds,
+            bytes_read: self.tally.bytes,
+            bytes_written,
+        })
+    }
+}

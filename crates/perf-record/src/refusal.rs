@@ -1,0 +1,151 @@
+//! What to do when the kernel refuses an event: ask for less, or explain.
+
+use event_spec::Event;
+use perf_events::{Host, Refusal};
+use perfdata_format::{AttrFlags, EventKind, SampleType};
+
+use crate::Plan;
+use crate::plan::PlannedGroup;
+
+const EXCLUSIONS: AttrFlags =
+    AttrFlags::EXCLUDE_USER.union(AttrFlags::EXCLUDE_KERNEL).union(AttrFlags::EXCLUDE_HV);
+const GUEST_CHOICE: AttrFlags = AttrFlags::EXCLUDE_GUEST.union(AttrFlags::EXCLUDE_HOST);
+
+/// An event's place in a plan.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Place {
+    pub(crate) group: usize,
+    pub(crate) member: usize,
+}
+
+/// Changes the plan so that the event may open, and says whether there was anything left to
+/// change. What the user should hear of is added to `notes`.
+pub(crate) fn relax(
+    plan: &mut Plan,
+    place: Place,
+    refusal: Refusal,
+    notes: &mut Vec<String>,
+) -> bool {
+    use Refusal::{Invalid, NoSuchEvent, Permission, Unsupported};
+
+    let whole_cpus = plan.watches_cpus();
+    let event = &mut plan.groups[place.group].events[place.member];
+    let (flags, fields) = (event.attr.flags, event.attr.sample_type);
+    let has_kernel_chain = fields.contains(SampleType::CALLCHAIN)
+        && !flags.contains(AttrFlags::EXCLUDE_CALLCHAIN_KERNEL);
+    match refusal {
+        Permission if !flags.intersects(EXCLUSIONS) => {
+            event.restrict_to_user_space();
+            notes.push(format!(
+                "recording user space only, as kernel.perf_event_paranoid is {}; use sudo to see \
+                 the kernel too",
+                plan.host.paranoid
+            ));
+        }
+        Permission if flags.contains(AttrFlags::EXCLUDE_KERNEL) && has_kernel_chain => {
+            event.attr.flags |= AttrFlags::EXCLUDE_CALLCHAIN_KERNEL;
+        }
+        // Each PMU has its own way to refuse a precision.
+        Permission | NoSuchEvent | Unsupported | Invalid
+            if event.max_precision && event.attr.precise_ip > 0 =>
+        {
+            event.attr.precise_ip -= 1;
+        }
+        // Some PMUs, such as Apple's, cannot count inside a guest.
+        Unsupported
+            if event.attr.kind != EventKind::SOFTWARE && !flags.intersects(GUEST_CHOICE) =>
+        {
+            event.attr.flags |= AttrFlags::EXCLUDE_GUEST;
+        }
+        NoSuchEvent | Unsupported
+            if event.is_cycles() && !fields.contains(SampleType::BRANCH_STACK) =>
+        {
+            if event.max_precision {
+                event.attr.precise_ip = 3;
+            }
+            event.replace_with_clock(whole_cpus);
+            let clock = if whole_cpus { "cpu-clock" } else { "task-clock" };
+            notes.push(format!("this machine cannot sample cycles, so falling back to {clock}"));
+        }
+        Invalid if place.member > 0 && event.weak_group && !event.sample_read => {
+            let group = plan.groups.remove(place.group);
+            plan.groups.splice(place.group..place.group, break_up(&group));
+            notes.push("a weak group does not fit its PMU, so its events count apart".into());
+        }
+        _ => return false,
+    }
+    true
+}
+
+fn break_up(group: &PlannedGroup) -> impl Iterator<Item = PlannedGroup> {
+    let start = group.events[0].attr.flags & (AttrFlags::DISABLED | AttrFlags::ENABLE_ON_EXEC);
+    group.events.iter().cloned().map(move |mut event| {
+        event.attr.flags |= start;
+        PlannedGroup { name: None, events: vec![event], ..group.clone() }
+    })
+}
+
+/// The likely reason for a refusal, and the next step.
+pub(crate) fn advice(plan: &Plan, place: Place, refusal: Refusal) -> String {
+    let event = &plan.groups[place.group].events[place.member];
+    let attr = &event.attr;
+    let is_generic = attr.kind <= EventKind::BREAKPOINT;
+    let advice = match refusal {
+        Refusal::Permission => return permission_advice(&plan.host, event),
+        Refusal::NoSuchEvent | Refusal::Unsupported if !attr.branch_sample_type.is_empty() => {
+            "this machine cannot record branch stacks with it, so leave out -b, -j and lbr"
+        }
+        Refusal::NoSuchEvent => {
+            "it is not supported here, as is usual for hardware events in a virtual machine; try \
+             task-clock, or see `perf-cli list`"
+        }
+        Refusal::Busy if attr.kind == EventKind::BREAKPOINT => {
+            "the processor has no breakpoint left, so ask for fewer"
+        }
+        Refusal::Busy => "another program holds its PMU, so stop that first",
+        Refusal::TooManyFiles => {
+            "each event takes a descriptor for each CPU and thread, so record fewer or raise the \
+             hard limit of `ulimit -n`"
+        }
+        Refusal::NoSuchThread => "the target has ended",
+        _ if attr.kind == EventKind::BREAKPOINT => {
+            "the address must be a multiple of the length (1, 2, 4 or 8), and x86 cannot watch \
+             only reads"
+        }
+        _ if attr.precise_ip > 0 => "its PMU may lack that precision, which :P finds by itself",
+        _ if !is_generic => {
+            "its PMU may only count and not sample, or may need whole CPUs (-a) and no modifiers"
+        }
+        _ if place.member > 0 => "the group may not fit its PMU, so split it or add :W",
+        _ if plan.options.clock.is_some() && attr.kind != EventKind::SOFTWARE => {
+            "it may not work with that clock, so leave out -k"
+        }
+        _ => "the kernel does not take one of its settings, which --dry-run shows",
+    };
+    advice.to_owned()
+}
+
+fn permission_advice(host: &Host, event: &Event) -> String {
+    let paranoid = host.paranoid;
+    let sees_kernel = !event.attr.flags.contains(AttrFlags::EXCLUDE_KERNEL);
+    if host.privileged {
+        "a sandbox or security module forbids it; in a container, allow perf_event_open \
+         (docker run --cap-add PERFMON)"
+            .into()
+    } else if paranoid > 2 {
+        format!(
+            "kernel.perf_event_paranoid is {paranoid}; use sudo, or run `sudo sysctl \
+             kernel.perf_event_paranoid=2`"
+        )
+    } else if sees_kernel && paranoid > 1 {
+        format!(
+            "kernel.perf_event_paranoid is {paranoid}, which hides the kernel; use sudo, or run \
+             `sudo sysctl kernel.perf_event_paranoid=1`"
+        )
+    } else {
+        format!(
+            "with kernel.perf_event_paranoid at {paranoid}, only your own processes and ordinary \
+             events may be recorded; use sudo, or in a container add CAP_PERFMON"
+        )
+    }
+}

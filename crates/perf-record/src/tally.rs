@@ -1,0 +1,50 @@
+//! Counts records as they pass, reading no more of them than it must.
+
+use perfdata_format::{RecordKind, SampleTimes, SampleType};
+
+use crate::Plan;
+
+const HEADER_SIZE: usize = 8;
+
+#[derive(Debug, Default)]
+pub(crate) struct Tally {
+    pub(crate) bytes: u64,
+    pub(crate) samples: u64,
+    pub(crate) lost: u64,
+    pub(crate) times: Option<SampleTimes>,
+    /// Where a sample has its time, if every event's has one.
+    time_offset: Option<usize>,
+}
+
+impl Tally {
+    pub(crate) fn new(plan: &Plan) -> Self {
+        // A plan gives these fields, which precede the time, to all events or to none.
+        let earlier = SampleType::IDENTIFIER | SampleType::IP | SampleType::TID;
+        let layouts: Vec<_> = plan.events().map(|event| event.attr.sample_type).collect();
+        let all_timed = layouts.iter().all(|fields| fields.contains(SampleType::TIME));
+        let offset = HEADER_SIZE + 8 * (layouts[0] & earlier).iter().count();
+        Self { time_offset: all_timed.then_some(offset), ..Self::default() }
+    }
+
+    pub(crate) fn add(&mut self, mut records: &[u8]) {
+        self.bytes += records.len() as u64;
+        while let Some(&[a, b, c, d, _, _, e, f]) = records.first_chunk() {
+            let size = usize::from(u16::from_ne_bytes([e, f])).max(HEADER_SIZE);
+            let Some((record, rest)) = records.split_at_checked(size) else { return };
+            let word = |offset| Some(u64::from_ne_bytes(*record.get(offset..)?.first_chunk()?));
+            match RecordKind(u32::from_ne_bytes([a, b, c, d])) {
+                RecordKind::SAMPLE => {
+                    self.samples += 1;
+                    if let Some(time) = self.time_offset.and_then(word) {
+                        let times =
+                            self.times.get_or_insert(SampleTimes { first: time, last: time });
+                        (times.first, times.last) = (times.first.min(time), times.last.max(time));
+                    }
+                }
+                RecordKind::LOST => self.lost += word(HEADER_SIZE + 8).unwrap_or(0),
+                _ => {}
+            }
+            records = rest;
+        }
+    }
+}
