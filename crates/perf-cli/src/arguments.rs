@@ -3,10 +3,10 @@
 use std::ffi::OsString;
 use std::path::PathBuf;
 
-use clap::{Args, Parser};
+use clap::{Args, CommandFactory, Parser};
 
 use crate::commands::Command;
-use crate::lacking;
+use crate::{attached_values, lacking};
 
 /// Records programs and shows their profiles, with perf's files, flags and text.
 #[derive(Debug, Parser)]
@@ -34,6 +34,10 @@ impl GlobalFlags {
     }
 }
 
-pub(crate) fn parse(words: Vec<OsString>) -> Result<Arguments, clap::Error> {
+pub(crate) fn parse(mut words: Vec<OsString>) -> Result<Arguments, clap::Error> {
+    attached_values::add_equals_signs(
+        &Arguments::command(),
+        words.get_mut(1..).unwrap_or_default(),
+    );
     Arguments::try_parse_from(&words).map_err(|error| lacking::explain(error, &words))
 }

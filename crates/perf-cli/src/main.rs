@@ -1,6 +1,7 @@
 //! The `perf-cli` command: flags to options, one library call, then messages and an exit status.
 
 mod arguments;
+mod attached_values;
 mod commands;
 mod lacking;
 mod messages;

@@ -1,0 +1,68 @@
+//! `-e`, `--filter` and `-G`, whose order matters: the last two apply to the events before them.
+
+use clap::{ArgMatches, Args, Command, FromArgMatches};
+use event_spec::{Catalogue, Error, EventList};
+
+#[derive(Debug, Args)]
+#[command(next_help_heading = "Events")]
+struct Declared {
+    /// The events, such as cycles:u, 'sched:*' or '{cycles,instructions}' [default: cycles:P]
+    #[arg(short, long)]
+    event: Vec<String>,
+    /// Keep only those hits of the tracepoints before it that match, as in 'fd == 1'
+    #[arg(long)]
+    filter: Vec<String>,
+    /// Confine the events before it to these cgroups
+    #[arg(short = 'G', long, value_name = "NAME,...")]
+    cgroup: Vec<String>,
+}
+
+type Step = fn(&mut EventList, &str) -> Result<(), Error>;
+
+/// Each use of the flags, in the order in which they were typed.
+#[derive(Debug)]
+pub(super) struct EventFlags(Vec<(usize, Step, String)>);
+
+impl EventFlags {
+    pub(super) fn resolve(&self) -> Result<EventList, Error> {
+        let mut events = EventList::new(Catalogue::of_this_machine());
+        self.0.iter().try_for_each(|(_, step, text)| step(&mut events, text))?;
+        Ok(events)
+    }
+}
+
+impl FromArgMatches for EventFlags {
+    fn from_arg_matches(matches: &ArgMatches) -> Result<Self, clap::Error> {
+        let Declared { event, filter, cgroup } = Declared::from_arg_matches(matches)?;
+        let has_events = !event.is_empty();
+        let flags: [(_, Step, _); 3] = [
+            ("event", EventList::add, event),
+            ("filter", EventList::filter, filter),
+            ("cgroup", EventList::confine_to_cgroups, cgroup),
+        ];
+        let mut steps = Vec::new();
+        for (id, step, texts) in flags {
+            let positions = matches.indices_of(id).into_iter().flatten();
+            steps.extend(positions.zip(texts).map(|(position, text)| (position, step, text)));
+        }
+        if !has_events && matches.contains_id("cgroup") {
+            steps.push((0, EventList::add, perf_record::Plan::DEFAULT_EVENT.to_owned()));
+        }
+        steps.sort_by_key(|&(position, ..)| position);
+        Ok(Self(steps))
+    }
+
+    fn update_from_arg_matches(&mut self, matches: &ArgMatches) -> Result<(), clap::Error> {
+        Self::from_arg_matches(matches).map(|flags| *self = flags)
+    }
+}
+
+impl Args for EventFlags {
+    fn augment_args(command: Command) -> Command {
+        Declared::augment_args(command)
+    }
+
+    fn augment_args_for_update(command: Command) -> Command {
+        Declared::augment_args_for_update(command)
+    }
+}

@@ -1,0 +1,302 @@
+//! The flags of `record`, and the options that they stand for.
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+
+use clap::{ArgAction, Args};
+use event_spec::{CallGraph, Rate, parse_branch_filter};
+use perf_events::{CpuList, Host};
+use perf_record::{BufferSize, Clock, Options, RegisterSet, Schedule, Target};
+use perfdata_format::{AttrFlags, BranchSampleType, ReadFormat, SampleType};
+
+use super::events::EventFlags;
+
+#[derive(Debug, Args)]
+pub(crate) struct Flags {
+    /// The program to run, and its arguments. The recording ends when it does
+    #[arg(value_name = "COMMAND", trailing_var_arg = true)]
+    pub(super) workload: Vec<OsString>,
+    /// The file to write, or - for standard output [default: perf.data]
+    #[arg(short, long, value_name = "FILE")]
+    pub(super) output: Option<PathBuf>,
+    /// Compress with zstd, at a level from 1 to 22 written as in -z3
+    #[arg(short = 'z', long, value_name = "LEVEL", num_args = 0..=1, require_equals = true)]
+    #[arg(default_missing_value = "1")]
+    compression_level: Option<u32>,
+    /// The size of each buffer, in pages or with B, K, M or G
+    #[arg(short, long, value_name = "SIZE")]
+    mmap_pages: Option<BufferSize>,
+    /// Identify mapped files by inode, not by build ID
+    #[arg(short = 'B', long, alias = "no-buildid-mmap")]
+    no_buildid: bool,
+    /// Put build IDs in mapping records (the default)
+    #[arg(long, overrides_with = "no_buildid")]
+    buildid_mmap: bool,
+    /// Leave the build-ID cache alone (record never writes to it)
+    #[arg(short = 'N', long)]
+    no_buildid_cache: bool,
+    /// Show what would be opened, and record nothing
+    #[arg(long)]
+    pub(super) dry_run: bool,
+    /// Print only errors
+    #[arg(short, long)]
+    pub(super) quiet: bool,
+    /// Show the events as they were opened, and each refusal on the way
+    #[arg(short, long, action = ArgAction::Count)]
+    pub(super) verbose: u8,
+
+    #[command(flatten)]
+    pub(super) events: EventFlags,
+    #[command(flatten)]
+    target: TargetFlags,
+    #[command(flatten)]
+    sampling: SamplingFlags,
+    #[command(flatten)]
+    contents: ContentFlags,
+}
+
+#[derive(Debug, Args)]
+#[command(next_help_heading = "Target")]
+struct TargetFlags {
+    /// Record these running processes
+    #[arg(short, long, value_delimiter = ',', value_parser = task_id, conflicts_with = "tid")]
+    pid: Vec<u32>,
+    /// Record these running threads, without their children
+    #[arg(short, long, value_delimiter = ',', value_parser = task_id)]
+    tid: Vec<u32>,
+    /// Record the whole system (the default with no command, -p or -t)
+    #[arg(short, long)]
+    all_cpus: bool,
+    /// Record all that runs on these CPUs, as in 0,2-3
+    #[arg(short = 'C', long)]
+    cpu: Option<CpuList>,
+    /// Do not follow new threads and children
+    #[arg(short = 'i', long, overrides_with = "inherit")]
+    no_inherit: bool,
+    /// Follow new threads and children, also with -t
+    #[arg(long)]
+    inherit: bool,
+    /// Use a buffer for each thread, and follow no children
+    #[arg(long)]
+    per_thread: bool,
+}
+
+#[derive(Debug, Args)]
+#[command(next_help_heading = "Sampling")]
+struct SamplingFlags {
+    /// Samples a second, or max [default: 4000]
+    #[arg(short = 'F', long, value_parser = frequency, conflicts_with = "count")]
+    freq: Option<Frequency>,
+    /// Refuse a frequency above the kernel's limit
+    #[arg(long)]
+    strict_freq: bool,
+    /// Take a sample once in this many events
+    #[arg(short, long)]
+    count: Option<u64>,
+    /// Take no samples
+    #[arg(short, long)]
+    no_samples: bool,
+    /// Wait this long before sampling, or sample within ranges such as 10-20,30-40
+    #[arg(short = 'D', long, value_name = "MS", allow_negative_numbers = true)]
+    delay: Option<Schedule>,
+    /// Sample only user space
+    #[arg(long, conflicts_with = "all_kernel")]
+    all_user: bool,
+    /// Sample only the kernel
+    #[arg(long)]
+    all_kernel: bool,
+    /// The clock of the timestamps [default: monotonic]
+    #[arg(short = 'k', long)]
+    clockid: Option<Clock>,
+}
+
+#[derive(Debug, Args)]
+#[command(next_help_heading = "Contents")]
+struct ContentFlags {
+    /// Record call chains, by frame pointers unless --call-graph says otherwise
+    #[arg(short = 'g')]
+    call_chains: bool,
+    /// Record call chains by fp[,FRAMES], dwarf[,BYTES] or lbr
+    #[arg(long, value_name = "METHOD")]
+    call_graph: Option<CallGraph>,
+    /// Keep only the kernel's part of call chains
+    #[arg(long, conflicts_with = "user_callchains")]
+    kernel_callchains: bool,
+    /// Keep only the user part of call chains
+    #[arg(long)]
+    user_callchains: bool,
+    /// Record the latest taken branches
+    #[arg(short, long, conflicts_with = "branch_filter")]
+    branch_any: bool,
+    /// Record the latest branches of some kinds, as in any_call,u
+    #[arg(short = 'j', long, value_name = "KINDS", value_parser = parse_branch_filter)]
+    branch_filter: Option<BranchSampleType>,
+    /// Record the interrupted code's registers: all, or some as in -Iax,bx (-I? lists them)
+    #[arg(short = 'I', long, value_name = "NAMES", num_args = 0..=1, require_equals = true)]
+    #[arg(default_missing_value = "all")]
+    intr_regs: Option<RegisterSet>,
+    /// Record the registers of user space
+    #[arg(long, value_name = "NAMES", num_args = 0..=1, require_equals = true)]
+    #[arg(default_missing_value = "all")]
+    user_regs: Option<RegisterSet>,
+    /// Record data addresses; implies --sample-mem-info and --data-mmap
+    #[arg(short, long)]
+    data: bool,
+    /// Record where in the memory hierarchy data came from
+    #[arg(long)]
+    sample_mem_info: bool,
+    /// Record mappings of data as well as of code
+    #[arg(long)]
+    data_mmap: bool,
+    /// Record physical data addresses
+    #[arg(long)]
+    phys_data: bool,
+    /// Record the size of the data's page
+    #[arg(long)]
+    data_page_size: bool,
+    /// Record the size of the code's page
+    #[arg(long)]
+    code_page_size: bool,
+    /// Record the cost of each sampled operation
+    #[arg(short = 'W', long)]
+    weight: bool,
+    /// Record why transactions aborted
+    #[arg(long)]
+    transaction: bool,
+    /// Record times (the default)
+    #[arg(short = 'T', long)]
+    timestamp: bool,
+    /// Record periods, also with -c
+    #[arg(short = 'P', long)]
+    period: bool,
+    /// Record each sample's raw data
+    #[arg(short = 'R', long)]
+    raw_samples: bool,
+    /// Record each sample's CPU
+    #[arg(long)]
+    sample_cpu: bool,
+    /// Record each sample's event ID at a fixed place
+    #[arg(long)]
+    sample_identifier: bool,
+    /// Record each thread's counts when it ends
+    #[arg(short, long)]
+    stat: bool,
+    /// Record the enabled and running times of :S events
+    #[arg(long)]
+    running_time: bool,
+    /// Record context switches
+    #[arg(long)]
+    switch_events: bool,
+    /// Record the namespaces of threads
+    #[arg(long)]
+    namespaces: bool,
+    /// Do not record the loading of BPF programs
+    #[arg(long)]
+    no_bpf_event: bool,
+}
+
+#[derive(Clone, Copy, Debug)]
+enum Frequency {
+    Hertz(u64),
+    Highest,
+}
+
+fn frequency(text: &str) -> Result<Frequency, &'static str> {
+    match text.trim() {
+        text if text.eq_ignore_ascii_case("max") => Ok(Frequency::Highest),
+        text => text.parse().map(Frequency::Hertz).or(Err("give samples a second, or max")),
+    }
+}
+
+fn task_id(text: &str) -> Result<u32, &'static str> {
+    text.trim().parse().or(Err("give numbers with commas between, as `pgrep -d, NAME` does"))
+}
+
+impl Flags {
+    pub(super) fn options(&self, host: &Host) -> Options {
+        let mut options = Options::default();
+        options.compression = self.compression_level.filter(|&level| level != 0);
+        options.buffer_size = self.mmap_pages;
+        options.no_build_ids = self.no_buildid;
+        options.command_line =
+            std::env::args_os().map(|word| word.to_string_lossy().into_owned()).collect();
+        self.target.apply(&mut options, !self.workload.is_empty());
+        self.sampling.apply(&mut options, host);
+        self.contents.apply(&mut options);
+        options
+    }
+}
+
+impl TargetFlags {
+    fn apply(&self, options: &mut Options, has_workload: bool) {
+        options.target = if !self.pid.is_empty() {
+            Target::Processes(self.pid.clone())
+        } else if !self.tid.is_empty() {
+            Target::Threads(self.tid.clone())
+        } else if self.all_cpus || self.cpu.is_some() || !has_workload {
+            Target::System
+        } else {
+            Target::Workload
+        };
+        if self.all_cpus && options.target != Target::System {
+            log::warn!("-p and -t override -a");
+        }
+        options.cpus = self.cpu.clone();
+        options.inherit = (self.inherit || self.no_inherit).then_some(self.inherit);
+        options.per_thread = self.per_thread;
+    }
+}
+
+impl SamplingFlags {
+    fn apply(&self, options: &mut Options, host: &Host) {
+        options.rate = match self.freq {
+            Some(Frequency::Hertz(hertz)) => Some(Rate::Frequency(hertz)),
+            Some(Frequency::Highest) => Some(Rate::Frequency(host.max_sample_rate)),
+            None => self.count.map(Rate::Period),
+        };
+        options.strict_frequency = self.strict_freq;
+        options.no_samples = self.no_samples;
+        options.schedule = self.delay.clone().unwrap_or_default();
+        options.clock = self.clockid;
+        options.event_flags.set(AttrFlags::EXCLUDE_KERNEL, self.all_user);
+        options.event_flags.set(AttrFlags::EXCLUDE_USER, self.all_kernel);
+    }
+}
+
+impl ContentFlags {
+    fn apply(&self, options: &mut Options) {
+        let by_frame_pointers = CallGraph::FramePointers { max_frames: None };
+        options.call_graph =
+            self.call_graph.or(self.call_chains.then_some(by_frame_pointers)).unwrap_or_default();
+        options.branches = self
+            .branch_filter
+            .or(self.branch_any.then_some(BranchSampleType::ANY))
+            .unwrap_or_default();
+        options.interrupt_registers = self.intr_regs.unwrap_or_default();
+        options.user_registers = self.user_regs.unwrap_or_default();
+        options.no_bpf_events = self.no_bpf_event;
+
+        let fields = &mut options.sample_fields;
+        fields.set(SampleType::ADDR, self.data);
+        fields.set(SampleType::DATA_SRC, self.data || self.sample_mem_info);
+        fields.set(SampleType::PHYS_ADDR, self.phys_data);
+        fields.set(SampleType::DATA_PAGE_SIZE, self.data_page_size);
+        fields.set(SampleType::CODE_PAGE_SIZE, self.code_page_size);
+        fields.set(SampleType::WEIGHT, self.weight);
+        fields.set(SampleType::TRANSACTION, self.transaction);
+        fields.set(SampleType::TIME, self.timestamp);
+        fields.set(SampleType::PERIOD, self.period);
+        fields.set(SampleType::RAW, self.raw_samples);
+        fields.set(SampleType::CPU, self.sample_cpu || self.raw_samples);
+        fields.set(SampleType::IDENTIFIER, self.sample_identifier);
+
+        let times = ReadFormat::TOTAL_TIME_ENABLED | ReadFormat::TOTAL_TIME_RUNNING;
+        options.read_fields.set(times, self.stat || self.running_time);
+        options.event_flags.set(AttrFlags::INHERIT_STAT, self.stat);
+        options.event_flags.set(AttrFlags::EXCLUDE_CALLCHAIN_USER, self.kernel_callchains);
+        options.event_flags.set(AttrFlags::EXCLUDE_CALLCHAIN_KERNEL, self.user_callchains);
+        options.tracking_flags.set(AttrFlags::MMAP_DATA, self.data || self.data_mmap);
+        options.tracking_flags.set(AttrFlags::CONTEXT_SWITCH, self.switch_events);
+        options.tracking_flags.set(AttrFlags::NAMESPACES, self.namespaces);
+    }
+}

@@ -1,0 +1,56 @@
+//! Ctrl-C and `SIGTERM`, as something that the recorder can wait for.
+
+use std::io;
+use std::os::fd::{AsFd, BorrowedFd};
+use std::os::unix::net::UnixStream;
+use std::process::ExitCode;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
+
+use signal_hook::consts::{SIGINT, SIGTERM};
+use signal_hook::{flag, low_level};
+
+const SIGNALS: [i32; 2] = [SIGINT, SIGTERM];
+
+pub(super) struct Interrupts {
+    arrived: UnixStream,
+    caught: Arc<AtomicUsize>,
+    is_fatal: Arc<AtomicBool>,
+}
+
+impl Interrupts {
+    pub(super) fn catch() -> io::Result<Self> {
+        let (arrived, notifier) = UnixStream::pair()?;
+        let interrupts = Self { arrived, caught: Arc::default(), is_fatal: Arc::default() };
+        for signal in SIGNALS {
+            flag::register_conditional_default(signal, Arc::clone(&interrupts.is_fatal))?;
+            flag::register_usize(signal, Arc::clone(&interrupts.caught), signal as usize)?;
+            low_level::pipe::register(signal, notifier.try_clone()?)?;
+        }
+        Ok(interrupts)
+    }
+
+    /// Once the file is complete, another Ctrl-C ends the wait for a stubborn workload.
+    pub(super) fn stop_catching(&self) {
+        self.is_fatal.store(true, Ordering::SeqCst);
+    }
+
+    pub(super) fn caught(&self) -> i32 {
+        self.caught.load(Ordering::SeqCst) as i32
+    }
+}
+
+impl AsFd for Interrupts {
+    fn as_fd(&self) -> BorrowedFd<'_> {
+        self.arrived.as_fd()
+    }
+}
+
+/// Shells and cargo-flamegraph know an interruption by the signal that ends us. Any other signal
+/// becomes a shell's status for it, so that a workload's crash dumps no core of ours.
+pub(super) fn end_by(signal: i32) -> ExitCode {
+    if SIGNALS.contains(&signal) {
+        low_level::emulate_default_handler(signal).ok();
+    }
+    ExitCode::from(128 + signal as u8)
+}
