@@ -1,9 +1,10 @@
 //! Finding tracefs, or making a mount of our own.
 
+use std::fs::{self, File};
+use std::io::{self, Read};
 use std::os::fd::{AsRawFd, OwnedFd};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::{fs, io};
 
 use rustix::io::Errno;
 use rustix::mount::{FsMountFlags, FsOpenFlags, MountAttrFlags};
@@ -11,6 +12,7 @@ use rustix::mount::{FsMountFlags, FsOpenFlags, MountAttrFlags};
 use crate::Error;
 
 const USUAL_PLACES: [&str; 2] = ["/sys/kernel/tracing", "/sys/kernel/debug/tracing"];
+const FIRST_READ: usize = 4096;
 
 /// A tracing file system. Clones share one mount.
 #[derive(Clone, Debug)]
@@ -60,6 +62,12 @@ impl Tracefs {
 
     pub(crate) fn read(&self, relative: impl AsRef<Path>) -> Result<Vec<u8>, Error> {
         let path = self.path(relative);
-        fs::read(&path).map_err(|source| Error::reading(path, source))
+        // `header_page` and its like end after the first read, however short that is, and
+        // `fs::read` begins with a read of 32 bytes.
+        let mut bytes = Vec::with_capacity(FIRST_READ);
+        match File::open(&path).and_then(|mut file| file.read_to_end(&mut bytes)) {
+            Ok(_) => Ok(bytes),
+            Err(source) => Err(Error::reading(path, source)),
+        }
     }
 }
