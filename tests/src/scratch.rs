@@ -28,7 +28,8 @@ pub struct Scratch {
 impl Scratch {
     /// Makes an empty folder.
     pub fn new() -> Self {
-        let folder = TempDir::with_prefix("perf-cli-test-").expect("cannot make a scratch folder");
+        // perf 6.1 takes any file whose path begins with /tmp/perf- for a map of JIT code.
+        let folder = TempDir::with_prefix("test-perf-cli-").expect("cannot make a scratch folder");
         Scratch { folder }
     }
 
