@@ -1,3 +1,5 @@
 //! The end-to-end tests: one binary, with a module for each subject.
 
+mod list;
+mod record;
 mod workloads;

@@ -88,7 +88,11 @@ impl NewFile {
         let folder = path.parent().unwrap_or(Path::new("."));
         // The library's own message would name the temporary file.
         let created = tempfile::Builder::new().prefix(".perf.data").tempfile_in(folder);
-        let (file, temporary) = created.map_err(|error| error.kind())?.into_parts();
+        let plain = |error: io::Error| match error.kind() {
+            io::ErrorKind::NotFound => io::Error::new(error.kind(), "its folder does not exist"),
+            kind => kind.into(),
+        };
+        let (file, temporary) = created.map_err(plain)?.into_parts();
         Ok((file, Some(Self { temporary, path })))
     }
 

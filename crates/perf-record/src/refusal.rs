@@ -95,6 +95,10 @@ pub(crate) fn advice(plan: &Plan, place: Place, refusal: Refusal) -> String {
         Refusal::NoSuchEvent | Refusal::Unsupported if !attr.branch_sample_type.is_empty() => {
             "this machine cannot record branch stacks with it, so leave out -b, -j and lbr"
         }
+        Refusal::NoSuchEvent if plan.groups[place.group].cgroup.is_some() => {
+            "the machine lacks it, or the cgroup is not set up for events, which happens until some \
+             controller is enabled (`echo +cpu >cgroup.subtree_control` in the hierarchy's root)"
+        }
         Refusal::NoSuchEvent => {
             "it is not supported here, as is usual for hardware events in a virtual machine; try \
              task-clock, or see `perf-cli list`"
