@@ -153,3 +153,57 @@ fn permission_advice(host: &Host, event: &Event) -> String {
         )
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use event_spec::{Catalogue, EventList};
+    use tracefs::Tracefs;
+
+    use super::*;
+    use crate::Options;
+
+    /// Stands in for a PMU: relaxes the plan until `answer` refuses none of its events.
+    fn settle(text: &str, answer: impl Fn(&Event, Place) -> Option<Refusal>) -> Option<Plan> {
+        let empty = tempfile::tempdir().unwrap();
+        let mut events = EventList::new(Catalogue::new(empty.path(), Tracefs::at(empty.path())));
+        events.add(text).unwrap();
+        let mut host = Host::default();
+        host.online_cpus = "0".parse().unwrap();
+        let mut plan = Plan::new(events, Options::default(), host).unwrap();
+        loop {
+            let refused = plan.groups.iter().enumerate().find_map(|(group, planned)| {
+                planned.events.iter().enumerate().find_map(|(member, event)| {
+                    let place = Place { group, member };
+                    Some((place, answer(event, place)?))
+                })
+            });
+            let Some((place, refusal)) = refused else { return Some(plan) };
+            relax(&mut plan, place, refusal, &mut Vec::new()).then_some(())?;
+        }
+    }
+
+    #[test]
+    fn only_the_highest_precision_is_negotiable() {
+        let up_to_one = |event: &Event, _| (event.attr.precise_ip > 1).then_some(Refusal::Invalid);
+        let event = &settle("cycles:P", up_to_one).unwrap().groups[0].events[0];
+        assert_eq!((event.name.as_str(), event.attr.precise_ip), ("cycles:P", 1));
+        assert!(settle("cycles:pp", up_to_one).is_none());
+    }
+
+    #[test]
+    fn only_a_weak_group_is_broken_up() {
+        let one_counter = |_: &Event, place: Place| (place.member > 0).then_some(Refusal::Invalid);
+        let plan = settle("{cycles,branches}:W", one_counter).unwrap();
+        assert_eq!(plan.groups.len(), 2);
+        assert!(plan.events().all(|event| event.attr.flags.contains(AttrFlags::ENABLE_ON_EXEC)));
+        assert!(settle("{cycles,branches}", one_counter).is_none());
+    }
+
+    #[test]
+    fn a_kernel_that_refuses_everything_is_given_up_on() {
+        use Refusal::{Invalid, NoSuchEvent, Permission, Unsupported};
+        for refusal in [Permission, NoSuchEvent, Unsupported, Invalid] {
+            assert!(settle("cycles:P", |_, _| Some(refusal)).is_none());
+        }
+    }
+}

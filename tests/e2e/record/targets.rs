@@ -69,7 +69,7 @@ const WHOLE_SYSTEM: &str = r#"
     until grep -q Recording said; do sleep 0.1; done
     kill -USR1 $hot; wait $hot; kill -INT $recorder; wait $recorder || [ $? = 130 ]
     chmod a+w .; status=0
-    setpriv --reuid 65534 ./perf-cli record 2>refused || status=$?; [ $status = 1 ]
+    /usr/bin/setpriv --reuid 65534 ./perf-cli record 2>refused || status=$?; [ $status = 1 ]
     cp /proc/kallsyms /proc/modules .; chmod a+r all cpu cgroup perf.data
 "#;
 
