@@ -41,6 +41,7 @@ mod attr;
 mod bytes;
 mod codes;
 mod error;
+mod event_name;
 mod feature;
 mod header;
 mod metadata;

@@ -23,10 +23,43 @@ pub struct Btf {
     pub data: Vec<u8>,
 }
 
+/// Offsets in `struct bpf_prog_info`.
+const ID: usize = 4;
+const TAG: usize = 8;
+const NAME: usize = 64;
+const NR_JITED_KSYMS: usize = 104;
+const JITED_KSYMS: usize = 112;
+const JITED_FUNC_LENS: usize = 120;
+
 impl BpfProgram {
     /// The kernel's ID for the program.
     pub fn id(&self, order: ByteOrder) -> Option<u32> {
-        Cursor::new(self.info.get(4..)?, order).u32()
+        self.field(ID, order)?.u32()
+    }
+
+    /// The hash of its instructions.
+    pub fn tag(&self) -> Option<[u8; 8]> {
+        self.field(TAG, ByteOrder::NATIVE)?.array()
+    }
+
+    /// The first 15 bytes of its name.
+    pub fn name(&self) -> Option<&[u8]> {
+        self.field(NAME, ByteOrder::NATIVE)?.padded_text(16)
+    }
+
+    /// The address and size of the machine code of each of its functions.
+    pub fn functions(&self, order: ByteOrder) -> Option<Vec<(u64, u32)>> {
+        let array = |pointer| {
+            let start = usize::try_from(self.field(pointer, order)?.u64()?).ok()?;
+            Some(Cursor::new(self.data.get(start..)?, order))
+        };
+        let (count, mut sizes) =
+            (self.field(NR_JITED_KSYMS, order)?.u32()?, array(JITED_FUNC_LENS)?);
+        array(JITED_KSYMS)?.repeat(count.into(), |addresses| Some((addresses.u64()?, sizes.u32()?)))
+    }
+
+    fn field(&self, offset: usize, order: ByteOrder) -> Option<Cursor<'_>> {
+        Some(Cursor::new(self.info.get(offset..)?, order))
     }
 }
 

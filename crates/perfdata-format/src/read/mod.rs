@@ -49,7 +49,11 @@ pub enum Container {
     /// A file with a header, whose records lie in this range of bytes.
     File(Range<u64>),
     /// A sequence of records, the first of which hold the metadata.
-    Pipe,
+    #[non_exhaustive]
+    Pipe {
+        /// Whether the features come before the events, as they did around perf 4.16.
+        features_first: bool,
+    },
     /// A file like [`File`](Self::File), followed by one for each buffer. As those are read one
     /// after another, their `FINISHED_ROUND` records say nothing about order.
     Directory(Range<u64>),
@@ -148,7 +152,12 @@ impl Reader {
 
     fn of_pipe(prefix: Prefix, input: impl Input + 'static) -> Self {
         let metadata = Metadata { byte_order: prefix.order, ..Metadata::default() };
-        Self::new(metadata, Container::Pipe, None, Splitter::new(Box::new(input), prefix.size))
+        Self::new(
+            metadata,
+            Container::Pipe { features_first: false },
+            None,
+            Splitter::new(Box::new(input), prefix.size),
+        )
     }
 
     fn of_file(tables: tables::Tables, input: impl Input + 'static) -> Self {
@@ -235,7 +244,12 @@ impl Reader {
                 inline::add_event(&mut self.metadata, body).ok_or_else(malformed)?;
                 self.events = None;
             }
-            RecordKind::HEADER_FEATURE => drop(inline::add_feature(&mut self.metadata, body)),
+            RecordKind::HEADER_FEATURE => {
+                if let Container::Pipe { features_first } = &mut self.container {
+                    *features_first |= self.metadata.events.is_empty();
+                }
+                inline::add_feature(&mut self.metadata, body);
+            }
             RecordKind::EVENT_UPDATE => drop(inline::update_event(&mut self.metadata, body)),
             RecordKind::HEADER_TRACING_DATA => {
                 let mut data = Vec::new();
