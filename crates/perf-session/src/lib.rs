@@ -1,0 +1,66 @@
+//! A perf recording as a time-ordered stream of samples whose addresses can be named.
+//!
+//! A [`Session`] orders the records, follows threads and their mappings, applies the built-in
+//! filters, and shares the samples out among [`Worker`]s, one on each CPU. A view supplies the
+//! workers, and a commit step that gets their output in order. Formatting is left to the views,
+//! such as `perf-script` and `perf-report`, and making recordings to `perf-record`.
+//!
+//! ```
+//! use perf_session::{Options, Sample, Session, Worker};
+//! # use perfdata_format::{Attr, Comm, Event, Metadata, Reader, Record, SampleType, Writer};
+//! # let mut attr = Attr::default();
+//! # attr.sample_type = SampleType::TID;
+//! # let mut metadata = Metadata::default();
+//! # metadata.events.push(Event::new("cycles", attr, vec![]));
+//! # let mut writer = Writer::pipe(Vec::new(), metadata)?;
+//! # writer.write_record(&Record::Comm(Comm { pid: 0, tid: 0, comm: b"make", is_exec: true }))?;
+//! # writer.write_record(&Record::Sample(Default::default()))?;
+//! # let reader = Reader::from_stream(std::io::Cursor::new(writer.finish()?))?;
+//!
+//! struct Lines;
+//!
+//! impl Worker for Lines {
+//!     type Output = Vec<String>;
+//!
+//!     fn sample(&mut self, sample: &Sample<'_>, lines: &mut Vec<String>) {
+//!         let symbol = sample.locate(sample.ip()).and_then(|location| location.symbol());
+//!         let function = symbol.map_or(b"?".as_slice(), |symbol| symbol.name);
+//!         lines.push(format!("{} in {}", sample.comm().escape_ascii(), function.escape_ascii()));
+//!     }
+//! }
+//!
+//! // For a file, use `Session::open("perf.data", options)`.
+//! let session = Session::new(reader, Options::default())?;
+//! let mut all = Vec::new();
+//! session.run(|| Lines, |lines| Ok(all.append(lines)))?;
+//! assert_eq!(all, ["make in ?"]);
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+mod batch;
+mod error;
+mod frames;
+mod machine;
+mod pipeline;
+mod recording;
+mod sample;
+mod selection;
+mod sequencer;
+mod session;
+mod source;
+mod summary;
+mod text;
+mod time_ranges;
+
+pub use error::Error;
+pub use machine::Dso;
+pub use pipeline::Worker;
+pub use recording::{Event, Recording};
+pub use sample::{Frame, FrameKey, Location, Sample, SideRecord};
+pub use selection::Selection;
+pub use session::{Options, Session};
+pub use source::RecordSource;
+pub use summary::{EventSummary, Summary};
+pub use symbolizer::{BuildId, Symbol};
+pub use text::printable;
+pub use time_ranges::{TimeRanges, TimeRangesError};

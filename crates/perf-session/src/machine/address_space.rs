@@ -1,0 +1,114 @@
+//! The mappings of one process, or of the kernel, at one moment.
+
+use std::sync::Arc;
+
+use super::Dso;
+
+#[derive(Clone, Debug)]
+pub(crate) struct Mapping {
+    pub(crate) start: u64,
+    pub(crate) end: u64,
+    /// The offset in the file of `start`.
+    pub(crate) file_offset: u64,
+    pub(crate) dso: Arc<Dso>,
+}
+
+/// Sorted mappings that do not overlap.
+///
+/// Samples in flight share the state that they were taken in, so a change copies it. The mappings
+/// are kept in runs that the copies share, or a process that maps code all the time would take
+/// quadratic time.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct AddressSpace {
+    /// Differs between any two states of any spaces, apart from empty ones.
+    pub(crate) version: u64,
+    /// None is empty.
+    runs: Vec<Arc<Vec<Mapping>>>,
+}
+
+const MAX_RUN_LENGTH: usize = 128;
+
+impl AddressSpace {
+    #[inline]
+    pub(crate) fn find(&self, address: u64) -> Option<&Mapping> {
+        let run = self.runs.get(self.run_for(address))?;
+        run.get(run.partition_point(|mapping| mapping.end <= address))
+            .filter(|mapping| mapping.start <= address)
+    }
+
+    /// Adds a mapping, and cuts away what it overlaps, since no record tells of an unmapping.
+    pub(crate) fn insert(&mut self, mapping: Mapping) {
+        if mapping.start >= mapping.end {
+            return;
+        }
+        self.remove(mapping.start, mapping.end);
+        let index = self.run_for(mapping.start);
+        let Some(run) = self.runs.get_mut(index).map(Arc::make_mut) else {
+            return self.runs.push(Arc::new(vec![mapping]));
+        };
+        run.insert(run.partition_point(|other| other.start < mapping.start), mapping);
+        if run.len() > MAX_RUN_LENGTH {
+            let upper = run.split_off(run.len() / 2);
+            self.runs.insert(index + 1, Arc::new(upper));
+        }
+    }
+
+    pub(crate) fn remove(&mut self, start: u64, end: u64) {
+        let mut index = self.run_for(start);
+        while let Some(run) = self.runs.get_mut(index).filter(|run| run[0].start < end) {
+            let first = run.partition_point(|mapping| mapping.end <= start);
+            let overlapped = first..run.partition_point(|mapping| mapping.start < end);
+            if let Some((lowest, highest)) =
+                run[overlapped.clone()].first().zip(run[overlapped.clone()].last())
+            {
+                let below =
+                    (lowest.start < start).then(|| Mapping { end: start, ..lowest.clone() });
+                let above = (highest.end > end).then(|| {
+                    let file_offset = highest.file_offset.wrapping_add(end - highest.start);
+                    Mapping { start: end, file_offset, ..highest.clone() }
+                });
+                Arc::make_mut(run).splice(overlapped, below.into_iter().chain(above));
+            }
+            if run.is_empty() {
+                self.runs.remove(index);
+            } else {
+                index += 1;
+            }
+        }
+    }
+
+    /// The last run that starts at or below `address`, or else the first.
+    #[inline]
+    fn run_for(&self, address: u64) -> usize {
+        self.runs.get(1..).map_or(0, |later| later.partition_point(|run| run[0].start <= address))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(ProptestConfig { cases: 32, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
+
+        #[test]
+        fn every_address_has_the_offset_of_its_latest_mapping(
+            mappings in prop::collection::vec((0..4000u64, prop_oneof![50 => 0..6u64, 1 => 0..900u64]), 0..1500),
+        ) {
+            let dso = Dso::for_tests();
+            let (mut space, mut offsets) = (AddressSpace::default(), vec![None; 5000]);
+            for (number, (start, length)) in (0u64..).zip(mappings) {
+                let file_offset = number << 16;
+                space.insert(Mapping { start, end: start + length, file_offset, dso: Arc::clone(&dso) });
+                (0..length).for_each(|step| offsets[(start + step) as usize] = Some(file_offset + step));
+            }
+            for (address, offset) in (0u64..).zip(offsets) {
+                let found = space.find(address).map(|mapping| mapping.file_offset + address - mapping.start);
+                prop_assert_eq!(found, offset);
+            }
+        }
+    }
+}

@@ -1,0 +1,260 @@
+//! The bodies of code that mappings show, under the names that perf gives them.
+
+use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use foldhash::HashMap;
+use perfdata_format::{BuildIdEntry, CpuMode, FileIdentity, Mmap};
+use symbolizer::{BuildId, Module, Origin, RecordedSystem, RuntimeAddr, Symbolizer};
+
+use crate::Recording;
+
+/// A program, a library, the kernel, a kernel module or a region of generated code.
+#[derive(Debug)]
+pub struct Dso {
+    id: u32,
+    name: Box<[u8]>,
+    path: Box<[u8]>,
+    short_name: Box<[u8]>,
+    build_id: Option<BuildId>,
+    is_file: bool,
+    pub(crate) module: Arc<Module>,
+}
+
+impl Dso {
+    /// A small number that no other has in this session.
+    pub fn id(&self) -> u32 {
+        self.id
+    }
+
+    /// Its path, or a name such as `[kernel.kallsyms]`.
+    pub fn name(&self) -> &[u8] {
+        &self.name
+    }
+
+    /// Its path if the recording gives one, which for a kernel module may not be its name.
+    pub fn path(&self) -> &[u8] {
+        &self.path
+    }
+
+    /// The last part of its path, or a kernel module's name in brackets.
+    pub fn short_name(&self) -> &[u8] {
+        &self.short_name
+    }
+
+    /// The build ID that the recording gives it.
+    pub fn build_id(&self) -> Option<BuildId> {
+        self.build_id
+    }
+
+    /// Whether it is an object file, so that an offset in it means something.
+    pub fn is_file(&self) -> bool {
+        self.is_file
+    }
+
+    #[cfg(test)]
+    pub(super) fn for_tests() -> Arc<Self> {
+        let recording = Recording::new(Default::default(), perfdata_format::Container::File(0..0));
+        Dsos::new(&recording, Default::default()).generated(b"test", 1)
+    }
+}
+
+const KERNEL_NAME: &[u8] = b"[kernel.kallsyms]";
+/// A second view of the kernel's entry code, on x86-64 kernels with page-table isolation.
+const ENTRY_TRAMPOLINE: &[u8] = b"__entry_SYSCALL_64_trampoline";
+const PROT_EXEC: u32 = 4;
+const MAP_HUGETLB: u32 = 0x40000;
+
+/// Makes each [`Dso`] once.
+pub(super) struct Dsos {
+    symbolizer: Symbolizer,
+    known: HashMap<(Vec<u8>, Option<BuildId>), Arc<Dso>>,
+    /// The header's build IDs, by path.
+    user_ids: HashMap<Vec<u8>, BuildId>,
+    /// The header's entries for kernel modules, by short name, and for the kernel.
+    kernel_files: HashMap<Vec<u8>, (Vec<u8>, BuildId)>,
+}
+
+impl Dsos {
+    pub(super) fn new(recording: &Recording, options: symbolizer::Options) -> Self {
+        let features = &recording.metadata.features;
+        let (mut user_ids, mut kernel_files) = Default::default();
+        for entry in features.build_ids.iter().flatten() {
+            note_build_id(entry, &mut user_ids, &mut kernel_files);
+        }
+        let mut system = RecordedSystem::default();
+        system.arch.clone_from(&features.arch);
+        system.os_release.clone_from(&features.os_release);
+        system.kernel_build_id = kernel_files.get(KERNEL_NAME).map(|&(_, id)| id);
+        Self {
+            symbolizer: Symbolizer::new(options, system),
+            known: HashMap::default(),
+            user_ids,
+            kernel_files,
+        }
+    }
+
+    pub(super) fn add_build_id(&mut self, entry: &BuildIdEntry) {
+        note_build_id(entry, &mut self.user_ids, &mut self.kernel_files);
+    }
+
+    /// What a process mapped, and the offset in it at which the mapping starts.
+    pub(super) fn of_user_mapping(&mut self, mmap: &Mmap<'_>) -> (Arc<Dso>, u64) {
+        let name = mmap.filename;
+        if is_anonymous(mmap) {
+            let is_code =
+                if mmap.identity.is_some() { mmap.prot & PROT_EXEC != 0 } else { !mmap.is_data };
+            let dso = if is_code {
+                let name = format!("/tmp/perf-{}.map", mmap.pid).into_bytes();
+                let short_name = format!("[JIT] tid {}", mmap.pid).into_bytes();
+                self.get(&name, &short_name, None, || Origin::Anonymous { pid: mmap.pid as u32 })
+            } else {
+                self.get(name, file_name(name), None, || Origin::Nameless)
+            };
+            return (dso, mmap.addr);
+        }
+        let build_id = mapped_build_id(mmap).or_else(|| self.user_ids.get(name).copied());
+        match name {
+            b"[vdso]" => (self.get(name, name, build_id, || Origin::Vdso), 0),
+            [b'[', ..] => (self.get(name, name, build_id, || Origin::Nameless), mmap.pgoff),
+            _ => {
+                (self.get(name, file_name(name), build_id, || Origin::File(path(name))), mmap.pgoff)
+            }
+        }
+    }
+
+    /// The kernel or module that a record maps, unless it is something else.
+    pub(super) fn of_kernel_mapping(&mut self, mmap: &Mmap<'_>) -> Option<Arc<Dso>> {
+        let name = mmap.filename;
+        let is_kernel =
+            name.starts_with(&KERNEL_NAME[..KERNEL_NAME.len() - 1]) || name == ENTRY_TRAMPOLINE;
+        if !is_kernel && !name.starts_with(b"/") && !name.starts_with(b"[") {
+            return None;
+        }
+        let short_name = if is_kernel { KERNEL_NAME.to_vec() } else { module_name(name) };
+        let (name, listed_id) = match self.kernel_files.get(&short_name) {
+            Some((name, id)) => (name.clone(), Some(*id)),
+            None => (short_name.clone(), None),
+        };
+        let build_id = mapped_build_id(mmap).or(listed_id);
+        if is_kernel {
+            let is_vmlinux = name.windows(7).any(|part| part == b"vmlinux");
+            let short_name = if is_vmlinux { b"[kernel.vmlinux]" } else { file_name(&name) };
+            return Some(
+                self.get(&name, short_name, build_id, || Origin::Kernel { anchor: anchor(mmap) }),
+            );
+        }
+        let file = [name.as_slice(), mmap.filename].into_iter().find(|name| name.starts_with(b"/"));
+        let origin = || Origin::KernelModule {
+            name: String::from_utf8_lossy(&short_name).trim_matches(['[', ']']).to_owned(),
+            path: file.map(path),
+        };
+        Some(self.get(&name, &short_name, build_id, origin))
+    }
+
+    /// A function that the kernel generated.
+    pub(super) fn generated(&mut self, name: &[u8], size: u64) -> Arc<Dso> {
+        self.get(name, name, None, || Origin::Generated {
+            name: String::from_utf8_lossy(name).into_owned(),
+            size,
+        })
+    }
+
+    fn get(
+        &mut self,
+        name: &[u8],
+        short_name: &[u8],
+        build_id: Option<BuildId>,
+        origin: impl FnOnce() -> Origin,
+    ) -> Arc<Dso> {
+        let id = self.known.len() as u32;
+        let dso = self.known.entry((name.into(), build_id)).or_insert_with(|| {
+            let origin = origin();
+            let path: Box<[u8]> = match &origin {
+                Origin::KernelModule { path: Some(path), .. } => path.as_os_str().as_bytes().into(),
+                _ => Box::from(name),
+            };
+            let is_file = matches!(origin, Origin::File(_) | Origin::Vdso)
+                || (path.starts_with(b"/") && matches!(origin, Origin::KernelModule { .. }));
+            let module = self.symbolizer.module(origin, build_id);
+            Arc::new(Dso {
+                id,
+                name: name.into(),
+                path,
+                short_name: short_name.into(),
+                build_id,
+                is_file,
+                module,
+            })
+        });
+        Arc::clone(dso)
+    }
+}
+
+fn note_build_id(
+    entry: &BuildIdEntry,
+    user_ids: &mut HashMap<Vec<u8>, BuildId>,
+    kernel_files: &mut HashMap<Vec<u8>, (Vec<u8>, BuildId)>,
+) {
+    let (name, Some(id)) = (&entry.filename, valid_build_id(&entry.build_id)) else { return };
+    match entry.cpu_mode {
+        CpuMode::USER => drop(user_ids.insert(name.clone(), id)),
+        CpuMode::KERNEL => {
+            let is_module = name.windows(3).any(|part| part == b".ko")
+                || (name.starts_with(b"[")
+                    && !name.starts_with(b"[kernel.")
+                    && !name.starts_with(b"[vdso"));
+            let key = if is_module { module_name(name) } else { KERNEL_NAME.to_vec() };
+            kernel_files.entry(key).or_insert_with(|| (name.clone(), id));
+        }
+        _ => {}
+    }
+}
+
+fn mapped_build_id(mmap: &Mmap<'_>) -> Option<BuildId> {
+    match mmap.identity? {
+        FileIdentity::BuildId(bytes) => valid_build_id(bytes),
+        _ => None,
+    }
+}
+
+/// Recorders write zeros for an ID that they could not read.
+fn valid_build_id(bytes: &[u8]) -> Option<BuildId> {
+    BuildId::new(bytes).filter(|_| bytes.iter().any(|&byte| byte != 0))
+}
+
+fn is_anonymous(mmap: &Mmap<'_>) -> bool {
+    let prefixes: [&[u8]; 6] =
+        [b"//anon", b"/dev/zero", b"/anon_hugepage", b"/SYSV", b"[stack", b"[heap]"];
+    prefixes.iter().any(|prefix| mmap.filename.starts_with(prefix)) || mmap.flags & MAP_HUGETLB != 0
+}
+
+/// The kernel's record ends its name with a symbol, and has that symbol's address as its offset.
+fn anchor(mmap: &Mmap<'_>) -> Option<(String, RuntimeAddr)> {
+    let symbol = mmap
+        .filename
+        .strip_prefix(KERNEL_NAME)
+        .filter(|symbol| !symbol.is_empty() && mmap.pgoff != 0)?;
+    Some((String::from_utf8_lossy(symbol).into_owned(), RuntimeAddr(mmap.pgoff)))
+}
+
+/// `[snd_hda]` for `/lib/modules/.../snd-hda.ko.xz`.
+fn module_name(name: &[u8]) -> Vec<u8> {
+    let name = file_name(name);
+    let Some(stem) = name.windows(3).rposition(|part| part == b".ko").map(|end| &name[..end])
+    else {
+        return name.to_vec();
+    };
+    let stem = stem.iter().map(|&byte| if byte == b'-' { b'_' } else { byte });
+    [b'['].into_iter().chain(stem).chain([b']']).collect()
+}
+
+fn file_name(name: &[u8]) -> &[u8] {
+    name.rsplit(|&byte| byte == b'/').next().unwrap_or(name)
+}
+
+fn path(name: &[u8]) -> PathBuf {
+    OsStr::from_bytes(name).into()
+}

@@ -1,0 +1,101 @@
+//! The threads and processes that a recording has told of so far.
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+
+use foldhash::HashMap;
+use perfdata_format::Task;
+
+use super::AddressSpace;
+
+/// Samples can follow their thread's exit, so the threads that ended last are remembered.
+const ENDED_THREADS_KEPT: usize = 4096;
+
+#[derive(Default)]
+pub(super) struct Threads {
+    threads: HashMap<i32, Thread>,
+    processes: HashMap<i32, Process>,
+    ended: VecDeque<i32>,
+}
+
+struct Thread {
+    /// -1 until a record says.
+    pid: i32,
+    comm: Option<Arc<[u8]>>,
+    has_ended: bool,
+}
+
+#[derive(Default)]
+struct Process {
+    space: Arc<AddressSpace>,
+    thread_count: usize,
+}
+
+impl Threads {
+    /// A thread's name, or `:TID` if it has none yet.
+    pub(super) fn comm(&mut self, pid: i32, tid: i32) -> Arc<[u8]> {
+        match &self.thread(pid, tid).comm {
+            Some(comm) => Arc::clone(comm),
+            None => format!(":{tid}").into_bytes().into(),
+        }
+    }
+
+    pub(super) fn set_comm(&mut self, pid: i32, tid: i32, comm: &[u8]) {
+        self.thread(pid, tid).comm = Some(comm.into());
+    }
+
+    pub(super) fn space(&mut self, pid: i32, tid: i32) -> &mut Arc<AddressSpace> {
+        let pid = self.thread(pid, tid).pid;
+        &mut self.processes.entry(pid).or_default().space
+    }
+
+    pub(super) fn fork(&mut self, task: &Task) {
+        // A thread of that number in another process is one whose exit was lost.
+        if self.threads.get(&task.ptid).is_some_and(|parent| ![task.ppid, -1].contains(&parent.pid))
+        {
+            self.forget(task.ptid);
+        }
+        let comm = self.thread(task.ppid, task.ptid).comm.clone();
+        let inherited = Arc::clone(self.space(task.ppid, task.ptid));
+        self.forget(task.tid);
+        self.thread(task.pid, task.tid).comm = comm;
+        if task.pid != task.ppid && task.pid == task.tid {
+            *self.space(task.pid, task.tid) =
+                if task.is_preexisting { Arc::default() } else { inherited };
+        }
+    }
+
+    pub(super) fn exit(&mut self, task: &Task) {
+        self.thread(task.pid, task.tid).has_ended = true;
+        self.ended.push_back(task.tid);
+        if self.ended.len() > ENDED_THREADS_KEPT
+            && let Some(oldest) = self.ended.pop_front()
+            && self.threads.get(&oldest).is_some_and(|thread| thread.has_ended)
+        {
+            self.forget(oldest);
+        }
+    }
+
+    fn thread(&mut self, pid: i32, tid: i32) -> &mut Thread {
+        let thread = self.threads.entry(tid).or_insert_with(|| {
+            let comm = (tid == 0).then(|| b"swapper".as_slice().into());
+            Thread { pid: -1, comm, has_ended: false }
+        });
+        if thread.pid == -1 && pid != -1 {
+            thread.pid = pid;
+            self.processes.entry(pid).or_default().thread_count += 1;
+        }
+        thread
+    }
+
+    fn forget(&mut self, tid: i32) {
+        let Some(thread) = self.threads.remove(&tid).filter(|thread| thread.pid != -1) else {
+            return;
+        };
+        let process = self.processes.entry(thread.pid).or_default();
+        process.thread_count = process.thread_count.saturating_sub(1);
+        if process.thread_count == 0 {
+            self.processes.remove(&thread.pid);
+        }
+    }
+}

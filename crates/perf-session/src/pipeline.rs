@@ -1,0 +1,171 @@
+//! Runs workers over a recording in parallel, and commits their output in order.
+//!
+//! Every thread runs the same loop: take the sequencer and fill a batch, work on it alone, then hand
+//! in the output. Whoever hands in the next batch due commits it, and any that were waiting behind
+//! it. So no thread idles while there is work, and a batch stays in the cache of one CPU.
+
+use std::collections::BTreeMap;
+use std::io;
+use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
+
+use crate::batch::Batch;
+use crate::selection::Filter;
+use crate::sequencer::Sequencer;
+use crate::{Error, Recording, Sample, SideRecord, Summary};
+
+/// One thread's share of a view. It sees runs of consecutive samples, but not every run.
+pub trait Worker: Send {
+    /// What it makes of one run of samples. The commit step gets these in order, and must leave
+    /// each empty, as it is used again. A view that only adds things up needs none.
+    type Output: Default + Send;
+
+    /// Takes a selected sample.
+    fn sample(&mut self, sample: &Sample<'_>, output: &mut Self::Output);
+
+    /// Takes a sample in the selected time and on a selected CPU that another filter turned down.
+    fn filtered_sample(&mut self, _sample: &Sample<'_>) {}
+
+    /// Takes a record of a type that [`Options::side_records`](crate::Options) lists.
+    fn side_record(&mut self, _record: &SideRecord<'_>, _output: &mut Self::Output) {}
+}
+
+/// For a pass that wants only the [`Summary`].
+impl Worker for () {
+    type Output = ();
+
+    fn sample(&mut self, _sample: &Sample<'_>, _output: &mut ()) {}
+}
+
+pub(crate) struct Pipeline<'s, O, C> {
+    recording: &'s Recording,
+    filter: &'s Filter,
+    sequencer: Mutex<Sequencer<'s>>,
+    commit: Mutex<C>,
+    state: Mutex<State<O>>,
+    output_returned: Condvar,
+}
+
+struct State<O> {
+    /// Empty outputs. A thread needs one to start a batch, which bounds the work in flight.
+    spare: Vec<O>,
+    /// Outputs that wait for an earlier one, by batch.
+    finished: BTreeMap<u64, O>,
+    next_due: u64,
+    is_stopped: bool,
+    failure: Option<io::Error>,
+    damage: Vec<perfdata_format::Error>,
+}
+
+impl<'s, O: Default + Send, C: FnMut(&mut O) -> io::Result<()> + Send> Pipeline<'s, O, C> {
+    pub(crate) fn new(
+        recording: &'s Recording,
+        filter: &'s Filter,
+        sequencer: Sequencer<'s>,
+        commit: C,
+    ) -> Self {
+        let state = State {
+            spare: Vec::new(),
+            finished: BTreeMap::new(),
+            next_due: 0,
+            is_stopped: false,
+            failure: None,
+            damage: Vec::new(),
+        };
+        Self {
+            recording,
+            filter,
+            sequencer: Mutex::new(sequencer),
+            commit: Mutex::new(commit),
+            state: Mutex::new(state),
+            output_returned: Condvar::new(),
+        }
+    }
+
+    /// Runs each worker on a thread of its own, the first on this one.
+    pub(crate) fn run<W: Worker<Output = O>>(self, workers: &mut [W]) -> Result<Summary, Error> {
+        lock(&self.state).spare.resize_with(2 * workers.len(), O::default);
+        std::thread::scope(|scope| {
+            let (pipeline, mut workers) = (&self, workers.iter_mut());
+            let first = workers.next();
+            for worker in workers {
+                // The others do the work of a thread that cannot be started.
+                if let Err(error) =
+                    std::thread::Builder::new().spawn_scoped(scope, move || pipeline.work(worker))
+                {
+                    log::debug!("cannot start a thread: {error}");
+                }
+            }
+            first.into_iter().for_each(|worker| pipeline.work(worker));
+        });
+
+        let state = self.state.into_inner().unwrap_or_else(PoisonError::into_inner);
+        if let Some(failure) = state.failure {
+            return Err(Error::Output(failure));
+        }
+        let (mut summary, ending) =
+            self.sequencer.into_inner().unwrap_or_else(PoisonError::into_inner).finish();
+        ending?;
+        state.damage.into_iter().for_each(|error| summary.note_damage(error));
+        Ok(summary)
+    }
+
+    fn work(&self, worker: &mut impl Worker<Output = O>) {
+        // However one thread leaves, a panic included, nothing more will be read.
+        let _stop = OnDrop(|| {
+            lock(&self.state).is_stopped = true;
+            self.output_returned.notify_all();
+        });
+        let mut batch = Batch::default();
+        while let Some(mut output) = self.spare_output() {
+            if !lock(&self.sequencer).fill(&mut batch) {
+                return;
+            }
+            batch.deliver(self.recording, self.filter, worker, &mut output, |error| {
+                lock(&self.state).damage.push(error)
+            });
+            if let Err(error) = self.hand_in(batch.number, output) {
+                lock(&self.state).failure = Some(error);
+                return;
+            }
+        }
+    }
+
+    fn spare_output(&self) -> Option<O> {
+        let state = self
+            .output_returned
+            .wait_while(lock(&self.state), |state| state.spare.is_empty() && !state.is_stopped);
+        let mut state = state.unwrap_or_else(PoisonError::into_inner);
+        state.spare.pop().filter(|_| !state.is_stopped)
+    }
+
+    fn hand_in(&self, number: u64, output: O) -> io::Result<()> {
+        let mut state = lock(&self.state);
+        state.finished.insert(number, output);
+        // `next_due` moves on only after its commit, so one thread at a time gets an output here.
+        while let Some(mut output) = {
+            let due = state.next_due;
+            state.finished.remove(&due)
+        } {
+            drop(state);
+            lock(&self.commit)(&mut output)?;
+            state = lock(&self.state);
+            state.next_due += 1;
+            state.spare.push(output);
+            self.output_returned.notify_one();
+        }
+        Ok(())
+    }
+}
+
+/// The scope passes a thread's panic on, so poisoning has nothing to add.
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+struct OnDrop<F: FnMut()>(F);
+
+impl<F: FnMut()> Drop for OnDrop<F> {
+    fn drop(&mut self) {
+        (self.0)();
+    }
+}

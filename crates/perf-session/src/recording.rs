@@ -1,0 +1,91 @@
+//! What is known of a recording before its samples.
+
+use std::time::SystemTime;
+
+use perfdata_format::{Attr, Container, EventKind, Metadata};
+use tracepoint_format::TracingData;
+
+/// The events, header and tracepoint descriptions of a recording.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct Recording {
+    /// The header as it was stored.
+    pub metadata: Metadata,
+    /// The form that it came in.
+    pub container: Container,
+    /// When its file was last written, if it is one.
+    pub modified: Option<SystemTime>,
+    /// Its events, in the order of `metadata.events`.
+    pub events: Vec<Event>,
+    /// The descriptions of its tracepoints.
+    pub tracing_data: Option<TracingData>,
+}
+
+/// A recorded event.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Event {
+    /// Its position among the recording's events.
+    pub index: usize,
+    /// Its recorded name, or else one that describes it.
+    pub name: String,
+    /// How it was opened.
+    pub attr: Attr,
+}
+
+/// `PERF_COUNT_SW_DUMMY`.
+const SOFTWARE_DUMMY: u64 = 9;
+
+impl Event {
+    /// Whether it takes no samples, and only carries the records of mappings and threads.
+    pub fn is_dummy(&self) -> bool {
+        self.attr.kind == EventKind::SOFTWARE && self.attr.config == SOFTWARE_DUMMY
+    }
+}
+
+impl Recording {
+    /// The events in order, cut into the groups that were scheduled together. Most are alone.
+    pub fn groups(&self) -> Vec<&[Event]> {
+        let stored = self.metadata.features.groups.as_deref().unwrap_or_default();
+        let is_member = |event: &Event| {
+            stored.iter().any(|group| {
+                (1..group.members as usize)
+                    .contains(&event.index.wrapping_sub(group.leader as usize))
+            })
+        };
+        self.events.chunk_by(|_, next| is_member(next)).collect()
+    }
+
+    pub(crate) fn new(metadata: Metadata, container: Container) -> Self {
+        let tracing_data = metadata.features.tracing_data.as_deref().and_then(|bytes| {
+            TracingData::parse(bytes)
+                .inspect_err(|error| {
+                    log::warn!("the recording's tracepoint descriptions are unreadable: {error}")
+                })
+                .ok()
+        });
+        let events = (metadata.events.iter().enumerate())
+            .map(|(index, event)| Event {
+                index,
+                name: event
+                    .name
+                    .clone()
+                    .unwrap_or_else(|| describe(&event.attr, tracing_data.as_ref())),
+                attr: event.attr.clone(),
+            })
+            .collect();
+        Self { metadata, container, modified: None, events, tracing_data }
+    }
+}
+
+fn describe(attr: &Attr, tracing_data: Option<&TracingData>) -> String {
+    if attr.kind != EventKind::TRACEPOINT {
+        return attr
+            .derived_name()
+            .unwrap_or_else(|| format!("unknown attr type: {}", attr.kind.0));
+    }
+    match tracing_data.and_then(|data| data.format(attr.config)) {
+        Some(format) => format!("{}:{}", format.system(), format.name()),
+        None => "unknown tracepoint".to_owned(),
+    }
+}

@@ -1,0 +1,202 @@
+//! What a worker is shown: a sample or another record, in the state that the machine was in.
+
+use perfdata_format::{CpuMode, RawRecord, Record, SampleId, Words};
+use symbolizer::{Placement, RuntimeAddr, Symbol};
+
+use crate::frames::Frames;
+use crate::machine::{AddressSpace, Context, Mapping};
+use crate::{Dso, Event, Recording};
+
+/// A sample, with the means to say what its addresses are.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct Sample<'a> {
+    /// Its event.
+    pub event: &'a Event,
+    /// Its process, or -1.
+    pub pid: i32,
+    /// Its thread, or -1.
+    pub tid: i32,
+    /// How many events it stands for.
+    pub period: u64,
+    /// All that was recorded.
+    pub fields: &'a perfdata_format::Sample<'a>,
+    user_chain: Option<Words<'a>>,
+    context: &'a Context,
+}
+
+/// An address, and the privilege level whose address space it is in.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Frame {
+    /// The address, as the sampled code saw it.
+    pub address: u64,
+    /// The level.
+    pub mode: CpuMode,
+}
+
+/// Frames with equal keys have the same [`Location`], so the key suits a cache of what a view
+/// makes of one. A profile has millions of frames but few keys.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct FrameKey {
+    space_version: u64,
+    address: u64,
+}
+
+/// A place in a mapping.
+#[derive(Clone, Copy, Debug)]
+pub struct Location<'a> {
+    mapping: &'a Mapping,
+    address: u64,
+}
+
+/// A record that is not a sample, of a type that [`Options::side_records`](crate::Options) lists.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct SideRecord<'a> {
+    /// The record.
+    pub record: Record<'a>,
+    /// The event that it came with. The recorder's own types have none.
+    pub event: Option<&'a Event>,
+    /// The process that was running.
+    pub pid: i32,
+    /// The thread that was running.
+    pub tid: i32,
+    /// When it happened, or zero.
+    pub time: u64,
+    /// The CPU, if it was recorded.
+    pub cpu: Option<u32>,
+    /// The `misc` field of its header.
+    pub misc: u16,
+    /// The name of the thread that it is about, once it has taken effect.
+    pub comm: &'a [u8],
+}
+
+impl<'a> Sample<'a> {
+    #[inline]
+    pub(crate) fn new(
+        event: &'a Event,
+        fields: &'a perfdata_format::Sample<'a>,
+        period: Option<u64>,
+        user_chain: Option<Words<'a>>,
+        context: &'a Context,
+    ) -> Self {
+        let period = period.or(fields.period).unwrap_or(event.attr.sample_period);
+        Self {
+            event,
+            pid: fields.pid.unwrap_or(-1),
+            tid: fields.tid.unwrap_or(-1),
+            period,
+            fields,
+            user_chain,
+            context,
+        }
+    }
+
+    /// Its thread's name, or `:TID` if the recording has given none.
+    #[inline]
+    pub fn comm(&self) -> &'a [u8] {
+        &self.context.comm
+    }
+
+    /// The sampled instruction.
+    #[inline]
+    pub fn ip(&self) -> Frame {
+        Frame { address: self.fields.ip.unwrap_or(0), mode: self.fields.cpu_mode }
+    }
+
+    /// Its call stack, innermost first, if its event records one.
+    #[inline]
+    pub fn frames(&self) -> Option<impl Iterator<Item = Frame> + use<'a>> {
+        Frames::new(self.fields, &self.event.attr, self.user_chain)
+    }
+
+    /// An address whose level was not recorded, such as that of data or of a branch.
+    pub fn frame_at(&self, address: u64) -> Frame {
+        let is_kernel = self.context.user.find(address).is_none()
+            && self.context.kernel.find(address).is_some();
+        Frame { address, mode: if is_kernel { CpuMode::KERNEL } else { CpuMode::USER } }
+    }
+
+    /// The mapping that held `frame` when the sample was taken.
+    #[inline]
+    pub fn locate(&self, frame: Frame) -> Option<Location<'a>> {
+        Some(Location { mapping: self.space(frame)?.find(frame.address)?, address: frame.address })
+    }
+
+    /// The key under which to cache what [`locate`](Self::locate) leads to.
+    #[inline]
+    pub fn key(&self, frame: Frame) -> FrameKey {
+        FrameKey {
+            space_version: self.space(frame).map_or(0, |space| space.version),
+            address: frame.address,
+        }
+    }
+
+    #[inline]
+    fn space(&self, frame: Frame) -> Option<&'a AddressSpace> {
+        match frame.mode {
+            CpuMode::USER => Some(&self.context.user),
+            CpuMode::KERNEL => Some(&self.context.kernel),
+            _ => None,
+        }
+    }
+}
+
+impl<'a> Location<'a> {
+    /// What is mapped there.
+    pub fn dso(&self) -> &'a Dso {
+        &self.mapping.dso
+    }
+
+    /// The offset in that file. Where there is no file it is the address.
+    pub fn file_offset(&self) -> u64 {
+        self.mapping.file_offset.wrapping_add(self.address - self.mapping.start)
+    }
+
+    /// The function or variable there. The first call for a file reads its symbols.
+    pub fn symbol(&self) -> Option<Symbol<'a>> {
+        let placement = Placement {
+            start: RuntimeAddr(self.mapping.start),
+            file_offset: self.mapping.file_offset,
+        };
+        self.mapping.dso.module.symbol_at(placement, RuntimeAddr(self.address))
+    }
+}
+
+impl<'a> SideRecord<'a> {
+    pub(crate) fn new(
+        raw: RawRecord<'a>,
+        recording: &'a Recording,
+        context: &'a Context,
+    ) -> Option<Self> {
+        let (record, id) = (raw.parse().ok()?, raw.sample_id());
+        let (pid, tid) = id.pid.zip(id.tid).unwrap_or_else(|| subject(&record, &id));
+        let time = match &record {
+            Record::Fork(task) | Record::Exit(task) => id.time.unwrap_or(task.time),
+            _ => id.time.unwrap_or(0),
+        };
+        let event = raw.event().and_then(|index| recording.events.get(index));
+        Some(Self {
+            record,
+            event,
+            pid,
+            tid,
+            time,
+            cpu: id.cpu,
+            misc: raw.misc(),
+            comm: &context.comm,
+        })
+    }
+}
+
+/// The process and thread that a record is about.
+pub(crate) fn subject(record: &Record<'_>, id: &SampleId) -> (i32, i32) {
+    match record {
+        Record::Comm(comm) => (comm.pid, comm.tid),
+        Record::Mmap(mmap) => (mmap.pid, mmap.tid),
+        Record::Fork(task) | Record::Exit(task) => (task.pid, task.tid),
+        Record::Namespaces(namespaces) => (namespaces.pid, namespaces.tid),
+        _ => (id.pid.unwrap_or(-1), id.tid.unwrap_or(-1)),
+    }
+}

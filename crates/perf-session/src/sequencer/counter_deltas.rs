@@ -1,0 +1,34 @@
+//! Turns the counter values in samples into periods.
+//!
+//! An event with the `:S` modifier samples for its whole group, and gives each member's running
+//! total. That stands for one sample of each member, whose period is how much it has grown.
+
+use foldhash::HashMap;
+use perfdata_format::{AttrFlags, Counter, Metadata};
+
+pub(super) struct CounterDeltas {
+    /// By ID: the event, and whether each thread has a total of its own.
+    events: HashMap<u64, (usize, bool)>,
+    totals: HashMap<(u64, Option<i32>), u64>,
+}
+
+impl CounterDeltas {
+    pub(super) fn new(metadata: &Metadata) -> Self {
+        let events = metadata.events.iter().enumerate().flat_map(|(index, event)| {
+            let is_per_thread = event.attr.flags.contains(AttrFlags::INHERIT);
+            event.ids.iter().map(move |&id| (id, (index, is_per_thread)))
+        });
+        Self { events: events.collect(), totals: HashMap::default() }
+    }
+
+    /// The counter's event and how much it has grown, if it has.
+    pub(super) fn advance(&mut self, counter: Counter, tid: i32) -> Option<(usize, u64)> {
+        let id = counter.id?;
+        let &(event, is_per_thread) = self.events.get(&id)?;
+        let previous =
+            self.totals.insert((id, is_per_thread.then_some(tid)), counter.value).unwrap_or(0);
+        // A smaller total is that of a new thread with an old one's number.
+        let growth = counter.value.checked_sub(previous).unwrap_or(counter.value);
+        (growth > 0).then_some((event, growth))
+    }
+}

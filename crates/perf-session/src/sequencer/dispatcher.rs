@@ -1,0 +1,176 @@
+//! Applies records to the machine in order, and fills batches with what the workers must see.
+
+use foldhash::HashMap;
+use perfdata_format::{AttrFlags, Block, CpuMode, RawRecord, Record, RecordKind, SampleType};
+
+use super::counter_deltas::CounterDeltas;
+use super::deferred::{self, Deferred, HeldSample};
+use super::queue::HeldBlock;
+use crate::batch::{Batch, Item, Place};
+use crate::machine::Machine;
+use crate::selection::Filter;
+use crate::{Recording, Summary};
+
+pub(super) struct Dispatcher<'s> {
+    recording: &'s Recording,
+    filter: &'s Filter,
+    side_records: &'s [RecordKind],
+    machine: Machine,
+    counter_deltas: CounterDeltas,
+    deferred: Deferred,
+    /// By thread, the contexts of the current batch that are still true.
+    contexts: HashMap<i32, u32>,
+    pub(super) summary: Summary,
+}
+
+impl<'s> Dispatcher<'s> {
+    pub(super) fn new(
+        recording: &'s Recording,
+        filter: &'s Filter,
+        side_records: &'s [RecordKind],
+        machine: Machine,
+    ) -> Self {
+        Self {
+            recording,
+            filter,
+            side_records,
+            machine,
+            counter_deltas: CounterDeltas::new(&recording.metadata),
+            deferred: Deferred::default(),
+            contexts: HashMap::default(),
+            summary: Summary::new(recording.events.len()),
+        }
+    }
+
+    pub(super) fn start_batch(&mut self) {
+        self.contexts.clear();
+    }
+
+    #[inline]
+    pub(super) fn dispatch(&mut self, held: &mut HeldBlock, position: u32, batch: &mut Batch) {
+        let block = match held.in_batch {
+            Some((number, index)) if number == batch.number => index,
+            _ => held.in_batch.insert((batch.number, batch.add_block(&held.block))).1,
+        };
+        let Some(record) = held.block.record_at(position) else { return };
+        let place = Place { block, position };
+        if record.kind() == RecordKind::SAMPLE {
+            self.sample(record, &held.block, place, batch);
+        } else {
+            self.side_record(record, place, batch);
+        }
+    }
+
+    /// Delivers the samples that are still waiting for a call chain.
+    pub(super) fn finish(&mut self, batch: &mut Batch) {
+        for sample in self.deferred.release_all() {
+            self.add_held_sample(&sample, None, batch);
+        }
+    }
+
+    #[inline]
+    fn sample(&mut self, record: RawRecord<'_>, block: &Block, place: Place, batch: &mut Batch) {
+        let Some(event) = record.event().and_then(|index| self.recording.events.get(index)) else {
+            return self.summary.unattributed_samples += 1;
+        };
+        if event.attr.flags.contains(AttrFlags::DEFER_CALLCHAIN)
+            && let Ok(sample) = record.parse_sample()
+            && let Some(cookie) = deferred::cookie(&sample)
+        {
+            let held = HeldSample { block: block.clone(), position: place.position, cookie };
+            return self.deferred.hold(sample.tid.unwrap_or(-1), held);
+        }
+        self.add_sample(record, event.index, place, None, batch);
+    }
+
+    fn add_held_sample(
+        &mut self,
+        sample: &HeldSample,
+        user_chain: Option<Place>,
+        batch: &mut Batch,
+    ) {
+        let place = Place { block: batch.add_block(&sample.block), position: sample.position };
+        if let Some(record) = sample.block.record_at(sample.position)
+            && let Some(event) = record.event()
+        {
+            self.add_sample(record, event, place, user_chain, batch);
+        }
+    }
+
+    #[inline]
+    fn add_sample(
+        &mut self,
+        record: RawRecord<'_>,
+        event: usize,
+        place: Place,
+        user_chain: Option<Place>,
+        batch: &mut Batch,
+    ) {
+        let id = record.sample_id();
+        let (pid, tid) = (id.pid.unwrap_or(-1), id.tid.unwrap_or(-1));
+        let is_guest = matches!(record.cpu_mode(), CpuMode::GUEST_KERNEL | CpuMode::GUEST_USER);
+        self.summary.guest_samples += u64::from(is_guest);
+        let context = (!is_guest && self.filter.covers(id.time, id.cpu))
+            .then(|| self.context(pid, tid, batch));
+
+        let mut add = |event: usize, period| {
+            self.summary.events[event].samples += 1;
+            if let Some(context) = context {
+                batch.push(
+                    Item::Sample { place, context, event: event as u32, period, user_chain },
+                    record,
+                );
+            }
+        };
+        let has_counters = self.recording.events[event].attr.sample_type.contains(SampleType::READ);
+        match has_counters.then(|| record.parse_sample().ok()?.read).flatten() {
+            Some(counters) if counters.iter().all(|counter| counter.id.is_some()) => {
+                let grown =
+                    counters.iter().filter_map(|counter| self.counter_deltas.advance(counter, tid));
+                grown.for_each(|(event, growth)| add(event, Some(growth)));
+            }
+            _ => add(event, None),
+        }
+    }
+
+    fn side_record(&mut self, raw: RawRecord<'_>, place: Place, batch: &mut Batch) {
+        let record = match raw.parse() {
+            Ok(record) => record,
+            Err(error) => return self.summary.note_damage(error),
+        };
+        let id = raw.sample_id();
+        if self.machine.apply(&record) {
+            self.contexts.clear();
+        }
+        match &record {
+            Record::Lost(lost) => {
+                self.summary.lost_records = self.summary.lost_records.saturating_add(lost.lost)
+            }
+            Record::LostSamples(count) => self.summary.note_lost_samples(raw, *count),
+            Record::BuildId(entry) => self.summary.build_ids.push(entry.clone()),
+            Record::DeferredCallchain(chain) => {
+                for sample in self.deferred.release(id.tid.unwrap_or(-1)) {
+                    self.add_held_sample(
+                        &sample,
+                        (sample.cookie == chain.cookie).then_some(place),
+                        batch,
+                    );
+                }
+            }
+            _ => {}
+        }
+        if self.side_records.contains(&raw.kind()) && self.filter.covers_cpu(id.cpu) {
+            let (pid, tid) = crate::sample::subject(&record, &id);
+            let context = self.context(pid, tid, batch);
+            batch.push(Item::SideRecord { place, context }, raw);
+        }
+    }
+
+    #[inline]
+    fn context(&mut self, pid: i32, tid: i32, batch: &mut Batch) -> u32 {
+        *self
+            .contexts
+            .entry(tid)
+            .or_insert_with(|| batch.add_context(self.machine.context(pid, tid)))
+    }
+}

@@ -1,0 +1,130 @@
+//! Opens a recording and runs a view over it.
+
+use std::num::NonZeroUsize;
+use std::path::Path;
+use std::sync::Arc;
+use std::{fmt, io, thread};
+
+use perfdata_format::{Reader, RecordKind, SampleTimes};
+
+use crate::pipeline::Pipeline;
+use crate::selection::Filter;
+use crate::sequencer::Sequencer;
+use crate::{Error, RecordSource, Recording, Selection, Summary, TimeRanges, Worker};
+
+/// How to read a recording.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Options {
+    /// Which samples to keep.
+    pub selection: Selection,
+    /// Where to look for names.
+    pub symbols: symbolizer::Options,
+    /// How many threads to use. The default is one for each CPU.
+    pub jobs: Option<NonZeroUsize>,
+    /// The types of the other records that workers are shown among the samples.
+    pub side_records: Vec<RecordKind>,
+    /// Leaves the records in the order in which they were written.
+    pub file_order: bool,
+}
+
+/// A recording that is ready for one pass.
+pub struct Session {
+    source: Box<dyn RecordSource>,
+    recording: Arc<Recording>,
+    sample_times: Option<SampleTimes>,
+    options: Options,
+}
+
+impl Session {
+    /// Opens the file, named pipe or `--threads` folder at `path`.
+    pub fn open(path: impl AsRef<Path>, options: Options) -> Result<Self, Error> {
+        let path = path.as_ref();
+        let status = path.metadata().map_err(perfdata_format::Error::from)?;
+        let mut session = Self::with_time(Reader::open(path)?, options, status.modified().ok())?;
+        if session.lacks_duration() && (status.is_file() || status.is_dir()) {
+            session.sample_times = Some(measure_duration(Reader::open(path)?));
+        }
+        Ok(session)
+    }
+
+    /// Takes records from any source, such as a [`Reader`] of standard input.
+    pub fn new(source: impl RecordSource + 'static, options: Options) -> Result<Self, Error> {
+        Self::with_time(source, options, None)
+    }
+
+    /// The events and header. It is shared, so that workers can refer to it during the run.
+    pub fn recording(&self) -> &Arc<Recording> {
+        &self.recording
+    }
+
+    /// The options, which a view may add to before it runs.
+    pub fn options_mut(&mut self) -> &mut Options {
+        &mut self.options
+    }
+
+    /// Shows every selected sample to one of the workers that `new_worker` makes, and passes their
+    /// outputs to `commit` in the order of the samples, whatever the number of threads.
+    ///
+    /// It gives back the workers, and logs a warning if the recording was damaged or incomplete.
+    pub fn run<W: Worker>(
+        self,
+        new_worker: impl FnMut() -> W,
+        commit: impl FnMut(&mut W::Output) -> io::Result<()> + Send,
+    ) -> Result<(Summary, Vec<W>), Error> {
+        if self.lacks_duration() {
+            return Err(Error::UnknownDuration);
+        }
+        let Self { source, recording, sample_times, options } = self;
+        let times = sample_times.unwrap_or_default();
+        let filter = Filter::new(options.selection.clone(), times.first, times.last);
+        let jobs = options
+            .jobs
+            .or_else(|| thread::available_parallelism().ok())
+            .map_or(1, NonZeroUsize::get);
+        let mut workers: Vec<W> = std::iter::repeat_with(new_worker).take(jobs).collect();
+
+        let sequencer = Sequencer::new(source, &recording, &filter, &options);
+        let summary = Pipeline::new(&recording, &filter, sequencer, commit).run(&mut workers)?;
+        summary.warn();
+        Ok((summary, workers))
+    }
+
+    fn with_time(
+        source: impl RecordSource + 'static,
+        options: Options,
+        modified: Option<std::time::SystemTime>,
+    ) -> Result<Self, Error> {
+        let metadata = source.metadata().clone();
+        if metadata.events.is_empty() {
+            return Err(Error::NoEvents);
+        }
+        let sample_times = metadata.features.sample_times.clone().filter(|times| times.last != 0);
+        let recording =
+            Recording { modified, ..Recording::new(metadata, source.container().clone()) };
+        Ok(Self { source: Box::new(source), recording: Arc::new(recording), sample_times, options })
+    }
+
+    fn lacks_duration(&self) -> bool {
+        self.sample_times.is_none()
+            && self.options.selection.time.as_ref().is_some_and(TimeRanges::needs_duration)
+    }
+}
+
+impl fmt::Debug for Session {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Session").field("options", &self.options).finish_non_exhaustive()
+    }
+}
+
+/// Finds what the header does not say. A fault in the file is left for the real pass to report.
+fn measure_duration(mut reader: Reader) -> SampleTimes {
+    let mut times = SampleTimes { first: u64::MAX, last: 0 };
+    while let Ok(Some(block)) = reader.next_block() {
+        let samples = block.records().filter(|record| record.kind() == RecordKind::SAMPLE);
+        for time in samples.filter_map(|record| record.time()) {
+            times = SampleTimes { first: times.first.min(time), last: times.last.max(time) };
+        }
+    }
+    times
+}

@@ -1,0 +1,38 @@
+//! Where records come from.
+
+use perfdata_format::{Block, Container, Metadata, Reader, Shortfall};
+
+/// A supply of records, in the order in which they were written.
+pub trait RecordSource: Send {
+    /// The events and features of the records to come.
+    fn metadata(&self) -> &Metadata;
+
+    /// The form that the records come in.
+    fn container(&self) -> &Container;
+
+    /// The next records, or `None` at the end. It may wait for them.
+    fn next_block(&mut self) -> Result<Option<Block>, perfdata_format::Error>;
+
+    /// After the end, how the supply was incomplete, if it was.
+    fn shortfall(&self) -> Option<Shortfall> {
+        None
+    }
+}
+
+impl RecordSource for Reader {
+    fn metadata(&self) -> &Metadata {
+        self.metadata()
+    }
+
+    fn container(&self) -> &Container {
+        self.container()
+    }
+
+    fn next_block(&mut self) -> Result<Option<Block>, perfdata_format::Error> {
+        self.next_block()
+    }
+
+    fn shortfall(&self) -> Option<Shortfall> {
+        self.shortfall()
+    }
+}

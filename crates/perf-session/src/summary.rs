@@ -1,0 +1,114 @@
+//! What a whole pass over a recording found.
+
+use std::collections::BTreeMap;
+
+use perfdata_format::{BuildIdEntry, RawRecord, RecordKind, Shortfall};
+
+/// Counts of everything that was read, whether or not it was selected.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct Summary {
+    /// By the position of the event.
+    pub events: Vec<EventSummary>,
+    /// Records that the kernel dropped because a buffer was full.
+    pub lost_records: u64,
+    /// The build IDs that came as records, and so are not in the header.
+    pub build_ids: Vec<BuildIdEntry>,
+    pub(crate) guest_samples: u64,
+    pub(crate) unattributed_samples: u64,
+    pub(crate) shortfall: Option<Shortfall>,
+    /// How many records were damaged, and one of them.
+    damage: Option<(u64, perfdata_format::Error)>,
+    sample_records: u64,
+    other_records: BTreeMap<RecordKind, u64>,
+}
+
+/// The counts of one event.
+#[derive(Clone, Copy, Debug, Default)]
+#[non_exhaustive]
+pub struct EventSummary {
+    /// Its samples.
+    pub samples: u64,
+    /// Those that the kernel or the hardware dropped.
+    pub lost_samples: u64,
+    /// Those that an eBPF filter turned down.
+    pub filtered_samples: u64,
+}
+
+const WHOLE_EVENT_TYPE_SIZE: usize = 80;
+/// Marks a `LOST_SAMPLES` record that counts what an eBPF filter turned down.
+const MISC_LOST_SAMPLES_BPF: u16 = 1 << 15;
+
+impl Summary {
+    /// How many records of each type there were, in order of type.
+    pub fn record_counts(&self) -> BTreeMap<RecordKind, u64> {
+        let samples =
+            (self.sample_records > 0).then_some((RecordKind::SAMPLE, self.sample_records));
+        self.other_records.clone().into_iter().chain(samples).collect()
+    }
+
+    pub(crate) fn new(event_count: usize) -> Self {
+        Self {
+            events: vec![EventSummary::default(); event_count],
+            lost_records: 0,
+            build_ids: Vec::new(),
+            guest_samples: 0,
+            unattributed_samples: 0,
+            shortfall: None,
+            damage: None,
+            sample_records: 0,
+            other_records: BTreeMap::new(),
+        }
+    }
+
+    #[inline]
+    pub(crate) fn count_record(&mut self, record: RawRecord<'_>) {
+        match record.kind() {
+            RecordKind::SAMPLE => self.sample_records += 1,
+            // perf 3 cut these after the name, and later versions do not count them as records.
+            RecordKind::HEADER_EVENT_TYPE if record.bytes().len() < WHOLE_EVENT_TYPE_SIZE => {}
+            kind => *self.other_records.entry(kind).or_default() += 1,
+        }
+    }
+
+    pub(crate) fn note_lost_samples(&mut self, record: RawRecord<'_>, count: u64) {
+        let Some(event) = record.event().and_then(|index| self.events.get_mut(index)) else {
+            return;
+        };
+        let is_filtered = record.misc() & MISC_LOST_SAMPLES_BPF != 0;
+        let total = if is_filtered { &mut event.filtered_samples } else { &mut event.lost_samples };
+        *total = total.saturating_add(count);
+    }
+
+    pub(crate) fn note_damage(&mut self, error: perfdata_format::Error) {
+        self.damage.get_or_insert((0, error)).0 += 1;
+    }
+
+    /// Warns of whatever makes the output less than the whole recording.
+    pub(crate) fn warn(&self) {
+        match self.shortfall {
+            Some(Shortfall::Unfinished) => log::warn!(
+                "the recording is unfinished: its recorder was killed or is still running. Every whole sample was read"
+            ),
+            Some(_) => log::warn!(
+                "the recording is cut short. Every whole sample was read; if it was copied, copy it again for the rest"
+            ),
+            None => {}
+        }
+        if let Some((count, example)) = &self.damage {
+            log::warn!("{count} damaged records were passed over. For one, {example}");
+        }
+        if self.unattributed_samples > 0 {
+            log::warn!(
+                "{} samples belong to none of the recorded events, and were passed over",
+                self.unattributed_samples
+            );
+        }
+        if self.guest_samples > 0 {
+            log::warn!(
+                "{} samples of code in virtual machines were passed over; record inside the guest for those",
+                self.guest_samples
+            );
+        }
+    }
+}
