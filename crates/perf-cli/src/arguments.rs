@@ -28,9 +28,7 @@ pub(crate) struct GlobalFlags {
 
 impl GlobalFlags {
     pub(crate) fn build_id_dir(&self) -> Option<PathBuf> {
-        let from_environment = || std::env::var_os("PERF_BUILDID_DIR").map(PathBuf::from);
-        let default = || Some(std::env::home_dir()?.join(".debug"));
-        self.buildid_dir.clone().or_else(from_environment).or_else(default)
+        self.buildid_dir.clone().or_else(|| std::env::var_os("PERF_BUILDID_DIR").map(PathBuf::from))
     }
 }
 

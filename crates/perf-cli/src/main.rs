@@ -3,8 +3,10 @@
 mod arguments;
 mod attached_values;
 mod commands;
+mod input;
 mod lacking;
 mod messages;
+mod reading;
 
 use std::io;
 use std::process::ExitCode;

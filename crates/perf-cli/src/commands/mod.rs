@@ -1,7 +1,11 @@
 //! The subcommands. Each turns its flags into a library's options, and makes one call.
 
+mod buildid_list;
+mod evlist;
 mod list;
 mod record;
+mod report;
+mod script;
 mod version;
 
 use std::process::ExitCode;
@@ -14,6 +18,14 @@ use crate::arguments::GlobalFlags;
 pub(crate) enum Command {
     /// Record a program, running processes or the whole system into perf.data
     Record(Box<record::Flags>),
+    /// Print the samples of a recording, one after another
+    Script(Box<script::Flags>),
+    /// Show which functions the samples of a recording fell in
+    Report(Box<report::Flags>),
+    /// List the events of a recording
+    Evlist(evlist::Flags),
+    /// List the files that a recording needs, with their build IDs
+    BuildidList(buildid_list::Flags),
     /// List the events that -e accepts on this machine
     List(list::Flags),
     /// Show the version
@@ -24,6 +36,10 @@ impl Command {
     pub(crate) fn run(self, global: &GlobalFlags) -> anyhow::Result<ExitCode> {
         match self {
             Self::Record(flags) => return flags.run(),
+            Self::Script(flags) => flags.run(global)?,
+            Self::Report(flags) => flags.run(global)?,
+            Self::Evlist(flags) => flags.run()?,
+            Self::BuildidList(flags) => flags.run()?,
             Self::List(flags) => flags.run()?,
             Self::Version(flags) => flags.run()?,
         }

@@ -1,0 +1,48 @@
+//! `perf-cli buildid-list`.
+
+use std::fs;
+use std::io::{self, Write};
+
+use anyhow::Context;
+use clap::Args;
+use code_image::BuildId;
+
+use crate::input::InputFlags;
+
+const KERNEL_NOTES: &str = "/sys/kernel/notes";
+
+#[derive(Debug, Args)]
+pub(crate) struct Flags {
+    #[command(flatten)]
+    input: InputFlags,
+    /// List only the files that samples fell in
+    #[arg(short = 'H', long)]
+    with_hits: bool,
+    /// Show the build ID of the running kernel
+    #[arg(short, long, conflicts_with_all = ["input", "with_hits"])]
+    kernel: bool,
+}
+
+impl Flags {
+    pub(crate) fn run(self) -> anyhow::Result<()> {
+        let mut out = io::stdout().lock();
+        if self.kernel {
+            let notes =
+                fs::read(KERNEL_NOTES).with_context(|| format!("cannot read {KERNEL_NOTES}"))?;
+            let id = BuildId::from_notes(&notes).context("the running kernel has no build ID")?;
+            return Ok(writeln!(out, "{id}")?);
+        }
+        // perf takes a program in place of a recording too.
+        if let Some(path) = self.input.path()
+            && let Ok(id) = BuildId::of_file(path)
+        {
+            let id = id.with_context(|| {
+                format!("{} has no build ID; link it with --build-id", path.display())
+            })?;
+            return Ok(writeln!(out, "{id}")?);
+        }
+        self.input.with_session(perf_session::Options::default(), |session| {
+            Ok(perf_report::write_build_ids(session, self.with_hits, out)?)
+        })
+    }
+}

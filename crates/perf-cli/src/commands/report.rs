@@ -1,0 +1,91 @@
+//! `perf-cli report`.
+
+use std::io::{BufWriter, Write};
+
+use clap::Args;
+use perf_report::{FlatOptions, SortKey};
+
+use crate::arguments::GlobalFlags;
+use crate::input::{InputFlags, standard_output};
+use crate::reading::ReadingFlags;
+
+#[derive(Debug, Args)]
+#[command(mut_arg("dsos", |dsos| dsos.short('d')))]
+pub(crate) struct Flags {
+    #[command(flatten)]
+    input: InputFlags,
+    /// Write the table as text (the default)
+    #[arg(long)]
+    stdio: bool,
+    /// What tells rows apart: comm, pid, tgid, dso, symbol, cpu [default: comm,dso,symbol]
+    #[arg(short, long, value_name = "KEY,...", value_delimiter = ',', action = clap::ArgAction::Set)]
+    sort: Option<Vec<SortKey>>,
+    /// Add a column with the number of samples
+    #[arg(short = 'n', long)]
+    show_nr_samples: bool,
+    /// Add a column with the sum of the samples' periods
+    #[arg(long)]
+    show_total_period: bool,
+    /// Leave out the rows whose share is below this
+    #[arg(long, value_name = "PERCENT", default_value_t = 0.0)]
+    percent_limit: f64,
+    /// Give each member of a group a table of its own
+    #[arg(long)]
+    no_group: bool,
+    /// Count a sample only for the function that it fell in (the default)
+    #[arg(long)]
+    no_children: bool,
+    /// Show no call trees (the default)
+    #[arg(short = 'g', long, value_name = "STYLE", value_parser = ["none"])]
+    call_graph: Option<String>,
+    /// Count the records of each type, in place of the table
+    #[arg(long)]
+    stats: bool,
+    /// Leave out the comment lines and warnings
+    #[arg(short, long)]
+    quiet: bool,
+    #[command(flatten)]
+    reading: ReadingFlags,
+}
+
+const HEADER_HINT: &str =
+    "# To display the perf.data header info, please use --header/--header-only options.\n#";
+
+impl Flags {
+    pub(crate) fn run(self, global: &GlobalFlags) -> anyhow::Result<()> {
+        let mut out = BufWriter::with_capacity(64 << 10, standard_output()?);
+        self.input.with_session(self.reading.options(global, self.quiet)?, |session| {
+            let recording = session.recording().clone();
+            if !self.reading.begin(&recording, &mut out)? {
+                return Ok(out.flush()?);
+            }
+            if self.stats {
+                return Ok(perf_report::write_statistics(session, &mut out)?);
+            }
+            if !self.reading.header && !self.quiet {
+                writeln!(out, "{HEADER_HINT}")?;
+            }
+            let summary = perf_report::write_flat(session, &self.options(), &mut out)?;
+            self.reading.end(&recording, &summary);
+            if summary.events.iter().all(|event| event.samples == 0) {
+                log::warn!(
+                    "the recording has no samples. Record for longer, or more often with -F or -c"
+                );
+            }
+            Ok(())
+        })
+    }
+
+    fn options(&self) -> FlatOptions {
+        let mut options = FlatOptions::default();
+        if let Some(keys) = &self.sort {
+            options.sort_keys.clone_from(keys);
+        }
+        options.show_samples = self.show_nr_samples;
+        options.show_period = self.show_total_period;
+        options.percent_limit = self.percent_limit;
+        options.split_groups = self.no_group;
+        options.quiet = self.quiet;
+        options
+    }
+}

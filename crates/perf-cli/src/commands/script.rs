@@ -1,0 +1,121 @@
+//! `perf-cli script`.
+
+use anyhow::Context;
+use clap::Args;
+use perf_script::TimeOrigin;
+use perfdata_format::RecordKind;
+
+use crate::arguments::GlobalFlags;
+use crate::input::{InputFlags, standard_output};
+use crate::reading::ReadingFlags;
+
+#[derive(Debug, Args)]
+pub(crate) struct Flags {
+    #[command(flatten)]
+    input: InputFlags,
+    /// The fields, such as comm,time,ip,sym; or changes to the default ones, such as +pid,-period.
+    /// A prefix of hw:, sw:, trace:, raw: or break: limits it to that type of event
+    #[arg(short = 'F', long, value_name = "FIELDS", allow_hyphen_values = true)]
+    fields: Vec<String>,
+    /// Show times to the nanosecond
+    #[arg(long)]
+    ns: bool,
+    /// Count times from the first line
+    #[arg(long, conflicts_with = "deltatime")]
+    reltime: bool,
+    /// Count times from the line before
+    #[arg(long)]
+    deltatime: bool,
+    /// Show the sampled instruction in place of the call stack
+    #[arg(short = 'G', long)]
+    hide_call_graph: bool,
+    /// Show at most this many frames of a stack
+    #[arg(long, value_name = "N")]
+    max_stack: Option<usize>,
+    #[command(flatten)]
+    reading: ReadingFlags,
+    #[command(flatten)]
+    side_records: SideRecordFlags,
+}
+
+#[derive(Debug, Args)]
+#[command(next_help_heading = "Other records")]
+struct SideRecordFlags {
+    /// Show threads starting, ending and being named
+    #[arg(long)]
+    show_task_events: bool,
+    /// Show memory being mapped
+    #[arg(long)]
+    show_mmap_events: bool,
+    /// Show context switches
+    #[arg(long)]
+    show_switch_events: bool,
+    /// Show where records were lost
+    #[arg(long)]
+    show_lost_events: bool,
+    /// Show the namespaces of threads
+    #[arg(long)]
+    show_namespace_events: bool,
+    /// Show control groups being created
+    #[arg(long)]
+    show_cgroup_events: bool,
+    /// Show the ends of the recorder's rounds, and leave all records in the file's order
+    #[arg(long)]
+    show_round_events: bool,
+}
+
+impl Flags {
+    pub(crate) fn run(self, global: &GlobalFlags) -> anyhow::Result<()> {
+        let options = self.options()?;
+        let mut session_options = self.reading.options(global, false)?;
+        session_options.side_records = self.side_records.kinds();
+        session_options.file_order = self.side_records.show_round_events;
+        let out = standard_output()?;
+        self.input.with_session(session_options, |session| {
+            let recording = session.recording().clone();
+            if self.reading.begin(&recording, &out)? {
+                self.reading.end(&recording, &perf_script::write_samples(session, &options, &out)?);
+            }
+            Ok(())
+        })
+    }
+
+    fn options(&self) -> anyhow::Result<perf_script::Options> {
+        let mut options = perf_script::Options::default();
+        for argument in &self.fields {
+            options
+                .fields
+                .apply(argument)
+                .with_context(|| format!("cannot use -F '{argument}'"))?;
+        }
+        options.nanoseconds = self.ns;
+        options.hide_call_graph = self.hide_call_graph;
+        options.max_stack = self.max_stack;
+        options.time_origin = match (self.reltime, self.deltatime) {
+            (true, _) => TimeOrigin::FirstLine,
+            (_, true) => TimeOrigin::PreviousLine,
+            _ => TimeOrigin::Clock,
+        };
+        Ok(options)
+    }
+}
+
+impl SideRecordFlags {
+    fn kinds(&self) -> Vec<RecordKind> {
+        let flags: [(bool, &[RecordKind]); 7] = [
+            (self.show_task_events, &[RecordKind::COMM, RecordKind::FORK, RecordKind::EXIT]),
+            (self.show_mmap_events, &[RecordKind::MMAP, RecordKind::MMAP2]),
+            (self.show_switch_events, &[RecordKind::SWITCH, RecordKind::SWITCH_CPU_WIDE]),
+            (self.show_lost_events, &[RecordKind::LOST]),
+            (self.show_namespace_events, &[RecordKind::NAMESPACES]),
+            (self.show_cgroup_events, &[RecordKind::CGROUP]),
+            (self.show_round_events, &[RecordKind::FINISHED_ROUND]),
+        ];
+        flags
+            .into_iter()
+            .filter(|&(is_set, _)| is_set)
+            .flat_map(|(_, kinds)| kinds)
+            .copied()
+            .collect()
+    }
+}

@@ -1,0 +1,211 @@
+//! The flags that every view of a recording takes: which samples, and where names come from.
+
+use std::fs;
+use std::num::NonZeroUsize;
+use std::os::unix::ffi::OsStrExt;
+use std::path::PathBuf;
+
+use anyhow::{Context, ensure};
+use clap::{ArgAction, Args};
+use perf_events::CpuList;
+use perf_session::{Options, Recording, TimeRanges};
+use perfdata_format::FeatureId;
+
+use crate::arguments::GlobalFlags;
+use crate::messages;
+
+/// More threads than this only cost memory.
+const MAX_JOBS: usize = 1024;
+
+#[derive(Debug, Args)]
+pub(crate) struct ReadingFlags {
+    /// Only these times: START,STOP in seconds, or shares such as 10%-40% and 10%/2
+    #[arg(long, value_name = "RANGES", help_heading = "Filters")]
+    time: Option<TimeRanges>,
+    /// Only these CPUs, such as 0,2-3
+    #[arg(short = 'C', long, value_name = "CPUS", help_heading = "Filters")]
+    cpu: Option<CpuList>,
+    /// Only these processes
+    #[arg(long, value_name = "PID,...", value_delimiter = ',', value_parser = task_id, allow_negative_numbers = true, help_heading = "Filters")]
+    pid: Vec<i32>,
+    /// Only these threads
+    #[arg(long, value_name = "TID,...", value_delimiter = ',', value_parser = task_id, allow_negative_numbers = true, help_heading = "Filters")]
+    tid: Vec<i32>,
+    /// Only threads with these names; file://PATH reads one a line
+    #[arg(short, long, value_name = "NAME,...", help_heading = "Filters")]
+    comms: Vec<String>,
+    /// Only samples in these programs and libraries
+    #[arg(long, value_name = "FILE,...", help_heading = "Filters")]
+    dsos: Vec<String>,
+    /// Only samples in these functions, or at these addresses
+    #[arg(short = 'S', long, value_name = "NAME,...", help_heading = "Filters")]
+    symbols: Vec<String>,
+
+    /// Look for binaries under this folder; with ",flat", by their last name alone
+    #[arg(long, value_name = "DIR", help_heading = "Names")]
+    symfs: Option<PathBuf>,
+    /// A copy of the recorded kernel's /proc/kallsyms
+    #[arg(long, value_name = "FILE", help_heading = "Names")]
+    kallsyms: Option<PathBuf>,
+    /// The recorded kernel's vmlinux
+    #[arg(short = 'k', long, value_name = "FILE", help_heading = "Names")]
+    vmlinux: Option<PathBuf>,
+    /// Show names as the compiler encoded them
+    #[arg(long, overrides_with = "demangle", help_heading = "Names")]
+    no_demangle: bool,
+    /// Show C++ and Rust names as they were written (the default)
+    #[arg(long, help_heading = "Names")]
+    demangle: bool,
+    /// Show no frames for inlined functions (the default)
+    #[arg(long, help_heading = "Names")]
+    no_inline: bool,
+
+    /// First show the recording's header
+    #[arg(long)]
+    pub(crate) header: bool,
+    /// Show only the header
+    #[arg(long)]
+    pub(crate) header_only: bool,
+    /// Add the CPU, cache and memory topology to the header
+    #[arg(short = 'I', long)]
+    show_info: bool,
+    /// Leave an instruction trace undecoded without saying so
+    #[arg(long)]
+    no_itrace: bool,
+    /// How many threads to use [default: one for each CPU]
+    #[arg(long, value_name = "N")]
+    jobs: Option<NonZeroUsize>,
+    /// Say more about what is done, such as where names are looked for
+    #[arg(short, long, action = ArgAction::Count)]
+    verbose: u8,
+}
+
+impl ReadingFlags {
+    pub(crate) fn options(&self, global: &GlobalFlags, quiet: bool) -> anyhow::Result<Options> {
+        messages::set_verbosity(self.verbose, quiet);
+        ensure!(
+            self.jobs.is_none_or(|jobs| jobs.get() <= MAX_JOBS),
+            "--jobs can be at most {MAX_JOBS}"
+        );
+        let mut options = Options::default();
+        options.jobs = self.jobs;
+
+        let selection = &mut options.selection;
+        selection.time.clone_from(&self.time);
+        selection.cpus = self.cpu.iter().flat_map(CpuList::iter).collect();
+        selection.pids.clone_from(&self.pid);
+        selection.tids.clone_from(&self.tid);
+        selection.comms = names(&self.comms)?;
+        selection.dsos = names(&self.dsos)?;
+        selection.symbols = names(&self.symbols)?;
+
+        let symbols = &mut options.symbols;
+        if let Some(argument) = self.symfs.as_ref().map(|symfs| symfs.as_os_str().as_bytes()) {
+            let flat = argument.strip_suffix(b",flat");
+            let folder = flat.or(argument.strip_suffix(b",hierarchy")).unwrap_or(argument);
+            (symbols.symfs, symbols.flat_symfs) =
+                (Some(std::ffi::OsStr::from_bytes(folder).into()), flat.is_some());
+        }
+        symbols.kallsyms.clone_from(&self.kallsyms);
+        symbols.vmlinux.clone_from(&self.vmlinux);
+        for (flag, path) in [
+            ("--symfs", &symbols.symfs),
+            ("--kallsyms", &symbols.kallsyms),
+            ("--vmlinux", &symbols.vmlinux),
+        ] {
+            if let Some(path) = path {
+                path.metadata().with_context(|| format!("cannot use {flag} {}", path.display()))?;
+            }
+        }
+        symbols.build_id_dir = global.build_id_dir();
+        symbols.keep_mangled = self.no_demangle;
+        Ok(options)
+    }
+
+    /// Writes the header if it was asked for, and says whether the samples are wanted too.
+    pub(crate) fn begin(
+        &self,
+        recording: &Recording,
+        out: impl std::io::Write,
+    ) -> anyhow::Result<bool> {
+        if self.header || self.header_only || self.show_info {
+            perf_script::write_header(recording, self.show_info, out)?;
+        }
+        if self.header_only {
+            return Ok(false);
+        }
+        let lacks_cpu = |event: &perf_session::Event| {
+            !event.attr.sample_type.contains(perfdata_format::SampleType::CPU)
+        };
+        ensure!(
+            self.cpu.is_none()
+                || !recording.events.iter().filter(|event| !event.is_dummy()).any(lacks_cpu),
+            "its samples do not say which CPU they are from, which -C needs; record again with --sample-cpu"
+        );
+        Ok(true)
+    }
+
+    /// Says what the output left out.
+    pub(crate) fn end(&self, recording: &Recording, summary: &perf_session::Summary) {
+        let has_trace = recording.metadata.feature_ids().contains(&FeatureId::AUXTRACE)
+            || summary.record_counts().contains_key(&perfdata_format::RecordKind::AUXTRACE_INFO);
+        if has_trace && !self.no_itrace {
+            log::warn!(
+                "the recording has an AUX trace (such as Intel PT), which perf-cli does not decode, so only its \
+                 ordinary samples are shown. --no-itrace silences this"
+            );
+        }
+    }
+}
+
+fn task_id(text: &str) -> Result<i32, std::num::ParseIntError> {
+    text.trim().parse()
+}
+
+/// The entries of comma-separated lists, with each `file://PATH` replaced by that file's lines.
+fn names(lists: &[String]) -> anyhow::Result<Vec<String>> {
+    let mut names = Vec::new();
+    for entry in lists.iter().flat_map(|list| entries(list)) {
+        let Some(path) = entry.strip_prefix("file://") else {
+            names.push(entry.to_owned());
+            continue;
+        };
+        let text =
+            fs::read_to_string(path).with_context(|| format!("cannot read the list in {path}"))?;
+        let lines = text
+            .trim_start_matches('\u{feff}')
+            .lines()
+            .map(str::trim)
+            .filter(|line| !line.is_empty());
+        names.extend(lines.map(str::to_owned));
+    }
+    ensure!(
+        lists.is_empty() || !names.is_empty(),
+        "the list `{}` has no names in it",
+        lists.join(",")
+    );
+    Ok(names)
+}
+
+/// A comma inside brackets is part of a name, such as `max<int>(int, int)`.
+fn entries(list: &str) -> impl Iterator<Item = &str> {
+    let mut depth = 0u32;
+    let is_separator = move |character| {
+        match character {
+            '(' | '<' => depth += 1,
+            ')' | '>' => depth = depth.saturating_sub(1),
+            _ => {}
+        }
+        character == ',' && depth == 0
+    };
+    list.split(is_separator).map(str::trim).filter(|entry| !entry.is_empty())
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn commas_inside_brackets_do_not_part_names() {
+        let entries: Vec<_> = super::entries("main, max<int, long>(int, long),a b,").collect();
+        assert_eq!(entries, ["main", "max<int, long>(int, long)", "a b"]);
+    }
+}

@@ -1,0 +1,53 @@
+//! `report --stats`: how many records of each type a recording has.
+
+use std::io::{self, Write};
+
+use perf_session::{Error, Recording, Session, Summary, printable};
+use perfdata_format::RecordKind;
+
+/// Reads the whole recording, and writes the counts as `perf report --stats` does.
+pub fn write_statistics(session: Session, out: impl Write) -> Result<(), Error> {
+    let recording = session.recording().clone();
+    let (summary, _) = session.run(|| (), |()| Ok(()))?;
+    write(&recording, &summary, out).map_err(Error::Output)
+}
+
+fn write(recording: &Recording, summary: &Summary, mut out: impl Write) -> io::Result<()> {
+    let counts = summary.record_counts();
+    let has_aux = counts.contains_key(&RecordKind::AUXTRACE_INFO);
+    let note = if has_aux {
+        " (excludes AUX area (e.g. instruction trace) decoded / synthesized events)"
+    } else {
+        ""
+    };
+    writeln!(out, "\nAggregated stats:{note}")?;
+    let total: u64 = counts.values().sum();
+    writeln!(out, "{:>20} events: {total:10}", "TOTAL")?;
+    for (kind, count) in counts {
+        let name = kind.name().map_or_else(
+            || format!("UNKNOWN({})", kind.0),
+            |name| name.trim_start_matches("HEADER_").to_owned(),
+        );
+        writeln!(
+            out,
+            "{name:>20} events: {count:10}  ({:4.1}%)",
+            100.0 * count as f64 / total as f64
+        )?;
+    }
+
+    for (event, counts) in recording.events.iter().zip(&summary.events) {
+        let rows = [
+            ("SAMPLE", counts.samples),
+            ("LOST_SAMPLES", counts.lost_samples),
+            ("LOST_SAMPLES (BPF)", counts.filtered_samples),
+        ];
+        if rows.iter().any(|&(_, count)| count > 0) {
+            out.write_all(&printable(event.name.as_bytes()))?;
+            writeln!(out, " stats:")?;
+        }
+        for (name, count) in rows.into_iter().filter(|&(_, count)| count > 0) {
+            writeln!(out, "{name:>20} events: {count:10}")?;
+        }
+    }
+    out.flush()
+}

@@ -1,0 +1,78 @@
+//! The `brstack` fields.
+
+use perf_session::Sample;
+use perfdata_format::Branch;
+
+use crate::digits::Line;
+use crate::fields::Fields;
+use crate::place::{write_dso, write_symbol};
+
+const KINDS: [&str; 15] = [
+    "",
+    "COND",
+    "UNCOND",
+    "IND",
+    "CALL",
+    "IND_CALL",
+    "RET",
+    "SYSCALL",
+    "SYSRET",
+    "COND_CALL",
+    "COND_RET",
+    "ERET",
+    "IRQ",
+    "SERROR",
+    "NO_TX",
+];
+/// For the one kind past those, `PERF_BR_EXTEND_ABI`.
+const NEW_KINDS: [&str; 8] =
+    ["FAULT_ALGN", "FAULT_DATA", "FAULT_INST", "ARCH_1", "ARCH_2", "ARCH_3", "ARCH_4", "ARCH_5"];
+const SPECULATIONS: [&str; 4] =
+    ["-", "SPEC_WRONG_PATH", "NON_SPEC_CORRECT_PATH", "SPEC_CORRECT_PATH"];
+
+/// Writes each branch as `FROM/TO/FLAGS`, in the first form that `fields` has.
+pub(crate) fn write(sample: &Sample<'_>, fields: Fields, line: &mut Vec<u8>) {
+    let is_symbolic = fields.contains(Fields::BRSTACKSYM) && !fields.contains(Fields::BRSTACK);
+    let needs_location =
+        !fields.contains(Fields::BRSTACK) || fields.intersects(Fields::DSO | Fields::DSOFF);
+    let write_end = |address, line: &mut Vec<u8>| {
+        let location = needs_location.then(|| sample.locate(sample.frame_at(address))).flatten();
+        if is_symbolic {
+            write_symbol(location, address, true, line);
+        } else {
+            let in_file = location.filter(|_| !fields.contains(Fields::BRSTACK));
+            line.text(b"0x");
+            line.hex(in_file.map_or(address, |location| location.file_offset()), 0);
+        }
+        write_dso(location, fields, line);
+        line.push(b'/');
+    };
+    for branch in sample.fields.branch_stack.iter().flat_map(|stack| stack.iter()) {
+        if !is_symbolic {
+            line.push(b' ');
+        }
+        write_end(branch.from, line);
+        write_end(branch.to, line);
+        write_flags(&branch, line);
+    }
+}
+
+fn write_flags(branch: &Branch, line: &mut Vec<u8>) {
+    let letter = |is_set, letter| if is_set { letter } else { b'-' };
+    let prediction = if branch.predicted { b'P' } else { letter(branch.mispredicted, b'M') };
+    line.text(&[
+        prediction,
+        b'/',
+        letter(branch.in_transaction, b'X'),
+        b'/',
+        letter(branch.abort, b'A'),
+        b'/',
+    ]);
+    line.decimal(branch.cycles, 0);
+    let kind = KINDS.get(usize::from(branch.kind)).or(NEW_KINDS.get(usize::from(branch.new_kind)));
+    for part in
+        ["/", kind.unwrap_or(&""), "/", SPECULATIONS[usize::from(branch.speculation & 3)], " "]
+    {
+        line.text(part.as_bytes());
+    }
+}

@@ -1,0 +1,23 @@
+//! Why nothing, or not everything, was printed.
+
+/// A failure of [`write_samples`](crate::write_samples).
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// A field was asked for that no event recorded.
+    #[error(
+        "its samples have no `{field}` field; record again with {flag}, or leave the field out of -F"
+    )]
+    NotRecorded {
+        /// The field's name.
+        field: &'static str,
+        /// The flag of `record` that adds it.
+        flag: &'static str,
+    },
+    /// The fields leave no event anything to print.
+    #[error("-F leaves no field to print")]
+    NoFields,
+    /// The recording could not be read, or the text could not be written.
+    #[error(transparent)]
+    Session(#[from] perf_session::Error),
+}

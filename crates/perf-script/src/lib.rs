@@ -1,0 +1,100 @@
+//! A recording as the lines of text that `perf script` and `perf evlist` print.
+//!
+//! The caller opens a [`Session`], which orders and filters the samples, and supplies somewhere to
+//! write. The text is the same for any number of threads.
+//!
+//! ```
+//! use perf_session::Session;
+//! # use perfdata_format::{Attr, Event, Metadata, Reader, Record, Sample, SampleType, Writer};
+//! # let mut attr = Attr::default();
+//! # attr.sample_type = SampleType::TIME;
+//! # let mut metadata = Metadata::default();
+//! # metadata.events.push(Event::new("cycles", attr, vec![]));
+//! # let mut writer = Writer::pipe(Vec::new(), metadata)?;
+//! # let mut sample = Sample::default();
+//! # sample.time = Some(12_500_000_000);
+//! # writer.write_record(&Record::Sample(sample))?;
+//! # let reader = Reader::from_stream(std::io::Cursor::new(writer.finish()?))?;
+//!
+//! // For a file, use `Session::open("perf.data", ...)`.
+//! let session = Session::new(reader, perf_session::Options::default())?;
+//! let mut options = perf_script::Options::default();
+//! options.fields.apply("time,event")?;
+//!
+//! let mut text = Vec::new();
+//! perf_script::write_samples(session, &options, &mut text)?;
+//! assert_eq!(text, b"   12.500000: cycles: \n");
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+mod attr_text;
+mod branches;
+mod digits;
+mod error;
+mod event_list;
+mod fields;
+mod header;
+mod memory;
+mod output;
+mod place;
+mod plan;
+mod prefix;
+mod registers;
+mod side_records;
+mod trace;
+mod worker;
+
+use std::io::Write;
+
+pub use error::Error;
+pub use event_list::{EventListOptions, write_event_list};
+pub use fields::{FieldError, FieldSelection};
+pub use header::write_header;
+use output::{Committer, TimeFormat};
+use perf_session::{Session, Summary};
+use plan::Plan;
+use worker::LineWriter;
+
+/// What [`write_samples`] prints of each sample.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Options {
+    /// The fields.
+    pub fields: FieldSelection,
+    /// Gives times nine decimals in place of six.
+    pub nanoseconds: bool,
+    /// What times count from.
+    pub time_origin: TimeOrigin,
+    /// Prints the sampled instruction in place of the call stack.
+    pub hide_call_graph: bool,
+    /// The most frames to print of a stack.
+    pub max_stack: Option<usize>,
+}
+
+/// What a printed time counts from.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum TimeOrigin {
+    /// The zero of the recording's clock.
+    #[default]
+    Clock,
+    /// The first time that is printed.
+    FirstLine,
+    /// The time that was printed last.
+    PreviousLine,
+}
+
+/// Writes each of the session's samples, and the other records that its options ask for.
+///
+/// The text is written in large pieces, so `out` needs no buffer.
+pub fn write_samples(
+    session: Session,
+    options: &Options,
+    out: impl Write + Send,
+) -> Result<Summary, Error> {
+    let plan = Plan::new(session.recording(), options)?;
+    let mut committer = Committer::new(out, options);
+    let (summary, _) = session
+        .run(|| LineWriter::new(&plan, TimeFormat::new(options)), |text| committer.commit(text))?;
+    Ok(summary)
+}

@@ -1,0 +1,112 @@
+//! A batch's text, and the last step, which fills in what depends on earlier batches.
+
+use std::io::{self, Write};
+
+use crate::digits::Line;
+use crate::{Options, TimeOrigin};
+
+#[derive(Default)]
+pub(crate) struct Text {
+    pub(crate) bytes: Vec<u8>,
+    /// In order of position.
+    holes: Vec<(usize, Hole)>,
+}
+
+/// Text that a worker cannot know, since it has not seen the samples before its own.
+#[derive(Clone, Copy)]
+pub(crate) enum Hole {
+    /// A time that is printed relative to another.
+    Time(u64),
+    /// The padding after a memory access's description of this length, up to the longest so far.
+    DataSourcePadding(usize),
+}
+
+impl Text {
+    pub(crate) fn leave(&mut self, hole: Hole) {
+        self.holes.push((self.bytes.len(), hole));
+    }
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct TimeFormat {
+    nanoseconds: bool,
+    origin: TimeOrigin,
+}
+
+impl TimeFormat {
+    pub(crate) fn new(options: &Options) -> Self {
+        Self { nanoseconds: options.nanoseconds, origin: options.time_origin }
+    }
+
+    #[inline]
+    pub(crate) fn write(self, time: u64, text: &mut Text) {
+        match self.origin {
+            TimeOrigin::Clock => self.write_seconds(time, &mut text.bytes),
+            _ => text.leave(Hole::Time(time)),
+        }
+    }
+
+    #[inline]
+    fn write_seconds(self, time: u64, line: &mut Vec<u8>) {
+        line.decimal(time / 1_000_000_000, 5);
+        line.push(b'.');
+        match (time % 1_000_000_000, self.nanoseconds) {
+            (fraction, true) => line.zero_padded(fraction, 9),
+            (fraction, false) => line.zero_padded(fraction / 1000, 6),
+        }
+        line.text(b": ");
+    }
+}
+
+pub(crate) struct Committer<W> {
+    out: W,
+    time_format: TimeFormat,
+    /// The time that the next is relative to, or zero before the first.
+    origin: u64,
+    data_source_width: usize,
+    filled: Vec<u8>,
+}
+
+impl<W: Write> Committer<W> {
+    pub(crate) fn new(out: W, options: &Options) -> Self {
+        Self {
+            out,
+            time_format: TimeFormat::new(options),
+            origin: 0,
+            data_source_width: 0,
+            filled: Vec::new(),
+        }
+    }
+
+    pub(crate) fn commit(&mut self, text: &mut Text) -> io::Result<()> {
+        if !text.holes.is_empty() {
+            let mut copied = 0;
+            for (position, hole) in text.holes.drain(..) {
+                self.filled.text(&text.bytes[copied..position]);
+                self.fill(hole);
+                copied = position;
+            }
+            self.filled.text(&text.bytes[copied..]);
+            std::mem::swap(&mut self.filled, &mut text.bytes);
+            self.filled.clear();
+        }
+        self.out.write_all(&text.bytes)?;
+        text.bytes.clear();
+        self.out.flush()
+    }
+
+    fn fill(&mut self, hole: Hole) {
+        match hole {
+            Hole::Time(time) => {
+                let origin = if self.origin == 0 { time } else { self.origin };
+                self.time_format.write_seconds(time.saturating_sub(origin), &mut self.filled);
+                self.origin =
+                    if self.time_format.origin == TimeOrigin::PreviousLine { time } else { origin };
+            }
+            Hole::DataSourcePadding(length) => {
+                self.data_source_width = self.data_source_width.max(length);
+                self.filled.resize(self.filled.len() + self.data_source_width - length, b' ');
+            }
+        }
+    }
+}

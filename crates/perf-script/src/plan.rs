@@ -1,0 +1,123 @@
+//! Settles, once, what each event prints.
+
+use perf_session::{Event, Recording, printable};
+use perfdata_format::{EventKind, SampleType};
+use tracepoint_format::Printer;
+
+use crate::fields::{Class, Fields};
+use crate::{Error, Options, registers};
+
+pub(crate) struct Plan {
+    pub(crate) events: Vec<EventPlan>,
+    pub(crate) register_names: Vec<String>,
+    pub(crate) max_stack: usize,
+}
+
+pub(crate) struct EventPlan {
+    pub(crate) fields: Fields,
+    /// The name, padded as it is printed.
+    pub(crate) label: Vec<u8>,
+    pub(crate) shows_stack: bool,
+    /// Whether `addr` is an address in the program, which has a name.
+    pub(crate) names_addr: bool,
+    pub(crate) trace: Option<Printer>,
+}
+
+/// For each field that a sample may lack: its name, what it needs, and the flag that records that.
+const NEEDS: [(Fields, &str, SampleType, &str); 16] = [
+    (Fields::PID, "pid", SampleType::TID, "perf-cli record"),
+    (Fields::TID, "tid", SampleType::TID, "perf-cli record"),
+    (Fields::CPU, "cpu", SampleType::CPU, "--sample-cpu"),
+    (Fields::TIME, "time", SampleType::TIME, "-T"),
+    (Fields::TRACE, "trace", SampleType::RAW, "-R"),
+    (Fields::IP, "ip", SampleType::IP, "perf-cli record"),
+    (Fields::ADDR, "addr", SampleType::ADDR, "-d"),
+    (Fields::DATA_SRC, "data_src", SampleType::DATA_SRC, "-d"),
+    (Fields::WEIGHT, "weight", SampleType::WEIGHT.union(SampleType::WEIGHT_STRUCT), "-W"),
+    (Fields::INS_LAT, "ins_lat", SampleType::WEIGHT_STRUCT, "-W"),
+    (Fields::RETIRE_LAT, "retire_lat", SampleType::WEIGHT_STRUCT, "-W"),
+    (Fields::IREGS, "iregs", SampleType::REGS_INTR, "-I"),
+    (Fields::UREGS, "uregs", SampleType::REGS_USER, "--user-regs"),
+    (Fields::PHYS_ADDR, "phys_addr", SampleType::PHYS_ADDR, "--phys-data"),
+    (Fields::DATA_PAGE_SIZE, "data_page_size", SampleType::DATA_PAGE_SIZE, "--data-page-size"),
+    (Fields::CODE_PAGE_SIZE, "code_page_size", SampleType::CODE_PAGE_SIZE, "--code-page-size"),
+];
+
+/// `PERF_COUNT_SW_PAGE_FAULTS`, and its minor and major halves.
+const PAGE_FAULTS: [u64; 3] = [2, 5, 6];
+
+impl Plan {
+    pub(crate) fn new(recording: &Recording, options: &Options) -> Result<Self, Error> {
+        check_named_fields(recording, options)?;
+        let label_width = recording.events.iter().map(|event| event.name.len()).max().unwrap_or(0);
+        let has_stack = |event: &Event| {
+            !options.hide_call_graph && event.attr.sample_type.contains(SampleType::CALLCHAIN)
+        };
+        // A tracepoint's address says little, unless it comes with a stack.
+        let mut tracepoints =
+            recording.events.iter().filter(|event| event.attr.kind == EventKind::TRACEPOINT);
+        let extra = if tracepoints.any(has_stack) { Fields::PLACE } else { Fields::empty() };
+
+        let plan = |event: &Event| {
+            let class = class_of(event, recording);
+            let mut fields = options.fields.choice(class).fields(class, extra);
+            for (field, _, needs, _) in NEEDS {
+                fields
+                    .set(field, fields.contains(field) && event.attr.sample_type.intersects(needs));
+            }
+            let label =
+                [&*printable(format!("{:>label_width$}", event.name).as_bytes()), b": "].concat();
+            let trace = recording.tracing_data.as_ref().filter(|_| fields.contains(Fields::TRACE));
+            EventPlan {
+                fields,
+                label,
+                shows_stack: fields.contains(Fields::IP) && has_stack(event),
+                names_addr: class == Class::Software && PAGE_FAULTS.contains(&event.attr.config),
+                trace: trace.and_then(|data| data.printer(event.attr.config)),
+            }
+        };
+        let events: Vec<_> = recording.events.iter().map(plan).collect();
+        if events.iter().all(|event| event.fields.is_empty()) {
+            return Err(Error::NoFields);
+        }
+        let register_names =
+            registers::names(recording.metadata.features.arch.as_deref().unwrap_or(""));
+        Ok(Self { events, register_names, max_stack: options.max_stack.unwrap_or(usize::MAX) })
+    }
+}
+
+/// A field that only some events have is printed for those. One that none has is a mistake.
+fn check_named_fields(recording: &Recording, options: &Options) -> Result<(), Error> {
+    for (field, name, needs, flag) in NEEDS {
+        let is_asked = |event: &&Event| {
+            !event.is_dummy()
+                && options.fields.choice(class_of(event, recording)).named.contains(field)
+        };
+        let mut asked = recording.events.iter().filter(is_asked).peekable();
+        if asked.peek().is_some() && !asked.any(|event| event.attr.sample_type.intersects(needs)) {
+            return Err(Error::NotRecorded { field: name, flag });
+        }
+    }
+    Ok(())
+}
+
+fn class_of(event: &Event, recording: &Recording) -> Class {
+    match event.attr.kind {
+        EventKind::HARDWARE | EventKind::HW_CACHE => Class::Hardware,
+        EventKind::SOFTWARE => Class::Software,
+        EventKind::TRACEPOINT => Class::Tracepoint,
+        EventKind::RAW => Class::Raw,
+        EventKind::BREAKPOINT => Class::Breakpoint,
+        // The PMUs of some CPUs are numbered at boot, and their events are raw ones all the same.
+        kind => {
+            let mut pmus = recording.metadata.features.pmu_mappings.iter().flatten();
+            let is_core =
+                |name: &str| ["cpu", "armv"].iter().any(|prefix| name.starts_with(prefix));
+            if pmus.any(|pmu| pmu.kind == kind.0 && is_core(&pmu.name)) {
+                Class::Raw
+            } else {
+                Class::Other
+            }
+        }
+    }
+}

@@ -1,0 +1,168 @@
+//! Writes one sample's fields, in perf's order.
+
+use perf_session::{Sample, SideRecord, Worker};
+use perfdata_format::RecordKind;
+
+use crate::digits::Line;
+use crate::fields::Fields;
+use crate::output::{Hole, Text, TimeFormat};
+use crate::place::{FrameTexts, write_names};
+use crate::plan::{EventPlan, Plan};
+use crate::prefix::Prefix;
+use crate::{branches, memory, registers, side_records, trace};
+
+const BRANCH_FIELDS: Fields = Fields::BRSTACK.union(Fields::BRSTACKSYM).union(Fields::BRSTACKOFF);
+/// The column that only samples made from an instruction trace fill.
+const FLAGS_WIDTH: usize = 24;
+
+pub(crate) struct LineWriter<'p> {
+    plan: &'p Plan,
+    time_format: TimeFormat,
+    frame_texts: Vec<FrameTexts>,
+    /// By event, which of `frame_texts` it uses.
+    frame_texts_of_event: Vec<usize>,
+}
+
+impl<'p> LineWriter<'p> {
+    pub(crate) fn new(plan: &'p Plan, time_format: TimeFormat) -> Self {
+        let mut styles = Vec::new();
+        let style_of = |event: &EventPlan| {
+            let style = event.fields & FrameTexts::FIELDS;
+            styles.iter().position(|&known| known == style).unwrap_or_else(|| {
+                styles.push(style);
+                styles.len() - 1
+            })
+        };
+        let frame_texts_of_event = plan.events.iter().map(style_of).collect();
+        Self {
+            plan,
+            time_format,
+            frame_texts: styles.into_iter().map(FrameTexts::new).collect(),
+            frame_texts_of_event,
+        }
+    }
+
+    #[inline]
+    fn write_place(&mut self, event: &EventPlan, sample: &Sample<'_>, line: &mut Vec<u8>) {
+        let texts = &mut self.frame_texts[self.frame_texts_of_event[sample.event.index]];
+        if event.shows_stack
+            && let Some(frames) = sample.frames()
+        {
+            for frame in frames.take(self.plan.max_stack) {
+                line.text(b"\n\t");
+                texts.write(sample, frame, line);
+            }
+            line.push(b'\n');
+        } else {
+            line.push(b' ');
+            texts.write(sample, sample.ip(), line);
+        }
+    }
+}
+
+impl Worker for LineWriter<'_> {
+    type Output = Text;
+
+    fn sample(&mut self, sample: &Sample<'_>, text: &mut Text) {
+        let event = &self.plan.events[sample.event.index];
+        let (fields, recorded) = (event.fields, sample.fields);
+        if fields.is_empty() {
+            return;
+        }
+        let prefix = Prefix {
+            comm: sample.comm(),
+            pid: sample.pid,
+            tid: sample.tid,
+            cpu: recorded.cpu.unwrap_or(0),
+            time: recorded.time.unwrap_or(0),
+            kind: RecordKind::SAMPLE,
+            misc: recorded.cpu_mode.0.into(),
+        };
+        prefix.write(event, self.time_format, text);
+
+        let line = &mut text.bytes;
+        if fields.contains(Fields::PERIOD) {
+            line.decimal(sample.period, 10);
+            line.push(b' ');
+        }
+        if fields.contains(Fields::EVENT) {
+            line.text(&event.label);
+        }
+        if fields.contains(Fields::FLAGS) {
+            line.pad(0, FLAGS_WIDTH);
+        }
+        if let Some(printer) = &event.trace {
+            trace::write(printer, sample, line);
+        }
+        write_access(event, sample, text);
+
+        let line = &mut text.bytes;
+        if fields.contains(Fields::IP) {
+            self.write_place(event, sample, line);
+        }
+        if fields.contains(Fields::IREGS) {
+            registers::write(recorded.regs_intr, &self.plan.register_names, line);
+        }
+        if fields.contains(Fields::UREGS) {
+            registers::write(recorded.regs_user, &self.plan.register_names, line);
+        }
+        if fields.intersects(BRANCH_FIELDS) {
+            branches::write(sample, fields, line);
+        }
+        if fields.contains(Fields::PHYS_ADDR) {
+            line.hex(recorded.phys_addr.unwrap_or(0), 16);
+        }
+        if fields.contains(Fields::DATA_PAGE_SIZE) {
+            memory::write_page_size(recorded.data_page_size.unwrap_or(0), line);
+        }
+        if fields.contains(Fields::CODE_PAGE_SIZE) {
+            memory::write_page_size(recorded.code_page_size.unwrap_or(0), line);
+        }
+        line.push(b'\n');
+    }
+
+    fn side_record(&mut self, side: &SideRecord<'_>, text: &mut Text) {
+        if let Some(event) = side.event {
+            let SideRecord { comm, pid, tid, time, misc, .. } = *side;
+            let prefix = Prefix {
+                comm,
+                pid,
+                tid,
+                cpu: side.cpu.unwrap_or(0),
+                time,
+                kind: side.record.kind(),
+                misc,
+            };
+            prefix.write(&self.plan.events[event.index], self.time_format, text);
+        }
+        side_records::write(&side.record, &mut text.bytes);
+    }
+}
+
+/// The fields of the memory access that was sampled.
+#[inline]
+fn write_access(event: &EventPlan, sample: &Sample<'_>, text: &mut Text) {
+    let (fields, recorded) = (event.fields, sample.fields);
+    if fields.contains(Fields::ADDR) {
+        let address = recorded.addr.unwrap_or(0);
+        text.bytes.hex(address, 16);
+        if event.names_addr {
+            write_names(sample, sample.frame_at(address), fields, &mut text.bytes);
+        }
+    }
+    if fields.contains(Fields::DATA_SRC) {
+        let start = text.bytes.len();
+        memory::write_data_source(recorded.data_src.unwrap_or(0), &mut text.bytes);
+        text.leave(Hole::DataSourcePadding(text.bytes.len() - start));
+    }
+    if let Some(weight) = recorded.weight {
+        let parts = [
+            (Fields::WEIGHT, weight.value),
+            (Fields::INS_LAT, weight.var2.into()),
+            (Fields::RETIRE_LAT, weight.var3.into()),
+        ];
+        for (_, value) in parts.into_iter().filter(|&(field, _)| fields.contains(field)) {
+            text.bytes.decimal(value, 16);
+        }
+    }
+}
