@@ -1,5 +1,7 @@
 //! The end-to-end tests: one binary, with a module for each subject.
 
 mod list;
+mod reading;
 mod record;
+mod version;
 mod workloads;

@@ -1,4 +1,4 @@
-//! `perf-cli record`, judged by what both perfs read in its files.
+//! `perf-cli record`, judged by what we and both perfs read in its files.
 
 mod attributes;
 mod bad_input;
@@ -8,17 +8,20 @@ mod targets;
 
 use harness::{Peer, Scratch};
 
-/// The lines that `script` prints for `perf.data`, with single spaces. Both perfs must print the
-/// same, and complain of nothing.
+/// The lines that `script` prints for `perf.data`, with single spaces. We and both perfs must
+/// print the same, and complain of nothing.
 #[track_caller]
 fn script(scratch: &Scratch, flags: &str) -> Vec<String> {
-    let [old, new] = Peer::ALL.map(|peer| {
-        let outcome = scratch.peer(peer, &format!("script -i perf.data {flags}")).succeeds();
+    let words = format!("script -i perf.data {flags}");
+    let [old, new] = Peer::ALL.map(|peer| scratch.peer(peer, &words));
+    let [old, new, ours] = [old, new, scratch.perf_cli(&words)].map(|reader| {
+        let outcome = reader.succeeds();
         outcome.assert_quiet();
         let tidy = |line: &str| line.split_whitespace().collect::<Vec<_>>().join(" ");
         outcome.stdout.lines().map(tidy).collect::<Vec<_>>()
     });
     assert_eq!(old, new, "the two perfs disagree");
+    assert_eq!(ours, new, "we disagree with the perfs");
     new
 }
 

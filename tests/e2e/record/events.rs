@@ -32,9 +32,11 @@ fn a_pipe_carries_the_recording_and_nothing_of_the_workloads() {
         let pipeline = format!(r#"$PERF_CLI record {flags} sh -c "echo hello; $1" | cat >piped"#);
         scratch.shell(&pipeline).arg(workload("hot.c")).succeeds().assert_stderr_has("hello");
         assert!(!scratch.path("perf.data").exists());
-        for peer in Peer::ALL {
-            let read = scratch.peer(peer, "script -i - -F ip,sym").stdin(scratch.read("piped"));
-            assert!(read.succeeds().stdout.matches("hot_leaf").count() >= 50, "{peer} {flags}");
+        let words = "script -i - -F ip,sym";
+        let [old, new] = Peer::ALL.map(|peer| scratch.peer(peer, words));
+        for reader in [old, new, scratch.perf_cli(words)] {
+            let read = reader.stdin(scratch.read("piped")).succeeds();
+            assert!(read.stdout.matches("hot_leaf").count() >= 50, "{flags}: {read}");
         }
     }
 }

@@ -1,0 +1,136 @@
+//! Each kind of bad input gives one message, with the cause and the next step.
+
+use std::fs::{self, Permissions};
+use std::os::unix::fs::PermissionsExt;
+
+use harness::{HOT_TRACEPOINT, Need, Scratch, needs};
+
+use super::recorded;
+
+const READERS: [&str; 4] = ["script", "report --stdio", "evlist", "buildid-list"];
+
+/// Where the records of a file start.
+fn data_offset(file: &[u8]) -> usize {
+    u64::from_ne_bytes(*file[40..].first_chunk().unwrap()) as usize
+}
+
+#[test]
+fn what_is_not_a_recording_is_refused() {
+    let scratch = Scratch::new();
+    scratch.write("blank", "");
+    scratch.write("notes", "some text that is longer than a header");
+    scratch.write("stub", b"PERFILE2\x68\0\0\0\0\0\0\0");
+    fs::create_dir(scratch.path("files")).unwrap();
+    for (name, cause, next_step) in [
+        ("absent", "No such file", "perf-cli record"),
+        ("blank", "empty", "record again"),
+        ("notes", "not a perf recording", "Name a file"),
+        ("files", "folder", "Name a file"),
+        ("stub", "damaged", "record again"),
+    ] {
+        for reader in READERS {
+            let outcome = scratch.perf_cli(&format!("{reader} -i {name}")).fails();
+            outcome.assert_stderr_has(name).assert_stderr_has(cause).assert_stderr_has(next_step);
+            assert!(outcome.stdout.is_empty() && outcome.stderr.lines().count() == 1, "{outcome}");
+        }
+    }
+}
+
+#[test]
+fn a_damaged_record_is_located() {
+    needs!(Need::PerfEvents, Need::CCompiler);
+    let scratch = recorded("", "--millis 10");
+    let mut file = scratch.read("perf.data");
+    let start = data_offset(&file);
+    file[start..start + 8].fill(0);
+    scratch.write("perf.data", file);
+    for reader in ["script", "report --stdio"] {
+        let outcome = scratch.perf_cli(reader).fails();
+        outcome.assert_stderr_has(&format!("byte {start}")).assert_stderr_has("record again");
+    }
+}
+
+#[test]
+fn a_cut_file_gives_its_first_samples_and_says_so() {
+    needs!(Need::PerfEvents, Need::CCompiler);
+    let scratch = recorded("", "");
+    let file = scratch.read("perf.data");
+    scratch.write("half", &file[..data_offset(&file).midpoint(file.len())]);
+    let whole = scratch.perf_cli("script -F time").succeeds().stdout;
+    let half = scratch.perf_cli("script -F time -i half").run();
+    half.assert_stderr_has("cut short");
+    assert!(!half.stdout.is_empty() && half.stdout.lines().all(|it| whole.contains(it)), "{half}");
+}
+
+#[test]
+fn an_unreadable_file_says_who_can_read_it() {
+    let scratch = Scratch::new();
+    scratch.write("perf.data", "");
+    fs::set_permissions(scratch.path("perf.data"), Permissions::from_mode(0o000)).unwrap();
+    let outcome = scratch.perf_cli_unprivileged("script").fails();
+    outcome.assert_stderr_has("Permission denied").assert_stderr_has("the user who recorded it");
+}
+
+#[test]
+fn what_we_lack_is_refused_by_name() {
+    for (command, name) in [
+        ("script --guestmount x", "--guestmount"),
+        ("script -F brstackinsn", "brstackinsn"),
+        ("report --gtk", "--gtk"),
+        ("report --sort dcacheline", "dcacheline"),
+    ] {
+        Scratch::new().perf_cli(command).fails().assert_stderr_has(name);
+    }
+}
+
+#[test]
+fn a_closed_pipe_ends_quietly() {
+    needs!(Need::PerfEvents, Need::CCompiler);
+    let scratch = recorded("", "--millis 10");
+    for reader in READERS {
+        let closed = format!("exec 3> >(true); wait $!; $PERF_CLI {reader} >&3");
+        scratch.shell(&closed).run().assert_quiet();
+    }
+}
+
+#[test]
+fn an_aux_trace_is_mentioned_once() {
+    needs!(Need::PerfEvents, Need::CCompiler);
+    const AUXTRACE_INFO: u32 = 70;
+    let scratch = Scratch::new();
+    let mut pipe = scratch.perf_cli("record -o - true").succeeds().stdout_bytes;
+    pipe.extend(
+        [&AUXTRACE_INFO.to_ne_bytes()[..], &[0; 2], &16u16.to_ne_bytes(), &[0; 8]].concat(),
+    );
+    scratch.write("perf.data", pipe);
+    let outcome = scratch.perf_cli("script").succeeds();
+    assert_eq!(outcome.stderr.matches("AUX trace").count(), 1, "{outcome}");
+    scratch.perf_cli("script --no-itrace").succeeds().assert_quiet();
+}
+
+#[test]
+fn corruption_causes_no_crash() {
+    needs!(Need::Tracepoints, Need::CCompiler);
+    let flags = format!("-g -d -e cpu-clock:u,sched:sched_process_exec,{HOT_TRACEPOINT}");
+    let scratch = recorded(&flags, "--fork --millis 5 --calls 5");
+    let (sound, mut state) = (scratch.read("perf.data"), 1u64);
+    let mut below = |limit: usize| {
+        state = state.wrapping_mul(6364136223846793005).wrapping_add(1442695040888963407);
+        (state >> 33) as usize % limit
+    };
+    // An empty list of kernel symbols keeps each run short.
+    scratch.write("kallsyms", "");
+    for _ in 0..60 {
+        let mut file = sound.clone();
+        for _ in 0..20 {
+            let (start, length) = (below(file.len() - 8), 1 + below(8));
+            file[start..start + length].fill([0, 0xff, below(256) as u8][below(3)]);
+        }
+        scratch.write("perf.data", file);
+        for reader in ["script --header -I --show-task-events --show-mmap-events", "report"] {
+            let outcome = scratch.perf_cli(reader).words("--kallsyms kallsyms").run();
+            assert!(outcome.status.code().is_some(), "{outcome}");
+            assert!(!outcome.stderr.contains("panicked"), "{outcome}");
+        }
+    }
+}
