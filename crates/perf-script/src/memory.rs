@@ -50,7 +50,7 @@ pub(crate) fn write_data_source(source: u64, line: &mut Vec<u8>) {
 
     line.text(b"|LVL ");
     let outcome = match part(6, 2) {
-        0 => " N/A",
+        0 => " ",
         2 => " miss",
         _ => " hit",
     };

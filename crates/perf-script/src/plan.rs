@@ -2,7 +2,6 @@
 
 use perf_session::{Event, Recording, printable};
 use perfdata_format::{EventKind, SampleType};
-use tracepoint_format::Printer;
 
 use crate::fields::{Class, Fields};
 use crate::{Error, Options, registers};
@@ -10,7 +9,6 @@ use crate::{Error, Options, registers};
 pub(crate) struct Plan {
     pub(crate) events: Vec<EventPlan>,
     pub(crate) register_names: Vec<String>,
-    pub(crate) max_stack: usize,
 }
 
 pub(crate) struct EventPlan {
@@ -20,7 +18,7 @@ pub(crate) struct EventPlan {
     pub(crate) shows_stack: bool,
     /// Whether `addr` is an address in the program, which has a name.
     pub(crate) names_addr: bool,
-    pub(crate) trace: Option<Printer>,
+    pub(crate) max_stack: usize,
 }
 
 /// For each field that a sample may lack: its name, what it needs, and the flag that records that.
@@ -43,6 +41,8 @@ const NEEDS: [(Fields, &str, SampleType, &str); 16] = [
     (Fields::CODE_PAGE_SIZE, "code_page_size", SampleType::CODE_PAGE_SIZE, "--code-page-size"),
 ];
 
+/// The kernel's own limit. Old kernels went on past it, mostly round a loop of bad frame pointers.
+const DEFAULT_MAX_STACK: usize = 127;
 /// `PERF_COUNT_SW_PAGE_FAULTS`, and its minor and major halves.
 const PAGE_FAULTS: [u64; 3] = [2, 5, 6];
 
@@ -67,13 +67,15 @@ impl Plan {
             }
             let label =
                 [&*printable(format!("{:>label_width$}", event.name).as_bytes()), b": "].concat();
-            let trace = recording.tracing_data.as_ref().filter(|_| fields.contains(Fields::TRACE));
+
             EventPlan {
                 fields,
                 label,
                 shows_stack: fields.contains(Fields::IP) && has_stack(event),
                 names_addr: class == Class::Software && PAGE_FAULTS.contains(&event.attr.config),
-                trace: trace.and_then(|data| data.printer(event.attr.config)),
+                max_stack: options
+                    .max_stack
+                    .unwrap_or(DEFAULT_MAX_STACK.max(event.attr.sample_max_stack.into())),
             }
         };
         let events: Vec<_> = recording.events.iter().map(plan).collect();
@@ -82,7 +84,7 @@ impl Plan {
         }
         let register_names =
             registers::names(recording.metadata.features.arch.as_deref().unwrap_or(""));
-        Ok(Self { events, register_names, max_stack: options.max_stack.unwrap_or(usize::MAX) })
+        Ok(Self { events, register_names })
     }
 }
 

@@ -48,7 +48,7 @@ impl<'p> LineWriter<'p> {
         if event.shows_stack
             && let Some(frames) = sample.frames()
         {
-            for frame in frames.take(self.plan.max_stack) {
+            for frame in frames.take(event.max_stack) {
                 line.text(b"\n\t");
                 texts.write(sample, frame, line);
             }
@@ -91,8 +91,8 @@ impl Worker for LineWriter<'_> {
         if fields.contains(Fields::FLAGS) {
             line.pad(0, FLAGS_WIDTH);
         }
-        if let Some(printer) = &event.trace {
-            trace::write(printer, sample, line);
+        if fields.contains(Fields::TRACE) {
+            trace::write(sample, line);
         }
         write_access(event, sample, text);
 

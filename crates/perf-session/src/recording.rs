@@ -3,7 +3,7 @@
 use std::time::SystemTime;
 
 use perfdata_format::{Attr, Container, EventKind, Metadata};
-use tracepoint_format::TracingData;
+use tracepoint_format::{Printer, TracingData};
 
 /// The events, header and tracepoint descriptions of a recording.
 #[derive(Debug)]
@@ -22,7 +22,7 @@ pub struct Recording {
 }
 
 /// A recorded event.
-#[derive(Clone, Debug)]
+#[derive(Debug)]
 #[non_exhaustive]
 pub struct Event {
     /// Its position among the recording's events.
@@ -31,6 +31,7 @@ pub struct Event {
     pub name: String,
     /// How it was opened.
     pub attr: Attr,
+    pub(crate) printer: Option<Printer>,
 }
 
 /// `PERF_COUNT_SW_DUMMY`.
@@ -72,6 +73,10 @@ impl Recording {
                     .clone()
                     .unwrap_or_else(|| describe(&event.attr, tracing_data.as_ref())),
                 attr: event.attr.clone(),
+                printer: tracing_data
+                    .as_ref()
+                    .filter(|_| event.attr.kind == EventKind::TRACEPOINT)
+                    .and_then(|data| data.printer(event.attr.config)),
             })
             .collect();
         Self { metadata, container, modified: None, events, tracing_data }

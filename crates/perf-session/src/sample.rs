@@ -111,6 +111,13 @@ impl<'a> Sample<'a> {
         Frames::new(self.fields, &self.event.attr, self.user_chain)
     }
 
+    /// Appends a tracepoint's fields as its `print fmt` shows them, and says whether it is one.
+    #[inline]
+    pub fn write_trace(&self, out: &mut Vec<u8>) -> bool {
+        let trace = self.event.printer.as_ref().zip(self.fields.raw);
+        trace.inspect(|(printer, raw)| printer.print(raw, &KernelNames(self), out)).is_some()
+    }
+
     /// An address whose level was not recorded, such as that of data or of a branch.
     pub fn frame_at(&self, address: u64) -> Frame {
         let is_kernel = self.context.user.find(address).is_none()
@@ -140,6 +147,16 @@ impl<'a> Sample<'a> {
             CpuMode::KERNEL => Some(&self.context.kernel),
             _ => None,
         }
+    }
+}
+
+struct KernelNames<'a>(&'a Sample<'a>);
+
+impl tracepoint_format::KernelSymbols for KernelNames<'_> {
+    fn write_name(&self, address: u64, out: &mut Vec<u8>) -> Option<u64> {
+        let symbol = self.0.locate(Frame { address, mode: CpuMode::KERNEL })?.symbol()?;
+        out.extend_from_slice(symbol.name);
+        Some(address.wrapping_sub(symbol.start.0))
     }
 }
 

@@ -17,9 +17,9 @@ pub(crate) struct Flags {
     /// Write the table as text (the default)
     #[arg(long)]
     stdio: bool,
-    /// What tells rows apart: comm, pid, tgid, dso, symbol, cpu [default: comm,dso,symbol]
+    /// What tells rows apart: comm, pid, tgid, dso, symbol, cpu, trace [default: comm,dso,symbol]
     #[arg(short, long, value_name = "KEY,...", value_delimiter = ',', action = clap::ArgAction::Set)]
-    sort: Option<Vec<SortKey>>,
+    sort: Vec<SortKey>,
     /// Add a column with the number of samples
     #[arg(short = 'n', long)]
     show_nr_samples: bool,
@@ -78,9 +78,7 @@ impl Flags {
 
     fn options(&self) -> FlatOptions {
         let mut options = FlatOptions::default();
-        if let Some(keys) = &self.sort {
-            options.sort_keys.clone_from(keys);
-        }
+        options.sort_keys.clone_from(&self.sort);
         options.show_samples = self.show_nr_samples;
         options.show_period = self.show_total_period;
         options.percent_limit = self.percent_limit;

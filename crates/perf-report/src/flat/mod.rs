@@ -8,15 +8,17 @@ mod text;
 use std::io::{self, Write};
 
 use perf_session::{Error, Selection, Session, Summary, printable};
+use perfdata_format::EventKind;
 pub use sort_key::{SortKey, UnknownSortKey};
 use table::Table;
 use tally::Tally;
 
 /// What [`write_flat`] shows.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct FlatOptions {
-    /// What tells rows apart. The default is thread name, file and function.
+    /// What tells rows apart. If there are none, it is thread name, file and function; or for a
+    /// recording of tracepoints alone, their text.
     pub sort_keys: Vec<SortKey>,
     /// Adds a column with the number of samples.
     pub show_samples: bool,
@@ -30,19 +32,6 @@ pub struct FlatOptions {
     pub quiet: bool,
 }
 
-impl Default for FlatOptions {
-    fn default() -> Self {
-        Self {
-            sort_keys: vec![SortKey::Comm, SortKey::Dso, SortKey::Symbol],
-            show_samples: false,
-            show_period: false,
-            percent_limit: 0.0,
-            split_groups: false,
-            quiet: false,
-        }
-    }
-}
-
 /// Writes a table for each event that has samples, as `perf report --stdio --no-children -g none`
 /// does. It makes many small writes, so `out` should have a buffer.
 pub fn write_flat(
@@ -52,6 +41,18 @@ pub fn write_flat(
 ) -> Result<Summary, Error> {
     let (recording, selection) =
         (session.recording().clone(), session.options_mut().selection.clone());
+    let mut options = options.clone();
+    if options.sort_keys.is_empty() {
+        let all_trace = recording
+            .events
+            .iter()
+            .all(|event| event.is_dummy() || event.attr.kind == EventKind::TRACEPOINT);
+        options.sort_keys = if all_trace {
+            vec![SortKey::Trace]
+        } else {
+            vec![SortKey::Comm, SortKey::Dso, SortKey::Symbol]
+        };
+    }
     let (summary, mut tallies) =
         session.run(|| Tally::new(&options.sort_keys, recording.events.len()), |()| Ok(()))?;
     let groups = if options.split_groups {
@@ -60,7 +61,7 @@ pub fn write_flat(
         recording.groups()
     };
     let tables = groups.into_iter().map(|events| Table::new(events, &mut tallies));
-    write_tables(tables, &selection, &summary, options, &mut out).map_err(Error::Output)?;
+    write_tables(tables, &selection, &summary, &options, &mut out).map_err(Error::Output)?;
     Ok(summary)
 }
 

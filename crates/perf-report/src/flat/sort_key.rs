@@ -21,18 +21,21 @@ pub enum SortKey {
     Symbol,
     /// The CPU.
     Cpu,
+    /// The text of a tracepoint.
+    Trace,
 }
 
 /// A name that is no [`SortKey`].
 #[derive(Clone, Debug, thiserror::Error)]
-#[error("perf-cli cannot sort by `{0}`; the keys are comm, pid, tgid, dso, symbol and cpu")]
+#[error("perf-cli cannot sort by `{0}`; the keys are comm, pid, tgid, dso, symbol, cpu and trace")]
 pub struct UnknownSortKey(String);
 
 /// One row's value for one key, in the order in which rows of equal weight are listed.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(super) enum Cell {
     Name(Vec<u8>),
-    Task { id: i32, comm: Vec<u8> },
+    UnknownDso,
+    Task { id: i32, is_leader: bool, comm: Vec<u8> },
     Cpu(Option<u32>),
     Symbol { name: Vec<u8>, level: char, dso: Vec<u8>, index: u32 },
     Address { address: u64, level: char, dso: Vec<u8> },
@@ -49,6 +52,7 @@ impl FromStr for SortKey {
             "dso" => Self::Dso,
             "sym" | "symbol" => Self::Symbol,
             "cpu" => Self::Cpu,
+            "trace" => Self::Trace,
             _ => return Err(UnknownSortKey(name.to_owned())),
         })
     }
@@ -63,12 +67,13 @@ impl SortKey {
             Self::Dso => "Shared Object",
             Self::Symbol => "Symbol",
             Self::Cpu => "CPU",
+            Self::Trace => "Trace output",
         }
     }
 
     pub(super) fn cell(self, sample: &Sample<'_>) -> Cell {
         let (frame, comm) = (sample.ip(), || printable(sample.comm()).into_owned());
-        let location = sample.locate(frame);
+        let (location, is_leader) = (sample.locate(frame), sample.pid == sample.tid);
         let dso = || {
             location.map_or(b"[unknown]".to_vec(), |location| {
                 printable(location.dso().short_name()).into_owned()
@@ -76,9 +81,18 @@ impl SortKey {
         };
         match self {
             Self::Comm => Cell::Name(comm()),
-            Self::Thread => Cell::Task { id: sample.tid, comm: comm() },
-            Self::Process => Cell::Task { id: sample.pid, comm: comm() },
+            Self::Thread => Cell::Task { id: sample.tid, is_leader, comm: comm() },
+            Self::Process => Cell::Task { id: sample.pid, is_leader, comm: comm() },
+            Self::Dso if location.is_none() => Cell::UnknownDso,
             Self::Dso => Cell::Name(dso()),
+            Self::Trace => {
+                let mut text = Vec::new();
+                Cell::Name(if sample.write_trace(&mut text) {
+                    printable(&text).into_owned()
+                } else {
+                    b"N/A".to_vec()
+                })
+            }
             Self::Cpu => Cell::Cpu(sample.fields.cpu),
             Self::Symbol => {
                 let level = match frame.mode {
@@ -108,7 +122,9 @@ impl Cell {
     pub(super) fn text(&self) -> Vec<u8> {
         match self {
             Self::Name(name) => name.clone(),
-            Self::Task { id, comm } => [format!("{id:7}:").as_bytes(), comm].concat(),
+            // As wide as an address, which is how perf leaves the column.
+            Self::UnknownDso => format!("{:16}", "[unknown]").into_bytes(),
+            Self::Task { id, comm, .. } => [format!("{id:7}:").as_bytes(), comm].concat(),
             Self::Cpu(Some(cpu)) => format!("{cpu:03}").into_bytes(),
             Self::Cpu(None) => b"-001".to_vec(),
             Self::Symbol { name, level, .. } => [format!("[{level}] ").as_bytes(), name].concat(),

@@ -37,7 +37,7 @@ impl<'r> Table<'r> {
             {
                 let row = merged.entry(cells.iter().map(identity).collect());
                 let row = row.or_insert_with(|| Row { cells: cells.clone(), weights: none() });
-                // Of a thread's names, the choice must not depend on which worker came first.
+                // A process has its first thread's name. Beyond that, the choice must not depend on which worker came first.
                 row.cells = row.cells.clone().max(cells);
                 row.weights[key.event - first] += weight;
             }
@@ -64,7 +64,7 @@ impl<'r> Table<'r> {
 /// A thread or process is one row, under whichever names it had.
 fn identity(cell: &Cell) -> Cell {
     match cell {
-        Cell::Task { id, .. } => Cell::Task { id: *id, comm: Vec::new() },
+        Cell::Task { id, .. } => Cell::Task { id: *id, is_leader: false, comm: Vec::new() },
         _ => cell.clone(),
     }
 }

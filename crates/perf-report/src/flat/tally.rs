@@ -28,7 +28,9 @@ pub(super) struct Tally<'k> {
     /// By event, every sample, those that were filtered out included.
     pub(super) totals: Vec<Weight>,
     pub(super) rows: HashMap<RowKey, (Vec<Cell>, Weight)>,
-    comms: HashMap<Vec<u8>, u32>,
+    /// A number for each name of a thread and text of a tracepoint.
+    texts: HashMap<Vec<u8>, u32>,
+    trace: Vec<u8>,
 }
 
 /// Stands for a row's cells without their text, which is made once for each.
@@ -36,6 +38,8 @@ pub(super) struct Tally<'k> {
 pub(super) struct RowKey {
     pub(super) event: usize,
     comm: u32,
+    trace: u32,
+    is_leader: bool,
     pid: i32,
     tid: i32,
     cpu: Option<u32>,
@@ -52,7 +56,8 @@ impl<'k> Tally<'k> {
             keys,
             totals: vec![Weight::default(); event_count],
             rows: HashMap::default(),
-            comms: HashMap::default(),
+            texts: HashMap::default(),
+            trace: Vec::new(),
         }
     }
 
@@ -62,12 +67,18 @@ impl<'k> Tally<'k> {
         let location = sample.locate(frame);
         for key in self.keys {
             match key {
-                SortKey::Comm => row.comm = self.comm_number(sample.comm()),
+                SortKey::Comm => row.comm = number_of(sample.comm(), &mut self.texts),
                 SortKey::Thread => {
-                    (row.tid, row.comm) = (sample.tid, self.comm_number(sample.comm()))
+                    (row.tid, row.comm) = (sample.tid, number_of(sample.comm(), &mut self.texts))
                 }
                 SortKey::Process => {
-                    (row.pid, row.comm) = (sample.pid, self.comm_number(sample.comm()))
+                    row.is_leader = sample.pid == sample.tid;
+                    (row.pid, row.comm) = (sample.pid, number_of(sample.comm(), &mut self.texts))
+                }
+                SortKey::Trace => {
+                    self.trace.clear();
+                    sample.write_trace(&mut self.trace);
+                    row.trace = number_of(&self.trace, &mut self.texts);
                 }
                 SortKey::Cpu => row.cpu = sample.fields.cpu,
                 SortKey::Dso => row.dso = location.map(|location| location.dso().id()),
@@ -85,14 +96,11 @@ impl<'k> Tally<'k> {
         }
         row
     }
+}
 
-    fn comm_number(&mut self, comm: &[u8]) -> u32 {
-        let next = self.comms.len() as u32;
-        self.comms
-            .get(comm)
-            .copied()
-            .unwrap_or_else(|| *self.comms.entry(comm.to_vec()).or_insert(next))
-    }
+fn number_of(text: &[u8], numbers: &mut HashMap<Vec<u8>, u32>) -> u32 {
+    let next = numbers.len() as u32;
+    numbers.get(text).copied().unwrap_or_else(|| *numbers.entry(text.to_vec()).or_insert(next))
 }
 
 impl Worker for Tally<'_> {
