@@ -6,6 +6,20 @@ use std::io::Write;
 /// The widest column that [`Line::pad`] fills.
 const SPACES: [u8; 32] = [b' '; 32];
 
+/// `000` to `999`.
+pub(crate) static THOUSAND: [[u8; 3]; 1000] = {
+    let (mut table, mut number) = ([[0; 3]; 1000], 0);
+    while number < 1000 {
+        table[number] = [
+            b'0' + (number / 100) as u8,
+            b'0' + (number / 10 % 10) as u8,
+            b'0' + (number % 10) as u8,
+        ];
+        number += 1;
+    }
+    table
+};
+
 pub(crate) trait Line {
     fn text(&mut self, text: &[u8]);
     /// The spaces that widen `length` bytes to `width`.

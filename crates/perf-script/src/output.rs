@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 
-use crate::digits::Line;
+use crate::digits::{Line, THOUSAND};
 use crate::{Options, TimeOrigin};
 
 #[derive(Default)]
@@ -38,24 +38,36 @@ impl TimeFormat {
         Self { nanoseconds: options.nanoseconds, origin: options.time_origin }
     }
 
+    /// Writes the part of a time that is the same for a whole second.
+    pub(crate) fn start(self, time: u64, line: &mut Vec<u8>) {
+        if self.origin == TimeOrigin::Clock {
+            write_seconds(time, line);
+        }
+    }
+
     #[inline]
-    pub(crate) fn write(self, time: u64, text: &mut Text) {
+    pub(crate) fn finish(self, time: u64, text: &mut Text) {
         match self.origin {
-            TimeOrigin::Clock => self.write_seconds(time, &mut text.bytes),
+            TimeOrigin::Clock => self.write_fraction(time, &mut text.bytes),
             _ => text.leave(Hole::Time(time)),
         }
     }
 
     #[inline]
-    fn write_seconds(self, time: u64, line: &mut Vec<u8>) {
-        line.decimal(time / 1_000_000_000, 5);
-        line.push(b'.');
-        match (time % 1_000_000_000, self.nanoseconds) {
-            (fraction, true) => line.zero_padded(fraction, 9),
-            (fraction, false) => line.zero_padded(fraction / 1000, 6),
+    fn write_fraction(self, time: u64, line: &mut Vec<u8>) {
+        let fraction = (time % 1_000_000_000) as usize;
+        line.text(&THOUSAND[fraction / 1_000_000]);
+        line.text(&THOUSAND[fraction / 1000 % 1000]);
+        if self.nanoseconds {
+            line.text(&THOUSAND[fraction % 1000]);
         }
         line.text(b": ");
     }
+}
+
+fn write_seconds(time: u64, line: &mut Vec<u8>) {
+    line.decimal(time / 1_000_000_000, 5);
+    line.push(b'.');
 }
 
 pub(crate) struct Committer<W> {
@@ -99,7 +111,8 @@ impl<W: Write> Committer<W> {
         match hole {
             Hole::Time(time) => {
                 let origin = if self.origin == 0 { time } else { self.origin };
-                self.time_format.write_seconds(time.saturating_sub(origin), &mut self.filled);
+                write_seconds(time.saturating_sub(origin), &mut self.filled);
+                self.time_format.write_fraction(time.saturating_sub(origin), &mut self.filled);
                 self.origin =
                     if self.time_format.origin == TimeOrigin::PreviousLine { time } else { origin };
             }

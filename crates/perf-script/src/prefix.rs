@@ -8,6 +8,59 @@ use crate::fields::Fields;
 use crate::output::{Text, TimeFormat};
 use crate::plan::EventPlan;
 
+/// The text of recent prefixes up to the seconds, which seldom changes from one sample to the next.
+pub(crate) struct PrefixTexts {
+    time_format: TimeFormat,
+    slots: Vec<Slot>,
+}
+
+#[derive(Clone, Default)]
+struct Slot {
+    /// The event, process, thread, CPU, `misc` and second.
+    key: Option<(usize, i32, i32, u32, u16, u64)>,
+    comm: Vec<u8>,
+    text: Vec<u8>,
+}
+
+const SLOTS: usize = 256;
+
+impl PrefixTexts {
+    pub(crate) fn new(time_format: TimeFormat) -> Self {
+        Self { time_format, slots: vec![Slot::default(); SLOTS] }
+    }
+
+    #[inline]
+    pub(crate) fn write(
+        &mut self,
+        prefix: &Prefix<'_>,
+        index: usize,
+        event: &EventPlan,
+        text: &mut Text,
+    ) {
+        let Prefix { comm, pid, tid, cpu, time, misc, .. } = *prefix;
+        let misc = if event.fields.contains(Fields::MISC) { misc } else { 0 };
+        let key = (prefix.kind == RecordKind::SAMPLE).then_some((
+            index,
+            pid,
+            tid,
+            cpu,
+            misc,
+            time / 1_000_000_000,
+        ));
+        let slot = &mut self.slots[(tid as usize).wrapping_mul(31).wrapping_add(index) % SLOTS];
+        if key.is_none() || slot.key != key || slot.comm != comm {
+            slot.key = key;
+            comm.clone_into(&mut slot.comm);
+            slot.text.clear();
+            prefix.write(event, self.time_format, &mut slot.text);
+        }
+        text.bytes.text(&slot.text);
+        if event.fields.contains(Fields::TIME) {
+            self.time_format.finish(time, text);
+        }
+    }
+}
+
 pub(crate) struct Prefix<'a> {
     pub(crate) comm: &'a [u8],
     pub(crate) pid: i32,
@@ -19,9 +72,9 @@ pub(crate) struct Prefix<'a> {
 }
 
 impl Prefix<'_> {
-    #[inline]
-    pub(crate) fn write(&self, event: &EventPlan, time_format: TimeFormat, text: &mut Text) {
-        let (fields, line) = (event.fields, &mut text.bytes);
+    #[inline(never)]
+    fn write(&self, event: &EventPlan, time_format: TimeFormat, line: &mut Vec<u8>) {
+        let fields = event.fields;
         if fields.contains(Fields::COMM) {
             line.right(&printable(self.comm), if event.shows_stack { 0 } else { 16 });
             line.push(b' ');
@@ -46,7 +99,7 @@ impl Prefix<'_> {
             self.write_misc(line);
         }
         if fields.contains(Fields::TIME) {
-            time_format.write(self.time, text);
+            time_format.start(self.time, line);
         }
     }
 

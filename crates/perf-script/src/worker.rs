@@ -8,7 +8,7 @@ use crate::fields::Fields;
 use crate::output::{Hole, Text, TimeFormat};
 use crate::place::{FrameTexts, write_names};
 use crate::plan::{EventPlan, Plan};
-use crate::prefix::Prefix;
+use crate::prefix::{Prefix, PrefixTexts};
 use crate::{branches, memory, registers, side_records, trace};
 
 const BRANCH_FIELDS: Fields = Fields::BRSTACK.union(Fields::BRSTACKSYM).union(Fields::BRSTACKOFF);
@@ -17,7 +17,7 @@ const FLAGS_WIDTH: usize = 24;
 
 pub(crate) struct LineWriter<'p> {
     plan: &'p Plan,
-    time_format: TimeFormat,
+    prefix_texts: PrefixTexts,
     frame_texts: Vec<FrameTexts>,
     /// By event, which of `frame_texts` it uses.
     frame_texts_of_event: Vec<usize>,
@@ -36,7 +36,7 @@ impl<'p> LineWriter<'p> {
         let frame_texts_of_event = plan.events.iter().map(style_of).collect();
         Self {
             plan,
-            time_format,
+            prefix_texts: PrefixTexts::new(time_format),
             frame_texts: styles.into_iter().map(FrameTexts::new).collect(),
             frame_texts_of_event,
         }
@@ -78,7 +78,7 @@ impl Worker for LineWriter<'_> {
             kind: RecordKind::SAMPLE,
             misc: recorded.cpu_mode.0.into(),
         };
-        prefix.write(event, self.time_format, text);
+        self.prefix_texts.write(&prefix, sample.event.index, event, text);
 
         let line = &mut text.bytes;
         if fields.contains(Fields::PERIOD) {
@@ -133,7 +133,7 @@ impl Worker for LineWriter<'_> {
                 kind: side.record.kind(),
                 misc,
             };
-            prefix.write(&self.plan.events[event.index], self.time_format, text);
+            self.prefix_texts.write(&prefix, event.index, &self.plan.events[event.index], text);
         }
         side_records::write(&side.record, &mut text.bytes);
     }

@@ -39,7 +39,7 @@ pub struct Frame {
 /// makes of one. A profile has millions of frames but few keys.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct FrameKey {
-    space_version: u64,
+    version: u64,
     address: u64,
 }
 
@@ -134,10 +134,8 @@ impl<'a> Sample<'a> {
     /// The key under which to cache what [`locate`](Self::locate) leads to.
     #[inline]
     pub fn key(&self, frame: Frame) -> FrameKey {
-        FrameKey {
-            space_version: self.space(frame).map_or(0, |space| space.version),
-            address: frame.address,
-        }
+        let mapping = self.space(frame).and_then(|space| space.find(frame.address));
+        FrameKey { version: mapping.map_or(0, |mapping| mapping.version), address: frame.address }
     }
 
     #[inline]

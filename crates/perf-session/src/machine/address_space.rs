@@ -11,6 +11,8 @@ pub(crate) struct Mapping {
     /// The offset in the file of `start`.
     pub(crate) file_offset: u64,
     pub(crate) dso: Arc<Dso>,
+    /// Shared only by mappings that give every address the same place in the same file.
+    pub(crate) version: u64,
 }
 
 /// Sorted mappings that do not overlap.
@@ -20,8 +22,6 @@ pub(crate) struct Mapping {
 /// quadratic time.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct AddressSpace {
-    /// Differs between any two states of any spaces, apart from empty ones.
-    pub(crate) version: u64,
     /// None is empty.
     runs: Vec<Arc<Vec<Mapping>>>,
 }
@@ -102,7 +102,7 @@ mod tests {
             let (mut space, mut offsets) = (AddressSpace::default(), vec![None; 5000]);
             for (number, (start, length)) in (0u64..).zip(mappings) {
                 let file_offset = number << 16;
-                space.insert(Mapping { start, end: start + length, file_offset, dso: Arc::clone(&dso) });
+                space.insert(Mapping { start, end: start + length, file_offset, dso: Arc::clone(&dso), version: 0 });
                 (0..length).for_each(|step| offsets[(start + step) as usize] = Some(file_offset + step));
             }
             for (address, offset) in (0u64..).zip(offsets) {

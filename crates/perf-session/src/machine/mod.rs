@@ -4,11 +4,13 @@ mod address_space;
 mod dso;
 mod threads;
 
+use std::ops::Range;
 use std::sync::Arc;
 
 pub(crate) use address_space::{AddressSpace, Mapping};
 pub use dso::Dso;
 use dso::Dsos;
+use foldhash::HashMap;
 use perfdata_format::{CpuMode, Ksymbol, Mmap, Record};
 use threads::Threads;
 
@@ -18,8 +20,10 @@ pub(crate) struct Machine {
     threads: Threads,
     kernel: Arc<AddressSpace>,
     dsos: Dsos,
-    /// The latest version that an address space was given.
+    /// The latest version that a mapping was given.
     version: u64,
+    /// By [`Dso::id`], the distance from offsets to addresses in its latest mapping, and its version.
+    placements: HashMap<u32, (u64, u64)>,
 }
 
 /// What a worker needs to know of one thread at one moment.
@@ -37,6 +41,7 @@ impl Machine {
             kernel: Arc::default(),
             dsos: Dsos::new(recording, options),
             version: 0,
+            placements: HashMap::default(),
         }
     }
 
@@ -66,9 +71,8 @@ impl Machine {
 
     fn map_user(&mut self, mmap: &Mmap<'_>) {
         let (dso, file_offset) = self.dsos.of_user_mapping(mmap);
-        let mapping =
-            Mapping { start: mmap.addr, end: mmap.addr.saturating_add(mmap.len), file_offset, dso };
-        edit(self.threads.space(mmap.pid, mmap.tid), &mut self.version).insert(mapping);
+        let mapping = self.mapping(mmap.addr..mmap.addr.saturating_add(mmap.len), file_offset, dso);
+        Arc::make_mut(self.threads.space(mmap.pid, mmap.tid)).insert(mapping);
     }
 
     fn map_kernel(&mut self, mmap: &Mmap<'_>) {
@@ -80,34 +84,34 @@ impl Machine {
             mmap.addr.saturating_add(mmap.len)
         };
         let file_offset = if dso.is_file() { 0 } else { mmap.addr };
-        edit(&mut self.kernel, &mut self.version).insert(Mapping {
-            start: mmap.addr,
-            end,
-            file_offset,
-            dso,
-        });
+        let mapping = self.mapping(mmap.addr..end, file_offset, dso);
+        Arc::make_mut(&mut self.kernel).insert(mapping);
     }
 
     fn map_generated(&mut self, symbol: &Ksymbol<'_>) {
         let (start, end) = (symbol.addr, symbol.addr.saturating_add(symbol.len.into()));
-        let kernel = edit(&mut self.kernel, &mut self.version);
         if symbol.is_unregister() {
-            kernel.remove(start, end);
-        } else {
-            kernel.insert(Mapping {
-                start,
-                end,
-                file_offset: 0,
-                dso: self.dsos.generated(symbol.name, end - start),
-            });
+            return Arc::make_mut(&mut self.kernel).remove(start, end);
+        }
+        let dso = self.dsos.generated(symbol.name, end - start);
+        let mapping = self.mapping(start..end, 0, dso);
+        Arc::make_mut(&mut self.kernel).insert(mapping);
+    }
+
+    /// A program that is run many times at one address keeps its version, and so its cached frames.
+    fn mapping(&mut self, addresses: Range<u64>, file_offset: u64, dso: Arc<Dso>) -> Mapping {
+        self.version += 1;
+        let fresh = (addresses.start.wrapping_sub(file_offset), self.version);
+        let placement = self.placements.entry(dso.id()).or_insert(fresh);
+        if placement.0 != fresh.0 {
+            *placement = fresh;
+        }
+        Mapping {
+            start: addresses.start,
+            end: addresses.end,
+            file_offset,
+            dso,
+            version: placement.1,
         }
     }
-}
-
-/// A private copy of `space`, with a new version.
-fn edit<'a>(space: &'a mut Arc<AddressSpace>, latest_version: &mut u64) -> &'a mut AddressSpace {
-    let space = Arc::make_mut(space);
-    *latest_version += 1;
-    space.version = *latest_version;
-    space
 }

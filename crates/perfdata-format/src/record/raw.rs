@@ -123,7 +123,7 @@ impl<'a> RawRecord<'a> {
 
     /// Reads the fields of a record of type [`RecordKind::SAMPLE`], with less copying than
     /// [`parse`](Self::parse). Any other type is an error.
-    #[inline]
+    #[inline(always)]
     pub fn parse_sample(&self) -> Result<Sample<'a>, Error> {
         if self.kind() != RecordKind::SAMPLE {
             return Err(self.malformed());

@@ -85,7 +85,7 @@ pub struct DeferredCallchain<'a> {
 }
 
 impl<'a> Sample<'a> {
-    #[inline]
+    #[inline(always)]
     pub(super) fn parse(body: &mut Cursor<'a>, misc: u16, attr: &Attr) -> Option<Self> {
         let fields = attr.sample_type;
         let identifier = optional!(fields, Field::IDENTIFIER, body.u64());
