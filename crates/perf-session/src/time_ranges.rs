@@ -1,5 +1,6 @@
 //! The argument of `--time`.
 
+use std::fmt;
 use std::ops::RangeInclusive;
 use std::str::FromStr;
 
@@ -13,7 +14,10 @@ use std::str::FromStr;
 /// | `10%/2` | the second tenth; `10%` is the first |
 /// | `10%/1,50%-60%` | several shares |
 #[derive(Clone, Debug, PartialEq)]
-pub struct TimeRanges(Ranges);
+pub struct TimeRanges {
+    ranges: Ranges,
+    text: String,
+}
 
 #[derive(Clone, Debug, PartialEq)]
 enum Ranges {
@@ -31,12 +35,12 @@ pub struct TimeRangesError {
 
 impl TimeRanges {
     pub(crate) fn needs_duration(&self) -> bool {
-        matches!(self.0, Ranges::Percentages(_))
+        matches!(self.ranges, Ranges::Percentages(_))
     }
 
     /// In nanoseconds, for a recording whose samples span `first` to `last`.
     pub(crate) fn resolve(&self, first: u64, last: u64) -> Vec<RangeInclusive<u64>> {
-        let shares = match &self.0 {
+        let shares = match &self.ranges {
             Ranges::Nanoseconds(ranges) => return ranges.clone(),
             Ranges::Percentages(shares) => shares,
         };
@@ -51,6 +55,12 @@ impl TimeRanges {
     }
 }
 
+impl fmt::Display for TimeRanges {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.text)
+    }
+}
+
 impl FromStr for TimeRanges {
     type Err = TimeRangesError;
 
@@ -60,13 +70,16 @@ impl FromStr for TimeRanges {
         if text.contains('%') {
             let joined = words.collect::<Vec<_>>().join(" ").replace(" - ", "-");
             let parts = joined.split([',', ' ']).filter(|part| !part.is_empty());
-            return Ok(Self(Ranges::Percentages(parse_all(parts, share)?)));
+            return Ok(Self {
+                ranges: Ranges::Percentages(parse_all(parts, share)?),
+                text: text.to_owned(),
+            });
         }
         let ranges = match text.matches(',').count() {
             0 | 1 => parse_all([text.trim()].into_iter(), seconds_range)?,
             _ => parse_all(words, seconds_range)?,
         };
-        Ok(Self(Ranges::Nanoseconds(ranges)))
+        Ok(Self { ranges: Ranges::Nanoseconds(ranges), text: text.to_owned() })
     }
 }
 

@@ -114,6 +114,8 @@ fn reports_and_listings() {
             "report --stdio -S hot_leaf",
             "report --stdio -n --sort comm",
             "report --stdio --sort pid,dso --percent-limit 50",
+            "report --stdio -c hot -d hot",
+            "report --stdio -S hot_leaf --time 10%/2",
             "report --stats",
             "script --header",
             "evlist -F",

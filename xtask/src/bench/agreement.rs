@@ -47,10 +47,12 @@ pub(super) fn script_lines_agree(ours: &str, theirs: &str) -> bool {
     let same_words = |a: &str, b: &str| a.split_whitespace().eq(b.split_whitespace());
     match (Located::parse(ours), Located::parse(theirs)) {
         (Some(a), Some(b)) => {
+            // perf has no copy of the vDSO where the build-ID cache is empty.
+            let peer_lacks_vdso = b.file.contains("[vdso]") && b.name == "[unknown]";
             let same_place = a.offset == b.offset && same_function(a.name, b.name);
             same_words(a.sample, b.sample)
                 && a.file == b.file
-                && (same_place || in_plt(a.name, b.name))
+                && (same_place || in_plt(a.name, b.name) || peer_lacks_vdso)
         }
         _ => same_words(ours, theirs),
     }

@@ -78,10 +78,9 @@ fn write_tables<'r>(
         (SortKey::Comm, "comm", &selection.comms),
         (SortKey::Symbol, "symbol", &selection.symbols),
     ];
-    let single: Vec<_> = filters
-        .iter()
-        .filter(|(key, _, values)| values.len() == 1 && options.sort_keys.contains(key))
-        .collect();
+    let filter_of =
+        |key: &SortKey| filters.iter().find(|filter| filter.0 == *key && filter.2.len() == 1);
+    let single: Vec<_> = options.sort_keys.iter().filter_map(filter_of).collect();
     let hidden: Vec<_> = single
         .iter()
         .map(|filter| filter.0)
@@ -98,7 +97,7 @@ fn write_tables<'r>(
         writeln!(out, "#\n# Total Lost Samples: {lost}\n#")?;
     }
     for table in tables.filter(|table| table.totals.iter().any(|total| total.samples > 0)) {
-        text::write_table(&table, options, &hidden, out)?;
+        text::write_table(&table, options, &hidden, selection.time.as_ref(), out)?;
     }
     out.flush()
 }

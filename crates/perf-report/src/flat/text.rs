@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 
-use perf_session::printable;
+use perf_session::{TimeRanges, printable};
 
 use super::table::{Row, Table};
 use super::tally::Weight;
@@ -29,6 +29,7 @@ pub(super) fn write_table(
     table: &Table<'_>,
     options: &FlatOptions,
     hidden: &[SortKey],
+    time: Option<&TimeRanges>,
     out: &mut impl Write,
 ) -> io::Result<()> {
     let texts: Vec<Vec<_>> =
@@ -51,7 +52,7 @@ pub(super) fn write_table(
     }
 
     if !options.quiet {
-        write_heading(table, &columns, out)?;
+        write_heading(table, &columns, time, out)?;
     }
     let mut line = Vec::new();
     for (row, texts) in table.rows.iter().zip(&texts) {
@@ -64,7 +65,12 @@ pub(super) fn write_table(
     writeln!(out, "\n")
 }
 
-fn write_heading(table: &Table<'_>, columns: &[Column], out: &mut impl Write) -> io::Result<()> {
+fn write_heading(
+    table: &Table<'_>,
+    columns: &[Column],
+    time: Option<&TimeRanges>,
+    out: &mut impl Write,
+) -> io::Result<()> {
     let mut total = Weight::default();
     table.totals.iter().for_each(|&part| total += part);
     let names = table.events.iter().map(|event| event.name.as_str()).collect::<Vec<_>>().join(", ");
@@ -81,7 +87,8 @@ fn write_heading(table: &Table<'_>, columns: &[Column], out: &mut impl Write) ->
         }
     }
     write!(out, "# Samples: {count}{unit} of ")?;
-    out.write_all(&printable(events.as_bytes()))?;
+    let slices = time.map(|time| format!(" (time slices: {time})")).unwrap_or_default();
+    out.write_all(&printable((events + &slices).as_bytes()))?;
     writeln!(out, "\n# Event count (approx.): {}\n#", total.period)?;
 
     let title = |Column { title, width, content }: &Column| match content {
