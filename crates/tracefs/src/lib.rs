@@ -12,10 +12,12 @@
 //! # Ok::<(), tracefs::Error>(())
 //! ```
 
+mod definition;
 mod error;
 mod mount;
 mod tracepoint;
 
+pub use definition::{ProbeDefinition, ProbeKind, ProbePlace};
 pub use error::Error;
 pub use mount::Tracefs;
 pub use tracepoint::{SharedFormats, Tracepoint};

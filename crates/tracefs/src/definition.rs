@@ -1,0 +1,68 @@
+//! A probe, as a line of `kprobe_events` or `uprobe_events` states it.
+
+use std::fmt;
+use std::path::PathBuf;
+
+/// One place at which a probe event is raised. Several may share an event.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct ProbeDefinition {
+    /// Whether it fires at the place, or on the return of the function that starts there.
+    pub kind: ProbeKind,
+    /// The part of the event's name before the colon.
+    pub group: String,
+    /// The part after it.
+    pub event: String,
+    /// Where it is.
+    pub place: ProbePlace,
+    /// What it records, in the kernel's syntax, such as `len=%si:u64`.
+    pub arguments: Vec<String>,
+}
+
+/// When a probe fires.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ProbeKind {
+    /// When its instruction is reached.
+    Instruction,
+    /// When its function returns.
+    Return,
+}
+
+/// Where a probe is.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum ProbePlace {
+    /// In the kernel, as `[MODULE:]SYMBOL[+OFFSET]` or an address.
+    Kernel(String),
+    /// In a program or library.
+    User {
+        /// The file, as this process reaches it.
+        path: PathBuf,
+        /// The instruction's offset in the file.
+        offset: u64,
+        /// The offset of a counter that the kernel raises while the probe is in use, which tells an
+        /// SDT marker to compute its arguments.
+        semaphore: Option<u64>,
+    },
+}
+
+impl ProbeDefinition {
+    /// A probe that records no arguments.
+    pub fn new(kind: ProbeKind, group: String, event: String, place: ProbePlace) -> Self {
+        Self { kind, group, event, place, arguments: Vec::new() }
+    }
+}
+
+impl fmt::Display for ProbeDefinition {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let letter = if self.kind == ProbeKind::Return { 'r' } else { 'p' };
+        write!(f, "{letter}:{}/{} ", self.group, self.event)?;
+        match &self.place {
+            ProbePlace::Kernel(place) => f.write_str(place)?,
+            ProbePlace::User { path, offset, semaphore } => {
+                write!(f, "{}:{offset:#x}", path.display())?;
+                semaphore.iter().try_for_each(|semaphore| write!(f, "({semaphore:#x})"))?;
+            }
+        }
+        self.arguments.iter().try_for_each(|argument| write!(f, " {argument}"))
+    }
+}
