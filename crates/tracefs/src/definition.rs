@@ -3,6 +3,8 @@
 use std::fmt;
 use std::path::PathBuf;
 
+use crate::Tracepoint;
+
 /// One place at which a probe event is raised. Several may share an event.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -49,6 +51,28 @@ impl ProbeDefinition {
     /// A probe that records no arguments.
     pub fn new(kind: ProbeKind, group: String, event: String, place: ProbePlace) -> Self {
         Self { kind, group, event, place, arguments: Vec::new() }
+    }
+
+    /// The event that it raises.
+    pub fn tracepoint(&self) -> Tracepoint {
+        Tracepoint { system: self.group.clone(), name: self.event.clone() }
+    }
+
+    /// Whether it raises this event.
+    pub fn raises(&self, event: &Tracepoint) -> bool {
+        self.group == event.system && self.event == event.name
+    }
+
+    /// Whether both can raise one event, which takes the same name, kind and fields.
+    pub fn shares_event_with(&self, other: &Self) -> bool {
+        (&self.group, &self.event, self.kind) == (&other.group, &other.event, other.kind)
+            && self.fields().eq(other.fields())
+    }
+
+    /// The name and type of each argument.
+    fn fields(&self) -> impl Iterator<Item = (Option<&str>, Option<&str>)> {
+        (self.arguments.iter())
+            .map(|it| (it.split_once('=').map(|it| it.0), it.rsplit_once(':').map(|it| it.1)))
     }
 }
 

@@ -1,7 +1,9 @@
 use std::io;
 use std::path::PathBuf;
 
-/// Tracepoints cannot be reached.
+use crate::Tracepoint;
+
+/// Tracepoints cannot be reached, or probes cannot be changed.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
@@ -32,6 +34,52 @@ pub enum Error {
     /// A pattern is malformed.
     #[error("'{0}' is not a valid pattern; the wildcards are *, ? and [a-z]")]
     Pattern(String),
+    /// This user may not change probes.
+    #[error("no permission to add or remove probes; use sudo (a kernel in lockdown refuses even root)")]
+    ProbesDenied,
+    /// The kernel was built without kprobes.
+    #[error(
+        "this kernel has no kprobes; boot one built with CONFIG_KPROBE_EVENTS, or use a tracepoint \
+         (`perf-cli list tracepoint`) or a probe in a program"
+    )]
+    NoKprobes,
+    /// The kernel was built without uprobes.
+    #[error("this kernel has no uprobes; boot one built with CONFIG_UPROBE_EVENTS")]
+    NoUprobes,
+    /// The kernel would not take this as the name of a group or an event.
+    #[error("{0:?} cannot name a probe; use up to 63 letters, digits and underscores, and no digit first")]
+    ProbeName(String),
+    /// The kernel would take a part of a probe as several words or lines.
+    #[error("{0:?} cannot be written to tracefs, which has no way to quote spaces, line breaks or '#'")]
+    NotOneWord(String),
+    /// A definition is longer than the kernel reads.
+    #[error("the definition of {0} is longer than the kernel's 4,094 bytes; give it fewer arguments")]
+    ProbeTooLong(Tracepoint),
+    /// An event of this name exists.
+    #[error(
+        "event \"{0}\" already exists; remove it with `perf-cli probe -d {0}`, give another name \
+         with NAME=, or add a numbered one with -f"
+    )]
+    ProbeExists(Tracepoint),
+    /// The kernel refused a probe.
+    #[error("the kernel refused '{definition}': {reason}")]
+    ProbeRefused {
+        /// The probe.
+        definition: String,
+        /// What the kernel logged, or else its error code.
+        reason: String,
+    },
+    /// A probe cannot be removed while its event is open or enabled.
+    #[error("{0} is in use; stop what is recording it, then run `perf-cli probe -d {0}`")]
+    ProbeBusy(Tracepoint),
+    /// A probe cannot be removed for another reason.
+    #[error("cannot remove {event}")]
+    ProbeNotRemoved {
+        /// Its event.
+        event: Tracepoint,
+        /// The cause.
+        source: io::Error,
+    },
 }
 
 impl Error {

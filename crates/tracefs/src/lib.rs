@@ -1,4 +1,4 @@
-//! The kernel's tracing file system: where it is, and which tracepoints it has.
+//! The kernel's tracing file system: where it is, which tracepoints it has, and its probes.
 //!
 //! Where tracefs is not mounted, root gets a private mount that appears in no mount table and
 //! vanishes with the [`Tracefs`]. Descriptions are handed over as the kernel wrote them;
@@ -11,13 +11,22 @@
 //! println!("{} has ID {}", wakeups[0], tracefs.id(&wakeups[0])?);
 //! # Ok::<(), tracefs::Error>(())
 //! ```
+//!
+//! Probes are added by a [`ProbePlan`], or for one run by [`Tracefs::add_temporary_probes`], and
+//! are owned by [`Probes`]. `probe-resolver` finds their places.
 
 mod definition;
 mod error;
+mod line;
 mod mount;
+mod plan;
+mod probes;
+mod temporary;
 mod tracepoint;
 
 pub use definition::{ProbeDefinition, ProbeKind, ProbePlace};
 pub use error::Error;
 pub use mount::Tracefs;
+pub use plan::{NameClash, ProbePlan, Probes};
+pub use probes::ProbeSupport;
 pub use tracepoint::{SharedFormats, Tracepoint};
