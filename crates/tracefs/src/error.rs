@@ -35,7 +35,9 @@ pub enum Error {
     #[error("'{0}' is not a valid pattern; the wildcards are *, ? and [a-z]")]
     Pattern(String),
     /// This user may not change probes.
-    #[error("no permission to add or remove probes; use sudo (a kernel in lockdown refuses even root)")]
+    #[error(
+        "no permission to add or remove probes; use sudo (a kernel in lockdown refuses even root)"
+    )]
     ProbesDenied,
     /// The kernel was built without kprobes.
     #[error(
@@ -47,13 +49,19 @@ pub enum Error {
     #[error("this kernel has no uprobes; boot one built with CONFIG_UPROBE_EVENTS")]
     NoUprobes,
     /// The kernel would not take this as the name of a group or an event.
-    #[error("{0:?} cannot name a probe; use up to 63 letters, digits and underscores, and no digit first")]
+    #[error(
+        "{0:?} cannot name a probe; use up to 63 letters, digits and underscores, and no digit first"
+    )]
     ProbeName(String),
     /// The kernel would take a part of a probe as several words or lines.
-    #[error("{0:?} cannot be written to tracefs, which has no way to quote spaces, line breaks or '#'")]
+    #[error(
+        "{0:?} cannot be written to tracefs, which has no way to quote spaces, line breaks or '#'"
+    )]
     NotOneWord(String),
     /// A definition is longer than the kernel reads.
-    #[error("the definition of {0} is longer than the kernel's 4,094 bytes; give it fewer arguments")]
+    #[error(
+        "the definition of {0} is longer than the kernel's 4,094 bytes; give it fewer arguments"
+    )]
     ProbeTooLong(Tracepoint),
     /// An event of this name exists.
     #[error(

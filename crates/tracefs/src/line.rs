@@ -29,8 +29,9 @@ impl Line {
             let unreadable = |source| Error::Read { path: path.clone(), source };
             let mut usable = path::absolute(&path).map_err(unreadable)?;
             if !usable.to_str().is_some_and(is_word) {
-                let opened = rustix::fs::open(&usable, OFlags::PATH | OFlags::CLOEXEC, Mode::empty())
-                    .map_err(|errno| unreadable(errno.into()))?;
+                let opened =
+                    rustix::fs::open(&usable, OFlags::PATH | OFlags::CLOEXEC, Mode::empty())
+                        .map_err(|errno| unreadable(errno.into()))?;
                 usable = Path::new(DESCRIPTORS).join(opened.as_raw_fd().to_string());
                 file = Some(opened);
             }
@@ -119,8 +120,16 @@ mod tests {
     #[test]
     fn listed_lines_read_back() {
         for (listed, is_user, expected) in [
-            ("p:g/e /a:b:0x0000000000001129(0x40) n=%di:s32", true, "p:g/e /a:b:0x1129(0x40) n=%di:s32"),
-            ("r16:g/e ext4:ext4_sync_fs+8 arg1=$retval", false, "r:g/e ext4:ext4_sync_fs+8 arg1=$retval"),
+            (
+                "p:g/e /a:b:0x0000000000001129(0x40) n=%di:s32",
+                true,
+                "p:g/e /a:b:0x1129(0x40) n=%di:s32",
+            ),
+            (
+                "r16:g/e ext4:ext4_sync_fs+8 arg1=$retval",
+                false,
+                "r:g/e ext4:ext4_sync_fs+8 arg1=$retval",
+            ),
         ] {
             assert_eq!(parse(listed, is_user).unwrap().to_line().unwrap(), expected);
         }

@@ -62,7 +62,8 @@ impl ProbePlan {
             let wanted = place.tracepoint();
             let earlier = &places[..index];
             let sibling = earlier.iter().position(|it| it.shares_event_with(place));
-            let may_number = clash == NameClash::Number || earlier.iter().any(|it| it.raises(&wanted));
+            let may_number =
+                clash == NameClash::Number || earlier.iter().any(|it| it.raises(&wanted));
             let event = match sibling {
                 Some(sibling) if self.support.shared_events => named[sibling].event.clone(),
                 _ if !may_number && is_taken(&wanted) => return Err(Error::ProbeExists(wanted)),

@@ -48,7 +48,9 @@ impl Tracefs {
         let mut probes = Vec::new();
         for file in [KPROBES, UPROBES] {
             let text = match self.read(file) {
-                Err(Error::Read { source, .. }) if source.kind() == io::ErrorKind::NotFound => continue,
+                Err(Error::Read { source, .. }) if source.kind() == io::ErrorKind::NotFound => {
+                    continue;
+                }
                 text => text?,
             };
             let text = String::from_utf8_lossy(&text);
@@ -74,7 +76,8 @@ impl Tracefs {
     pub(crate) fn add_probe(&self, probe: &ProbeDefinition) -> Result<(), Error> {
         let line = Line::adding(probe)?;
         log::debug!("Writing event: {}", line.text);
-        let log = || String::from_utf8_lossy(&self.read("error_log").unwrap_or_default()).into_owned();
+        let log =
+            || String::from_utf8_lossy(&self.read("error_log").unwrap_or_default()).into_owned();
         let earlier = log();
         self.write(file_of(probe), &line).map_err(|error| match error.kind() {
             io::ErrorKind::PermissionDenied => Error::ProbesDenied,

@@ -22,7 +22,8 @@ impl Tracefs {
     /// Adds the places of one probe in a group of this process's own, whatever group they name.
     /// Temporary probes that a killed process left behind are removed on the way.
     pub fn add_temporary_probes(&self, places: &[ProbeDefinition]) -> Result<Probes, Error> {
-        let us = Owner::of("self").map_err(|source| Error::Read { path: "/proc/self".into(), source })?;
+        let us = Owner::of("self")
+            .map_err(|source| Error::Read { path: "/proc/self".into(), source })?;
         // Otherwise /proc belongs to another PID namespace, and says nothing about ours.
         if us.pid == u64::from(process::id()) {
             self.remove_abandoned(us.namespace)?;
@@ -35,7 +36,8 @@ impl Tracefs {
 
     fn remove_abandoned(&self, namespace: u64) -> Result<(), Error> {
         for probe in self.probes()? {
-            if Owner::parse(&probe.group).is_some_and(|it| it.namespace == namespace && it.has_ended())
+            if Owner::parse(&probe.group)
+                .is_some_and(|it| it.namespace == namespace && it.has_ended())
                 && let Err(error) = self.remove_probe(&probe)
             {
                 log::debug!("{error}");
@@ -65,7 +67,9 @@ impl Owner {
 
     fn parse(group: &str) -> Option<Self> {
         let numbers = group.strip_prefix(PREFIX)?.split('_').map(|it| it.parse().ok());
-        let [pid, started, namespace] = numbers.collect::<Option<Vec<_>>>()?[..] else { return None };
+        let [pid, started, namespace] = numbers.collect::<Option<Vec<_>>>()?[..] else {
+            return None;
+        };
         Some(Self { pid, started, namespace })
     }
 
