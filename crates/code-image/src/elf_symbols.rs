@@ -54,6 +54,14 @@ struct Place {
     holds_descriptors: bool,
 }
 
+/// For each section of `file`, the addresses that it takes up, if its symbols have any.
+pub(crate) fn section_ranges(file: &Image) -> Vec<Option<std::ops::Range<u64>>> {
+    let range = |(place, section): (Option<Place>, &Section)| {
+        place.map(|place| place.end.saturating_sub(section.size)..place.end)
+    };
+    places(file).into_iter().zip(&file.sections).map(range).collect()
+}
+
 /// For each section of `file`, its place; `None` if its symbols have no address.
 fn places(file: &Image) -> Vec<Option<Place>> {
     let mut code_size = 0u64;

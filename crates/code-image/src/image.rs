@@ -2,6 +2,7 @@
 
 use std::fmt;
 use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
 
 use object::read::elf::{FileHeader, ProgramHeader, SectionHeader};
 use object::{Endianness, U32, U64, elf, pod};
@@ -42,6 +43,8 @@ pub(crate) struct Section {
     pub(crate) link: u32,
     pub(crate) align: u64,
     pub(crate) entry_size: u64,
+    /// The contents once decompressed and relocated, or what is wrong with them.
+    pub(crate) decoded: OnceLock<Result<Bytes, String>>,
 }
 
 impl Section {
@@ -51,6 +54,10 @@ impl Section {
 
     pub(crate) fn is_code(&self) -> bool {
         self.is_loaded() && self.flags & elf::SHF_EXECINSTR.0 != 0
+    }
+
+    pub(crate) fn is_compressed(&self) -> bool {
+        self.flags & elf::SHF_COMPRESSED.0 != 0
     }
 
     pub(crate) fn is_thread_local(&self) -> bool {
@@ -185,6 +192,7 @@ impl Image {
             link: section.sh_link(endian),
             align: section.sh_addralign(endian).into(),
             entry_size: section.sh_entsize(endian).into(),
+            decoded: OnceLock::new(),
         });
         let sections: Vec<_> = sections.collect();
         let section_names = (header.shstrndx(endian, data).ok())
