@@ -84,7 +84,7 @@ fn word(text: &str) -> Result<&str, Error> {
 
 /// The kernel reads Latin-1, where the byte 0xA0, as in the UTF-8 of `à`, is a space.
 fn is_word(text: &str) -> bool {
-    !text.is_empty() && !text.bytes().any(|byte| matches!(byte, ..=b' ' | b'#' | 0x7f | 0xa0))
+    !text.is_empty() && !text.bytes().any(|byte| matches!(byte, 0..=b' ' | b'#' | 0x7f | 0xa0))
 }
 
 /// Reads a line as the kernel lists it.
