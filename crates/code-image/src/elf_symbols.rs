@@ -46,9 +46,9 @@ fn add_table(
 }
 
 /// Where a section is in memory, and what its symbols mean.
-struct Place {
+pub(crate) struct Place {
     /// What to add to a symbol's value to get its address.
-    bias: u64,
+    pub(crate) bias: u64,
     end: u64,
     labels_count: bool,
     holds_descriptors: bool,
@@ -63,7 +63,7 @@ pub(crate) fn section_ranges(file: &Image) -> Vec<Option<std::ops::Range<u64>>> 
 }
 
 /// For each section of `file`, its place; `None` if its symbols have no address.
-fn places(file: &Image) -> Vec<Option<Place>> {
+pub(crate) fn places(file: &Image) -> Vec<Option<Place>> {
     let mut code_size = 0u64;
     let place = |section: &Section| {
         let name = file.section_name(section);
@@ -148,11 +148,7 @@ impl Source<'_> {
             // The lowest bit marks Thumb code.
             start &= !1;
         }
-        let binding = match symbol.st_bind() {
-            elf::STB_GLOBAL => Binding::Global,
-            elf::STB_WEAK => Binding::Weak,
-            _ => Binding::Local,
-        };
+        let binding = Binding::of_elf(symbol.st_bind());
         let name = NameRef { table: self.table, offset };
         Some(Entry { start, size: symbol.st_size(endian).into(), name, kind, binding })
     }

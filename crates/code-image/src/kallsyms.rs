@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use crate::table::{Binding, Entry, Kind, TableBuilder};
 use crate::text::{lines, split_hex};
-use crate::{Error, LinkAddr, NameStyle, SymbolTable};
+use crate::{Error, LinkAddr, NameStyle, RawKind, RawSymbol, SymbolTable};
 
 /// The symbols of a kernel and its modules, from `/proc/kallsyms`, a copy of it, or `System.map`.
 #[derive(Debug)]
@@ -58,6 +58,33 @@ impl Kallsyms {
             (name.to_vec(), ModuleSymbols { table: finish(builder), first_function })
         });
         Ok(Self { kernel: finish(kernel), modules: modules.collect() })
+    }
+
+    /// The code symbols of such a text, each with its module. Hidden addresses are zero.
+    pub fn raw_symbols(text: &[u8]) -> impl Iterator<Item = (RawSymbol, Option<&[u8]>)> {
+        let code = lines(text).filter_map(Line::parse).filter(|line| b"tTwW".contains(&line.kind));
+        code.filter_map(|line| {
+            let (name, version) = (String::from_utf8_lossy(line.name).into_owned(), String::new());
+            let (value, binding) = (line.address, line.binding()?);
+            Some((
+                RawSymbol {
+                    name,
+                    version,
+                    value,
+                    size: 0,
+                    kind: RawKind::Function,
+                    other: None,
+                    binding,
+                },
+                line.module,
+            ))
+        })
+    }
+
+    /// Calls [`SymbolTable::demote_aliases`] on each of its tables.
+    pub fn demote_aliases(&mut self, is_demoted: fn(&[u8]) -> bool) {
+        let modules = self.modules.values_mut().map(|module| &mut module.table);
+        modules.chain([&mut self.kernel]).for_each(|table| table.demote_aliases(is_demoted));
     }
 
     /// The symbols of the kernel proper.

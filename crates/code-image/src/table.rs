@@ -5,6 +5,8 @@ use std::fmt;
 use std::ops::Range;
 use std::sync::OnceLock;
 
+use object::elf;
+
 use crate::file::Bytes;
 use crate::text::string_at;
 use crate::{LinkAddr, NameStyle, alias, demangle};
@@ -36,6 +38,7 @@ pub struct SymbolTable {
     spans: Vec<Span>,
     names: Vec<OnceLock<Box<[u8]>>>,
     buckets: Buckets,
+    is_demoted: fn(&[u8]) -> bool,
 }
 
 /// One name for an address.
@@ -65,11 +68,21 @@ pub(crate) enum Kind {
     Stub,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Binding {
     Local,
     Weak,
     Global,
+}
+
+impl Binding {
+    pub(crate) fn of_elf(binding: elf::SymbolBind) -> Self {
+        match binding {
+            elf::STB_GLOBAL => Self::Global,
+            elf::STB_WEAK => Self::Weak,
+            _ => Self::Local,
+        }
+    }
 }
 
 struct Span {
@@ -87,6 +100,12 @@ impl Span {
 }
 
 impl SymbolTable {
+    /// Makes the names for which `is_demoted` holds lose to any alias, as an architecture may ask.
+    pub fn demote_aliases(&mut self, is_demoted: fn(&[u8]) -> bool) {
+        self.is_demoted = is_demoted;
+        self.names.iter_mut().for_each(|name| drop(name.take()));
+    }
+
     /// The innermost symbol that holds `address`.
     pub fn symbol_at(&self, address: LinkAddr) -> Option<Symbol<'_>> {
         let near = self.buckets.spans_near(address.0)?;
@@ -130,7 +149,7 @@ impl SymbolTable {
             .iter()
             .take_while(|entry| entry.start == span.start)
             .map(|entry| (entry, self.displayed_name(entry)));
-        alias::best(aliases).map(|(_, name)| name.into()).unwrap_or_default()
+        alias::best(aliases, self.is_demoted).map(|(_, name)| name.into()).unwrap_or_default()
     }
 
     fn displayed_name(&self, entry: &Entry) -> Cow<'_, [u8]> {
@@ -216,7 +235,8 @@ impl TableBuilder {
             Some(table) => string_at(&self.shared_names[table], name.offset),
             None => string_at(&self.copied_names, name.offset),
         };
-        alias::best(aliases.map(|entry| (entry, name(entry.name)))).map(|(entry, _)| entry.name)
+        alias::best(aliases.map(|entry| (entry, name(entry.name))), |_| false)
+            .map(|(entry, _)| entry.name)
     }
 
     /// Orders the entries by address, and aliases as they were added.
@@ -270,6 +290,7 @@ impl TableBuilder {
             style,
             names: spans.iter().map(|_| OnceLock::new()).collect(),
             buckets: Buckets::new(&spans),
+            is_demoted: |_| false,
             spans,
         }
     }
