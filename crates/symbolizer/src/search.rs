@@ -6,6 +6,8 @@ use std::sync::{Arc, Mutex, PoisonError};
 use code_image::{BuildId, Image, Kallsyms, NameStyle, Root};
 use foldhash::{HashMap, HashSet};
 
+use probe_resolver::Architecture;
+
 use crate::{Options, Origin, Problem, RecordedSystem};
 
 /// What all modules of a symbolizer share.
@@ -48,7 +50,12 @@ impl Search {
         let file = files.entry(path.to_owned()).or_insert_with(|| {
             code_image::read_regular_file(path)
                 .and_then(|text| Kallsyms::parse(&text, self.style))
-                .map(Arc::new)
+                .map(|mut kallsyms| {
+                    let architecture =
+                        Architecture::of_machine(self.system.arch.as_deref().unwrap_or(""));
+                    kallsyms.demote_aliases(architecture.demoted_aliases());
+                    Arc::new(kallsyms)
+                })
                 .map_err(|error| Problem::reading(path, error))
         });
         file.clone()

@@ -5,6 +5,8 @@ use std::path::{Path, PathBuf};
 
 use code_image::{BuildId, Image};
 
+use probe_resolver::Architecture;
+
 use crate::loaded::{Layout, Loaded, Names};
 use crate::search::{Search, first_success, open_build};
 use crate::{Problem, host};
@@ -63,7 +65,10 @@ pub(crate) fn load_image(
     let read = |debug_file: Option<&Image>| {
         let source = debug_file.unwrap_or(&image).path().unwrap_or(path);
         match image.symbols(debug_file, search.style) {
-            Ok(table) => Ok((table, source.to_owned())),
+            Ok(mut table) => {
+                table.demote_aliases(Architecture::of_image(&image).demoted_aliases());
+                Ok((table, source.to_owned()))
+            }
             Err(error) => Err(Problem::reading(source, error)),
         }
     };

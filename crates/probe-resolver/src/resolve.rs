@@ -1,0 +1,197 @@
+//! Finds the places that a probe means.
+
+use code_image::{LinkAddr, RawKind};
+use tracefs::ProbeDefinition;
+
+use crate::error::nearest;
+use crate::functions::Function;
+use crate::names::{NamePattern, short_name};
+use crate::site::Site;
+use crate::syntax::{Point, Within};
+use crate::target::Kind;
+use crate::{Error, Probe, Target, markers};
+
+impl Target {
+    /// A definition for each place that `probe` means. Nothing is installed.
+    ///
+    /// The places of one function share an event, so that it counts every call.
+    pub fn resolve(&self, probe: &Probe) -> Result<Vec<ProbeDefinition>, Error> {
+        self.check_return(probe)?;
+        let mut sites = match &probe.point {
+            Point::Function { name, file, within } => {
+                self.function_sites(name, file.as_deref(), within)?
+            }
+            Point::File { .. } => return Err(self.no_debug_info("a line")),
+            Point::Address(address) => vec![self.address_site(LinkAddr(*address))?],
+            Point::Marker { provider, name } => markers::sites(self, provider.as_ref(), name)?,
+        };
+        if let Some(argument) = probe.arguments.iter().find(|argument| argument.needs_debug_info())
+        {
+            return Err(self.no_debug_info(&format!("the variable `{}`", argument.value)));
+        }
+        for site in &mut sites {
+            site.arguments.extend(probe.arguments.iter().map(ToString::to_string));
+        }
+        let (count, limit) = (sites.len(), self.options.max_probes);
+        if count > limit {
+            return Err(Error::TooManyPlaces { probe: place_text(probe), count, limit });
+        }
+        self.definitions(probe, sites)
+    }
+
+    pub(crate) fn no_debug_info(&self, need: &str) -> Error {
+        Error::NoDebugInfo { target: self.to_string(), need: need.to_owned() }
+    }
+
+    fn check_return(&self, probe: &Probe) -> Result<(), Error> {
+        let is_go = || {
+            self.image.as_ref().is_some_and(|image| image.section_range(".go.buildinfo").is_some())
+        };
+        let problem = match &probe.point {
+            _ if !probe.is_return => {
+                let wants_result =
+                    probe.arguments.iter().any(|argument| argument.value.contains("$retval"));
+                if wants_result {
+                    "$retval exists only at a return; add %return"
+                } else {
+                    return Ok(());
+                }
+            }
+            Point::Function { within: Within::Entry, .. } | Point::Address(_) if is_go() => {
+                "a return probe replaces the return address, which crashes a Go program when its stack grows"
+            }
+            Point::Function { within: Within::Entry, .. } | Point::Address(_) => return Ok(()),
+            _ => "a return probe is on a whole function, so it takes no offset or line",
+        };
+        Err(Error::BadPlace { place: place_text(probe), problem: problem.to_owned() })
+    }
+
+    fn function_sites(
+        &self,
+        name: &NamePattern,
+        file: Option<&str>,
+        within: &Within,
+    ) -> Result<Vec<Site<'_>>, Error> {
+        let functions = match file {
+            None => self.find_functions(name)?,
+            // `malloc@GLIBC_2.2.5`, which perf wants with its `@` escaped.
+            Some(version) => {
+                match self.functions.matching(&NamePattern::new(&format!("{name}@{version}"))) {
+                    found if found.is_empty() => return Err(self.no_debug_info("`@FILE`")),
+                    found => self.callable(name, found)?,
+                }
+            }
+        };
+        let site = |function| {
+            let address = match *within {
+                Within::Entry => self.functions.entry(function),
+                Within::Offset(offset) => self.offset_in(function, offset)?,
+                Within::Lines(_) => return Err(self.no_debug_info("a line")),
+            };
+            Ok(Site::new(address, Some(function), self.event_stem(name, function)))
+        };
+        functions.into_iter().map(site).collect()
+    }
+
+    fn find_functions(&self, name: &NamePattern) -> Result<Vec<&Function>, Error> {
+        let is_syscall = matches!(self.kind, Kind::Kernel) && name.as_str().starts_with("sys_");
+        let wrapper =
+            || NamePattern::new(&format!("{}{name}", self.architecture.policy().syscall_prefix()));
+        let mut found = if is_syscall { self.functions.matching(&wrapper()) } else { Vec::new() };
+        if found.is_empty() {
+            found = self.functions.matching(name);
+        }
+        if !found.is_empty() {
+            return self.callable(name, found);
+        }
+        let (target, name) = (self.to_string(), name.to_string());
+        let known = self.functions.iter().map(|function| self.functions.name(function));
+        // With a signature that fits no overload, it is the signatures that help.
+        let overloads =
+            name.split_once('(').map(|(stem, _)| self.functions.matching(&NamePattern::new(stem)));
+        let nearest = match overloads.filter(|overloads| !overloads.is_empty()) {
+            Some(overloads) => {
+                overloads.into_iter().map(|function| self.shown(&function.symbol.name)).collect()
+            }
+            None => nearest(&name, known.map(short_name)),
+        };
+        let is_stripped = self.debug_file.is_none()
+            && self.image.as_ref().is_some_and(|image| !image.has_symtab());
+        Err(if is_stripped && nearest.is_empty() {
+            Error::Stripped { name, target }
+        } else {
+            Error::NoSuchFunction { name, target, nearest }
+        })
+    }
+
+    /// Refuses an indirect function, or leaves it out of what a glob found.
+    fn callable<'t>(
+        &'t self,
+        name: &NamePattern,
+        mut found: Vec<&'t Function>,
+    ) -> Result<Vec<&'t Function>, Error> {
+        let is_indirect = |function: &&Function| function.symbol.kind == RawKind::IndirectFunction;
+        let Some(indirect) = found.iter().copied().find(is_indirect) else { return Ok(found) };
+        found.retain(|function| !is_indirect(function));
+        if name.is_glob() && !found.is_empty() {
+            log::warn!(
+                "`{name}` also matches indirect functions (IFUNC) such as {}, which are left out",
+                indirect.symbol.name
+            );
+            return Ok(found);
+        }
+        let name = indirect.symbol.name.trim_start_matches('_').to_owned();
+        let glob = format!("__{name}_*");
+        let has_implementations = self.functions.matching(&NamePattern::new(&glob)).len() > 1;
+        Err(Error::IndirectFunction {
+            name,
+            implementations: has_implementations.then(|| format!("'{glob}'")).into_iter().collect(),
+        })
+    }
+
+    /// The user's offset counts from the function's start, and is not adjusted.
+    fn offset_in(&self, function: &Function, offset: u64) -> Result<LinkAddr, Error> {
+        let alignment = self.architecture.policy().instruction_alignment();
+        let problem = match self.functions.size(function) {
+            Some(size) if offset >= size => format!("the function is only {size} bytes long"),
+            _ if !offset.is_multiple_of(alignment) => {
+                format!("instructions start at multiples of {alignment} bytes")
+            }
+            _ => return Ok(LinkAddr(function.start.0.wrapping_add(offset))),
+        };
+        Err(Error::BadPlace {
+            place: format!("{}+{offset}", self.shown(&function.symbol.name)),
+            problem,
+        })
+    }
+
+    fn address_site(&self, address: LinkAddr) -> Result<Site<'_>, Error> {
+        let function = self
+            .functions
+            .at(address)
+            .filter(|function| function.start.0 != 0 || self.image.is_some());
+        if let Some(function) = function {
+            self.offset_in(function, address.0 - function.start.0)?;
+        }
+        Ok(Site::new(address, function, format!("abs_{:x}", address.0)))
+    }
+
+    /// A function is called what the user called it; a glob's are told apart by their own names.
+    pub(crate) fn event_stem(&self, pattern: &NamePattern, function: &Function) -> String {
+        let name = self.functions.name(function);
+        if pattern.is_glob() {
+            short_name(name)
+        } else {
+            short_name(pattern.as_str().split('@').next().unwrap_or(name))
+        }
+    }
+}
+
+/// The place alone, for messages.
+fn place_text(probe: &Probe) -> String {
+    match &probe.point {
+        Point::Function { name, .. } | Point::Marker { name, .. } => name.to_string(),
+        Point::File { file, .. } => file.clone(),
+        Point::Address(address) => format!("{address:#x}"),
+    }
+}
