@@ -30,8 +30,6 @@ mod kallsyms;
 mod line_table;
 mod markers;
 mod perf_map;
-mod perf_map;
-mod plt;
 mod plt;
 mod raw_symbols;
 mod relocation;
