@@ -51,16 +51,25 @@ impl Target {
         Ok(definitions)
     }
 
-    /// Where a definition is, as `perf probe` says it after "on": `parse+16 in /bin/app with n`.
+    /// Where a definition is, as `perf probe` says it after "on": `parse+16 in /bin/app with n`,
+    /// or with debug information `parse:3@/src/app.c in /bin/app with n`.
     pub fn describe(&self, definition: &ProbeDefinition) -> Option<String> {
         let address = self.address_of(&definition.place)?;
         let function = self.functions.at(address)?;
         let mut text = self.shown(self.functions.name(function));
-        if address != function.start && address != self.functions.entry(function) {
-            text += &format!("+{}", address.0 - function.start.0);
+        let (dwarf, is_entry) = (self.dwarf(), self.is_entry(address));
+        let site = dwarf.as_ref().and_then(|dwarf| dwarf.site_at(address.0));
+        let source = site.as_ref().and_then(|site| site.describe(is_entry));
+        match &source {
+            _ if is_entry => {}
+            Some((line, _)) => text.clone_from(line),
+            None => text += &format!("+{}", address.0 - function.start.0),
         }
         if definition.kind == ProbeKind::Return {
             text += "%return";
+        }
+        if let Some((_, file)) = source {
+            text += &format!("@{}", file.display());
         }
         match (&definition.place, &function.module) {
             (ProbePlace::User { path, .. }, _) => text += &format!(" in {}", path.display()),

@@ -56,6 +56,9 @@ pub enum Error {
         "{target} has no debug information, which {need} needs; compile it with -g, or install its debug package"
     )]
     NoDebugInfo { target: String, need: String },
+    /// The debug information rules out a line or a variable.
+    #[error(transparent)]
+    Source(#[from] crate::SourceError),
     /// The probe has more places than allowed.
     #[error(
         "`{probe}` is at {count} places, over the limit of {limit}; narrow it, or raise the limit with --max-probes"

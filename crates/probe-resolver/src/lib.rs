@@ -20,21 +20,26 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod arguments;
+mod copies;
 mod definitions;
 mod error;
 mod filter;
 mod functions;
+mod listings;
 mod markers;
 mod names;
 mod policy;
 mod resolve;
 mod site;
+mod source;
 mod syntax;
 mod target;
 
 pub use error::Error;
 pub use filter::NameFilter;
 pub use policy::Architecture;
+pub use source::SourceError;
 pub use syntax::Probe;
 pub use target::{Options, Target};
 pub use tracefs::{ProbeDefinition, ProbeKind, ProbePlace};

@@ -3,11 +3,13 @@
 use code_image::{LinkAddr, RawKind};
 use tracefs::ProbeDefinition;
 
+use crate::copies::Place;
 use crate::error::nearest;
 use crate::functions::Function;
 use crate::names::{NamePattern, short_name};
 use crate::site::Site;
-use crate::syntax::{Point, Within};
+use crate::source::Dwarf;
+use crate::syntax::{Argument, Point, Within};
 use crate::target::Kind;
 use crate::{Error, Probe, Target, markers};
 
@@ -16,27 +18,33 @@ impl Target {
     ///
     /// The places of one function share an event, so that it counts every call.
     pub fn resolve(&self, probe: &Probe) -> Result<Vec<ProbeDefinition>, Error> {
+        let dwarf = self.dwarf();
+        let places = self.places(dwarf.as_ref(), probe)?;
+        self.definitions(probe, self.with_arguments(dwarf.as_ref(), probe, places)?)
+    }
+
+    pub(crate) fn places<'a>(
+        &'a self,
+        dwarf: Option<&'a Dwarf<'a>>,
+        probe: &Probe,
+    ) -> Result<Vec<Place<'a>>, Error> {
         self.check_return(probe)?;
-        let mut sites = match &probe.point {
+        let places = match &probe.point {
             Point::Function { name, file, within } => {
-                self.function_sites(name, file.as_deref(), within)?
+                self.function_places(dwarf, (name, file.as_deref()), within, probe.is_return)?
             }
-            Point::File { .. } => return Err(self.no_debug_info("a line")),
-            Point::Address(address) => vec![self.address_site(LinkAddr(*address))?],
-            Point::Marker { provider, name } => markers::sites(self, provider.as_ref(), name)?,
+            Point::File { file, lines } => self.file_places(dwarf, file, lines)?,
+            Point::Address(address) => vec![self.address_site(LinkAddr(*address))?.into()],
+            Point::Marker { provider, name } => markers::sites(self, provider.as_ref(), name)?
+                .into_iter()
+                .map(Place::from)
+                .collect(),
         };
-        if let Some(argument) = probe.arguments.iter().find(|argument| argument.needs_debug_info())
-        {
-            return Err(self.no_debug_info(&format!("the variable `{}`", argument.value)));
-        }
-        for site in &mut sites {
-            site.arguments.extend(probe.arguments.iter().map(ToString::to_string));
-        }
-        let (count, limit) = (sites.len(), self.options.max_probes);
+        let (count, limit) = (places.len(), self.options.max_probes);
         if count > limit {
             return Err(Error::TooManyPlaces { probe: place_text(probe), count, limit });
         }
-        self.definitions(probe, sites)
+        Ok(places)
     }
 
     pub(crate) fn no_debug_info(&self, need: &str) -> Error {
@@ -57,6 +65,9 @@ impl Target {
                     return Ok(());
                 }
             }
+            _ if probe.arguments.iter().any(Argument::needs_debug_info) => {
+                "its variables are gone when it returns; record $retval here, and them with a probe on its entry"
+            }
             Point::Function { within: Within::Entry, .. } | Point::Address(_) if is_go() => {
                 "a return probe replaces the return address, which crashes a Go program when its stack grows"
             }
@@ -66,34 +77,7 @@ impl Target {
         Err(Error::BadPlace { place: place_text(probe), problem: problem.to_owned() })
     }
 
-    fn function_sites(
-        &self,
-        name: &NamePattern,
-        file: Option<&str>,
-        within: &Within,
-    ) -> Result<Vec<Site<'_>>, Error> {
-        let functions = match file {
-            None => self.find_functions(name)?,
-            // `malloc@GLIBC_2.2.5`, which perf wants with its `@` escaped.
-            Some(version) => {
-                match self.functions.matching(&NamePattern::new(&format!("{name}@{version}"))) {
-                    found if found.is_empty() => return Err(self.no_debug_info("`@FILE`")),
-                    found => self.callable(name, found)?,
-                }
-            }
-        };
-        let site = |function| {
-            let address = match *within {
-                Within::Entry => self.functions.entry(function),
-                Within::Offset(offset) => self.offset_in(function, offset)?,
-                Within::Lines(_) => return Err(self.no_debug_info("a line")),
-            };
-            Ok(Site::new(address, Some(function), self.event_stem(name, function)))
-        };
-        functions.into_iter().map(site).collect()
-    }
-
-    fn find_functions(&self, name: &NamePattern) -> Result<Vec<&Function>, Error> {
+    pub(crate) fn find_functions(&self, name: &NamePattern) -> Result<Vec<&Function>, Error> {
         let is_syscall = matches!(self.kind, Kind::Kernel) && name.as_str().starts_with("sys_");
         let wrapper =
             || NamePattern::new(&format!("{}{name}", self.architecture.policy().syscall_prefix()));
@@ -125,7 +109,7 @@ impl Target {
     }
 
     /// Refuses an indirect function, or leaves it out of what a glob found.
-    fn callable<'t>(
+    pub(crate) fn callable<'t>(
         &'t self,
         name: &NamePattern,
         mut found: Vec<&'t Function>,
@@ -150,7 +134,7 @@ impl Target {
     }
 
     /// The user's offset counts from the function's start, and is not adjusted.
-    fn offset_in(&self, function: &Function, offset: u64) -> Result<LinkAddr, Error> {
+    pub(crate) fn offset_in(&self, function: &Function, offset: u64) -> Result<LinkAddr, Error> {
         let alignment = self.architecture.policy().instruction_alignment();
         let problem = match self.functions.size(function) {
             Some(size) if offset >= size => format!("the function is only {size} bytes long"),
@@ -188,7 +172,7 @@ impl Target {
 }
 
 /// The place alone, for messages.
-fn place_text(probe: &Probe) -> String {
+pub(crate) fn place_text(probe: &Probe) -> String {
     match &probe.point {
         Point::Function { name, .. } | Point::Marker { name, .. } => name.to_string(),
         Point::File { file, .. } => file.clone(),

@@ -32,6 +32,8 @@ pub struct Options {
     pub no_inlines: bool,
     /// Lists and describes functions by their symbols.
     pub keep_mangled: bool,
+    /// Where the source files are, if not where they were compiled.
+    pub source_folder: Option<PathBuf>,
 }
 
 impl Default for Options {
@@ -45,6 +47,7 @@ impl Default for Options {
             max_probes: 128,
             no_inlines: false,
             keep_mangled: false,
+            source_folder: None,
         }
     }
 }

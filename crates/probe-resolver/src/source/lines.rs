@@ -1,0 +1,162 @@
+//! The instructions at which source lines begin.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use super::die::Die;
+use super::dwarf::{Dwarf, Unit};
+use super::scope::Site;
+
+/// The lines of one file that have code, within one function or the whole file.
+pub(crate) struct Lines<'a> {
+    pub(super) file: &'a Path,
+    /// The line of the function's declaration, which relative lines count from; 0 for a file.
+    pub(super) base: u32,
+    /// The copies of the function; none for a file.
+    functions: Vec<Site<'a>>,
+    starts: BTreeMap<u32, Vec<Start<'a>>>,
+}
+
+#[derive(Clone, Copy)]
+struct Start<'a> {
+    unit: &'a Unit<'a>,
+    address: u64,
+    /// `None` for a call that was inlined.
+    column: Option<u32>,
+}
+
+impl<'a> Dwarf<'a> {
+    /// The lines of each source file that `name` is the end of.
+    pub(crate) fn lines_of_files(&'a self, name: &str) -> Vec<Lines<'a>> {
+        let mut all: Vec<Lines<'a>> = Vec::new();
+        for unit in self.units().filter(|unit| unit.files().iter().any(|it| names_file(name, it))) {
+            let files = unit.lines().files().iter().filter(|file| names_file(name, file));
+            for file in files.collect::<std::collections::BTreeSet<_>>() {
+                Lines::of(&mut all, file, 0).add(unit, |_| true);
+            }
+        }
+        all.retain(|lines| !lines.starts.is_empty());
+        all
+    }
+}
+
+impl<'a> Lines<'a> {
+    /// The lines of each function that `copies` are copies of, and `parts` were split off.
+    pub(crate) fn of_functions(copies: &[Site<'a>], parts: &[Site<'a>]) -> Vec<Self> {
+        let mut all = Vec::new();
+        for (index, copy) in copies.iter().chain(parts).enumerate() {
+            let Some((file, base)) = copy.function.declared_at() else { continue };
+            let ranges = copy.function.ranges();
+            let lines = Self::of(&mut all, file, base);
+            lines.functions.extend(copies.get(index).cloned());
+            lines.add(copy.function.unit, |address| {
+                address == copy.address || ranges.iter().any(|range| range.contains(&address))
+            });
+        }
+        for lines in &mut all {
+            // What remains of other functions, inlined here or around here, is theirs.
+            let mut starts = std::mem::take(&mut lines.starts).split_off(&lines.base);
+            starts.retain(|&line, starts| {
+                starts.retain(|start| lines.site(line, start).is_some());
+                !starts.is_empty()
+            });
+            starts.entry(lines.base).or_default();
+            lines.starts = starts;
+        }
+        all
+    }
+
+    fn of<'v>(all: &'v mut Vec<Self>, file: &'a Path, base: u32) -> &'v mut Self {
+        let index = all.iter().position(|it| (it.file, it.base) == (file, base));
+        let index = index.unwrap_or_else(|| {
+            all.push(Self { file, base, functions: Vec::new(), starts: BTreeMap::new() });
+            all.len() - 1
+        });
+        &mut all[index]
+    }
+
+    fn add(&mut self, unit: &'a Unit<'a>, holds: impl Fn(u64) -> bool) {
+        let is_ours: Vec<_> = unit.lines().files().iter().map(|file| file == self.file).collect();
+        for row in unit.lines().rows().iter().filter(|row| row.is_statement && row.line != 0) {
+            if is_ours.get(row.file as usize) == Some(&true) && holds(row.address.0) {
+                let start = Start { unit, address: row.address.0, column: Some(row.column) };
+                self.starts.entry(row.line).or_default().push(start);
+            }
+        }
+        for (address, copy) in unit.inlined_copies(&holds) {
+            if let Some((_, line)) = copy.called_at().filter(|(file, _)| *file == self.file) {
+                self.starts.entry(line).or_default().push(Start { unit, address, column: None });
+            }
+        }
+    }
+
+    pub(super) fn function_name(&self) -> Option<&'a str> {
+        self.functions.first()?.function_name()
+    }
+
+    /// The numbers in the file of the lines that have code.
+    pub(super) fn numbers(&self) -> impl DoubleEndedIterator<Item = u32> {
+        self.starts.keys().copied()
+    }
+
+    /// Where to catch each run of a line of the file once.
+    pub(super) fn sites(&self, line: u32) -> Vec<Site<'a>> {
+        if line == self.base {
+            return self.functions.clone();
+        }
+        let mut by_copy = BTreeMap::<usize, Vec<_>>::new();
+        for start in self.starts.get(&line).into_iter().flatten() {
+            if let Some(site) = self.site(line, start) {
+                by_copy.entry(site.function.offset()).or_default().push((site, start.column));
+            }
+        }
+        let mut sites = Vec::new();
+        for mut starts in by_copy.into_values() {
+            starts.sort_by_key(|(site, column)| (site.address, column.is_none()));
+            // A line has a row for each of its parts. Only where an optimiser has copied the first
+            // part, as it does with a loop's body, does a later row begin the line anew.
+            let (first, column) = starts.remove(0);
+            if column.is_some_and(|column| column != 0) && first.is_optimised() {
+                sites.extend(starts.into_iter().filter(|it| it.1 == column).map(|it| it.0));
+            }
+            sites.push(first);
+        }
+        sites.sort_by_key(|site| site.address);
+        sites.dedup_by_key(|site| site.address);
+        sites
+    }
+
+    /// Of the functions at an instruction, the line is in the last one declared before it.
+    fn site(&self, line: u32, start: &Start<'a>) -> Option<Site<'a>> {
+        let declared = |function: &Die<'a>| {
+            let (file, first) = function.declared_at()?;
+            (file == self.file && first <= line).then_some(first)
+        };
+        let functions = start.unit.scopes_at(start.address).into_iter().filter(Die::is_function);
+        let function = functions.min_by_key(|function| std::cmp::Reverse(declared(function)))?;
+        (self.functions.is_empty() || declared(&function) == Some(self.base))
+            .then_some(Site { address: start.address, function })
+    }
+}
+
+impl Site<'_> {
+    /// `FUNC[:LINE]` and the file, for the innermost function that the instruction is in.
+    pub(crate) fn describe(&self, is_entry: bool) -> Option<(String, &Path)> {
+        if is_entry {
+            return Some((self.function_name()?.to_owned(), self.function.declared_at()?.0));
+        }
+        let unit = self.function.unit;
+        let row = unit.lines().row_at(code_image::LinkAddr(self.address))?;
+        let file = unit.lines().files().get(row.file as usize)?;
+        let mut functions = unit.scopes_at(self.address).into_iter().filter(Die::is_function);
+        functions.find_map(|function| {
+            let (_, first) = function.declared_at().filter(|(declared, _)| declared == file)?;
+            Some((format!("{}:{}", function.name()?, row.line.checked_sub(first)?), &**file))
+        })
+    }
+}
+
+/// Whether `name` is `path`, or its last components.
+pub(super) fn names_file(name: &str, path: &Path) -> bool {
+    path.ends_with(name.trim_start_matches("./"))
+}
