@@ -44,6 +44,15 @@ pub enum Error {
     /// There are more control groups than events to pair them with.
     #[error("the cgroup '{0}' has no event; -G pairs its names with the events before it")]
     CgroupWithoutEvent(String),
+    /// A probe has no place.
+    #[error(transparent)]
+    Probe(#[from] probe_resolver::Error),
+    /// A probe is in code that the running kernel does not run.
+    #[error(
+        "{0} is of another architecture or kernel build than this machine runs; `perf-cli probe -D` \
+         prints definitions to use where it does run"
+    )]
+    ForeignCode(String),
     /// Tracepoints cannot be reached.
     #[error(transparent)]
     Tracefs(#[from] tracefs::Error),

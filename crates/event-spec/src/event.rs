@@ -2,7 +2,7 @@
 
 use perf_events::{CpuList, Pmu};
 use perfdata_format::{Attr, AttrFlags, BranchSampleType, EventKind};
-use tracefs::Tracepoint;
+use tracefs::{ProbeDefinition, Tracepoint};
 
 use crate::{CallGraph, generic};
 
@@ -30,6 +30,9 @@ pub struct Event {
     pub attr: Attr,
     /// The tracepoint, if it is one.
     pub tracepoint: Option<Tracepoint>,
+    /// The places of a probe for this run alone. Until [`Event::add_probe`], the event cannot be
+    /// opened.
+    pub probe: Vec<ProbeDefinition>,
     /// The expression by which the kernel picks a tracepoint's hits.
     pub filter: Option<String>,
     /// Terms that take the place of the command's settings for this event.

@@ -4,9 +4,10 @@ use perf_events::Pmu;
 use perfdata_format::EventKind;
 
 use crate::catalogue::matches;
+use crate::probe::Prefix;
 use crate::syntax::{self, EventText, Term};
 use crate::terms::Terms;
-use crate::{Catalogue, Error, Event, breakpoint, generic, modifiers};
+use crate::{Catalogue, Error, Event, breakpoint, generic, modifiers, probe};
 
 pub(crate) fn resolve(
     catalogue: &Catalogue,
@@ -32,6 +33,9 @@ impl<'a> Lookup<'a> {
     /// The events, and the modifiers that were among the words.
     fn events(&self) -> Result<(Vec<Event>, &'a str), Error> {
         let text = self.written.text;
+        if let Some((prefix, rest)) = Prefix::split(text) {
+            return Ok((probe::resolve(self.catalogue, prefix, rest)?, ""));
+        }
         match self.written.words[..] {
             [mem, ref words @ ..] if mem.eq_ignore_ascii_case("mem") && !words.is_empty() => {
                 let (event, modifiers) = breakpoint::parse(text, words)?;

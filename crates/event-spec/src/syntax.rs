@@ -3,11 +3,12 @@
 //! ```text
 //! list  = item {"," item}
 //! item  = event | [name] "{" event {"," event} "}" [":" modifiers]
-//! event = word {":" word} ["/" [term {"," term}] "/" [[":"] modifiers]]
+//! event = word {":" word} ["/" [term {"," term}] "/" [[":"] modifiers]] | probe
 //! term  = name ["=" value]
 //! ```
 
 use crate::Error;
+use crate::probe::Prefix;
 
 #[derive(Debug)]
 pub(crate) struct GroupText<'a> {
@@ -59,7 +60,7 @@ fn separated<'a, T>(rest: &mut &'a str, item: fn(&mut &'a str) -> Parsed<T>) -> 
 fn group<'a>(rest: &mut &'a str) -> Parsed<GroupText<'a>> {
     let mut ahead = *rest;
     let name = Some(take_word(&mut ahead)).filter(|name| !name.is_empty());
-    if !eat(&mut ahead, '{') {
+    if Prefix::split(rest).is_some() || !eat(&mut ahead, '{') {
         return Ok(GroupText {
             name: None,
             braced: false,
@@ -79,6 +80,11 @@ fn group<'a>(rest: &mut &'a str) -> Parsed<GroupText<'a>> {
 fn event<'a>(rest: &mut &'a str) -> Parsed<EventText<'a>> {
     let start = *rest;
     let so_far = |rest: &str| start[..start.len() - rest.len()].trim();
+    if let Some((prefix, after)) = Prefix::split(rest) {
+        let file_length = after.find(':').filter(|_| prefix.is_user).unwrap_or(0);
+        *rest = after_probe(&after[file_length..]);
+        return Ok(EventText { text: so_far(rest), words: Vec::new(), terms: None, modifiers: "" });
+    }
     let first = take_word(rest);
     if rest.starts_with('{') {
         return Err("a group cannot hold another group");
@@ -106,6 +112,22 @@ fn event<'a>(rest: &mut &'a str) -> Parsed<EventText<'a>> {
         modifiers = take_word(rest);
     }
     Ok(EventText { text: so_far(rest), words, terms, modifiers })
+}
+
+/// A probe ends at a comma or closing brace that is outside the brackets of a C++ or Rust name.
+fn after_probe(text: &str) -> &str {
+    let mut depth = 0_usize;
+    for (at, character) in text.char_indices() {
+        match character {
+            ',' | '}' if depth == 0 => return &text[at..],
+            '<' if text[..at].trim_end_matches('<').ends_with("operator") => {}
+            '>' if text[..at].ends_with('-') => {}
+            '(' | '[' | '{' | '<' => depth += 1,
+            ')' | ']' | '}' | '>' => depth = depth.saturating_sub(1),
+            _ => {}
+        }
+    }
+    ""
 }
 
 /// The terms between an event's slashes, or in a sysfs event file.
@@ -150,4 +172,21 @@ fn find_unquoted(text: &str, wanted: char) -> Option<usize> {
         quoted ^= found == '\'';
         found == wanted && !quoted
     })
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_probe_keeps_its_slashes_commas_and_braces() {
+        let probes = [
+            "uprobe:./a,b/app:f(int, char) job->id",
+            "uretprobe:app:run::{{closure}}",
+            "uprobe:app:Map<int, int>::operator<",
+            "kprobe:vfs_read",
+        ];
+        let text = format!("cs,{},{{{}}}:u", probes.join(","), probes.join(", "));
+        let groups = super::parse(&text).unwrap();
+        let events: Vec<_> = groups.iter().flat_map(|it| &it.events).map(|it| it.text).collect();
+        assert_eq!(events, [&["cs"][..], &probes, &probes].concat());
+    }
 }

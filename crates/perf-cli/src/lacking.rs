@@ -56,6 +56,13 @@ const PERF_FLAGS: &[(&str, &str)] = &[
          --switch-on --symbol-filter --symfs --tasks --tid --time --time-quantum --total-cycles \
          --tui --unwind-style",
     ),
+    (
+        "probe",
+        "-a --add -d --del -D --definition -f --force -F --funcs -k --vmlinux -l --list -L --line \
+         -m --module -n --dry-run -q --quiet -s --source -v --verbose -V --vars -x --exec \
+         --bootconfig --cache --demangle --demangle-kernel --externs --filter --max-probes \
+         --no-inlines --range --symfs --target-ns",
+    ),
     ("evlist", "-f --force -F --freq -g --group -i --input -v --verbose --trace-fields"),
     (
         "buildid-list",

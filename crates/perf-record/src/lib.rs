@@ -23,6 +23,7 @@
 mod counters;
 mod error;
 mod existing;
+mod foreign_files;
 mod header;
 mod options;
 mod output;

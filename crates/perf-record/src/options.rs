@@ -1,5 +1,7 @@
 //! What to record, and what each sample holds.
 
+use std::path::PathBuf;
+
 use event_spec::{CallGraph, Rate};
 use perf_events::CpuList;
 use perfdata_format::{AttrFlags, BranchSampleType, ReadFormat, SampleType};
@@ -59,6 +61,9 @@ pub struct Options {
     pub no_bpf_events: bool,
     /// Identify mapped files by inode instead of by build ID.
     pub no_build_ids: bool,
+    /// The build-ID cache, which gets a copy of each mapped file that is not at its path here, as
+    /// in a container. Nothing is copied without it, or when the whole system is recorded.
+    pub build_id_dir: Option<PathBuf>,
     /// The clock of the timestamps. The default is `CLOCK_MONOTONIC`.
     pub clock: Option<Clock>,
     /// When to sample.

@@ -9,8 +9,10 @@ use perf_events::Workload;
 use perfdata_format::{Record, SampleId, Writer};
 use rustix::event::{PollFd, PollFlags, Timespec};
 use rustix::io::Errno;
+use tracefs::Probes;
 
 use crate::counters::Counters;
+use crate::foreign_files::ForeignFiles;
 use crate::tally::Tally;
 use crate::{Destination, Error, Plan, Target, existing, header, procfs};
 
@@ -22,6 +24,8 @@ const DRAIN_INTERVAL: Duration = Duration::from_millis(200);
 pub struct Recorder<'a> {
     plan: Plan,
     counters: Counters,
+    /// Dropped after the counters, as the kernel keeps a probe that is in use.
+    _probes: Vec<Probes>,
     workload: Option<&'a mut Workload>,
 }
 
@@ -59,12 +63,14 @@ impl<'a> Recorder<'a> {
     /// Opens the plan's events. Where the kernel refuses one, something close may take its place
     /// (a clock for `cycles`, user space alone, smaller buffers), which is logged as a warning.
     ///
-    /// This raises the process's soft limit on file descriptors.
+    /// Probes that are for this run alone are added now, and removed with the recorder, so catch
+    /// signals first. This raises the process's soft limit on file descriptors.
     pub fn open(mut plan: Plan, workload: Option<&'a mut Workload>) -> Result<Self, Error> {
         let threads = threads(&plan, workload.as_deref())?;
+        let probes = plan.add_probes()?;
         let counters = Counters::open(&mut plan, &threads)?;
         log::debug!("{}", plan.to_string().trim_end());
-        Ok(Self { plan, counters, workload })
+        Ok(Self { plan, counters, _probes: probes, workload })
     }
 
     /// Releases the workload, and records until it ends, the targets end, or `stop` is readable.
@@ -77,7 +83,8 @@ impl<'a> Recorder<'a> {
         let failed = |source| Error::Write { destination: destination.to_string(), source };
         let metadata = header::metadata(&self.plan, &self.counters)?;
         let (writer, new_file) = destination.create(metadata).map_err(failed)?;
-        let mut sink = Sink { writer, tally: Tally::new(&self.plan), rounds: 0 };
+        let files = ForeignFiles::new(&self.plan.options);
+        let mut sink = Sink { writer, files, tally: Tally::new(&self.plan), rounds: 0 };
 
         self.start(&mut sink, &failed)?;
         new_file.map_or(Ok(()), |file| file.install()).map_err(failed)?;
@@ -101,7 +108,8 @@ impl<'a> Recorder<'a> {
             (false, _) => {}
         }
         let workload = self.workload.as_deref().map(Workload::pid);
-        existing::describe(&self.plan, workload, &mut sink.writer).map_err(failed)?;
+        existing::describe(&self.plan, workload, &mut sink.writer, &mut sink.files)
+            .map_err(failed)?;
         sink.writer.flush().map_err(failed)?;
         if options.schedule.starts_disabled {
             log::info!("Events disabled");
@@ -204,6 +212,7 @@ fn threads(plan: &Plan, workload: Option<&Workload>) -> Result<Vec<u32>, Error> 
 /// Takes records from the buffers to the file.
 struct Sink {
     writer: Writer<File>,
+    files: ForeignFiles,
     tally: Tally,
     rounds: u64,
 }
@@ -213,7 +222,7 @@ impl Sink {
         let before = self.tally.bytes;
         for ring in counters.rings() {
             ring.drain(|records| {
-                self.tally.add(records);
+                self.tally.add(records, &mut self.files);
                 self.writer.write_bytes(records)
             })?;
         }
@@ -239,6 +248,7 @@ impl Sink {
         self.writer.flush()?;
         let bytes_written = self.writer.bytes_written();
         self.writer.finish()?;
+        self.files.store();
         Ok(Summary {
             ending,
             samples: self.tally.samples,

@@ -25,6 +25,11 @@ impl NameFilter {
         self.0.passes(&|pattern| pattern.matches(name))
     }
 
+    /// Whether something with several names passes. Each glob may match any of them.
+    pub fn matches_any(&self, names: &[&str]) -> bool {
+        self.0.passes(&|pattern| names.iter().any(|name| pattern.matches(name)))
+    }
+
     /// Whether the function with this symbol passes, under any way to write it.
     pub(crate) fn matches_symbol(&self, symbol: &str) -> bool {
         self.0.passes(&|pattern| pattern.matches_symbol(symbol))

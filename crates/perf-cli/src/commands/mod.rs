@@ -3,6 +3,7 @@
 mod buildid_list;
 mod evlist;
 mod list;
+mod probe;
 mod record;
 mod report;
 mod script;
@@ -28,6 +29,8 @@ pub(crate) enum Command {
     BuildidList(buildid_list::Flags),
     /// List the events that -e accepts on this machine
     List(list::Flags),
+    /// Add, list and remove probes on functions, lines and markers
+    Probe(Box<probe::Flags>),
     /// Show the version
     Version(version::Flags),
 }
@@ -35,12 +38,13 @@ pub(crate) enum Command {
 impl Command {
     pub(crate) fn run(self, global: &GlobalFlags) -> anyhow::Result<ExitCode> {
         match self {
-            Self::Record(flags) => return flags.run(),
+            Self::Record(flags) => return flags.run(global),
             Self::Script(flags) => flags.run(global)?,
             Self::Report(flags) => flags.run(global)?,
             Self::Evlist(flags) => flags.run()?,
             Self::BuildidList(flags) => flags.run()?,
             Self::List(flags) => flags.run()?,
+            Self::Probe(flags) => flags.run()?,
             Self::Version(flags) => flags.run()?,
         }
         Ok(ExitCode::SUCCESS)

@@ -14,13 +14,14 @@ use interrupts::Interrupts;
 use perf_events::{Host, Workload};
 use perf_record::{Destination, Ending, Plan, Recorder, Summary};
 
+use crate::arguments::GlobalFlags;
 use crate::messages;
 
 impl Flags {
-    pub(crate) fn run(self) -> anyhow::Result<ExitCode> {
+    pub(crate) fn run(self, global: &GlobalFlags) -> anyhow::Result<ExitCode> {
         messages::set_verbosity(self.verbose, self.quiet);
         let host = Host::detect()?;
-        let options = self.options(&host);
+        let options = self.options(&host, global);
         let is_compressed = options.compression.is_some();
         let plan = Plan::new(self.events.resolve()?, options, host)?;
         if self.dry_run {

@@ -12,6 +12,7 @@ use code_image::BuildId;
 use perfdata_format::{AttrFlags, CpuMode, FileIdentity, Mmap, Record, Writer};
 
 use crate::Plan;
+use crate::foreign_files::ForeignFiles;
 use crate::procfs::{address_range, hexadecimal};
 
 const PROT_READ: u32 = 1;
@@ -45,6 +46,7 @@ impl Mappings {
         pid: i32,
         tid: i32,
         writer: &mut Writer<File>,
+        files: &mut ForeignFiles,
     ) -> io::Result<()> {
         if self.described.contains(&pid) {
             return Ok(());
@@ -58,6 +60,7 @@ impl Mappings {
             (mmap.pid, mmap.tid) = (pid, tid);
             let build_id = self.build_id(&mmap);
             if let Some(id) = &build_id {
+                files.note(tid, mmap.addr, mmap.len, mmap.filename, *id);
                 mmap.identity = Some(FileIdentity::BuildId(id.as_bytes()));
             }
             writer.write_record(&Record::Mmap(mmap))?;

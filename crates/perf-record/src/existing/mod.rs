@@ -9,15 +9,17 @@ use std::io;
 
 use perfdata_format::{Comm, Record, Writer};
 
+use crate::foreign_files::ForeignFiles;
 use crate::{Plan, Target, procfs};
 
 pub(crate) fn describe(
     plan: &Plan,
     workload: Option<u32>,
     writer: &mut Writer<File>,
+    files: &mut ForeignFiles,
 ) -> io::Result<()> {
     kernel::describe(plan, writer)?;
-    let mut tasks = tasks::Tasks::new(plan, writer);
+    let mut tasks = tasks::Tasks::new(plan, writer, files);
     match &plan.options.target {
         Target::Workload => {}
         Target::Processes(pids) => pids.iter().try_for_each(|&pid| tasks.process(pid))?,

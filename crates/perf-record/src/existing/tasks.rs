@@ -8,6 +8,7 @@ use std::os::unix::fs::MetadataExt;
 use perfdata_format::{AttrFlags, ByteOrder, Comm, Namespaces, Record, Task, Words, Writer};
 
 use super::mappings::Mappings;
+use crate::foreign_files::ForeignFiles;
 use crate::{Plan, procfs};
 
 /// In the order of `PERF_RECORD_NAMESPACES`.
@@ -17,13 +18,18 @@ const NAMESPACES: [&str; 7] = ["net", "uts", "ipc", "pid", "user", "mnt", "cgrou
 pub(super) struct Tasks<'a> {
     plan: &'a Plan,
     writer: &'a mut Writer<File>,
+    files: &'a mut ForeignFiles,
     mappings: Mappings,
     described: HashSet<u32>,
 }
 
 impl<'a> Tasks<'a> {
-    pub(super) fn new(plan: &'a Plan, writer: &'a mut Writer<File>) -> Self {
-        Self { plan, writer, mappings: Mappings::new(plan), described: HashSet::new() }
+    pub(super) fn new(
+        plan: &'a Plan,
+        writer: &'a mut Writer<File>,
+        files: &'a mut ForeignFiles,
+    ) -> Self {
+        Self { plan, writer, files, mappings: Mappings::new(plan), described: HashSet::new() }
     }
 
     pub(super) fn process(&mut self, pid: u32) -> io::Result<()> {
@@ -51,7 +57,7 @@ impl<'a> Tasks<'a> {
         if self.plan.options.tracking_flags.contains(AttrFlags::NAMESPACES) {
             self.namespaces(pid, tid)?;
         }
-        self.mappings.describe(pid, tid, self.writer)
+        self.mappings.describe(pid, tid, self.writer, self.files)
     }
 
     fn namespaces(&mut self, pid: i32, tid: i32) -> io::Result<()> {

@@ -6,6 +6,7 @@ mod display;
 use event_spec::{Catalogue, Event, EventList, Rate};
 use perf_events::{CpuList, Host};
 use perfdata_format::{AttrFlags, SampleType};
+use tracefs::Probes;
 
 use crate::{BufferSize, Clock, Error, Options, Target};
 
@@ -66,6 +67,15 @@ impl Plan {
 
     pub(crate) fn catalogue(&self) -> &Catalogue {
         self.events.catalogue()
+    }
+
+    /// Adds the probes that are for this run alone.
+    pub(crate) fn add_probes(&mut self) -> Result<Vec<Probes>, Error> {
+        let mut probes = Vec::new();
+        for event in self.groups.iter_mut().flat_map(|group| &mut group.events) {
+            probes.extend(event.add_probe(self.events.catalogue())?);
+        }
+        Ok(probes)
     }
 
     pub(crate) fn watches_cpus(&self) -> bool {

@@ -11,6 +11,8 @@ use perfdata_format::{AttrFlags, BranchSampleType, ReadFormat, SampleType};
 
 use super::events::EventFlags;
 
+use crate::arguments::GlobalFlags;
+
 #[derive(Debug, Args)]
 pub(crate) struct Flags {
     /// The program to run, and its arguments. The recording ends when it does
@@ -32,7 +34,7 @@ pub(crate) struct Flags {
     /// Put build IDs in mapping records (the default)
     #[arg(long, overrides_with = "no_buildid")]
     buildid_mmap: bool,
-    /// Leave the build-ID cache alone (record never writes to it)
+    /// Do not copy a container's files into the build-ID cache
     #[arg(short = 'N', long)]
     no_buildid_cache: bool,
     /// Show what would be opened, and record nothing
@@ -213,11 +215,15 @@ fn task_id(text: &str) -> Result<u32, &'static str> {
 }
 
 impl Flags {
-    pub(super) fn options(&self, host: &Host) -> Options {
+    pub(super) fn options(&self, host: &Host, global: &GlobalFlags) -> Options {
         let mut options = Options::default();
         options.compression = self.compression_level.filter(|&level| level != 0);
         options.buffer_size = self.mmap_pages;
         options.no_build_ids = self.no_buildid;
+        if !self.no_buildid_cache {
+            options.build_id_dir =
+                global.build_id_dir().or_else(|| Some(std::env::home_dir()?.join(".debug")));
+        }
         options.command_line =
             std::env::args_os().map(|word| word.to_string_lossy().into_owned()).collect();
         self.target.apply(&mut options, !self.workload.is_empty());

@@ -1,4 +1,4 @@
-//! Ctrl-C and `SIGTERM`, as something that the recorder can wait for.
+//! Ctrl-C, `SIGTERM` and `SIGHUP`, as something that the recorder can wait for.
 
 use std::io;
 use std::os::fd::{AsFd, BorrowedFd};
@@ -7,10 +7,10 @@ use std::process::ExitCode;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 
-use signal_hook::consts::{SIGINT, SIGTERM};
+use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 use signal_hook::{flag, low_level};
 
-const SIGNALS: [i32; 2] = [SIGINT, SIGTERM];
+const SIGNALS: [i32; 3] = [SIGINT, SIGTERM, SIGHUP];
 
 pub(super) struct Interrupts {
     arrived: UnixStream,
@@ -22,7 +22,7 @@ impl Interrupts {
     pub(super) fn catch() -> io::Result<Self> {
         let (arrived, notifier) = UnixStream::pair()?;
         let interrupts = Self { arrived, caught: Arc::default(), is_fatal: Arc::default() };
-        for signal in SIGNALS {
+        for signal in SIGNALS.into_iter().filter(|&signal| signal != SIGHUP || !ignores_hangups()) {
             flag::register_conditional_default(signal, Arc::clone(&interrupts.is_fatal))?;
             flag::register_usize(signal, Arc::clone(&interrupts.caught), signal as usize)?;
             low_level::pipe::register(signal, notifier.try_clone()?)?;
@@ -44,6 +44,14 @@ impl AsFd for Interrupts {
     fn as_fd(&self) -> BorrowedFd<'_> {
         self.arrived.as_fd()
     }
+}
+
+/// Whether we run under `nohup`.
+fn ignores_hangups() -> bool {
+    let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
+    let mask = status.lines().find_map(|line| line.strip_prefix("SigIgn:"));
+    let mask = mask.and_then(|mask| u128::from_str_radix(mask.trim(), 16).ok());
+    mask.is_some_and(|mask| mask >> (SIGHUP - 1) & 1 == 1)
 }
 
 /// Shells and cargo-flamegraph know an interruption by the signal that ends us. Any other signal
