@@ -2,6 +2,7 @@
 #![allow(clippy::print_stdout, clippy::print_stderr, reason = "this is a command")]
 
 mod bench;
+mod ppc64el;
 mod setup;
 mod test;
 
@@ -20,11 +21,14 @@ enum Task {
     Test,
     /// Time perf-cli beside real perfs, on recordings where their outputs agree
     Bench(bench::Flags),
+    /// Cross-build perf-cli, and count its probes' hits in a ppc64el guest
+    Ppc64el(ppc64el::Flags),
 }
 
 fn main() -> ExitCode {
     let result = match Task::parse() {
         Task::Setup(flags) => setup::run(&flags),
+        Task::Ppc64el(flags) => ppc64el::run(&flags),
         Task::Test => test::run(),
         Task::Bench(flags) => bench::run(&flags),
     };

@@ -1,0 +1,66 @@
+//! `cargo xtask ppc64el`: our own build places probes under a ppc64le kernel.
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use anyhow::{Context, Result, ensure};
+use harness::{Arch, Need, Scratch, cargo, compile, target_dir};
+
+use crate::{capture, execute};
+
+const TARGET: &str = "powerpc64le-unknown-linux-gnu";
+const COMPILER: &str = "powerpc64le-linux-gnu-gcc";
+
+/// A direct call enters past the function's start, so a probe there would see only 3 of the 8.
+const SCRIPT: &str = r#"
+    hits() { ./perf-cli record -q -e "$1" -- ./probed && ./perf-cli script -F event | wc -l; }
+    ./perf-cli probe -q -x ./probed with_toc
+    echo "with_toc: $(hits probe_probed:with_toc) of 8"
+    ./perf-cli probe -q -d with_toc
+    echo "its returns: $(hits uretprobe:./probed:with_toc) of 8"
+    echo "forks in the kernel: $(hits kprobe:kernel_clone) of 2"
+    echo "their returns: $(hits kretprobe:kernel_clone) of 2"
+    echo "probes left: $(./perf-cli probe -l | wc -l) of 0"
+"#;
+
+#[derive(clap::Args)]
+pub(crate) struct Flags {
+    /// A folder with bin/rustc, where the usual Rust lacks the ppc64le library
+    #[arg(long, value_name = "DIR")]
+    toolchain: Option<PathBuf>,
+}
+
+pub(crate) fn run(flags: &Flags) -> Result<()> {
+    let guest = Need::Guest(Arch::Ppc64el);
+    ensure!(guest.is_met(), "this needs {}", guest.remedy());
+    capture(Command::new(COMPILER).arg("--version"))
+        .context("install gcc-powerpc64le-linux-gnu and libc6-dev-ppc64el-cross")?;
+
+    let scratch = Scratch::new();
+    scratch.copy_in(cross_build(flags.toolchain.as_deref())?);
+    scratch.copy_in(compile(COMPILER, "probed.c", "-O2 -g -pthread"));
+    let outcome = scratch.guest(Arch::Ppc64el, SCRIPT).run();
+    let is_exact = |line: &&str| {
+        let counts = line.split_once(": ").and_then(|(_, counts)| counts.split_once(" of "));
+        counts.is_some_and(|(found, expected)| found == expected)
+    };
+    let exact = outcome.stdout.lines().filter(is_exact).count();
+    ensure!(outcome.status.success() && exact == SCRIPT.matches("echo").count(), "{outcome}");
+    print!("{}", outcome.stdout);
+    Ok(())
+}
+
+fn cross_build(toolchain: Option<&Path>) -> Result<PathBuf> {
+    // Another compiler must not spoil the usual build's products.
+    let products = target_dir().join("cross");
+    let mut build = cargo();
+    if let Some(toolchain) = toolchain {
+        build.env("RUSTC", std::path::absolute(toolchain)?.join("bin/rustc"));
+    }
+    build.args(["build", "--package=perf-cli", "--target", TARGET, "--target-dir"]).arg(&products);
+    build.env("CARGO_TARGET_POWERPC64LE_UNKNOWN_LINUX_GNU_LINKER", COMPILER);
+    execute(&mut build).with_context(|| {
+        format!("if the library is missing, run `rustup target add {TARGET}` or give --toolchain")
+    })?;
+    Ok(products.join(TARGET).join("debug/perf-cli"))
+}
