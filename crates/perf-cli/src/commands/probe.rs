@@ -25,8 +25,15 @@ impl Flags {
             let pattern = pattern.as_ref().or(self.filter.as_ref()).map_or("!_*", String::as_str);
             let names = self.target()?.functions(&pattern.parse()?);
             names.iter().try_for_each(|name| writeln!(out, "{}", text::printable(name)))?;
-        } else if self.line.is_some() || !self.vars.is_empty() {
-            bail!("-L and -V are not supported");
+        } else if let Some(range) = &self.line {
+            write!(out, "{}", self.target()?.lines(range)?)?;
+        } else if !self.vars.is_empty() {
+            let filter = self.filter.as_deref().unwrap_or("!__k???tab_* & !__crc_*").parse()?;
+            let target = self.target()?;
+            for point in &self.vars {
+                let variables = target.variables(&point.parse()?, &filter, self.externs)?;
+                write!(out, "{variables}")?;
+            }
         } else if !self.definition.is_empty() {
             let places = resolve(&self.target()?, &self.definition)?;
             text::definitions(&places.concat(), out)?;
@@ -113,6 +120,7 @@ impl Flags {
         options.namespace = self.target_ns;
         options.vmlinux = self.vmlinux.clone();
         options.max_probes = self.max_probes.get();
+        options.source_folder = self.source.clone();
         options.no_inlines = self.no_inlines;
         options.keep_mangled = self.no_demangle;
         if self.exec.is_none()

@@ -33,6 +33,12 @@ pub(crate) struct Flags {
     /// Show the variables at a place
     #[arg(short = 'V', long, value_name = "PROBE", group = "query")]
     pub(super) vars: Vec<String>,
+    /// Show global variables too
+    #[arg(long, requires = "vars")]
+    pub(super) externs: bool,
+    /// Where the source files are, if they have moved
+    #[arg(short, long, value_name = "DIR")]
+    pub(super) source: Option<PathBuf>,
     /// The program or library, by its path or as in libc [default: the kernel]
     #[arg(short = 'x', long, value_name = "PATH", conflicts_with_all = ["module", "vmlinux"])]
     pub(super) exec: Option<PathBuf>,
