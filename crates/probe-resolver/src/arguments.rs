@@ -6,7 +6,7 @@ use crate::copies::Place;
 use crate::definitions::identifier;
 use crate::site::Site;
 use crate::source::{self, Dwarf, Fetcher, Request};
-use crate::syntax::Argument;
+use crate::syntax::{Argument, Point};
 use crate::target::Kind;
 use crate::{Error, Probe, SourceError, Target};
 
@@ -28,7 +28,7 @@ impl Target {
         for mut place in places {
             if let Some(variable) = variable {
                 let need = format!("the variable `{}`", variable.value);
-                scopes.push(self.scope_of(dwarf, &mut place, &need)?);
+                scopes.push(self.scope_of(dwarf, probe, &mut place, &need)?);
             }
             sites.push(place.site);
         }
@@ -47,6 +47,7 @@ impl Target {
     pub(crate) fn scope_of<'a>(
         &self,
         dwarf: Option<&'a Dwarf<'a>>,
+        probe: &Probe,
         place: &mut Place<'a>,
         need: &str,
     ) -> Result<source::Site<'a>, Error> {
@@ -56,6 +57,7 @@ impl Target {
         let mut scope = scope.ok_or_else(|| self.undescribed(&site.name, need))?;
         scope.address = site.address.0;
         if self.is_entry(site.address)
+            && !matches!(probe.point, Point::Address(_) | Point::Marker { .. })
             && let Some(body) = scope.after_prologue()
         {
             log::debug!("`{}` is not optimised, so its prologue is skipped", site.name);

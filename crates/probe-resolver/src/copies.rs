@@ -105,7 +105,10 @@ impl Target {
         file: &str,
         wanted: &Lines,
     ) -> Result<Vec<Place<'a>>, Error> {
-        let sites = self.line_sites(&self.file_lines(dwarf, file)?, file, wanted)?;
+        let mut sites = self.line_sites(&self.file_lines(dwarf, file)?, file, wanted)?;
+        if let Lines::Number(line) = *wanted {
+            sites.retain(|site| !(site.is_declared_on(line) && self.is_part(site)));
+        }
         Ok(sites.into_iter().map(|site| self.place_of(site, None, "")).collect())
     }
 

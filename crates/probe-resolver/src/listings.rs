@@ -54,7 +54,7 @@ impl Target {
                 let name = self.shown(self.functions.name(function));
                 format!("{name}+{}", address.wrapping_sub(function.start.0))
             });
-            let scope = self.scope_of(dwarf.as_ref(), &mut place, "a list of variables")?;
+            let scope = self.scope_of(dwarf.as_ref(), probe, &mut place, "a list of variables")?;
             let wants = |name: &str| filter.matches(name);
             text += &self.with_fetcher(&scope, |fetcher| fetcher.list(&label, &wants, externs));
         }

@@ -125,7 +125,8 @@ impl<'a> Fetcher<'_, 'a> {
     fn places_with(&self, variable: &Die<'a>, steps: &[Step<'_>]) -> Vec<String> {
         const SHOWN: usize = 3;
         let ranges = expressions(variable, gimli::DW_AT_location);
-        let lines = super::Lines::of_functions(std::slice::from_ref(self.site), &[]);
+        let address = self.site.function.entry_address().unwrap_or(self.site.address);
+        let lines = super::Lines::of_functions(&[Site { address, ..self.site.clone() }], &[]);
         let has_it = |site: &Site<'a>| {
             let fetcher = Fetcher { site, is_at_entry: false, ..*self };
             ranges.iter().any(|(range, _)| range.contains(&site.address))

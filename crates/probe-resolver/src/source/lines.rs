@@ -21,7 +21,7 @@ pub(crate) struct Lines<'a> {
 struct Start<'a> {
     unit: &'a Unit<'a>,
     address: u64,
-    /// `None` for a call that was inlined.
+    /// `None` for the entry of a function or an inlined copy.
     column: Option<u32>,
 }
 
@@ -83,8 +83,9 @@ impl<'a> Lines<'a> {
                 self.starts.entry(row.line).or_default().push(start);
             }
         }
-        for (address, copy) in unit.inlined_copies(&holds) {
-            if let Some((_, line)) = copy.called_at().filter(|(file, _)| *file == self.file) {
+        for (address, function) in unit.functions(&holds) {
+            let lines = [function.called_at(), function.declared_at()].into_iter().flatten();
+            for (_, line) in lines.filter(|(file, _)| *file == self.file) {
                 self.starts.entry(line).or_default().push(Start { unit, address, column: None });
             }
         }
@@ -126,15 +127,9 @@ impl<'a> Lines<'a> {
         sites
     }
 
-    /// Of the functions at an instruction, the line is in the last one declared before it.
     fn site(&self, line: u32, start: &Start<'a>) -> Option<Site<'a>> {
-        let declared = |function: &Die<'a>| {
-            let (file, first) = function.declared_at()?;
-            (file == self.file && first <= line).then_some(first)
-        };
-        let functions = start.unit.scopes_at(start.address).into_iter().filter(Die::is_function);
-        let function = functions.min_by_key(|function| std::cmp::Reverse(declared(function)))?;
-        (self.functions.is_empty() || declared(&function) == Some(self.base))
+        let (function, first) = function_of_line(start.unit, start.address, self.file, line)?;
+        (self.functions.is_empty() || first == Some(self.base))
             .then_some(Site { address: start.address, function })
     }
 }
@@ -148,12 +143,32 @@ impl Site<'_> {
         let unit = self.function.unit;
         let row = unit.lines().row_at(code_image::LinkAddr(self.address))?;
         let file = unit.lines().files().get(row.file as usize)?;
-        let mut functions = unit.scopes_at(self.address).into_iter().filter(Die::is_function);
-        functions.find_map(|function| {
-            let (_, first) = function.declared_at().filter(|(declared, _)| declared == file)?;
-            Some((format!("{}:{}", function.name()?, row.line.checked_sub(first)?), &**file))
-        })
+        let (function, first) = function_of_line(unit, self.address, file, row.line)?;
+        Some((format!("{}:{}", function.name()?, row.line - first?), file))
     }
+
+    /// Whether it is the entry of a function that is declared on that line.
+    pub(crate) fn is_declared_on(&self, line: u32) -> bool {
+        self.function.entry_address() == Some(self.address)
+            && self.function.declared_at().is_some_and(|(_, first)| first == line)
+    }
+}
+
+/// Of the functions at an instruction, a line is in the last one declared before it. That one's
+/// first line is given too; without it, the function is merely the innermost.
+fn function_of_line<'a>(
+    unit: &'a Unit<'a>,
+    address: u64,
+    file: &Path,
+    line: u32,
+) -> Option<(Die<'a>, Option<u32>)> {
+    let with_first_line = |function: Die<'a>| {
+        let declared =
+            function.declared_at().filter(|&(path, first)| path == file && first <= line);
+        (function, declared.map(|(_, first)| first))
+    };
+    let functions = unit.scopes_at(address).into_iter().filter(Die::is_function);
+    functions.map(with_first_line).min_by_key(|(_, first)| std::cmp::Reverse(*first))
 }
 
 /// Whether `name` is `path`, or its last components.

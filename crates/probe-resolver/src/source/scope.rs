@@ -14,7 +14,7 @@ pub(super) struct Outline {
 struct Scope {
     offset: gimli::UnitOffset,
     depth: isize,
-    is_inlined: bool,
+    is_function: bool,
     entry: u64,
     ranges: Vec<Range<u64>>,
 }
@@ -31,8 +31,8 @@ impl Outline {
                 let (offset, depth) = (entry.offset(), entry.depth());
                 let die = Die { unit, entry: entry.clone() };
                 if let Some(entry) = die.entry_address() {
-                    let (is_inlined, ranges) = (die.is_inlined(), die.ranges());
-                    scopes.push(Scope { offset, depth, is_inlined, entry, ranges });
+                    let (is_function, ranges) = (die.is_function(), die.ranges());
+                    scopes.push(Scope { offset, depth, is_function, entry, ranges });
                 }
             }
         }
@@ -52,12 +52,12 @@ impl<'a> Unit<'a> {
         scopes.iter().filter_map(|scope| self.die(scope.offset)).collect()
     }
 
-    /// The inlined copies whose entries `wants` picks, each with its entry.
-    pub(super) fn inlined_copies(
+    /// The functions and inlined copies whose entries `wants` picks, each with its entry.
+    pub(super) fn functions(
         &'a self,
         wants: impl Fn(u64) -> bool,
     ) -> impl Iterator<Item = (u64, Die<'a>)> {
-        (self.outline().scopes.iter().filter(move |scope| scope.is_inlined && wants(scope.entry)))
+        (self.outline().scopes.iter().filter(move |scope| scope.is_function && wants(scope.entry)))
             .filter_map(|scope| Some((scope.entry, self.die(scope.offset)?)))
     }
 }
@@ -162,7 +162,8 @@ impl<'a> Site<'a> {
     /// From a function's entry, where its body starts if it was not optimised. Then its
     /// variables are described only as they are once the prologue has stored them in the frame.
     pub(crate) fn after_prologue(&self) -> Option<u64> {
-        if self.is_inlined() || self.is_optimised() {
+        let has_frame = self.locals().iter().any(|it| it.entry.has_attr(gimli::DW_AT_location));
+        if self.is_inlined() || self.is_optimised() || !has_frame {
             return None;
         }
         let end = self.function.ranges().first()?.end;
