@@ -5,6 +5,9 @@
 //! address and demangles its name on first use. The caller says which files to read; what was
 //! mapped where, and which file can be trusted, is left to the `symbolizer` crate.
 //!
+//! [`Image::debug_section`] gives a DWARF reader its bytes, decompressed and relocated on first use,
+//! and [`LineTable`] is one compilation unit's lines.
+//!
 //! ```
 //! use code_image::{Kallsyms, LinkAddr, NameStyle};
 //!

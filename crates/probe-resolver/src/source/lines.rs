@@ -23,6 +23,8 @@ struct Start<'a> {
     address: u64,
     /// `None` for the entry of a function or an inlined copy.
     column: Option<u32>,
+    /// Whether it covers no code, and only marks where a statement begins.
+    is_marker: bool,
 }
 
 impl<'a> Dwarf<'a> {
@@ -79,14 +81,20 @@ impl<'a> Lines<'a> {
         let is_ours: Vec<_> = unit.lines().files().iter().map(|file| file == self.file).collect();
         for row in unit.lines().rows().iter().filter(|row| row.is_statement && row.line != 0) {
             if is_ours.get(row.file as usize) == Some(&true) && holds(row.address.0) {
-                let start = Start { unit, address: row.address.0, column: Some(row.column) };
+                let (column, is_marker) = (Some(row.column), row.size == 0);
+                let start = Start { unit, address: row.address.0, column, is_marker };
                 self.starts.entry(row.line).or_default().push(start);
             }
         }
         for (address, function) in unit.functions(&holds) {
             let lines = [function.called_at(), function.declared_at()].into_iter().flatten();
             for (_, line) in lines.filter(|(file, _)| *file == self.file) {
-                self.starts.entry(line).or_default().push(Start { unit, address, column: None });
+                self.starts.entry(line).or_default().push(Start {
+                    unit,
+                    address,
+                    column: None,
+                    is_marker: false,
+                });
             }
         }
     }
@@ -108,17 +116,20 @@ impl<'a> Lines<'a> {
         let mut by_copy = BTreeMap::<usize, Vec<_>>::new();
         for start in self.starts.get(&line).into_iter().flatten() {
             if let Some(site) = self.site(line, start) {
-                by_copy.entry(site.function.offset()).or_default().push((site, start.column));
+                by_copy.entry(site.function.offset()).or_default().push((site, start));
             }
         }
         let mut sites = Vec::new();
         for mut starts in by_copy.into_values() {
-            starts.sort_by_key(|(site, column)| (site.address, column.is_none()));
-            // A line has a row for each of its parts. Only where an optimiser has copied the first
-            // part, as it does with a loop's body, does a later row begin the line anew.
-            let (first, column) = starts.remove(0);
-            if column.is_some_and(|column| column != 0) && first.is_optimised() {
-                sites.extend(starts.into_iter().filter(|it| it.1 == column).map(|it| it.0));
+            starts.sort_by_key(|(site, start)| (site.address, start.column.is_none()));
+            // A line has a row for each of its parts, and most say nothing of how often it runs.
+            // GCC, though, marks each copy that it makes of a statement, as of a loop's body.
+            let column = starts[0].1.column;
+            starts.retain(|(_, start)| start.column == column);
+            let is_marked = column.is_some() && starts.iter().any(|(_, start)| start.is_marker);
+            let (first, _) = starts.remove(0);
+            if is_marked && first.is_optimised() && !first.is_declared_on(line) {
+                sites.extend(starts.into_iter().map(|(site, _)| site));
             }
             sites.push(first);
         }

@@ -70,7 +70,7 @@ impl<'t> LineRange<'t> {
 impl Fetcher<'_, '_> {
     /// The variables that can be fetched at the site, below a line that names it as `label`.
     pub(crate) fn list(&self, label: &str, wants: &dyn Fn(&str) -> bool, externs: bool) -> String {
-        let globals = externs.then(|| self.site.globals()).unwrap_or_default();
+        let globals = if externs { self.site.globals() } else { Vec::new() };
         let rows: BTreeSet<_> = (self.site.locals().iter().chain(&globals))
             .filter_map(|variable| Some((variable, variable.name()?)))
             .filter(|(variable, name)| wants(name) && self.reaches(variable))

@@ -6,9 +6,14 @@ use crate::{Program, arguments, check_refusal, places};
 
 #[test]
 fn each_inlined_copy_and_line_gets_one_probe() {
-    for compiler in
-        ["gcc -g -O0", "gcc -gdwarf-4 -O2", "gcc -g -O2", "clang -g -O0", "clang -g -O2"]
-    {
+    for compiler in [
+        "gcc -g -O0",
+        "gcc -gdwarf-4 -O2",
+        "gcc -g -O2",
+        "gcc -g -O2 -flto",
+        "clang -g -O0",
+        "clang -g -O2",
+    ] {
         let program = Program::build(compiler, "jobs.c");
         let target = program.target();
         for (probe, count) in
