@@ -21,6 +21,12 @@ pub(super) struct View {
     process: Option<(PathBuf, File)>,
 }
 
+/// `/proc/PID/root/PATH` as the process and the path. Followed as a link, it would lead to our root.
+pub(super) fn split_process_root(path: &Path) -> Option<(u32, &Path)> {
+    let (pid, inside) = path.to_str()?.strip_prefix("/proc/")?.split_once("/root")?;
+    Some((pid.parse().ok()?, Path::new(inside))).filter(|(_, inside)| inside.is_absolute())
+}
+
 impl View {
     pub(super) fn new(pid: Option<u32>) -> Result<Self, Error> {
         let Some(pid) = pid else { return Ok(Self { process: None }) };
