@@ -13,7 +13,7 @@ const COMPILER: &str = "powerpc64le-linux-gnu-gcc";
 
 /// A direct call enters past the function's start, so a probe there would see only 3 of the 8.
 const SCRIPT: &str = r#"
-    hits() { ./perf-cli record -q -e "$1" -- ./probed && ./perf-cli script -F event | wc -l; }
+    hits() { ./perf-cli record -q -o perf.data -e "$1" -- ./probed && ./perf-cli script -F event | wc -l; }
     ./perf-cli probe -q -x ./probed with_toc
     echo "with_toc: $(hits probe_probed:with_toc) of 8"
     ./perf-cli probe -q -d with_toc

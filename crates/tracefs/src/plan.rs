@@ -148,6 +148,15 @@ mod tests {
     }
 
     #[test]
+    fn a_kernel_without_kprobes_is_named() {
+        let root = tempfile::tempdir().unwrap();
+        fs::write(root.path().join("README"), "").unwrap();
+        let mut plan = ProbePlan::new(&Tracefs::at(root.path())).unwrap();
+        let refusal = plan.push(&[parse("p:g/e f", false).unwrap()], NameClash::Refuse);
+        assert!(refusal.unwrap_err().to_string().contains("CONFIG_KPROBE_EVENTS"));
+    }
+
+    #[test]
     fn places_share_an_event_where_the_kernel_allows() {
         let places = ["p:g/e a n=%di:s32", "p:g/e b n=%si:s32", "p:g/e c m=%si:s32"];
         assert_eq!(names("Create/append/", NameClash::Refuse, &places).unwrap(), ["e", "e", "e_1"]);

@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use harness::{Need, Running, compile, needs};
+use harness::{Need, Peer, Running, compile, needs};
 
 use super::{Bench, LENGTHS, values};
 
@@ -20,9 +20,9 @@ fn contain(bench: &Bench, script: &str) -> Running {
 }
 
 /// Records until the container has ended, and counts the hits that are named `parse`.
-fn named_hits(bench: &Bench, inside: Running, flags: &str) -> usize {
+fn named_hits(bench: &Bench, inside: Running, event: &str, flags: &str) -> usize {
     let mut recorder =
-        bench.run(&format!("record {flags} -e GROUP:hit -p {}", inside.pid()), &[]).spawn();
+        bench.run(&format!("record {flags} -p {}", inside.pid()), &["-e", event]).spawn();
     recorder.wait_for_line("Recording");
     bench.scratch.write("go", "");
     inside.wait().assert_status(0);
@@ -35,13 +35,13 @@ fn named_hits(bench: &Bench, inside: Running, flags: &str) -> usize {
 
 #[test]
 fn hits_are_caught_and_named_from_outside() {
-    needs!(Need::Tracepoints, Need::CCompiler, harness::Peer::Perf7);
+    needs!(Need::Tracepoints, Need::CCompiler, Peer::Perf7);
     let bench = Bench::new();
     let inside = contain(&bench, "exec ./app go");
-    assert_eq!(named_hits(&bench, inside, ""), LENGTHS.len());
+    assert_eq!(named_hits(&bench, inside, "GROUP:hit", ""), LENGTHS.len());
     // Only the file that differs is copied, and perf finds it too.
     assert_eq!(fs::read_dir(bench.scratch.path(".debug/.build-id")).unwrap().count(), 1);
-    let perf = bench.scratch.peer(harness::Peer::Perf7, "script -F ip,sym").succeeds();
+    let perf = bench.scratch.peer(Peer::Perf7, "script -F ip,sym").succeeds();
     assert_eq!(perf.stdout.matches(" parse\n").count(), LENGTHS.len(), "{perf}");
 }
 
@@ -50,7 +50,16 @@ fn a_brief_program_that_starts_later_is_named() {
     needs!(Need::Tracepoints, Need::CCompiler);
     let bench = Bench::new();
     let inside = contain(&bench, "echo ready; until [ -e go ]; do sleep 0.01; done; ./app");
-    assert_eq!(named_hits(&bench, inside, ""), LENGTHS.len());
+    assert_eq!(named_hits(&bench, inside, "GROUP:hit", ""), LENGTHS.len());
+}
+
+#[test]
+fn a_probe_for_one_run_reaches_in_through_proc() {
+    needs!(Need::Tracepoints, Need::CCompiler);
+    let bench = Bench::new();
+    let inside = contain(&bench, "exec ./app go");
+    let app = format!("/proc/{}/root{}", inside.pid(), bench.scratch.path("app").display());
+    assert_eq!(named_hits(&bench, inside, &format!("uprobe:{app}:parse len"), ""), LENGTHS.len());
 }
 
 #[test]
@@ -58,6 +67,6 @@ fn without_the_cache_hits_have_no_name_rather_than_a_wrong_one() {
     needs!(Need::Tracepoints, Need::CCompiler);
     let bench = Bench::new();
     let inside = contain(&bench, "exec ./app go");
-    assert_eq!(named_hits(&bench, inside, "-N"), 0);
+    assert_eq!(named_hits(&bench, inside, "GROUP:hit", "-N"), 0);
     assert!(!bench.scratch.path(".debug").exists());
 }

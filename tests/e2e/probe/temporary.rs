@@ -72,6 +72,18 @@ fn a_signal_leaves_no_probe() {
 }
 
 #[test]
+fn under_nohup_a_hangup_ends_nothing() {
+    needs!(Need::Tracepoints, Need::CCompiler);
+    let bench = Bench::new();
+    let nohup = bench.scratch.command("nohup").arg(harness::perf_cli());
+    let mut recorder = nohup.words("record -e uprobe:probed:parse ./probed go").spawn();
+    recorder.wait_for_line("ready");
+    recorder.signal(Signal::SIGHUP);
+    bench.scratch.write("go", "");
+    recorder.wait().assert_status(0).assert_stderr_has("(9 samples)");
+}
+
+#[test]
 fn the_next_run_removes_a_killed_runs_probes_but_not_a_live_ones() {
     needs!(Need::Tracepoints, Need::CCompiler);
     let bench = Bench::new();
