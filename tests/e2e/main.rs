@@ -1,5 +1,6 @@
 //! The end-to-end tests: one binary, with a module for each subject.
 
+mod foreign_probes;
 mod list;
 mod probe;
 mod reading;

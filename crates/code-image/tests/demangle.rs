@@ -41,6 +41,7 @@ fn names_are_spelled_as_in_perf() {
 
 #[test]
 fn a_real_program_agrees_with_nm() {
+    harness::needs!(harness::Need::CxxCompiler);
     let directory = tempfile::tempdir().unwrap();
     let object = directory.path().join("templates.o");
     let source = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/programs/templates.cc");

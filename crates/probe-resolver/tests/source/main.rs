@@ -8,6 +8,7 @@ mod variables;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
+use harness::Need;
 use probe_resolver::{Options, ProbePlace, Target};
 
 /// A program built from `tests/programs`.
@@ -40,6 +41,12 @@ impl Program {
     fn target(&self) -> Target {
         Target::user(self.path(), &Options::default()).unwrap()
     }
+}
+
+/// The commands whose compiler is installed. Those of clang are reported as skipped without it.
+fn installed<const N: usize>(commands: [&'static str; N]) -> impl Iterator<Item = &'static str> {
+    let has_clang = harness::test_may_run(&[Need::Clang]);
+    commands.into_iter().filter(move |command| has_clang || !command.starts_with("clang"))
 }
 
 /// The arguments at each place of a probe.

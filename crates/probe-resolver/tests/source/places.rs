@@ -6,14 +6,14 @@ use crate::{Program, arguments, check_refusal, places};
 
 #[test]
 fn each_inlined_copy_and_line_gets_one_probe() {
-    for compiler in [
+    for compiler in crate::installed([
         "gcc -g -O0",
         "gcc -gdwarf-4 -O2",
         "gcc -g -O2",
         "gcc -g -O2 -flto",
         "clang -g -O0",
         "clang -g -O2",
-    ] {
+    ]) {
         let program = Program::build(compiler, "jobs.c");
         let target = program.target();
         for (probe, count) in
@@ -78,6 +78,7 @@ fn a_module_is_relocated() {
 
 #[test]
 fn cpp_and_rust_names_find_inlined_copies() {
+    harness::needs!(harness::Need::CxxCompiler);
     let program = Program::build("g++ -g -O1", "shapes.cpp");
     let target = program.target();
     assert_eq!(places(&target, "ns::Foo::bar").len(), 2);

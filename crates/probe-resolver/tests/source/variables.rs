@@ -4,7 +4,9 @@ use crate::{Program, arguments, check_refusal, places};
 
 #[test]
 fn expressions_become_fetches() {
-    for compiler in ["gcc -gdwarf-4", "gcc -gdwarf-5", "clang -gdwarf-4", "clang -gdwarf-5"] {
+    for compiler in
+        crate::installed(["gcc -gdwarf-4", "gcc -gdwarf-5", "clang -gdwarf-4", "clang -gdwarf-5"])
+    {
         let program = Program::build(&format!("{compiler} -O2"), "jobs.c");
         let target = program.target();
         for (argument, expected) in [
@@ -28,7 +30,9 @@ fn expressions_become_fetches() {
 
 #[test]
 fn unoptimised_code_is_probed_after_its_prologue() {
-    for compiler in ["gcc -g", "gcc -g -fomit-frame-pointer", "clang -g", "rustc -g"] {
+    for compiler in
+        crate::installed(["gcc -g", "gcc -g -fomit-frame-pointer", "clang -g", "rustc -g"])
+    {
         let (source, function, body) = match compiler {
             "rustc -g" => ("app.rs", "app::parse limit", "app::parse:1"),
             _ => ("jobs.c", "serve n", "serve:2"),
