@@ -21,10 +21,17 @@ pub(super) struct View {
     process: Option<(PathBuf, File)>,
 }
 
-/// `/proc/PID/root/PATH` as the process and the path. Followed as a link, it would lead to our root.
-pub(super) fn split_process_root(path: &Path) -> Option<(u32, &Path)> {
-    let (pid, inside) = path.to_str()?.strip_prefix("/proc/")?.split_once("/root")?;
-    Some((pid.parse().ok()?, Path::new(inside))).filter(|(_, inside)| inside.is_absolute())
+/// A path through `/proc/PID/root`, `cwd` or `exe`, as the process and the path that it sees.
+/// Followed as links, those would lead to our own files of the same names.
+pub(super) fn split_process_root(path: &Path) -> Option<(u32, PathBuf)> {
+    let (pid, rest) = path.to_str()?.strip_prefix("/proc/")?.split_once('/')?;
+    let inside = match rest.split_once('/').unwrap_or((rest, "")) {
+        ("root", inside) => Path::new("/").join(inside),
+        ("cwd", inside) => inside.into(),
+        ("exe", "") => path.read_link().ok()?,
+        _ => return None,
+    };
+    Some((pid.parse().ok()?, inside))
 }
 
 impl View {

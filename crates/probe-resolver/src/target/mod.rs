@@ -77,9 +77,11 @@ impl Target {
     /// A program or library: by path, by its name on the `PATH`, or by a short name such as `libc`.
     pub fn user(name: impl AsRef<Path>, options: &Options) -> Result<Self, Error> {
         let (namespace, wanted) = locate::split_process_root(name.as_ref())
-            .map_or((options.namespace, name.as_ref()), |(pid, inside)| (Some(pid), inside));
+            .map_or((options.namespace, name.as_ref().to_owned()), |(pid, inside)| {
+                (Some(pid), inside)
+            });
         let view = View::new(namespace)?;
-        let (installed, root) = (view.find(wanted)?, view.root());
+        let (installed, root) = (view.find(&wanted)?, view.root());
         let path = root.locate(&installed);
         let image = open(&path)?;
         let debug_file = debug_file(&image, &installed, &root);
