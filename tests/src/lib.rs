@@ -13,6 +13,7 @@
 //! ```
 
 mod command;
+pub mod ebpf;
 mod guest;
 mod need;
 mod outcome;

@@ -2,6 +2,7 @@
 #![allow(clippy::print_stdout, clippy::print_stderr, reason = "this is a command")]
 
 mod bench;
+mod build_ebpf;
 mod ppc64el;
 mod setup;
 mod test;
@@ -21,6 +22,8 @@ enum Task {
     Test,
     /// Time perf-cli beside real perfs, on recordings where their outputs agree
     Bench(bench::Flags),
+    /// Compile the built-in eBPF programs and the samples, or your own, with clang
+    BuildEbpf(build_ebpf::Flags),
     /// Cross-build perf-cli, and count its probes' hits in a ppc64el guest
     Ppc64el(ppc64el::Flags),
 }
@@ -29,6 +32,7 @@ fn main() -> ExitCode {
     let result = match Task::parse() {
         Task::Setup(flags) => setup::run(&flags),
         Task::Ppc64el(flags) => ppc64el::run(&flags),
+        Task::BuildEbpf(flags) => build_ebpf::run(&flags),
         Task::Test => test::run(),
         Task::Bench(flags) => bench::run(&flags),
     };
