@@ -29,14 +29,15 @@ bitflags::bitflags! {
         const BRSTACK = 1 << 22;
         const BRSTACKSYM = 1 << 23;
         const BRSTACKOFF = 1 << 24;
-        const PHYS_ADDR = 1 << 25;
+        const BPF_OUTPUT = 1 << 31;
+const PHYS_ADDR = 1 << 25;
         const DATA_PAGE_SIZE = 1 << 26;
         const CODE_PAGE_SIZE = 1 << 27;
     }
 }
 
 /// perf's fields that we lack.
-const LACKING: &str = "srcline srccode bpf-output brstackinsn brstackinsnlen brstackdisasm brcntr callindent \
+const LACKING: &str = "srcline srccode brstackinsn brstackinsnlen brstackdisasm brcntr callindent \
                        insn insnlen disasm synth metric ipc machine_pid vcpu cgroup tod";
 
 impl Fields {
@@ -83,6 +84,7 @@ impl Class {
         match self {
             Self::Tracepoint => common | Fields::TRACE,
             Self::Raw => common | Fields::PERIOD | Fields::PLACE | memory | pages,
+            Self::Software => common | Fields::PERIOD | Fields::PLACE | Fields::BPF_OUTPUT,
             _ => common | Fields::PERIOD | Fields::PLACE,
         }
     }
@@ -190,7 +192,7 @@ impl Choice {
 }
 
 fn field_named(name: &str) -> Result<Fields, FieldError> {
-    Fields::from_name(&name.to_ascii_uppercase()).ok_or_else(|| {
+    Fields::from_name(&name.to_ascii_uppercase().replace('-', "_")).ok_or_else(|| {
         let is_lacking = LACKING.split(' ').any(|lacking| lacking == name);
         if is_lacking {
             FieldError::LackingField(name.into())

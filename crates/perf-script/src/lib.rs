@@ -28,6 +28,7 @@
 //! ```
 
 mod attr_text;
+mod bpf_output;
 mod branches;
 mod digits;
 mod error;

@@ -43,6 +43,8 @@ const NEEDS: [(Fields, &str, SampleType, &str); 16] = [
 
 /// The kernel's own limit. Old kernels went on past it, mostly round a loop of bad frame pointers.
 const DEFAULT_MAX_STACK: usize = 127;
+/// `PERF_COUNT_SW_BPF_OUTPUT`.
+const BPF_OUTPUT: u64 = 10;
 /// `PERF_COUNT_SW_PAGE_FAULTS`, and its minor and major halves.
 const PAGE_FAULTS: [u64; 3] = [2, 5, 6];
 
@@ -64,6 +66,9 @@ impl Plan {
             for (field, _, needs, _) in NEEDS {
                 fields
                     .set(field, fields.contains(field) && event.attr.sample_type.intersects(needs));
+            }
+            if class != Class::Software || event.attr.config != BPF_OUTPUT {
+                fields -= Fields::BPF_OUTPUT;
             }
             let label =
                 [&*printable(format!("{:>label_width$}", event.name).as_bytes()), b": "].concat();

@@ -9,7 +9,7 @@ use crate::output::{Hole, Text, TimeFormat};
 use crate::place::{FrameTexts, write_names};
 use crate::plan::{EventPlan, Plan};
 use crate::prefix::{Prefix, PrefixTexts};
-use crate::{branches, memory, registers, side_records, trace};
+use crate::{bpf_output, branches, memory, registers, side_records, trace};
 
 const BRANCH_FIELDS: Fields = Fields::BRSTACK.union(Fields::BRSTACKSYM).union(Fields::BRSTACKOFF);
 /// The column that only samples made from an instruction trace fill.
@@ -108,6 +108,11 @@ impl Worker for LineWriter<'_> {
         }
         if fields.intersects(BRANCH_FIELDS) {
             branches::write(sample, fields, line);
+        }
+        if fields.contains(Fields::BPF_OUTPUT)
+            && let Some(bytes) = recorded.raw
+        {
+            bpf_output::write(bytes, line);
         }
         if fields.contains(Fields::PHYS_ADDR) {
             line.hex(recorded.phys_addr.unwrap_or(0), 16);
