@@ -1,7 +1,9 @@
 //! The text of the records that `--show-task-events` and the like add.
 
 use perf_session::printable;
-use perfdata_format::{FileIdentity, Mmap, Namespaces, Record, Switch};
+use perfdata_format::{
+    BpfEvent, BpfMetadata, FileIdentity, Ksymbol, Mmap, Namespaces, Record, Switch,
+};
 
 use crate::digits::Line;
 
@@ -27,6 +29,16 @@ pub(crate) fn write(record: &Record<'_>, line: &mut Vec<u8>) {
             line.format(format_args!(" cgroup: {} ", cgroup.id));
             line.text(&printable(cgroup.path));
         }
+        Record::Ksymbol(Ksymbol { addr, len, ksym_type, flags, name }) => {
+            line.format(format_args!(
+                " addr {addr:x} len {len} type {ksym_type} flags {flags:#x} name "
+            ));
+            line.text(&printable(name));
+        }
+        Record::BpfEvent(BpfEvent { kind, flags, id, .. }) => {
+            line.format(format_args!(" type {kind}, flags {flags}, id {id}"));
+        }
+        Record::BpfMetadata(metadata) => write_bpf_metadata(metadata, line),
         _ => {}
     }
     line.push(b'\n');
@@ -59,6 +71,19 @@ fn write_mmap(mmap: &Mmap<'_>, line: &mut Vec<u8>) {
     }
     line.push(b' ');
     line.text(&printable(mmap.filename));
+}
+
+fn write_bpf_metadata(metadata: &BpfMetadata<'_>, line: &mut Vec<u8>) {
+    line.text(b" prog ");
+    line.text(&printable(metadata.prog_name));
+    for (index, (key, value)) in metadata.entries.iter().enumerate() {
+        let key = printable(key);
+        line.format(format_args!("\n  entry {index}: "));
+        line.pad(key.len(), 20);
+        line.text(&key);
+        line.text(b" = ");
+        line.text(&printable(value));
+    }
 }
 
 fn write_switch(switch: &Switch, line: &mut Vec<u8>) {

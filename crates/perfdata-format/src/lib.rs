@@ -61,9 +61,9 @@ pub use feature::{
 pub use metadata::{Event, Metadata};
 pub use read::{Block, Container, Reader, Shortfall};
 pub use record::{
-    BpfEvent, Branch, BranchStack, Cgroup, Comm, Counter, Counters, CpuMode, DeferredCallchain,
-    FileIdentity, Ksymbol, Lost, Mmap, Namespaces, RawRecord, Record, RecordKind, Registers,
-    Sample, SampleId, Switch, Task, ThreadCounters, Throttle, Weight,
+    BpfEvent, BpfMetadata, Branch, BranchStack, Cgroup, Comm, Counter, Counters, CpuMode,
+    DeferredCallchain, FileIdentity, Ksymbol, Lost, Mmap, Namespaces, RawRecord, Record,
+    RecordKind, Registers, Sample, SampleId, Switch, Task, ThreadCounters, Throttle, Weight,
 };
 pub use words::Words;
 pub use write::Writer;

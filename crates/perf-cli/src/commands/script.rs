@@ -59,6 +59,9 @@ struct SideRecordFlags {
     /// Show control groups being created
     #[arg(long)]
     show_cgroup_events: bool,
+    /// Show eBPF programs being loaded, with their symbols and metadata
+    #[arg(long)]
+    show_bpf_events: bool,
     /// Show the ends of the recorder's rounds, and leave all records in the file's order
     #[arg(long)]
     show_round_events: bool,
@@ -102,13 +105,17 @@ impl Flags {
 
 impl SideRecordFlags {
     fn kinds(&self) -> Vec<RecordKind> {
-        let flags: [(bool, &[RecordKind]); 7] = [
+        let flags: [(bool, &[RecordKind]); 8] = [
             (self.show_task_events, &[RecordKind::COMM, RecordKind::FORK, RecordKind::EXIT]),
             (self.show_mmap_events, &[RecordKind::MMAP, RecordKind::MMAP2]),
             (self.show_switch_events, &[RecordKind::SWITCH, RecordKind::SWITCH_CPU_WIDE]),
             (self.show_lost_events, &[RecordKind::LOST]),
             (self.show_namespace_events, &[RecordKind::NAMESPACES]),
             (self.show_cgroup_events, &[RecordKind::CGROUP]),
+            (
+                self.show_bpf_events,
+                &[RecordKind::KSYMBOL, RecordKind::BPF_EVENT, RecordKind::BPF_METADATA],
+            ),
             (self.show_round_events, &[RecordKind::FINISHED_ROUND]),
         ];
         flags

@@ -1,5 +1,6 @@
 //! Records: as bytes ([`RawRecord`]) and with their fields read ([`Record`]).
 
+mod bpf_metadata;
 mod branch;
 mod code;
 mod counters;
@@ -13,6 +14,7 @@ mod sample_id;
 mod stream;
 mod task;
 
+pub use bpf_metadata::BpfMetadata;
 pub use branch::{Branch, BranchStack};
 pub use code::{BpfEvent, Ksymbol};
 pub use counters::{Counter, Counters, ThreadCounters};
@@ -69,6 +71,8 @@ pub enum Record<'a> {
     Ksymbol(Ksymbol<'a>),
     /// An eBPF program was loaded or unloaded.
     BpfEvent(BpfEvent),
+    /// What an eBPF program says about itself.
+    BpfMetadata(BpfMetadata<'a>),
     /// A file's build ID, as a pipe carries it.
     BuildId(BuildIdEntry),
     /// The recorder has emptied every buffer once more. No later record is older than the newest
@@ -113,6 +117,7 @@ impl<'a> Record<'a> {
             RecordKind::READ => Self::Read(ThreadCounters::parse(body, attr.read_format)?),
             RecordKind::KSYMBOL => Self::Ksymbol(Ksymbol::parse(body)?),
             RecordKind::BPF_EVENT => Self::BpfEvent(BpfEvent::parse(body)?),
+            RecordKind::BPF_METADATA => Self::BpfMetadata(BpfMetadata::parse(body)?),
             RecordKind::HEADER_BUILD_ID => Self::BuildId(BuildIdEntry::parse(body, misc)?),
             RecordKind::FINISHED_ROUND => Self::FinishedRound,
             RecordKind::FINISHED_INIT => Self::FinishedInit,
@@ -141,6 +146,7 @@ impl<'a> Record<'a> {
             Self::Read(_) => RecordKind::READ,
             Self::Ksymbol(_) => RecordKind::KSYMBOL,
             Self::BpfEvent(_) => RecordKind::BPF_EVENT,
+            Self::BpfMetadata(_) => RecordKind::BPF_METADATA,
             Self::BuildId(_) => RecordKind::HEADER_BUILD_ID,
             Self::FinishedRound => RecordKind::FINISHED_ROUND,
             Self::FinishedInit => RecordKind::FINISHED_INIT,
@@ -167,6 +173,7 @@ impl<'a> Record<'a> {
             Self::Read(counters) => counters.encode(body),
             Self::Ksymbol(symbol) => symbol.encode(body),
             Self::BpfEvent(event) => event.encode(body),
+            Self::BpfMetadata(metadata) => metadata.encode(body),
             Self::FinishedRound | Self::FinishedInit => {}
             Self::Other { misc: stored, body: bytes, .. } => {
                 misc = *stored;

@@ -96,6 +96,9 @@ impl<W: Write> Writer<W> {
             let misc = record.encode(body, &event.attr);
             if kind.is_from_kernel() && kind != RecordKind::SAMPLE {
                 sample_id.encode_trailer(body, &event.attr);
+            } else if kind == RecordKind::BPF_METADATA {
+                // Alone among the recorder's types, perf ends this one with a trailer, of zeros.
+                SampleId::default().encode_trailer(body, &event.attr);
             }
             (kind, misc)
         })?;

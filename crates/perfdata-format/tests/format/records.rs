@@ -1,6 +1,8 @@
 //! Records laid out as perf_event_open(2) says are read rightly, and written back the same.
 
-use perfdata_format::{AttrFlags, BranchSampleType, ReadFormat, Record, SampleType as Field};
+use perfdata_format::{
+    AttrFlags, BpfMetadata, BranchSampleType, ReadFormat, Record, SampleType as Field,
+};
 
 use super::*;
 
@@ -165,5 +167,32 @@ fn every_other_record_of_the_kernel() {
                 assert_eq!(time, Some(52));
             });
         }
+    }
+}
+
+#[test]
+fn bpf_metadata_has_fixed_fields_and_is_never_compressed() {
+    let mut attr = Attr::default();
+    (attr.sample_type, attr.flags) = (Field::TID | Field::TIME, AttrFlags::SAMPLE_ID_ALL);
+    let padded = |text: &[u8], size: usize| [text, &vec![0; size - text.len()]].concat();
+    let metadata = BpfMetadata { prog_name: b"prog", entries: vec![(b"key", &[b'v'; 300])] };
+    for form in Form::all() {
+        let mut writer = form.start(Cursor::new(Vec::new()), one_event(attr.clone()));
+        writer.write_record(&Record::BpfMetadata(metadata.clone())).unwrap();
+        let most = vec![metadata.entries[0]; BpfMetadata::MAX_ENTRIES];
+        writer
+            .write_record(&Record::BpfMetadata(BpfMetadata { prog_name: b"", entries: most }))
+            .unwrap();
+        let written = writer.finish().unwrap().into_inner();
+
+        let count = integers(form.order, &[(8, 1)]);
+        let body =
+            [padded(b"prog", 512), count, padded(b"key", 64), padded(&[b'v'; 255], 256 + 16)];
+        let expected = record(form.order, 84, 0, &body.concat());
+        assert!(written.windows(expected.len()).any(|bytes| bytes == expected));
+        let cut = BpfMetadata { prog_name: b"prog", entries: vec![(b"key", &[b'v'; 255])] };
+        let blocks = blocks(&mut open(&written));
+        let read = blocks.iter().flat_map(Block::records).find(|raw| raw.kind().0 == 84).unwrap();
+        assert_eq!(read.parse().unwrap(), Record::BpfMetadata(cut));
     }
 }
