@@ -1,0 +1,72 @@
+//! What an object says about its programs and maps.
+
+use std::fmt;
+
+use crate::AttachPoint;
+
+/// A program in an [`Object`](crate::Object).
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct ProgramInfo {
+    /// Its function's name.
+    pub name: String,
+    /// Its section's name, as written.
+    pub section: String,
+    /// What that name means.
+    pub attach_point: AttachPoint,
+    /// Its length as compiled, without the functions that it calls.
+    pub instructions: usize,
+}
+
+/// A map. A section of global variables is an array of one value, named like the section.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct MapInfo {
+    /// Its variable's name.
+    pub name: String,
+    /// Its type.
+    pub kind: MapKind,
+    /// The bytes in a key.
+    pub key_size: u32,
+    /// The bytes in a value.
+    pub value_size: u32,
+    /// The most entries that it holds.
+    pub max_entries: u32,
+}
+
+/// A `BPF_MAP_TYPE_*` number. It displays as bpftool names it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct MapKind(pub u32);
+
+impl MapKind {
+    /// A hash table.
+    pub const HASH: Self = Self(1);
+    /// An array, whose keys are 32-bit indexes.
+    pub const ARRAY: Self = Self(2);
+    /// An event for each CPU, through which programs emit messages.
+    pub const PERF_EVENT_ARRAY: Self = Self(4);
+
+    pub(crate) fn is_per_cpu(self) -> bool {
+        self.name().is_some_and(|name| name.contains("percpu"))
+    }
+
+    fn name(self) -> Option<&'static str> {
+        const NAMES: &str = "unspec hash array prog_array perf_event_array percpu_hash \
+            percpu_array stack_trace cgroup_array lru_hash lru_percpu_hash lpm_trie array_of_maps \
+            hash_of_maps devmap sockmap cpumap xskmap sockhash cgroup_storage reuseport_sockarray \
+            percpu_cgroup_storage queue stack sk_storage devmap_hash struct_ops ringbuf \
+            inode_storage task_storage bloom_filter user_ringbuf cgrp_storage arena";
+        NAMES.split(' ').nth(self.0 as usize)
+    }
+
+    /// Whether this crate knows how many bytes the kernel copies for a value.
+    pub(crate) fn is_known(self) -> bool {
+        self.name().is_some()
+    }
+}
+
+impl fmt::Display for MapKind {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(&self.name().map_or_else(|| format!("type {}", self.0), str::to_owned))
+    }
+}

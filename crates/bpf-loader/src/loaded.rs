@@ -1,0 +1,119 @@
+//! The second step: maps and verified programs in the kernel.
+
+use std::ffi::CString;
+use std::os::fd::{AsFd, AsRawFd, BorrowedFd, OwnedFd};
+
+use crate::linker::Linker;
+use crate::map::MapPlan;
+use crate::program::{self, ProgramKind};
+use crate::sys::{self, ProgramRequest};
+use crate::{AttachPoint, Attached, Error, Map, Object, Result, Scope};
+
+/// How an [`Object`] is loaded.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct LoadOptions {
+    /// Loads an object whose `buildid` section names another kernel.
+    pub ignore_build_id: bool,
+    /// Opens the events behind [`Attached::read`], which is the default. Turn it off to supply
+    /// your own with [`Attached::set_output`].
+    pub open_outputs: bool,
+    /// The least size in bytes of each CPU's buffer of messages. The default is 256 KiB.
+    pub buffer_size: usize,
+    globals: Vec<(String, Vec<u8>)>,
+}
+
+impl Default for LoadOptions {
+    fn default() -> Self {
+        let globals = Vec::new();
+        Self { ignore_build_id: false, open_outputs: true, buffer_size: 256 << 10, globals }
+    }
+}
+
+impl LoadOptions {
+    /// Gives a global variable its first value. A `const volatile` one keeps it, and the verifier
+    /// leaves out the code that it rules out.
+    pub fn set_global(&mut self, name: impl Into<String>, value: &[u8]) -> &mut Self {
+        self.globals.push((name.into(), value.to_vec()));
+        self
+    }
+}
+
+/// An object whose maps and programs are in the kernel. Dropping it releases them, apart from the
+/// programs on the caller's events, which last as long as those.
+#[derive(Debug)]
+pub struct Loaded {
+    pub(crate) programs: Vec<Program>,
+    pub(crate) maps: Vec<Map>,
+}
+
+#[derive(Debug)]
+pub(crate) struct Program {
+    pub(crate) name: String,
+    pub(crate) fd: OwnedFd,
+}
+
+impl Loaded {
+    pub(crate) fn new(object: &Object, options: &LoadOptions) -> Result<Self> {
+        let mut linker = Linker::new(object.name(), &object.elf)?;
+        let btf = linker.btf()?.and_then(|btf| program::load_btf(object.name(), &btf));
+        let btf = btf.as_ref().map(AsFd::as_fd);
+        let mut plans = linker.maps();
+        set_globals(object, options, &mut plans)?;
+        let maps = plans.into_iter().map(|it| Map::create(it, btf)).collect::<Result<Vec<_>>>()?;
+        let fds = maps.iter().map(|map| (map.info().name.as_str(), map.as_fd().as_raw_fd()));
+        let codes = linker.link(&fds.collect())?;
+        let license = &CString::new(object.license().unwrap_or_default()).unwrap_or_default();
+        let mut programs = Vec::new();
+        for info in object.programs().iter().filter(|it| it.attach_point == AttachPoint::PerfEvent)
+        {
+            let (name, code) = (&info.name, &codes[&info.name]);
+            let kind = ProgramKind::PERF_EVENT;
+            let fd = program::load(&ProgramRequest { name, kind, code, license, btf })?;
+            for map in maps.iter().filter(|map| map.is_constant) {
+                sys::bind_map(fd.as_fd(), map.as_fd()).ok();
+            }
+            programs.push(Program { name: name.clone(), fd });
+        }
+        Ok(Self { programs, maps })
+    }
+
+    /// A map by its variable's name, or a section of global variables such as `.bss`.
+    pub fn map(&self, name: &str) -> Option<&Map> {
+        self.maps.iter().find(|map| map.info().name == name)
+    }
+
+    /// Runs a `perf_event` program at each sample of an event, in whichever task. The sample is
+    /// kept if it returns non-zero.
+    pub fn attach_to_event(&self, program: &str, event: BorrowedFd<'_>) -> Result<()> {
+        let found = self.programs.iter().find(|it| it.name == program);
+        let found = found
+            .ok_or_else(|| Error::NotFound { kind: "perf_event program", name: program.into() })?;
+        sys::set_event_program(event, found.fd.as_fd())
+            .map_err(|cause| Error::kernel(format!("attach {program:?} to the event"), cause))
+    }
+
+    /// Starts each program where its section says, for the tasks in `scope`. `perf_event` programs
+    /// are left to [`attach_to_event`](Self::attach_to_event).
+    pub fn attach(self, scope: Scope) -> Result<Attached> {
+        Attached::new(self, &scope)
+    }
+}
+
+fn set_globals(object: &Object, options: &LoadOptions, maps: &mut [MapPlan]) -> Result<()> {
+    for (name, value) in &options.globals {
+        let variable = object.elf.variables.iter().find(|it| it.name == *name);
+        let bytes = variable.and_then(|variable| {
+            let map = maps.iter_mut().find(|map| map.info.name == variable.section)?;
+            map.data.get_mut(variable.bytes.clone())
+        });
+        let bytes =
+            bytes.ok_or_else(|| Error::NotFound { kind: "global variable", name: name.clone() })?;
+        if bytes.len() != value.len() {
+            let what = format!("the global variable {name:?}");
+            return Err(Error::WrongSize { what, expected: bytes.len(), given: value.len() });
+        }
+        bytes.copy_from_slice(value);
+    }
+    Ok(())
+}
