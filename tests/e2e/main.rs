@@ -1,5 +1,7 @@
 //! The end-to-end tests: one binary, with a module for each subject.
 
+mod bpf_metadata;
+mod check;
 mod foreign_probes;
 mod list;
 mod probe;

@@ -5,6 +5,9 @@ use std::process;
 
 use crate::{Outcome, Running};
 
+/// How perf 6.1 exits at a record that it does not know: `-EINVAL` as a byte.
+const STOPPED_AT_UNKNOWN_RECORD: i32 = 234;
+
 /// A command in a [`crate::Scratch`] folder.
 ///
 /// Standard input is `/dev/null` and the outputs are files, because perf and `perf-cli` stream a
@@ -66,6 +69,22 @@ impl Command {
     pub fn succeeds(self) -> Outcome {
         let outcome = self.run();
         outcome.assert_status(0);
+        outcome
+    }
+
+    /// Like [`succeeds`](Self::succeeds), for a reader of our recording that may be perf 6.1.
+    ///
+    /// That perf prints every sample and then fails at eBPF metadata, which a recording has
+    /// whenever any program with metadata was loaded, by another test for one. This passes over
+    /// that one complaint.
+    #[track_caller]
+    pub fn reads(self) -> Outcome {
+        let mut outcome = self.run();
+        let is_complaint = |line: &&str| line.contains("]: failed to process type: 84");
+        let (complaints, rest): (Vec<_>, Vec<_>) =
+            outcome.stderr.split_inclusive('\n').partition(is_complaint);
+        outcome.assert_status(if complaints.is_empty() { 0 } else { STOPPED_AT_UNKNOWN_RECORD });
+        outcome.stderr = rest.concat();
         outcome
     }
 

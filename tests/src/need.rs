@@ -39,6 +39,8 @@ pub enum Need {
     CxxCompiler,
     /// `clang`.
     Clang,
+    /// `bpftool`.
+    Bpftool,
     /// `shellcheck`.
     Shellcheck,
     /// A real perf.
@@ -65,6 +67,7 @@ impl Need {
             Need::CCompiler => is_installed("cc"),
             Need::CxxCompiler => is_installed("c++"),
             Need::Clang => is_installed("clang"),
+            Need::Bpftool => is_installed("bpftool"),
             Need::Shellcheck => is_installed("shellcheck"),
             Need::Peer(peer) => peer.find().is_some(),
             Need::Guest(arch) => is_installed(arch.qemu()) && arch.has_kernel(),
@@ -86,6 +89,7 @@ impl Need {
             Need::CCompiler => format!("a C compiler: {SETUP}"),
             Need::CxxCompiler => format!("a C++ compiler: {SETUP}"),
             Need::Clang => format!("clang: {SETUP}"),
+            Need::Bpftool => format!("bpftool: {SETUP}"),
             Need::Shellcheck => format!("shellcheck: {SETUP}"),
             Need::Peer(peer) => format!("{peer}: {SETUP}, or set {} to its path", peer.variable()),
             Need::Guest(arch) => {

@@ -9,6 +9,7 @@ use crate::{capture, execute};
 
 /// Debian's names. On Debian 12, `linux-perf` is perf 6.1.
 const PACKAGES: &[&str] = &[
+    "bpftool",
     "clang",
     "cpio",
     "g++",

@@ -16,6 +16,7 @@ mod map;
 mod object;
 mod output;
 mod program;
+mod running;
 mod section;
 #[allow(unsafe_code)]
 mod sys;
@@ -28,6 +29,7 @@ pub use loader::Loader;
 pub use map::Map;
 pub use object::Object;
 pub use output::Message;
+pub use running::{RunningFunction, RunningProgram, RunningPrograms};
 pub use section::{AttachPoint, ProbePoint, ProbeTarget};
 
 /// Whether this build can load eBPF, which takes the cargo feature `bpf`.

@@ -22,8 +22,15 @@ const PROG_BIND_MAP: u32 = 35;
 /// # Safety
 /// Every address in `attribute` must be valid for what `command` does with it.
 unsafe fn bpf<T>(command: u32, mut attribute: T) -> io::Result<RawFd> {
+    // SAFETY: the caller vouches for the addresses.
+    unsafe { exchange(command, &mut attribute) }
+}
+
+/// # Safety
+/// As for [`bpf`]. The kernel may answer in `attribute`, so any bytes must be valid for `T`.
+pub(crate) unsafe fn exchange<T>(command: u32, attribute: &mut T) -> io::Result<RawFd> {
     // SAFETY: the kernel keeps within the size given, and the caller vouches for the addresses.
-    match unsafe { libc::syscall(libc::SYS_bpf, command, &raw mut attribute, size_of::<T>()) } {
+    match unsafe { libc::syscall(libc::SYS_bpf, command, &raw mut *attribute, size_of::<T>()) } {
         ..0 => Err(io::Error::last_os_error()),
         result => Ok(result as RawFd),
     }

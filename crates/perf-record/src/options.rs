@@ -57,7 +57,7 @@ pub struct Options {
     pub inherit: Option<bool>,
     /// Use a buffer for each thread instead of each CPU, which rules out following children.
     pub per_thread: bool,
-    /// Leave out the records of BPF programs being loaded.
+    /// Leave out the records of eBPF programs: their loading, symbols and metadata.
     pub no_bpf_events: bool,
     /// Identify mapped files by inode instead of by build ID.
     pub no_build_ids: bool,

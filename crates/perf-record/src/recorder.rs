@@ -11,6 +11,7 @@ use rustix::event::{PollFd, PollFlags, Timespec};
 use rustix::io::Errno;
 use tracefs::Probes;
 
+use crate::bpf_programs::BpfPrograms;
 use crate::counters::Counters;
 use crate::foreign_files::ForeignFiles;
 use crate::tally::Tally;
@@ -84,7 +85,8 @@ impl<'a> Recorder<'a> {
         let metadata = header::metadata(&self.plan, &self.counters)?;
         let (writer, new_file) = destination.create(metadata).map_err(failed)?;
         let files = ForeignFiles::new(&self.plan.options);
-        let mut sink = Sink { writer, files, tally: Tally::new(&self.plan), rounds: 0 };
+        let programs = BpfPrograms::new(&self.plan);
+        let mut sink = Sink { writer, files, programs, tally: Tally::new(&self.plan), rounds: 0 };
 
         self.start(&mut sink, &failed)?;
         new_file.map_or(Ok(()), |file| file.install()).map_err(failed)?;
@@ -108,6 +110,8 @@ impl<'a> Recorder<'a> {
             (false, _) => {}
         }
         let workload = self.workload.as_deref().map(Workload::pid);
+        sink.programs.look();
+        sink.programs.write_found(None, &mut sink.writer).map_err(failed)?;
         existing::describe(&self.plan, workload, &mut sink.writer, &mut sink.files)
             .map_err(failed)?;
         sink.writer.flush().map_err(failed)?;
@@ -213,6 +217,7 @@ fn threads(plan: &Plan, workload: Option<&Workload>) -> Result<Vec<u32>, Error> 
 struct Sink {
     writer: Writer<File>,
     files: ForeignFiles,
+    programs: BpfPrograms,
     tally: Tally,
     rounds: u64,
 }
@@ -220,13 +225,17 @@ struct Sink {
 impl Sink {
     fn drain(&mut self, counters: &mut Counters) -> io::Result<()> {
         let before = self.tally.bytes;
+        // A program that is new now cannot have run before the samples that are already written.
+        let last_time = self.tally.times.as_ref().map(|times| times.last);
+        self.programs.look();
         for ring in counters.rings() {
             ring.drain(|records| {
-                self.tally.add(records, &mut self.files);
+                self.tally.add(records, &mut self.files, &mut self.programs);
                 self.writer.write_bytes(records)
             })?;
         }
-        if self.tally.bytes > before {
+        let found_programs = self.programs.write_found(last_time, &mut self.writer)?;
+        if self.tally.bytes > before || found_programs {
             self.rounds += 1;
             self.writer.write_record(&Record::FinishedRound)?;
             self.writer.flush()?;
@@ -244,6 +253,7 @@ impl Sink {
             self.writer.write_event_record(event, &Record::LostSamples(count), &sample_id)?;
             lost += count;
         }
+        self.programs.write_metadata(&mut self.writer)?;
         self.writer.features_mut().sample_times = self.tally.times;
         self.writer.flush()?;
         let bytes_written = self.writer.bytes_written();

@@ -3,6 +3,7 @@
 use perfdata_format::{RecordKind, SampleTimes, SampleType};
 
 use crate::Plan;
+use crate::bpf_programs::BpfPrograms;
 use crate::foreign_files::ForeignFiles;
 
 const HEADER_SIZE: usize = 8;
@@ -27,7 +28,12 @@ impl Tally {
         Self { time_offset: all_timed.then_some(offset), ..Self::default() }
     }
 
-    pub(crate) fn add(&mut self, mut records: &[u8], files: &mut ForeignFiles) {
+    pub(crate) fn add(
+        &mut self,
+        mut records: &[u8],
+        files: &mut ForeignFiles,
+        programs: &mut BpfPrograms,
+    ) {
         self.bytes += records.len() as u64;
         while let Some(&[a, b, c, d, _, _, e, f]) = records.first_chunk() {
             let size = usize::from(u16::from_ne_bytes([e, f])).max(HEADER_SIZE);
@@ -44,6 +50,7 @@ impl Tally {
                 }
                 RecordKind::LOST => self.lost += word(HEADER_SIZE + 8).unwrap_or(0),
                 RecordKind::MMAP2 => _ = files.note_record(record),
+                RecordKind::BPF_EVENT => programs.note_record(record),
                 _ => {}
             }
             records = rest;

@@ -24,8 +24,9 @@ fn flags_give_the_attributes_that_perf_gives() {
             [scratch.perf_cli(&record), scratch.peer(Peer::Perf7, &record)].map(|it| {
                 it.succeeds();
                 let listed = scratch.peer(Peer::Perf7, "evlist -v").succeeds().stdout;
-                // We write the shortest attribute that will do.
-                let settings = listed.split([',', '\n']).filter(|it| !it.starts_with(" size: "));
+                // We write the shortest attribute that will do, and --no-bpf-event drops symbols too.
+                let is_shared = |it: &&str| !it.starts_with(" size: ") && *it != " ksymbol: 1";
+                let settings = listed.split([',', '\n']).filter(is_shared);
                 settings.collect::<Vec<_>>().join(",")
             });
         assert_eq!(ours, theirs, "{flags}");

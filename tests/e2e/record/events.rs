@@ -35,7 +35,7 @@ fn a_pipe_carries_the_recording_and_nothing_of_the_workloads() {
         let words = "script -i - -F ip,sym";
         let [old, new] = Peer::ALL.map(|peer| scratch.peer(peer, words));
         for reader in [old, new, scratch.perf_cli(words)] {
-            let read = reader.stdin(scratch.read("piped")).succeeds();
+            let read = reader.stdin(scratch.read("piped")).reads();
             assert!(read.stdout.matches("hot_leaf").count() >= 50, "{flags}: {read}");
         }
     }

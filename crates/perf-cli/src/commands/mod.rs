@@ -1,6 +1,7 @@
 //! The subcommands. Each turns its flags into a library's options, and makes one call.
 
 mod buildid_list;
+mod check;
 mod evlist;
 mod list;
 mod probe;
@@ -31,6 +32,8 @@ pub(crate) enum Command {
     List(list::Flags),
     /// Add, list and remove probes on functions, lines and markers
     Probe(Box<probe::Flags>),
+    /// Tell whether this build has some of perf's optional features
+    Check(check::Flags),
     /// Show the version
     Version(version::Flags),
 }
@@ -45,6 +48,7 @@ impl Command {
             Self::BuildidList(flags) => flags.run()?,
             Self::List(flags) => flags.run()?,
             Self::Probe(flags) => flags.run()?,
+            Self::Check(flags) => return Ok(flags.run()),
             Self::Version(flags) => flags.run()?,
         }
         Ok(ExitCode::SUCCESS)

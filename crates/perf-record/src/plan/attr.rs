@@ -185,8 +185,8 @@ fn set_tracking(plan: &Plan, attr: &mut Attr, copies_stacks: bool) {
     attr.flags |= AttrFlags::MMAP | AttrFlags::MMAP2 | AttrFlags::TASK;
     attr.flags |= AttrFlags::COMM | AttrFlags::COMM_EXEC | options.tracking_flags;
     attr.flags.set(AttrFlags::BUILD_ID, features.build_ids && !options.no_build_ids);
-    attr.flags.set(AttrFlags::KSYMBOL, features.bpf_events);
-    attr.flags.set(AttrFlags::BPF_EVENT, features.bpf_events && !options.no_bpf_events);
+    let bpf_flags = AttrFlags::KSYMBOL | AttrFlags::BPF_EVENT;
+    attr.flags.set(bpf_flags, features.bpf_events && !options.no_bpf_events);
     // perf's unwinder reads a program's tables through its data mappings.
     if copies_stacks {
         attr.flags |= AttrFlags::MMAP_DATA;

@@ -192,7 +192,7 @@ struct ContentFlags {
     /// Record the namespaces of threads
     #[arg(long)]
     namespaces: bool,
-    /// Do not record the loading of BPF programs
+    /// Do not record eBPF programs: their loading, symbols and metadata
     #[arg(long)]
     no_bpf_event: bool,
 }

@@ -1,0 +1,142 @@
+//! Records of the eBPF programs that the kernel has loaded, whoever asked it to.
+//!
+//! The kernel announces only those that a recorded task loads during the recording, and never
+//! their metadata. So its list is read at the start, and its new entries at every drain.
+
+use std::fs::File;
+use std::io;
+
+use bpf_loader::{RunningProgram, RunningPrograms};
+use perfdata_format::{AttrFlags, BpfEvent, BpfMetadata, Ksymbol, Record, SampleId, Writer};
+
+use crate::Plan;
+
+/// `PERF_RECORD_KSYMBOL_TYPE_BPF`.
+const BPF_SYMBOL: u16 = 1;
+/// `PERF_BPF_EVENT_PROG_LOAD`.
+const PROGRAM_LOADED: u16 = 1;
+
+#[derive(Debug)]
+pub(crate) struct BpfPrograms {
+    /// Absent if programs are not recorded, or this user may not list them.
+    listing: Option<RunningPrograms>,
+    /// Those found since the last write.
+    found: Vec<RunningProgram>,
+    /// The IDs that the kernel has announced, and that the listing has not reached.
+    announced: Vec<u32>,
+    with_metadata: Vec<RunningProgram>,
+}
+
+impl BpfPrograms {
+    pub(crate) fn new(plan: &Plan) -> Self {
+        let is_wanted = plan.events().any(|event| event.attr.flags.contains(AttrFlags::BPF_EVENT));
+        let listing = is_wanted.then(RunningPrograms::new);
+        Self { listing, found: Vec::new(), announced: Vec::new(), with_metadata: Vec::new() }
+    }
+
+    /// Looks up the programs that are new since the last call, while they are still there.
+    pub(crate) fn look(&mut self) {
+        while let Some(program) = self.listing.as_mut().and_then(Iterator::next) {
+            match program {
+                Ok(program) => self.found.push(program),
+                Err(error) => {
+                    log::debug!("eBPF programs of other processes are not recorded: {error}");
+                    self.listing = None;
+                }
+            }
+        }
+    }
+
+    /// Takes note of a `BPF_EVENT` record from the kernel.
+    pub(crate) fn note_record(&mut self, record: &[u8]) {
+        // After the header come the type, the flags and the ID.
+        if let Some(&[a, b, _, _, c, d, e, f]) = record.get(8..).and_then(<[u8]>::first_chunk)
+            && u16::from_ne_bytes([a, b]) == PROGRAM_LOADED
+            && self.listing.is_some()
+        {
+            self.announced.push(u32::from_ne_bytes([c, d, e, f]));
+        }
+    }
+
+    /// Announces, as of `time`, the programs that were found and that the kernel did not announce.
+    /// Says whether there were any.
+    pub(crate) fn write_found(
+        &mut self,
+        time: Option<u64>,
+        writer: &mut Writer<File>,
+    ) -> io::Result<bool> {
+        let mut sample_id = SampleId::default();
+        sample_id.time = time;
+        let mut wrote = false;
+        for program in self.found.drain(..) {
+            if !self.announced.contains(&program.id) {
+                announce(&program, &sample_id, writer)?;
+                wrote = true;
+            }
+            self.announced.retain(|&id| id > program.id);
+            if !program.metadata.is_empty() {
+                self.with_metadata.push(program);
+            }
+        }
+        Ok(wrote)
+    }
+
+    /// Ends the records. perf 6.1 stops at the first metadata record, and the two rounds before
+    /// it make that reader print the samples that it still holds.
+    pub(crate) fn write_metadata(&self, writer: &mut Writer<File>) -> io::Result<()> {
+        if !self.with_metadata.is_empty() {
+            writer.write_record(&Record::FinishedRound)?;
+            writer.write_record(&Record::FinishedRound)?;
+        }
+        self.with_metadata.iter().try_for_each(|program| describe(program, writer))
+    }
+}
+
+fn announce(
+    program: &RunningProgram,
+    sample_id: &SampleId,
+    writer: &mut Writer<File>,
+) -> io::Result<()> {
+    for function in &program.functions {
+        let (Some(addr), len, name) = (function.address, function.size, function.symbol.as_bytes())
+        else {
+            continue;
+        };
+        let symbol = Ksymbol { addr, len, ksym_type: BPF_SYMBOL, flags: 0, name };
+        writer.write_event_record(0, &Record::Ksymbol(symbol), sample_id)?;
+    }
+    let event = BpfEvent { kind: PROGRAM_LOADED, flags: 0, id: program.id, tag: program.tag };
+    writer.write_event_record(0, &Record::BpfEvent(event), sample_id)
+}
+
+/// Like perf, this repeats the metadata for each function, so that any sample's symbol finds it.
+fn describe(program: &RunningProgram, writer: &mut Writer<File>) -> io::Result<()> {
+    let values: Vec<_> = program.metadata.iter().map(|(_, value)| quoted(value)).collect();
+    let keys = program.metadata.iter().map(|(key, _)| key.as_bytes());
+    let entries: Vec<_> = keys.zip(values.iter().map(String::as_bytes)).collect();
+    for function in &program.functions {
+        for entries in entries.chunks(BpfMetadata::MAX_ENTRIES) {
+            let (prog_name, entries) = (function.symbol.as_bytes(), entries.to_vec());
+            writer.write_record(&Record::BpfMetadata(BpfMetadata { prog_name, entries }))?;
+        }
+    }
+    Ok(())
+}
+
+/// perf prints a value as it is stored, so what would drive a terminal is escaped here.
+fn quoted(value: &str) -> String {
+    let escape = |c: char| if c.is_control() { format!("\\x{:02x}", c as u32) } else { c.into() };
+    let text: String = value.chars().map(escape).collect();
+    format!("\"{}\"", &text[..text.floor_char_boundary(BpfMetadata::MAX_VALUE_LENGTH - 2)])
+}
+
+#[cfg(test)]
+mod tests {
+    use super::quoted;
+
+    #[test]
+    fn a_value_keeps_its_quotes_and_whole_characters_and_no_control_codes() {
+        assert_eq!(quoted("a\n\x1b[2Jé"), r#""a\x0a\x1b[2Jé""#);
+        assert_eq!(quoted(&"é".repeat(200)), format!("\"{}\"", "é".repeat(126)));
+    }
+}
