@@ -4,6 +4,7 @@ mod bpf_metadata;
 mod check;
 mod foreign_probes;
 mod list;
+mod objects;
 mod probe;
 mod reading;
 mod record;

@@ -10,6 +10,8 @@ use tempfile::NamedTempFile;
 
 use crate::execute;
 
+const WITHOUT_BPF: &str = "--package perf-cli --package bpf-loader --no-default-features";
+
 pub(crate) fn run() -> Result<()> {
     let skip_log = NamedTempFile::new()?;
     let mut checks = vec![
@@ -17,6 +19,11 @@ pub(crate) fn run() -> Result<()> {
         ("clippy", cargo_with("clippy --workspace --all-targets -- --deny warnings")),
         ("rustdoc", cargo_with("doc --workspace --no-deps")),
         ("tests and doc tests", cargo_with("test --workspace --no-fail-fast")),
+        (
+            "clippy without eBPF",
+            cargo_with(&format!("clippy {WITHOUT_BPF} --all-targets -- --deny warnings")),
+        ),
+        ("tests without eBPF", cargo_with(&format!("test {WITHOUT_BPF} --tests"))),
     ];
 
     let mut summary = Vec::new();

@@ -2,6 +2,9 @@
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
+    /// An eBPF object cannot be used.
+    #[error(transparent)]
+    Object(#[from] bpf_loader::Error),
     /// The text is malformed.
     #[error("cannot read '{text}': {problem}")]
     Syntax {

@@ -5,6 +5,7 @@ use perfdata_format::EventKind;
 pub(crate) const CPU_CLOCK: u64 = 0;
 pub(crate) const TASK_CLOCK: u64 = 1;
 pub(crate) const DUMMY: u64 = 9;
+pub(crate) const BPF_OUTPUT: u64 = 10;
 
 /// The names of each hardware event, at the index that is its number.
 pub(crate) const HARDWARE: [&[&str]; 10] = [

@@ -26,6 +26,7 @@ mod generic;
 mod grouping;
 mod list;
 mod modifiers;
+mod object;
 mod probe;
 mod resolve;
 mod syntax;

@@ -2,13 +2,16 @@
 
 use std::ops::Range;
 
-use crate::{Catalogue, Error, Event, Group, grouping, resolve, syntax};
+use bpf_loader::Object;
+
+use crate::{Catalogue, Error, Event, Group, grouping, object, resolve, syntax};
 
 /// The events that have been asked for. Call its methods in the order of the flags.
 #[derive(Debug)]
 pub struct EventList {
     catalogue: Catalogue,
     groups: Vec<Group>,
+    objects: Vec<Object>,
     /// Where the groups of the latest `add` begin.
     latest: usize,
     /// For each written event that no `-G` has followed yet, the groups that it became part of.
@@ -18,14 +21,29 @@ pub struct EventList {
 impl EventList {
     /// An empty list, whose names will be looked up in `catalogue`.
     pub fn new(catalogue: Catalogue) -> Self {
-        Self { catalogue, groups: Vec::new(), latest: 0, awaiting_cgroup: Vec::new() }
+        Self {
+            catalogue,
+            groups: Vec::new(),
+            objects: Vec::new(),
+            latest: 0,
+            awaiting_cgroup: Vec::new(),
+        }
     }
 
     /// Adds the events of one `-e`: all of them, or on an error none.
     pub fn add(&mut self, text: &str) -> Result<(), Error> {
-        let (mut groups, mut places) = (Vec::new(), Vec::new());
+        let (mut groups, mut places, mut objects) = (Vec::new(), Vec::new(), Vec::new());
         let latest = self.groups.len();
         for written in syntax::parse(text)? {
+            if let Some(path) =
+                written.events.iter().find_map(|event| object::leading_path(event.text))
+            {
+                if written.braced {
+                    return Err(Error::syntax(text, "an eBPF object cannot be in a group"));
+                }
+                objects.push(object::open(path)?);
+                continue;
+            }
             let mut events = Vec::new();
             for event in &written.events {
                 events.extend(resolve::resolve(&self.catalogue, event, written.modifiers)?);
@@ -40,6 +58,7 @@ impl EventList {
         }
         self.latest = latest;
         self.groups.extend(groups);
+        self.objects.extend(objects);
         self.awaiting_cgroup.extend(places);
         Ok(())
     }
@@ -82,6 +101,21 @@ impl EventList {
             }
         }
         Ok(())
+    }
+
+    /// Adds an event that was made rather than written, in a group of its own.
+    pub fn push(&mut self, event: Event) {
+        self.groups.push(grouping::group(None, vec![event]));
+    }
+
+    /// The eBPF objects so far. Their events are known only once they are attached.
+    pub fn objects(&self) -> &[Object] {
+        &self.objects
+    }
+
+    /// Hands over the objects, for the caller to attach and then [`push`](Self::push) their events.
+    pub fn take_objects(&mut self) -> Vec<Object> {
+        std::mem::take(&mut self.objects)
     }
 
     /// The events so far.

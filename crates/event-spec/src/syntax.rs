@@ -3,12 +3,12 @@
 //! ```text
 //! list  = item {"," item}
 //! item  = event | [name] "{" event {"," event} "}" [":" modifiers]
-//! event = word {":" word} ["/" [term {"," term}] "/" [[":"] modifiers]] | probe
+//! event = word {":" word} ["/" [term {"," term}] "/" [[":"] modifiers]] | probe | object
 //! term  = name ["=" value]
 //! ```
 
-use crate::Error;
 use crate::probe::Prefix;
+use crate::{Error, object};
 
 #[derive(Debug)]
 pub(crate) struct GroupText<'a> {
@@ -60,7 +60,10 @@ fn separated<'a, T>(rest: &mut &'a str, item: fn(&mut &'a str) -> Parsed<T>) -> 
 fn group<'a>(rest: &mut &'a str) -> Parsed<GroupText<'a>> {
     let mut ahead = *rest;
     let name = Some(take_word(&mut ahead)).filter(|name| !name.is_empty());
-    if Prefix::split(rest).is_some() || !eat(&mut ahead, '{') {
+    if Prefix::split(rest).is_some()
+        || object::leading_path(rest).is_some()
+        || !eat(&mut ahead, '{')
+    {
         return Ok(GroupText {
             name: None,
             braced: false,
@@ -84,6 +87,10 @@ fn event<'a>(rest: &mut &'a str) -> Parsed<EventText<'a>> {
         let file_length = after.find(':').filter(|_| prefix.is_user).unwrap_or(0);
         *rest = after_probe(&after[file_length..]);
         return Ok(EventText { text: so_far(rest), words: Vec::new(), terms: None, modifiers: "" });
+    }
+    if let Some(path) = object::leading_path(rest) {
+        *rest = &rest[path.len()..];
+        return Ok(EventText { text: path.trim(), words: Vec::new(), terms: None, modifiers: "" });
     }
     let first = take_word(rest);
     if rest.starts_with('{') {

@@ -77,7 +77,12 @@ impl Counters {
                 }
             }
         }
-        let buffers = map_buffers(plan, &all, &mut notes)?;
+        let mut buffers = map_buffers(plan, &all, &mut notes)?;
+        // These belong to no thread, and so would keep the recording from ending with its targets.
+        let is_output: Vec<_> = plan.events().map(Event::is_bpf_output).collect();
+        buffers
+            .iter_mut()
+            .for_each(|it| it.writers.retain(|&writer| !is_output[all[writer].event]));
         notes.sort();
         notes.dedup();
         notes.iter().for_each(|note| log::warn!("{note}"));
@@ -86,6 +91,11 @@ impl Counters {
 
     fn of_event(&self, event: usize) -> impl Iterator<Item = &Counter> {
         self.all.iter().filter(move |it| it.event == event).map(|it| &it.counter)
+    }
+
+    /// An event's counters, each with the CPU whose buffer it writes to.
+    pub(crate) fn with_cpus(&self, event: usize) -> impl Iterator<Item = (u32, &Counter)> {
+        self.all.iter().filter(move |it| it.event == event).map(|it| (it.buffer_key, &it.counter))
     }
 
     pub(crate) fn ids(&self, event: usize) -> Vec<u64> {
@@ -186,7 +196,7 @@ fn scopes<'a>(
         threads.iter().map(|&tid| (Scope::Thread { tid, cpu: None }, tid)).collect()
     } else if let Some(cgroup) = cgroup {
         cpus.map(|cpu| (Scope::Cgroup(cgroup, cpu), cpu)).collect()
-    } else if plan.watches_cpus() {
+    } else if plan.watches_cpus() || group.is_bpf_output() {
         cpus.map(|cpu| (Scope::Cpu(cpu), cpu)).collect()
     } else {
         let on = |cpu| threads.iter().map(move |&tid| (Scope::Thread { tid, cpu: Some(cpu) }, cpu));

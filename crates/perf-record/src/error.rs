@@ -6,6 +6,9 @@ use perf_events::{CgroupError, OpenError, WorkloadError};
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
+    /// An eBPF object cannot be used.
+    #[error(transparent)]
+    Object(#[from] bpf_loader::Error),
     /// An option is malformed, or conflicts with another or with the machine.
     #[error("{0}")]
     Options(String),

@@ -26,6 +26,7 @@ mod error;
 mod existing;
 mod foreign_files;
 mod header;
+mod objects;
 mod options;
 mod output;
 mod plan;

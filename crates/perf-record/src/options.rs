@@ -59,6 +59,8 @@ pub struct Options {
     pub per_thread: bool,
     /// Leave out the records of eBPF programs: their loading, symbols and metadata.
     pub no_bpf_events: bool,
+    /// Loads an eBPF object even if its `buildid` section names another kernel.
+    pub ignore_bpf_build_id: bool,
     /// Identify mapped files by inode instead of by build ID.
     pub no_build_ids: bool,
     /// The build-ID cache, which gets a copy of each mapped file that is not at its path here, as

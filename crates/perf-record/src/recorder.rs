@@ -14,6 +14,7 @@ use tracefs::Probes;
 use crate::bpf_programs::BpfPrograms;
 use crate::counters::Counters;
 use crate::foreign_files::ForeignFiles;
+use crate::objects::Objects;
 use crate::tally::Tally;
 use crate::{Destination, Error, Plan, Target, existing, header, procfs};
 
@@ -27,6 +28,7 @@ pub struct Recorder<'a> {
     counters: Counters,
     /// Dropped after the counters, as the kernel keeps a probe that is in use.
     _probes: Vec<Probes>,
+    _objects: Objects,
     workload: Option<&'a mut Workload>,
 }
 
@@ -66,12 +68,14 @@ impl<'a> Recorder<'a> {
     ///
     /// Probes that are for this run alone are added now, and removed with the recorder, so catch
     /// signals first. This raises the process's soft limit on file descriptors.
-    pub fn open(mut plan: Plan, workload: Option<&'a mut Workload>) -> Result<Self, Error> {
+    pub fn open(plan: Plan, workload: Option<&'a mut Workload>) -> Result<Self, Error> {
         let threads = threads(&plan, workload.as_deref())?;
+        let (mut plan, objects) = plan.attach_objects(workload.as_deref())?;
         let probes = plan.add_probes()?;
         let counters = Counters::open(&mut plan, &threads)?;
+        objects.connect(&plan, &counters)?;
         log::debug!("{}", plan.to_string().trim_end());
-        Ok(Self { plan, counters, _probes: probes, workload })
+        Ok(Self { plan, counters, _objects: objects, _probes: probes, workload })
     }
 
     /// Releases the workload, and records until it ends, the targets end, or `stop` is readable.

@@ -1,5 +1,6 @@
 //! The subcommands. Each turns its flags into a library's options, and makes one call.
 
+mod bpf;
 mod buildid_list;
 mod check;
 mod evlist;
@@ -28,6 +29,9 @@ pub(crate) enum Command {
     Evlist(evlist::Flags),
     /// List the files that a recording needs, with their build IDs
     BuildidList(buildid_list::Flags),
+    /// Look into eBPF objects
+    #[command(subcommand)]
+    Bpf(bpf::Flags),
     /// List the events that -e accepts on this machine
     List(list::Flags),
     /// Add, list and remove probes on functions, lines and markers
@@ -46,6 +50,7 @@ impl Command {
             Self::Report(flags) => flags.run(global)?,
             Self::Evlist(flags) => flags.run()?,
             Self::BuildidList(flags) => flags.run()?,
+            Self::Bpf(flags) => flags.run()?,
             Self::List(flags) => flags.run()?,
             Self::Probe(flags) => flags.run()?,
             Self::Check(flags) => return Ok(flags.run()),

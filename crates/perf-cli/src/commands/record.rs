@@ -37,7 +37,7 @@ impl Flags {
         // The workload is forked first, so that it keeps the caller's handling of signals.
         let mut workload = self.command(&destination).map(Workload::hold).transpose()?;
         let interrupts = Interrupts::catch()?;
-        let recorder = Recorder::open(plan, workload.as_mut())?;
+        let recorder = Recorder::open(plan, workload.as_mut()).map_err(with_override)?;
         let outcome = recorder.run(&destination, Some(interrupts.as_fd()));
         interrupts.stop_catching();
         if let Ok(summary) = &outcome {
@@ -91,5 +91,15 @@ fn report(summary: &Summary, destination: &Destination, is_compressed: bool) {
             "{} records were lost to full buffers; enlarge them with -m, or sample less often",
             summary.lost
         );
+    }
+}
+
+/// The loader knows nothing of our flags.
+fn with_override(error: perf_record::Error) -> anyhow::Error {
+    match error {
+        perf_record::Error::Object(bpf_loader::Error::BuildIdMismatch { .. }) => {
+            anyhow::anyhow!("{error}; build it again for this kernel, or add --ignore-bpf-buildid")
+        }
+        error => error.into(),
     }
 }

@@ -157,6 +157,11 @@ fn set_group(plan: &Plan, group: &mut PlannedGroup) {
     let Some((leader, members)) = group.events.split_first_mut() else { return };
     let starts_at_once = group.is_tracker || !plan.options.schedule.starts_disabled;
     let on_exec = plan.options.target == Target::Workload && starts_at_once;
+    if leader.is_bpf_output() {
+        leader.attr.flags -= AttrFlags::INHERIT;
+        leader.attr.sample_type |= SampleType::RAW;
+        return leader.attr.flags.set(AttrFlags::DISABLED, !starts_at_once);
+    }
     leader.attr.flags |= AttrFlags::DISABLED;
     leader.attr.flags.set(AttrFlags::ENABLE_ON_EXEC, on_exec);
 

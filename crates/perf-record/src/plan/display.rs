@@ -17,6 +17,17 @@ impl fmt::Display for Plan {
         }
         let owner = if self.options.per_thread { "thread" } else { "CPU" };
         writeln!(f, "buffers: {} pages for each {owner}", self.buffer_pages)?;
+        for object in self.events.objects() {
+            writeln!(f, "{}", object.name().escape_debug())?;
+            for program in object.programs() {
+                writeln!(
+                    f,
+                    "  {:<20} {}",
+                    program.name.escape_debug().to_string(),
+                    program.attach_point.to_string().escape_debug()
+                )?;
+            }
+        }
         for group in &self.groups {
             for (position, event) in group.events.iter().enumerate() {
                 let attr = &event.attr;

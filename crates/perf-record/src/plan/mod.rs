@@ -4,10 +4,11 @@ mod attr;
 mod display;
 
 use event_spec::{Catalogue, Event, EventList, Rate};
-use perf_events::{CpuList, Host};
+use perf_events::{CpuList, Host, Workload};
 use perfdata_format::{AttrFlags, SampleType};
 use tracefs::Probes;
 
+use crate::objects::Objects;
 use crate::{BufferSize, Clock, Error, Options, Target};
 
 const DEFAULT_FREQUENCY: u64 = 4000;
@@ -41,16 +42,45 @@ pub(crate) struct PlannedGroup {
     pub(crate) is_tracker: bool,
 }
 
+impl PlannedGroup {
+    /// The kernel lets programs write only to events that are not inherited, so these are opened on
+    /// whole CPUs. The programs themselves keep to the target.
+    pub(crate) fn is_bpf_output(&self) -> bool {
+        self.events[0].is_bpf_output()
+    }
+}
+
 impl Plan {
     /// What is recorded when no event is asked for.
     pub const DEFAULT_EVENT: &str = "cycles:P";
 
     /// Plans a recording of `events`.
     pub fn new(mut events: EventList, options: Options, host: Host) -> Result<Self, Error> {
-        if events.groups().is_empty() {
+        if events.groups().is_empty() && events.objects().is_empty() {
             events.add(Self::DEFAULT_EVENT)?;
         }
         check(&options, &host)?;
+        if options.per_thread && !events.objects().is_empty() {
+            return Err(Error::options(
+                "eBPF programs write to each CPU's buffer; leave out --per-thread",
+            ));
+        }
+        Self::lay_out(events, options, host)
+    }
+
+    /// Attaches the eBPF objects, and plans again with their events.
+    pub(crate) fn attach_objects(
+        mut self,
+        workload: Option<&Workload>,
+    ) -> Result<(Self, Objects), Error> {
+        if self.events.objects().is_empty() {
+            return Ok((self, Objects::default()));
+        }
+        let objects = Objects::attach(&mut self.events, &self.options, workload)?;
+        Ok((Self::lay_out(self.events, self.options, self.host)?, objects))
+    }
+
+    fn lay_out(events: EventList, options: Options, host: Host) -> Result<Self, Error> {
         let clock = options.clock.or(host.features.clocks.then_some(Clock::MONOTONIC));
         let groups = place(&events, &options, &host)?;
         let mut plan = Self { groups, buffer_pages: 0, clock, options, host, events };
@@ -87,11 +117,13 @@ impl Plan {
     /// too, so that sampling need not be on while /proc is read.
     fn add_tracker(&mut self) {
         let misses_some = |first: &PlannedGroup| {
-            first.cpus != self.host.online_cpus || first.events[0].overrides.inherit.is_some()
+            first.cpus != self.host.online_cpus
+                || first.events[0].overrides.inherit.is_some()
+                || first.is_bpf_output()
         };
         if self.options.schedule.starts_disabled
             || self.watches_cpus()
-            || self.groups.first().is_some_and(misses_some)
+            || self.groups.first().is_none_or(misses_some)
         {
             self.groups.push(PlannedGroup {
                 name: None,
@@ -181,7 +213,7 @@ fn place(events: &EventList, options: &Options, host: &Host) -> Result<Vec<Plann
             (group.name.clone(), group.events.clone(), group.cgroup.clone());
         groups.push(PlannedGroup { name, events, cpus, cgroup, is_tracker: false });
     }
-    if groups.is_empty() {
+    if groups.is_empty() && !homeless.is_empty() {
         return Err(Error::options(format!("{}; choose others with -C", homeless.join(", and "))));
     }
     homeless.iter().for_each(|note| log::warn!("{note}, and is left out"));

@@ -195,6 +195,9 @@ struct ContentFlags {
     /// Do not record eBPF programs: their loading, symbols and metadata
     #[arg(long)]
     no_bpf_event: bool,
+    /// Load an eBPF object even if its buildid section names another kernel
+    #[arg(long)]
+    ignore_bpf_buildid: bool,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -281,6 +284,7 @@ impl ContentFlags {
         options.interrupt_registers = self.intr_regs.unwrap_or_default();
         options.user_registers = self.user_regs.unwrap_or_default();
         options.no_bpf_events = self.no_bpf_event;
+        options.ignore_bpf_build_id = self.ignore_bpf_buildid;
 
         let fields = &mut options.sample_fields;
         fields.set(SampleType::ADDR, self.data);

@@ -1,0 +1,108 @@
+//! The eBPF objects that were given as events, from loading to unloading.
+//!
+//! Which tracepoints an object's programs sit on is known only once they are attached, and they can
+//! be attached only once the target is. So their events join the plan just before it is opened.
+
+use std::os::fd::AsFd;
+
+use bpf_loader::{AttachPoint, Attached, LoadOptions, Scope};
+use event_spec::{Event, EventList};
+use perf_events::Workload;
+
+use crate::counters::Counters;
+use crate::{Error, Options, Plan, Target};
+
+#[derive(Debug, Default)]
+pub(crate) struct Objects {
+    attached: Vec<Attached>,
+    links: Vec<Link>,
+}
+
+/// Something of an object's that is to be connected to an event, once that is open.
+#[derive(Debug)]
+struct Link {
+    object: usize,
+    /// The name of the map or program.
+    name: String,
+    /// The event's name, which no other has.
+    event: String,
+    is_output: bool,
+}
+
+impl Objects {
+    /// Loads and attaches the objects of `events`, and puts their own events in their place.
+    pub(crate) fn attach(
+        events: &mut EventList,
+        options: &Options,
+        workload: Option<&Workload>,
+    ) -> Result<Self, Error> {
+        let mut load_options = LoadOptions::default();
+        load_options.ignore_build_id = options.ignore_bpf_build_id;
+        load_options.open_outputs = false;
+        let scope = match (&options.target, workload) {
+            (Target::System, _) => Scope::System,
+            (Target::Processes(pids), _) => Scope::Processes(pids.clone()),
+            (Target::Threads(tids), _) => Scope::Threads(tids.clone()),
+            (Target::Workload, workload) => Scope::FromExec(workload.map_or(0, Workload::pid)),
+        };
+
+        let mut objects = Self::default();
+        for object in events.take_objects() {
+            let on_samples = object
+                .programs()
+                .iter()
+                .filter(|program| matches!(program.attach_point, AttachPoint::PerfEvent));
+            let on_samples: Vec<_> = on_samples.map(|program| program.name.clone()).collect();
+            let attached = object.load(&load_options)?.attach(scope.clone())?;
+            for map in attached.output_maps() {
+                objects.link(map.to_owned(), Event::bpf_output(map), events);
+            }
+            for program in on_samples {
+                objects.link(program.clone(), Event::bpf_clock(&program), events);
+            }
+            for hits in attached.trace_events() {
+                // The programs on one tracepoint decide together, so it is recorded once.
+                let mut known = events.groups().iter().flat_map(|group| &group.events);
+                if !known.any(|event| event.tracepoint.as_ref() == Some(&hits.tracepoint)) {
+                    events.push(Event::bpf_hits(&hits.name, &hits.tracepoint, events.catalogue())?);
+                }
+            }
+            objects.attached.push(attached);
+        }
+        Ok(objects)
+    }
+
+    /// Gives the programs the events that they write to or decide on.
+    pub(crate) fn connect(&self, plan: &Plan, counters: &Counters) -> Result<(), Error> {
+        for link in &self.links {
+            let object = &self.attached[link.object];
+            let position = plan.events().position(|event| event.name == link.event);
+            for (cpu, counter) in position.into_iter().flat_map(|event| counters.with_cpus(event)) {
+                match link.is_output {
+                    true => object.set_output(&link.name, cpu, counter.as_fd())?,
+                    false => object.attach_to_event(&link.name, counter.as_fd())?,
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn link(&mut self, name: String, mut event: Event, events: &mut EventList) {
+        let is_taken = |name: &String| {
+            events.groups().iter().flat_map(|group| &group.events).any(|event| event.name == *name)
+        };
+        let numbered = (1..).map(|number| format!("{}_{number}", event.name));
+        event.name = [event.name.clone()]
+            .into_iter()
+            .chain(numbered)
+            .find(|name| !is_taken(name))
+            .unwrap_or_default();
+        self.links.push(Link {
+            object: self.attached.len(),
+            name,
+            event: event.name.clone(),
+            is_output: event.is_bpf_output(),
+        });
+        events.push(event);
+    }
+}
