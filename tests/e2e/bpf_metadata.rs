@@ -51,7 +51,12 @@ impl Case {
         );
         assert_eq!(events.matches(&metadata).count(), 1, "{events}");
         assert!(events.contains("PERF_RECORD_BPF_EVENT type 1") && !events.contains("hidden"));
+        self.assert_samples_named();
+    }
 
+    /// We and both perfs print every sample, and put the same ones in the program.
+    #[track_caller]
+    fn assert_samples_named(&self) {
         let words = "script -i perf.data -F ip,sym";
         let [old, new] = Peer::ALL.map(|peer| self.scratch.peer(peer, words).reads());
         let ours = self.scratch.perf_cli(words).succeeds();
@@ -96,6 +101,24 @@ fn a_program_that_another_process_loads_during_the_run_is_described() {
          {RECORD} sh -c 'echo >started; cat loaded; {RUN}'"
     );
     Case::record("elsewhere", &script).assert_described();
+}
+
+#[test]
+fn a_program_that_went_unseen_gives_up_its_addresses_to_the_next() {
+    needs_bpf!();
+    let script = format!(
+        "{LOAD}; id=$(bpftool prog show pinned pins/program | grep -o '^[0-9]*'); echo $id >id; \
+         mkfifo started loaded; \
+         (read <started; rm pins/program; while bpftool prog show id $id; do sleep 0.1; done; \
+          {LOAD}; echo >loaded) & \
+         {RECORD} sh -c 'echo >started; cat loaded; {RUN}'"
+    );
+    let case = Case::record("replaced", &script);
+    let (events, id) = (case.events(), String::from_utf8(case.scratch.read("id")).unwrap());
+    let unloaded = events.find(&format!("type 2, flags 0, id {id}")).expect(&events);
+    let is_load = |line: &&str| line.contains("flags 0x0 name") && line.ends_with(&case.label);
+    assert_eq!(events[unloaded..].lines().filter(is_load).count(), 1, "{events}");
+    case.assert_samples_named();
 }
 
 #[test]

@@ -4,7 +4,7 @@
 //! their metadata. So its list is read at the start, and its new entries at every drain.
 
 use std::fs::File;
-use std::io;
+use std::{io, mem};
 
 use bpf_loader::{RunningProgram, RunningPrograms};
 use perfdata_format::{AttrFlags, BpfEvent, BpfMetadata, Ksymbol, Record, SampleId, Writer};
@@ -15,8 +15,10 @@ use crate::Plan;
 const BPF_SYMBOL: u16 = 1;
 /// `PERF_BPF_EVENT_PROG_LOAD`.
 const PROGRAM_LOADED: u16 = 1;
+/// `PERF_BPF_EVENT_PROG_UNLOAD`.
+const PROGRAM_UNLOADED: u16 = 2;
 
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub(crate) struct BpfPrograms {
     /// Absent if programs are not recorded, or this user may not list them.
     listing: Option<RunningPrograms>,
@@ -24,6 +26,10 @@ pub(crate) struct BpfPrograms {
     found: Vec<RunningProgram>,
     /// The IDs that the kernel has announced, and that the listing has not reached.
     announced: Vec<u32>,
+    /// Whether it has announced any since the last write.
+    has_news: bool,
+    /// Those that a reader of the records so far takes to be loaded.
+    loaded: Vec<RunningProgram>,
     with_metadata: Vec<RunningProgram>,
 }
 
@@ -31,7 +37,7 @@ impl BpfPrograms {
     pub(crate) fn new(plan: &Plan) -> Self {
         let is_wanted = plan.events().any(|event| event.attr.flags.contains(AttrFlags::BPF_EVENT));
         let listing = is_wanted.then(RunningPrograms::new);
-        Self { listing, found: Vec::new(), announced: Vec::new(), with_metadata: Vec::new() }
+        Self { listing, ..Self::default() }
     }
 
     /// Looks up the programs that are new since the last call, while they are still there.
@@ -50,16 +56,21 @@ impl BpfPrograms {
     /// Takes note of a `BPF_EVENT` record from the kernel.
     pub(crate) fn note_record(&mut self, record: &[u8]) {
         // After the header come the type, the flags and the ID.
-        if let Some(&[a, b, _, _, c, d, e, f]) = record.get(8..).and_then(<[u8]>::first_chunk)
-            && u16::from_ne_bytes([a, b]) == PROGRAM_LOADED
-            && self.listing.is_some()
-        {
-            self.announced.push(u32::from_ne_bytes([c, d, e, f]));
+        let Some(&[a, b, _, _, c, d, e, f]) = record.get(8..).and_then(<[u8]>::first_chunk) else {
+            return;
+        };
+        let id = u32::from_ne_bytes([c, d, e, f]);
+        match u16::from_ne_bytes([a, b]) {
+            PROGRAM_LOADED if self.listing.is_some() => {
+                self.announced.push(id);
+                self.has_news = true;
+            }
+            PROGRAM_UNLOADED => self.loaded.retain(|program| program.id != id),
+            _ => {}
         }
     }
 
-    /// Announces, as of `time`, the programs that were found and that the kernel did not announce.
-    /// Says whether there were any.
+    /// Announces, as of `time`, the changes that the kernel did not. Says whether there were any.
     pub(crate) fn write_found(
         &mut self,
         time: Option<u64>,
@@ -68,15 +79,23 @@ impl BpfPrograms {
         let mut sample_id = SampleId::default();
         sample_id.time = time;
         let mut wrote = false;
+        // A new program may have the addresses of one that has gone, and must not get its name.
+        if mem::take(&mut self.has_news) || !self.found.is_empty() {
+            for program in self.loaded.extract_if(.., |program| !program.is_loaded()) {
+                announce(&program, PROGRAM_UNLOADED, &sample_id, writer)?;
+                wrote = true;
+            }
+        }
         for program in self.found.drain(..) {
             if !self.announced.contains(&program.id) {
-                announce(&program, &sample_id, writer)?;
+                announce(&program, PROGRAM_LOADED, &sample_id, writer)?;
                 wrote = true;
             }
             self.announced.retain(|&id| id > program.id);
             if !program.metadata.is_empty() {
-                self.with_metadata.push(program);
+                self.with_metadata.push(program.clone());
             }
+            self.loaded.push(program);
         }
         Ok(wrote)
     }
@@ -94,18 +113,20 @@ impl BpfPrograms {
 
 fn announce(
     program: &RunningProgram,
+    kind: u16,
     sample_id: &SampleId,
     writer: &mut Writer<File>,
 ) -> io::Result<()> {
+    let flags = u16::from(kind == PROGRAM_UNLOADED);
     for function in &program.functions {
         let (Some(addr), len, name) = (function.address, function.size, function.symbol.as_bytes())
         else {
             continue;
         };
-        let symbol = Ksymbol { addr, len, ksym_type: BPF_SYMBOL, flags: 0, name };
+        let symbol = Ksymbol { addr, len, ksym_type: BPF_SYMBOL, flags, name };
         writer.write_event_record(0, &Record::Ksymbol(symbol), sample_id)?;
     }
-    let event = BpfEvent { kind: PROGRAM_LOADED, flags: 0, id: program.id, tag: program.tag };
+    let event = BpfEvent { kind, flags: 0, id: program.id, tag: program.tag };
     writer.write_event_record(0, &Record::BpfEvent(event), sample_id)
 }
 

@@ -229,8 +229,8 @@ struct Sink {
 impl Sink {
     fn drain(&mut self, counters: &mut Counters) -> io::Result<()> {
         let before = self.tally.bytes;
-        // A program that is new now cannot have run before the samples that are already written.
-        let last_time = self.tally.times.as_ref().map(|times| times.last);
+        // A program that is new now cannot have run before the records that are already written.
+        let last_time = self.tally.latest;
         self.programs.look();
         for ring in counters.rings() {
             ring.drain(|records| {

@@ -1,6 +1,6 @@
 //! Counts records as they pass, reading no more of them than it must.
 
-use perfdata_format::{RecordKind, SampleTimes, SampleType};
+use perfdata_format::{AttrFlags, RecordKind, SampleTimes, SampleType};
 
 use crate::Plan;
 use crate::bpf_programs::BpfPrograms;
@@ -14,6 +14,10 @@ pub(crate) struct Tally {
     pub(crate) samples: u64,
     pub(crate) lost: u64,
     pub(crate) times: Option<SampleTimes>,
+    /// The time of the newest record of any kind.
+    pub(crate) latest: Option<u64>,
+    /// How far before its end a record of tasks or mappings has its time.
+    tracking_time_offset: Option<usize>,
     /// Where a sample has its time, if every event's has one.
     time_offset: Option<usize>,
 }
@@ -25,7 +29,12 @@ impl Tally {
         let layouts: Vec<_> = plan.events().map(|event| event.attr.sample_type).collect();
         let all_timed = layouts.iter().all(|fields| fields.contains(SampleType::TIME));
         let offset = HEADER_SIZE + 8 * (layouts[0] & earlier).iter().count();
-        Self { time_offset: all_timed.then_some(offset), ..Self::default() }
+        let later =
+            SampleType::ID | SampleType::STREAM_ID | SampleType::CPU | SampleType::IDENTIFIER;
+        let tracker = plan.events().find(|event| event.attr.flags.contains(AttrFlags::TASK));
+        let tracking_time_offset = (tracker.filter(|_| all_timed))
+            .map(|event| 8 + 8 * (event.attr.sample_type & later).iter().count());
+        Self { time_offset: all_timed.then_some(offset), tracking_time_offset, ..Self::default() }
     }
 
     pub(crate) fn add(
@@ -39,10 +48,20 @@ impl Tally {
             let size = usize::from(u16::from_ne_bytes([e, f])).max(HEADER_SIZE);
             let Some((record, rest)) = records.split_at_checked(size) else { return };
             let word = |offset| Some(u64::from_ne_bytes(*record.get(offset..)?.first_chunk()?));
-            match RecordKind(u32::from_ne_bytes([a, b, c, d])) {
+            let kind = RecordKind(u32::from_ne_bytes([a, b, c, d]));
+            let time_offset = match kind {
+                RecordKind::SAMPLE => self.time_offset,
+                RecordKind::THROTTLE | RecordKind::UNTHROTTLE => Some(HEADER_SIZE),
+                // These have the layout of any event, and come just before another record.
+                RecordKind::LOST | RecordKind::LOST_SAMPLES | RecordKind::READ => None,
+                _ => self.tracking_time_offset.and_then(|offset| size.checked_sub(offset)),
+            };
+            let time = time_offset.and_then(word);
+            self.latest = self.latest.max(time);
+            match kind {
                 RecordKind::SAMPLE => {
                     self.samples += 1;
-                    if let Some(time) = self.time_offset.and_then(word) {
+                    if let Some(time) = time {
                         let times =
                             self.times.get_or_insert(SampleTimes { first: time, last: time });
                         (times.first, times.last) = (times.first.min(time), times.last.max(time));

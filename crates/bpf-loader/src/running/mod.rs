@@ -52,6 +52,16 @@ pub struct RunningFunction {
     pub size: u32,
 }
 
+impl RunningProgram {
+    /// Whether the kernel still has it.
+    pub fn is_loaded(&self) -> bool {
+        #[cfg(feature = "bpf")]
+        return sys::next_program_id(self.id.saturating_sub(1)).is_ok_and(|id| id == self.id);
+        #[cfg(not(feature = "bpf"))]
+        false
+    }
+}
+
 impl RunningPrograms {
     /// Starts before the oldest program.
     pub fn new() -> Self {
