@@ -2,6 +2,7 @@
 
 mod bpf_metadata;
 mod check;
+mod ebpf_objects;
 mod foreign_probes;
 mod list;
 mod objects;

@@ -4,6 +4,7 @@ mod attributes;
 mod bad_input;
 mod ending;
 mod events;
+mod sample_filter;
 mod targets;
 
 use harness::{Peer, Scratch};

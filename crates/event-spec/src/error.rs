@@ -42,8 +42,23 @@ pub enum Error {
     #[error("a filter applies to the -e before it, and there is none; put it after one")]
     FilterWithoutEvent,
     /// A filter follows an event that cannot take one.
-    #[error("only tracepoints take a filter, and '{0}' is not one; give it an -e of its own")]
+    #[error("the kernel cannot filter '{0}'; give it an -e of its own")]
     NotFilterable(String),
+    /// A sample filter names something that samples do not have.
+    #[error("unknown term '{term}' in the filter '{filter}'; {}except on tracepoints, the terms are {}", suggest(similar), known.join(", "))]
+    UnknownFilterTerm {
+        /// The condition as it was written.
+        filter: String,
+        /// The term.
+        term: String,
+        /// The nearest terms.
+        similar: Vec<String>,
+        /// All terms.
+        known: Vec<String>,
+    },
+    /// A sample filter's control group cannot be found.
+    #[error(transparent)]
+    Cgroup(#[from] perf_events::CgroupError),
     /// There are more control groups than events to pair them with.
     #[error("the cgroup '{0}' has no event; -G pairs its names with the events before it")]
     CgroupWithoutEvent(String),

@@ -4,7 +4,7 @@ use perf_events::{CpuList, Pmu};
 use perfdata_format::{Attr, AttrFlags, BranchSampleType, EventKind};
 use tracefs::{ProbeDefinition, Tracepoint};
 
-use crate::{CallGraph, generic};
+use crate::{CallGraph, SampleFilter, generic};
 
 /// Events that the kernel schedules together. An event outside braces is a group of one.
 #[derive(Clone, Debug)]
@@ -35,6 +35,8 @@ pub struct Event {
     pub probe: Vec<ProbeDefinition>,
     /// The expression by which the kernel picks a tracepoint's hits.
     pub filter: Option<String>,
+    /// The conditions on the samples of any other event, which an eBPF program is to apply.
+    pub sample_filter: Option<SampleFilter>,
     /// Terms that take the place of the command's settings for this event.
     pub overrides: Overrides,
     /// `P`: lower `attr.precise_ip` until the PMU accepts it.
@@ -101,6 +103,12 @@ impl Event {
         let mut event = Self::new(EventKind::SOFTWARE, generic::DUMMY);
         event.attr.flags = AttrFlags::EXCLUDE_KERNEL | AttrFlags::EXCLUDE_HV;
         Self { name: "dummy:u".to_owned(), ..event }
+    }
+
+    /// Whether its records, if it has any, bypass the point at which a sample filter runs.
+    pub(crate) fn never_overflows(&self) -> bool {
+        self.attr.kind == EventKind::SOFTWARE
+            && matches!(self.attr.config, generic::DUMMY | generic::BPF_OUTPUT)
     }
 
     /// Whether this is the generic `cycles`, for which a clock can stand in.

@@ -29,6 +29,7 @@ mod modifiers;
 mod object;
 mod probe;
 mod resolve;
+mod sample_filter;
 mod syntax;
 mod terms;
 
@@ -37,3 +38,4 @@ pub use catalogue::{Catalogue, Category, Entry};
 pub use error::Error;
 pub use event::{Event, Group, Overrides, Rate};
 pub use list::EventList;
+pub use sample_filter::{Comparison, Condition, SampleField, SampleFilter};

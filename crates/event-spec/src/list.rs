@@ -64,16 +64,25 @@ impl EventList {
     }
 
     /// Applies a `--filter` to the events of the latest `add`, on top of any that they have.
+    /// Tracepoints take the kernel's syntax, and other events a [`SampleFilter`](crate::SampleFilter).
     pub fn filter(&mut self, expression: &str) -> Result<(), Error> {
         let groups = &mut self.groups[self.latest..];
         let events: Vec<&mut Event> = groups.iter_mut().flat_map(|it| &mut it.events).collect();
         if events.is_empty() {
             return Err(Error::FilterWithoutEvent);
         }
-        if let Some(event) = events.iter().find(|event| event.tracepoint.is_none()) {
+        if let Some(event) = events.iter().find(|event| event.never_overflows()) {
             return Err(Error::NotFilterable(event.name.clone()));
         }
-        for event in events {
+        let (tracepoints, others): (Vec<_>, Vec<_>) =
+            events.into_iter().partition(|event| event.tracepoint.is_some());
+        for event in others {
+            event.sample_filter = Some(match &event.sample_filter {
+                Some(earlier) => format!("{earlier}, {expression}").parse()?,
+                None => expression.parse()?,
+            });
+        }
+        for event in tracepoints {
             event.filter = Some(match &event.filter {
                 Some(earlier) => format!("({earlier}) && ({expression})"),
                 None => expression.to_owned(),

@@ -154,7 +154,7 @@ fn breakpoints_take_a_length_an_access_and_terms() {
 fn a_filter_covers_the_tracepoints_of_the_latest_text() {
     let machine = Machine::new(PLAIN);
     machine.check("sched:*:k,app:up", &["sched:switch:k 2:7", "sched:wakeup:k 2:8", "app:up 2:9"]);
-    let mut list = machine.list("cs").unwrap();
+    let mut list = machine.list("bpf-output").unwrap();
     assert!(matches!(list.filter("a"), Err(Error::NotFilterable(_))));
     list.add("sched:*").unwrap();
     list.filter("a || b").unwrap();

@@ -3,11 +3,15 @@
 use std::fs::{self, File};
 use std::io;
 use std::os::fd::{AsFd, BorrowedFd};
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 /// An open control group.
 #[derive(Debug)]
-pub struct Cgroup(File);
+pub struct Cgroup {
+    folder: File,
+    id: u64,
+}
 
 /// A control group cannot be opened.
 #[derive(Debug, thiserror::Error)]
@@ -29,18 +33,44 @@ pub enum CgroupError {
 impl Cgroup {
     /// Opens a group by its name within the hierarchy, or by its whole path.
     pub fn open(name: &str) -> Result<Self, CgroupError> {
-        let mounts = fs::read("/proc/self/mounts").unwrap_or_default();
-        let mounts = String::from_utf8_lossy(&mounts);
-        let root = Path::new(hierarchy(&mounts).ok_or(CgroupError::NotMounted)?);
+        let root = &root()?;
         let inside = Path::new(name.trim_start_matches('/'));
         let path = root.join(Path::new(name).strip_prefix(root).unwrap_or(inside));
-        File::open(&path).map(Self).map_err(|source| CgroupError::Open { path, source })
+        File::open(&path)
+            .and_then(|folder| Ok(Self { id: folder.metadata()?.ino(), folder }))
+            .map_err(|source| CgroupError::Open { path, source })
     }
+
+    /// The number by which samples name it.
+    pub fn id(&self) -> u64 {
+        self.id
+    }
+
+    /// The ID and name of each group that this user can see, starting with `/`.
+    pub fn list() -> Result<Vec<(u64, PathBuf)>, CgroupError> {
+        let root = root()?;
+        let (mut groups, mut pending) = (Vec::new(), vec![PathBuf::new()]);
+        while let Some(name) = pending.pop() {
+            let folder = root.join(&name);
+            // Groups come and go while we look.
+            let Ok(metadata) = fs::metadata(&folder) else { continue };
+            let entries = fs::read_dir(folder).into_iter().flatten().flatten();
+            let children = entries.filter(|it| it.file_type().is_ok_and(|kind| kind.is_dir()));
+            pending.extend(children.map(|child| name.join(child.file_name())));
+            groups.push((metadata.ino(), Path::new("/").join(name)));
+        }
+        Ok(groups)
+    }
+}
+
+fn root() -> Result<PathBuf, CgroupError> {
+    let mounts = fs::read("/proc/self/mounts").unwrap_or_default();
+    hierarchy(&String::from_utf8_lossy(&mounts)).map(PathBuf::from).ok_or(CgroupError::NotMounted)
 }
 
 impl AsFd for Cgroup {
     fn as_fd(&self) -> BorrowedFd<'_> {
-        self.0.as_fd()
+        self.folder.as_fd()
     }
 }
 

@@ -12,6 +12,7 @@ use tracepoint_format::Format;
 
 use crate::plan::PlannedGroup;
 use crate::refusal::{self, Place};
+use crate::sample_filter::SampleFilters;
 use crate::{Error, Plan};
 
 /// Below this, a sample with a stack copy would not fit.
@@ -54,13 +55,17 @@ impl<E: Into<Error>> From<E> for Failure {
 
 impl Counters {
     /// Opens the plan on `threads`, or on whole CPUs, and leaves it as it was opened.
-    pub(crate) fn open(plan: &mut Plan, threads: &[u32]) -> Result<Self, Error> {
+    pub(crate) fn open(
+        plan: &mut Plan,
+        threads: &[u32],
+        filters: &SampleFilters,
+    ) -> Result<Self, Error> {
         raise_descriptor_limit();
         let asked: Vec<String> = plan.events().map(|event| event.name.clone()).collect();
         let (mut all, mut notes) = (Vec::new(), Vec::new());
         let (mut group, mut first_event) = (0, 0);
         while group < plan.groups.len() {
-            match open_group(plan, group, first_event, threads) {
+            match open_group(plan, group, first_event, threads, filters) {
                 Ok(opened) => {
                     all.extend(opened);
                     first_event += plan.groups[group].events.len();
@@ -149,6 +154,7 @@ fn open_group(
     index: usize,
     first_event: usize,
     threads: &[u32],
+    filters: &SampleFilters,
 ) -> Result<Vec<Opened>, Failure> {
     let group = &plan.groups[index];
     let cgroup = group.cgroup.as_deref().map(Cgroup::open).transpose()?;
@@ -169,6 +175,7 @@ fn open_group(
                         continue 'scopes;
                     }
                 };
+            filters.attach(first_event + member, event, &counter)?;
             set_filter(plan, event, &counter)?;
             let (event, is_leader) = (first_event + member, member == 0);
             opened.push(Opened {

@@ -50,6 +50,14 @@ pub enum Error {
         /// The kernel's answer.
         cause: io::Error,
     },
+    /// The program that filters an event's samples cannot be loaded or attached.
+    #[error("cannot filter the samples of '{event}'")]
+    SampleFilter {
+        /// The event.
+        event: String,
+        /// The cause.
+        source: bpf_loader::Error,
+    },
     /// A ring buffer cannot be had.
     #[error(
         "cannot map a buffer of {pages} pages: {cause}; ask for fewer with -m, or raise \

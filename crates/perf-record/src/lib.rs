@@ -34,6 +34,7 @@ mod procfs;
 mod recorder;
 mod refusal;
 mod registers;
+mod sample_filter;
 mod tally;
 mod values;
 

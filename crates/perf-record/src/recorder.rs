@@ -15,6 +15,7 @@ use crate::bpf_programs::BpfPrograms;
 use crate::counters::Counters;
 use crate::foreign_files::ForeignFiles;
 use crate::objects::Objects;
+use crate::sample_filter::SampleFilters;
 use crate::tally::Tally;
 use crate::{Destination, Error, Plan, Target, existing, header, procfs};
 
@@ -26,6 +27,7 @@ const DRAIN_INTERVAL: Duration = Duration::from_millis(200);
 pub struct Recorder<'a> {
     plan: Plan,
     counters: Counters,
+    filters: SampleFilters,
     /// Dropped after the counters, as the kernel keeps a probe that is in use.
     _probes: Vec<Probes>,
     _objects: Objects,
@@ -72,10 +74,11 @@ impl<'a> Recorder<'a> {
         let threads = threads(&plan, workload.as_deref())?;
         let (mut plan, objects) = plan.attach_objects(workload.as_deref())?;
         let probes = plan.add_probes()?;
-        let counters = Counters::open(&mut plan, &threads)?;
+        let filters = SampleFilters::load(&plan)?;
+        let counters = Counters::open(&mut plan, &threads, &filters)?;
         objects.connect(&plan, &counters)?;
         log::debug!("{}", plan.to_string().trim_end());
-        Ok(Self { plan, counters, _objects: objects, _probes: probes, workload })
+        Ok(Self { plan, counters, filters, _objects: objects, _probes: probes, workload })
     }
 
     /// Releases the workload, and records until it ends, the targets end, or `stop` is readable.
@@ -96,6 +99,8 @@ impl<'a> Recorder<'a> {
         new_file.map_or(Ok(()), |file| file.install()).map_err(failed)?;
         let ending = self.follow(&mut sink, stop, &failed)?;
         self.counters.set_sampling(false)?;
+        sink.drain(&mut self.counters).map_err(failed)?;
+        self.filters.write_counts(&self.counters, &mut sink.writer).map_err(failed)?;
         sink.finish(&mut self.counters, ending).map_err(failed)
     }
 

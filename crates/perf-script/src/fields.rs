@@ -30,7 +30,8 @@ bitflags::bitflags! {
         const BRSTACKSYM = 1 << 23;
         const BRSTACKOFF = 1 << 24;
         const BPF_OUTPUT = 1 << 31;
-const PHYS_ADDR = 1 << 25;
+        const CGROUP = 1 << 28;
+        const PHYS_ADDR = 1 << 25;
         const DATA_PAGE_SIZE = 1 << 26;
         const CODE_PAGE_SIZE = 1 << 27;
     }
@@ -38,7 +39,7 @@ const PHYS_ADDR = 1 << 25;
 
 /// perf's fields that we lack.
 const LACKING: &str = "srcline srccode brstackinsn brstackinsnlen brstackdisasm brcntr callindent \
-                       insn insnlen disasm synth metric ipc machine_pid vcpu cgroup tod";
+                       insn insnlen disasm synth metric ipc machine_pid vcpu tod";
 
 impl Fields {
     pub(crate) const PLACE: Self = Self::IP.union(Self::SYM).union(Self::SYMOFF).union(Self::DSO);

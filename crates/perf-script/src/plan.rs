@@ -22,7 +22,7 @@ pub(crate) struct EventPlan {
 }
 
 /// For each field that a sample may lack: its name, what it needs, and the flag that records that.
-const NEEDS: [(Fields, &str, SampleType, &str); 16] = [
+const NEEDS: [(Fields, &str, SampleType, &str); 17] = [
     (Fields::PID, "pid", SampleType::TID, "perf-cli record"),
     (Fields::TID, "tid", SampleType::TID, "perf-cli record"),
     (Fields::CPU, "cpu", SampleType::CPU, "--sample-cpu"),
@@ -39,6 +39,7 @@ const NEEDS: [(Fields, &str, SampleType, &str); 16] = [
     (Fields::PHYS_ADDR, "phys_addr", SampleType::PHYS_ADDR, "--phys-data"),
     (Fields::DATA_PAGE_SIZE, "data_page_size", SampleType::DATA_PAGE_SIZE, "--data-page-size"),
     (Fields::CODE_PAGE_SIZE, "code_page_size", SampleType::CODE_PAGE_SIZE, "--code-page-size"),
+    (Fields::CGROUP, "cgroup", SampleType::CGROUP, "--all-cgroups"),
 ];
 
 /// The kernel's own limit. Old kernels went on past it, mostly round a loop of bad frame pointers.

@@ -97,6 +97,10 @@ impl Worker for LineWriter<'_> {
         write_access(event, sample, text);
 
         let line = &mut text.bytes;
+        if fields.contains(Fields::CGROUP) {
+            line.push(b' ');
+            line.text(&perf_session::printable(sample.cgroup().unwrap_or(b"unknown")));
+        }
         if fields.contains(Fields::IP) {
             self.write_place(event, sample, line);
         }

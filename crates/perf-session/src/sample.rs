@@ -99,6 +99,11 @@ impl<'a> Sample<'a> {
         &self.context.comm
     }
 
+    /// Its control group's path, if the recording has both the group and its name.
+    pub fn cgroup(&self) -> Option<&'a [u8]> {
+        self.context.cgroups.get(&self.fields.cgroup?).map(|path| &**path)
+    }
+
     /// The sampled instruction.
     #[inline]
     pub fn ip(&self) -> Frame {

@@ -16,7 +16,14 @@ fn mistakes_stop_the_workload_from_running() {
     let scratch = Scratch::new();
     for (flags, expected) in [
         ("-e task-clok", "did you mean 'task-clock'?"),
-        ("-e cs --filter a>1", "only tracepoints take a filter"),
+        ("-e cs --filter a>1", "unknown term 'a'"),
+        (
+            "-e cs --filter cpu>0",
+            "PERF_SAMPLE_CPU, which the filter's term 'cpu' needs; add --sample-cpu",
+        ),
+        ("-e cs --filter ip>0||code_pgsz>0", "PERF_SAMPLE_CODE_PAGE_SIZE"),
+        ("-e cs --filter mem_op==load", "PERF_SAMPLE_DATA_SRC"),
+        ("-e bpf-output --filter ip>0", "cannot filter"),
         ("--filter a>1 -e cs", "put it after one"),
         ("-e cs -b", "branch stacks"),
         ("-e mem:0x1001/8:w", "multiple of the length"),

@@ -5,6 +5,20 @@ use harness::{HOT_CHAIN, HOT_TRACEPOINT, Need, Peer, Scratch, compile, needs, wo
 use super::{assert_hot, script};
 
 #[test]
+fn samples_name_their_cgroup() {
+    needs!(Need::PerfEvents, Need::CCompiler, Peer::Perf7);
+    let scratch = Scratch::new();
+    scratch.perf_cli("record --all-cgroups -e task-clock").arg(workload("hot.c")).succeeds();
+    let ours = scratch.perf_cli("script -F comm,cgroup,ip").succeeds().stdout;
+    assert_eq!(ours, scratch.peer(Peer::Perf7, "script -F comm,cgroup,ip").succeeds().stdout);
+
+    let groups = std::fs::read_to_string("/proc/self/cgroup").unwrap();
+    let path = |prefix| groups.lines().find_map(|line| Some(line.split_once(prefix)?.1));
+    let own = path("perf_event:").or(path("0::")).expect("we are in a cgroup");
+    assert!(ours.lines().count() > 10 && ours.lines().all(|it| it.contains(&format!(" {own} "))));
+}
+
+#[test]
 fn the_hot_function_is_found_in_every_form_of_recording() {
     needs!(Need::PerfEvents, Need::CCompiler, Peer::Perf6, Peer::Perf7);
     for (flags, mode) in [

@@ -1,5 +1,6 @@
 //! Records of what was there before the recording. The kernel reports only changes.
 
+mod cgroups;
 mod kernel;
 mod mappings;
 mod tasks;
@@ -19,6 +20,7 @@ pub(crate) fn describe(
     files: &mut ForeignFiles,
 ) -> io::Result<()> {
     kernel::describe(plan, writer)?;
+    cgroups::describe(plan, writer)?;
     let mut tasks = tasks::Tasks::new(plan, writer, files);
     match &plan.options.target {
         Target::Workload => {}

@@ -40,6 +40,9 @@ impl fmt::Display for Plan {
                 line("cpus", &group.cpus.to_string())?;
                 line("cgroup", group.cgroup.as_deref().unwrap_or_default())?;
                 line("filter", event.filter.as_deref().unwrap_or_default())?;
+                if let Some(filter) = &event.sample_filter {
+                    line("sample_filter", &filter.to_string())?;
+                }
                 line("type", &attr.kind.0.to_string())?;
                 line("config", &format!("{:#x}", attr.config))?;
                 let by_time = attr.flags.contains(AttrFlags::FREQ);

@@ -86,6 +86,7 @@ impl Plan {
         let mut plan = Self { groups, buffer_pages: 0, clock, options, host, events };
         plan.add_tracker();
         attr::configure(&mut plan)?;
+        crate::sample_filter::check(&plan)?;
         plan.buffer_pages = plan.choose_buffer_pages()?;
         Ok(plan)
     }

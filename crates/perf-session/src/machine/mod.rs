@@ -16,9 +16,12 @@ use threads::Threads;
 
 use crate::Recording;
 
+type CgroupNames = HashMap<u64, Arc<[u8]>>;
+
 pub(crate) struct Machine {
     threads: Threads,
     kernel: Arc<AddressSpace>,
+    cgroups: Arc<CgroupNames>,
     dsos: Dsos,
     /// The latest version that a mapping was given.
     version: u64,
@@ -32,6 +35,7 @@ pub(crate) struct Context {
     pub(crate) comm: Arc<[u8]>,
     pub(crate) user: Arc<AddressSpace>,
     pub(crate) kernel: Arc<AddressSpace>,
+    pub(crate) cgroups: Arc<CgroupNames>,
 }
 
 impl Machine {
@@ -39,6 +43,7 @@ impl Machine {
         Self {
             threads: Threads::default(),
             kernel: Arc::default(),
+            cgroups: Arc::default(),
             dsos: Dsos::new(recording, options),
             version: 0,
             placements: HashMap::default(),
@@ -50,6 +55,7 @@ impl Machine {
             comm: self.threads.comm(pid, tid),
             user: Arc::clone(self.threads.space(pid, tid)),
             kernel: Arc::clone(&self.kernel),
+            cgroups: Arc::clone(&self.cgroups),
         }
     }
 
@@ -63,6 +69,9 @@ impl Machine {
             Record::Mmap(mmap) if mmap.cpu_mode == CpuMode::KERNEL => self.map_kernel(mmap),
             Record::Mmap(mmap) if mmap.cpu_mode != CpuMode::GUEST_KERNEL => self.map_user(mmap),
             Record::Ksymbol(symbol) => self.map_generated(symbol),
+            Record::Cgroup(cgroup) => {
+                Arc::make_mut(&mut self.cgroups).insert(cgroup.id, cgroup.path.into());
+            }
             Record::BuildId(entry) => self.dsos.add_build_id(entry),
             _ => return false,
         }

@@ -85,6 +85,27 @@ impl<W: Write> Writer<W> {
         record: &Record<'_>,
         sample_id: &SampleId,
     ) -> io::Result<()> {
+        self.write_flagged(event, record, sample_id, 0)
+    }
+
+    /// Adds the `LOST_SAMPLES` record that says how many samples an eBPF filter turned down.
+    pub fn write_filtered_count(
+        &mut self,
+        event: usize,
+        count: u64,
+        sample_id: &SampleId,
+    ) -> io::Result<()> {
+        const MISC_LOST_SAMPLES_BPF: u16 = 1 << 15;
+        self.write_flagged(event, &Record::LostSamples(count), sample_id, MISC_LOST_SAMPLES_BPF)
+    }
+
+    fn write_flagged(
+        &mut self,
+        event: usize,
+        record: &Record<'_>,
+        sample_id: &SampleId,
+        misc_flags: u16,
+    ) -> io::Result<()> {
         let Some(event) = self.metadata.events.get(event) else {
             return Err(io::Error::new(
                 io::ErrorKind::InvalidInput,
@@ -100,7 +121,7 @@ impl<W: Write> Writer<W> {
                 // Alone among the recorder's types, perf ends this one with a trailer, of zeros.
                 SampleId::default().encode_trailer(body, &event.attr);
             }
-            (kind, misc)
+            (kind, misc | misc_flags)
         })?;
         if let Some(compressor) = &mut self.compressor {
             let bytes = self.buffer.split_off(start);

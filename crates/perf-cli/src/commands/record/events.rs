@@ -9,7 +9,7 @@ struct Declared {
     /// The events, such as cycles:u, 'sched:*' or '{cycles,instructions}' [default: cycles:P]
     #[arg(short, long)]
     event: Vec<String>,
-    /// Keep only those hits of the tracepoints before it that match, as in 'fd == 1'
+    /// Keep only those samples of the events before it that match, as in 'fd == 1' or 'ip > 0'
     #[arg(long)]
     filter: Vec<String>,
     /// Confine the events before it to these cgroups

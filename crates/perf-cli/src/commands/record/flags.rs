@@ -192,6 +192,9 @@ struct ContentFlags {
     /// Record the namespaces of threads
     #[arg(long)]
     namespaces: bool,
+    /// Record each sample's cgroup, and the names of all cgroups
+    #[arg(long)]
+    all_cgroups: bool,
     /// Do not record eBPF programs: their loading, symbols and metadata
     #[arg(long)]
     no_bpf_event: bool,
@@ -294,6 +297,7 @@ impl ContentFlags {
         fields.set(SampleType::CODE_PAGE_SIZE, self.code_page_size);
         fields.set(SampleType::WEIGHT, self.weight);
         fields.set(SampleType::TRANSACTION, self.transaction);
+        fields.set(SampleType::CGROUP, self.all_cgroups);
         fields.set(SampleType::TIME, self.timestamp);
         fields.set(SampleType::PERIOD, self.period);
         fields.set(SampleType::RAW, self.raw_samples);
@@ -307,6 +311,7 @@ impl ContentFlags {
         options.event_flags.set(AttrFlags::EXCLUDE_CALLCHAIN_KERNEL, self.user_callchains);
         options.tracking_flags.set(AttrFlags::MMAP_DATA, self.data || self.data_mmap);
         options.tracking_flags.set(AttrFlags::CONTEXT_SWITCH, self.switch_events);
+        options.tracking_flags.set(AttrFlags::CGROUP, self.all_cgroups);
         options.tracking_flags.set(AttrFlags::NAMESPACES, self.namespaces);
     }
 }
