@@ -83,7 +83,7 @@ pub(super) fn btf(id: u32) -> io::Result<Vec<u8>> {
 impl DataMap {
     /// Gives nothing for any other kind of map.
     pub(super) fn open(id: u32) -> io::Result<Option<Self>> {
-        let fd = open(bpf_cmd::BPF_MAP_GET_FD_BY_ID, id, BPF_F_RDONLY as u32)?;
+        let fd = open(bpf_cmd::BPF_MAP_GET_FD_BY_ID, id, BPF_F_RDONLY)?;
         // SAFETY: the descriptor is a map's, and no pointer is set.
         let map: bpf_map_info = unsafe { info(&fd, |_| ()) }?;
         let is_array = map.type_ == bpf_map_type::BPF_MAP_TYPE_ARRAY as u32;
