@@ -6,6 +6,10 @@ use std::path::PathBuf;
 /// The result of this crate's operations.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
+/// Any error, on its way into one of ours.
+pub(crate) type Cause = Box<dyn std::error::Error + Send + Sync>;
+pub(crate) type Outcome<T> = Result<T, Cause>;
+
 /// Why an object cannot be opened, loaded, attached or read. Each message includes its cause.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
@@ -50,7 +54,7 @@ pub enum Error {
     #[error("cannot {action}: {cause}{}", remedy(cause))]
     Kernel { action: String, cause: io::Error },
     /// The place that a section names cannot be found or used.
-    #[error("cannot attach the program {program:?}: {cause}")]
+    #[error("cannot attach the program {program:?}: {}", printable(&cause.to_string()))]
     Attach { program: String, cause: Box<dyn std::error::Error + Send + Sync> },
     /// The caller named something that is not there.
     #[error("there is no {kind} {name:?}")]
@@ -70,10 +74,7 @@ impl Error {
         }
     }
 
-    pub(crate) fn attach(
-        program: &str,
-        cause: impl Into<Box<dyn std::error::Error + Send + Sync>>,
-    ) -> Self {
+    pub(crate) fn attach(program: &str, cause: impl Into<Cause>) -> Self {
         Self::Attach { program: program.to_owned(), cause: cause.into() }
     }
 

@@ -3,11 +3,16 @@
 use std::ffi::CString;
 use std::os::fd::{AsFd, AsRawFd, BorrowedFd, OwnedFd};
 
+use code_image::BuildId;
+
+use crate::guard::Guard;
+use crate::instruction::{Assembler, CONTEXT, Instruction};
 use crate::linker::Linker;
 use crate::map::MapPlan;
-use crate::program::{self, ProgramKind};
+use crate::program;
+use crate::site::Site;
 use crate::sys::{self, ProgramRequest};
-use crate::{AttachPoint, Attached, Error, Map, Object, Result, Scope};
+use crate::{AttachPoint, Attached, Error, Map, Object, ProgramInfo, Result, Scope};
 
 /// How an [`Object`] is loaded.
 #[derive(Clone, Debug)]
@@ -45,16 +50,33 @@ impl LoadOptions {
 pub struct Loaded {
     pub(crate) programs: Vec<Program>,
     pub(crate) maps: Vec<Map>,
+    /// Absent if it has only `perf_event` programs.
+    pub(crate) guard: Option<Guard>,
+    pub(crate) options: LoadOptions,
 }
 
 #[derive(Debug)]
 pub(crate) struct Program {
     pub(crate) name: String,
+    pub(crate) site: Site,
     pub(crate) fd: OwnedFd,
 }
 
 impl Loaded {
     pub(crate) fn new(object: &Object, options: &LoadOptions) -> Result<Self> {
+        if !options.ignore_build_id {
+            check_build_id(object)?;
+        }
+        if let Some(symbol) = object.elf.undefined.first() {
+            return Err(Error::Unsupported(format!(
+                "{} uses the external symbol {symbol:?}; define it, as kernel functions, \
+                 variables and options cannot be linked",
+                object.name()
+            )));
+        }
+        let is_guarded =
+            object.programs().iter().any(|it| it.attach_point != AttachPoint::PerfEvent);
+        let guard = is_guarded.then(Guard::new).transpose()?;
         let mut linker = Linker::new(object.name(), &object.elf)?;
         let btf = linker.btf()?.and_then(|btf| program::load_btf(object.name(), &btf));
         let btf = btf.as_ref().map(AsFd::as_fd);
@@ -63,19 +85,45 @@ impl Loaded {
         let maps = plans.into_iter().map(|it| Map::create(it, btf)).collect::<Result<Vec<_>>>()?;
         let fds = maps.iter().map(|map| (map.info().name.as_str(), map.as_fd().as_raw_fd()));
         let codes = linker.link(&fds.collect())?;
+
+        let mut loaded = Self { programs: Vec::new(), maps, guard, options: options.clone() };
         let license = &CString::new(object.license().unwrap_or_default()).unwrap_or_default();
-        let mut programs = Vec::new();
-        for info in object.programs().iter().filter(|it| it.attach_point == AttachPoint::PerfEvent)
-        {
-            let (name, code) = (&info.name, &codes[&info.name]);
-            let kind = ProgramKind::PERF_EVENT;
-            let fd = program::load(&ProgramRequest { name, kind, code, license, btf })?;
-            for map in maps.iter().filter(|map| map.is_constant) {
-                sys::bind_map(fd.as_fd(), map.as_fd()).ok();
+        for info @ ProgramInfo { name, .. } in object.programs() {
+            let code = codes.get(name);
+            let code =
+                code.ok_or_else(|| Error::damaged(object.name(), "a program has no code"))?;
+            for site in Site::find(info, &mut linker).map_err(|cause| Error::attach(name, cause))? {
+                let start = loaded.start(&site).map_err(|cause| Error::attach(name, cause))?;
+                let (kind, code) = (site.kind(), &code.after(&start));
+                let fd = program::load(&ProgramRequest { name, kind, code, license, btf })?;
+                loaded.bind_constants(fd.as_fd());
+                loaded.programs.push(Program { name: name.clone(), site, fd });
             }
-            programs.push(Program { name: name.clone(), fd });
         }
-        Ok(Self { programs, maps })
+        Ok(loaded)
+    }
+
+    /// What runs before a program's own instructions.
+    fn start(&self, site: &Site) -> Result<Vec<Instruction>, String> {
+        let mut code = Assembler::default();
+        if let (Some(guard), Some(result)) = (&self.guard, site.neutral_result()) {
+            code.copy(CONTEXT, 1);
+            guard.check(&mut code, result);
+            site.fetch_arguments(&mut code)?;
+            code.copy(1, CONTEXT);
+        }
+        Ok(code.instructions)
+    }
+
+    /// Tools find a program's metadata through its maps, even if it never reads `.rodata`.
+    fn bind_constants(&self, program: BorrowedFd<'_>) {
+        for map in self.maps.iter().filter(|map| map.is_constant) {
+            if let Err(error) = sys::bind_map(program, map.as_fd()) {
+                log::warn!(
+                    "a program's metadata stays hidden, as showing it takes Linux 5.10: {error}"
+                );
+            }
+        }
     }
 
     /// A map by its variable's name, or a section of global variables such as `.bss`.
@@ -86,7 +134,10 @@ impl Loaded {
     /// Runs a `perf_event` program at each sample of an event, in whichever task. The sample is
     /// kept if it returns non-zero.
     pub fn attach_to_event(&self, program: &str, event: BorrowedFd<'_>) -> Result<()> {
-        let found = self.programs.iter().find(|it| it.name == program);
+        let found = self
+            .programs
+            .iter()
+            .find(|it| it.name == program && matches!(it.site, Site::PerfEvent));
         let found = found
             .ok_or_else(|| Error::NotFound { kind: "perf_event program", name: program.into() })?;
         sys::set_event_program(event, found.fd.as_fd())
@@ -98,6 +149,16 @@ impl Loaded {
     pub fn attach(self, scope: Scope) -> Result<Attached> {
         Attached::new(self, &scope)
     }
+}
+
+fn check_build_id(object: &Object) -> Result<()> {
+    let Some(wanted) = object.build_id() else { return Ok(()) };
+    let notes = std::fs::read("/sys/kernel/notes").unwrap_or_default();
+    let running = BuildId::from_notes(&notes).map(|id| id.as_bytes().to_vec());
+    if running.as_deref() == Some(wanted) {
+        return Ok(());
+    }
+    Err(Error::BuildIdMismatch { object: object.name().into(), wanted: wanted.to_vec(), running })
 }
 
 fn set_globals(object: &Object, options: &LoadOptions, maps: &mut [MapPlan]) -> Result<()> {

@@ -69,7 +69,8 @@ impl Loader {
 
     /// As [`Attached::read`], for all of them.
     pub fn read(&mut self, timeout: Duration) -> Result<Vec<Message>> {
-        self.attached.first_mut().map_or(Ok(Vec::new()), |it| it.read(timeout))
+        let mut outputs: Vec<_> = self.attached.iter_mut().map(|it| &mut it.outputs).collect();
+        crate::output::read(&mut outputs, timeout)
     }
 
     /// Drops every object, and so releases all that they made in the kernel.

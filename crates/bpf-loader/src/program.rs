@@ -22,6 +22,20 @@ pub(crate) struct Code {
     pub(crate) lines: Vec<[u32; 4]>,
 }
 
+impl Code {
+    /// Jumps and calls are relative, so only the descriptions move. The first function and line
+    /// must stay at the start, and so take in the new instructions.
+    pub(crate) fn after(&self, start: &[Instruction]) -> Self {
+        let mut code = Self { instructions: [start, &self.instructions].concat(), ..self.clone() };
+        let functions = code.functions.iter_mut().map(|function| &mut function[0]);
+        let lines = code.lines.iter_mut().map(|line| &mut line[0]);
+        for index in functions.chain(lines).filter(|index| **index != 0) {
+            *index = index.saturating_add(start.len() as u32);
+        }
+        code
+    }
+}
+
 /// What the verifier is told of a program's place.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct ProgramKind {
@@ -31,7 +45,19 @@ pub(crate) struct ProgramKind {
 }
 
 impl ProgramKind {
+    pub(crate) const PROBE: Self = Self::plain(2);
+    pub(crate) const TRACEPOINT: Self = Self::plain(5);
     pub(crate) const PERF_EVENT: Self = Self::plain(7);
+    pub(crate) const RAW_TRACEPOINT: Self = Self::plain(17);
+
+    // The attach types of `tracing`.
+    pub(crate) const AT_TRACEPOINT: u32 = 23;
+    pub(crate) const AT_ENTRY: u32 = 24;
+    pub(crate) const AT_EXIT: u32 = 25;
+
+    pub(crate) fn tracing(attach_type: u32, kernel_type: u32) -> Self {
+        Self { program_type: 26, attach_type, kernel_type }
+    }
 
     const fn plain(program_type: u32) -> Self {
         Self { program_type, attach_type: 0, kernel_type: 0 }

@@ -119,7 +119,8 @@ fn perf_probe(mut text: &str) -> Result<ProbePoint, String> {
             "inlines" => inlines = switch()?,
             // It allows a name that is taken, as a temporary probe always does.
             "force" => drop(switch()?),
-            _ if rest.split_once('=').is_some_and(|(event, _)| is_identifier(event.trim())) => {
+            // `EVENT=FUNC;PATTERN` has an `=` after it only in code such as `x = *`.
+            _ if rest.split_once('=').is_some_and(|(event, _)| is_identifier(event)) => {
                 return Err("the settings are exec, module, inlines and force".to_owned());
             }
             _ => break,

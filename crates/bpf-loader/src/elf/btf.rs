@@ -6,11 +6,22 @@ use super::{Copy, Damage, File, word};
 
 // Both headers start with a magic number, a version and their length.
 const HEADER_LENGTH: usize = 4;
+const TYPES_OFFSET: usize = 8;
+const TYPES_LENGTH: usize = 12;
 const STRINGS_OFFSET: usize = 16;
 const STRINGS_LENGTH: usize = 20;
 /// Where the header of `.BTF.ext` places the functions, lines and CO-RE relocations, and the least
 /// size of a record of each.
 const TABLES: [(usize, usize); 3] = [(8, 8), (16, 16), (24, 16)];
+
+/// What every type starts with: its name, its kind and count, and a size or another type.
+const TYPE_SIZE: usize = 12;
+// Kinds of type.
+const VARIABLE: usize = 14;
+const SECTION: usize = 15;
+// A variable's linkage.
+const GLOBAL: usize = 1;
+const EXTERNAL: usize = 2;
 
 pub(super) fn adapt(
     file: &File<'_>,
@@ -19,13 +30,26 @@ pub(super) fn adapt(
 ) -> Result<(), Damage> {
     let Some(section) = file.section_by_name(".BTF") else { return Ok(()) };
     let mut btf = Btf::new(section.data()?)?;
+    let new_name = |btf: &mut Btf, old| -> Result<_, Damage> {
+        let name = btf.string(old)?;
+        let found = renamed.iter().find(|it| it.0.as_bytes() == name);
+        Ok(found.map_or(old, |(_, new_name)| btf.add_string(new_name)))
+    };
+    for (place, kind) in btf.types()? {
+        if kind == SECTION {
+            let old = field(&btf.bytes, place)?;
+            let name = new_name(&mut btf, old)?;
+            set_field(&mut btf.bytes, place, name);
+        } else if kind == VARIABLE && field(&btf.bytes, place + TYPE_SIZE)? == EXTERNAL {
+            // An object is only loaded once we have defined all of these.
+            set_field(&mut btf.bytes, place + TYPE_SIZE, GLOBAL);
+        }
+    }
     if let Some(section) = file.section_by_name(".BTF.ext") {
         let mut extension = section.data()?.to_vec();
         for place in section_names(&extension)? {
-            let name = btf.string(field(&extension, place)?)?;
-            if let Some((_, new_name)) = renamed.iter().find(|it| it.0.as_bytes() == name) {
-                set_field(&mut extension, place, btf.add_string(new_name));
-            }
+            let name = new_name(&mut btf, field(&extension, place)?)?;
+            set_field(&mut extension, place, name);
         }
         copy.replace(section.index(), &extension)?;
     }
@@ -44,6 +68,36 @@ impl Btf {
         let bytes = data.get(..strings + field(data, STRINGS_LENGTH)?);
         let bytes = bytes.filter(|it| it.len() > STRINGS_LENGTH + 4 && it.ends_with(&[0]));
         Ok(Self { bytes: bytes.ok_or("its BTF is cut short")?.to_vec(), strings })
+    }
+
+    /// Where each type starts, and its kind.
+    fn types(&self) -> Result<Vec<(usize, usize)>, Damage> {
+        let field = |offset| field(&self.bytes, offset);
+        let mut place = field(HEADER_LENGTH)? + field(TYPES_OFFSET)?;
+        let (end, mut types) = (place + field(TYPES_LENGTH)?, Vec::new());
+        while place < end {
+            self.string(field(place)?)?;
+            let (kind, count) = (field(place + 4)? >> 24 & 0x1f, field(place + 4)? & 0xffff);
+            types.push((place, kind));
+            // The bytes that follow, and those for each member, and whether members have names.
+            let (fixed, each, are_named) = match kind {
+                1 | VARIABLE | 17 => (4, 0, false),
+                3 => (12, 0, false),
+                4 | 5 | 19 => (0, 12, true),
+                6 | 13 => (0, 8, true),
+                SECTION => (0, 12, false),
+                _ => (0, 0, false),
+            };
+            place += TYPE_SIZE + fixed;
+            for member in (0..count).filter(|_| are_named) {
+                self.string(field(place + member * each)?)?;
+            }
+            place += count * each;
+        }
+        if place != end || end > self.strings {
+            Err("the types in its BTF do not match their length")?;
+        }
+        Ok(types)
     }
 
     fn string(&self, offset: usize) -> Result<&[u8], Damage> {
@@ -67,7 +121,7 @@ fn section_names(extension: &[u8]) -> Result<Vec<usize>, Damage> {
     for (entry, least_size) in TABLES.into_iter().filter(|it| it.0 < header_length) {
         let start = header_length + field(extension, entry)?;
         let end = start + field(extension, entry + 4)?;
-        if start == end {
+        if start == end && end <= extension.len() {
             continue;
         }
         let (record_size, mut place) = (field(extension, start)?, start + 4);

@@ -49,6 +49,24 @@ impl Copy {
         self.write(self.header(section) + SECTION_OFFSET_FIELD, fields.as_flattened())
     }
 
+    /// Adds a section of constants after the `count` that there are, which moves their table.
+    pub(super) fn add(&mut self, count: usize, name: &str, data: &[u8]) -> Result<(), Damage> {
+        const TABLE_FIELD: usize = 40;
+        const COUNT_FIELD: usize = 60;
+        let section = SectionIndex(count);
+        let table = self.section_headers..self.header(section);
+        self.section_headers = self.bytes.len().next_multiple_of(8);
+        self.bytes.resize(self.section_headers, 0);
+        self.bytes.extend_from_within(table);
+        self.bytes.extend([0; SECTION_HEADER_SIZE]);
+        self.write(TABLE_FIELD, &(self.section_headers as u64).to_ne_bytes())?;
+        self.write(COUNT_FIELD, &u16::try_from(count + 1)?.to_ne_bytes())?;
+        // `sh_type` is `SHT_PROGBITS`.
+        self.write(self.header(section) + 4, &1_u32.to_ne_bytes())?;
+        self.rename(section, name)?;
+        self.replace(section, data)
+    }
+
     pub(super) fn finish(mut self) -> Result<Vec<u8>, Damage> {
         let names = std::mem::take(&mut self.names);
         self.replace(self.names_section, &names)?;

@@ -2,6 +2,7 @@
 
 mod btf;
 mod copy;
+mod kconfig;
 mod maps;
 
 use std::collections::BTreeSet;
@@ -91,22 +92,24 @@ impl Elf {
                 self.note_undefined(file, &section)?;
                 maps::name_static_maps(file, &section, &mut copy)?;
             }
+            // A name that starts with `_` hides a section that we read from aya-obj.
+            let mut rename = |new_name: String| {
+                copy.rename(section.index(), &new_name).map(|()| renamed.push((name, new_name)))
+            };
             if is_code && !name.starts_with(".text") && !data.is_empty() {
                 self.add_programs(name, &symbols)?;
                 // aya-obj wants a name that it knows, and we take no meaning from it.
-                let new_name = format!("kprobe/{}", section.index().0);
-                copy.rename(section.index(), &new_name)?;
-                renamed.push((name, new_name));
+                rename(format!("kprobe/{}", section.index().0))?;
             } else if name.starts_with("maps") {
                 self.legacy_maps.extend(maps::legacy(&section, &symbols)?);
-                copy.rename(section.index(), "")?;
+                rename(format!("_{name}"))?;
             } else if name == "license" {
                 let text = data.split(|&byte| byte == 0).next().unwrap_or_default();
                 self.license = Some(String::from_utf8_lossy(text).into_owned());
-                copy.rename(section.index(), "")?;
+                rename(format!("_{name}"))?;
             } else if name == "version" {
                 self.kernel_version = Some(word(data, 0)?);
-                copy.rename(section.index(), "")?;
+                rename(format!("_{name}"))?;
             } else if [".data", ".rodata", ".bss"].iter().any(|it| name.starts_with(it)) {
                 self.variables.extend(symbols.into_iter().map(|symbol| Variable {
                     name: symbol.name.to_owned(),
@@ -116,6 +119,10 @@ impl Elf {
             } else if name.starts_with(".text") && section.size() != data.len() as u64 {
                 Err(format!("the section {name:?} has no contents"))?;
             }
+        }
+        if kconfig::IS_KNOWN && self.undefined.remove(kconfig::HAS_WRAPPER) {
+            kconfig::define(file, &mut copy)?;
+            renamed.push((".kconfig", kconfig::SECTION.to_owned()));
         }
         btf::adapt(file, &renamed, &mut copy)?;
         self.bytes = copy.finish()?;
