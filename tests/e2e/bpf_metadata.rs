@@ -163,3 +163,19 @@ fn an_ordinary_user_records_with_no_word_about_programs() {
     let said = scratch.perf_cli_unprivileged("record -e cpu-clock:u true").succeeds().stderr;
     assert!(!said.contains("BPF") && said.contains("Captured and wrote"), "{said}");
 }
+
+#[test]
+fn the_sample_filter_carries_our_version() {
+    needs!(Need::Root, Need::PerfEvents, Peer::Perf7);
+    let scratch = Scratch::new();
+    let record = "$PERF_CLI check -q feature libbpf-strings && \
+                  $PERF_CLI record -e task-clock --filter 'ip > 0' -o F sleep 1";
+    scratch.shell(record).succeeds();
+    let version = scratch.perf_cli("version").succeeds().stdout;
+    let version = version.split_whitespace().last().unwrap();
+    let entry = format!("_perf_sample_filter\n  entry 0:         perf_version = \"{version}\"\n");
+    let words = "script --show-bpf-events -i F";
+    for reader in [scratch.perf_cli(words), scratch.peer(Peer::Perf7, words)] {
+        reader.succeeds().assert_quiet().assert_stdout_has(&entry);
+    }
+}
