@@ -84,6 +84,7 @@ impl Loaded {
         set_globals(object, options, &mut plans)?;
         let maps = plans.into_iter().map(|it| Map::create(it, btf)).collect::<Result<Vec<_>>>()?;
         let fds = maps.iter().map(|map| (map.info().name.as_str(), map.as_fd().as_raw_fd()));
+        linker.relocate_types()?;
         let codes = linker.link(&fds.collect())?;
 
         let mut loaded = Self { programs: Vec::new(), maps, guard, options: options.clone() };

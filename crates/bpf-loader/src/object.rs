@@ -36,7 +36,12 @@ impl Object {
         // The ELF reader needs an alignment that an allocation has, and embedded bytes may lack.
         let bytes = bytes.to_vec();
         let elf = Elf::parse(&name, &bytes)?;
-        let maps = Linker::new(&name, &elf)?.maps().into_iter().map(|map| map.info).collect();
+        let mut linker = Linker::new(&name, &elf)?;
+        let maps: Vec<_> = linker.maps().into_iter().map(|map| map.info).collect();
+        // A trial with no maps behind it finds damaged relocations before the kernel is involved.
+        if elf.undefined.is_empty() {
+            linker.link(&maps.iter().map(|map| (map.name.as_str(), 0)).collect())?;
+        }
         let damaged = |error| Error::damaged(&name, error);
         let build_id = bpf_metadata::kernel_build_id(&bytes).map_err(damaged)?;
         let metadata = bpf_metadata::from_object(&bytes).map_err(damaged)?;

@@ -4,14 +4,15 @@ mod btf;
 mod copy;
 mod kconfig;
 mod maps;
+mod relocations;
 
 use std::collections::BTreeSet;
 use std::ops::Range;
 
 use object::read::elf::{ElfFile64, ElfSection64};
 use object::{
-    Architecture, NativeEndian, Object, ObjectKind, ObjectSection, ObjectSymbol, RelocationTarget,
-    SectionKind, SymbolKind,
+    Architecture, NativeEndian, Object, ObjectKind, ObjectSection, ObjectSymbol, SectionKind,
+    SymbolKind,
 };
 
 use crate::instruction::INSTRUCTION_SIZE;
@@ -34,6 +35,8 @@ pub(crate) struct Elf {
     pub(crate) bytes: Vec<u8>,
     pub(crate) programs: Vec<ProgramInfo>,
     pub(crate) legacy_maps: Vec<LegacyMap>,
+    /// The symbols of the maps that programs use.
+    pub(crate) used_maps: BTreeSet<usize>,
     pub(crate) variables: Vec<Variable>,
     /// The symbols that programs use and nothing defines.
     pub(crate) undefined: BTreeSet<String>,
@@ -72,6 +75,9 @@ impl Elf {
                 Error::UnknownSection { object, section, reason }
             })?;
         }
+        if file.section_by_name(".maps").is_some() && file.section_by_name(".BTF").is_none() {
+            return Err(not_bpf("its `.maps` section needs the BTF that -g adds"));
+        }
         if elf.programs.is_empty() {
             return Err(not_bpf("none of its functions has a section, as SEC(\"...\") gives"));
         }
@@ -89,8 +95,7 @@ impl Elf {
             let symbols = symbols_in(file, &section)?;
             let is_code = section.kind() == SectionKind::Text;
             if is_code {
-                self.note_undefined(file, &section)?;
-                maps::name_static_maps(file, &section, &mut copy)?;
+                self.read_relocations(file, &section, &mut copy)?;
             }
             // A name that starts with `_` hides a section that we read from aya-obj.
             let mut rename = |new_name: String| {
@@ -116,8 +121,8 @@ impl Elf {
                     section: name.to_owned(),
                     bytes: symbol.bytes,
                 }));
-            } else if name.starts_with(".text") && section.size() != data.len() as u64 {
-                Err(format!("the section {name:?} has no contents"))?;
+            } else if name.starts_with(".text") && !is_code {
+                Err(format!("the section {name:?} holds no code"))?;
             }
         }
         if kconfig::IS_KNOWN && self.undefined.remove(kconfig::HAS_WRAPPER) {
@@ -144,18 +149,6 @@ impl Elf {
         }
         if self.programs.len() == known {
             Err(format!("the section {section:?} has code but no function symbol"))?;
-        }
-        Ok(())
-    }
-
-    fn note_undefined(&mut self, file: &File<'_>, code: &Section<'_, '_>) -> Result<(), Damage> {
-        for (_, relocation) in code.relocations() {
-            if let RelocationTarget::Symbol(index) = relocation.target()
-                && let symbol = file.symbol_by_index(index)?
-                && symbol.section_index().is_none()
-            {
-                self.undefined.insert(symbol.name()?.to_owned());
-            }
         }
         Ok(())
     }

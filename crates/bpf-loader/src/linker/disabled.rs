@@ -29,6 +29,10 @@ impl Linker {
         match *self {}
     }
 
+    pub(crate) fn relocate_types(&mut self) -> Result<()> {
+        match *self {}
+    }
+
     pub(crate) fn link(&mut self, _: &HashMap<&str, RawFd>) -> Result<HashMap<String, Code>> {
         match *self {}
     }

@@ -41,6 +41,10 @@ impl Linker {
             };
             object.maps.insert(map.info.name.clone(), Map::Legacy(legacy));
         }
+        let defined: HashSet<_> = object.maps.values().filter_map(Map::symbol_index).collect();
+        if !elf.used_maps.iter().all(|symbol| defined.contains(symbol)) {
+            return Err(Error::damaged(name, "a program uses a map that has no definition"));
+        }
         object.maps.retain(|_, map| map.symbol_index().is_some() || !map.data().is_empty());
         Ok(Self { name: name.to_owned(), object, kernel_btf: None })
     }
@@ -90,15 +94,21 @@ impl Linker {
         Ok(kernel_btf(&mut self.kernel_btf, &self.name)?.id_by_type_name_kind(name, kind).ok())
     }
 
+    /// Fits the code to this kernel's types, for CO-RE.
+    pub(crate) fn relocate_types(&mut self) -> Result<()> {
+        let Self { name, object, .. } = self;
+        if !object.has_btf_relocations() {
+            return Ok(());
+        }
+        let btf = kernel_btf(&mut self.kernel_btf, name)?;
+        contained(|| object.relocate_btf(btf)).map_err(|reason| {
+            Error::Unsupported(format!("{name} does not fit this kernel's types: {reason}"))
+        })
+    }
+
     /// Each program by name, with the functions that it calls, given each map's descriptor.
     pub(crate) fn link(&mut self, maps: &HashMap<&str, RawFd>) -> Result<HashMap<String, Code>> {
         let Self { name, object, .. } = self;
-        if object.has_btf_relocations() {
-            let btf = kernel_btf(&mut self.kernel_btf, name)?;
-            contained(|| object.relocate_btf(btf)).map_err(|reason| {
-                Error::Unsupported(format!("{name} does not fit this kernel's types: {reason}"))
-            })?;
-        }
         let code: HashSet<_> = object.functions.keys().map(|key| key.0).collect();
         let definitions = std::mem::take(&mut object.maps);
         let maps = (definitions.iter())

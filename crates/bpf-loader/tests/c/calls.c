@@ -19,8 +19,10 @@ __attribute__((noinline)) int serve(int n, struct request *request, const char *
 
 static void *work(void *unused) {
     struct request request = {-300, 7, 21, 0};
+    // On the stack, as a program cannot read a page that was never touched.
+    char name[] = "four";
     for (int n = 0; n < 10; n++) {
-        serve(-n, &request, "four");
+        serve(-n, &request, name);
         sched_yield();
     }
     return unused;

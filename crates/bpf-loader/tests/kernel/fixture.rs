@@ -21,17 +21,26 @@ macro_rules! needs_kernel {
 pub(crate) use needs_kernel;
 
 /// Each test has a workload of its own, so that its uprobes touch nothing else.
-pub(crate) struct Fixture(TempDir);
+pub(crate) struct Fixture {
+    folder: PathBuf,
+    _owner: Option<TempDir>,
+}
 
 impl Fixture {
     pub(crate) fn new() -> Self {
-        Self(tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap())
+        let owner = tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap();
+        Self { folder: owner.path().to_owned(), _owner: Some(owner) }
+    }
+
+    /// With the workload in the current folder.
+    pub(crate) fn built_here() -> Self {
+        Self { folder: ".".into(), _owner: None }
     }
 
     fn compile(&self, compiler: &str, source: &str, flags: &[&str], output: &str) -> PathBuf {
         let source = format!("{}/tests/c/{source}.c", env!("CARGO_MANIFEST_DIR"));
-        let (mut command, output) = (Command::new(compiler), self.0.path().join(output));
-        let app = self.0.path().join("calls");
+        let (mut command, output) = (Command::new(compiler), self.folder.join(output));
+        let app = self.folder.join("calls");
         command.args(["-O2", "-g", "-w", &source, "-o"]).arg(&output);
         command.args(flags.iter().map(|flag| flag.replace("@APP", app.to_str().unwrap())));
         assert!(command.status().unwrap().success(), "{command:?}");
@@ -39,7 +48,7 @@ impl Fixture {
     }
 
     pub(crate) fn app(&self) -> PathBuf {
-        let built = self.0.path().join("calls");
+        let built = self.folder.join("calls");
         if built.exists() { built } else { self.compile("cc", "calls", &["-pthread"], "calls") }
     }
 

@@ -3,6 +3,8 @@
 #![cfg(feature = "bpf")]
 
 mod fixture;
+#[cfg(target_arch = "x86_64")]
+mod guest;
 mod maps;
 mod messages;
 mod opening;

@@ -1,6 +1,6 @@
 use std::os::fd::{AsFd, AsRawFd};
 
-use bpf_loader::{Error, LoadOptions};
+use bpf_loader::{Error, LoadOptions, RunningPrograms};
 
 use crate::fixture::{CALLS, Fixture, globals, needs_kernel, words};
 
@@ -78,9 +78,14 @@ fn metadata_is_typed_and_bound_to_a_program_that_never_reads_it() {
     let details = std::fs::read_to_string(format!("/proc/self/fdinfo/{fd}")).unwrap();
     let id: u32 =
         details.lines().find_map(|it| it.strip_prefix("map_id:")).unwrap().trim().parse().unwrap();
-    let programs = aya::programs::loaded_programs().flatten();
-    let users =
-        programs.filter(|it| it.map_ids().ok().flatten().is_some_and(|ids| ids.contains(&id)));
-    let names: Vec<_> = users.map(|it| it.name_as_str().unwrap().to_owned()).collect();
-    assert_eq!(names, ["count_with_a_lo", "second"]);
+    let users = aya::programs::loaded_programs()
+        .flatten()
+        .filter(|program| program.map_ids().ok().flatten().is_some_and(|maps| maps.contains(&id)));
+    let users: Vec<_> = users.map(|program| program.id()).collect();
+    let ours: Vec<_> =
+        RunningPrograms::new().flatten().filter(|it| users.contains(&it.id)).collect();
+    for name in ["_count_with_a_long_name", "_second"] {
+        let program = ours.iter().find(|it| it.functions[0].symbol.ends_with(name)).expect(name);
+        assert_eq!(program.metadata, [("author".to_owned(), "Ada".to_owned())]);
+    }
 }

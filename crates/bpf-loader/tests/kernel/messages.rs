@@ -32,9 +32,12 @@ fn what_does_not_fit_is_counted() {
     needs_kernel!();
     let (fixture, mut options) = (Fixture::new(), LoadOptions::default());
     options.buffer_size = 1;
-    let object = fixture.object("stdout", &[&section("raw_tp/sys_enter")]);
-    let mut attached = fixture.run(&object, &options);
+    // The workload inherits this, and so fills one CPU's page.
+    let mut one_cpu = rustix::thread::CpuSet::new();
+    one_cpu.set(rustix::thread::sched_getcpu());
+    rustix::thread::sched_setaffinity(None, &one_cpu).unwrap();
+    let mut attached = fixture.run(&fixture.object("stdout", &[]), &options);
     let read = attached.read(Duration::ZERO).unwrap().len() as u64;
-    // Each call of `serve` comes with two system calls.
-    assert!(attached.lost() > 0 && read + attached.lost() > 2 * CALLS, "{read} {attached:?}");
+    assert_eq!(read + attached.lost(), CALLS);
+    assert_eq!(attached.lost() > 0, rustix::param::page_size() == 4096);
 }

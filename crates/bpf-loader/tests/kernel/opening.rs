@@ -26,6 +26,8 @@ fn other_files_are_refused() {
     let unknown = Fixture::new().bytes("count", &[&section("xdp")]);
     assert!(matches!(open(&unknown), Error::UnknownSection { section, .. } if section == "xdp"));
     assert!(matches!(open(&unknown[..200]), Error::Damaged { .. }));
+    let untyped = Fixture::new().bytes("maps", &["-DLINKAGE=", "-g0"]);
+    assert!(open(&untyped).to_string().contains("the BTF that -g adds"));
     assert!(matches!(open(b"int main;"), Error::NotBpf { .. }));
     assert!(matches!(Object::open("/bin/sh"), Err(Error::NotBpf { .. })));
     assert!(matches!(Object::open("/dev/zero"), Err(Error::Read { .. })));

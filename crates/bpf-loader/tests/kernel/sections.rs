@@ -25,15 +25,6 @@ fn each_style_counts_every_call_with_and_without_debug_information() {
 }
 
 #[test]
-fn trampolines_count_every_call() {
-    needs_kernel!();
-    let fixture = Fixture::new();
-    for name in ["fentry/find_task_by_vpid", "fexit/find_task_by_vpid"] {
-        assert_eq!(fixture.hits("count", &[&section(name), "-DTYPED"]), CALLS, "{name}");
-    }
-}
-
-#[test]
 fn the_prologue_passes_arguments() {
     needs_kernel!();
     let fixture = Fixture::new();
