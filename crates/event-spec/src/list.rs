@@ -69,7 +69,13 @@ impl EventList {
         let groups = &mut self.groups[self.latest..];
         let events: Vec<&mut Event> = groups.iter_mut().flat_map(|it| &mut it.events).collect();
         if events.is_empty() {
-            return Err(Error::FilterWithoutEvent);
+            let problem =
+                "an eBPF object takes no filter; have its programs return 0 for the hits to drop";
+            return Err(if self.objects.is_empty() {
+                Error::FilterWithoutEvent
+            } else {
+                Error::syntax(expression, problem)
+            });
         }
         if let Some(event) = events.iter().find(|event| event.never_overflows()) {
             return Err(Error::NotFilterable(event.name.clone()));
