@@ -131,6 +131,16 @@ impl Image {
         })
     }
 
+    /// What the file holds from `address` to the end of its segment.
+    pub fn bytes_at(&self, address: LinkAddr) -> Option<&[u8]> {
+        self.segments.iter().find_map(|segment| {
+            let distance = address.0.checked_sub(segment.address)?;
+            let size = segment.file_size.checked_sub(distance).filter(|&size| size > 0)?;
+            let start = usize::try_from(segment.offset.checked_add(distance)?).ok()?;
+            self.bytes.get(start..)?.get(..size.try_into().ok()?)
+        })
+    }
+
     /// Its symbols and PLT stubs. The full symbol table is taken from `debug_file` if one is given.
     pub fn symbols(
         &self,

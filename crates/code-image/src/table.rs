@@ -23,6 +23,8 @@ pub struct Symbol<'a> {
     pub size: u64,
     /// Its number, below [`SymbolTable::len`].
     pub index: u32,
+    /// The ELF binding (`STB_*`) of that name.
+    pub binding: u8,
 }
 
 /// Finds the symbol at an address.
@@ -36,7 +38,7 @@ pub struct SymbolTable {
     style: NameStyle,
     /// One for each distinct address.
     spans: Vec<Span>,
-    names: Vec<OnceLock<Box<[u8]>>>,
+    names: Vec<OnceLock<(Box<[u8]>, Binding)>>,
     buckets: Buckets,
     is_demoted: fn(&[u8]) -> bool,
 }
@@ -81,6 +83,14 @@ impl Binding {
             elf::STB_GLOBAL => Self::Global,
             elf::STB_WEAK => Self::Weak,
             _ => Self::Local,
+        }
+    }
+
+    fn to_elf(self) -> elf::SymbolBind {
+        match self {
+            Self::Local => elf::STB_LOCAL,
+            Self::Weak => elf::STB_WEAK,
+            Self::Global => elf::STB_GLOBAL,
         }
     }
 }
@@ -140,16 +150,18 @@ impl SymbolTable {
 
     fn symbol(&self, index: usize) -> Symbol<'_> {
         let span = &self.spans[index];
-        let name = self.names[index].get_or_init(|| self.choose_name(span));
-        Symbol { name, start: LinkAddr(span.start), size: span.size, index: index as u32 }
+        let (name, binding) = self.names[index].get_or_init(|| self.choose_name(span));
+        let (start, binding) = (LinkAddr(span.start), binding.to_elf().0);
+        Symbol { name, start, size: span.size, index: index as u32, binding }
     }
 
-    fn choose_name(&self, span: &Span) -> Box<[u8]> {
+    fn choose_name(&self, span: &Span) -> (Box<[u8]>, Binding) {
         let aliases = self.entries[span.first_entry as usize..]
             .iter()
             .take_while(|entry| entry.start == span.start)
             .map(|entry| (entry, self.displayed_name(entry)));
-        alias::best(aliases, self.is_demoted).map(|(_, name)| name.into()).unwrap_or_default()
+        alias::best(aliases, self.is_demoted)
+            .map_or((Box::default(), Binding::Local), |(entry, name)| (name.into(), entry.binding))
     }
 
     fn displayed_name(&self, entry: &Entry) -> Cow<'_, [u8]> {

@@ -23,6 +23,7 @@
 //! # Ok::<(), std::io::Error>(())
 //! ```
 
+mod debug_info;
 mod host;
 mod kernel;
 mod loaded;

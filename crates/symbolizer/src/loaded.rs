@@ -5,24 +5,33 @@ use std::sync::Arc;
 
 use code_image::{FileOffset, Image, Kallsyms, LinkAddr, RuntimeAddr, SymbolTable};
 
+use crate::debug_info::DebugInfo;
 use crate::{Placement, Problem};
 
 pub(crate) struct Loaded {
     pub(crate) layout: Layout,
     pub(crate) names: Names,
     pub(crate) source: Option<PathBuf>,
+    pub(crate) files: Option<Files>,
+}
+
+/// The ELF files of a module that has any.
+pub(crate) struct Files {
+    pub(crate) image: Arc<Image>,
+    pub(crate) debug_info: DebugInfo,
 }
 
 impl Loaded {
     pub(crate) fn new(layout: Layout, names: Names, source: &Path) -> Self {
         let source = source.to_owned();
         if names.table().is_some_and(|table| !table.is_empty()) {
-            Self { layout, names, source: Some(source) }
+            Self { layout, names, source: Some(source), files: None }
         } else {
             Self {
                 layout,
                 names: Names::Lacking(Problem::NoSymbols { path: source }),
                 source: None,
+                files: None,
             }
         }
     }
@@ -51,9 +60,9 @@ impl Names {
 /// How a sampled address becomes the address that the symbols use.
 pub(crate) enum Layout {
     /// Through the file offset and the segment that holds it.
-    Segments(Image),
+    Segments(Arc<Image>),
     /// Likewise, but the file is always mapped whole, and old kernels report a meaningless offset.
-    Vdso(Image),
+    Vdso(Arc<Image>),
     /// By adding this, with wrapping.
     Shifted(u64),
     /// The symbols count from the mapping's start.

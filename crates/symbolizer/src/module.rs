@@ -4,7 +4,7 @@ use std::sync::{Arc, OnceLock};
 
 use code_image::{BuildId, LinkAddr, RuntimeAddr};
 
-use crate::loaded::{Layout, Loaded, Names};
+use crate::loaded::{Files, Layout, Loaded, Names};
 use crate::search::Search;
 use crate::{Problem, kernel, user};
 
@@ -65,6 +65,8 @@ pub struct Symbol<'a> {
     pub size: u64,
     /// Its number: the symbols of a module are numbered from 0, without gaps.
     pub index: u32,
+    /// The ELF binding (`STB_*`) of the name shown.
+    pub binding: u8,
 }
 
 /// One body of code, wherever it is mapped. Its files are read once, by the first call that needs
@@ -92,16 +94,52 @@ impl Module {
                 start,
                 size: *size,
                 index: 0,
+                binding: 0,
             });
         }
         let symbol = loaded.names.table()?.symbol_at(link_address)?;
         let start = RuntimeAddr(address.0.wrapping_sub(link_address.0 - symbol.start.0));
-        Some(Symbol { name: symbol.name, start, size: symbol.size, index: symbol.index })
+        Some(Symbol {
+            name: symbol.name,
+            start,
+            size: symbol.size,
+            index: symbol.index,
+            binding: symbol.binding,
+        })
     }
 
     /// `address` as the module's symbols state it.
     pub fn link_address(&self, placement: Placement, address: RuntimeAddr) -> Option<LinkAddr> {
         self.loaded().ok()?.layout.link_address(placement, address)
+    }
+
+    /// The source file and line that the instruction at `address` came from. In inlined code this
+    /// is the innermost function's line.
+    pub fn source_line(
+        &self,
+        placement: Placement,
+        address: RuntimeAddr,
+    ) -> Option<(PathBuf, u32)> {
+        self.files()?.debug_info.source_line(self.link_address(placement, address)?)
+    }
+
+    /// Copies what the module's file holds at `address`, and returns how many bytes that was: fewer
+    /// than asked for at the end of a segment. Code known only by its names cannot be read.
+    pub fn read_code(
+        &self,
+        placement: Placement,
+        address: RuntimeAddr,
+        buffer: &mut [u8],
+    ) -> Option<usize> {
+        let code = self.files()?.image.bytes_at(self.link_address(placement, address)?)?;
+        let size = code.len().min(buffer.len());
+        buffer[..size].copy_from_slice(&code[..size]);
+        Some(size)
+    }
+
+    /// Whether its code is 64-bit. Where there is no file to tell, it is taken to be.
+    pub fn is_64_bit(&self) -> bool {
+        self.files().is_none_or(|files| files.image.is_64_bit())
     }
 
     /// Why there are no names, if there are none.
@@ -115,6 +153,10 @@ impl Module {
     /// The file that the names came from.
     pub fn symbol_source(&self) -> Option<&Path> {
         self.loaded().ok()?.source.as_deref()
+    }
+
+    fn files(&self) -> Option<&Files> {
+        self.loaded().ok()?.files.as_ref()
     }
 
     fn loaded(&self) -> Result<&Loaded, &Problem> {
@@ -133,9 +175,12 @@ impl Module {
             Origin::KernelModule { name, path } => {
                 kernel::load_module(search, name, path.as_deref(), build_id)
             }
-            Origin::Generated { .. } => {
-                Ok(Loaded { layout: Layout::FromStart, names: Names::InOrigin, source: None })
-            }
+            Origin::Generated { .. } => Ok(Loaded {
+                layout: Layout::FromStart,
+                names: Names::InOrigin,
+                source: None,
+                files: None,
+            }),
             Origin::Nameless => Err(Problem::Nameless),
         };
         match &loaded {

@@ -2,12 +2,14 @@
 
 use std::iter;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use code_image::{BuildId, Image};
 
 use probe_resolver::Architecture;
 
-use crate::loaded::{Layout, Loaded, Names};
+use crate::debug_info::DebugInfo;
+use crate::loaded::{Files, Layout, Loaded, Names};
 use crate::search::{Search, first_success, open_build};
 use crate::{Problem, host};
 
@@ -59,7 +61,7 @@ pub(crate) fn load_image(
     search: &Search,
     image: Image,
     path: &Path,
-    layout: impl FnOnce(Image) -> Layout,
+    layout: impl FnOnce(Arc<Image>) -> Layout,
 ) -> Result<Loaded, Problem> {
     let debug_file = search.debug_file(&image, path);
     let read = |debug_file: Option<&Image>| {
@@ -76,5 +78,9 @@ pub(crate) fn load_image(
         Err(problem) if debug_file.is_some() => read(None).inspect(|_| log::warn!("{problem}"))?,
         result => result?,
     };
-    Ok(Loaded::new(layout(image), Names::Own(table), &source))
+    let image = Arc::new(image);
+    let loaded = Loaded::new(layout(Arc::clone(&image)), Names::Own(table), &source);
+    let described = debug_file.filter(Image::has_debug_info).map(Arc::new);
+    let debug_info = DebugInfo::new(described.unwrap_or_else(|| Arc::clone(&image)));
+    Ok(Loaded { files: Some(Files { image, debug_info }), ..loaded })
 }

@@ -1,0 +1,65 @@
+//! What a module's DWARF says of an address.
+
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+
+use code_image::{Image, LinkAddr};
+use gimli::{EndianSlice, RunTimeEndian};
+
+type Context<'a> = addr2line::Context<EndianSlice<'a, RunTimeEndian>>;
+
+self_cell::self_cell!(
+    struct Index {
+        owner: Arc<Image>,
+        #[not_covariant]
+        dependent: Context,
+    }
+);
+
+/// The DWARF of one file. Its units are listed by the first lookup, and each is read by the first
+/// lookup that falls in it.
+pub(crate) struct DebugInfo {
+    image: Arc<Image>,
+    /// Locked because a context fills its caches without synchronisation.
+    index: OnceLock<Option<Mutex<Index>>>,
+}
+
+impl DebugInfo {
+    pub(crate) fn new(image: Arc<Image>) -> Self {
+        Self { image, index: OnceLock::new() }
+    }
+
+    pub(crate) fn source_line(&self, address: LinkAddr) -> Option<(PathBuf, u32)> {
+        self.look_up(|context| {
+            let location = context.find_location(address.0).ok()??;
+            Some((location.file?.into(), location.line?))
+        })
+    }
+
+    fn look_up<T>(&self, ask: impl FnOnce(&Context<'_>) -> Option<T>) -> Option<T> {
+        let index = self.index.get_or_init(|| {
+            Index::try_new(Arc::clone(&self.image), |image| read_context(image))
+                .inspect_err(|error| {
+                    let path = self.image.path().unwrap_or("[vdso]".as_ref());
+                    log::warn!("no source lines from {}: {error}", path.display());
+                })
+                .ok()
+                .map(Mutex::new)
+        });
+        let index = index.as_ref()?.lock().unwrap_or_else(PoisonError::into_inner);
+        index.with_dependent(|_, context| ask(context))
+    }
+}
+
+fn read_context(image: &Image) -> Result<Context<'_>, Box<dyn std::error::Error>> {
+    let dwarf = gimli::Dwarf::load(|id| {
+        // Where variables live is large, often compressed, and of no use here.
+        let section = match id {
+            gimli::SectionId::DebugLoc | gimli::SectionId::DebugLocLists => Default::default(),
+            _ => image.debug_section(id.name())?,
+        };
+        let endian = if section.is_big_endian { RunTimeEndian::Big } else { RunTimeEndian::Little };
+        Ok::<_, code_image::Error>(EndianSlice::new(section.bytes, endian))
+    })?;
+    Ok(Context::from_dwarf(dwarf)?)
+}
