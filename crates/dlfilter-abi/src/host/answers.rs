@@ -1,0 +1,120 @@
+//! Samples and answers in their C form.
+
+use std::ptr;
+
+use super::{Location, Sample};
+use crate::raw::{perf_dlfilter_al, perf_dlfilter_sample};
+
+/// Room for a `perf_event_attr` far newer than any kernel's, so a filter reads zeros past ours.
+const ATTR_WORDS: usize = 64;
+
+/// Holds what the callbacks return until the filter's call ends. The buffers are reused.
+#[derive(Default)]
+pub(super) struct Answers {
+    /// One for each string, so that adding a string never moves an earlier one.
+    buffers: Vec<Vec<u8>>,
+    used: usize,
+    attr: Vec<u64>,
+}
+
+impl Answers {
+    /// Ends the life of every pointer handed out.
+    pub(super) fn clear(&mut self) {
+        self.used = 0;
+        self.attr.clear();
+    }
+
+    /// A copy of `bytes`, with a NUL after it.
+    pub(super) fn keep(&mut self, bytes: &[u8]) -> *const u8 {
+        if self.used == self.buffers.len() {
+            self.buffers.push(Vec::new());
+        }
+        let buffer = &mut self.buffers[self.used];
+        self.used += 1;
+        buffer.clear();
+        buffer.extend_from_slice(bytes);
+        buffer.push(0);
+        buffer.as_ptr()
+    }
+
+    /// An aligned and padded copy of the event's attributes.
+    pub(super) fn attr(&mut self, bytes: &[u8]) -> *mut u64 {
+        if self.attr.is_empty() {
+            self.attr.extend(bytes.chunks(8).map(|chunk| {
+                let mut word = [0; 8];
+                word[..chunk.len()].copy_from_slice(chunk);
+                u64::from_ne_bytes(word)
+            }));
+            self.attr.resize(self.attr.len().max(ATTR_WORDS), 0);
+        }
+        self.attr.as_mut_ptr()
+    }
+
+    pub(super) fn location(&mut self, location: &Location<'_>) -> perf_dlfilter_al {
+        let mut keep = |bytes: Option<&[u8]>| bytes.map_or(ptr::null(), |bytes| self.keep(bytes));
+        perf_dlfilter_al {
+            size: size_of::<perf_dlfilter_al>() as u32,
+            symoff: location.symoff,
+            sym: keep(location.symbol).cast(),
+            addr: location.addr,
+            sym_start: location.sym_start,
+            sym_end: location.sym_end,
+            dso: keep(location.dso).cast(),
+            sym_binding: location.sym_binding,
+            is_64_bit: location.is_64_bit.into(),
+            is_kernel_ip: location.is_kernel_ip.into(),
+            buildid_size: location.build_id.len() as u32,
+            buildid: keep(
+                Some(location.build_id).filter(|id| !id.is_empty() || location.dso.is_some()),
+            ),
+            filtered: location.filtered.into(),
+            comm: keep(location.comm).cast(),
+            r#priv: ptr::null_mut(),
+        }
+    }
+}
+
+/// The result points into what `sample` borrows.
+pub(super) fn raw_sample(sample: &Sample<'_>) -> perf_dlfilter_sample {
+    perf_dlfilter_sample {
+        size: size_of::<perf_dlfilter_sample>() as u32,
+        ins_lat: sample.ins_lat,
+        p_stage_cyc: sample.p_stage_cyc,
+        ip: sample.ip,
+        pid: sample.pid,
+        tid: sample.tid,
+        time: sample.time,
+        addr: sample.addr,
+        id: sample.id,
+        stream_id: sample.stream_id,
+        period: sample.period,
+        weight: sample.weight,
+        transaction: sample.transaction,
+        cpu: sample.cpu,
+        data_src: sample.data_src,
+        phys_addr: sample.phys_addr,
+        data_page_size: sample.data_page_size,
+        code_page_size: sample.code_page_size,
+        cgroup: sample.cgroup,
+        cpumode: sample.cpumode,
+        addr_correlates_sym: sample.addr_correlates_sym.into(),
+        misc: sample.misc,
+        raw_size: sample.raw_data.len() as u32,
+        raw_data: null_if_empty(sample.raw_data).cast(),
+        brstack_nr: sample.brstack.len() as u64,
+        brstack: null_if_empty(sample.brstack),
+        raw_callchain_nr: sample.raw_callchain.len() as u64,
+        raw_callchain: null_if_empty(sample.raw_callchain),
+        event: sample.event.as_ptr(),
+        // Only samples decoded from a hardware trace have the rest.
+        insn_cnt: 0,
+        cyc_cnt: 0,
+        flags: 0,
+        machine_pid: 0,
+        vcpu: -1,
+    }
+}
+
+fn null_if_empty<T>(items: &[T]) -> *const T {
+    if items.is_empty() { ptr::null() } else { items.as_ptr() }
+}
