@@ -30,8 +30,10 @@ impl InputFlags {
     ) -> anyhow::Result<()> {
         let path = self.path();
         self.open(path, options).and_then(view).map_err(|error| {
-            if matches!(session_error(&error), Some(perf_session::Error::Output(_)))
-                || error.is::<io::Error>()
+            if matches!(
+                session_error(&error),
+                Some(perf_session::Error::Output(_) | perf_session::Error::Dlfilter(_))
+            ) || error.is::<io::Error>()
             {
                 return error;
             }

@@ -12,6 +12,7 @@ use perf_session::{Options, Recording, TimeRanges};
 use perfdata_format::FeatureId;
 
 use crate::arguments::GlobalFlags;
+use crate::dlfilters::DlfilterFlags;
 use crate::messages;
 
 /// More threads than this only cost memory.
@@ -40,6 +41,9 @@ pub(crate) struct ReadingFlags {
     /// Only samples in these functions, or at these addresses
     #[arg(short = 'S', long, value_name = "NAME,...", help_heading = "Filters")]
     symbols: Vec<String>,
+
+    #[command(flatten)]
+    dlfilters: DlfilterFlags,
 
     /// Look for binaries under this folder; with ",flat", by their last name alone
     #[arg(long, value_name = "DIR", help_heading = "Names")]
@@ -77,7 +81,7 @@ pub(crate) struct ReadingFlags {
     jobs: Option<NonZeroUsize>,
     /// Say more about what is done, such as where names are looked for
     #[arg(short, long, action = ArgAction::Count)]
-    verbose: u8,
+    pub(crate) verbose: u8,
 }
 
 impl ReadingFlags {
@@ -89,6 +93,7 @@ impl ReadingFlags {
         );
         let mut options = Options::default();
         options.jobs = self.jobs;
+        options.dlfilters = self.dlfilters.0.clone();
 
         let selection = &mut options.selection;
         selection.time.clone_from(&self.time);

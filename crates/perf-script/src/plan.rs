@@ -46,8 +46,6 @@ const NEEDS: [(Fields, &str, SampleType, &str); 17] = [
 const DEFAULT_MAX_STACK: usize = 127;
 /// `PERF_COUNT_SW_BPF_OUTPUT`.
 const BPF_OUTPUT: u64 = 10;
-/// `PERF_COUNT_SW_PAGE_FAULTS`, and its minor and major halves.
-const PAGE_FAULTS: [u64; 3] = [2, 5, 6];
 
 impl Plan {
     pub(crate) fn new(recording: &Recording, options: &Options) -> Result<Self, Error> {
@@ -78,7 +76,7 @@ impl Plan {
                 fields,
                 label,
                 shows_stack: fields.contains(Fields::IP) && has_stack(event),
-                names_addr: class == Class::Software && PAGE_FAULTS.contains(&event.attr.config),
+                names_addr: event.addr_is_in_program(),
                 max_stack: options
                     .max_stack
                     .unwrap_or(DEFAULT_MAX_STACK.max(event.attr.sample_max_stack.into())),

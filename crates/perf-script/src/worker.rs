@@ -63,6 +63,12 @@ impl<'p> LineWriter<'p> {
 impl Worker for LineWriter<'_> {
     type Output = Text;
 
+    const PLACES_PRINTED_TEXT: bool = true;
+
+    fn printed_text(&mut self, printed: &[u8], text: &mut Text) {
+        text.bytes.text(printed);
+    }
+
     fn sample(&mut self, sample: &Sample<'_>, text: &mut Text) {
         let event = &self.plan.events[sample.event.index];
         let (fields, recorded) = (event.fields, sample.fields);

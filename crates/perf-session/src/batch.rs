@@ -1,5 +1,7 @@
 //! A unit of work: consecutive samples, with all that is needed to resolve them on any thread.
 
+use std::mem;
+
 use perfdata_format::{Block, RawRecord, Record};
 
 use crate::machine::Context;
@@ -20,6 +22,21 @@ pub(crate) struct Batch {
     contexts: Vec<Context>,
     items: Vec<Item>,
     weight: usize,
+    /// For each item, if native filters have seen the batch: its fate, and how much they had printed.
+    fates: Vec<(Fate, usize)>,
+    printed: Vec<u8>,
+    /// Whether the run ends with this batch.
+    pub(crate) is_last: bool,
+}
+
+/// What the filters made of a sample.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Fate {
+    Kept,
+    /// Turned down, but still part of the total.
+    Filtered,
+    /// Outside the chosen time or CPUs.
+    Unseen,
 }
 
 /// Where a record is, among the blocks of a batch.
@@ -81,44 +98,87 @@ impl Batch {
         output: &mut W::Output,
         mut damaged: impl FnMut(perfdata_format::Error),
     ) {
-        for &item in &self.items {
-            match item {
-                Item::Sample { place, context, event, period, user_chain } => {
-                    let Some(record) = self.record(place) else { continue };
-                    let parsed = record.parse_sample();
-                    // A sample is large, and is left where it was parsed.
-                    let Ok(fields) = &parsed else {
-                        parsed.err().into_iter().for_each(&mut damaged);
-                        continue;
-                    };
-                    let user_chain =
-                        user_chain.and_then(|place| match self.record(place)?.parse() {
-                            Ok(Record::DeferredCallchain(chain)) => Some(chain.callchain),
-                            _ => None,
-                        });
-                    let (event, context) =
-                        (&recording.events[event as usize], &self.contexts[context as usize]);
-                    let sample = Sample::new(event, fields, period, user_chain, context);
-                    if filter.keeps(&sample) {
-                        worker.sample(&sample, output);
-                    } else {
-                        worker.filtered_sample(&sample);
-                    }
+        let mut printed = 0;
+        for (index, &item) in self.items.iter().enumerate() {
+            let fate = self.fates.get(index).map(|&(fate, end)| {
+                if end > printed {
+                    worker.printed_text(&self.printed[printed..end], output);
                 }
-                Item::SideRecord { place, context } => {
-                    let record = self.record(place).and_then(|raw| {
-                        SideRecord::new(raw, recording, &self.contexts[context as usize])
-                    });
-                    if let Some(record) = record {
-                        worker.side_record(&record, output);
-                    }
+                printed = end;
+                fate
+            });
+            if let Item::SideRecord { place, context } = item {
+                let context = &self.contexts[context as usize];
+                if let Some(record) =
+                    self.record(place).and_then(|raw| SideRecord::new(raw, recording, context))
+                {
+                    worker.side_record(&record, output);
                 }
+                continue;
+            }
+            let shown = self.with_sample(item, recording, |sample| match fate {
+                Some(Fate::Unseen) => {}
+                Some(Fate::Kept) => worker.sample(sample, output),
+                None if filter.keeps(sample) => worker.sample(sample, output),
+                _ => worker.filtered_sample(sample),
+            });
+            if let Some(Err(error)) = shown {
+                damaged(error);
             }
         }
+        self.fates.clear();
+        self.printed.clear();
         self.blocks.clear();
         self.contexts.clear();
         self.items.clear();
         self.weight = 0;
+    }
+
+    /// Reads the symbols that a filter is likely to ask for, so that its thread need not.
+    pub(crate) fn resolve_ahead(&self, recording: &Recording) {
+        for &item in &self.items {
+            self.with_sample(item, recording, |sample| {
+                sample.locate(sample.ip()).and_then(|at| at.symbol()).is_some()
+            });
+        }
+    }
+
+    /// Has `judge` settle each item's fate, and add what was printed meanwhile. It gets no sample for
+    /// another record or a damaged one, and gives `None` to drop the rest.
+    pub(crate) fn screen(
+        &mut self,
+        recording: &Recording,
+        mut judge: impl FnMut(Option<&Sample<'_>>, &mut Vec<u8>) -> Option<Fate>,
+    ) {
+        let (mut fates, mut printed) = (mem::take(&mut self.fates), mem::take(&mut self.printed));
+        fates.extend(self.items.iter().map_while(|&item| {
+            let judged =
+                self.with_sample(item, recording, |sample| judge(Some(sample), &mut printed));
+            let fate = judged.and_then(Result::ok).unwrap_or_else(|| judge(None, &mut printed))?;
+            Some((fate, printed.len()))
+        }));
+        self.items.truncate(fates.len());
+        (self.fates, self.printed) = (fates, printed);
+    }
+
+    /// Passes the item to `visit` if it is a sample. A sample is large, so it stays where it is parsed.
+    #[inline]
+    fn with_sample<T>(
+        &self,
+        item: Item,
+        recording: &Recording,
+        visit: impl FnOnce(&Sample<'_>) -> T,
+    ) -> Option<Result<T, perfdata_format::Error>> {
+        let Item::Sample { place, context, event, period, user_chain } = item else { return None };
+        let parsed = self.record(place)?.parse_sample();
+        let Ok(fields) = &parsed else { return parsed.err().map(Err) };
+        let user_chain = user_chain.and_then(|place| match self.record(place)?.parse() {
+            Ok(Record::DeferredCallchain(chain)) => Some(chain.callchain),
+            _ => None,
+        });
+        let (event, context) =
+            (&recording.events[event as usize], &self.contexts[context as usize]);
+        Some(Ok(visit(&Sample::new(event, fields, period, user_chain, context))))
     }
 
     #[inline]

@@ -17,6 +17,9 @@ pub enum Error {
         "it does not say when its samples begin and end, so give --time in seconds, or save it to a file first"
     )]
     UnknownDuration,
+    /// A native filter could not be loaded, or returned an error.
+    #[error(transparent)]
+    Dlfilter(#[from] dlfilter_abi::host::Error),
     /// The caller's commit step failed.
     #[error("cannot write the output")]
     Output(#[source] io::Error),

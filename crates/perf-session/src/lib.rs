@@ -38,6 +38,7 @@
 //! ```
 
 mod batch;
+mod dlfilter;
 mod error;
 mod frames;
 mod machine;
@@ -52,6 +53,7 @@ mod summary;
 mod text;
 mod time_ranges;
 
+pub use dlfilter::Dlfilter;
 pub use error::Error;
 pub use machine::Dso;
 pub use pipeline::Worker;

@@ -5,10 +5,12 @@
 //! it. So no thread idles while there is work, and a batch stays in the cache of one CPU.
 
 use std::collections::BTreeMap;
-use std::io;
+use std::sync::mpsc::{self, Receiver, Sender};
 use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
+use std::{io, thread};
 
 use crate::batch::Batch;
+use crate::dlfilter::Chain;
 use crate::selection::Filter;
 use crate::sequencer::Sequencer;
 use crate::{Error, Recording, Sample, SideRecord, Summary};
@@ -18,6 +20,13 @@ pub trait Worker: Send {
     /// What it makes of one run of samples. The commit step gets these in order, and must leave
     /// each empty, as it is used again. A view that only adds things up needs none.
     type Output: Default + Send;
+
+    /// Whether it takes what native filters print, through [`printed_text`](Self::printed_text).
+    /// If not, that goes straight to standard output.
+    const PLACES_PRINTED_TEXT: bool = false;
+
+    /// Takes what native filters printed about the sample that comes next, or that they dropped.
+    fn printed_text(&mut self, _text: &[u8], _output: &mut Self::Output) {}
 
     /// Takes a selected sample.
     fn sample(&mut self, sample: &Sample<'_>, output: &mut Self::Output);
@@ -43,6 +52,14 @@ pub(crate) struct Pipeline<'s, O, C> {
     commit: Mutex<C>,
     state: Mutex<State<O>>,
     output_returned: Condvar,
+}
+
+/// Where a thread's batches meet the native filters.
+enum Screening<'c> {
+    None,
+    Here(&'c mut dyn FnMut(&mut Batch)),
+    /// Takes a ticket for each batch: where it will arrive, and where to send it back.
+    Elsewhere(Sender<(Receiver<Batch>, Sender<Batch>)>),
 }
 
 struct State<O> {
@@ -81,22 +98,20 @@ impl<'s, O: Default + Send, C: FnMut(&mut O) -> io::Result<()> + Send> Pipeline<
         }
     }
 
-    /// Runs each worker on a thread of its own, the first on this one.
-    pub(crate) fn run<W: Worker<Output = O>>(self, workers: &mut [W]) -> Result<Summary, Error> {
+    /// Runs each worker on a thread of its own. This thread runs the first, or else native filters.
+    pub(crate) fn run<W: Worker<Output = O>>(
+        self,
+        workers: &mut [W],
+        chain: Option<&mut Chain<'_>>,
+    ) -> Result<Summary, Error> {
         lock(&self.state).spare.resize_with(2 * workers.len(), O::default);
-        std::thread::scope(|scope| {
-            let (pipeline, mut workers) = (&self, workers.iter_mut());
-            let first = workers.next();
-            for worker in workers {
-                // The others do the work of a thread that cannot be started.
-                if let Err(error) =
-                    std::thread::Builder::new().spawn_scoped(scope, move || pipeline.work(worker))
-                {
-                    log::debug!("cannot start a thread: {error}");
-                }
+        match (chain, &mut *workers) {
+            (None, _) => self.work_on_all(workers),
+            (Some(chain), [only]) => {
+                self.work(only, Screening::Here(&mut |batch| chain.screen(batch)))
             }
-            first.into_iter().for_each(|worker| pipeline.work(worker));
-        });
+            (Some(chain), _) => self.serve(chain, workers),
+        }
 
         let state = self.state.into_inner().unwrap_or_else(PoisonError::into_inner);
         if let Some(failure) = state.failure {
@@ -109,17 +124,75 @@ impl<'s, O: Default + Send, C: FnMut(&mut O) -> io::Result<()> + Send> Pipeline<
         Ok(summary)
     }
 
-    fn work(&self, worker: &mut impl Worker<Output = O>) {
+    fn work_on_all<W: Worker<Output = O>>(&self, workers: &mut [W]) {
+        let Some((first, others)) = workers.split_first_mut() else { return };
+        thread::scope(|scope| {
+            for worker in others {
+                // The others do the work of a thread that cannot be started.
+                if let Err(error) = thread::Builder::new()
+                    .spawn_scoped(scope, || self.work(worker, Screening::None))
+                {
+                    log::debug!("cannot start a thread: {error}");
+                }
+            }
+            self.work(first, Screening::None);
+        });
+    }
+
+    /// Runs the filters here, on the batches that the workers send, in the order of their tickets.
+    fn serve<W: Worker<Output = O>>(&self, chain: &mut Chain<'_>, workers: &mut [W]) {
+        let (ticket_sender, tickets) = mpsc::channel();
+        thread::scope(|scope| {
+            for worker in workers {
+                let sender = ticket_sender.clone();
+                let work = move || self.work(worker, Screening::Elsewhere(sender));
+                if let Err(error) = thread::Builder::new().spawn_scoped(scope, work) {
+                    lock(&self.state).failure = Some(error);
+                }
+            }
+            drop(ticket_sender);
+            for (arrival, departure) in tickets {
+                let Ok(mut batch) = arrival.recv() else { break };
+                chain.screen(&mut batch);
+                departure.send(batch).ok();
+            }
+        });
+    }
+
+    /// Fills the batch and has any native filters see it, or gives `None` at the end.
+    fn next_batch(&self, mut batch: Batch, screening: &mut Screening<'_>) -> Option<Batch> {
+        let mut sequencer = lock(&self.sequencer);
+        if !sequencer.fill(&mut batch) {
+            return None;
+        }
+        match screening {
+            Screening::None => {}
+            Screening::Here(screen) => screen(&mut batch),
+            Screening::Elsewhere(tickets) => {
+                let ((sender, arrival), (departure, receiver)) = (mpsc::channel(), mpsc::channel());
+                // Holding the sequencer until now keeps the tickets in order.
+                tickets.send((arrival, departure)).ok()?;
+                drop(sequencer);
+                batch.resolve_ahead(self.recording);
+                sender.send(batch).ok()?;
+                return receiver.recv().ok();
+            }
+        }
+        Some(batch)
+    }
+
+    fn work(&self, worker: &mut impl Worker<Output = O>, mut screening: Screening<'_>) {
         // However one thread leaves, a panic included, nothing more will be read.
         let _stop = OnDrop(|| {
             lock(&self.state).is_stopped = true;
             self.output_returned.notify_all();
         });
         let mut batch = Batch::default();
-        while let Some(mut output) = self.spare_output() {
-            if !lock(&self.sequencer).fill(&mut batch) {
-                return;
-            }
+        while !batch.is_last
+            && let Some(mut output) = self.spare_output()
+        {
+            let Some(filled) = self.next_batch(batch, &mut screening) else { return };
+            batch = filled;
             batch.deliver(self.recording, self.filter, worker, &mut output, |error| {
                 lock(&self.state).damage.push(error)
             });

@@ -37,7 +37,15 @@ pub struct Event {
 /// `PERF_COUNT_SW_DUMMY`.
 const SOFTWARE_DUMMY: u64 = 9;
 
+/// `PERF_COUNT_SW_PAGE_FAULTS`, and its minor and major halves.
+const PAGE_FAULTS: [u64; 3] = [2, 5, 6];
+
 impl Event {
+    /// Whether the `addr` of its samples is an address in the program, which may have a name.
+    pub fn addr_is_in_program(&self) -> bool {
+        self.attr.kind == EventKind::SOFTWARE && PAGE_FAULTS.contains(&self.attr.config)
+    }
+
     /// Whether it takes no samples, and only carries the records of mappings and threads.
     pub fn is_dummy(&self) -> bool {
         self.attr.kind == EventKind::SOFTWARE && self.attr.config == SOFTWARE_DUMMY

@@ -7,10 +7,11 @@ use std::{fmt, io, thread};
 
 use perfdata_format::{Reader, RecordKind, SampleTimes};
 
+use crate::dlfilter::Chain;
 use crate::pipeline::Pipeline;
 use crate::selection::Filter;
 use crate::sequencer::Sequencer;
-use crate::{Error, RecordSource, Recording, Selection, Summary, TimeRanges, Worker};
+use crate::{Dlfilter, Error, RecordSource, Recording, Selection, Summary, TimeRanges, Worker};
 
 /// How to read a recording.
 #[derive(Clone, Debug, Default)]
@@ -18,6 +19,8 @@ use crate::{Error, RecordSource, Recording, Selection, Summary, TimeRanges, Work
 pub struct Options {
     /// Which samples to keep.
     pub selection: Selection,
+    /// Native filters, which a sample must pass too. They run on the thread that calls [`Session::run`].
+    pub dlfilters: Vec<Dlfilter>,
     /// Where to look for names.
     pub symbols: symbolizer::Options,
     /// How many threads to use. The default is one for each CPU.
@@ -84,8 +87,15 @@ impl Session {
             .map_or(1, NonZeroUsize::get);
         let mut workers: Vec<W> = std::iter::repeat_with(new_worker).take(jobs).collect();
 
+        let start =
+            || Chain::start(&options.dlfilters, W::PLACES_PRINTED_TEXT, &recording, &filter);
+        let mut chain = (!options.dlfilters.is_empty()).then(start).transpose()?;
         let sequencer = Sequencer::new(source, &recording, &filter, &options);
-        let summary = Pipeline::new(&recording, &filter, sequencer, commit).run(&mut workers)?;
+        let summary =
+            Pipeline::new(&recording, &filter, sequencer, commit).run(&mut workers, chain.as_mut());
+        let stopped = chain.map_or(Ok(()), Chain::stop);
+        let summary = summary?;
+        stopped?;
         summary.warn();
         Ok((summary, workers))
     }

@@ -65,6 +65,8 @@ impl Flags {
             if !self.reading.header && !self.quiet {
                 writeln!(out, "{HEADER_HINT}")?;
             }
+            // What native filters print goes straight to standard output.
+            out.flush()?;
             let summary = perf_report::write_flat(session, &self.options(), &mut out)?;
             self.reading.end(&recording, &summary);
             if summary.events.iter().all(|event| event.samples == 0) {

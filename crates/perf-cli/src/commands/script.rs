@@ -32,6 +32,9 @@ pub(crate) struct Flags {
     /// Show at most this many frames of a stack
     #[arg(long, value_name = "N")]
     max_stack: Option<usize>,
+    /// List the native filters that --dlfilter finds by name; -v adds their long descriptions
+    #[arg(long)]
+    list_dlfilters: bool,
     #[command(flatten)]
     reading: ReadingFlags,
     #[command(flatten)]
@@ -69,6 +72,12 @@ struct SideRecordFlags {
 
 impl Flags {
     pub(crate) fn run(self, global: &GlobalFlags) -> anyhow::Result<()> {
+        if self.list_dlfilters {
+            return Ok(crate::dlfilters::write_list(
+                self.reading.verbose > 0,
+                std::io::stdout().lock(),
+            )?);
+        }
         let options = self.options()?;
         let mut session_options = self.reading.options(global, false)?;
         session_options.side_records = self.side_records.kinds();

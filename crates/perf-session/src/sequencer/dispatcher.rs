@@ -9,12 +9,12 @@ use super::queue::HeldBlock;
 use crate::batch::{Batch, Item, Place};
 use crate::machine::Machine;
 use crate::selection::Filter;
-use crate::{Recording, Summary};
+use crate::{Options, Recording, Summary};
 
 pub(super) struct Dispatcher<'s> {
     recording: &'s Recording,
     filter: &'s Filter,
-    side_records: &'s [RecordKind],
+    options: &'s Options,
     machine: Machine,
     counter_deltas: CounterDeltas,
     deferred: Deferred,
@@ -27,13 +27,13 @@ impl<'s> Dispatcher<'s> {
     pub(super) fn new(
         recording: &'s Recording,
         filter: &'s Filter,
-        side_records: &'s [RecordKind],
+        options: &'s Options,
         machine: Machine,
     ) -> Self {
         Self {
             recording,
             filter,
-            side_records,
+            options,
             machine,
             counter_deltas: CounterDeltas::new(&recording.metadata),
             deferred: Deferred::default(),
@@ -110,8 +110,9 @@ impl<'s> Dispatcher<'s> {
         let (pid, tid) = (id.pid.unwrap_or(-1), id.tid.unwrap_or(-1));
         let is_guest = matches!(record.cpu_mode(), CpuMode::GUEST_KERNEL | CpuMode::GUEST_USER);
         self.summary.guest_samples += u64::from(is_guest);
-        let context = (!is_guest && self.filter.covers(id.time, id.cpu))
-            .then(|| self.context(pid, tid, batch));
+        // Early native filters see the samples of every time and CPU.
+        let is_wanted = self.filter.covers(id.time, id.cpu) || !self.options.dlfilters.is_empty();
+        let context = (!is_guest && is_wanted).then(|| self.context(pid, tid, batch));
 
         let mut add = |event: usize, period| {
             self.summary.events[event].samples += 1;
@@ -159,7 +160,7 @@ impl<'s> Dispatcher<'s> {
             }
             _ => {}
         }
-        if self.side_records.contains(&raw.kind()) && self.filter.covers_cpu(id.cpu) {
+        if self.options.side_records.contains(&raw.kind()) && self.filter.covers_cpu(id.cpu) {
             let (pid, tid) = crate::sample::subject(&record, &id);
             let context = self.context(pid, tid, batch);
             batch.push(Item::SideRecord { place, context }, raw);

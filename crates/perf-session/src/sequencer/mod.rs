@@ -45,7 +45,7 @@ impl<'s> Sequencer<'s> {
         Self {
             source,
             queue: Queue::default(),
-            dispatcher: Dispatcher::new(recording, filter, &options.side_records, machine),
+            dispatcher: Dispatcher::new(recording, filter, options, machine),
             side_records: &options.side_records,
             is_sorting: !options.file_order && (has_times || is_pipe),
             trusts_rounds: !matches!(recording.container, Container::Directory(_)),

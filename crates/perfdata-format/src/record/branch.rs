@@ -1,7 +1,7 @@
 //! The branch stack in a sample.
 
 use super::sample_id::optional;
-use crate::bytes::{Cursor, Encoder};
+use crate::bytes::{ByteOrder, Cursor, Encoder};
 use crate::{BranchSampleType, Words};
 
 /// The most recent branches, newest first.
@@ -85,6 +85,18 @@ impl<'a> BranchStack<'a> {
         })
     }
 
+    /// Each branch as the three words of this machine's `struct perf_branch_entry`.
+    pub fn native_entries(&self) -> impl Iterator<Item = [u64; 3]> + use<'a> {
+        let words = |entry: Words<'_>| {
+            [
+                entry.get(0).unwrap_or(0),
+                entry.get(1).unwrap_or(0),
+                flag_word(entry, ByteOrder::NATIVE),
+            ]
+        };
+        self.entries.chunks(ENTRY_WORDS).map(words)
+    }
+
     #[inline]
     pub(super) fn parse(body: &mut Cursor<'a>, options: BranchSampleType) -> Option<Self> {
         let count = body.u64()?;
@@ -104,12 +116,7 @@ impl<'a> BranchStack<'a> {
         }
         for entry in entries {
             entry.iter().take(2).for_each(|address| body.u64(address));
-            let (mut word, mut position) = (0, 0);
-            for (value, width) in flags(entry).into_iter().zip(FLAG_WIDTHS) {
-                word |= value << body.order.bit_field_shift(position, width);
-                position += width;
-            }
-            body.u64(word);
+            body.u64(flag_word(entry, body.order));
         }
         if options.contains(BranchSampleType::COUNTERS) {
             self.iter().for_each(|branch| body.u64(branch.counters.unwrap_or(0)));
@@ -124,4 +131,14 @@ fn flags(entry: Words<'_>) -> [u64; FLAG_WIDTHS.len()] {
         position += width;
         entry.order().bit_field(word, position - width, width)
     })
+}
+
+/// An entry's bit fields, as a machine of this byte order lays them out.
+fn flag_word(entry: Words<'_>, order: ByteOrder) -> u64 {
+    let (mut word, mut position) = (0, 0);
+    for (value, width) in flags(entry).into_iter().zip(FLAG_WIDTHS) {
+        word |= value << order.bit_field_shift(position, width);
+        position += width;
+    }
+    word
 }

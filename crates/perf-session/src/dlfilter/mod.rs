@@ -1,0 +1,121 @@
+//! Native filters (`--dlfilter`), which see every sample in order on one thread.
+//!
+//! They run between the sequencer and the workers, so a sample that they drop costs no more. What
+//! they print is kept with the batch, and so takes its place among the workers' output.
+
+mod answers;
+
+use std::ffi::{CString, OsString};
+use std::path::PathBuf;
+
+use answers::{Answers, Arrays};
+use dlfilter_abi::Verdict;
+use dlfilter_abi::host::{self, Capture, Stage};
+
+use crate::batch::{Batch, Fate};
+use crate::selection::Filter;
+use crate::{Recording, Sample};
+
+/// A shared object that chooses samples, as perf-dlfilter(1) describes. It is trusted native code.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Dlfilter {
+    /// Its path, or a bare name that is searched for as perf does.
+    pub file: PathBuf,
+    /// What its `args` callback gives.
+    pub arguments: Vec<OsString>,
+}
+
+impl Dlfilter {
+    /// A filter with no arguments.
+    pub fn new(file: impl Into<PathBuf>) -> Self {
+        Self { file: file.into(), arguments: Vec::new() }
+    }
+}
+
+/// Started filters. A sample must pass each.
+pub(crate) struct Chain<'s> {
+    filters: Vec<host::Filter>,
+    capture: Option<Capture>,
+    recording: &'s Recording,
+    built_in: &'s Filter,
+    /// Each event's name and attribute, as C takes them.
+    events: Vec<(CString, Vec<u8>)>,
+    arrays: Arrays,
+    failure: Option<host::Error>,
+}
+
+impl<'s> Chain<'s> {
+    pub(crate) fn start(
+        wanted: &[Dlfilter],
+        captures: bool,
+        recording: &'s Recording,
+        built_in: &'s Filter,
+    ) -> Result<Self, host::Error> {
+        let mut capture = captures.then(Capture::new);
+        let load = |filter: &Dlfilter| host::Filter::load(&filter.file, &filter.arguments);
+        let mut filters = wanted.iter().map(load).collect::<Result<Vec<_>, _>>()?;
+        filters.iter_mut().try_for_each(host::Filter::start)?;
+        capture.iter_mut().for_each(|capture| capture.set_active(true));
+        let events = recording.events.iter().map(|event| {
+            (CString::new(event.name.as_str()).unwrap_or_default(), event.attr.to_bytes())
+        });
+        Ok(Self {
+            filters,
+            capture,
+            recording,
+            built_in,
+            events: events.collect(),
+            arrays: Arrays::default(),
+            failure: None,
+        })
+    }
+
+    /// Settles the fate of each sample. A filter's error ends the batch there, and makes it the last.
+    pub(crate) fn screen(&mut self, batch: &mut Batch) {
+        let recording = self.recording;
+        batch.screen(recording, |sample, printed| {
+            if self.failure.is_some() {
+                return None;
+            }
+            let fate = sample.map_or(Ok(Fate::Kept), |sample| self.judge(sample));
+            self.capture.iter_mut().for_each(|capture| capture.take(printed));
+            Some(fate.unwrap_or_else(|error| {
+                self.failure = Some(error);
+                Fate::Unseen
+            }))
+        });
+        batch.is_last = self.failure.is_some();
+    }
+
+    /// Stops every filter, whatever has failed, and gives the first failure.
+    pub(crate) fn stop(mut self) -> Result<(), host::Error> {
+        self.capture.iter_mut().for_each(|capture| capture.set_active(false));
+        let stopped: Vec<_> = self.filters.iter_mut().map(host::Filter::stop).collect();
+        self.failure.take().map(Err).into_iter().chain(stopped).collect()
+    }
+
+    fn judge(&mut self, sample: &Sample<'_>) -> Result<Fate, host::Error> {
+        let (name, attr) = &self.events[sample.event.index];
+        let fields = self.arrays.fields(sample, name);
+        let (is_covered, is_selected) = (
+            self.built_in.covers(sample.fields.time, sample.fields.cpu),
+            self.built_in.keeps(sample),
+        );
+        let mut answers = Answers::new(sample, attr, !is_selected);
+        let mut passes = |stage| {
+            for filter in self.filters.iter_mut().filter(|filter| filter.has(stage)) {
+                if filter.filter(stage, &fields, &mut answers)? == Verdict::Drop {
+                    return Ok(false);
+                }
+            }
+            Ok::<_, host::Error>(true)
+        };
+        let is_kept = passes(Stage::Early)? && is_covered && is_selected && passes(Stage::Late)?;
+        Ok(match (is_kept, is_covered) {
+            (true, _) => Fate::Kept,
+            (false, true) => Fate::Filtered,
+            (false, false) => Fate::Unseen,
+        })
+    }
+}
