@@ -5,7 +5,7 @@ use std::io;
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 
 use perf_events::Counter;
-use perfdata_format::{Attr, AttrFlags, EventKind, SampleType};
+use perfdata_format::{Attr, AttrFlags, EventKind};
 use tracefs::{ProbePlace, Probes, Tracefs, Tracepoint};
 
 use crate::error::{Cause, Outcome};
@@ -126,21 +126,10 @@ impl Hooks {
     /// A uprobe's breakpoint is only in the processes that have an event on it, so others run at
     /// full speed.
     fn spread_to(&mut self, thread: u32) -> Result<()> {
-        for id in self.uprobes.clone() {
-            let mut attr = idle_event(id);
-            attr.flags |= AttrFlags::INHERIT;
-            // This stops the kernel from swapping the events of related tasks, after which one
-            // task's exit would take the breakpoint from another. It takes Linux 6.12.
-            attr.sample_type = SampleType::READ | SampleType::TID;
-            match Counter::open(&attr, perf_events::Scope::Thread { tid: thread, cpu: None }, None)
-            {
-                Ok(event) => self.events.push(event),
-                Err(_) if !std::fs::exists(format!("/proc/{thread}")).unwrap_or(true) => {}
-                Err(error) => {
-                    log::debug!("uprobes go into every process that maps their file: {error}");
-                    return self.spread_everywhere();
-                }
-            }
+        let any_cpu = map::cpus("online")?.iter().next().unwrap_or(0);
+        for &id in &self.uprobes {
+            let held = perf_events::hold_uprobe(id, &[thread], any_cpu);
+            self.events.extend(held.map_err(|cause| failed("start a uprobe", cause))?);
         }
         Ok(())
     }

@@ -31,6 +31,7 @@ mod pmu;
 mod ring;
 #[allow(unsafe_code)]
 mod sys;
+mod uprobe;
 mod workload;
 
 pub use cgroup::{Cgroup, CgroupError};
@@ -40,4 +41,5 @@ pub use host::{Host, HostError, KernelFeatures};
 pub use open_error::{OpenError, Refusal};
 pub use pmu::{Pmu, TermFormat};
 pub use ring::Ring;
+pub use uprobe::hold_uprobe;
 pub use workload::{Workload, WorkloadError};

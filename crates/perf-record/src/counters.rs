@@ -22,6 +22,7 @@ const FEWEST_PAGES: usize = 32;
 pub(crate) struct Counters {
     all: Vec<Opened>,
     buffers: Vec<Buffer>,
+    _uprobe_holds: Vec<Counter>,
 }
 
 #[derive(Debug)]
@@ -61,6 +62,7 @@ impl Counters {
         filters: &SampleFilters,
     ) -> Result<Self, Error> {
         raise_descriptor_limit();
+        let _uprobe_holds = crate::uprobes::hold(plan, threads);
         let asked: Vec<String> = plan.events().map(|event| event.name.clone()).collect();
         let (mut all, mut notes) = (Vec::new(), Vec::new());
         let (mut group, mut first_event) = (0, 0);
@@ -91,7 +93,7 @@ impl Counters {
         notes.sort();
         notes.dedup();
         notes.iter().for_each(|note| log::warn!("{note}"));
-        Ok(Self { all, buffers })
+        Ok(Self { all, buffers, _uprobe_holds })
     }
 
     fn of_event(&self, event: usize) -> impl Iterator<Item = &Counter> {

@@ -103,3 +103,13 @@ fn the_next_run_removes_a_killed_runs_probes_but_not_a_live_ones() {
     live.wait().assert_stderr_has("(9 samples)");
     assert!(left.len() == 1 && left[0].contains(":parse "), "{left:?}");
 }
+
+#[test]
+fn a_childs_exit_does_not_take_the_probe_from_its_parent() {
+    needs!(Need::Tracepoints, Need::CCompiler);
+    let scratch = harness::Scratch::new();
+    let program = scratch.copy_in(harness::workload("forker.c"));
+    let event = format!("uprobe:{}:hit", program.display());
+    scratch.perf_cli("record -o perf.data -e").arg(event).words("-- sh -c").arg(program).succeeds();
+    assert_eq!(scratch.perf_cli("script").succeeds().stdout.lines().count(), 40);
+}
