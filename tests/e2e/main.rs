@@ -2,6 +2,7 @@
 
 mod bpf_metadata;
 mod check;
+mod dlfilter;
 mod ebpf_objects;
 mod foreign_probes;
 mod list;

@@ -32,7 +32,7 @@ pub use outcome::Outcome;
 pub use peer::{Peer, with_tracefs};
 pub use running::Running;
 pub use scratch::Scratch;
-pub use workload::{HOT_CHAIN, HOT_TRACEPOINT, compile, workload};
+pub use workload::{HOT_CHAIN, HOT_TRACEPOINT, compile, dlfilter, workload};
 pub use workspace::{
     Profile, build_perf_cli, cargo, perf_cli, script, shared_dir, target_dir, workspace_dir,
 };

@@ -22,6 +22,13 @@ pub fn workload(file: &str) -> PathBuf {
     compile(compiler, file, flags)
 }
 
+/// Compiles a C file of `tests/workloads` into a shared object for `--dlfilter`.
+#[track_caller]
+pub fn dlfilter(file: &str) -> PathBuf {
+    let headers = workspace_dir().join("crates/dlfilter-abi/include");
+    compile("cc", file, &format!("-O2 -shared -fPIC -Wall -Wextra -I{}", headers.display()))
+}
+
 /// Like [`workload`], with any compiler that takes `FILE FLAGS -o OUTPUT`.
 ///
 /// The result is kept under `target/workloads` for as long as the file and the arguments stay the

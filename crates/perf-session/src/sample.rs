@@ -1,5 +1,7 @@
 //! What a worker is shown: a sample or another record, in the state that the machine was in.
 
+use std::path::PathBuf;
+
 use perfdata_format::{CpuMode, RawRecord, Record, SampleId, Words};
 use symbolizer::{Placement, RuntimeAddr, Symbol};
 
@@ -176,11 +178,19 @@ impl<'a> Location<'a> {
 
     /// The function or variable there. The first call for a file reads its symbols.
     pub fn symbol(&self) -> Option<Symbol<'a>> {
-        let placement = Placement {
-            start: RuntimeAddr(self.mapping.start),
-            file_offset: self.mapping.file_offset,
-        };
-        self.mapping.dso.module.symbol_at(placement, RuntimeAddr(self.address))
+        self.mapping.dso.module.symbol_at(self.placement(), RuntimeAddr(self.address))
+    }
+
+    pub(crate) fn source_line(&self) -> Option<(PathBuf, u32)> {
+        self.mapping.dso.module.source_line(self.placement(), RuntimeAddr(self.address))
+    }
+
+    pub(crate) fn read_code(&self, buffer: &mut [u8]) -> Option<usize> {
+        self.mapping.dso.module.read_code(self.placement(), RuntimeAddr(self.address), buffer)
+    }
+
+    fn placement(&self) -> Placement {
+        Placement { start: RuntimeAddr(self.mapping.start), file_offset: self.mapping.file_offset }
     }
 }
 

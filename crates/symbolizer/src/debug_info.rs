@@ -1,12 +1,15 @@
 //! What a module's DWARF says of an address.
 
-use std::path::PathBuf;
+use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use code_image::{Image, LinkAddr};
 use gimli::{EndianSlice, RunTimeEndian};
 
-type Context<'a> = addr2line::Context<EndianSlice<'a, RunTimeEndian>>;
+type Reader<'a> = EndianSlice<'a, RunTimeEndian>;
+type Context<'a> = addr2line::Context<Reader<'a>>;
 
 self_cell::self_cell!(
     struct Index {
@@ -32,7 +35,10 @@ impl DebugInfo {
     pub(crate) fn source_line(&self, address: LinkAddr) -> Option<(PathBuf, u32)> {
         self.look_up(|context| {
             let location = context.find_location(address.0).ok()??;
-            Some((location.file?.into(), location.line?))
+            let file = Path::new(location.file?);
+            let unit = context.find_dwarf_and_unit(address.0).skip_all_loads();
+            let stated = unit.and_then(|unit| relative_path(unit, file));
+            Some((stated.unwrap_or(file).to_owned(), location.line?))
         })
     }
 
@@ -49,6 +55,18 @@ impl DebugInfo {
         let index = index.as_ref()?.lock().unwrap_or_else(PoisonError::into_inner);
         index.with_dependent(|_, context| ask(context))
     }
+}
+
+/// perf leaves a file relative if the line table gives its directory so.
+fn relative_path<'p>(unit: gimli::UnitRef<'_, Reader<'_>>, file: &'p Path) -> Option<&'p Path> {
+    let below =
+        file.as_os_str().as_bytes().strip_prefix(unit.comp_dir?.slice())?.strip_prefix(b"/")?;
+    let below = Path::new(OsStr::from_bytes(below));
+    let parent = below.parent()?.as_os_str().as_bytes();
+    let mut directories = unit.line_program.as_ref()?.header().include_directories().iter();
+    directories
+        .any(|&name| unit.attr_string(name).is_ok_and(|name| name.slice() == parent))
+        .then_some(below)
 }
 
 fn read_context(image: &Image) -> Result<Context<'_>, Box<dyn std::error::Error>> {

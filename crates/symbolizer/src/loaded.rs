@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use code_image::{FileOffset, Image, Kallsyms, LinkAddr, RuntimeAddr, SymbolTable};
+use code_image::{BuildId, FileOffset, Image, Kallsyms, LinkAddr, RuntimeAddr, SymbolTable};
 
 use crate::debug_info::DebugInfo;
 use crate::{Placement, Problem};
@@ -18,6 +18,7 @@ pub(crate) struct Loaded {
 /// The ELF files of a module that has any.
 pub(crate) struct Files {
     pub(crate) image: Arc<Image>,
+    pub(crate) build_id: Option<BuildId>,
     pub(crate) debug_info: DebugInfo,
 }
 

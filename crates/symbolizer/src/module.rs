@@ -137,6 +137,11 @@ impl Module {
         Some(size)
     }
 
+    /// Its build ID as recorded, or else that of the file that was found.
+    pub fn build_id(&self) -> Option<&BuildId> {
+        self.build_id.as_ref().or_else(|| self.files()?.build_id.as_ref())
+    }
+
     /// Whether its code is 64-bit. Where there is no file to tell, it is taken to be.
     pub fn is_64_bit(&self) -> bool {
         self.files().is_none_or(|files| files.image.is_64_bit())

@@ -82,5 +82,5 @@ pub(crate) fn load_image(
     let loaded = Loaded::new(layout(Arc::clone(&image)), Names::Own(table), &source);
     let described = debug_file.filter(Image::has_debug_info).map(Arc::new);
     let debug_info = DebugInfo::new(described.unwrap_or_else(|| Arc::clone(&image)));
-    Ok(Loaded { files: Some(Files { image, debug_info }), ..loaded })
+    Ok(Loaded { files: Some(Files { build_id: image.build_id(), image, debug_info }), ..loaded })
 }

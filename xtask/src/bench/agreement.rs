@@ -58,6 +58,13 @@ pub(super) fn script_lines_agree(ours: &str, theirs: &str) -> bool {
     }
 }
 
+/// Compares lines of `resolving.filter.c`. The peers leave different PLT stubs and the vDSO without
+/// names, so the number of named samples may differ by 2%.
+pub(super) fn digests_agree(ours: &str, theirs: &str) -> bool {
+    let named = |line: &str| line.strip_suffix(" named")?.parse::<u64>().ok();
+    named(ours).zip(named(theirs)).map_or(ours == theirs, |(a, b)| a.abs_diff(b) <= b / 50)
+}
+
 /// A frame, `\tADDRESS NAME+OFFSET (FILE)`, or a flat sample, `... EVENT: ADDRESS NAME+OFFSET (FILE)`.
 struct Located<'a> {
     /// All before the name, or nothing for a frame.
@@ -155,6 +162,13 @@ mod tests {
         ] {
             assert!(!script_lines_agree(line, &line.replace(from, to)), "{to}");
         }
+    }
+
+    #[test]
+    fn digests_must_be_equal_and_names_nearly_as_many() {
+        assert!(digests_agree("1010 named", "1000 named"));
+        assert!(!digests_agree("900 named", "1000 named"));
+        assert!(!digests_agree("9 samples, digest a1", "9 samples, digest a2"));
     }
 
     #[test]

@@ -49,6 +49,7 @@ impl Contender {
         let mut command = Command::new(&self.program);
         isolate(&mut command, home.path())
             .args(row.command.split_whitespace())
+            .args(row.filter.map(harness::dlfilter))
             .args(self.extra_flags)
             .arg("-i")
             .arg(recording)

@@ -2,7 +2,7 @@
 
 use harness::{Need, compile, workload, workspace_dir};
 
-use super::agreement::script_lines_agree;
+use super::agreement::{digests_agree, script_lines_agree};
 use super::recording::{Recording, Workload};
 
 /// One job, done by us and by each peer.
@@ -12,23 +12,40 @@ pub(super) struct Row {
     pub(super) recording: &'static Recording,
     /// The subcommand and its flags, without the input.
     pub(super) command: &'static str,
+    /// A file of `tests/workloads`, which is compiled and given as the last flag's value.
+    pub(super) filter: Option<&'static str>,
     /// Whether a line of ours says the same as a peer's.
     pub(super) lines_agree: fn(&str, &str) -> bool,
 }
 
 pub(super) const ROWS: &[Row] = &[
-    Row { name: "flat", recording: &FLAT, command: "script", lines_agree: script_lines_agree },
+    Row {
+        name: "flat",
+        recording: &FLAT,
+        command: "script",
+        filter: None,
+        lines_agree: script_lines_agree,
+    },
     Row {
         name: "chains",
         recording: &CHAINS,
         command: "script --no-inline",
+        filter: None,
         lines_agree: script_lines_agree,
     },
     Row {
         name: "tracepoints",
         recording: &TRACEPOINTS,
         command: "script",
+        filter: None,
         lines_agree: script_lines_agree,
+    },
+    Row {
+        name: "dlfilter",
+        recording: &FLAT,
+        command: "script --dlfilter",
+        filter: Some("resolving.filter.c"),
+        lines_agree: digests_agree,
     },
 ];
 

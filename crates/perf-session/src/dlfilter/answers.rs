@@ -1,14 +1,22 @@
 //! A sample as a native filter sees it, and the answers to its callbacks.
 
 use std::ffi::CStr;
+use std::os::unix::ffi::OsStrExt;
+use std::path::PathBuf;
 
 use dlfilter_abi::host::{self, Query, Resolver};
-use perfdata_format::CpuMode;
+use iced_x86::{Decoder, DecoderOptions};
+use perfdata_format::{Attr, CpuMode};
 
 use crate::{Frame, Sample};
 
 /// `PERF_RECORD_MISC_EXACT_IP`.
 const MISC_EXACT_IP: u16 = 1 << 14;
+/// "Not available" in each part of a `perf_mem_data_src`.
+const NO_DATA_SOURCE: u64 = 0x1e_0508_0021;
+/// Where no mapping says whose an address is, those from here on are taken for the kernel's.
+const UPPER_HALF: u64 = 1 << 63;
+const LONGEST_X86_INSTRUCTION: usize = 15;
 
 /// A sample's arrays, aligned and in this machine's byte order.
 #[derive(Default)]
@@ -41,7 +49,7 @@ impl Arrays {
             (weight.value, weight.var2, weight.var3);
         fields.transaction = recorded.transaction.unwrap_or(0);
         fields.cpu = recorded.cpu.map_or(-1, |cpu| cpu as i32);
-        fields.data_src = recorded.data_src.unwrap_or(0);
+        fields.data_src = recorded.data_src.unwrap_or(NO_DATA_SOURCE);
         fields.phys_addr = recorded.phys_addr.unwrap_or(0);
         fields.data_page_size = recorded.data_page_size.unwrap_or(0);
         fields.code_page_size = recorded.code_page_size.unwrap_or(0);
@@ -58,29 +66,54 @@ impl Arrays {
     }
 }
 
+/// With the size that the recording states, by which a filter tells which fields there are.
+pub(super) fn attr_as_recorded(attr: &Attr) -> Vec<u8> {
+    let mut bytes = attr.to_bytes();
+    bytes[4..8].copy_from_slice(&attr.size.to_ne_bytes());
+    bytes
+}
+
 pub(super) struct Answers<'a> {
     sample: &'a Sample<'a>,
     attr: &'a [u8],
     /// Whether a built-in filter of threads, files or functions will drop the sample.
     is_filtered: bool,
+    is_x86: bool,
+    /// The last answers, which the host borrows.
+    code: [u8; LONGEST_X86_INSTRUCTION],
+    source_file: PathBuf,
 }
 
 impl<'a> Answers<'a> {
-    pub(super) fn new(sample: &'a Sample<'a>, attr: &'a [u8], is_filtered: bool) -> Self {
-        Self { sample, attr, is_filtered }
+    pub(super) fn new(
+        sample: &'a Sample<'a>,
+        attr: &'a [u8],
+        is_filtered: bool,
+        is_x86: bool,
+    ) -> Self {
+        Self {
+            sample,
+            attr,
+            is_filtered,
+            is_x86,
+            code: Default::default(),
+            source_file: PathBuf::new(),
+        }
     }
 
     fn describe(&self, frame: Frame) -> host::Location<'a> {
         let mut answer = host::Location::default();
         answer.addr = frame.address;
-        answer.is_kernel_ip = frame.mode == CpuMode::KERNEL;
+        answer.is_kernel_ip = frame.mode == CpuMode::KERNEL || frame.address >= UPPER_HALF;
         let Some(location) = self.sample.locate(frame) else { return answer };
         answer.addr = location.file_offset();
         answer.dso = Some(location.dso().name());
-        answer.build_id = location.dso().build_id_bytes();
+        answer.build_id = location.dso().module.build_id().map_or(&[], |id| id.as_bytes());
+        answer.is_64_bit = location.dso().module.is_64_bit();
         if let Some(symbol) = location.symbol() {
             let offset = frame.address.wrapping_sub(symbol.start.0);
             answer.symbol = Some(symbol.name);
+            answer.sym_binding = symbol.binding;
             answer.symoff = offset as u32;
             answer.sym_start = answer.addr.wrapping_sub(offset);
             answer.sym_end = answer.sym_start.wrapping_add(symbol.size);
@@ -108,18 +141,24 @@ impl Resolver for Answers<'_> {
     }
 
     fn instruction(&mut self) -> Option<&[u8]> {
-        None
+        let location = self.sample.locate(self.sample.ip()).filter(|_| self.is_x86)?;
+        let size = location.read_code(&mut self.code)?;
+        let bits = if location.dso().module.is_64_bit() { 64 } else { 32 };
+        let instruction = Decoder::new(bits, &self.code[..size], DecoderOptions::NONE).decode();
+        (!instruction.is_invalid()).then(|| &self.code[..instruction.len()])
     }
 
     fn source_line(&mut self) -> Option<(&[u8], u32)> {
-        None
+        let (file, line) = self.sample.locate(self.sample.ip())?.source_line()?;
+        self.source_file = file;
+        Some((self.source_file.as_os_str().as_bytes(), line))
     }
 
     fn attr(&self) -> &[u8] {
         self.attr
     }
 
-    fn object_code(&mut self, _address: u64, _buffer: &mut [u8]) -> Option<usize> {
-        None
+    fn object_code(&mut self, address: u64, buffer: &mut [u8]) -> Option<usize> {
+        self.sample.locate(self.sample.frame_at(address))?.read_code(buffer)
     }
 }

@@ -8,7 +8,7 @@ mod answers;
 use std::ffi::{CString, OsString};
 use std::path::PathBuf;
 
-use answers::{Answers, Arrays};
+use answers::{Answers, Arrays, attr_as_recorded};
 use dlfilter_abi::Verdict;
 use dlfilter_abi::host::{self, Capture, Stage};
 
@@ -42,6 +42,7 @@ pub(crate) struct Chain<'s> {
     /// Each event's name and attribute, as C takes them.
     events: Vec<(CString, Vec<u8>)>,
     arrays: Arrays,
+    is_x86: bool,
     failure: Option<host::Error>,
 }
 
@@ -58,7 +59,7 @@ impl<'s> Chain<'s> {
         filters.iter_mut().try_for_each(host::Filter::start)?;
         capture.iter_mut().for_each(|capture| capture.set_active(true));
         let events = recording.events.iter().map(|event| {
-            (CString::new(event.name.as_str()).unwrap_or_default(), event.attr.to_bytes())
+            (CString::new(event.name.as_str()).unwrap_or_default(), attr_as_recorded(&event.attr))
         });
         Ok(Self {
             filters,
@@ -67,6 +68,10 @@ impl<'s> Chain<'s> {
             built_in,
             events: events.collect(),
             arrays: Arrays::default(),
+            is_x86: matches!(
+                recording.metadata.features.arch.as_deref(),
+                Some("x86_64" | "i386" | "i486" | "i586" | "i686")
+            ),
             failure: None,
         })
     }
@@ -102,7 +107,7 @@ impl<'s> Chain<'s> {
             self.built_in.covers(sample.fields.time, sample.fields.cpu),
             self.built_in.keeps(sample),
         );
-        let mut answers = Answers::new(sample, attr, !is_selected);
+        let mut answers = Answers::new(sample, attr, !is_selected, self.is_x86);
         let mut passes = |stage| {
             for filter in self.filters.iter_mut().filter(|filter| filter.has(stage)) {
                 if filter.filter(stage, &fields, &mut answers)? == Verdict::Drop {

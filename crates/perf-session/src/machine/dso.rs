@@ -49,10 +49,6 @@ impl Dso {
         self.build_id
     }
 
-    pub(crate) fn build_id_bytes(&self) -> &[u8] {
-        self.build_id.as_ref().map_or(&[], BuildId::as_bytes)
-    }
-
     /// Whether it is an object file, so that an offset in it means something.
     pub fn is_file(&self) -> bool {
         self.is_file
