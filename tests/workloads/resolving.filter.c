@@ -1,7 +1,7 @@
 /* A filter that resolves every sample, keeps none, and prints a digest of the answers at the end.
  * Names are left out of it, because versions of perf spell C++ names and PLT stubs differently.
  */
-#include <perf_dlfilter.h>
+#include <perf/perf_dlfilter.h>
 #include <stdio.h>
 #include <string.h>
 

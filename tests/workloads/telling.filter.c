@@ -5,7 +5,7 @@
  *   fail-start, fail-early, fail, fail-stop   return -5 there (from the third sample)
  */
 #include <linux/perf_event.h>
-#include <perf_dlfilter.h>
+#include <perf/perf_dlfilter.h>
 #include <stdio.h>
 #include <string.h>
 
