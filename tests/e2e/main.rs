@@ -3,6 +3,7 @@
 mod bpf_metadata;
 mod check;
 mod dlfilter;
+mod dlfilter_examples;
 mod ebpf_objects;
 mod foreign_probes;
 mod list;

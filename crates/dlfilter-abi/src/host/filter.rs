@@ -89,7 +89,7 @@ impl Filter {
         self.start()?;
         let code = self.instance.filter(stage, sample, resolver);
         self.check(stage.function(), code)?;
-        Ok(if code == 0 { Verdict::Keep } else { Verdict::Drop })
+        Ok(Verdict::keep_if(code == 0))
     }
 
     fn check(&self, function: &'static str, code: c_int) -> Result<(), Error> {
