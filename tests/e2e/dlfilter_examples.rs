@@ -19,20 +19,20 @@ fn build_examples(scratch: &Scratch) -> [PathBuf; 2] {
 /// Records work on a main thread and under `thread_main`, in a file that every perf reads.
 fn record(scratch: &Scratch) {
     scratch.copy_in(workload("hot.c"));
-    let record = scratch.perf_cli("record -g -e cpu-clock:u -- sh -c");
+    let record = scratch.perf_cli("record -g --no-bpf-event -e cpu-clock:u -- sh -c");
     record.arg("./hot --millis 50; ./hot --millis 50 --thread").succeeds();
 }
 
 /// Each example must print just those samples of the unfiltered text that show `thread_main`.
 fn check(scratch: &Scratch, script: impl Fn() -> harness::Command) {
-    let all = script().reads().stdout;
+    let all = script().succeeds().stdout;
     let samples: Vec<_> = all.split_inclusive("\n\n").collect();
     let kept: Vec<_> = samples.iter().copied().filter(|it| it.contains(" thread_main\n")).collect();
     assert!(!kept.is_empty() && kept.len() < samples.len(), "{all}");
     let expected = format!("{}# kept {} of {} samples\n", kept.concat(), kept.len(), samples.len());
     for example in build_examples(scratch) {
         let filtered = || script().arg("--dlfilter").arg(&example);
-        let output = filtered().words("--dlarg thread_main").reads().stdout;
+        let output = filtered().words("--dlarg thread_main").succeeds().stdout;
         assert_eq!(output, expected, "{}", example.display());
         filtered().fails().assert_stderr_has("name one function with --dlarg");
     }

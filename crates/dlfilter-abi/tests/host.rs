@@ -74,13 +74,15 @@ fn one_file_is_two_filters_and_each_stops_once_even_after_an_error() {
 }
 
 #[test]
-fn a_filter_that_fails_to_start_is_not_stopped() {
+fn a_filter_that_fails_to_start_is_stopped_once() {
     needs!(Need::CCompiler);
     let scratch = Scratch::new();
     let file = build(&scratch, LOGGING, "-shared");
-    let error = load_logging(&scratch, &file, "log", "-22").start().unwrap_err().to_string();
-    assert!(error.contains("start: Invalid argument"), "{error}");
-    assert_eq!(scratch.read("log"), b"start unresolved\n");
+    for code in ["-22", "22"] {
+        let error = load_logging(&scratch, &file, "log", code).start().unwrap_err().to_string();
+        assert!(error.contains("start: Invalid argument"), "{error}");
+        assert_eq!(scratch.read("log"), b"start unresolved\nstop\n");
+    }
 }
 
 #[test]

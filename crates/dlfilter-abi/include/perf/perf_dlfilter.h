@@ -116,7 +116,7 @@ struct perf_dlfilter_fns {
 
 /* Called first. The others receive what it stores in *data. */
 int start(void **data, void *ctx);
-/* Called last. */
+/* Called last, even if start failed. */
 int stop(void *data, void *ctx);
 /* Called before the built-in filters. 0 keeps the sample and 1 drops it. */
 int filter_event_early(void *data, const struct perf_dlfilter_sample *sample, void *ctx);

@@ -53,15 +53,21 @@ impl Filter {
     }
 
     /// Calls `start`, unless the filter is running, and flushes C's `stdout`.
+    ///
+    /// As in perf, any result but 0 is a failure, and `stop` is called after it.
     pub fn start(&mut self) -> Result<(), Error> {
         if self.running {
             return Ok(());
         }
         let code = self.instance.start();
         flush_stdout();
-        self.check("start", code)?;
         self.running = true;
-        Ok(())
+        if code == 0 {
+            return Ok(());
+        }
+        // The first error is the one to report.
+        let _ = self.stop();
+        Err(self.failure("start", code))
     }
 
     /// Calls `stop`, if the filter is running, and flushes C's `stdout`.
@@ -93,10 +99,11 @@ impl Filter {
     }
 
     fn check(&self, function: &'static str, code: c_int) -> Result<(), Error> {
-        if code >= 0 {
-            return Ok(());
-        }
-        Err(Error::Failed { path: self.path.clone(), function, errno: code.saturating_neg() })
+        if code < 0 { Err(self.failure(function, code)) } else { Ok(()) }
+    }
+
+    fn failure(&self, function: &'static str, code: c_int) -> Error {
+        Error::Failed { path: self.path.clone(), function, errno: code.saturating_abs() }
     }
 }
 
