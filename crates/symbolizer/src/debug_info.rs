@@ -5,7 +5,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
-use code_image::{Image, LinkAddr};
+use code_image::{Image, LinkAddr, NameStyle};
 use gimli::{EndianSlice, RunTimeEndian};
 
 type Reader<'a> = EndianSlice<'a, RunTimeEndian>;
@@ -18,6 +18,18 @@ self_cell::self_cell!(
         dependent: Context,
     }
 );
+
+/// A function, inlined or not, and the place in it that an address stands for.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct SourceFrame {
+    /// The function's name, demangled unless the options say otherwise.
+    pub name: Option<String>,
+    /// The source file.
+    pub file: Option<PathBuf>,
+    /// The line of the instruction, or in an outer frame that of the inlined call.
+    pub line: Option<u32>,
+}
 
 /// The DWARF of one file. Its units are listed by the first lookup, and each is read by the first
 /// lookup that falls in it.
@@ -39,6 +51,30 @@ impl DebugInfo {
             let unit = context.find_dwarf_and_unit(address.0).skip_all_loads();
             let stated = unit.and_then(|unit| relative_path(unit, file));
             Some((stated.unwrap_or(file).to_owned(), location.line?))
+        })
+    }
+
+    pub(crate) fn source_frames(
+        &self,
+        address: LinkAddr,
+        style: NameStyle,
+    ) -> Option<Vec<SourceFrame>> {
+        self.look_up(|context| {
+            let unit = context.find_dwarf_and_unit(address.0).skip_all_loads()?;
+            let mut found = context.find_frames(address.0).skip_all_loads().ok()?;
+            let mut frames = Vec::new();
+            while let Some(frame) = found.next().ok()? {
+                let name = frame.function.map(|function| {
+                    let demangled = (style == NameStyle::Demangled)
+                        .then(|| code_image::demangle(&function.name));
+                    demangled.flatten().unwrap_or_else(|| function.name.to_string_lossy().into())
+                });
+                let (file, line) = frame.location.map(|it| (it.file, it.line)).unwrap_or_default();
+                let file =
+                    file.map(Path::new).map(|it| relative_path(unit, it).unwrap_or(it).into());
+                frames.push(SourceFrame { name, file, line });
+            }
+            Some(frames)
         })
     }
 

@@ -35,6 +35,7 @@ mod symbolizer;
 mod user;
 
 pub use code_image::{BuildId, LinkAddr, RuntimeAddr};
+pub use debug_info::SourceFrame;
 pub use module::{Module, Origin, Placement, Symbol};
 pub use options::{Options, RecordedSystem};
 pub use problem::Problem;

@@ -6,7 +6,7 @@ use code_image::{BuildId, LinkAddr, RuntimeAddr};
 
 use crate::loaded::{Files, Layout, Loaded, Names};
 use crate::search::Search;
-use crate::{Problem, kernel, user};
+use crate::{Problem, SourceFrame, kernel, user};
 
 /// What a mapping holds.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -121,6 +121,15 @@ impl Module {
         address: RuntimeAddr,
     ) -> Option<(PathBuf, u32)> {
         self.files()?.debug_info.source_line(self.link_address(placement, address)?)
+    }
+
+    /// The functions that the instruction at `address` belongs to, innermost first. All but the last
+    /// were inlined. There are none where no DWARF describes the address.
+    pub fn source_frames(&self, placement: Placement, address: RuntimeAddr) -> Vec<SourceFrame> {
+        let found = self.files().zip(self.link_address(placement, address));
+        found
+            .and_then(|(files, address)| files.debug_info.source_frames(address, self.search.style))
+            .unwrap_or_default()
     }
 
     /// Copies what the module's file holds at `address`, and returns how many bytes that was: fewer
