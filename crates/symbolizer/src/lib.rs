@@ -32,6 +32,7 @@ mod options;
 mod problem;
 mod search;
 mod symbolizer;
+mod unwind;
 mod user;
 
 pub use code_image::{BuildId, LinkAddr, RuntimeAddr};
@@ -40,3 +41,4 @@ pub use module::{Module, Origin, Placement, Symbol};
 pub use options::{Options, RecordedSystem};
 pub use problem::Problem;
 pub use symbolizer::Symbolizer;
+pub use unwind::{Mappings, StackEnd, Unwinder, UnwoundFrame};

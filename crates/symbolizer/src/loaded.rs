@@ -6,6 +6,7 @@ use std::sync::Arc;
 use code_image::{BuildId, FileOffset, Image, Kallsyms, LinkAddr, RuntimeAddr, SymbolTable};
 
 use crate::debug_info::DebugInfo;
+use crate::unwind::Tables;
 use crate::{Placement, Problem};
 
 pub(crate) struct Loaded {
@@ -20,6 +21,7 @@ pub(crate) struct Files {
     pub(crate) image: Arc<Image>,
     pub(crate) build_id: Option<BuildId>,
     pub(crate) debug_info: DebugInfo,
+    pub(crate) unwind_tables: Tables,
 }
 
 impl Loaded {

@@ -6,6 +6,7 @@ use code_image::{BuildId, LinkAddr, RuntimeAddr};
 
 use crate::loaded::{Files, Layout, Loaded, Names};
 use crate::search::Search;
+use crate::unwind::Tables;
 use crate::{Problem, SourceFrame, kernel, user};
 
 /// What a mapping holds.
@@ -167,6 +168,15 @@ impl Module {
     /// The file that the names came from.
     pub fn symbol_source(&self) -> Option<&Path> {
         self.loaded().ok()?.source.as_deref()
+    }
+
+    pub(crate) fn unwind_tables(&self) -> Option<&Tables> {
+        Some(&self.files()?.unwind_tables)
+    }
+
+    /// Whether its code came from an ELF file, found or not.
+    pub(crate) fn is_from_file(&self) -> bool {
+        matches!(self.origin, Origin::File(_) | Origin::Vdso)
     }
 
     fn files(&self) -> Option<&Files> {

@@ -11,6 +11,7 @@ use probe_resolver::Architecture;
 use crate::debug_info::DebugInfo;
 use crate::loaded::{Files, Layout, Loaded, Names};
 use crate::search::{Search, first_success, open_build};
+use crate::unwind::Tables;
 use crate::{Problem, host};
 
 pub(crate) fn load_file(
@@ -80,7 +81,12 @@ pub(crate) fn load_image(
     };
     let image = Arc::new(image);
     let loaded = Loaded::new(layout(Arc::clone(&image)), Names::Own(table), &source);
-    let described = debug_file.filter(Image::has_debug_info).map(Arc::new);
+    let debug_file = debug_file.map(Arc::new);
+    let unwind_tables = Tables::new(&image, debug_file.as_ref());
+    let described = debug_file.filter(|debug_file| debug_file.has_debug_info());
     let debug_info = DebugInfo::new(described.unwrap_or_else(|| Arc::clone(&image)));
-    Ok(Loaded { files: Some(Files { build_id: image.build_id(), image, debug_info }), ..loaded })
+    Ok(Loaded {
+        files: Some(Files { build_id: image.build_id(), image, debug_info, unwind_tables }),
+        ..loaded
+    })
 }

@@ -1,0 +1,61 @@
+use super::{Architecture, Cfa, Code, Layout, Rule};
+
+pub(super) struct X86_64;
+
+const LAYOUT: Layout = Layout {
+    elf_machine: 62,
+    vendor: gimli::Vendor::Default,
+    // rax, rdx, rcx, rbx, rsi, rdi, rbp, rsp, r8 to r15, rip
+    sampled: &[0, 3, 2, 1, 4, 5, 6, 7, 16, 17, 18, 19, 20, 21, 22, 23, 8],
+    sampled_pc: 8,
+    sp: 7,
+    fp: 6,
+    pc: Some(16),
+    link: None,
+    link_numbers: &[],
+    cfa_above_sp: 0,
+    has_floating_record: false,
+};
+
+const ENDBR64: &[u8] = &[0xf3, 0x0f, 0x1e, 0xfa];
+
+impl Architecture for X86_64 {
+    fn layout(&self) -> &'static Layout {
+        &LAYOUT
+    }
+
+    fn frame_pointer_rule(&self) -> Rule {
+        super::frame_record(&LAYOUT)
+    }
+
+    fn is_return_instruction(&self, code: Code<'_>) -> bool {
+        matches!(code.at(0), [0xc3, ..] | [0xf3, 0xc3, ..])
+    }
+
+    fn partial_frame_rule(&self, code: Code<'_>) -> Option<Rule> {
+        let next = code.at(0);
+        let pushed = match (code.offset_in(".plt"), next.strip_prefix(ENDBR64).unwrap_or(next)) {
+            // To bind a function, its stub pushes a number and jumps to the first stub, which
+            // pushes another.
+            (Some(0), [0xff, 0x35, ..]) => 1,
+            (Some(6), [0xff, 0x25, ..] | [0xf2, 0xff, 0x25, ..]) => 2,
+            (Some(_), [0xe9, ..] | [0xf2, 0xe9, ..]) => 1,
+            // push %rbp; mov %rsp,%rbp
+            (None, [0x55, 0x48, 0x89, 0xe5, ..]) => 0,
+            (None, [0x48, 0x89, 0xe5, ..]) if code.at(-1).starts_with(&[0x55]) => 1,
+            _ => return None,
+        };
+        Some(Rule { cfa: Cfa::Register(LAYOUT.sp, 8 + 8 * pushed), ..self.entry_rule() })
+    }
+
+    fn signal_rule(&self, code: Code<'_>) -> Option<Rule> {
+        // mov $__NR_rt_sigreturn,%rax; syscall
+        const TRAMPOLINE: &[u8] = &[0x48, 0xc7, 0xc0, 0x0f, 0, 0, 0, 0x0f, 0x05];
+        // The order of `struct sigcontext`, which starts 40 bytes into `struct ucontext`.
+        const SAVED: [u8; 16] = [8, 9, 10, 11, 12, 13, 14, 15, 5, 4, 6, 3, 1, 0, 2, 7];
+        // In the system call, the address is already past the trampoline and its table.
+        let is_in_call = code.at(-9).starts_with(TRAMPOLINE);
+        (is_in_call || [0, -7].into_iter().any(|start| code.at(start).starts_with(TRAMPOLINE)))
+            .then(|| super::signal_frame(&LAYOUT, 40, SAVED, 168))
+    }
+}

@@ -1,0 +1,83 @@
+//! Chooses the rule for an address, from the tables and from the instructions there.
+
+use code_image::{FileOffset, Image, LinkAddr};
+
+use super::arch::Architecture;
+use super::rule::{Recovery, Rule};
+use super::{StackEnd, Tables};
+
+/// The instructions around the one at which a frame continues.
+#[derive(Clone, Copy)]
+pub(super) struct Code<'a> {
+    image: &'a Image,
+    address: u64,
+}
+
+impl<'a> Code<'a> {
+    /// The bytes from `distance` past that instruction's start.
+    pub(super) fn at(self, distance: i64) -> &'a [u8] {
+        let address = LinkAddr(self.address.wrapping_add_signed(distance));
+        self.image.bytes_at(address).unwrap_or_default()
+    }
+
+    /// The little-endian instruction that is `count` further on, where each has four bytes.
+    pub(super) fn instruction(self, count: i64) -> Option<u32> {
+        self.at(4 * count).first_chunk().copied().map(u32::from_le_bytes)
+    }
+
+    pub(super) fn offset_in(self, section: &str) -> Option<u64> {
+        let range = self.image.section_range(section)?;
+        range.contains(&self.address).then(|| self.address - range.start)
+    }
+
+    fn is_in_plt(self) -> bool {
+        [".plt", ".plt.sec", ".plt.got", ".iplt"].iter().any(|name| self.offset_in(name).is_some())
+    }
+
+    /// Whether this is the first function of a process, which in the dynamic loader has no table.
+    fn is_at_entry_point(self) -> bool {
+        const E_ENTRY: FileOffset = FileOffset(24);
+        const LONGEST_START: u64 = 96;
+        let entry = self.image.link_address(E_ENTRY).and_then(|field| self.image.word_at(field));
+        entry.is_some_and(|entry| entry != 0 && self.address.wrapping_sub(entry) < LONGEST_START)
+    }
+}
+
+/// The rule at `address`, which for a return address is that of the byte before it.
+pub(super) fn find_rule(
+    architecture: &dyn Architecture,
+    tables: &Tables,
+    address: LinkAddr,
+    is_return: bool,
+    starts_function: &dyn Fn() -> bool,
+) -> Result<Rule, StackEnd> {
+    let layout = architecture.layout();
+    if tables.image().machine().0 != layout.elf_machine {
+        return Err(StackEnd::BinaryMissing);
+    }
+    let code = Code { image: tables.image(), address: address.0.wrapping_add(is_return.into()) };
+    if let Some(rule) = architecture.signal_rule(code) {
+        return Ok(rule);
+    }
+    // Some compilers leave epilogues out of their tables.
+    if !is_return && architecture.is_return_instruction(code) {
+        return Ok(architecture.entry_rule());
+    }
+    match tables.rule(layout, address) {
+        // The call overwrote that register, so this is assembly with an empty table.
+        Ok(Rule { return_address: Recovery::In(slot), .. })
+            if is_return && [layout.link, layout.pc].contains(&Some(slot)) => {}
+        Err(StackEnd::NoUnwindTable) => {}
+        found => return found,
+    }
+    if is_return {
+        if code.is_at_entry_point() {
+            return Err(StackEnd::Complete);
+        }
+    } else if let Some(rule) = architecture.partial_frame_rule(code) {
+        return Ok(rule);
+    } else if code.is_in_plt() || starts_function() {
+        return Ok(architecture.entry_rule());
+    }
+    Ok(architecture.frame_pointer_rule())
+}

@@ -1,0 +1,181 @@
+//! Recovers a chain of calls from sampled registers and a copy of the stack.
+
+mod arch;
+mod code;
+mod expression;
+mod rule;
+mod state;
+mod tables;
+
+use std::fmt;
+
+use foldhash::HashMap;
+
+use crate::{LinkAddr, Module, Placement, RuntimeAddr};
+use arch::Architecture;
+use rule::{Rule, Source};
+use state::{Registers, Stack};
+pub(crate) use tables::Tables;
+
+/// The cache starts afresh when it holds this many rules.
+const MAX_CACHED_RULES: usize = 1 << 18;
+
+/// What was mapped in the sampled process.
+pub trait Mappings {
+    /// The module that held `address`, and where it was.
+    fn find(&self, address: RuntimeAddr) -> Option<(&Module, Placement)>;
+}
+
+/// One frame of a stack.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct UnwoundFrame {
+    /// Where its code will continue.
+    pub address: RuntimeAddr,
+    /// Whether `address` follows a call, so that the byte before it is the one to name.
+    pub is_return: bool,
+}
+
+/// Why a stack has no more frames.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[non_exhaustive]
+pub enum StackEnd {
+    /// The last frame is the outermost.
+    Complete,
+    /// The rest lies outside what the sample copied.
+    CopyTooSmall,
+    /// No table describes the last frame's code, and no frame pointer leads on.
+    NoUnwindTable,
+    /// The last frame's file was not found, or is another build.
+    BinaryMissing,
+    /// The table or the stack makes no sense.
+    Damaged,
+}
+
+/// Unwinds the stacks of one architecture, on any host. It remembers the rule for each address
+/// that it meets, so keep one for each thread.
+pub struct Unwinder {
+    architecture: &'static dyn Architecture,
+    is_big_endian: bool,
+    frame_pointer_rule: Rule,
+    rules: HashMap<Site, Result<Rule, StackEnd>>,
+}
+
+#[derive(PartialEq, Eq, Hash)]
+struct Site {
+    tables: u64,
+    address: LinkAddr,
+    is_return: bool,
+}
+
+impl Unwinder {
+    /// An unwinder for `arch`, as `uname -m` names it: x86-64, arm64, ppc64le or s390x.
+    pub fn new(arch: &str, is_big_endian: bool) -> Option<Self> {
+        let architecture = arch::named(arch)?;
+        let frame_pointer_rule = architecture.frame_pointer_rule();
+        Some(Self { architecture, is_big_endian, frame_pointer_rule, rules: HashMap::default() })
+    }
+
+    /// Appends the frames of one sample, the interrupted one first.
+    ///
+    /// `register` gives the sampled user registers, numbered as in `asm/perf_regs.h`, and `stack`
+    /// starts at the stack pointer. A 32-bit process gets its first frame only.
+    pub fn unwind(
+        &mut self,
+        register: &dyn Fn(u32) -> Option<u64>,
+        is_32_bit: bool,
+        stack: &[u8],
+        mappings: &dyn Mappings,
+        frames: &mut Vec<UnwoundFrame>,
+    ) -> StackEnd {
+        let layout = self.architecture.layout();
+        let Some(address) = register(layout.sampled_pc) else { return StackEnd::Damaged };
+        let mut frame = UnwoundFrame { address: RuntimeAddr(address), is_return: false };
+        frames.push(frame);
+        if is_32_bit {
+            return StackEnd::NoUnwindTable;
+        }
+        let mut registers = Registers::sampled(layout, register);
+        let Some(start) = registers.get(layout.sp) else { return StackEnd::Damaged };
+        let address_mask = self.architecture.address_mask(start.max(address));
+        // A call takes at least a word of stack, so a longer chain goes in circles.
+        let most_frames = stack.len() / 8 + 2;
+        let stack = Stack { start, bytes: stack, is_big_endian: self.is_big_endian };
+
+        let mut mapping = mappings.find(frame.code_address());
+        let mut followed_frame_pointer = false;
+        for _ in 0..most_frames {
+            if let Some(slot) = layout.pc {
+                registers.set(slot, Some(frame.address.0));
+            }
+            let Some((module, placement)) = mapping else { return StackEnd::BinaryMissing };
+            let rule = match self.rule(module, placement, frame) {
+                Ok(rule) => rule,
+                Err(end) => return end,
+            };
+            if let (Source::Signal, Some(trampoline)) = (rule.source, frames.last_mut()) {
+                // The kernel made up this return address: no call comes before it.
+                trampoline.is_return = false;
+            }
+            let is_guess = rule.source == Source::FramePointer;
+            let address = match rule.apply(layout, &mut registers, &stack, frame.is_return) {
+                Ok(address) => RuntimeAddr(address & address_mask),
+                // The register may never have been a frame pointer.
+                Err(_) if is_guess && !followed_frame_pointer => return StackEnd::NoUnwindTable,
+                Err(StackEnd::Damaged) if is_guess => return StackEnd::NoUnwindTable,
+                Err(end) => return end,
+            };
+            frame = UnwoundFrame { address, is_return: rule.source != Source::Signal };
+            mapping = mappings.find(frame.code_address());
+            if is_guess && mapping.is_none() {
+                return StackEnd::NoUnwindTable;
+            }
+            if address.0 == 0 {
+                return StackEnd::Complete;
+            }
+            followed_frame_pointer = is_guess;
+            frames.push(frame);
+        }
+        StackEnd::Damaged
+    }
+
+    fn rule(
+        &mut self,
+        module: &Module,
+        placement: Placement,
+        frame: UnwoundFrame,
+    ) -> Result<&Rule, StackEnd> {
+        let Some(tables) = module.unwind_tables() else {
+            // Code that has tables seldom keeps a frame pointer, and following a stale one would
+            // leave out callers unnoticed.
+            return match module.is_from_file() {
+                true => Err(StackEnd::BinaryMissing),
+                false => Ok(&self.frame_pointer_rule),
+            };
+        };
+        let address =
+            module.link_address(placement, frame.code_address()).ok_or(StackEnd::BinaryMissing)?;
+        if self.rules.len() >= MAX_CACHED_RULES {
+            self.rules.clear();
+        }
+        let site = Site { tables: tables.id(), address, is_return: frame.is_return };
+        let rule = self.rules.entry(site).or_insert_with(|| {
+            let symbol = || module.symbol_at(placement, frame.address);
+            let starts_function = || symbol().is_some_and(|symbol| symbol.start == frame.address);
+            code::find_rule(self.architecture, tables, address, frame.is_return, &starts_function)
+        });
+        rule.as_ref().map_err(|&end| end)
+    }
+}
+
+impl UnwoundFrame {
+    /// A call may be the last instruction of its function, or of its mapping.
+    fn code_address(self) -> RuntimeAddr {
+        RuntimeAddr(self.address.0.wrapping_sub(self.is_return.into()))
+    }
+}
+
+impl fmt::Debug for Unwinder {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Unwinder").field("rules", &self.rules.len()).finish_non_exhaustive()
+    }
+}
