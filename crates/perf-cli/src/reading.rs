@@ -8,7 +8,7 @@ use std::path::PathBuf;
 use anyhow::{Context, ensure};
 use clap::{ArgAction, Args};
 use perf_events::CpuList;
-use perf_session::{Options, Recording, TimeRanges};
+use perf_session::{Options, Recording, StackEnd, TimeRanges};
 use perfdata_format::FeatureId;
 
 use crate::arguments::GlobalFlags;
@@ -60,9 +60,12 @@ pub(crate) struct ReadingFlags {
     /// Show C++ and Rust names as they were written (the default)
     #[arg(long, help_heading = "Names")]
     demangle: bool,
-    /// Show no frames for inlined functions (the default)
+    /// Show no frames for inlined functions in stacks
+    #[arg(long, overrides_with = "inline", help_heading = "Names")]
+    pub(crate) no_inline: bool,
+    /// Show them (the default)
     #[arg(long, help_heading = "Names")]
-    no_inline: bool,
+    inline: bool,
 
     /// First show the recording's header
     #[arg(long)]
@@ -152,6 +155,17 @@ impl ReadingFlags {
 
     /// Says what the output left out.
     pub(crate) fn end(&self, recording: &Recording, summary: &perf_session::Summary) {
+        for (end, count) in &summary.cut_stacks {
+            let reason = match end {
+                StackEnd::CopyTooSmall => {
+                    "the copy of the stack was too small; record with --call-graph dwarf,65528"
+                }
+                StackEnd::NoUnwindTable => "their code has no unwind table",
+                StackEnd::BinaryMissing => "a binary is missing or of another build; try --symfs",
+                _ => "an unwind table or the stack itself is damaged",
+            };
+            log::debug!("{count} stacks are cut short: {reason}");
+        }
         let has_trace = recording.metadata.feature_ids().contains(&FeatureId::AUXTRACE)
             || summary.record_counts().contains_key(&perfdata_format::RecordKind::AUXTRACE_INFO);
         if has_trace && !self.no_itrace {

@@ -29,7 +29,8 @@ bitflags::bitflags! {
         const BRSTACK = 1 << 22;
         const BRSTACKSYM = 1 << 23;
         const BRSTACKOFF = 1 << 24;
-        const BPF_OUTPUT = 1 << 31;
+        const SRCLINE = 1 << 30;
+const BPF_OUTPUT = 1 << 31;
         const CGROUP = 1 << 28;
         const PHYS_ADDR = 1 << 25;
         const DATA_PAGE_SIZE = 1 << 26;
@@ -38,7 +39,7 @@ bitflags::bitflags! {
 }
 
 /// perf's fields that we lack.
-const LACKING: &str = "srcline srccode brstackinsn brstackinsnlen brstackdisasm brcntr callindent \
+const LACKING: &str = "srccode brstackinsn brstackinsnlen brstackdisasm brcntr callindent \
                        insn insnlen disasm synth metric ipc machine_pid vcpu tod";
 
 impl Fields {

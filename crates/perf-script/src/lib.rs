@@ -68,6 +68,10 @@ pub struct Options {
     pub time_origin: TimeOrigin,
     /// Prints the sampled instruction in place of the call stack.
     pub hide_call_graph: bool,
+    /// Leaves out the frames of inlined functions.
+    pub no_inline: bool,
+    /// Gives `srcline` the whole path of a source file, in place of its last part.
+    pub full_source_path: bool,
     /// The most frames to print of a stack.
     pub max_stack: Option<usize>,
 }

@@ -1,7 +1,7 @@
 //! The text of an address: its number, function and file.
 
 use foldhash::HashMap;
-use perf_session::{Frame, FrameKey, Location, Sample, printable};
+use perf_session::{Frame, FrameKey, Location, Sample, SourceFrame, Symbol, printable};
 
 use crate::digits::Line;
 use crate::fields::Fields;
@@ -10,19 +10,85 @@ use crate::fields::Fields;
 const MAX_CACHED_BYTES: usize = 12 << 20;
 const MAX_CACHED_FRAMES: usize = 220_000;
 
-/// The text of the frames seen so far, for one choice of fields.
+/// All that a frame's text depends on, besides the frame.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) struct FrameStyle {
+    pub(crate) fields: Fields,
+    /// Whether inlined functions get lines of their own, as they can in a stack.
+    pub(crate) inlines: bool,
+    pub(crate) full_paths: bool,
+}
+
+impl FrameStyle {
+    pub(crate) const FIELDS: Fields = Fields::PLACE.union(Fields::DSOFF).union(Fields::SRCLINE);
+
+    fn write(self, sample: &Sample<'_>, frame: Frame, line: &mut Vec<u8>) {
+        let (location, has_lines) = (sample.locate(frame), self.fields.contains(Fields::SRCLINE));
+        let sources = location
+            .filter(|_| self.inlines || has_lines)
+            .map(|at| at.source_frames())
+            .unwrap_or_default();
+        let (own, inlined) = match sources.split_last().filter(|_| self.inlines) {
+            Some((own, inlined)) => (Some(own), inlined),
+            None => (sources.first(), [].as_slice()),
+        };
+        for source in inlined {
+            line.hex(frame.address, 16);
+            if self.fields.contains(Fields::SYM) {
+                line.push(b' ');
+                line.text(&printable(source.name.as_deref().unwrap_or("[unknown]").as_bytes()));
+                if let Some(symbol) = location
+                    .and_then(|at| at.symbol())
+                    .filter(|_| self.fields.contains(Fields::SYMOFF))
+                {
+                    write_offset(frame.address, symbol, line);
+                }
+            }
+            self.write_source_line(Some(source), location, line);
+            line.text(b" (inlined)\n\t");
+        }
+        line.hex(frame.address, 16);
+        write_names(sample, frame, self.fields, line);
+        self.write_source_line(own, location, line);
+    }
+
+    /// `file.c:12`, or else `library[address]`, on a line of its own.
+    fn write_source_line(
+        self,
+        source: Option<&SourceFrame>,
+        location: Option<Location<'_>>,
+        line: &mut Vec<u8>,
+    ) {
+        let Some(location) = location.filter(|_| self.fields.contains(Fields::SRCLINE)) else {
+            return;
+        };
+        line.text(b"\n  ");
+        if let Some((file, number)) =
+            source.and_then(|source| Some((source.file.as_deref()?, source.line.unwrap_or(0))))
+        {
+            let name = file.file_name().filter(|_| !self.full_paths).unwrap_or(file.as_os_str());
+            line.text(&printable(name.as_encoded_bytes()));
+            line.push(b':');
+            line.decimal(number, 0);
+        } else {
+            line.text(&printable(location.dso().short_name()));
+            line.push(b'[');
+            line.hex(location.link_address().unwrap_or(location.file_offset()), 0);
+            line.push(b']');
+        }
+    }
+}
+
+/// The text of the frames seen so far, in one style.
 pub(crate) struct FrameTexts {
-    fields: Fields,
+    style: FrameStyle,
     ranges: HashMap<FrameKey, (u32, u32)>,
     texts: Vec<u8>,
 }
 
 impl FrameTexts {
-    /// The fields that a frame's text depends on.
-    pub(crate) const FIELDS: Fields = Fields::PLACE.union(Fields::DSOFF);
-
-    pub(crate) fn new(fields: Fields) -> Self {
-        Self { fields, ranges: HashMap::default(), texts: Vec::new() }
+    pub(crate) fn new(style: FrameStyle) -> Self {
+        Self { style, ranges: HashMap::default(), texts: Vec::new() }
     }
 
     #[inline]
@@ -42,8 +108,7 @@ impl FrameTexts {
             self.ranges.clear();
         }
         let start = self.texts.len() as u32;
-        self.texts.hex(frame.address, 16);
-        write_names(sample, frame, self.fields, &mut self.texts);
+        self.style.write(sample, frame, &mut self.texts);
         let range = (start, self.texts.len() as u32);
         self.ranges.insert(key, range);
         range
@@ -71,9 +136,13 @@ pub(crate) fn write_symbol(
     };
     line.text(&printable(symbol.name));
     if with_offset {
-        line.text(b"+0x");
-        line.hex(address.wrapping_sub(symbol.start.0), 0);
+        write_offset(address, symbol, line);
     }
+}
+
+fn write_offset(address: u64, symbol: Symbol<'_>, line: &mut Vec<u8>) {
+    line.text(b"+0x");
+    line.hex(address.wrapping_sub(symbol.start.0), 0);
 }
 
 pub(crate) fn write_dso(location: Option<Location<'_>>, fields: Fields, line: &mut Vec<u8>) {

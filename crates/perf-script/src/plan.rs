@@ -4,6 +4,7 @@ use perf_session::{Event, Recording, printable};
 use perfdata_format::{EventKind, SampleType};
 
 use crate::fields::{Class, Fields};
+use crate::place::FrameStyle;
 use crate::{Error, Options, registers};
 
 pub(crate) struct Plan {
@@ -19,6 +20,9 @@ pub(crate) struct EventPlan {
     /// Whether `addr` is an address in the program, which has a name.
     pub(crate) names_addr: bool,
     pub(crate) max_stack: usize,
+    /// Whether its stacks are unwound here. perf prints those frames as call sites.
+    pub(crate) is_unwound: bool,
+    pub(crate) frame_style: FrameStyle,
 }
 
 /// For each field that a sample may lack: its name, what it needs, and the flag that records that.
@@ -72,14 +76,25 @@ impl Plan {
             let label =
                 [&*printable(format!("{:>label_width$}", event.name).as_bytes()), b": "].concat();
 
+            let shows_stack = fields.contains(Fields::IP) && has_stack(event);
+            let is_unwound = event.attr.sample_type.contains(SampleType::STACK_USER);
+            let recorded_depth = DEFAULT_MAX_STACK.max(event.attr.sample_max_stack.into());
             EventPlan {
                 fields,
                 label,
-                shows_stack: fields.contains(Fields::IP) && has_stack(event),
+                shows_stack,
+                is_unwound,
+                frame_style: FrameStyle {
+                    fields: fields & FrameStyle::FIELDS,
+                    inlines: shows_stack && !options.no_inline,
+                    full_paths: options.full_source_path,
+                },
                 names_addr: event.addr_is_in_program(),
-                max_stack: options
-                    .max_stack
-                    .unwrap_or(DEFAULT_MAX_STACK.max(event.attr.sample_max_stack.into())),
+                max_stack: options.max_stack.unwrap_or(if is_unwound {
+                    usize::MAX
+                } else {
+                    recorded_depth
+                }),
             }
         };
         let events: Vec<_> = recording.events.iter().map(plan).collect();

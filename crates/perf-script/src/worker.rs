@@ -1,7 +1,7 @@
 //! Writes one sample's fields, in perf's order.
 
 use perf_session::{Sample, SideRecord, Worker};
-use perfdata_format::RecordKind;
+use perfdata_format::{CpuMode, RecordKind};
 
 use crate::digits::Line;
 use crate::fields::Fields;
@@ -27,7 +27,7 @@ impl<'p> LineWriter<'p> {
     pub(crate) fn new(plan: &'p Plan, time_format: TimeFormat) -> Self {
         let mut styles = Vec::new();
         let style_of = |event: &EventPlan| {
-            let style = event.fields & FrameTexts::FIELDS;
+            let style = event.frame_style;
             styles.iter().position(|&known| known == style).unwrap_or_else(|| {
                 styles.push(style);
                 styles.len() - 1
@@ -50,7 +50,8 @@ impl<'p> LineWriter<'p> {
         {
             for frame in frames.take(event.max_stack) {
                 line.text(b"\n\t");
-                texts.write(sample, frame, line);
+                let is_call_site = event.is_unwound && frame.mode == CpuMode::USER;
+                texts.write(sample, if is_call_site { frame.call_site() } else { frame }, line);
             }
             line.push(b'\n');
         } else {

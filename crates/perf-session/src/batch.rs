@@ -6,6 +6,7 @@ use perfdata_format::{Block, RawRecord, Record};
 
 use crate::machine::Context;
 use crate::selection::Filter;
+use crate::unwinding::Unwinding;
 use crate::{Recording, Sample, SideRecord, Worker};
 
 /// The bytes of input in a batch. Its output should still be in the CPU's cache when written.
@@ -27,6 +28,8 @@ pub(crate) struct Batch {
     printed: Vec<u8>,
     /// Whether the run ends with this batch.
     pub(crate) is_last: bool,
+    /// Outlives the samples, since each thread uses one batch again and again.
+    pub(crate) unwinding: Unwinding,
 }
 
 /// What the filters made of a sample.
@@ -178,7 +181,8 @@ impl Batch {
         });
         let (event, context) =
             (&recording.events[event as usize], &self.contexts[context as usize]);
-        Some(Ok(visit(&Sample::new(event, fields, period, user_chain, context))))
+        let user_stack = self.unwinding.stack(&recording.metadata);
+        Some(Ok(visit(&Sample::new(event, fields, period, user_chain, &user_stack, context))))
     }
 
     #[inline]

@@ -1,6 +1,7 @@
 //! Reads a sample's call stack from its chain, and from whatever holds the user part.
 
 use perfdata_format::{Attr, BranchSampleType, CpuMode, Sample, Words};
+use symbolizer::{StackEnd, UnwoundFrame};
 
 use crate::Frame;
 
@@ -11,13 +12,38 @@ const CONTEXT_USER: u64 = -512i64 as u64;
 pub(crate) const CONTEXT_USER_DEFERRED: u64 = -640i64 as u64;
 const LOWEST_MARK: u64 = -4095i64 as u64;
 
+/// Addresses at which nothing can be mapped, and which lie below the marks, so that perf shows one
+/// as an unknown frame. They are part of our file format.
+const CUT_MARKERS: [(u64, StackEnd); 4] = [
+    (0xffff_ffff_ffff_c701, StackEnd::CopyTooSmall),
+    (0xffff_ffff_ffff_c702, StackEnd::NoUnwindTable),
+    (0xffff_ffff_ffff_c703, StackEnd::BinaryMissing),
+    (0xffff_ffff_ffff_c704, StackEnd::Damaged),
+];
+
+/// The frame to put last in a stored chain that ended in this way, if it was cut.
+///
+/// [`Sample::frames`](crate::Sample::frames) leaves it out, and
+/// [`Sample::stack_end`](crate::Sample::stack_end) reads it back.
+pub fn cut_marker(end: StackEnd) -> Option<u64> {
+    CUT_MARKERS.iter().find(|marker| marker.1 == end).map(|marker| marker.0)
+}
+
+#[inline]
+pub(crate) fn marked_end(chain: Words<'_>) -> Option<StackEnd> {
+    let last = chain.iter().next_back()?;
+    CUT_MARKERS.iter().find(|marker| marker.0 == last).map(|marker| marker.1)
+}
+
 pub(crate) struct Frames<'a> {
     chain: Words<'a>,
     /// The part of `chain` that is still to come.
     unread: std::ops::Range<usize>,
     mode: CpuMode,
-    /// User frames that were recorded outside the chain.
-    rest: std::vec::IntoIter<u64>,
+    /// Each level starts with the instruction that was interrupted.
+    is_return: bool,
+    /// User frames that are not in the chain.
+    rest: std::vec::IntoIter<Frame>,
 }
 
 impl<'a> Frames<'a> {
@@ -26,29 +52,56 @@ impl<'a> Frames<'a> {
         sample: &Sample<'a>,
         attr: &Attr,
         deferred: Option<Words<'a>>,
+        unwound: &[UnwoundFrame],
     ) -> Option<Self> {
         let chain = sample.callchain?;
+        let user = |address, is_return| Frame { address, mode: CpuMode::USER, is_return };
+        let user_start = || chain.iter().position(|address| address == CONTEXT_USER);
         let (mut end, mut rest) = (chain.len(), Vec::new());
-        if crate::sequencer::deferred::cookie(sample).is_some() {
+        if marked_end(chain).is_some() {
+            end -= 1;
+        } else if crate::sequencer::deferred::cookie(sample).is_some() {
             end -= 2;
-            rest.extend(deferred.iter().flat_map(Words::iter));
+            rest.extend(
+                deferred
+                    .iter()
+                    .flat_map(Words::iter)
+                    .enumerate()
+                    .map(|(depth, address)| user(address, depth > 0)),
+            );
         } else if attr.branch_sample_type.contains(BranchSampleType::CALL_STACK)
             && let Some(calls) = sample.branch_stack
-            && let Some(user_start) = chain.iter().position(|address| address == CONTEXT_USER)
+            && let Some(user_start) = user_start()
         {
             // The CPU kept the stack as the calls that have not returned.
             end = user_start;
-            rest.extend(sample.ip);
-            rest.extend(calls.iter().map(|call| call.from));
+            rest.extend(
+                sample
+                    .ip
+                    .into_iter()
+                    .chain(calls.iter().map(|call| call.from))
+                    .map(|address| user(address, false)),
+            );
+        } else if !unwound.is_empty() {
+            end = user_start().unwrap_or(end);
+            rest.extend(unwound.iter().map(|frame| user(frame.address.0, frame.is_return)));
         } else if sample.stack_user.is_some() && chain.is_empty() {
-            rest.extend(sample.ip.filter(|_| sample.cpu_mode == CpuMode::USER));
+            rest.extend(
+                sample.ip.filter(|_| sample.cpu_mode == CpuMode::USER).map(|ip| user(ip, false)),
+            );
         }
         // An unknown mark shows that the kernel followed something other than frame pointers.
         if chain.iter().take(end).any(|address| address >= LOWEST_MARK && level(address).is_none())
         {
             (end, rest) = (0, Vec::new());
         }
-        Some(Self { chain, unread: 0..end, mode: CpuMode::USER, rest: rest.into_iter() })
+        Some(Self {
+            chain,
+            unread: 0..end,
+            mode: CpuMode::USER,
+            is_return: false,
+            rest: rest.into_iter(),
+        })
     }
 }
 
@@ -59,12 +112,13 @@ impl Iterator for Frames<'_> {
     fn next(&mut self) -> Option<Frame> {
         for index in self.unread.by_ref() {
             let address = self.chain.get(index)?;
+            let is_return = std::mem::replace(&mut self.is_return, address < LOWEST_MARK);
             if address < LOWEST_MARK {
-                return Some(Frame { address, mode: self.mode });
+                return Some(Frame { address, mode: self.mode, is_return });
             }
             self.mode = level(address)?;
         }
-        self.rest.next().map(|address| Frame { address, mode: CpuMode::USER })
+        self.rest.next()
     }
 }
 

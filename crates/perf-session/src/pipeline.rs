@@ -13,7 +13,7 @@ use crate::batch::Batch;
 use crate::dlfilter::Chain;
 use crate::selection::Filter;
 use crate::sequencer::Sequencer;
-use crate::{Error, Recording, Sample, SideRecord, Summary};
+use crate::{Error, Recording, Sample, SideRecord, StackEnd, Summary};
 
 /// One thread's share of a view. It sees runs of consecutive samples, but not every run.
 pub trait Worker: Send {
@@ -71,6 +71,7 @@ struct State<O> {
     is_stopped: bool,
     failure: Option<io::Error>,
     damage: Vec<perfdata_format::Error>,
+    cut_stacks: BTreeMap<StackEnd, u64>,
 }
 
 impl<'s, O: Default + Send, C: FnMut(&mut O) -> io::Result<()> + Send> Pipeline<'s, O, C> {
@@ -87,6 +88,7 @@ impl<'s, O: Default + Send, C: FnMut(&mut O) -> io::Result<()> + Send> Pipeline<
             is_stopped: false,
             failure: None,
             damage: Vec::new(),
+            cut_stacks: BTreeMap::new(),
         };
         Self {
             recording,
@@ -120,6 +122,7 @@ impl<'s, O: Default + Send, C: FnMut(&mut O) -> io::Result<()> + Send> Pipeline<
         let (mut summary, ending) =
             self.sequencer.into_inner().unwrap_or_else(PoisonError::into_inner).finish();
         ending?;
+        summary.cut_stacks = state.cut_stacks;
         state.damage.into_iter().for_each(|error| summary.note_damage(error));
         Ok(summary)
     }
@@ -196,6 +199,9 @@ impl<'s, O: Default + Send, C: FnMut(&mut O) -> io::Result<()> + Send> Pipeline<
             batch.deliver(self.recording, self.filter, worker, &mut output, |error| {
                 lock(&self.state).damage.push(error)
             });
+            for (end, count) in batch.unwinding.take_cuts() {
+                *lock(&self.state).cut_stacks.entry(end).or_default() += count;
+            }
             if let Err(error) = self.hand_in(batch.number, output) {
                 lock(&self.state).failure = Some(error);
                 return;

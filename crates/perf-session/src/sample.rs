@@ -3,10 +3,11 @@
 use std::path::PathBuf;
 
 use perfdata_format::{CpuMode, RawRecord, Record, SampleId, Words};
-use symbolizer::{Placement, RuntimeAddr, Symbol};
+use symbolizer::{Placement, RuntimeAddr, SourceFrame, StackEnd, Symbol};
 
 use crate::frames::Frames;
 use crate::machine::{AddressSpace, Context, Mapping};
+use crate::unwinding::UserStack;
 use crate::{Dso, Event, Recording};
 
 /// A sample, with the means to say what its addresses are.
@@ -24,6 +25,7 @@ pub struct Sample<'a> {
     /// All that was recorded.
     pub fields: &'a perfdata_format::Sample<'a>,
     user_chain: Option<Words<'a>>,
+    user_stack: &'a UserStack<'a>,
     context: &'a Context,
 }
 
@@ -35,6 +37,19 @@ pub struct Frame {
     pub address: u64,
     /// The level.
     pub mode: CpuMode,
+    /// Whether it is a return address, and so stands for the call just before it.
+    pub is_return: bool,
+}
+
+impl Frame {
+    /// For a return address, the last byte of the call; any other frame is left as it is.
+    pub fn call_site(self) -> Self {
+        Self {
+            address: self.address.saturating_sub(self.is_return.into()),
+            is_return: false,
+            ..self
+        }
+    }
 }
 
 /// Frames with equal keys have the same [`Location`], so the key suits a cache of what a view
@@ -49,7 +64,7 @@ pub struct FrameKey {
 #[derive(Clone, Copy, Debug)]
 pub struct Location<'a> {
     mapping: &'a Mapping,
-    address: u64,
+    frame: Frame,
 }
 
 /// A record that is not a sample, of a type that [`Options::side_records`](crate::Options) lists.
@@ -81,6 +96,7 @@ impl<'a> Sample<'a> {
         fields: &'a perfdata_format::Sample<'a>,
         period: Option<u64>,
         user_chain: Option<Words<'a>>,
+        user_stack: &'a UserStack<'a>,
         context: &'a Context,
     ) -> Self {
         let period = period.or(fields.period).unwrap_or(event.attr.sample_period);
@@ -91,6 +107,7 @@ impl<'a> Sample<'a> {
             period,
             fields,
             user_chain,
+            user_stack,
             context,
         }
     }
@@ -109,13 +126,20 @@ impl<'a> Sample<'a> {
     /// The sampled instruction.
     #[inline]
     pub fn ip(&self) -> Frame {
-        Frame { address: self.fields.ip.unwrap_or(0), mode: self.fields.cpu_mode }
+        Frame { address: self.fields.ip.unwrap_or(0), mode: self.fields.cpu_mode, is_return: false }
     }
 
-    /// Its call stack, innermost first, if its event records one.
+    /// Its call stack, innermost first, if its event records one. A copied stack is unwound now.
     #[inline]
     pub fn frames(&self) -> Option<impl Iterator<Item = Frame> + use<'a>> {
-        Frames::new(self.fields, &self.event.attr, self.user_chain)
+        let (unwound, _) = self.user_stack.get(self.fields, &self.context.user);
+        Frames::new(self.fields, &self.event.attr, self.user_chain, unwound)
+    }
+
+    /// Why the unwinding of its stack stopped. Nothing is known of a chain that the kernel followed,
+    /// which counts as complete.
+    pub fn stack_end(&self) -> StackEnd {
+        self.user_stack.get(self.fields, &self.context.user).1
     }
 
     /// Appends a tracepoint's fields as its `print fmt` shows them, and says whether it is one.
@@ -129,20 +153,25 @@ impl<'a> Sample<'a> {
     pub fn frame_at(&self, address: u64) -> Frame {
         let is_kernel = self.context.user.find(address).is_none()
             && self.context.kernel.find(address).is_some();
-        Frame { address, mode: if is_kernel { CpuMode::KERNEL } else { CpuMode::USER } }
+        Frame {
+            address,
+            mode: if is_kernel { CpuMode::KERNEL } else { CpuMode::USER },
+            is_return: false,
+        }
     }
 
     /// The mapping that held `frame` when the sample was taken.
     #[inline]
     pub fn locate(&self, frame: Frame) -> Option<Location<'a>> {
-        Some(Location { mapping: self.space(frame)?.find(frame.address)?, address: frame.address })
+        Some(Location { mapping: self.space(frame)?.find(frame.address)?, frame })
     }
 
     /// The key under which to cache what [`locate`](Self::locate) leads to.
     #[inline]
     pub fn key(&self, frame: Frame) -> FrameKey {
         let mapping = self.space(frame).and_then(|space| space.find(frame.address));
-        FrameKey { version: mapping.map_or(0, |mapping| mapping.version), address: frame.address }
+        let version = mapping.map_or(0, |mapping| mapping.version);
+        FrameKey { version: version << 1 | u64::from(frame.is_return), address: frame.address }
     }
 
     #[inline]
@@ -159,7 +188,8 @@ struct KernelNames<'a>(&'a Sample<'a>);
 
 impl tracepoint_format::KernelSymbols for KernelNames<'_> {
     fn write_name(&self, address: u64, out: &mut Vec<u8>) -> Option<u64> {
-        let symbol = self.0.locate(Frame { address, mode: CpuMode::KERNEL })?.symbol()?;
+        let symbol =
+            self.0.locate(Frame { address, mode: CpuMode::KERNEL, is_return: false })?.symbol()?;
         out.extend_from_slice(symbol.name);
         Some(address.wrapping_sub(symbol.start.0))
     }
@@ -173,20 +203,45 @@ impl<'a> Location<'a> {
 
     /// The offset in that file. Where there is no file it is the address.
     pub fn file_offset(&self) -> u64 {
-        self.mapping.file_offset.wrapping_add(self.address - self.mapping.start)
+        self.mapping.file_offset.wrapping_add(self.frame.address - self.mapping.start)
     }
 
     /// The function or variable there. The first call for a file reads its symbols.
     pub fn symbol(&self) -> Option<Symbol<'a>> {
-        self.mapping.dso.module.symbol_at(self.placement(), RuntimeAddr(self.address))
+        let at = |frame: Frame| {
+            self.mapping.dso.module.symbol_at(self.placement(), RuntimeAddr(frame.address))
+        };
+        // A call that never returns can be a function's last instruction. The kernel's chains also
+        // hold interrupted instructions, which cannot be told from return addresses.
+        let follows_call = self.frame.is_return && self.frame.mode == CpuMode::USER;
+        follows_call.then(|| at(self.frame.call_site())).flatten().or_else(|| at(self.frame))
+    }
+
+    /// The functions and lines there, innermost first. All but the last function are inlined.
+    /// It is empty where there is no debug information.
+    pub fn source_frames(&self) -> Vec<SourceFrame> {
+        let is_start = self.symbol().is_some_and(|symbol| symbol.start.0 == self.frame.address);
+        let frame = if is_start { self.frame } else { self.frame.call_site() };
+        self.mapping.dso.module.source_frames(self.placement(), RuntimeAddr(frame.address))
+    }
+
+    /// The address as the file's symbols state it, if the file can be read.
+    pub fn link_address(&self) -> Option<u64> {
+        Some(
+            self.mapping
+                .dso
+                .module
+                .link_address(self.placement(), RuntimeAddr(self.frame.address))?
+                .0,
+        )
     }
 
     pub(crate) fn source_line(&self) -> Option<(PathBuf, u32)> {
-        self.mapping.dso.module.source_line(self.placement(), RuntimeAddr(self.address))
+        self.mapping.dso.module.source_line(self.placement(), RuntimeAddr(self.frame.address))
     }
 
     pub(crate) fn read_code(&self, buffer: &mut [u8]) -> Option<usize> {
-        self.mapping.dso.module.read_code(self.placement(), RuntimeAddr(self.address), buffer)
+        self.mapping.dso.module.read_code(self.placement(), RuntimeAddr(self.frame.address), buffer)
     }
 
     fn placement(&self) -> Placement {

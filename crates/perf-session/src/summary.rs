@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use perfdata_format::{BuildIdEntry, RawRecord, RecordKind, Shortfall};
+use symbolizer::StackEnd;
 
 /// Counts of everything that was read, whether or not it was selected.
 #[derive(Debug)]
@@ -12,6 +13,8 @@ pub struct Summary {
     pub events: Vec<EventSummary>,
     /// Records that the kernel dropped because a buffer was full.
     pub lost_records: u64,
+    /// Of the stacks that the view asked for, how many were cut short for each reason.
+    pub cut_stacks: BTreeMap<StackEnd, u64>,
     /// The build IDs that came as records, and so are not in the header.
     pub build_ids: Vec<BuildIdEntry>,
     pub(crate) guest_samples: u64,
@@ -51,6 +54,7 @@ impl Summary {
         Self {
             events: vec![EventSummary::default(); event_count],
             lost_records: 0,
+            cut_stacks: BTreeMap::new(),
             build_ids: Vec::new(),
             guest_samples: 0,
             unattributed_samples: 0,

@@ -32,6 +32,9 @@ pub(crate) struct Flags {
     /// Show at most this many frames of a stack
     #[arg(long, value_name = "N")]
     max_stack: Option<usize>,
+    /// Show whole paths in the srcline field
+    #[arg(long)]
+    full_source_path: bool,
     /// List the native filters that --dlfilter finds by name; -v adds their long descriptions
     #[arg(long)]
     list_dlfilters: bool,
@@ -103,6 +106,8 @@ impl Flags {
         options.nanoseconds = self.ns;
         options.hide_call_graph = self.hide_call_graph;
         options.max_stack = self.max_stack;
+        options.no_inline = self.reading.no_inline;
+        options.full_source_path = self.full_source_path;
         options.time_origin = match (self.reltime, self.deltatime) {
             (true, _) => TimeOrigin::FirstLine,
             (_, true) => TimeOrigin::PreviousLine,

@@ -1,0 +1,104 @@
+//! Unwinds the stacks that samples hold a copy of, when a view asks for their frames.
+
+use std::cell::{OnceCell, RefCell};
+use std::collections::BTreeMap;
+use std::fmt;
+
+use perfdata_format::{ByteOrder, Metadata, Sample};
+use symbolizer::{Mappings, Module, Placement, RuntimeAddr, StackEnd, Unwinder, UnwoundFrame};
+
+use crate::machine::AddressSpace;
+
+/// `PERF_SAMPLE_REGS_ABI_32`.
+const ABI_32: u64 = 1;
+
+/// One thread's unwinder, and how the stacks that it has seen ended.
+#[derive(Default)]
+pub(crate) struct Unwinding {
+    /// Made at the first stack; `None` inside for an architecture that cannot be unwound.
+    unwinder: OnceCell<Option<RefCell<Unwinder>>>,
+    ends: RefCell<BTreeMap<StackEnd, u64>>,
+}
+
+/// The user part of one sample's stack, worked out at most once.
+pub(crate) struct UserStack<'a> {
+    unwinding: &'a Unwinding,
+    metadata: &'a Metadata,
+    result: OnceCell<(Vec<UnwoundFrame>, StackEnd)>,
+}
+
+impl Unwinding {
+    #[inline]
+    pub(crate) fn stack<'a>(&'a self, metadata: &'a Metadata) -> UserStack<'a> {
+        UserStack { unwinding: self, metadata, result: OnceCell::new() }
+    }
+
+    /// How many stacks were cut for each reason, since the last call.
+    pub(crate) fn take_cuts(&mut self) -> BTreeMap<StackEnd, u64> {
+        std::mem::take(self.ends.get_mut())
+    }
+}
+
+impl UserStack<'_> {
+    #[inline]
+    pub(crate) fn get(
+        &self,
+        sample: &Sample<'_>,
+        space: &AddressSpace,
+    ) -> &(Vec<UnwoundFrame>, StackEnd) {
+        self.result.get_or_init(|| {
+            let mut frames = Vec::new();
+            let marked = || sample.callchain.and_then(crate::frames::marked_end);
+            let end = self
+                .unwind(sample, space, &mut frames)
+                .or_else(marked)
+                .unwrap_or(StackEnd::Complete);
+            if end != StackEnd::Complete {
+                *self.unwinding.ends.borrow_mut().entry(end).or_default() += 1;
+            }
+            (frames, end)
+        })
+    }
+
+    /// Gives `None` if there is nothing to unwind, as in a kernel thread.
+    #[inline]
+    fn unwind(
+        &self,
+        sample: &Sample<'_>,
+        space: &AddressSpace,
+        frames: &mut Vec<UnwoundFrame>,
+    ) -> Option<StackEnd> {
+        let (stack, registers) =
+            (sample.stack_user?, sample.regs_user.filter(|registers| registers.abi() != 0)?);
+        let unwinder = self.unwinding.unwinder.get_or_init(|| {
+            // Old pipes do not say where they were recorded, which is most likely here.
+            let arch = self.metadata.features.arch.as_deref().unwrap_or(std::env::consts::ARCH);
+            Unwinder::new(arch, self.metadata.byte_order == ByteOrder::Big).map(RefCell::new)
+        });
+        let Some(unwinder) = unwinder else { return Some(StackEnd::NoUnwindTable) };
+        let register = |number| registers.get(number);
+        Some(unwinder.borrow_mut().unwind(
+            &register,
+            registers.abi() == ABI_32,
+            stack,
+            space,
+            frames,
+        ))
+    }
+}
+
+impl Mappings for AddressSpace {
+    fn find(&self, address: RuntimeAddr) -> Option<(&Module, Placement)> {
+        let mapping = AddressSpace::find(self, address.0)?;
+        Some((
+            &mapping.dso.module,
+            Placement { start: RuntimeAddr(mapping.start), file_offset: mapping.file_offset },
+        ))
+    }
+}
+
+impl fmt::Debug for UserStack<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("UserStack").finish_non_exhaustive()
+    }
+}
