@@ -67,7 +67,8 @@ impl Image {
                 self.compression_header(section, &bytes).ok_or("its header is cut short")?;
             bytes = Bytes::new(decompress(method, size, bytes.get(start..).unwrap_or_default())?);
         }
-        if self.is_relocatable() {
+        // Split DWARF has no relocations, and a package of it is too large to copy for nothing.
+        if self.is_relocatable() && !self.section_name(section).ends_with(b".dwo") {
             let mut copy = bytes.to_vec();
             relocation::apply(self, index, &mut copy)?;
             bytes = Bytes::new(copy);

@@ -1,23 +1,23 @@
 //! What a module's DWARF says of an address.
 
-use std::ffi::OsStr;
-use std::os::unix::ffi::OsStrExt;
+mod companions;
+mod sections;
+mod unit;
+mod unit_map;
+
+use std::panic::{self, AssertUnwindSafe};
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, OnceLock};
 
 use code_image::{Image, LinkAddr, NameStyle};
-use gimli::{EndianSlice, RunTimeEndian};
 
-type Reader<'a> = EndianSlice<'a, RunTimeEndian>;
-type Context<'a> = addr2line::Context<Reader<'a>>;
+use self::companions::Companions;
+use self::unit::{DwarfFile, Unit};
+use self::unit_map::UnitMap;
+use crate::search::Search;
 
-self_cell::self_cell!(
-    struct Index {
-        owner: Arc<Image>,
-        #[not_covariant]
-        dependent: Context,
-    }
-);
+type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
 
 /// A function, inlined or not, and the place in it that an address stands for.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -31,89 +31,87 @@ pub struct SourceFrame {
     pub line: Option<u32>,
 }
 
-/// The DWARF of one file. Its units are listed by the first lookup, and each is read by the first
+/// The DWARF of one module. It is found by the first lookup, and each unit is read by the first
 /// lookup that falls in it.
 pub(crate) struct DebugInfo {
+    /// The module's file or, if that has DWARF, the debug file that gave its symbols.
     image: Arc<Image>,
-    /// Locked because a context fills its caches without synchronisation.
-    index: OnceLock<Option<Mutex<Index>>>,
+    /// The module's path on the recorded system.
+    installed: PathBuf,
+    index: OnceLock<Option<Index>>,
+    has_warned: AtomicBool,
+}
+
+struct Index {
+    file: DwarfFile,
+    /// The units in `.debug_aranges`, which spares reading them.
+    listed: UnitMap,
+    unlisted: OnceLock<UnitMap>,
 }
 
 impl DebugInfo {
-    pub(crate) fn new(image: Arc<Image>) -> Self {
-        Self { image, index: OnceLock::new() }
+    pub(crate) fn new(image: Arc<Image>, installed: &Path) -> Self {
+        let (index, has_warned) = Default::default();
+        Self { image, installed: installed.to_owned(), index, has_warned }
     }
 
-    pub(crate) fn source_line(&self, address: LinkAddr) -> Option<(PathBuf, u32)> {
-        self.look_up(|context| {
-            let location = context.find_location(address.0).ok()??;
-            let file = Path::new(location.file?);
-            let unit = context.find_dwarf_and_unit(address.0).skip_all_loads();
-            let stated = unit.and_then(|unit| relative_path(unit, file));
-            Some((stated.unwrap_or(file).to_owned(), location.line?))
-        })
+    pub(crate) fn source_line(&self, search: &Search, address: LinkAddr) -> Option<(PathBuf, u32)> {
+        let (_, unit) = self.unit_at(search, address)?;
+        let frame = self.contain(|| unit.line_at(address))??;
+        frame.file.zip(frame.line)
     }
 
-    pub(crate) fn source_frames(
-        &self,
-        address: LinkAddr,
-        style: NameStyle,
-    ) -> Option<Vec<SourceFrame>> {
-        self.look_up(|context| {
-            let unit = context.find_dwarf_and_unit(address.0).skip_all_loads()?;
-            let mut found = context.find_frames(address.0).skip_all_loads().ok()?;
-            let mut frames = Vec::new();
-            while let Some(frame) = found.next().ok()? {
-                let name = frame.function.map(|function| {
-                    let demangled = (style == NameStyle::Demangled)
-                        .then(|| code_image::demangle(&function.name));
-                    demangled.flatten().unwrap_or_else(|| function.name.to_string_lossy().into())
-                });
-                let (file, line) = frame.location.map(|it| (it.file, it.line)).unwrap_or_default();
-                let file =
-                    file.map(Path::new).map(|it| relative_path(unit, it).unwrap_or(it).into());
-                frames.push(SourceFrame { name, file, line });
+    pub(crate) fn source_frames(&self, search: &Search, address: LinkAddr) -> Vec<SourceFrame> {
+        let Some((file, unit)) = self.unit_at(search, address) else { return Vec::new() };
+        // The line table may be sound where the functions are not.
+        let mut frames = (self.contain(|| unit.frames_at(file, address)))
+            .or_else(|| self.contain(|| unit.line_at(address)).map(Vec::from_iter))
+            .unwrap_or_default();
+        if search.style == NameStyle::Demangled {
+            for name in frames.iter_mut().filter_map(|frame| frame.name.as_mut()) {
+                if let Some(demangled) = code_image::demangle(name.as_bytes()) {
+                    *name = demangled;
+                }
             }
-            Some(frames)
-        })
+        }
+        frames
     }
 
-    fn look_up<T>(&self, ask: impl FnOnce(&Context<'_>) -> Option<T>) -> Option<T> {
-        let index = self.index.get_or_init(|| {
-            Index::try_new(Arc::clone(&self.image), |image| read_context(image))
-                .inspect_err(|error| {
-                    let path = self.image.path().unwrap_or("[vdso]".as_ref());
-                    log::warn!("no source lines from {}: {error}", path.display());
-                })
-                .ok()
-                .map(Mutex::new)
-        });
-        let index = index.as_ref()?.lock().unwrap_or_else(PoisonError::into_inner);
-        index.with_dependent(|_, context| ask(context))
+    fn unit_at(&self, search: &Search, address: LinkAddr) -> Option<(&DwarfFile, &Unit)> {
+        let Index { file, listed, unlisted } = self.index(search)?;
+        let slot = listed.find(address).or_else(|| {
+            let read = || self.contain(|| UnitMap::unlisted(file, listed)).unwrap_or_default();
+            unlisted.get_or_init(read).find(address)
+        })?;
+        let unit = slot.unit.get_or_init(|| self.contain(|| Unit::read(file, slot.offset)));
+        Some((file, unit.as_ref()?))
     }
-}
 
-/// perf leaves a file relative if the line table gives its directory so.
-fn relative_path<'p>(unit: gimli::UnitRef<'_, Reader<'_>>, file: &'p Path) -> Option<&'p Path> {
-    let below =
-        file.as_os_str().as_bytes().strip_prefix(unit.comp_dir?.slice())?.strip_prefix(b"/")?;
-    let below = Path::new(OsStr::from_bytes(below));
-    let parent = below.parent()?.as_os_str().as_bytes();
-    let mut directories = unit.line_program.as_ref()?.header().include_directories().iter();
-    directories
-        .any(|&name| unit.attr_string(name).is_ok_and(|name| name.slice() == parent))
-        .then_some(below)
-}
-
-fn read_context(image: &Image) -> Result<Context<'_>, Box<dyn std::error::Error>> {
-    let dwarf = gimli::Dwarf::load(|id| {
-        // Where variables live is large, often compressed, and of no use here.
-        let section = match id {
-            gimli::SectionId::DebugLoc | gimli::SectionId::DebugLocLists => Default::default(),
-            _ => image.debug_section(id.name())?,
+    fn index(&self, search: &Search) -> Option<&Index> {
+        let read = || {
+            let image = companions::with_dwarf(search, &self.image, &self.installed)?;
+            self.contain(|| {
+                let file = DwarfFile::new(Companions::new(search, image, &self.installed));
+                Ok(Index { listed: UnitMap::listed(&file)?, file, unlisted: OnceLock::new() })
+            })
         };
-        let endian = if section.is_big_endian { RunTimeEndian::Big } else { RunTimeEndian::Little };
-        Ok::<_, code_image::Error>(EndianSlice::new(section.bytes, endian))
-    })?;
-    Ok(Context::from_dwarf(dwarf)?)
+        self.index.get_or_init(read).as_ref()
+    }
+
+    /// Turns damage, even such as makes the DWARF reader panic, into one warning for the module.
+    fn contain<T>(&self, read: impl FnOnce() -> Result<T>) -> Option<T> {
+        // The reader only fills caches, and one that it fails to fill stays empty.
+        panic::catch_unwind(AssertUnwindSafe(read))
+            .unwrap_or_else(|_| Err("it cannot be parsed".into()))
+            .inspect_err(|error| {
+                if !self.has_warned.swap(true, Ordering::Relaxed) {
+                    log::warn!(
+                        "the debug information of {} is damaged, so source lines and inlined \
+                         functions may be missing: {error}",
+                        self.installed.display()
+                    );
+                }
+            })
+            .ok()
+    }
 }

@@ -49,7 +49,7 @@ pub(crate) fn load_module(
     path: Option<&Path>,
     build_id: Option<BuildId>,
 ) -> Result<Loaded, Problem> {
-    let missing = || Problem::Missing { path: path.unwrap_or(name.as_ref()).to_owned() };
+    let missing = || missing_module(name, path);
     let from_kallsyms = |source: &Path, may_have_moved: bool| {
         let kallsyms = search.kallsyms(source)?;
         let start = kallsyms.module_code_start(name).ok_or_else(missing)?;
@@ -67,6 +67,17 @@ pub(crate) fn load_module(
         from_kallsyms(running, true)
     });
 
+    let file = iter::once_with(|| load_module_file(search, name, path, build_id));
+    first_success(listed.chain(file), missing())
+}
+
+pub(crate) fn load_module_file(
+    search: &Search,
+    name: &str,
+    path: Option<&Path>,
+    build_id: Option<BuildId>,
+) -> Result<Loaded, Problem> {
+    let missing = || missing_module(name, path);
     let files = (path.map(|path| search.root.locate(path)).into_iter())
         .chain(search.cached(build_id, "elf"))
         .chain(build_id.map(|build_id| search.root.debug_file_by_id(build_id)))
@@ -77,7 +88,11 @@ pub(crate) fn load_module(
             }
             load_image(search, image, path.unwrap_or(&file), |_| Layout::FromStart)
         });
-    first_success(listed.chain(files), missing())
+    first_success(files, missing())
+}
+
+fn missing_module(name: &str, path: Option<&Path>) -> Problem {
+    Problem::Missing { path: path.unwrap_or(name.as_ref()).to_owned() }
 }
 
 /// The running kernel's symbols, if they apply.

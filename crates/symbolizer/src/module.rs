@@ -4,6 +4,7 @@ use std::sync::{Arc, OnceLock};
 
 use code_image::{BuildId, LinkAddr, RuntimeAddr};
 
+use crate::debug_info::DebugInfo;
 use crate::loaded::{Files, Layout, Loaded, Names};
 use crate::search::Search;
 use crate::unwind::Tables;
@@ -77,11 +78,13 @@ pub struct Module {
     build_id: Option<BuildId>,
     search: Arc<Search>,
     loaded: OnceLock<Result<Loaded, Problem>>,
+    /// For the DWARF of a kernel module whose names came from kallsyms.
+    module_file: OnceLock<Option<Box<Loaded>>>,
 }
 
 impl Module {
     pub(crate) fn new(origin: Origin, build_id: Option<BuildId>, search: Arc<Search>) -> Self {
-        Self { origin, build_id, search, loaded: OnceLock::new() }
+        Self { origin, build_id, search, loaded: OnceLock::new(), module_file: OnceLock::new() }
     }
 
     /// The symbol that holds `address`.
@@ -121,15 +124,15 @@ impl Module {
         placement: Placement,
         address: RuntimeAddr,
     ) -> Option<(PathBuf, u32)> {
-        self.files()?.debug_info.source_line(self.link_address(placement, address)?)
+        let (debug_info, address) = self.debug_info_at(placement, address)?;
+        debug_info.source_line(&self.search, address)
     }
 
     /// The functions that the instruction at `address` belongs to, innermost first. All but the last
     /// were inlined. There are none where no DWARF describes the address.
     pub fn source_frames(&self, placement: Placement, address: RuntimeAddr) -> Vec<SourceFrame> {
-        let found = self.files().zip(self.link_address(placement, address));
-        found
-            .and_then(|(files, address)| files.debug_info.source_frames(address, self.search.style))
+        self.debug_info_at(placement, address)
+            .map(|(debug_info, address)| debug_info.source_frames(&self.search, address))
             .unwrap_or_default()
     }
 
@@ -177,6 +180,30 @@ impl Module {
     /// Whether its code came from an ELF file, found or not.
     pub(crate) fn is_from_file(&self) -> bool {
         matches!(self.origin, Origin::File(_) | Origin::Vdso)
+    }
+
+    fn debug_info_at(
+        &self,
+        placement: Placement,
+        address: RuntimeAddr,
+    ) -> Option<(&DebugInfo, LinkAddr)> {
+        let loaded = match (self.loaded().ok()?, &self.origin) {
+            (Loaded { files: None, .. }, Origin::KernelModule { name, path }) => {
+                // Only a build ID can tell that a file is the module that kallsyms lists.
+                let load = || {
+                    kernel::load_module_file(
+                        &self.search,
+                        name,
+                        path.as_deref(),
+                        Some(self.build_id?),
+                    )
+                    .ok()
+                };
+                self.module_file.get_or_init(|| load().map(Box::new)).as_deref()?
+            }
+            (loaded, _) => loaded,
+        };
+        Some((&loaded.files.as_ref()?.debug_info, loaded.layout.link_address(placement, address)?))
     }
 
     fn files(&self) -> Option<&Files> {

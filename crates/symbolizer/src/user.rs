@@ -84,7 +84,7 @@ pub(crate) fn load_image(
     let debug_file = debug_file.map(Arc::new);
     let unwind_tables = Tables::new(&image, debug_file.as_ref());
     let described = debug_file.filter(|debug_file| debug_file.has_debug_info());
-    let debug_info = DebugInfo::new(described.unwrap_or_else(|| Arc::clone(&image)));
+    let debug_info = DebugInfo::new(described.unwrap_or_else(|| Arc::clone(&image)), path);
     Ok(Loaded {
         files: Some(Files { build_id: image.build_id(), image, debug_info, unwind_tables }),
         ..loaded
