@@ -39,6 +39,10 @@ pub enum Need {
     CxxCompiler,
     /// `clang`.
     Clang,
+    /// `llvm-symbolizer` and `llvm-dwp`.
+    Llvm,
+    /// `dwz`.
+    Dwz,
     /// `bpftool`.
     Bpftool,
     /// `shellcheck`.
@@ -67,6 +71,8 @@ impl Need {
             Need::CCompiler => is_installed("cc"),
             Need::CxxCompiler => is_installed("c++"),
             Need::Clang => is_installed("clang"),
+            Need::Llvm => is_installed("llvm-symbolizer"),
+            Need::Dwz => is_installed("dwz"),
             Need::Bpftool => is_installed("bpftool"),
             Need::Shellcheck => is_installed("shellcheck"),
             Need::Peer(peer) => peer.find().is_some(),
@@ -89,6 +95,8 @@ impl Need {
             Need::CCompiler => format!("a C compiler: {SETUP}"),
             Need::CxxCompiler => format!("a C++ compiler: {SETUP}"),
             Need::Clang => format!("clang: {SETUP}"),
+            Need::Llvm => format!("LLVM's tools: {SETUP}"),
+            Need::Dwz => format!("dwz: {SETUP}"),
             Need::Bpftool => format!("bpftool: {SETUP}"),
             Need::Shellcheck => format!("shellcheck: {SETUP}"),
             Need::Peer(peer) => format!("{peer}: {SETUP}, or set {} to its path", peer.variable()),
