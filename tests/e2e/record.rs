@@ -6,6 +6,7 @@ mod ending;
 mod events;
 mod sample_filter;
 mod targets;
+mod unwind;
 
 use harness::{Peer, Scratch};
 

@@ -27,6 +27,11 @@ pub enum CallGraph {
         /// Bytes to copy.
         stack_size: u32,
     },
+    /// `unwind[,SIZE]`: the recorder unwinds a copy of the stack, and stores only the chain.
+    Unwind {
+        /// Bytes to copy.
+        stack_size: u32,
+    },
     /// `lbr`: the processor's record of calls.
     Lbr,
 }
@@ -46,8 +51,13 @@ impl FromStr for CallGraph {
             },
             ["dwarf"] => Ok(Self::Dwarf { stack_size: 8192 }),
             ["dwarf", size] => Ok(Self::Dwarf { stack_size: stack_size(size)? }),
+            ["unwind"] => Ok(Self::Unwind { stack_size: 32 << 10 }),
+            ["unwind", size] => Ok(Self::Unwind { stack_size: stack_size(size)? }),
             ["lbr"] => Ok(Self::Lbr),
-            _ => Err(Error::syntax(text, "a call graph is fp[,FRAMES], dwarf[,BYTES], lbr or no")),
+            _ => Err(Error::syntax(
+                text,
+                "a call graph is fp[,FRAMES], dwarf[,BYTES], unwind[,BYTES], lbr or no",
+            )),
         }
     }
 }

@@ -3,13 +3,13 @@
 //! The kernel announces only those that a recorded task loads during the recording, and never
 //! their metadata. So its list is read at the start, and its new entries at every drain.
 
-use std::fs::File;
 use std::{io, mem};
 
 use bpf_loader::{RunningProgram, RunningPrograms};
 use perfdata_format::{AttrFlags, BpfEvent, BpfMetadata, Ksymbol, Record, SampleId, Writer};
 
 use crate::Plan;
+use crate::output::Output;
 
 /// `PERF_RECORD_KSYMBOL_TYPE_BPF`.
 const BPF_SYMBOL: u16 = 1;
@@ -74,7 +74,7 @@ impl BpfPrograms {
     pub(crate) fn write_found(
         &mut self,
         time: Option<u64>,
-        writer: &mut Writer<File>,
+        writer: &mut Writer<Output>,
     ) -> io::Result<bool> {
         let mut sample_id = SampleId::default();
         sample_id.time = time;
@@ -102,7 +102,7 @@ impl BpfPrograms {
 
     /// Ends the records. perf 6.1 stops at the first metadata record, and the two rounds before
     /// it make that reader print the samples that it still holds.
-    pub(crate) fn write_metadata(&self, writer: &mut Writer<File>) -> io::Result<()> {
+    pub(crate) fn write_metadata(&self, writer: &mut Writer<Output>) -> io::Result<()> {
         if !self.with_metadata.is_empty() {
             writer.write_record(&Record::FinishedRound)?;
             writer.write_record(&Record::FinishedRound)?;
@@ -115,7 +115,7 @@ fn announce(
     program: &RunningProgram,
     kind: u16,
     sample_id: &SampleId,
-    writer: &mut Writer<File>,
+    writer: &mut Writer<Output>,
 ) -> io::Result<()> {
     let flags = u16::from(kind == PROGRAM_UNLOADED);
     for function in &program.functions {
@@ -131,7 +131,7 @@ fn announce(
 }
 
 /// Like perf, this repeats the metadata for each function, so that any sample's symbol finds it.
-fn describe(program: &RunningProgram, writer: &mut Writer<File>) -> io::Result<()> {
+fn describe(program: &RunningProgram, writer: &mut Writer<Output>) -> io::Result<()> {
     let values: Vec<_> = program.metadata.iter().map(|(_, value)| quoted(value)).collect();
     let keys = program.metadata.iter().map(|(key, _)| key.as_bytes());
     let entries: Vec<_> = keys.zip(values.iter().map(String::as_bytes)).collect();

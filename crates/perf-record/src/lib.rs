@@ -36,6 +36,7 @@ mod refusal;
 mod registers;
 mod sample_filter;
 mod tally;
+mod unwinding;
 mod uprobes;
 mod values;
 

@@ -2,13 +2,15 @@
 
 use std::fmt;
 use std::fs::{self, File};
-use std::io::{self, IsTerminal};
+use std::io::{self, IsTerminal, Seek, SeekFrom, Write};
 use std::os::fd::AsFd;
 use std::os::unix::fs::FileTypeExt;
 use std::path::{Path, PathBuf};
 
 use perfdata_format::{Metadata, Writer};
 use tempfile::TempPath;
+
+use crate::unwinding::Feed;
 
 /// Where to write a recording.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -32,7 +34,10 @@ impl Destination {
     }
 
     /// Writes the headers. A new file stays under a temporary name until it is installed.
-    pub(crate) fn create(&self, metadata: Metadata) -> io::Result<(Writer<File>, Option<NewFile>)> {
+    pub(crate) fn create(
+        &self,
+        metadata: Metadata,
+    ) -> io::Result<(Writer<Output>, Option<NewFile>)> {
         let (file, new_file) = match self {
             Self::StandardOutput => (standard_output()?, None),
             Self::File(path) => match fs::metadata(path) {
@@ -52,8 +57,8 @@ impl Destination {
             return Err(io::Error::other("it is a terminal, and a recording is binary"));
         }
         let writer = match *self != Self::StandardOutput && file.metadata()?.is_file() {
-            true => Writer::file(file, metadata)?,
-            false => Writer::pipe(file, metadata)?,
+            true => Writer::file(Output::File(file), metadata)?,
+            false => Writer::pipe(Output::File(file), metadata)?,
         };
         Ok((writer, new_file))
     }
@@ -64,6 +69,35 @@ impl fmt::Display for Destination {
         match self {
             Self::File(path) => path.display().fmt(f),
             Self::StandardOutput => f.write_str("-"),
+        }
+    }
+}
+
+/// What the recorder's writer writes to.
+pub(crate) enum Output {
+    File(File),
+    Unwinder(Box<Feed>),
+}
+
+impl Write for Output {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        match self {
+            Self::File(file) => file.write(bytes),
+            Self::Unwinder(feed) => feed.write(bytes),
+        }
+    }
+
+    /// Neither has a buffer.
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
+
+impl Seek for Output {
+    fn seek(&mut self, to: SeekFrom) -> io::Result<u64> {
+        match self {
+            Self::File(file) => file.seek(to),
+            Self::Unwinder(_) => Err(io::ErrorKind::NotSeekable.into()),
         }
     }
 }

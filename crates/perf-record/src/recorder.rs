@@ -1,6 +1,5 @@
 //! Runs a recording: starts the workload, and drains the buffers until the end.
 
-use std::fs::File;
 use std::io;
 use std::os::fd::{AsFd, BorrowedFd};
 use std::time::{Duration, Instant};
@@ -15,8 +14,10 @@ use crate::bpf_programs::BpfPrograms;
 use crate::counters::Counters;
 use crate::foreign_files::ForeignFiles;
 use crate::objects::Objects;
+use crate::output::Output;
 use crate::sample_filter::SampleFilters;
 use crate::tally::Tally;
+use crate::unwinding::{ROUND_INTERVAL, StoredEvents, Unwinding};
 use crate::{Destination, Error, Plan, Target, existing, header, procfs};
 
 /// The longest that records wait in a buffer, which bounds what a killed recorder loses.
@@ -58,7 +59,7 @@ pub struct Summary {
     pub lost: u64,
     /// How often there was something to write.
     pub rounds: u64,
-    /// Bytes of records that the kernel gave, before any compression.
+    /// Bytes of the kernel's records, after any unwinding and before any compression.
     pub bytes_read: u64,
     /// Bytes of headers and records that were written.
     pub bytes_written: u64,
@@ -90,18 +91,29 @@ impl<'a> Recorder<'a> {
     ) -> Result<Summary, Error> {
         let failed = |source| Error::Write { destination: destination.to_string(), source };
         let metadata = header::metadata(&self.plan, &self.counters)?;
-        let (writer, new_file) = destination.create(metadata).map_err(failed)?;
+        let (writer, new_file, unwinding) = match StoredEvents::new(&self.plan) {
+            None => destination.create(metadata).map(|(file, new_file)| (file, new_file, None)),
+            Some(events) => {
+                let stored = events.describe(metadata.clone());
+                let (file, new_file) = destination.create(stored).map_err(failed)?;
+                Unwinding::start(&self.plan, metadata, events, file)
+                    .map(|(unwinding, stream)| (stream, new_file, Some(unwinding)))
+            }
+        }
+        .map_err(failed)?;
         let files = ForeignFiles::new(&self.plan.options);
         let programs = BpfPrograms::new(&self.plan);
-        let mut sink = Sink { writer, files, programs, tally: Tally::new(&self.plan), rounds: 0 };
+        let tally = Tally::new(&self.plan);
+        let mut sink = Sink { writer, unwinding, files, programs, tally, rounds: 0 };
 
         self.start(&mut sink, &failed)?;
         new_file.map_or(Ok(()), |file| file.install()).map_err(failed)?;
         let ending = self.follow(&mut sink, stop, &failed)?;
         self.counters.set_sampling(false)?;
         sink.drain(&mut self.counters).map_err(failed)?;
+        let mut sink = sink.finish_unwinding().map_err(failed)?;
         self.filters.write_counts(&self.counters, &mut sink.writer).map_err(failed)?;
-        sink.finish(&mut self.counters, ending).map_err(failed)
+        sink.finish(&self.counters, ending).map_err(failed)
     }
 
     /// Tracking starts before /proc is read, so that no change falls between the two.
@@ -145,6 +157,7 @@ impl<'a> Recorder<'a> {
         let started = Instant::now();
         let mut switches = self.plan.options.schedule.switches.clone().into_iter().peekable();
         let mut enabled = false;
+        let interval = if sink.unwinding.is_some() { ROUND_INTERVAL } else { DRAIN_INTERVAL };
         loop {
             while switches.next_if(|&moment| moment <= started.elapsed()).is_some() {
                 enabled = !enabled;
@@ -153,7 +166,7 @@ impl<'a> Recorder<'a> {
             }
             let until_switch =
                 switches.peek().map(|moment| moment.saturating_sub(started.elapsed()));
-            let timeout = until_switch.unwrap_or(DRAIN_INTERVAL).min(DRAIN_INTERVAL);
+            let timeout = until_switch.unwrap_or(interval).min(interval);
             if let Some(ending) = self.wait(stop, timeout)? {
                 return Ok(ending);
             }
@@ -224,7 +237,9 @@ fn threads(plan: &Plan, workload: Option<&Workload>) -> Result<Vec<u32>, Error> 
 
 /// Takes records from the buffers to the file.
 struct Sink {
-    writer: Writer<File>,
+    writer: Writer<Output>,
+    /// Present while `writer` leads to the unwinder.
+    unwinding: Option<Unwinding>,
     files: ForeignFiles,
     programs: BpfPrograms,
     tally: Tally,
@@ -240,20 +255,37 @@ impl Sink {
         for ring in counters.rings() {
             ring.drain(|records| {
                 self.tally.add(records, &mut self.files, &mut self.programs);
-                self.writer.write_bytes(records)
+                match &mut self.unwinding {
+                    Some(unwinding) => unwinding.write(records, &mut self.writer),
+                    None => self.writer.write_bytes(records),
+                }
             })?;
         }
         let found_programs = self.programs.write_found(last_time, &mut self.writer)?;
-        if self.tally.bytes > before || found_programs {
-            self.rounds += 1;
+        if let Some(unwinding) = &mut self.unwinding {
+            unwinding.write_loss(self.tally.latest, &mut self.writer)?;
+        }
+        let has_news = self.tally.bytes > before || found_programs;
+        self.rounds += u64::from(has_news);
+        // The unwinder holds a round's records until the next round ends, even an empty one.
+        if has_news || self.unwinding.is_some() {
             self.writer.write_record(&Record::FinishedRound)?;
             self.writer.flush()?;
         }
         Ok(())
     }
 
-    fn finish(mut self, counters: &mut Counters, ending: Ending) -> io::Result<Summary> {
-        self.drain(counters)?;
+    /// From here on, records go straight to the file.
+    fn finish_unwinding(mut self) -> io::Result<Self> {
+        if let Some(unwinding) = self.unwinding.take() {
+            let (file, stored) = unwinding.finish(self.writer)?;
+            self.writer = file;
+            (self.tally.samples, self.tally.bytes) = (stored.samples, stored.bytes);
+        }
+        Ok(self)
+    }
+
+    fn finish(mut self, counters: &Counters, ending: Ending) -> io::Result<Summary> {
         // A buffer reports a loss only with its next record, so the counters may know of more.
         let mut lost = 0;
         for (event, id, count) in counters.losses() {

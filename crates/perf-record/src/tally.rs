@@ -39,22 +39,19 @@ impl Tally {
 
     pub(crate) fn add(
         &mut self,
-        mut records: &[u8],
+        records: &[u8],
         files: &mut ForeignFiles,
         programs: &mut BpfPrograms,
     ) {
         self.bytes += records.len() as u64;
-        while let Some(&[a, b, c, d, _, _, e, f]) = records.first_chunk() {
-            let size = usize::from(u16::from_ne_bytes([e, f])).max(HEADER_SIZE);
-            let Some((record, rest)) = records.split_at_checked(size) else { return };
+        for (kind, record) in split_records(records) {
             let word = |offset| Some(u64::from_ne_bytes(*record.get(offset..)?.first_chunk()?));
-            let kind = RecordKind(u32::from_ne_bytes([a, b, c, d]));
             let time_offset = match kind {
                 RecordKind::SAMPLE => self.time_offset,
                 RecordKind::THROTTLE | RecordKind::UNTHROTTLE => Some(HEADER_SIZE),
                 // These have the layout of any event, and come just before another record.
                 RecordKind::LOST | RecordKind::LOST_SAMPLES | RecordKind::READ => None,
-                _ => self.tracking_time_offset.and_then(|offset| size.checked_sub(offset)),
+                _ => self.tracking_time_offset.and_then(|offset| record.len().checked_sub(offset)),
             };
             let time = time_offset.and_then(word);
             self.latest = self.latest.max(time);
@@ -72,7 +69,15 @@ impl Tally {
                 RecordKind::BPF_EVENT => programs.note_record(record),
                 _ => {}
             }
-            records = rest;
         }
     }
+}
+
+/// The records in a run from a ring buffer, each with its type.
+pub(crate) fn split_records(mut records: &[u8]) -> impl Iterator<Item = (RecordKind, &[u8])> {
+    std::iter::from_fn(move || {
+        let &[a, b, c, d, _, _, e, f] = records.first_chunk()?;
+        let size = usize::from(u16::from_ne_bytes([e, f])).max(HEADER_SIZE);
+        Some((RecordKind(u32::from_ne_bytes([a, b, c, d])), records.split_off(..size)?))
+    })
 }

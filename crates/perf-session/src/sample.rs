@@ -73,6 +73,8 @@ pub struct Location<'a> {
 pub struct SideRecord<'a> {
     /// The record.
     pub record: Record<'a>,
+    /// All of it as it was recorded, header included.
+    pub bytes: &'a [u8],
     /// The event that it came with. The recorder's own types have none.
     pub event: Option<&'a Event>,
     /// The process that was running.
@@ -264,6 +266,7 @@ impl<'a> SideRecord<'a> {
         let event = raw.event().and_then(|index| recording.events.get(index));
         Some(Self {
             record,
+            bytes: raw.bytes(),
             event,
             pid,
             tid,

@@ -29,6 +29,9 @@ pub struct Options {
     pub side_records: Vec<RecordKind>,
     /// Leaves the records in the order in which they were written.
     pub file_order: bool,
+    /// Shows each sample record exactly once, for a view that writes a recording: a guest's too, and
+    /// one with a group's counters only for the event that took it.
+    pub verbatim_samples: bool,
 }
 
 /// A recording that is ready for one pass.

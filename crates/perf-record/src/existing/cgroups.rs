@@ -1,14 +1,14 @@
 //! The control groups that exist, by whose IDs samples name them.
 
-use std::fs::File;
 use std::io;
 use std::os::unix::ffi::OsStrExt;
 
 use perfdata_format::{AttrFlags, Cgroup, Record, Writer};
 
 use crate::Plan;
+use crate::output::Output;
 
-pub(super) fn describe(plan: &Plan, writer: &mut Writer<File>) -> io::Result<()> {
+pub(super) fn describe(plan: &Plan, writer: &mut Writer<Output>) -> io::Result<()> {
     if !plan.options.tracking_flags.contains(AttrFlags::CGROUP) {
         return Ok(());
     }

@@ -7,6 +7,7 @@ use code_image::BuildId;
 use perfdata_format::{AttrFlags, CpuMode, FileIdentity, Mmap, Record, Writer};
 
 use crate::Plan;
+use crate::output::Output;
 use crate::procfs::{self, hexadecimal};
 
 struct Region {
@@ -18,7 +19,7 @@ struct Region {
     notes: String,
 }
 
-pub(super) fn describe(plan: &Plan, writer: &mut Writer<File>) -> io::Result<()> {
+pub(super) fn describe(plan: &Plan, writer: &mut Writer<Output>) -> io::Result<()> {
     let Some(kernel) = kernel_text() else {
         if plan.events().any(|event| !event.attr.flags.contains(AttrFlags::EXCLUDE_KERNEL)) {
             log::warn!(

@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 use std::ffi::OsStr;
-use std::fs::{self, File};
+use std::fs;
 use std::io;
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::MetadataExt;
@@ -13,6 +13,7 @@ use perfdata_format::{AttrFlags, CpuMode, FileIdentity, Mmap, Record, Writer};
 
 use crate::Plan;
 use crate::foreign_files::ForeignFiles;
+use crate::output::Output;
 use crate::procfs::{address_range, hexadecimal};
 
 const PROT_READ: u32 = 1;
@@ -45,7 +46,7 @@ impl Mappings {
         &mut self,
         pid: i32,
         tid: i32,
-        writer: &mut Writer<File>,
+        writer: &mut Writer<Output>,
         files: &mut ForeignFiles,
     ) -> io::Result<()> {
         if self.described.contains(&pid) {

@@ -5,18 +5,18 @@ mod kernel;
 mod mappings;
 mod tasks;
 
-use std::fs::File;
 use std::io;
 
 use perfdata_format::{Comm, Record, Writer};
 
 use crate::foreign_files::ForeignFiles;
+use crate::output::Output;
 use crate::{Plan, Target, procfs};
 
 pub(crate) fn describe(
     plan: &Plan,
     workload: Option<u32>,
-    writer: &mut Writer<File>,
+    writer: &mut Writer<Output>,
     files: &mut ForeignFiles,
 ) -> io::Result<()> {
     kernel::describe(plan, writer)?;

@@ -1,7 +1,7 @@
 //! The threads that are running already.
 
 use std::collections::HashSet;
-use std::fs::{self, File};
+use std::fs;
 use std::io;
 use std::os::unix::fs::MetadataExt;
 
@@ -9,6 +9,7 @@ use perfdata_format::{AttrFlags, ByteOrder, Comm, Namespaces, Record, Task, Word
 
 use super::mappings::Mappings;
 use crate::foreign_files::ForeignFiles;
+use crate::output::Output;
 use crate::{Plan, procfs};
 
 /// In the order of `PERF_RECORD_NAMESPACES`.
@@ -17,7 +18,7 @@ const NAMESPACES: [&str; 7] = ["net", "uts", "ipc", "pid", "user", "mnt", "cgrou
 /// Describes each thread once, after its process.
 pub(super) struct Tasks<'a> {
     plan: &'a Plan,
-    writer: &'a mut Writer<File>,
+    writer: &'a mut Writer<Output>,
     files: &'a mut ForeignFiles,
     mappings: Mappings,
     described: HashSet<u32>,
@@ -26,7 +27,7 @@ pub(super) struct Tasks<'a> {
 impl<'a> Tasks<'a> {
     pub(super) fn new(
         plan: &'a Plan,
-        writer: &'a mut Writer<File>,
+        writer: &'a mut Writer<Output>,
         files: &'a mut ForeignFiles,
     ) -> Self {
         Self { plan, writer, files, mappings: Mappings::new(plan), described: HashSet::new() }

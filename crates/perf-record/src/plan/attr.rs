@@ -27,10 +27,12 @@ pub(super) fn configure(plan: &mut Plan) -> Result<(), Error> {
         set_group(plan, group);
     }
 
-    let copies_stacks =
-        groups.iter().flat_map(|it| &it.events).any(|it| it.attr.sample_stack_user > 0);
+    let stores_stacks = groups.iter().flat_map(|it| &it.events).any(|it| {
+        let method = it.overrides.call_graph.unwrap_or(plan.options.call_graph);
+        matches!(method, CallGraph::Dwarf { .. })
+    });
     let tracker = groups.iter().position(|group| group.is_tracker).unwrap_or(0);
-    set_tracking(plan, &mut groups[tracker].events[0].attr, copies_stacks);
+    set_tracking(plan, &mut groups[tracker].events[0].attr, stores_stacks);
     set_identification(
         groups.iter_mut().flat_map(|it| &mut it.events).map(|it| &mut it.attr).collect(),
     );
@@ -121,7 +123,8 @@ fn set_call_graph(plan: &Plan, event: &mut Event) -> Result<(), Error> {
     let (attr, overrides) = (&mut event.attr, &event.overrides);
     match overrides.call_graph.unwrap_or(plan.options.call_graph) {
         CallGraph::FramePointers { max_frames } => attr.sample_max_stack = max_frames.unwrap_or(0),
-        CallGraph::Dwarf { stack_size } => {
+        CallGraph::Unwind { .. } if attr.flags.contains(AttrFlags::EXCLUDE_CALLCHAIN_USER) => {}
+        CallGraph::Dwarf { stack_size } | CallGraph::Unwind { stack_size } => {
             attr.sample_type |= SampleType::STACK_USER;
             attr.flags |= AttrFlags::EXCLUDE_CALLCHAIN_USER;
             attr.sample_regs_user |= RegisterSet::all().0;
@@ -185,7 +188,7 @@ fn set_group(plan: &Plan, group: &mut PlannedGroup) {
     }
 }
 
-fn set_tracking(plan: &Plan, attr: &mut Attr, copies_stacks: bool) {
+fn set_tracking(plan: &Plan, attr: &mut Attr, stores_stacks: bool) {
     let (options, features) = (&plan.options, plan.host.features);
     attr.flags |= AttrFlags::MMAP | AttrFlags::MMAP2 | AttrFlags::TASK;
     attr.flags |= AttrFlags::COMM | AttrFlags::COMM_EXEC | options.tracking_flags;
@@ -193,7 +196,7 @@ fn set_tracking(plan: &Plan, attr: &mut Attr, copies_stacks: bool) {
     let bpf_flags = AttrFlags::KSYMBOL | AttrFlags::BPF_EVENT;
     attr.flags.set(bpf_flags, features.bpf_events && !options.no_bpf_events);
     // perf's unwinder reads a program's tables through its data mappings.
-    if copies_stacks {
+    if stores_stacks {
         attr.flags |= AttrFlags::MMAP_DATA;
     }
 }

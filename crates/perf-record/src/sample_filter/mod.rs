@@ -2,7 +2,6 @@
 
 mod rules;
 
-use std::fs::File;
 use std::io;
 use std::os::fd::AsFd;
 
@@ -13,6 +12,7 @@ use perfdata_format::{SampleId, Writer};
 use rules::{Kernel, Rule};
 
 use crate::counters::Counters;
+use crate::output::Output;
 use crate::{Error, Plan};
 
 const PROGRAM: &str = "perf_sample_filter";
@@ -66,7 +66,7 @@ impl SampleFilters {
     pub(crate) fn write_counts(
         &self,
         counters: &Counters,
-        writer: &mut Writer<File>,
+        writer: &mut Writer<Output>,
     ) -> io::Result<()> {
         for (event, loaded) in &self.0 {
             let count = dropped(loaded).map_err(io::Error::other)?;

@@ -108,7 +108,9 @@ impl<'s> Dispatcher<'s> {
     ) {
         let id = record.sample_id();
         let (pid, tid) = (id.pid.unwrap_or(-1), id.tid.unwrap_or(-1));
-        let is_guest = matches!(record.cpu_mode(), CpuMode::GUEST_KERNEL | CpuMode::GUEST_USER);
+        let is_verbatim = self.options.verbatim_samples;
+        let is_guest = !is_verbatim
+            && matches!(record.cpu_mode(), CpuMode::GUEST_KERNEL | CpuMode::GUEST_USER);
         self.summary.guest_samples += u64::from(is_guest);
         // Early native filters see the samples of every time and CPU.
         let is_wanted = self.filter.covers(id.time, id.cpu) || !self.options.dlfilters.is_empty();
@@ -124,7 +126,7 @@ impl<'s> Dispatcher<'s> {
             }
         };
         let has_counters = self.recording.events[event].attr.sample_type.contains(SampleType::READ);
-        match has_counters.then(|| record.parse_sample().ok()?.read).flatten() {
+        match (has_counters && !is_verbatim).then(|| record.parse_sample().ok()?.read).flatten() {
             Some(counters) if counters.iter().all(|counter| counter.id.is_some()) => {
                 let grown =
                     counters.iter().filter_map(|counter| self.counter_deltas.advance(counter, tid));

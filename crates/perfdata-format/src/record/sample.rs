@@ -1,9 +1,11 @@
 //! `PERF_RECORD_SAMPLE`, and the record that completes its call chain later.
 
+use std::io;
+
 use super::kind::{MISC_BIT_14, misc_if};
 use super::sample_id::{encode_cpu, encode_words, optional, parse_cpu};
-use super::{BranchStack, Counters, CpuMode, Registers};
-use crate::bytes::{Cursor, Encoder};
+use super::{BranchStack, Counters, CpuMode, Header, RecordKind, Registers};
+use crate::bytes::{ByteOrder, Cursor, Encoder};
 use crate::{Attr, SampleType as Field, Words};
 
 /// One sample. A field is present if the event's `sample_type` has it.
@@ -85,6 +87,14 @@ pub struct DeferredCallchain<'a> {
 }
 
 impl<'a> Sample<'a> {
+    /// Appends it as a whole record with the fields that `attr` asks for, ready for
+    /// [`Writer::write_bytes`](crate::Writer::write_bytes). It fails if that is too long for a record.
+    pub fn write_to(&self, out: &mut Vec<u8>, attr: &Attr, order: ByteOrder) -> io::Result<()> {
+        Header::frame(&mut Encoder::new(out, order), |body| {
+            (RecordKind::SAMPLE, self.encode(body, attr))
+        })
+    }
+
     #[inline(always)]
     pub(super) fn parse(body: &mut Cursor<'a>, misc: u16, attr: &Attr) -> Option<Self> {
         let fields = attr.sample_type;

@@ -118,7 +118,7 @@ struct ContentFlags {
     /// Record call chains, by frame pointers unless --call-graph says otherwise
     #[arg(short = 'g')]
     call_chains: bool,
-    /// Record call chains by fp[,FRAMES], dwarf[,BYTES] or lbr
+    /// Record call chains by fp[,FRAMES], dwarf[,BYTES], unwind[,BYTES] or lbr
     #[arg(long, value_name = "METHOD")]
     call_graph: Option<CallGraph>,
     /// Keep only the kernel's part of call chains

@@ -1,0 +1,162 @@
+//! Rewrites a sample to hold its call chain in place of its registers and stack.
+
+use std::io;
+
+use event_spec::{CallGraph, Event};
+use perf_session::{Sample, SideRecord, StackEnd, Worker, cut_marker};
+use perfdata_format::{Attr, AttrFlags, ByteOrder, CpuMode, Metadata, Record, SampleType, Words};
+
+use crate::Plan;
+
+/// `PERF_CONTEXT_USER`, the mark before the user part of a chain.
+const CONTEXT_USER: u64 = -512i64 as u64;
+/// The kernel copies no more.
+const LARGEST_COPY: u32 = 65_528;
+/// Cut stacks are worth a warning from one in so many.
+const NOTABLE_SHARE: u64 = 20;
+
+/// The events as the file describes them.
+pub(crate) struct StoredEvents(Vec<StoredEvent>);
+
+struct StoredEvent {
+    attr: Attr,
+    is_unwound: bool,
+}
+
+impl StoredEvents {
+    /// `None` if the plan has no event to unwind.
+    pub(crate) fn new(plan: &Plan) -> Option<Self> {
+        let events: Vec<_> = plan.events().map(|event| StoredEvent::new(plan, event)).collect();
+        events.iter().any(|event| event.is_unwound).then_some(Self(events))
+    }
+
+    /// The file's metadata, given that of the kernel's records.
+    pub(crate) fn describe(&self, mut metadata: Metadata) -> Metadata {
+        for (event, stored) in metadata.events.iter_mut().zip(&self.0) {
+            event.attr = stored.attr.clone();
+        }
+        metadata
+    }
+}
+
+impl StoredEvent {
+    fn new(plan: &Plan, event: &Event) -> Self {
+        let mut attr = event.attr.clone();
+        let method = event.overrides.call_graph.unwrap_or(plan.options.call_graph);
+        let is_unwound = matches!(method, CallGraph::Unwind { .. }) && attr.sample_stack_user > 0;
+        if is_unwound {
+            // Readers stop at this many frames. A frame takes at least four bytes of stack.
+            let deepest = plan.host.max_stack.saturating_add(attr.sample_stack_user / 4 + 2);
+            let deepest = u16::try_from(deepest).unwrap_or(u16::MAX);
+            attr.sample_max_stack = event.overrides.max_stack.unwrap_or(deepest);
+            attr.flags -= AttrFlags::EXCLUDE_CALLCHAIN_USER;
+            attr.sample_type -= SampleType::STACK_USER;
+            attr.sample_stack_user = 0;
+            attr.sample_regs_user = plan.options.user_registers.0;
+            attr.sample_type.set(SampleType::REGS_USER, attr.sample_regs_user != 0);
+        }
+        Self { attr, is_unwound }
+    }
+}
+
+/// A run of records, ready for the file.
+#[derive(Default)]
+pub(super) struct Records {
+    pub(super) bytes: Vec<u8>,
+    /// Where `FINISHED_INIT` belongs, which must not be compressed with the rest.
+    pub(super) end_of_init: Option<usize>,
+    pub(super) failure: Option<io::Error>,
+}
+
+#[derive(Clone, Copy, Default)]
+pub(super) struct Counts {
+    pub(super) samples: u64,
+    unwound: u64,
+    /// The stacks that went on beyond their copy, and the largest such copy.
+    too_deep: u64,
+    outgrown_copy: u32,
+}
+
+pub(super) struct Chains<'a> {
+    events: &'a StoredEvents,
+    chain: Vec<[u8; 8]>,
+    counts: Counts,
+}
+
+impl<'a> Chains<'a> {
+    pub(super) fn new(events: &'a StoredEvents) -> Self {
+        Self { events, chain: Vec::new(), counts: Counts::default() }
+    }
+
+    /// The kernel's part as it came, then the user frames, then the marker if they are cut short.
+    fn make_chain(&mut self, sample: &Sample<'_>, stored: &Attr) {
+        let kernel = sample.fields.callchain.unwrap_or_default();
+        // One word of the kernel's part is its mark.
+        let room = usize::from(stored.sample_max_stack).saturating_sub(kernel.len().max(1) - 1);
+        let frames = sample.frames().into_iter().flatten();
+        let user = frames.filter(|frame| frame.mode == CpuMode::USER).map(|frame| frame.address);
+        let end = sample.stack_end();
+        let mut user = user.chain(cut_marker(end)).take(room).peekable();
+        let mark = user.peek().map(|_| CONTEXT_USER);
+        self.chain.clear();
+        self.chain.extend(kernel.iter().chain(mark).chain(user).map(u64::to_ne_bytes));
+
+        self.counts.unwound += 1;
+        if end == StackEnd::CopyTooSmall {
+            let copy = sample.event.attr.sample_stack_user;
+            self.counts.too_deep += 1;
+            self.counts.outgrown_copy = self.counts.outgrown_copy.max(copy);
+        }
+    }
+}
+
+impl Worker for Chains<'_> {
+    type Output = Records;
+
+    fn sample(&mut self, sample: &Sample<'_>, records: &mut Records) {
+        let event = &self.events.0[sample.event.index];
+        let mut fields = *sample.fields;
+        if event.is_unwound {
+            self.make_chain(sample, &event.attr);
+            fields.callchain = Some(Words::new(&self.chain, ByteOrder::NATIVE));
+        }
+        match fields.write_to(&mut records.bytes, &event.attr, ByteOrder::NATIVE) {
+            Ok(()) => self.counts.samples += 1,
+            Err(failure) => records.failure = Some(failure),
+        }
+    }
+
+    fn side_record(&mut self, side: &SideRecord<'_>, records: &mut Records) {
+        match side.record {
+            Record::FinishedRound => {}
+            Record::FinishedInit => records.end_of_init = Some(records.bytes.len()),
+            _ => records.bytes.extend_from_slice(side.bytes),
+        }
+    }
+}
+
+impl Counts {
+    pub(super) fn total(workers: &[Chains<'_>]) -> Self {
+        workers.iter().fold(Self::default(), |sum, Chains { counts, .. }| Self {
+            samples: sum.samples + counts.samples,
+            unwound: sum.unwound + counts.unwound,
+            too_deep: sum.too_deep + counts.too_deep,
+            outgrown_copy: sum.outgrown_copy.max(counts.outgrown_copy),
+        })
+    }
+
+    pub(super) fn warn(&self) {
+        let Self { unwound, too_deep, outgrown_copy, .. } = *self;
+        if too_deep == 0 || too_deep * NOTABLE_SHARE < unwound {
+            return;
+        }
+        let remedy = match outgrown_copy < LARGEST_COPY {
+            true => format!("copy more with --call-graph unwind,{LARGEST_COPY}"),
+            false => "the kernel copies no more, so build with frame pointers and use -g".into(),
+        };
+        log::warn!(
+            "{too_deep} of {unwound} stacks were cut short at the {outgrown_copy} bytes that were \
+             copied; {remedy}"
+        );
+    }
+}
