@@ -127,6 +127,17 @@ impl SymbolTable {
         Some(self.symbol(index))
     }
 
+    /// Whether the symbol that holds `address` is only a label in assembly code, not a function.
+    pub fn is_label_at(&self, address: LinkAddr) -> bool {
+        self.symbol_at(address).is_some_and(|symbol| {
+            let aliases =
+                self.entries[self.spans[symbol.index as usize].first_entry as usize..].iter();
+            aliases
+                .take_while(|entry| entry.start == symbol.start.0)
+                .all(|entry| entry.kind == Kind::Label)
+        })
+    }
+
     /// The address of the first symbol whose name in the file is `name`. This searches every name.
     pub fn address_of(&self, name: &[u8]) -> Option<LinkAddr> {
         let is_named = |entry: &&Entry| entry.kind != Kind::Stub && self.raw_name(entry) == name;

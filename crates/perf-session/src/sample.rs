@@ -215,7 +215,14 @@ impl<'a> Location<'a> {
         };
         // A call that never returns can be a function's last instruction. The kernel's chains also
         // hold interrupted instructions, which cannot be told from return addresses.
-        let follows_call = self.frame.is_return && self.frame.mode == CpuMode::USER;
+        // Assembly code runs on from one label into the next, so there perf's name is as good.
+        let is_label = || {
+            self.mapping
+                .dso
+                .module
+                .is_label_at(self.placement(), RuntimeAddr(self.frame.call_site().address))
+        };
+        let follows_call = self.frame.is_return && self.frame.mode == CpuMode::USER && !is_label();
         follows_call.then(|| at(self.frame.call_site())).flatten().or_else(|| at(self.frame))
     }
 

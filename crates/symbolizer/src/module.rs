@@ -112,6 +112,14 @@ impl Module {
         })
     }
 
+    /// Whether the symbol that holds `address` is only a label in assembly code, not a function.
+    pub fn is_label_at(&self, placement: Placement, address: RuntimeAddr) -> bool {
+        let table = self.loaded().ok().and_then(|loaded| loaded.names.table());
+        table
+            .zip(self.link_address(placement, address))
+            .is_some_and(|(table, at)| table.is_label_at(at))
+    }
+
     /// `address` as the module's symbols state it.
     pub fn link_address(&self, placement: Placement, address: RuntimeAddr) -> Option<LinkAddr> {
         self.loaded().ok()?.layout.link_address(placement, address)
