@@ -6,6 +6,7 @@ mod dlfilter;
 mod dlfilter_examples;
 mod ebpf_objects;
 mod foreign_probes;
+mod jit;
 mod list;
 mod objects;
 mod probe;

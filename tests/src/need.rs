@@ -45,6 +45,10 @@ pub enum Need {
     Dwz,
     /// `bpftool`.
     Bpftool,
+    /// `node`.
+    Node,
+    /// `java` and `javac`, 17 or later.
+    Jdk,
     /// `shellcheck`.
     Shellcheck,
     /// A real perf.
@@ -74,6 +78,8 @@ impl Need {
             Need::Llvm => is_installed("llvm-symbolizer"),
             Need::Dwz => is_installed("dwz"),
             Need::Bpftool => is_installed("bpftool"),
+            Need::Node => is_installed("node"),
+            Need::Jdk => is_installed("javac"),
             Need::Shellcheck => is_installed("shellcheck"),
             Need::Peer(peer) => peer.find().is_some(),
             Need::Guest(arch) => is_installed(arch.qemu()) && arch.has_kernel(),
@@ -98,6 +104,8 @@ impl Need {
             Need::Llvm => format!("LLVM's tools: {SETUP}"),
             Need::Dwz => format!("dwz: {SETUP}"),
             Need::Bpftool => format!("bpftool: {SETUP}"),
+            Need::Node => format!("Node.js: {SETUP}"),
+            Need::Jdk => format!("a JDK: {SETUP}"),
             Need::Shellcheck => format!("shellcheck: {SETUP}"),
             Need::Peer(peer) => format!("{peer}: {SETUP}, or set {} to its path", peer.variable()),
             Need::Guest(arch) => {

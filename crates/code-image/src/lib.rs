@@ -1,7 +1,7 @@
 //! One body of code, an ELF file or a kernel's kallsyms: its segments, symbols and build ID.
 //!
-//! [`Image`] reads ELF files of any class, byte order and architecture, on any host. It,
-//! [`Kallsyms`] and [`parse_perf_map`] each give a [`SymbolTable`], which finds the symbol at an
+//! [`Image`] reads ELF files of any class, byte order and architecture, on any host. It
+//! and [`Kallsyms`] each give a [`SymbolTable`], which finds the symbol at an
 //! address and demangles its name on first use. The caller says which files to read; what was
 //! mapped where, and which file can be trusted, is left to the `symbolizer` crate.
 //!
@@ -51,6 +51,6 @@ pub use image::Image;
 pub use kallsyms::Kallsyms;
 pub use line_table::{LineProgram, LineRow, LineTable};
 pub use markers::Marker;
-pub use perf_map::parse_perf_map;
+pub use perf_map::{PerfMapEntry, perf_map_entries};
 pub use raw_symbols::{RawKind, RawSymbol};
 pub use table::{Symbol, SymbolTable};

@@ -1,22 +1,25 @@
 //! The `/tmp/perf-PID.map` files in which JIT compilers name their code.
 
-use crate::table::{Binding, Entry, Kind, TableBuilder};
+use crate::RuntimeAddr;
 use crate::text::{lines, split_hex};
-use crate::{NameStyle, SymbolTable};
 
-/// Reads lines of `START SIZE NAME`, passing over any others. The addresses are those of the
-/// running process. Of several lines for one address, the last counts.
-pub fn parse_perf_map(text: &[u8]) -> SymbolTable {
-    let mut builder = TableBuilder::default();
-    for line in lines(text) {
-        let Some((start, rest)) = split_hex(line) else { continue };
-        let Some((size, name)) = split_hex(rest) else { continue };
-        let name = builder.copy_name(name);
-        let (kind, binding) = (Kind::Plain, Binding::Global);
-        builder.entries.push(Entry { start, size: size.max(1), name, kind, binding });
-    }
-    builder.entries.reverse();
-    builder.sort();
-    builder.entries.dedup_by_key(|entry| entry.start);
-    builder.finish(NameStyle::Mangled)
+/// A line of a perf map.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct PerfMapEntry<'a> {
+    /// The code's first address.
+    pub start: RuntimeAddr,
+    /// Its size in bytes.
+    pub size: u64,
+    /// Its name, which may hold spaces.
+    pub name: &'a [u8],
+}
+
+/// Reads lines of `START SIZE NAME` in order, passing over any others.
+pub fn perf_map_entries(text: &[u8]) -> impl Iterator<Item = PerfMapEntry<'_>> {
+    lines(text).filter_map(|line| {
+        let (start, rest) = split_hex(line)?;
+        let (size, name) = split_hex(rest)?;
+        Some(PerfMapEntry { start: RuntimeAddr(start), size, name })
+    })
 }

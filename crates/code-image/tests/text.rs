@@ -1,6 +1,6 @@
 //! kallsyms and JIT maps.
 
-use code_image::{Error, Kallsyms, LinkAddr, NameStyle, SymbolTable, parse_perf_map};
+use code_image::{Error, Kallsyms, LinkAddr, NameStyle, SymbolTable, perf_map_entries};
 
 fn name(table: &SymbolTable, address: u64) -> Option<&str> {
     table.symbol_at(LinkAddr(address)).map(|symbol| str::from_utf8(symbol.name).unwrap())
@@ -27,16 +27,8 @@ fn useless_kallsyms_says_why() {
 }
 
 #[test]
-fn a_jit_map_keeps_spaces_and_the_latest_name() {
-    let table = parse_perf_map(b"100 10 old\n0x200 0X20 JS:*f a.js:1\r\n100 8 new\n300 1");
-    let names = [0x107, 0x108, 0x21f, 0x220, 0x300].map(|at| name(&table, at));
-    assert_eq!(names, [Some("new"), None, Some("JS:*f a.js:1"), None, None]);
-}
-
-#[test]
-fn symbols_may_span_all_addresses() {
-    let table = parse_perf_map(b"0 1 first\nffffffffffffffff ffffffffffffffff last\n");
-    let names = [0, 1 << 63, u64::MAX].map(|at| name(&table, at));
-    assert_eq!(names, [Some("first"), None, Some("last")]);
-    assert_eq!(name(&parse_perf_map(b""), 0), None);
+fn a_jit_map_keeps_spaces_and_passes_over_rubbish() {
+    let text = b"100 10 old\nrubbish\n0x200 0X20 JS:*f a.js:1\r\n300 1";
+    let entries: Vec<_> = perf_map_entries(text).map(|it| (it.start.0, it.size, it.name)).collect();
+    assert_eq!(entries, [(0x100, 0x10, &b"old"[..]), (0x200, 0x20, b"JS:*f a.js:1")]);
 }

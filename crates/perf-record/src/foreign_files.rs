@@ -13,6 +13,7 @@ use code_image::BuildId;
 use rustix::fs::{Mode, OFlags};
 use tempfile::NamedTempFile;
 
+use crate::jit_files::JitFiles;
 use crate::{Options, Target};
 
 /// Holds the files open while recording, as copying them then would cost samples.
@@ -24,6 +25,7 @@ pub(crate) struct ForeignFiles {
     roots: Vec<(OwnedFd, File)>,
     settled: HashSet<BuildId>,
     held: Vec<(BuildId, PathBuf, OwnedFd)>,
+    jit: JitFiles,
 }
 
 impl ForeignFiles {
@@ -47,16 +49,28 @@ impl ForeignFiles {
     /// Takes note of an `MMAP2` record from the kernel.
     pub(crate) fn note_record(&mut self, record: &[u8]) -> Option<()> {
         const HAS_BUILD_ID: u16 = 1 << 14;
+        const PROT_EXEC: u32 = 4;
         let field = |at: usize| record.get(at..);
+        let name = field(72)?.split(|&byte| byte == 0).next()?;
         if u16::from_ne_bytes(*field(4)?.first_chunk()?) & HAS_BUILD_ID == 0 {
+            if u32::from_ne_bytes(*field(64)?.first_chunk()?) & PROT_EXEC != 0 {
+                self.note_other_code(i32::from_ne_bytes(*field(8)?.first_chunk()?), name);
+            }
             return None;
         }
         let tid = i32::from_ne_bytes(*field(12)?.first_chunk()?);
         let address = u64::from_ne_bytes(*field(16)?.first_chunk()?);
         let length = u64::from_ne_bytes(*field(24)?.first_chunk()?);
         let id = BuildId::new(field(44)?.get(..usize::from(*record.get(40)?))?)?;
-        self.note(tid, address, length, field(72)?.split(|&byte| byte == 0).next()?, id);
+        self.note(tid, address, length, name, id);
         Some(())
+    }
+
+    /// Takes note that a process has mapped code that has no build ID.
+    pub(crate) fn note_other_code(&mut self, pid: i32, name: &[u8]) {
+        if self.cache.is_some() {
+            self.jit.note(pid, name);
+        }
     }
 
     /// Takes note that a thread has mapped the build `id` under `name`.
@@ -83,8 +97,11 @@ impl ForeignFiles {
     }
 
     /// Copies the files. A failure costs names but no samples, so it is a warning.
-    pub(crate) fn store(self) {
+    pub(crate) fn store(self, jit_folder: Option<PathBuf>) {
         let Some(cache) = self.cache else { return };
+        if let Some(folder) = jit_folder {
+            self.jit.store(&cache.join(folder));
+        }
         for (id, name, file) in self.held {
             if let Err(error) = store(&cache, id, &name, &path_of(&file)) {
                 log::warn!(
@@ -99,11 +116,11 @@ impl ForeignFiles {
 }
 
 /// Opens without reading, which is harmless even for a FIFO or a device.
-fn hold(path: impl AsRef<Path>) -> Option<OwnedFd> {
+pub(crate) fn hold(path: impl AsRef<Path>) -> Option<OwnedFd> {
     rustix::fs::open(path.as_ref(), OFlags::PATH | OFlags::CLOEXEC, Mode::empty()).ok()
 }
 
-fn path_of(file: &OwnedFd) -> PathBuf {
+pub(crate) fn path_of(file: &OwnedFd) -> PathBuf {
     format!("/proc/self/fd/{}", file.as_raw_fd()).into()
 }
 

@@ -26,6 +26,7 @@ mod error;
 mod existing;
 mod foreign_files;
 mod header;
+mod jit_files;
 mod objects;
 mod options;
 mod output;

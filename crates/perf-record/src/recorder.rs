@@ -298,8 +298,9 @@ impl Sink {
         self.writer.features_mut().sample_times = self.tally.times;
         self.writer.flush()?;
         let bytes_written = self.writer.bytes_written();
+        let jit_folder = self.writer.features_mut().jit_folder();
         self.writer.finish()?;
-        self.files.store();
+        self.files.store(jit_folder);
         Ok(Summary {
             ending,
             samples: self.tally.samples,

@@ -65,6 +65,7 @@ pub struct FrameKey {
 pub struct Location<'a> {
     mapping: &'a Mapping,
     frame: Frame,
+    time: u64,
 }
 
 /// A record that is not a sample, of a type that [`Options::side_records`](crate::Options) lists.
@@ -165,15 +166,25 @@ impl<'a> Sample<'a> {
     /// The mapping that held `frame` when the sample was taken.
     #[inline]
     pub fn locate(&self, frame: Frame) -> Option<Location<'a>> {
-        Some(Location { mapping: self.space(frame)?.find(frame.address)?, frame })
+        Some(Location {
+            mapping: self.space(frame)?.find(frame.address)?,
+            frame,
+            time: self.time(),
+        })
     }
 
     /// The key under which to cache what [`locate`](Self::locate) leads to.
     #[inline]
     pub fn key(&self, frame: Frame) -> FrameKey {
         let mapping = self.space(frame).and_then(|space| space.find(frame.address));
-        let version = mapping.map_or(0, |mapping| mapping.version);
+        let version = mapping.map_or(0, |mapping| mapping.version_at(frame, self.time()));
         FrameKey { version: version << 1 | u64::from(frame.is_return), address: frame.address }
+    }
+
+    /// A sample with no time sees JIT code as it was in the end.
+    #[inline]
+    fn time(&self) -> u64 {
+        self.fields.time.unwrap_or(u64::MAX)
     }
 
     #[inline]
@@ -211,7 +222,11 @@ impl<'a> Location<'a> {
     /// The function or variable there. The first call for a file reads its symbols.
     pub fn symbol(&self) -> Option<Symbol<'a>> {
         let at = |frame: Frame| {
-            self.mapping.dso.module.symbol_at(self.placement(), RuntimeAddr(frame.address))
+            self.mapping.dso.module.symbol_at_time(
+                self.placement(),
+                RuntimeAddr(frame.address),
+                self.time,
+            )
         };
         // A call that never returns can be a function's last instruction. The kernel's chains also
         // hold interrupted instructions, which cannot be told from return addresses.

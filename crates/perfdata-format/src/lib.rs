@@ -44,6 +44,7 @@ mod error;
 mod event_name;
 mod feature;
 mod header;
+mod jit;
 mod metadata;
 mod read;
 mod record;
@@ -58,6 +59,7 @@ pub use feature::{
     Compression, CpuCount, CpuTopology, ElfMachine, FeatureId, Features, Group, HybridPmu,
     MemoryNode, MemoryTopology, NumaNode, PmuCapabilities, PmuMapping, SampleTimes,
 };
+pub use jit::JitRole;
 pub use metadata::{Event, Metadata};
 pub use read::{Block, Container, Reader, Shortfall};
 pub use record::{

@@ -25,6 +25,7 @@
 
 mod debug_info;
 mod host;
+mod jit;
 mod kernel;
 mod loaded;
 mod module;

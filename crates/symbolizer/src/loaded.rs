@@ -6,6 +6,7 @@ use std::sync::Arc;
 use code_image::{BuildId, FileOffset, Image, Kallsyms, LinkAddr, RuntimeAddr, SymbolTable};
 
 use crate::debug_info::DebugInfo;
+use crate::jit::History;
 use crate::unwind::Tables;
 use crate::{Placement, Problem};
 
@@ -44,6 +45,7 @@ pub(crate) enum Names {
     Own(SymbolTable),
     Kernel(Arc<Kallsyms>),
     KernelModule(Arc<Kallsyms>, String),
+    Jit(History),
     /// The recording itself gave the one name.
     InOrigin,
     Lacking(Problem),
@@ -55,7 +57,7 @@ impl Names {
             Self::Own(table) => Some(table),
             Self::Kernel(kallsyms) => Some(kallsyms.kernel()),
             Self::KernelModule(kallsyms, name) => kallsyms.module(name),
-            Self::InOrigin | Self::Lacking(_) => None,
+            Self::Jit(_) | Self::InOrigin | Self::Lacking(_) => None,
         }
     }
 }

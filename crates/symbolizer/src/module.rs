@@ -8,7 +8,7 @@ use crate::debug_info::DebugInfo;
 use crate::loaded::{Files, Layout, Loaded, Names};
 use crate::search::Search;
 use crate::unwind::Tables;
-use crate::{Problem, SourceFrame, kernel, user};
+use crate::{Problem, SourceFrame, jit, kernel, user};
 
 /// What a mapping holds.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -22,6 +22,8 @@ pub enum Origin {
     Anonymous {
         /// The process that made it.
         pid: u32,
+        /// The jitdump that the process announced by mapping it.
+        dump: Option<PathBuf>,
     },
     /// The kernel proper.
     Kernel {
@@ -87,9 +89,30 @@ impl Module {
         Self { origin, build_id, search, loaded: OnceLock::new(), module_file: OnceLock::new() }
     }
 
-    /// The symbol that holds `address`.
+    /// The symbol that holds `address`. In JIT code it is the one that was there in the end.
     pub fn symbol_at(&self, placement: Placement, address: RuntimeAddr) -> Option<Symbol<'_>> {
+        self.symbol_at_time(placement, address, u64::MAX)
+    }
+
+    /// A number that is equal for two times only if the JIT code at `address` was the same at both.
+    /// It is None where the address then had no name.
+    pub fn jit_generation(&self, address: RuntimeAddr, time: u64) -> Option<u32> {
+        let Names::Jit(history) = &self.loaded().ok()?.names else { return None };
+        history.tenancy(address, time)
+    }
+
+    /// The symbol that held `address` at a sample's `time`, which matters only with a jitdump.
+    /// A function that was moved keeps its [`Symbol::index`].
+    pub fn symbol_at_time(
+        &self,
+        placement: Placement,
+        address: RuntimeAddr,
+        time: u64,
+    ) -> Option<Symbol<'_>> {
         let loaded = self.loaded().ok()?;
+        if let Names::Jit(history) = &loaded.names {
+            return history.symbol_at(address, time);
+        }
         let link_address = loaded.layout.link_address(placement, address)?;
         if let Origin::Generated { name, size } = &self.origin {
             let (name, start) = (name.as_bytes(), placement.start);
@@ -229,7 +252,7 @@ impl Module {
         let loaded = match &self.origin {
             Origin::File(path) => user::load_file(search, path, build_id),
             Origin::Vdso => user::load_vdso(search, build_id),
-            Origin::Anonymous { pid } => user::load_perf_map(*pid),
+            Origin::Anonymous { pid, dump } => jit::load(search, *pid, dump.as_deref()),
             Origin::Kernel { anchor } => kernel::load_kernel(search, anchor.as_ref(), build_id),
             Origin::KernelModule { name, path } => {
                 kernel::load_module(search, name, path.as_deref(), build_id)

@@ -32,4 +32,8 @@ pub struct RecordedSystem {
     pub os_release: Option<String>,
     /// The kernel's build ID.
     pub kernel_build_id: Option<BuildId>,
+    /// Whether samples have `CLOCK_MONOTONIC` times, which can be compared with a jitdump's.
+    pub has_monotonic_times: bool,
+    /// The folder in the build-ID cache where the recorder saved containers' JIT files.
+    pub jit_folder: Option<PathBuf>,
 }

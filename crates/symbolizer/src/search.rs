@@ -1,7 +1,7 @@
 //! Where one recording's files are looked for, and which are accepted.
 
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, Once, PoisonError};
 
 use code_image::{BuildId, Image, Kallsyms, NameStyle, Root};
 use foldhash::{HashMap, HashSet};
@@ -17,6 +17,7 @@ pub(crate) struct Search {
     pub(crate) system: RecordedSystem,
     pub(crate) root: Root,
     pub(crate) style: NameStyle,
+    pub(crate) clock_warning: Once,
     cache: Option<PathBuf>,
     kallsyms: Mutex<HashMap<PathBuf, Result<Arc<Kallsyms>, Problem>>>,
     warned_of: Mutex<HashSet<PathBuf>>,
@@ -33,7 +34,16 @@ impl Search {
             .or_else(|| Some(options.symfs.clone().or_else(std::env::home_dir)?.join(".debug")));
         let style = if options.keep_mangled { NameStyle::Mangled } else { NameStyle::Demangled };
         let (kallsyms, warned_of) = Default::default();
-        Self { options, system, root, style, cache, kallsyms, warned_of }
+        Self {
+            options,
+            system,
+            root,
+            style,
+            clock_warning: Once::new(),
+            cache,
+            kallsyms,
+            warned_of,
+        }
     }
 
     /// The path of the `elf`, `debug`, `vdso` or `kallsyms` file of a build in perf's cache.
@@ -42,6 +52,11 @@ impl Search {
         let entry = self.cache.as_ref()?.join(".build-id").join(&hex[..2]).join(&hex[2..]);
         // Before perf 4.8 the entry was the file itself.
         Some(if entry.is_file() { entry } else { entry.join(name) })
+    }
+
+    /// Where the recorder would have saved a container's perf map or jitdump.
+    pub(crate) fn saved_jit_file(&self, name: &str) -> Option<PathBuf> {
+        Some(self.cache.as_ref()?.join(self.system.jit_folder.as_ref()?).join(name))
     }
 
     /// Reads a kallsyms file, once for the kernel and all of its modules.

@@ -1,7 +1,7 @@
-//! Finds the symbols of programs, libraries, the vDSO and JIT code.
+//! Finds the symbols of programs, libraries and the vDSO.
 
 use std::iter;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
 
 use code_image::{BuildId, Image};
@@ -48,13 +48,6 @@ pub(crate) fn load_vdso(search: &Search, build_id: Option<BuildId>) -> Result<Lo
     let missing = Problem::Missing { path: path.to_owned() };
     let image = first_success(cached.into_iter().chain(running), missing)?;
     load_image(search, image, path, Layout::Vdso)
-}
-
-pub(crate) fn load_perf_map(pid: u32) -> Result<Loaded, Problem> {
-    let path = PathBuf::from(format!("/tmp/perf-{pid}.map"));
-    let text =
-        code_image::read_regular_file(&path).map_err(|error| Problem::reading(&path, error))?;
-    Ok(Loaded::new(Layout::Shifted(0), Names::Own(code_image::parse_perf_map(&text)), &path))
 }
 
 /// Reads the symbols of `image`, which was installed as `path`, with those of its debug file.

@@ -63,6 +63,8 @@ impl Mappings {
             if let Some(id) = &build_id {
                 files.note(tid, mmap.addr, mmap.len, mmap.filename, *id);
                 mmap.identity = Some(FileIdentity::BuildId(id.as_bytes()));
+            } else if !mmap.is_data {
+                files.note_other_code(pid, mmap.filename);
             }
             writer.write_record(&Record::Mmap(mmap))?;
         }

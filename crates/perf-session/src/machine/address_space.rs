@@ -1,8 +1,12 @@
 //! The mappings of one process, or of the kernel, at one moment.
 
+use std::ops::Range;
 use std::sync::Arc;
 
+use symbolizer::RuntimeAddr;
+
 use super::Dso;
+use crate::Frame;
 
 #[derive(Clone, Debug)]
 pub(crate) struct Mapping {
@@ -13,6 +17,21 @@ pub(crate) struct Mapping {
     pub(crate) dso: Arc<Dso>,
     /// Shared only by mappings that give every address the same place in the same file.
     pub(crate) version: u64,
+}
+
+impl Mapping {
+    /// Its version, which in JIT code also tells apart the functions that `frame` has been in.
+    #[inline]
+    pub(crate) fn version_at(&self, frame: Frame, time: u64) -> u64 {
+        let at = |frame: Frame| self.dso.module.jit_generation(RuntimeAddr(frame.address), time);
+        if self.dso.has_history
+            && let Some(generation) = at(frame.call_site()).or_else(|| at(frame))
+        {
+            // Counted versions never get this high.
+            return 1 << 62 | u64::from(self.dso.id()) << 32 | u64::from(generation);
+        }
+        self.version
+    }
 }
 
 /// Sorted mappings that do not overlap.
@@ -34,6 +53,11 @@ impl AddressSpace {
         let run = self.runs.get(self.run_for(address))?;
         run.get(run.partition_point(|mapping| mapping.end <= address))
             .filter(|mapping| mapping.start <= address)
+    }
+
+    pub(crate) fn ranges_of(&self, dso: &Dso) -> Vec<Range<u64>> {
+        let mappings = self.runs.iter().flat_map(|run| run.iter());
+        mappings.filter(|it| it.dso.id() == dso.id()).map(|it| it.start..it.end).collect()
     }
 
     /// Adds a mapping, and cuts away what it overlaps, since no record tells of an unmapping.

@@ -6,10 +6,10 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use foldhash::HashMap;
-use perfdata_format::{BuildIdEntry, CpuMode, FileIdentity, Mmap};
+use perfdata_format::{AttrFlags, BuildIdEntry, CpuMode, FileIdentity, JitRole, Mmap, SampleType};
 use symbolizer::{BuildId, Module, Origin, RecordedSystem, RuntimeAddr, Symbolizer};
 
-use crate::Recording;
+use crate::{Event, Recording};
 
 /// A program, a library, the kernel, a kernel module or a region of generated code.
 #[derive(Debug)]
@@ -20,6 +20,8 @@ pub struct Dso {
     short_name: Box<[u8]>,
     build_id: Option<BuildId>,
     is_file: bool,
+    /// Whether a jitdump describes it, so that its names depend on the time.
+    pub(crate) has_history: bool,
     pub(crate) module: Arc<Module>,
 }
 
@@ -64,6 +66,7 @@ impl Dso {
 const KERNEL_NAME: &[u8] = b"[kernel.kallsyms]";
 /// A second view of the kernel's entry code, on x86-64 kernels with page-table isolation.
 const ENTRY_TRAMPOLINE: &[u8] = b"__entry_SYSCALL_64_trampoline";
+const CLOCK_MONOTONIC: i32 = 1;
 const PROT_EXEC: u32 = 4;
 const MAP_HUGETLB: u32 = 0x40000;
 
@@ -71,6 +74,9 @@ const MAP_HUGETLB: u32 = 0x40000;
 pub(super) struct Dsos {
     symbolizer: Symbolizer,
     known: HashMap<(Vec<u8>, Option<BuildId>), Arc<Dso>>,
+    count: u32,
+    /// The jitdump that each process has announced.
+    dumps: HashMap<i32, PathBuf>,
     /// The header's build IDs, by path.
     user_ids: HashMap<Vec<u8>, BuildId>,
     /// The header's entries for kernel modules, by short name, and for the kernel.
@@ -88,9 +94,17 @@ impl Dsos {
         system.arch.clone_from(&features.arch);
         system.os_release.clone_from(&features.os_release);
         system.kernel_build_id = kernel_files.get(KERNEL_NAME).map(|&(_, id)| id);
+        system.jit_folder = features.jit_folder();
+        system.has_monotonic_times = recording.events.iter().all(|Event { attr, .. }| {
+            attr.flags.contains(AttrFlags::USE_CLOCKID)
+                && attr.clockid == CLOCK_MONOTONIC
+                && attr.sample_type.contains(SampleType::TIME)
+        });
         Self {
             symbolizer: Symbolizer::new(options, system),
             known: HashMap::default(),
+            count: 0,
+            dumps: HashMap::default(),
             user_ids,
             kernel_files,
         }
@@ -103,19 +117,22 @@ impl Dsos {
     /// What a process mapped, and the offset in it at which the mapping starts.
     pub(super) fn of_user_mapping(&mut self, mmap: &Mmap<'_>) -> (Arc<Dso>, u64) {
         let name = mmap.filename;
-        if is_anonymous(mmap) {
-            let is_code =
-                if mmap.identity.is_some() { mmap.prot & PROT_EXEC != 0 } else { !mmap.is_data };
+        let build_id = mapped_build_id(mmap).or_else(|| self.user_ids.get(name).copied());
+        let is_code =
+            if mmap.identity.is_some() { mmap.prot & PROT_EXEC != 0 } else { !mmap.is_data };
+        let is_anonymous = match JitRole::of_name(name) {
+            Some(JitRole::Anonymous) => true,
+            Some(JitRole::Memfd) => is_code && build_id.is_none(),
+            _ => mmap.flags & MAP_HUGETLB != 0,
+        };
+        if is_anonymous {
             let dso = if is_code {
-                let name = format!("/tmp/perf-{}.map", mmap.pid).into_bytes();
-                let short_name = format!("[JIT] tid {}", mmap.pid).into_bytes();
-                self.get(&name, &short_name, None, || Origin::Anonymous { pid: mmap.pid as u32 })
+                self.jit_code(mmap.pid)
             } else {
                 self.get(name, file_name(name), None, || Origin::Nameless)
             };
             return (dso, mmap.addr);
         }
-        let build_id = mapped_build_id(mmap).or_else(|| self.user_ids.get(name).copied());
         match name {
             b"[vdso]" => (self.get(name, name, build_id, || Origin::Vdso), 0),
             [b'[', ..] => (self.get(name, name, build_id, || Origin::Nameless), mmap.pgoff),
@@ -123,6 +140,30 @@ impl Dsos {
                 (self.get(name, file_name(name), build_id, || Origin::File(path(name))), mmap.pgoff)
             }
         }
+    }
+
+    /// Takes note of a mapping that announces a jitdump. If the process already has JIT code, returns
+    /// what stood for that and what now does.
+    pub(super) fn note_dump(&mut self, mmap: &Mmap<'_>) -> Option<(Arc<Dso>, Arc<Dso>)> {
+        JitRole::of_name(mmap.filename).filter(|&role| role == JitRole::Dump)?;
+        let dump = path(mmap.filename);
+        if self.dumps.insert(mmap.pid, dump.clone()) == Some(dump) {
+            return None;
+        }
+        let old = self.known.remove(&(perf_map_name(mmap.pid), None))?;
+        Some((old, self.jit_code(mmap.pid)))
+    }
+
+    /// A new process does not write to the dump of an earlier one with its number.
+    pub(super) fn forget_dump(&mut self, pid: i32) {
+        if self.dumps.remove(&pid).is_some() {
+            self.known.remove(&(perf_map_name(pid), None));
+        }
+    }
+
+    fn jit_code(&mut self, pid: i32) -> Arc<Dso> {
+        let origin = Origin::Anonymous { pid: pid as u32, dump: self.dumps.get(&pid).cloned() };
+        self.get(&perf_map_name(pid), format!("[JIT] tid {pid}").as_bytes(), None, || origin)
     }
 
     /// The kernel or module that a record maps, unless it is something else.
@@ -169,9 +210,10 @@ impl Dsos {
         build_id: Option<BuildId>,
         origin: impl FnOnce() -> Origin,
     ) -> Arc<Dso> {
-        let id = self.known.len() as u32;
         let dso = self.known.entry((name.into(), build_id)).or_insert_with(|| {
-            let origin = origin();
+            let (id, origin) = (self.count, origin());
+            self.count += 1;
+            let has_history = matches!(origin, Origin::Anonymous { dump: Some(_), .. });
             let path: Box<[u8]> = match &origin {
                 Origin::KernelModule { path: Some(path), .. } => path.as_os_str().as_bytes().into(),
                 _ => Box::from(name),
@@ -186,6 +228,7 @@ impl Dsos {
                 short_name: short_name.into(),
                 build_id,
                 is_file,
+                has_history,
                 module,
             })
         });
@@ -225,10 +268,8 @@ fn valid_build_id(bytes: &[u8]) -> Option<BuildId> {
     BuildId::new(bytes).filter(|_| bytes.iter().any(|&byte| byte != 0))
 }
 
-fn is_anonymous(mmap: &Mmap<'_>) -> bool {
-    let prefixes: [&[u8]; 6] =
-        [b"//anon", b"/dev/zero", b"/anon_hugepage", b"/SYSV", b"[stack", b"[heap]"];
-    prefixes.iter().any(|prefix| mmap.filename.starts_with(prefix)) || mmap.flags & MAP_HUGETLB != 0
+fn perf_map_name(pid: i32) -> Vec<u8> {
+    format!("/tmp/perf-{pid}.map").into_bytes()
 }
 
 /// The kernel's record ends its name with a symbol, and has that symbol's address as its offset.

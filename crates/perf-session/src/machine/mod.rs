@@ -64,7 +64,12 @@ impl Machine {
         match record {
             // An exec keeps the old mappings, which the stacks of its own samples still point into.
             Record::Comm(comm) => self.threads.set_comm(comm.pid, comm.tid, comm.comm),
-            Record::Fork(task) => self.threads.fork(task),
+            Record::Fork(task) => {
+                if task.pid != task.ppid && task.pid == task.tid {
+                    self.dsos.forget_dump(task.pid);
+                }
+                self.threads.fork(task);
+            }
             Record::Exit(task) => self.threads.exit(task),
             Record::Mmap(mmap) if mmap.cpu_mode == CpuMode::KERNEL => self.map_kernel(mmap),
             Record::Mmap(mmap) if mmap.cpu_mode != CpuMode::GUEST_KERNEL => self.map_user(mmap),
@@ -79,6 +84,12 @@ impl Machine {
     }
 
     fn map_user(&mut self, mmap: &Mmap<'_>) {
+        if let Some((old, new)) = self.dsos.note_dump(mmap) {
+            for addresses in self.threads.space(mmap.pid, mmap.tid).ranges_of(&old) {
+                let mapping = self.mapping(addresses.clone(), addresses.start, Arc::clone(&new));
+                Arc::make_mut(self.threads.space(mmap.pid, mmap.tid)).insert(mapping);
+            }
+        }
         let (dso, file_offset) = self.dsos.of_user_mapping(mmap);
         let mapping = self.mapping(mmap.addr..mmap.addr.saturating_add(mmap.len), file_offset, dso);
         Arc::make_mut(self.threads.space(mmap.pid, mmap.tid)).insert(mapping);

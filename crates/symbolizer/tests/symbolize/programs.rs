@@ -161,6 +161,6 @@ fn generated_code_is_named() {
     let pid = std::process::id();
     let map = tempfile::TempPath::try_from_path(format!("/tmp/perf-{pid}.map")).unwrap();
     std::fs::write(&map, "5000 20 compiled\n").unwrap();
-    let module = symbolizer.module(Origin::Anonymous { pid }, None);
+    let module = symbolizer.module(Origin::Anonymous { pid, dump: None }, None);
     assert_eq!(describe(&module, at(0x4000), 0x5002).unwrap(), "compiled+2");
 }

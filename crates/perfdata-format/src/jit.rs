@@ -1,0 +1,42 @@
+//! The conventions for JIT code that recorders and readers share.
+
+use std::path::PathBuf;
+
+use crate::Features;
+
+/// What an executable mapping means to a profiler of JIT code.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum JitRole {
+    /// Memory with no file behind it, which may hold generated code.
+    Anonymous,
+    /// A memfd, which holds generated code or else a whole program.
+    Memfd,
+    /// `jit-PID.dump`, which a runtime maps only to announce it.
+    Dump,
+}
+
+impl JitRole {
+    /// The role of a mapping, by its [`filename`](crate::Mmap::filename).
+    pub fn of_name(name: &[u8]) -> Option<Self> {
+        const ANONYMOUS: [&[u8]; 7] =
+            [b"//anon", b"[anon", b"/dev/zero", b"/anon_hugepage", b"/SYSV", b"[stack", b"[heap]"];
+        if ANONYMOUS.iter().any(|prefix| name.starts_with(prefix)) {
+            return Some(Self::Anonymous);
+        }
+        if name.starts_with(b"/memfd:") {
+            return Some(Self::Memfd);
+        }
+        let file = name.strip_prefix(b"/")?.rsplit(|&byte| byte == b'/').next()?;
+        let pid = file.strip_prefix(b"jit-")?.strip_suffix(b".dump")?;
+        pid.first()?.is_ascii_digit().then_some(Self::Dump)
+    }
+}
+
+impl Features {
+    /// The folder, within the build-ID cache, for this recording's copies of perf maps and jitdumps.
+    /// Process numbers recur, so it is named by the moment of recording.
+    pub fn jit_folder(&self) -> Option<PathBuf> {
+        Some(format!(".jit/{}", self.clock_reference.as_ref()?.wall_time).into())
+    }
+}

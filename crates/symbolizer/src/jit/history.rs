@@ -1,0 +1,137 @@
+//! Which function held which addresses, and from when.
+
+use std::iter::successors;
+
+use code_image::RuntimeAddr;
+
+use crate::Symbol;
+
+const STB_GLOBAL: u8 = 1;
+
+/// From `since` on, and until later tenancies cover them, these addresses hold `function`.
+struct Tenancy {
+    start: u64,
+    end: u64,
+    since: u64,
+    /// None where code has moved away.
+    function: Option<u32>,
+}
+
+#[derive(Default)]
+pub(super) struct HistoryBuilder {
+    names: Vec<Box<[u8]>>,
+    tenancies: Vec<Tenancy>,
+}
+
+/// A segment tree, so that a lookup is quick however the tenancies overlap.
+pub(crate) struct History {
+    names: Vec<Box<[u8]>>,
+    /// Oldest first.
+    tenancies: Vec<Tenancy>,
+    /// Every start and end, sorted. The addresses from `bounds[i]` are node `bounds.len() + i`, and
+    /// the parent of node `n` is `n / 2`.
+    bounds: Vec<u64>,
+    /// Node `n` is wholly covered by the tenancies `covers[firsts[n]..firsts[n + 1]]`, oldest first.
+    covers: Vec<u32>,
+    firsts: Vec<usize>,
+}
+
+impl HistoryBuilder {
+    pub(super) fn add_function(&mut self, name: &[u8]) -> u32 {
+        self.names.push(name.into());
+        (self.names.len() - 1) as u32
+    }
+
+    /// Of two calls with one time, the later counts.
+    pub(super) fn place(&mut self, function: Option<u32>, start: u64, size: u64, since: u64) {
+        self.tenancies.push(Tenancy { start, end: start.saturating_add(size), since, function });
+    }
+
+    pub(super) fn finish(self) -> History {
+        let Self { names, mut tenancies } = self;
+        tenancies.sort_by_key(|tenancy| tenancy.since);
+        let mut bounds: Vec<u64> = tenancies.iter().flat_map(|it| [it.start, it.end]).collect();
+        bounds.sort_unstable();
+        bounds.dedup();
+
+        let leaf = |address| bounds.len() + bounds.partition_point(|&bound| bound < address);
+        let mut pairs = Vec::new();
+        for (number, tenancy) in (0u32..).zip(&tenancies) {
+            let (mut low, mut high) = (leaf(tenancy.start), leaf(tenancy.end));
+            while low < high {
+                pairs.extend((low % 2 == 1).then_some((low, number)));
+                pairs.extend((high % 2 == 1).then_some((high - 1, number)));
+                (low, high) = (low.div_ceil(2), high / 2);
+            }
+        }
+        pairs.sort_unstable();
+        let first = |node| pairs.partition_point(|pair| pair.0 < node);
+        let firsts = (0..=2 * bounds.len()).map(first).collect();
+        let covers = pairs.iter().map(|pair| pair.1).collect();
+        History { names, tenancies, bounds, covers, firsts }
+    }
+}
+
+impl History {
+    pub(super) fn is_empty(&self) -> bool {
+        self.names.is_empty()
+    }
+
+    /// The number of the last tenancy of `address` that had begun by `time`, unless it is vacant.
+    pub(crate) fn tenancy(&self, address: RuntimeAddr, time: u64) -> Option<u32> {
+        let interval = self.bounds.partition_point(|&bound| bound <= address.0).checked_sub(1)?;
+        let leaf = self.bounds.len() + interval;
+        let latest_in = |node: usize| {
+            let covers = &self.covers[self.firsts[node]..self.firsts[node + 1]];
+            let begun = covers.partition_point(|&it| self.tenancies[it as usize].since <= time);
+            covers[..begun].last().copied()
+        };
+        let path = successors(Some(leaf), |&node| (node > 1).then_some(node / 2));
+        path.filter_map(latest_in)
+            .max()
+            .filter(|&it| self.tenancies[it as usize].function.is_some())
+    }
+
+    pub(crate) fn symbol_at(&self, address: RuntimeAddr, time: u64) -> Option<Symbol<'_>> {
+        let tenancy = &self.tenancies[self.tenancy(address, time)? as usize];
+        let index = tenancy.function?;
+        Some(Symbol {
+            name: &self.names[index as usize],
+            start: RuntimeAddr(tenancy.start),
+            size: tenancy.end - tenancy.start,
+            index,
+            binding: STB_GLOBAL,
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(ProptestConfig { cases: 64, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
+
+        #[test]
+        fn an_address_has_the_last_function_placed_by_then(
+            placed in prop::collection::vec((0..60u64, 0..30u64, 0..8u64), 0..40),
+        ) {
+            let mut builder = HistoryBuilder::default();
+            for &(start, size, since) in &placed {
+                let function = builder.add_function(b"f");
+                builder.place(Some(function), start, size, since);
+            }
+            let history = builder.finish();
+            for (address, time) in (0..95).flat_map(|address| (0..8).map(move |time| (address, time))) {
+                let expected = (0u32..).zip(&placed)
+                    .filter(|&(_, &(start, size, since))| (start..start + size).contains(&address) && since <= time)
+                    .max_by_key(|(_, it)| it.2);
+                let found = history.symbol_at(RuntimeAddr(address), time);
+                prop_assert_eq!(found.map(|it| it.index), expected.map(|it| it.0));
+            }
+        }
+    }
+}

@@ -1,0 +1,117 @@
+//! Names for code that was made at run time.
+
+use std::collections::BTreeSet;
+use std::fs;
+
+use harness::{Need, Outcome, Scratch, needs, workload, workspace_dir};
+
+const RECORD: &str = "record -e cpu-clock:u -F 2000";
+const SCRIPT: &str = "script -F comm,ip,sym,dso";
+
+/// Reads the recording, and removes the perf maps that its processes left in `/tmp`.
+fn script_and_clean(scratch: &Scratch) -> Outcome {
+    let outcome = scratch.perf_cli(SCRIPT).run();
+    let maps = outcome.stdout.lines().filter_map(|line| line.rsplit_once(" (/tmp/perf-"));
+    for name in maps.map(|(_, rest)| rest.trim_end_matches(')')).collect::<BTreeSet<_>>() {
+        _ = fs::remove_file(format!("/tmp/perf-{name}"));
+    }
+    outcome.assert_status(0);
+    outcome
+}
+
+/// The distinct `THREAD=FUNCTION` of the samples in JIT code.
+fn names(script: &Outcome) -> String {
+    let lines = script.stdout.lines().filter(|line| line.contains("(/tmp/perf-"));
+    let words = lines.map(|line| line.split_whitespace().collect::<Vec<_>>());
+    let pairs: BTreeSet<_> = words.map(|words| format!("{}={}", words[0], words[2])).collect();
+    Vec::from_iter(pairs).join(" ")
+}
+
+const DUMPED: &str = "first=first second=second third=third";
+const MAPPED: &str = "first=first second=second";
+
+#[test]
+fn reused_and_moved_code_has_the_name_of_its_time() {
+    needs!(Need::PerfEvents, Need::CCompiler);
+    let scratch = Scratch::new();
+    scratch.perf_cli(RECORD).arg(workload("jit.c")).words("dump .").succeeds();
+    assert_eq!(names(scratch.perf_cli(SCRIPT).succeeds().assert_quiet()), DUMPED);
+    let report = scratch.perf_cli("report --stdio --sort sym").succeeds();
+    for name in ["[.] first", "[.] second", "[.] third"] {
+        assert_eq!(report.stdout.matches(name).count(), 1, "{}", report.stdout);
+    }
+}
+
+#[test]
+fn another_clock_gives_the_last_names_and_one_warning() {
+    needs!(Need::PerfEvents, Need::CCompiler);
+    let scratch = Scratch::new();
+    let twice = scratch.perf_cli(RECORD).words("-k realtime -- sh -c");
+    twice.arg("$0 dump . && $0 dump .").arg(workload("jit.c")).succeeds();
+    let script = scratch.perf_cli(SCRIPT).succeeds();
+    assert_eq!(names(&script), "first=third second=second second=third third=third");
+    assert_eq!(script.stderr.matches("-k mono").count(), 1, "{}", script.stderr);
+}
+
+#[test]
+fn a_perf_map_names_code_in_a_memfd() {
+    needs!(Need::PerfEvents, Need::CCompiler);
+    let scratch = Scratch::new();
+    scratch.perf_cli(RECORD).arg(workload("jit.c")).words("map -").succeeds();
+    assert_eq!(names(script_and_clean(&scratch).assert_quiet()), MAPPED);
+}
+
+/// A shell command that runs the workload as process 1, with a `/tmp` of its own.
+fn in_container(arguments: &str) -> String {
+    format!("unshare -mpf sh -c 'mount -t tmpfs none /tmp && exec ./jit {arguments}'")
+}
+
+#[test]
+fn names_outlive_a_container() {
+    needs!(Need::Root, Need::PerfEvents, Need::CCompiler);
+    for (arguments, expected) in [("dump /tmp seen", DUMPED), ("map - seen", MAPPED)] {
+        let scratch = Scratch::new();
+        scratch.copy_in(workload("jit.c"));
+        scratch.perf_cli(RECORD).words("-- sh -c").arg(in_container(arguments)).succeeds();
+        assert_eq!(names(&scratch.perf_cli(SCRIPT).succeeds()), expected);
+    }
+}
+
+#[test]
+fn a_running_container_needs_no_copies() {
+    needs!(Need::Root, Need::PerfEvents, Need::CCompiler);
+    for (arguments, expected) in [("dump /tmp stay", DUMPED), ("map - stay", MAPPED)] {
+        let scratch = Scratch::new();
+        scratch.copy_in(workload("jit.c"));
+        let start = in_container(arguments);
+        let start =
+            format!("{start} >log 2>&1 & until [ -e staying -o -s log ]; do sleep 0.05; done");
+        scratch.perf_cli(RECORD).words("-N -- sh -c").arg(start).succeeds();
+        assert!(!scratch.path(".debug").exists());
+        assert_eq!(names(&scratch.perf_cli(SCRIPT).succeeds()), expected);
+    }
+}
+
+#[test]
+fn node_is_named_from_either_file() {
+    needs!(Need::PerfEvents, Need::Node);
+    let program = "function spin(n) { for (let i = 0; i < 1e8; i++) n = (n * 31 + i) | 0; return n } \
+                   console.log(spin(1))";
+    for flag in ["--perf-prof", "--perf-basic-prof"] {
+        let scratch = Scratch::new();
+        scratch.perf_cli(RECORD).args(["--", "node", flag, "-e", program]).succeeds();
+        script_and_clean(&scratch).assert_quiet().assert_stdout_has("*spin");
+    }
+}
+
+#[test]
+fn a_jvm_is_named_from_its_perf_map() {
+    needs!(Need::PerfEvents, Need::Jdk);
+    let scratch = Scratch::new();
+    let source = workspace_dir().join("tests/workloads/Hot.java");
+    scratch.command("javac").words("-J-XX:TieredStopAtLevel=1 -d .").arg(source).succeeds();
+    let java =
+        "-- java -Xbatch -XX:-Inline -XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit Hot";
+    scratch.perf_cli(RECORD).words(java).succeeds();
+    script_and_clean(&scratch).assert_quiet().assert_stdout_has("long Hot.spin(long)");
+}
