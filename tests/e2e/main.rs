@@ -12,5 +12,6 @@ mod objects;
 mod probe;
 mod reading;
 mod record;
+mod unwinding;
 mod version;
 mod workloads;

@@ -39,6 +39,8 @@ pub enum Need {
     CxxCompiler,
     /// `clang`.
     Clang,
+    /// `ld.lld`.
+    Lld,
     /// `llvm-symbolizer` and `llvm-dwp`.
     Llvm,
     /// `dwz`.
@@ -75,6 +77,7 @@ impl Need {
             Need::CCompiler => is_installed("cc"),
             Need::CxxCompiler => is_installed("c++"),
             Need::Clang => is_installed("clang"),
+            Need::Lld => is_installed("ld.lld"),
             Need::Llvm => is_installed("llvm-symbolizer"),
             Need::Dwz => is_installed("dwz"),
             Need::Bpftool => is_installed("bpftool"),
@@ -101,6 +104,7 @@ impl Need {
             Need::CCompiler => format!("a C compiler: {SETUP}"),
             Need::CxxCompiler => format!("a C++ compiler: {SETUP}"),
             Need::Clang => format!("clang: {SETUP}"),
+            Need::Lld => format!("lld: {SETUP}"),
             Need::Llvm => format!("LLVM's tools: {SETUP}"),
             Need::Dwz => format!("dwz: {SETUP}"),
             Need::Bpftool => format!("bpftool: {SETUP}"),

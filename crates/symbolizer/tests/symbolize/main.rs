@@ -3,6 +3,7 @@
 mod inlines;
 mod kernel;
 mod programs;
+mod unwinding;
 
 use std::fs;
 use std::path::{Path, PathBuf};

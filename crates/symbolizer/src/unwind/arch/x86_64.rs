@@ -18,6 +18,8 @@ const LAYOUT: Layout = Layout {
 };
 
 const ENDBR64: &[u8] = &[0xf3, 0x0f, 0x1e, 0xfa];
+/// `mov $__NR_rt_sigreturn,%rax; syscall`
+const TRAMPOLINE: &[u8] = &[0x48, 0xc7, 0xc0, 0x0f, 0, 0, 0, 0x0f, 0x05];
 
 impl Architecture for X86_64 {
     fn layout(&self) -> &'static Layout {
@@ -43,19 +45,19 @@ impl Architecture for X86_64 {
             // push %rbp; mov %rsp,%rbp
             (None, [0x55, 0x48, 0x89, 0xe5, ..]) => 0,
             (None, [0x48, 0x89, 0xe5, ..]) if code.at(-1).starts_with(&[0x55]) => 1,
-            _ => return None,
+            // In the system call, the address is already past the trampoline and its table.
+            _ => return code.at(-9).starts_with(TRAMPOLINE).then(signal_frame),
         };
         Some(Rule { cfa: Cfa::Register(LAYOUT.sp, 8 + 8 * pushed), ..self.entry_rule() })
     }
 
     fn signal_rule(&self, code: Code<'_>) -> Option<Rule> {
-        // mov $__NR_rt_sigreturn,%rax; syscall
-        const TRAMPOLINE: &[u8] = &[0x48, 0xc7, 0xc0, 0x0f, 0, 0, 0, 0x0f, 0x05];
-        // The order of `struct sigcontext`, which starts 40 bytes into `struct ucontext`.
-        const SAVED: [u8; 16] = [8, 9, 10, 11, 12, 13, 14, 15, 5, 4, 6, 3, 1, 0, 2, 7];
-        // In the system call, the address is already past the trampoline and its table.
-        let is_in_call = code.at(-9).starts_with(TRAMPOLINE);
-        (is_in_call || [0, -7].into_iter().any(|start| code.at(start).starts_with(TRAMPOLINE)))
-            .then(|| super::signal_frame(&LAYOUT, 40, SAVED, 168))
+        [0, -7].into_iter().any(|start| code.at(start).starts_with(TRAMPOLINE)).then(signal_frame)
     }
+}
+
+fn signal_frame() -> Rule {
+    // The order of `struct sigcontext`, which starts 40 bytes into `struct ucontext`.
+    const SAVED: [u8; 16] = [8, 9, 10, 11, 12, 13, 14, 15, 5, 4, 6, 3, 1, 0, 2, 7];
+    super::signal_frame(&LAYOUT, 40, SAVED, 168)
 }
