@@ -12,6 +12,7 @@ mod objects;
 mod probe;
 mod reading;
 mod record;
+mod stacks;
 mod unwinding;
 mod version;
 mod workloads;

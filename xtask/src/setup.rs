@@ -18,6 +18,7 @@ const PACKAGES: &[&str] = &[
     "gcc",
     "libc6-dev",
     "linux-perf",
+    "lld",
     "llvm",
     "mount",
     "nodejs",
