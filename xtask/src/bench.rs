@@ -4,6 +4,7 @@ mod agreement;
 mod contender;
 mod recording;
 mod rows;
+mod stack_agreement;
 mod sys;
 mod table;
 
@@ -111,7 +112,9 @@ impl<'a> Bench<'a> {
         // Taking turns spreads any change in the machine's load over all of them.
         for _ in 0..self.flags.runs.get() {
             for (contender, costs) in contenders.iter().zip(&mut costs) {
-                costs.push(contender.run(row, &recording, &self.folder)?.cost);
+                if !costs.iter().any(|cost: &Cost| cost.was_stopped) {
+                    costs.push(contender.run(row, &recording, &self.folder)?.cost);
+                }
             }
         }
         let mut ours: Vec<Cost> = costs.into_iter().map(Cost::summarise).collect();
@@ -126,9 +129,13 @@ impl<'a> Bench<'a> {
         agreement::check(parallel.lines()?, vec![serial.lines()?], |a, b| a == b)
             .context("our output changes with --jobs 1")?;
 
+        // The peers disagree on inlined frames, and may not finish with them.
+        let command = if row.is_unwound { "script --no-inline" } else { row.command };
+        let run = |peer: &Contender| peer.run(&Row { command, ..*row }, recording, &self.folder);
         let peers = self.peers.iter().map(run).collect::<Result<Vec<_>>>()?;
         let lines = peers.iter().map(|peer| peer.lines()).collect::<Result<_>>()?;
-        agreement::check(parallel.lines()?, lines, row.lines_agree)
+        let check = if row.is_unwound { stack_agreement::check } else { agreement::check };
+        check(parallel.lines()?, lines, row.lines_agree)
             .context("our output differs from the peers'")
     }
 }

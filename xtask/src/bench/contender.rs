@@ -14,6 +14,9 @@ use super::rows::Row;
 use super::sys;
 use crate::capture;
 
+/// A run of a row with unwound stacks is stopped after this long.
+const TIME_LIMIT: Duration = Duration::from_secs(120);
+
 pub(super) struct Contender {
     pub(super) label: String,
     program: PathBuf,
@@ -24,6 +27,8 @@ pub(super) struct Contender {
 pub(super) struct Cost {
     pub(super) wall: Duration,
     pub(super) peak_bytes: u64,
+    /// Whether it reached the time limit, so that the true cost is higher.
+    pub(super) was_stopped: bool,
 }
 
 /// A finished run. Its output is removed on drop.
@@ -57,12 +62,16 @@ impl Contender {
             .stderr(File::create(&errors)?);
 
         let start = Instant::now();
-        let child = command.spawn().with_context(|| format!("cannot run {command:?}"))?;
+        let mut child = command.spawn().with_context(|| format!("cannot run {command:?}"))?;
+        let was_stopped = row.is_unwound && !sys::ends_within(&child, TIME_LIMIT)?;
+        if was_stopped {
+            child.kill()?;
+        }
         let (status, peak_bytes) = sys::wait_with_peak_memory(child)?;
-        let cost = Cost { wall: start.elapsed(), peak_bytes };
+        let cost = Cost { wall: start.elapsed(), peak_bytes, was_stopped };
         let errors = fs::read(errors)?;
         let errors = String::from_utf8_lossy(&errors);
-        ensure!(status.success(), "{command:?} failed ({status}):\n{errors}");
+        ensure!(status.success() || was_stopped, "{command:?} failed ({status}):\n{errors}");
         Ok(Run { cost, home })
     }
 }
@@ -81,6 +90,7 @@ impl Cost {
         Cost {
             wall: (runs[(runs.len() - 1) / 2].wall + runs[runs.len() / 2].wall) / 2,
             peak_bytes: runs.iter().map(|run| run.peak_bytes).fold(0, u64::max),
+            was_stopped: runs[runs.len() / 2].was_stopped,
         }
     }
 }

@@ -44,11 +44,21 @@ impl Workload {
         record_flags: &str,
         command: impl IntoIterator<Item = OsString>,
     ) -> Self {
+        Self::sampled_every(PERIOD_NANOS, samples, record_flags, command)
+    }
+
+    /// Like [`Workload::sampled`], with another period.
+    pub(super) fn sampled_every(
+        nanos: u64,
+        samples: u64,
+        record_flags: &str,
+        command: impl IntoIterator<Item = OsString>,
+    ) -> Self {
         // The timer misses a few periods.
-        let hundredths = (samples * PERIOD_NANOS * 105 / 100).div_ceil(10_000_000);
+        let hundredths = (samples * nanos * 105 / 100).div_ceil(10_000_000);
         let repeat = ["bash", "-c", REPEAT, &hundredths.to_string()].map(OsString::from);
         Workload {
-            record_flags: format!("-e cpu-clock -c {PERIOD_NANOS} {record_flags}"),
+            record_flags: format!("-e cpu-clock -c {nanos} {record_flags}"),
             command: repeat.into_iter().chain(command).collect(),
         }
     }

@@ -14,6 +14,8 @@ pub(super) struct Row {
     pub(super) command: &'static str,
     /// A file of `tests/workloads`, which is compiled and given as the last flag's value.
     pub(super) filter: Option<&'static str>,
+    /// Whether it prints unwound stacks with inlined frames, which can take perf minutes.
+    pub(super) is_unwound: bool,
     /// Whether a line of ours says the same as a peer's.
     pub(super) lines_agree: fn(&str, &str) -> bool,
 }
@@ -24,6 +26,7 @@ pub(super) const ROWS: &[Row] = &[
         recording: &FLAT,
         command: "script",
         filter: None,
+        is_unwound: false,
         lines_agree: script_lines_agree,
     },
     Row {
@@ -31,6 +34,15 @@ pub(super) const ROWS: &[Row] = &[
         recording: &CHAINS,
         command: "script --no-inline",
         filter: None,
+        is_unwound: false,
+        lines_agree: script_lines_agree,
+    },
+    Row {
+        name: "dwarf",
+        recording: &DWARF,
+        command: "script",
+        filter: None,
+        is_unwound: true,
         lines_agree: script_lines_agree,
     },
     Row {
@@ -38,6 +50,7 @@ pub(super) const ROWS: &[Row] = &[
         recording: &TRACEPOINTS,
         command: "script",
         filter: None,
+        is_unwound: false,
         lines_agree: script_lines_agree,
     },
     Row {
@@ -45,6 +58,7 @@ pub(super) const ROWS: &[Row] = &[
         recording: &FLAT,
         command: "script --dlfilter",
         filter: Some("resolving.filter.c"),
+        is_unwound: false,
         lines_agree: digests_agree,
     },
 ];
@@ -69,6 +83,20 @@ const CHAINS: Recording = Recording {
     workload: |samples| {
         let flags = "--edition=2024 -O -g -C force-frame-pointers=yes";
         Workload::sampled(samples, "-g", [compile("rustc", "pipeline.rs", flags).into()])
+    },
+};
+
+// perf cannot unwind what lld links.
+const DWARF: Recording = Recording {
+    name: "dwarf",
+    subject: "DWARF stacks of a Rust program, with inlined frames",
+    samples: 20_000,
+    needs: &[Need::PerfEvents],
+    workload: |samples| {
+        let program =
+            compile("rustc", "pipeline.rs", "--edition=2024 -O -g -C link-arg=-fuse-ld=bfd");
+        // At 4 kHz perf keeps up with writing the copies of the stack.
+        Workload::sampled_every(250_000, samples, "--call-graph dwarf", [program.into()])
     },
 };
 

@@ -1,9 +1,28 @@
-//! `wait4`, which alone gives the peak memory of one child.
+//! `wait4`, which alone gives the peak memory of one child, and waiting with a limit.
 #![allow(unsafe_code)]
 
+use std::os::fd::{AsRawFd, FromRawFd, OwnedFd};
 use std::os::unix::process::ExitStatusExt;
 use std::process::{Child, ExitStatus};
+use std::time::Duration;
 use std::{io, mem};
+
+/// Waits for the child to end, for at most `limit`, and leaves it to be reaped.
+pub(super) fn ends_within(child: &Child, limit: Duration) -> io::Result<bool> {
+    // SAFETY: the call takes only integers.
+    let fd = unsafe { libc::syscall(libc::SYS_pidfd_open, child.id(), 0) };
+    if fd < 0 {
+        return Err(io::Error::last_os_error());
+    }
+    // SAFETY: the descriptor was just opened, and nothing else owns it.
+    let fd = unsafe { OwnedFd::from_raw_fd(fd as libc::c_int) };
+    let mut ended = libc::pollfd { fd: fd.as_raw_fd(), events: libc::POLLIN, revents: 0 };
+    // SAFETY: the pointer is to one live `pollfd`.
+    match unsafe { libc::poll(&mut ended, 1, limit.as_millis() as libc::c_int) } {
+        ..0 => Err(io::Error::last_os_error()),
+        ready => Ok(ready > 0),
+    }
+}
 
 /// Waits for the child, and returns its status and its peak resident memory in bytes.
 pub(super) fn wait_with_peak_memory(child: Child) -> io::Result<(ExitStatus, u64)> {

@@ -26,12 +26,20 @@ pub(super) fn render(ours: &[Contender], peers: &[Contender], rows: &[Measured])
 
 fn cells(measured: &Measured) -> Vec<String> {
     let Measured { row, samples, ours, peers } = measured;
-    let fastest_peer = peers.iter().map(|cost| cost.wall).min().expect("there is a peer");
+    let fastest_peer = peers.iter().min_by_key(|cost| cost.wall).expect("there is a peer");
     let describe = |cost: &Cost| {
+        if cost.was_stopped {
+            return format!("stopped after {} s", cost.wall.as_secs());
+        }
         format!("{:.3} s, {:.0} MB", cost.wall.as_secs_f64(), cost.peak_bytes as f64 / 1e6)
     };
     let with_ratio = |cost: &Cost| {
-        format!("{}, **{:.1}×**", describe(cost), fastest_peer.div_duration_f64(cost.wall))
+        let over = if fastest_peer.was_stopped { "over " } else { "" };
+        format!(
+            "{}, **{over}{:.1}×**",
+            describe(cost),
+            fastest_peer.wall.div_duration_f64(cost.wall)
+        )
     };
     [format!("`{}`, {}", row.command, row.recording.subject), samples.to_string()]
         .into_iter()
@@ -68,7 +76,11 @@ mod tests {
     #[test]
     fn the_ratio_is_of_medians_against_the_faster_peer() {
         let cost = |millis: &[u64]| {
-            let run = |&ms: &u64| Cost { wall: Duration::from_millis(ms), peak_bytes: ms * 10_000 };
+            let run = |&ms: &u64| Cost {
+                wall: Duration::from_millis(ms),
+                peak_bytes: ms * 10_000,
+                was_stopped: false,
+            };
             Cost::summarise(millis.iter().map(run).collect())
         };
         let peers = vec![cost(&[3000]), cost(&[9000, 1000, 2000])];
@@ -78,5 +90,15 @@ mod tests {
             cells[1..],
             ["7", "3.000 s, 30 MB", "2.000 s, 90 MB", "0.500 s, 6 MB, **4.0×**"]
         );
+    }
+
+    #[test]
+    fn a_stopped_peer_gives_a_lower_bound() {
+        let cost = |seconds, was_stopped| {
+            vec![Cost { wall: Duration::from_secs(seconds), peak_bytes: 0, was_stopped }]
+        };
+        let (ours, peers) = (cost(2, false), cost(120, true));
+        let cells = cells(&Measured { row: &ROWS[0], samples: 7, ours, peers });
+        assert_eq!(cells[2..], ["stopped after 120 s", "2.000 s, 0 MB, **over 60.0×**"]);
     }
 }
