@@ -45,8 +45,6 @@ pub enum Need {
     Llvm,
     /// `dwz`.
     Dwz,
-    /// `ld.lld`.
-    Lld,
     /// `bpftool`.
     Bpftool,
     /// `node`.
@@ -82,7 +80,6 @@ impl Need {
             Need::Lld => is_installed("ld.lld"),
             Need::Llvm => is_installed("llvm-symbolizer"),
             Need::Dwz => is_installed("dwz"),
-            Need::Lld => is_installed("ld.lld"),
             Need::Bpftool => is_installed("bpftool"),
             Need::Node => is_installed("node"),
             Need::Jdk => is_installed("javac"),
@@ -110,7 +107,6 @@ impl Need {
             Need::Lld => format!("lld: {SETUP}"),
             Need::Llvm => format!("LLVM's tools: {SETUP}"),
             Need::Dwz => format!("dwz: {SETUP}"),
-            Need::Lld => format!("lld: {SETUP}"),
             Need::Bpftool => format!("bpftool: {SETUP}"),
             Need::Node => format!("Node.js: {SETUP}"),
             Need::Jdk => format!("a JDK: {SETUP}"),
