@@ -102,6 +102,12 @@ impl Image {
         self.sections.iter().any(|section| section.kind == elf::SHT_SYMTAB)
     }
 
+    /// Its `.gnu_debugdata`: an xz-compressed ELF file with the symbols that were stripped.
+    pub fn mini_debug_info(&self) -> Option<&[u8]> {
+        let section = self.section_named(b".gnu_debugdata")?;
+        self.bytes.get(section.offset.try_into().ok()?..)?.get(..section.size.try_into().ok()?)
+    }
+
     /// Whether the code was left out, as in a separate debug file. Its offsets then mean nothing.
     pub fn is_debug_only(&self) -> bool {
         let mut code = self.sections.iter().filter(|section| section.is_code()).peekable();

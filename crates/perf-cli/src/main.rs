@@ -3,6 +3,7 @@
 mod arguments;
 mod attached_values;
 mod commands;
+mod debuginfod;
 mod dlfilters;
 mod features;
 mod input;

@@ -126,6 +126,7 @@ impl ReadingFlags {
             }
         }
         symbols.build_id_dir = global.build_id_dir();
+        symbols.debuginfod = crate::debuginfod::from_environment()?;
         symbols.keep_mangled = self.no_demangle;
         Ok(options)
     }

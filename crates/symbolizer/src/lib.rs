@@ -24,10 +24,12 @@
 //! ```
 
 mod debug_info;
+mod debuginfod;
 mod host;
 mod jit;
 mod kernel;
 mod loaded;
+mod mini_debug_info;
 mod module;
 mod options;
 mod problem;
@@ -38,6 +40,7 @@ mod user;
 
 pub use code_image::{BuildId, LinkAddr, RuntimeAddr};
 pub use debug_info::SourceFrame;
+pub use debuginfod::Debuginfod;
 pub use module::{Module, Origin, Placement, Symbol};
 pub use options::{Options, RecordedSystem};
 pub use problem::Problem;

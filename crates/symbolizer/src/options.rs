@@ -2,6 +2,8 @@ use std::path::PathBuf;
 
 use code_image::BuildId;
 
+use crate::Debuginfod;
+
 /// Where to look for symbols, and how to spell them.
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
@@ -17,6 +19,8 @@ pub struct Options {
     pub vmlinux: Option<PathBuf>,
     /// perf's build-ID cache. By default it is `.debug` in `symfs`, or else in the home directory.
     pub build_id_dir: Option<PathBuf>,
+    /// The servers to ask for programs, libraries and their debug files. None by default.
+    pub debuginfod: Option<Debuginfod>,
     /// Do not demangle.
     pub keep_mangled: bool,
 }

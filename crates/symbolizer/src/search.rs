@@ -8,6 +8,7 @@ use foldhash::{HashMap, HashSet};
 
 use probe_resolver::Architecture;
 
+use crate::debuginfod::Client;
 use crate::{Options, Origin, Problem, RecordedSystem};
 
 /// What all modules of a symbolizer share.
@@ -19,6 +20,7 @@ pub(crate) struct Search {
     pub(crate) style: NameStyle,
     pub(crate) clock_warning: Once,
     cache: Option<PathBuf>,
+    debuginfod: Option<Client>,
     kallsyms: Mutex<HashMap<PathBuf, Result<Arc<Kallsyms>, Problem>>>,
     warned_of: Mutex<HashSet<PathBuf>>,
 }
@@ -34,6 +36,7 @@ impl Search {
             .or_else(|| Some(options.symfs.clone().or_else(std::env::home_dir)?.join(".debug")));
         let style = if options.keep_mangled { NameStyle::Mangled } else { NameStyle::Demangled };
         let (kallsyms, warned_of) = Default::default();
+        let debuginfod = options.debuginfod.as_ref().map(Client::new);
         Self {
             options,
             system,
@@ -41,6 +44,7 @@ impl Search {
             style,
             clock_warning: Once::new(),
             cache,
+            debuginfod,
             kallsyms,
             warned_of,
         }
@@ -76,8 +80,23 @@ impl Search {
         file.clone()
     }
 
+    /// The `debuginfo` or `executable` of a build, from a debuginfod server or its cache.
+    pub(crate) fn download(&self, id: Option<BuildId>, kind: &str, path: &Path) -> Option<Image> {
+        self.debuginfod.as_ref()?.fetch(id?, kind, path)
+    }
+
     /// The debug file with a full symbol table for `image`, which was installed as `path`.
     pub(crate) fn debug_file(&self, image: &Image, path: &Path) -> Option<Image> {
+        let local = self.local_debug_file(image, path);
+        if image.has_debug_info() || local.as_ref().is_some_and(Image::has_debug_info) {
+            return local;
+        }
+        (self.download(image.build_id(), "debuginfo", path).filter(Image::has_symtab))
+            .or(local)
+            .or_else(|| crate::mini_debug_info::read(image, path))
+    }
+
+    fn local_debug_file(&self, image: &Image, path: &Path) -> Option<Image> {
         let cached = ["debug", "elf"].map(|name| self.cached(image.build_id(), name));
         // The cached copy is of use only if the file was stripped after it was recorded.
         let cached = cached.into_iter().take(if image.has_symtab() { 1 } else { 2 }).flatten();

@@ -31,7 +31,11 @@ pub(crate) fn load_file(
         }
         load_image(search, image, path, Layout::Segments)
     });
-    first_success(attempts, Problem::Missing { path: located })
+    let downloaded = iter::once_with(|| search.download(build_id, "executable", path))
+        .flatten()
+        .filter(|image| !image.is_debug_only())
+        .map(|image| load_image(search, image, path, Layout::Segments));
+    first_success(attempts.chain(downloaded), Problem::Missing { path: located })
 }
 
 pub(crate) fn load_vdso(search: &Search, build_id: Option<BuildId>) -> Result<Loaded, Problem> {

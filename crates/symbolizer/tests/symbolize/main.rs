@@ -1,5 +1,6 @@
 //! Programs from real compilers, and the running kernel.
 
+mod debuginfod;
 mod inlines;
 mod kernel;
 mod programs;

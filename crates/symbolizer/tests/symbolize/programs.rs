@@ -21,17 +21,17 @@ fn main() {
     let maps = std::fs::read_to_string("/proc/self/maps").unwrap();
     print!("{:x}\n{maps}", hot as fn() as usize);
 }"#;
-const CC: &str = "cc app.c -o app -Wl,--build-id=0xabcdef01";
+pub(crate) const CC: &str = "cc app.c -o app -Wl,--build-id=0xabcdef01";
 
 /// One run of `./app`.
-struct Run {
-    workshop: Workshop,
+pub(crate) struct Run {
+    pub(crate) workshop: Workshop,
     placement: Placement,
     hot: u64,
 }
 
 impl Run {
-    fn new(build: &str) -> Self {
+    pub(crate) fn new(build: &str) -> Self {
         let workshop = Workshop::new();
         workshop.write("app.c", C);
         workshop.write("app.rs", RUST);
@@ -53,7 +53,7 @@ impl Run {
             .module(Origin::File(self.workshop.path("app")), build_id)
     }
 
-    fn name_with(&self, options: Options, build_id: Option<BuildId>) -> Option<String> {
+    pub(crate) fn name_with(&self, options: Options, build_id: Option<BuildId>) -> Option<String> {
         describe(
             &self.module(options, build_id),
             self.placement,
@@ -163,4 +163,15 @@ fn generated_code_is_named() {
     std::fs::write(&map, "5000 20 compiled\n").unwrap();
     let module = symbolizer.module(Origin::Anonymous { pid, dump: None }, None);
     assert_eq!(describe(&module, at(0x4000), 0x5002).unwrap(), "compiled+2");
+}
+
+#[test]
+fn mini_debug_info_names_a_stripped_program_unless_it_is_damaged() {
+    for (damage, name) in [("cat", Some("hot+1")), ("head -c 200", None)] {
+        let run = Run::new(&format!(
+            "{CC}; objcopy --only-keep-debug app mini; objcopy -S --keep-symbol=hot mini
+             xz <mini | {damage} >mini.xz; strip app; objcopy --add-section .gnu_debugdata=mini.xz app"
+        ));
+        assert_eq!(run.name(build_id()).as_deref(), name);
+    }
 }
