@@ -51,7 +51,7 @@ impl Companions {
         neighbours.dedup();
         let (alternate, packages, has_warned) = Default::default();
         let mut companions = Self { image, alternate, root, neighbours, packages, has_warned };
-        companions.alternate = companions.find_alternate();
+        companions.alternate = companions.find_alternate(search);
         companions
     }
 
@@ -73,7 +73,7 @@ impl Companions {
         found.or_else(|| self.report_missing(&recorded))
     }
 
-    fn find_alternate(&self) -> Option<Arc<Image>> {
+    fn find_alternate(&self, search: &Search) -> Option<Arc<Image>> {
         let (name, id) = alternate_link(&self.image).ok()??;
         let stated = name.is_absolute().then(|| self.root.locate(name));
         let by_id = BuildId::new(id).map(|id| self.root.debug_file_by_id(id));
@@ -81,7 +81,8 @@ impl Companions {
             it.build_id().is_some_and(|found| found.as_bytes() == id)
                 || matches!(supplement(it), Ok(Some((name, found))) if name == "" && found == id)
         });
-        found.or_else(|| self.report_missing(name))
+        let download = || search.download(BuildId::new(id), "debuginfo", name).map(Arc::new);
+        found.or_else(download).or_else(|| self.report_missing(name))
     }
 
     /// Where the file `name` is if it was moved along with the module or its debug file.

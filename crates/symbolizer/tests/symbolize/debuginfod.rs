@@ -100,3 +100,14 @@ fn a_silent_server_is_tried_once() {
     silent.set_nonblocking(true).unwrap();
     assert_eq!(silent.incoming().take_while(Result::is_ok).count(), 1);
 }
+
+#[test]
+fn the_alternate_file_is_downloaded() {
+    harness::needs!(harness::Need::Dwz);
+    let run = Run::new(&format!(
+        "{CC} -g; cp app twin; dwz -m common app twin; mkdir served; mv common served/debuginfo"
+    ));
+    let (url, requests) = serve(&run);
+    assert_eq!(run.source_names(options(&run, &[&url])), ["hot"]);
+    assert_eq!(requests.try_iter().count(), 1);
+}

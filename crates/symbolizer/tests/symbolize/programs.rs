@@ -61,6 +61,12 @@ impl Run {
         )
     }
 
+    pub(crate) fn source_names(&self, options: Options) -> Vec<String> {
+        let module = self.module(options, build_id());
+        let frames = module.source_frames(self.placement, RuntimeAddr(self.hot));
+        frames.into_iter().filter_map(|frame| frame.name).collect()
+    }
+
     fn name(&self, build_id: Option<BuildId>) -> Option<String> {
         self.name_with(self.workshop.options(), build_id)
     }
