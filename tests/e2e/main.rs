@@ -2,6 +2,7 @@
 
 mod bpf_metadata;
 mod check;
+mod debuginfod;
 mod dlfilter;
 mod dlfilter_examples;
 mod ebpf_objects;
