@@ -3,8 +3,8 @@
 use std::io::Write;
 
 use foldhash::HashMap;
-use perf_session::{BuildId, Error, Sample, Session, Worker, printable};
-use perfdata_format::{BuildIdEntry, Container};
+use perf_session::{BuildId, Error, Frame, Sample, Session, Worker, printable};
+use perfdata_format::{BuildIdEntry, Container, CpuMode};
 
 /// A file's name, and its build ID if the recording has that.
 type Listing = (Vec<u8>, Option<BuildId>);
@@ -54,8 +54,7 @@ fn is_kernel_only(entry: &BuildIdEntry, recording: &perf_session::Recording) -> 
         .events
         .iter()
         .any(|event| event.attr.flags.contains(perfdata_format::AttrFlags::BUILD_ID));
-    mappings_have_ids
-        && (entry.cpu_mode == perfdata_format::CpuMode::KERNEL || entry.filename == b"[vdso]")
+    mappings_have_ids && (entry.cpu_mode == CpuMode::KERNEL || entry.filename == b"[vdso]")
 }
 
 /// By name. perf names a vDSO without a build ID after a temporary copy, and sorts it as that.
@@ -72,7 +71,10 @@ impl Worker for Hits {
     type Output = ();
 
     fn sample(&mut self, sample: &Sample<'_>, _output: &mut ()) {
-        let frames = sample.frames().into_iter().flatten().chain([sample.ip()]);
+        // As in perf, the files that only unwinding would reach are not listed.
+        let is_recorded =
+            |frame: &Frame| sample.fields.stack_user.is_none() || frame.mode != CpuMode::USER;
+        let frames = sample.frames().into_iter().flatten().filter(is_recorded).chain([sample.ip()]);
         for dso in frames.filter_map(|frame| sample.locate(frame)).map(|location| location.dso()) {
             self.0.entry(dso.id()).or_insert_with(|| (dso.path().to_vec(), dso.build_id()));
         }

@@ -111,6 +111,13 @@ impl Linker {
         let Self { name, object, .. } = self;
         let code: HashSet<_> = object.functions.keys().map(|key| key.0).collect();
         let definitions = std::mem::take(&mut object.maps);
+        for (name, _) in
+            definitions.iter().filter(|(_, map)| map.pinning() != aya_obj::maps::PinningType::None)
+        {
+            log::warn!(
+                "the map {name:?} asks to be pinned, but lasts only as long as its object is loaded"
+            );
+        }
         let maps = (definitions.iter())
             .filter_map(|(name, map)| Some((name.as_str(), *maps.get(name.as_str())?, map)));
         contained(|| object.relocate_maps(maps, &code).and_then(|()| object.relocate_calls(&code)))
