@@ -65,6 +65,7 @@ impl Worker for LineWriter<'_> {
     type Output = Text;
 
     const PLACES_PRINTED_TEXT: bool = true;
+    const TAKES_FILTERED_SAMPLES: bool = false;
 
     fn printed_text(&mut self, printed: &[u8], text: &mut Text) {
         text.bytes.text(printed);

@@ -4,6 +4,7 @@ use std::mem;
 
 use perfdata_format::{Block, RawRecord, Record};
 
+use crate::dlfilter::{Ahead, SymbolsAhead};
 use crate::machine::Context;
 use crate::selection::Filter;
 use crate::unwinding::Unwinding;
@@ -26,6 +27,7 @@ pub(crate) struct Batch {
     /// For each item, if native filters have seen the batch: its fate, and how much they had printed.
     fates: Vec<(Fate, usize)>,
     printed: Vec<u8>,
+    ahead: SymbolsAhead,
     /// Whether the run ends with this batch.
     pub(crate) is_last: bool,
     /// Outlives the samples, since each thread uses one batch again and again.
@@ -119,8 +121,12 @@ impl Batch {
                 }
                 continue;
             }
+            if fate == Some(Fate::Unseen)
+                || fate == Some(Fate::Filtered) && !W::TAKES_FILTERED_SAMPLES
+            {
+                continue;
+            }
             let shown = self.with_sample(item, recording, |sample| match fate {
-                Some(Fate::Unseen) => {}
                 Some(Fate::Kept) => worker.sample(sample, output),
                 None if filter.keeps(sample) => worker.sample(sample, output),
                 _ => worker.filtered_sample(sample),
@@ -131,19 +137,25 @@ impl Batch {
         }
         self.fates.clear();
         self.printed.clear();
+        self.ahead.clear();
         self.blocks.clear();
         self.contexts.clear();
         self.items.clear();
         self.weight = 0;
     }
 
-    /// Reads the symbols that a filter is likely to ask for, so that its thread need not.
-    pub(crate) fn resolve_ahead(&self, recording: &Recording) {
+    /// Looks up the symbols that a filter is likely to ask for.
+    pub(crate) fn resolve_ahead(&mut self, recording: &Recording) {
+        let mut ahead = mem::take(&mut self.ahead);
         for &item in &self.items {
-            self.with_sample(item, recording, |sample| {
-                sample.locate(sample.ip()).and_then(|at| at.symbol()).is_some()
-            });
+            let push = |sample: &Sample<'_>| {
+                ahead.push(sample.locate(sample.ip()).and_then(|at| at.symbol()))
+            };
+            if !matches!(self.with_sample(item, recording, push), Some(Ok(()))) {
+                ahead.push(None);
+            }
         }
+        self.ahead = ahead;
     }
 
     /// Has `judge` settle each item's fate, and add what was printed meanwhile. It gets no sample for
@@ -151,12 +163,13 @@ impl Batch {
     pub(crate) fn screen(
         &mut self,
         recording: &Recording,
-        mut judge: impl FnMut(Option<&Sample<'_>>, &mut Vec<u8>) -> Option<Fate>,
+        mut judge: impl FnMut(Option<(&Sample<'_>, Ahead<'_>)>, &mut Vec<u8>) -> Option<Fate>,
     ) {
         let (mut fates, mut printed) = (mem::take(&mut self.fates), mem::take(&mut self.printed));
-        fates.extend(self.items.iter().map_while(|&item| {
-            let judged =
-                self.with_sample(item, recording, |sample| judge(Some(sample), &mut printed));
+        fates.extend(self.items.iter().enumerate().map_while(|(index, &item)| {
+            let judged = self.with_sample(item, recording, |sample| {
+                judge(Some((sample, self.ahead.get(index))), &mut printed)
+            });
             let fate = judged.and_then(Result::ok).unwrap_or_else(|| judge(None, &mut printed))?;
             Some((fate, printed.len()))
         }));
@@ -173,8 +186,10 @@ impl Batch {
         visit: impl FnOnce(&Sample<'_>) -> T,
     ) -> Option<Result<T, perfdata_format::Error>> {
         let Item::Sample { place, context, event, period, user_chain } = item else { return None };
-        let parsed = self.record(place)?.parse_sample();
-        let Ok(fields) = &parsed else { return parsed.err().map(Err) };
+        let fields = &mut perfdata_format::Sample::default();
+        if let Err(error) = self.record(place)?.parse_sample_into(fields) {
+            return Some(Err(error));
+        }
         let user_chain = user_chain.and_then(|place| match self.record(place)?.parse() {
             Ok(Record::DeferredCallchain(chain)) => Some(chain.callchain),
             _ => None,

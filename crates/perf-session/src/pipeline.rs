@@ -31,6 +31,9 @@ pub trait Worker: Send {
     /// Takes a selected sample.
     fn sample(&mut self, sample: &Sample<'_>, output: &mut Self::Output);
 
+    /// Whether it does anything in [`filtered_sample`](Self::filtered_sample). If not, saying so saves time.
+    const TAKES_FILTERED_SAMPLES: bool = true;
+
     /// Takes a sample in the selected time and on a selected CPU that another filter turned down.
     fn filtered_sample(&mut self, _sample: &Sample<'_>) {}
 

@@ -8,6 +8,7 @@ use dlfilter_abi::host::{self, Query, Resolver};
 use iced_x86::{Decoder, DecoderOptions};
 use perfdata_format::{Attr, CpuMode};
 
+use super::Ahead;
 use crate::{Frame, Sample};
 
 /// `PERF_RECORD_MISC_EXACT_IP`.
@@ -75,6 +76,7 @@ pub(super) fn attr_as_recorded(attr: &Attr) -> Vec<u8> {
 
 pub(super) struct Answers<'a> {
     sample: &'a Sample<'a>,
+    ahead: Ahead<'a>,
     attr: &'a [u8],
     /// Whether a built-in filter of threads, files or functions will drop the sample.
     is_filtered: bool,
@@ -87,12 +89,14 @@ pub(super) struct Answers<'a> {
 impl<'a> Answers<'a> {
     pub(super) fn new(
         sample: &'a Sample<'a>,
+        ahead: Ahead<'a>,
         attr: &'a [u8],
         is_filtered: bool,
         is_x86: bool,
     ) -> Self {
         Self {
             sample,
+            ahead,
             attr,
             is_filtered,
             is_x86,
@@ -101,7 +105,8 @@ impl<'a> Answers<'a> {
         }
     }
 
-    fn describe(&self, frame: Frame) -> host::Location<'a> {
+    #[inline]
+    fn describe(&self, frame: Frame, ahead: Ahead<'a>) -> host::Location<'a> {
         let mut answer = host::Location::default();
         answer.addr = frame.address;
         answer.is_kernel_ip = frame.mode == CpuMode::KERNEL || frame.address >= UPPER_HALF;
@@ -110,8 +115,8 @@ impl<'a> Answers<'a> {
         answer.dso = Some(location.dso().name());
         answer.build_id = location.dso().module.build_id().map_or(&[], |id| id.as_bytes());
         answer.is_64_bit = location.dso().module.is_64_bit();
-        if let Some(symbol) = location.symbol() {
-            let offset = frame.address.wrapping_sub(symbol.start.0);
+        if let Some(symbol) = ahead.unwrap_or_else(|| location.symbol().map(Into::into)) {
+            let offset = frame.address.wrapping_sub(symbol.start);
             answer.symbol = Some(symbol.name);
             answer.sym_binding = symbol.binding;
             answer.symoff = offset as u32;
@@ -126,7 +131,7 @@ impl Resolver for Answers<'_> {
     fn locate(&mut self, what: Query) -> Option<host::Location<'_>> {
         match what {
             Query::Ip => {
-                let mut answer = self.describe(self.sample.ip());
+                let mut answer = self.describe(self.sample.ip(), self.ahead);
                 answer.comm = Some(self.sample.comm());
                 answer.filtered = self.is_filtered;
                 Some(answer)
@@ -134,9 +139,9 @@ impl Resolver for Answers<'_> {
             Query::Addr => {
                 let address =
                     self.sample.fields.addr.filter(|_| self.sample.event.addr_is_in_program())?;
-                Some(self.describe(self.sample.frame_at(address)))
+                Some(self.describe(self.sample.frame_at(address), None))
             }
-            Query::Address(address) => Some(self.describe(self.sample.frame_at(address))),
+            Query::Address(address) => Some(self.describe(self.sample.frame_at(address), None)),
         }
     }
 

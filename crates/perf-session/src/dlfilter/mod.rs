@@ -3,11 +3,13 @@
 //! They run between the sequencer and the workers, so a sample that they drop costs no more. What
 //! they print is kept with the batch, and so takes its place among the workers' output.
 
+mod ahead;
 mod answers;
 
 use std::ffi::{CString, OsString};
 use std::path::PathBuf;
 
+pub(crate) use ahead::{Ahead, SymbolsAhead};
 use answers::{Answers, Arrays, attr_as_recorded};
 use dlfilter_abi::Verdict;
 use dlfilter_abi::host::{self, Capture, Stage};
@@ -83,7 +85,7 @@ impl<'s> Chain<'s> {
             if self.failure.is_some() {
                 return None;
             }
-            let fate = sample.map_or(Ok(Fate::Kept), |sample| self.judge(sample));
+            let fate = sample.map_or(Ok(Fate::Kept), |(sample, ahead)| self.judge(sample, ahead));
             self.capture.iter_mut().for_each(|capture| capture.take(printed));
             Some(fate.unwrap_or_else(|error| {
                 self.failure = Some(error);
@@ -100,14 +102,14 @@ impl<'s> Chain<'s> {
         self.failure.take().map(Err).into_iter().chain(stopped).collect()
     }
 
-    fn judge(&mut self, sample: &Sample<'_>) -> Result<Fate, host::Error> {
+    fn judge(&mut self, sample: &Sample<'_>, ahead: Ahead<'_>) -> Result<Fate, host::Error> {
         let (name, attr) = &self.events[sample.event.index];
         let fields = self.arrays.fields(sample, name);
         let (is_covered, is_selected) = (
             self.built_in.covers(sample.fields.time, sample.fields.cpu),
             self.built_in.keeps(sample),
         );
-        let mut answers = Answers::new(sample, attr, !is_selected, self.is_x86);
+        let mut answers = Answers::new(sample, ahead, attr, !is_selected, self.is_x86);
         let mut passes = |stage| {
             for filter in self.filters.iter_mut().filter(|filter| filter.has(stage)) {
                 if filter.filter(stage, &fields, &mut answers)? == Verdict::Drop {

@@ -97,7 +97,6 @@ impl<'a> Record<'a> {
         let Header { kind, misc, .. } = header;
         let body = &mut body;
         Some(match kind {
-            RecordKind::SAMPLE => Self::Sample(Sample::parse(body, misc, attr)?),
             RecordKind::CALLCHAIN_DEFERRED => {
                 Self::DeferredCallchain(DeferredCallchain::parse(body)?)
             }

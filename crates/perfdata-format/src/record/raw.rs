@@ -121,17 +121,22 @@ impl<'a> RawRecord<'a> {
         record.ok_or_else(|| self.malformed())
     }
 
-    /// Reads the fields of a record of type [`RecordKind::SAMPLE`], with less copying than
-    /// [`parse`](Self::parse). Any other type is an error.
-    #[inline(always)]
+    /// Reads the fields of a record of type [`RecordKind::SAMPLE`]. Any other type is an error.
     pub fn parse_sample(&self) -> Result<Sample<'a>, Error> {
+        let mut sample = Sample::default();
+        self.parse_sample_into(&mut sample).map(|()| sample)
+    }
+
+    /// Like [`parse_sample`](Self::parse_sample), but faster, as a sample is large to move.
+    #[inline]
+    pub fn parse_sample_into(&self, sample: &mut Sample<'a>) -> Result<(), Error> {
         if self.kind() != RecordKind::SAMPLE {
             return Err(self.malformed());
         }
         let Some(layout) = self.layout() else {
             return Err(Error::UnknownEvent { offset: self.offset });
         };
-        Sample::parse(&mut self.body(), self.misc(), &layout.attr).ok_or_else(|| self.malformed())
+        sample.read(&mut self.body(), self.misc(), &layout.attr).ok_or_else(|| self.malformed())
     }
 
     #[inline]

@@ -95,58 +95,51 @@ impl<'a> Sample<'a> {
         })
     }
 
-    #[inline(always)]
-    pub(super) fn parse(body: &mut Cursor<'a>, misc: u16, attr: &Attr) -> Option<Self> {
+    #[inline]
+    pub(super) fn read(&mut self, body: &mut Cursor<'a>, misc: u16, attr: &Attr) -> Option<()> {
         let fields = attr.sample_type;
         let identifier = optional!(fields, Field::IDENTIFIER, body.u64());
-        // The fields are read in the order in which they are written here.
-        Some(Self {
-            cpu_mode: CpuMode::from_misc(misc),
-            exact_ip: misc & MISC_BIT_14 != 0,
-            ip: optional!(fields, Field::IP, body.u64()),
-            pid: optional!(fields, Field::TID, body.i32()),
-            tid: optional!(fields, Field::TID, body.i32()),
-            time: optional!(fields, Field::TIME, body.u64()),
-            addr: optional!(fields, Field::ADDR, body.u64()),
-            id: optional!(fields, Field::ID, body.u64()).or(identifier),
-            stream_id: optional!(fields, Field::STREAM_ID, body.u64()),
-            cpu: optional!(fields, Field::CPU, parse_cpu(body)),
-            period: optional!(fields, Field::PERIOD, body.u64()),
-            read: optional!(fields, Field::READ, Counters::parse(body, attr.read_format)),
-            callchain: optional!(fields, Field::CALLCHAIN, Words::parse_counted(body)),
-            raw: optional!(fields, Field::RAW, body.u32().and_then(|size| body.bytes(size.into()))),
-            branch_stack: optional!(
-                fields,
-                Field::BRANCH_STACK,
-                BranchStack::parse(body, attr.branch_sample_type)
-            ),
-            regs_user: optional!(
-                fields,
-                Field::REGS_USER,
-                Registers::parse(body, attr.sample_regs_user)
-            ),
-            stack_user: optional!(fields, Field::STACK_USER, parse_stack(body)),
-            weight: match optional!(fields, Field::WEIGHT_STRUCT, body.u64()) {
-                Some(word) => Some(Weight::from_parts(word)),
-                None => optional!(fields, Field::WEIGHT, body.u64()).map(|value| Weight {
-                    value,
-                    var2: 0,
-                    var3: 0,
-                }),
-            },
-            data_src: optional!(fields, Field::DATA_SRC, body.u64()),
-            transaction: optional!(fields, Field::TRANSACTION, body.u64()),
-            regs_intr: optional!(
-                fields,
-                Field::REGS_INTR,
-                Registers::parse(body, attr.sample_regs_intr)
-            ),
-            phys_addr: optional!(fields, Field::PHYS_ADDR, body.u64()),
-            cgroup: optional!(fields, Field::CGROUP, body.u64()),
-            data_page_size: optional!(fields, Field::DATA_PAGE_SIZE, body.u64()),
-            code_page_size: optional!(fields, Field::CODE_PAGE_SIZE, body.u64()),
-            aux: optional!(fields, Field::AUX, body.u64().and_then(|size| body.bytes(size))),
-        })
+        self.cpu_mode = CpuMode::from_misc(misc);
+        self.exact_ip = misc & MISC_BIT_14 != 0;
+        self.ip = optional!(fields, Field::IP, body.u64());
+        self.pid = optional!(fields, Field::TID, body.i32());
+        self.tid = optional!(fields, Field::TID, body.i32());
+        self.time = optional!(fields, Field::TIME, body.u64());
+        self.addr = optional!(fields, Field::ADDR, body.u64());
+        self.id = optional!(fields, Field::ID, body.u64()).or(identifier);
+        self.stream_id = optional!(fields, Field::STREAM_ID, body.u64());
+        self.cpu = optional!(fields, Field::CPU, parse_cpu(body));
+        self.period = optional!(fields, Field::PERIOD, body.u64());
+        self.read = optional!(fields, Field::READ, Counters::parse(body, attr.read_format));
+        self.callchain = optional!(fields, Field::CALLCHAIN, Words::parse_counted(body));
+        self.raw =
+            optional!(fields, Field::RAW, body.u32().and_then(|size| body.bytes(size.into())));
+        self.branch_stack = optional!(
+            fields,
+            Field::BRANCH_STACK,
+            BranchStack::parse(body, attr.branch_sample_type)
+        );
+        self.regs_user =
+            optional!(fields, Field::REGS_USER, Registers::parse(body, attr.sample_regs_user));
+        self.stack_user = optional!(fields, Field::STACK_USER, parse_stack(body));
+        self.weight = match optional!(fields, Field::WEIGHT_STRUCT, body.u64()) {
+            Some(word) => Some(Weight::from_parts(word)),
+            None => optional!(fields, Field::WEIGHT, body.u64()).map(|value| Weight {
+                value,
+                var2: 0,
+                var3: 0,
+            }),
+        };
+        self.data_src = optional!(fields, Field::DATA_SRC, body.u64());
+        self.transaction = optional!(fields, Field::TRANSACTION, body.u64());
+        self.regs_intr =
+            optional!(fields, Field::REGS_INTR, Registers::parse(body, attr.sample_regs_intr));
+        self.phys_addr = optional!(fields, Field::PHYS_ADDR, body.u64());
+        self.cgroup = optional!(fields, Field::CGROUP, body.u64());
+        self.data_page_size = optional!(fields, Field::DATA_PAGE_SIZE, body.u64());
+        self.code_page_size = optional!(fields, Field::CODE_PAGE_SIZE, body.u64());
+        self.aux = optional!(fields, Field::AUX, body.u64().and_then(|size| body.bytes(size)));
+        Some(())
     }
 
     /// Writes the fields that `attr` asks for, with zero or nothing for those that are missing.
