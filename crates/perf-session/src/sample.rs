@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use perfdata_format::{CpuMode, RawRecord, Record, SampleId, Words};
-use symbolizer::{Placement, RuntimeAddr, SourceFrame, StackEnd, Symbol};
+use symbolizer::{RuntimeAddr, SourceFrame, StackEnd, Symbol};
 
 use crate::frames::Frames;
 use crate::machine::{AddressSpace, Context, Mapping};
@@ -223,7 +223,7 @@ impl<'a> Location<'a> {
     pub fn symbol(&self) -> Option<Symbol<'a>> {
         let at = |frame: Frame| {
             self.mapping.dso.module.symbol_at_time(
-                self.placement(),
+                self.mapping.placement(),
                 RuntimeAddr(frame.address),
                 self.time,
             )
@@ -235,7 +235,7 @@ impl<'a> Location<'a> {
             self.mapping
                 .dso
                 .module
-                .is_label_at(self.placement(), RuntimeAddr(self.frame.call_site().address))
+                .is_label_at(self.mapping.placement(), RuntimeAddr(self.frame.call_site().address))
         };
         let follows_call = self.frame.is_return && self.frame.mode == CpuMode::USER && !is_label();
         follows_call.then(|| at(self.frame.call_site())).flatten().or_else(|| at(self.frame))
@@ -246,7 +246,7 @@ impl<'a> Location<'a> {
     pub fn source_frames(&self) -> Vec<SourceFrame> {
         let is_start = self.symbol().is_some_and(|symbol| symbol.start.0 == self.frame.address);
         let frame = if is_start { self.frame } else { self.frame.call_site() };
-        self.mapping.dso.module.source_frames(self.placement(), RuntimeAddr(frame.address))
+        self.mapping.dso.module.source_frames(self.mapping.placement(), RuntimeAddr(frame.address))
     }
 
     /// The address as the file's symbols state it, if the file can be read.
@@ -255,21 +255,24 @@ impl<'a> Location<'a> {
             self.mapping
                 .dso
                 .module
-                .link_address(self.placement(), RuntimeAddr(self.frame.address))?
+                .link_address(self.mapping.placement(), RuntimeAddr(self.frame.address))?
                 .0,
         )
     }
 
     pub(crate) fn source_line(&self) -> Option<(PathBuf, u32)> {
-        self.mapping.dso.module.source_line(self.placement(), RuntimeAddr(self.frame.address))
+        self.mapping
+            .dso
+            .module
+            .source_line(self.mapping.placement(), RuntimeAddr(self.frame.address))
     }
 
     pub(crate) fn read_code(&self, buffer: &mut [u8]) -> Option<usize> {
-        self.mapping.dso.module.read_code(self.placement(), RuntimeAddr(self.frame.address), buffer)
-    }
-
-    fn placement(&self) -> Placement {
-        Placement { start: RuntimeAddr(self.mapping.start), file_offset: self.mapping.file_offset }
+        self.mapping.dso.module.read_code(
+            self.mapping.placement(),
+            RuntimeAddr(self.frame.address),
+            buffer,
+        )
     }
 }
 

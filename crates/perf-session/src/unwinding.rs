@@ -90,10 +90,7 @@ impl UserStack<'_> {
 impl Mappings for AddressSpace {
     fn find(&self, address: RuntimeAddr) -> Option<(&Module, Placement)> {
         let mapping = AddressSpace::find(self, address.0)?;
-        Some((
-            &mapping.dso.module,
-            Placement { start: RuntimeAddr(mapping.start), file_offset: mapping.file_offset },
-        ))
+        Some((&mapping.dso.module, mapping.placement()))
     }
 }
 

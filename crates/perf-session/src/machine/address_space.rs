@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use symbolizer::RuntimeAddr;
+use symbolizer::{Placement, RuntimeAddr};
 
 use super::Dso;
 use crate::Frame;
@@ -31,6 +31,12 @@ impl Mapping {
             return 1 << 62 | u64::from(self.dso.id()) << 32 | u64::from(generation);
         }
         self.version
+    }
+}
+
+impl Mapping {
+    pub(crate) fn placement(&self) -> Placement {
+        Placement { start: RuntimeAddr(self.start), file_offset: self.file_offset }
     }
 }
 
