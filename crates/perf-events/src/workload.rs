@@ -3,7 +3,6 @@
 use std::io::{self, PipeReader, PipeWriter, Read, Write};
 use std::os::fd::{AsFd, BorrowedFd};
 use std::process::{Child, Command, ExitStatus};
-use std::sync::mpsc::{self, Receiver};
 use std::thread;
 
 use rustix::process::{Pid, Signal, WaitId, WaitIdOptions};
@@ -14,12 +13,17 @@ use crate::sys;
 #[derive(Debug)]
 pub struct Workload {
     program: String,
-    pid: Pid,
-    gate: PipeWriter,
+    child: Child,
+    held: Option<Held>,
     exited: PipeReader,
-    spawned: Receiver<io::Result<Child>>,
-    child: Option<Child>,
     reaped: bool,
+}
+
+/// The ends of the pipes to a child that has not called `exec` yet.
+#[derive(Debug)]
+struct Held {
+    gate: PipeWriter,
+    exec_failure: PipeReader,
 }
 
 /// The workload cannot be run.
@@ -54,51 +58,40 @@ impl Workload {
     }
 
     fn fork(mut command: Command, program: String) -> io::Result<Self> {
-        let (mut pid_reader, pid_writer) = io::pipe()?;
         let (gate_reader, gate) = io::pipe()?;
+        let (exec_failure, failure_writer) = io::pipe()?;
         let (exited, running) = io::pipe()?;
-        sys::pause_before_exec(&mut command, pid_writer, gate_reader, gate.as_fd());
+        sys::pause_before_exec(&mut command, gate_reader, failure_writer);
+        let child = command.spawn()?;
+        let pid = Pid::from_child(&child);
+        let held = Some(Held { gate, exec_failure });
+        let workload = Self { program, child, held, exited, reaped: false };
 
-        // `spawn` returns only after `exec`, so it needs a thread of its own. That thread then
-        // turns the child's exit into something that `poll` can wait for, on any kernel.
-        let (sender, spawned) = mpsc::channel();
+        // Turns the child's exit into something that `poll` can wait for, on any kernel.
         thread::Builder::new().name("workload".into()).spawn(move || {
-            let child = command.spawn();
-            drop(command);
-            let pid = child.as_ref().ok().map(Pid::from_child);
-            if let (Ok(()), Some(pid)) = (sender.send(child), pid) {
-                let options = WaitIdOptions::EXITED | WaitIdOptions::NOWAIT;
-                let wait = || rustix::process::waitid(WaitId::Pid(pid), options);
-                rustix::io::retry_on_intr(wait).ok();
-            }
+            let options = WaitIdOptions::EXITED | WaitIdOptions::NOWAIT;
+            rustix::io::retry_on_intr(|| rustix::process::waitid(WaitId::Pid(pid), options)).ok();
             drop(running);
         })?;
-
-        let mut pid = [0; 4];
-        if let Err(error) = pid_reader.read_exact(&mut pid) {
-            return Err(spawned.recv().ok().and_then(Result::err).unwrap_or(error));
-        }
-        let pid = Pid::from_raw(i32::from_ne_bytes(pid)).ok_or(io::ErrorKind::InvalidData)?;
-        Ok(Self { program, pid, gate, exited, spawned, child: None, reaped: false })
+        Ok(workload)
     }
 
     /// The process ID.
     pub fn pid(&self) -> u32 {
-        self.pid.as_raw_nonzero().get().unsigned_abs()
+        self.child.id()
     }
 
     /// Lets the child execute the command, and returns once it has.
     pub fn release(&mut self) -> Result<(), WorkloadError> {
-        if self.child.is_some() {
+        let Some(Held { mut gate, mut exec_failure }) = self.held.take() else { return Ok(()) };
+        // A failed write means that the child was killed, which `wait` then reports.
+        gate.write_all(&[1]).ok();
+        let mut errno = [0; 4];
+        if exec_failure.read_exact(&mut errno).is_err() {
             return Ok(());
         }
-        // A failed write means that the child was killed, which `wait` then reports.
-        self.gate.write_all(&[1]).ok();
-        let spawned = self.spawned.recv().unwrap_or_else(|error| Err(io::Error::other(error)));
-        self.reaped = spawned.is_err();
-        self.child =
-            Some(spawned.map_err(|cause| WorkloadError { program: self.program.clone(), cause })?);
-        Ok(())
+        let cause = io::Error::from_raw_os_error(i32::from_be_bytes(errno));
+        Err(WorkloadError { program: self.program.clone(), cause })
     }
 
     /// Asks the process to end, with `SIGTERM`.
@@ -114,15 +107,17 @@ impl Workload {
     fn signal(&self, signal: Signal) {
         // Until it is reaped, the ID cannot pass to another process.
         if !self.reaped {
-            rustix::process::kill_process(self.pid, signal).ok();
+            rustix::process::kill_process(Pid::from_child(&self.child), signal).ok();
         }
     }
 
     /// Waits for a released process to end.
     pub fn wait(&mut self) -> io::Result<ExitStatus> {
-        let child = self.child.as_mut().ok_or_else(|| io::Error::other("it was not started"))?;
+        if self.held.is_some() {
+            return Err(io::Error::other("it was not started"));
+        }
         self.reaped = true;
-        child.wait()
+        self.child.wait()
     }
 }
 
@@ -137,9 +132,7 @@ impl Drop for Workload {
     fn drop(&mut self) {
         if !self.reaped {
             self.kill();
-            if let Some(mut child) = self.child.take().or_else(|| self.spawned.recv().ok()?.ok()) {
-                child.wait().ok();
-            }
+            self.child.wait().ok();
         }
     }
 }
@@ -169,6 +162,23 @@ mod tests {
         let pid = Workload::hold(command).unwrap().pid();
         assert!(!std::fs::exists(format!("/proc/{pid}")).unwrap());
         assert!(!folder.path().join("ran").exists());
+    }
+
+    #[test]
+    fn a_held_workload_keeps_no_other_descriptor_open() {
+        let (mut reader, writer) = io::pipe().unwrap();
+        let _held = Workload::hold(shell("")).unwrap();
+        drop(writer);
+        assert_eq!(reader.read(&mut [0]).unwrap(), 0);
+    }
+
+    #[test]
+    fn one_of_several_held_workloads_can_run_alone() {
+        for _ in 0..200 {
+            let [mut first, _second] = [(); 2].map(|()| Workload::hold(shell("exit 3")).unwrap());
+            first.release().unwrap();
+            assert_eq!(first.wait().unwrap().code(), Some(3));
+        }
     }
 
     #[test]
