@@ -12,4 +12,4 @@ pub use error::Error;
 pub use filter::{Filter, Stage};
 pub use resolver::{Location, Query, Resolver, Sample};
 pub use search::{Description, list};
-pub use sys::Capture;
+pub use sys::{Batch, Capture};

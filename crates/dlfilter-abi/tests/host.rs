@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use dlfilter_abi::Verdict;
-use dlfilter_abi::host::{Capture, Error, Filter, Location, Query, Resolver, Sample, Stage};
+use dlfilter_abi::host::{Batch, Capture, Error, Filter, Location, Query, Resolver, Sample, Stage};
 use harness::{Need, Scratch, needs};
 
 const LOGGING: &str = include_str!("filters/logging.c");
@@ -53,7 +53,9 @@ fn load_logging(scratch: &Scratch, file: &Path, log: &str, start_code: &str) -> 
 fn judge(filter: &mut Filter, pid: i32, period: u64) -> Result<Verdict, Error> {
     let mut sample = Sample::default();
     (sample.pid, sample.period) = (pid, period);
-    filter.filter(Stage::Late, &sample, &mut Numbered(String::new()))
+    let mut batch = Batch::default();
+    batch.push(&sample, &Location::default());
+    filter.filter(Stage::Late, &batch, 0, &mut Numbered(String::new()))
 }
 
 #[test]

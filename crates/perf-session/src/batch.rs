@@ -1,13 +1,14 @@
 //! A unit of work: consecutive samples, with all that is needed to resolve them on any thread.
 
+use std::cell::OnceCell;
 use std::mem;
 
 use perfdata_format::{Block, RawRecord, Record};
 
-use crate::dlfilter::{Ahead, SymbolsAhead};
+use crate::dlfilter::Ahead;
 use crate::machine::Context;
 use crate::selection::Filter;
-use crate::unwinding::Unwinding;
+use crate::unwinding::{Unwinding, UserStack};
 use crate::{Recording, Sample, SideRecord, Worker};
 
 /// The bytes of input in a batch. Its output should still be in the CPU's cache when written.
@@ -27,7 +28,7 @@ pub(crate) struct Batch {
     /// For each item, if native filters have seen the batch: its fate, and how much they had printed.
     fates: Vec<(Fate, usize)>,
     printed: Vec<u8>,
-    ahead: SymbolsAhead,
+    ahead: Ahead,
     /// Whether the run ends with this batch.
     pub(crate) is_last: bool,
     /// Outlives the samples, since each thread uses one batch again and again.
@@ -144,35 +145,42 @@ impl Batch {
         self.weight = 0;
     }
 
-    /// Looks up the symbols that a filter is likely to ask for.
-    pub(crate) fn resolve_ahead(&mut self, recording: &Recording) {
+    /// Makes the samples ready for native filters.
+    pub(crate) fn resolve_ahead(&mut self, recording: &Recording, filter: &Filter) {
         let mut ahead = mem::take(&mut self.ahead);
         for &item in &self.items {
-            let push = |sample: &Sample<'_>| {
-                ahead.push(sample.locate(sample.ip()).and_then(|at| at.symbol()))
-            };
+            let push = |sample: &Sample<'_>| ahead.push(sample, filter);
             if !matches!(self.with_sample(item, recording, push), Some(Ok(()))) {
-                ahead.push(None);
+                ahead.skip();
             }
         }
         self.ahead = ahead;
     }
 
-    /// Has `judge` settle each item's fate, and add what was printed meanwhile. It gets no sample for
-    /// another record or a damaged one, and gives `None` to drop the rest.
+    /// Has `judge` settle the fate of each item by its number, and add what was printed meanwhile. It
+    /// gets the means to parse the item, and gives `None` to drop the rest.
+    #[inline]
     pub(crate) fn screen(
         &mut self,
         recording: &Recording,
-        mut judge: impl FnMut(Option<(&Sample<'_>, Ahead<'_>)>, &mut Vec<u8>) -> Option<Fate>,
+        mut judge: impl for<'s> FnMut(
+            &Ahead,
+            usize,
+            &dyn Fn() -> Option<Sample<'s>>,
+            &mut Vec<u8>,
+        ) -> Option<Fate>,
     ) {
         let (mut fates, mut printed) = (mem::take(&mut self.fates), mem::take(&mut self.printed));
-        fates.extend(self.items.iter().enumerate().map_while(|(index, &item)| {
-            let judged = self.with_sample(item, recording, |sample| {
-                judge(Some((sample, self.ahead.get(index))), &mut printed)
-            });
-            let fate = judged.and_then(Result::ok).unwrap_or_else(|| judge(None, &mut printed))?;
-            Some((fate, printed.len()))
-        }));
+        for (index, item) in self.items.iter().enumerate() {
+            let (fields, user_stack) = (OnceCell::new(), self.unwinding.stack(&recording.metadata));
+            let sample = || {
+                let Item::Sample { place, .. } = *item else { return None };
+                let fields = fields.get_or_init(|| self.record(place)?.parse_sample().ok());
+                self.sample(*item, recording, fields.as_ref()?, &user_stack)
+            };
+            let Some(fate) = judge(&self.ahead, index, &sample, &mut printed) else { break };
+            fates.push((fate, printed.len()));
+        }
         self.items.truncate(fates.len());
         (self.fates, self.printed) = (fates, printed);
     }
@@ -185,19 +193,31 @@ impl Batch {
         recording: &Recording,
         visit: impl FnOnce(&Sample<'_>) -> T,
     ) -> Option<Result<T, perfdata_format::Error>> {
-        let Item::Sample { place, context, event, period, user_chain } = item else { return None };
+        let Item::Sample { place, .. } = item else { return None };
         let fields = &mut perfdata_format::Sample::default();
         if let Err(error) = self.record(place)?.parse_sample_into(fields) {
             return Some(Err(error));
         }
+        let user_stack = self.unwinding.stack(&recording.metadata);
+        Some(Ok(visit(&self.sample(item, recording, fields, &user_stack)?)))
+    }
+
+    #[inline(always)]
+    fn sample<'a>(
+        &'a self,
+        item: Item,
+        recording: &'a Recording,
+        fields: &'a perfdata_format::Sample<'a>,
+        user_stack: &'a UserStack<'a>,
+    ) -> Option<Sample<'a>> {
+        let Item::Sample { context, event, period, user_chain, .. } = item else { return None };
         let user_chain = user_chain.and_then(|place| match self.record(place)?.parse() {
             Ok(Record::DeferredCallchain(chain)) => Some(chain.callchain),
             _ => None,
         });
         let (event, context) =
             (&recording.events[event as usize], &self.contexts[context as usize]);
-        let user_stack = self.unwinding.stack(&recording.metadata);
-        Some(Ok(visit(&Sample::new(event, fields, period, user_chain, &user_stack, context))))
+        Some(Sample::new(event, fields, period, user_chain, user_stack, context))
     }
 
     #[inline]

@@ -173,13 +173,16 @@ impl<'s, O: Default + Send, C: FnMut(&mut O) -> io::Result<()> + Send> Pipeline<
         }
         match screening {
             Screening::None => {}
-            Screening::Here(screen) => screen(&mut batch),
+            Screening::Here(screen) => {
+                batch.resolve_ahead(self.recording, self.filter);
+                screen(&mut batch);
+            }
             Screening::Elsewhere(tickets) => {
                 let ((sender, arrival), (departure, receiver)) = (mpsc::channel(), mpsc::channel());
                 // Holding the sequencer until now keeps the tickets in order.
                 tickets.send((arrival, departure)).ok()?;
                 drop(sequencer);
-                batch.resolve_ahead(self.recording);
+                batch.resolve_ahead(self.recording, self.filter);
                 sender.send(batch).ok()?;
                 return receiver.recv().ok();
             }

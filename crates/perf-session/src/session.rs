@@ -90,8 +90,7 @@ impl Session {
             .map_or(1, NonZeroUsize::get);
         let mut workers: Vec<W> = std::iter::repeat_with(new_worker).take(jobs).collect();
 
-        let start =
-            || Chain::start(&options.dlfilters, W::PLACES_PRINTED_TEXT, &recording, &filter);
+        let start = || Chain::start(&options.dlfilters, W::PLACES_PRINTED_TEXT, &recording);
         let mut chain = (!options.dlfilters.is_empty()).then(start).transpose()?;
         let sequencer = Sequencer::new(source, &recording, &filter, &options);
         let summary =

@@ -1,6 +1,6 @@
 use std::fmt;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Once, OnceLock};
 
 use code_image::{BuildId, LinkAddr, RuntimeAddr};
 
@@ -79,14 +79,29 @@ pub struct Module {
     origin: Origin,
     build_id: Option<BuildId>,
     search: Arc<Search>,
-    loaded: OnceLock<Result<Loaded, Problem>>,
+    /// Set by whoever reads the files first, perhaps before anything is asked of them.
+    read: OnceLock<Result<Loaded, Problem>>,
+    /// Whether the outcome has been logged, which waits until it matters.
+    logged: Once,
     /// For the DWARF of a kernel module whose names came from kallsyms.
     module_file: OnceLock<Option<Box<Loaded>>>,
 }
 
 impl Module {
     pub(crate) fn new(origin: Origin, build_id: Option<BuildId>, search: Arc<Search>) -> Self {
-        Self { origin, build_id, search, loaded: OnceLock::new(), module_file: OnceLock::new() }
+        Self {
+            origin,
+            build_id,
+            search,
+            read: OnceLock::new(),
+            logged: Once::new(),
+            module_file: OnceLock::new(),
+        }
+    }
+
+    /// Reads its files now, so that a later call need not wait. It warns of nothing until then.
+    pub fn prefetch(&self) {
+        self.read.get_or_init(|| self.load());
     }
 
     /// The symbol that holds `address`. In JIT code it is the one that was there in the end.
@@ -241,15 +256,24 @@ impl Module {
         self.loaded().ok()?.files.as_ref()
     }
 
+    #[inline]
     fn loaded(&self) -> Result<&Loaded, &Problem> {
-        self.loaded.get_or_init(|| self.load()).as_ref()
+        let loaded = self.read.get_or_init(|| self.load()).as_ref();
+        self.logged.call_once(|| match loaded {
+            Err(problem) if self.search.deserves_warning(&self.origin, problem) => {
+                log::warn!("{problem}")
+            }
+            Err(problem) => log::debug!("{:?}: {problem}", self.origin),
+            Ok(loaded) => log::debug!("{:?}: names from {:?}", self.origin, loaded.source),
+        });
+        loaded
     }
 
     fn load(&self) -> Result<Loaded, Problem> {
         let search = &*self.search;
         // A recorder that could not read a build ID may write zeros.
         let build_id = self.build_id.filter(|id| id.as_bytes().iter().any(|&byte| byte != 0));
-        let loaded = match &self.origin {
+        match &self.origin {
             Origin::File(path) => user::load_file(search, path, build_id),
             Origin::Vdso => user::load_vdso(search, build_id),
             Origin::Anonymous { pid, dump } => jit::load(search, *pid, dump.as_deref()),
@@ -264,15 +288,7 @@ impl Module {
                 files: None,
             }),
             Origin::Nameless => Err(Problem::Nameless),
-        };
-        match &loaded {
-            Err(problem) if search.deserves_warning(&self.origin, problem) => {
-                log::warn!("{problem}")
-            }
-            Err(problem) => log::debug!("{:?}: {problem}", self.origin),
-            Ok(loaded) => log::debug!("{:?}: names from {:?}", self.origin, loaded.source),
         }
-        loaded
     }
 }
 

@@ -2,6 +2,9 @@
 
 use std::ptr;
 
+use bumpalo::Bump;
+
+use super::sys::Text;
 use super::{Location, Sample};
 use crate::raw::{perf_dlfilter_al, perf_dlfilter_sample};
 
@@ -11,71 +14,79 @@ const ATTR_WORDS: usize = 64;
 /// Holds what the callbacks return until the filter's call ends. The buffers are reused.
 #[derive(Default)]
 pub(super) struct Answers {
-    /// One for each string, so that adding a string never moves an earlier one.
-    buffers: Vec<Vec<u8>>,
-    used: usize,
+    strings: Bump,
     attr: Vec<u64>,
 }
 
 impl Answers {
     /// Ends the life of every pointer handed out.
     pub(super) fn clear(&mut self) {
-        self.used = 0;
+        self.strings.reset();
         self.attr.clear();
     }
 
     /// A copy of `bytes`, with a NUL after it.
     pub(super) fn keep(&mut self, bytes: &[u8]) -> *const u8 {
-        if self.used == self.buffers.len() {
-            self.buffers.push(Vec::new());
-        }
-        let buffer = &mut self.buffers[self.used];
-        self.used += 1;
-        buffer.clear();
-        buffer.extend_from_slice(bytes);
-        buffer.push(0);
-        buffer.as_ptr()
+        c_string(&self.strings, bytes)
     }
 
     /// An aligned and padded copy of the event's attributes.
     pub(super) fn attr(&mut self, bytes: &[u8]) -> *mut u64 {
         if self.attr.is_empty() {
-            self.attr.extend(bytes.chunks(8).map(|chunk| {
-                let mut word = [0; 8];
-                word[..chunk.len()].copy_from_slice(chunk);
-                u64::from_ne_bytes(word)
-            }));
+            self.attr.extend(words(bytes));
             self.attr.resize(self.attr.len().max(ATTR_WORDS), 0);
         }
         self.attr.as_mut_ptr()
     }
 
     pub(super) fn location(&mut self, location: &Location<'_>) -> perf_dlfilter_al {
-        let mut keep = |bytes: Option<&[u8]>| bytes.map_or(ptr::null(), |bytes| self.keep(bytes));
-        perf_dlfilter_al {
-            size: size_of::<perf_dlfilter_al>() as u32,
-            symoff: location.symoff,
-            sym: keep(location.symbol).cast(),
-            addr: location.addr,
-            sym_start: location.sym_start,
-            sym_end: location.sym_end,
-            dso: keep(location.dso).cast(),
-            sym_binding: location.sym_binding,
-            is_64_bit: location.is_64_bit.into(),
-            is_kernel_ip: location.is_kernel_ip.into(),
-            buildid_size: location.build_id.len() as u32,
-            buildid: keep(
-                Some(location.build_id).filter(|id| !id.is_empty() || location.dso.is_some()),
-            ),
-            filtered: location.filtered.into(),
-            comm: keep(location.comm).cast(),
-            r#priv: ptr::null_mut(),
-        }
+        raw_location(location, |_, bytes| self.keep(bytes))
     }
 }
 
-/// The result points into what `sample` borrows.
-pub(super) fn raw_sample(sample: &Sample<'_>) -> perf_dlfilter_sample {
+/// A copy of `bytes` in `arena`, with a NUL after it.
+#[inline]
+pub(super) fn c_string(arena: &Bump, bytes: &[u8]) -> *const u8 {
+    let copy = arena.alloc_slice_fill_copy(bytes.len() + 1, 0);
+    copy[..bytes.len()].copy_from_slice(bytes);
+    copy.as_ptr()
+}
+
+/// `keep` makes the C strings that the result points to.
+#[inline]
+pub(super) fn raw_location(
+    location: &Location<'_>,
+    mut keep: impl FnMut(Text, &[u8]) -> *const u8,
+) -> perf_dlfilter_al {
+    let mut keep =
+        |text, bytes: Option<&[u8]>| bytes.map_or(ptr::null(), |bytes| keep(text, bytes));
+    let build_id = Some(location.build_id).filter(|id| !id.is_empty() || location.dso.is_some());
+    perf_dlfilter_al {
+        size: size_of::<perf_dlfilter_al>() as u32,
+        symoff: location.symoff,
+        sym: keep(Text::Symbol, location.symbol).cast(),
+        addr: location.addr,
+        sym_start: location.sym_start,
+        sym_end: location.sym_end,
+        dso: keep(Text::Dso, location.dso).cast(),
+        sym_binding: location.sym_binding,
+        is_64_bit: location.is_64_bit.into(),
+        is_kernel_ip: location.is_kernel_ip.into(),
+        buildid_size: location.build_id.len() as u32,
+        buildid: keep(Text::BuildId, build_id),
+        filtered: location.filtered.into(),
+        comm: keep(Text::Comm, location.comm).cast(),
+        r#priv: ptr::null_mut(),
+    }
+}
+
+/// The result points to copies in `arena`.
+#[inline]
+pub(super) fn raw_sample(
+    sample: &Sample<'_>,
+    event: *const u8,
+    arena: &Bump,
+) -> perf_dlfilter_sample {
     perf_dlfilter_sample {
         size: size_of::<perf_dlfilter_sample>() as u32,
         ins_lat: sample.ins_lat,
@@ -100,12 +111,12 @@ pub(super) fn raw_sample(sample: &Sample<'_>) -> perf_dlfilter_sample {
         addr_correlates_sym: sample.addr_correlates_sym.into(),
         misc: sample.misc,
         raw_size: sample.raw_data.len() as u32,
-        raw_data: null_if_empty(sample.raw_data).cast(),
+        raw_data: copy_raw_data(arena, sample.raw_data).cast(),
         brstack_nr: sample.brstack.len() as u64,
-        brstack: null_if_empty(sample.brstack),
+        brstack: copy_or_null(arena, sample.brstack),
         raw_callchain_nr: sample.raw_callchain.len() as u64,
-        raw_callchain: null_if_empty(sample.raw_callchain),
-        event: sample.event.as_ptr(),
+        raw_callchain: copy_or_null(arena, sample.raw_callchain),
+        event: event.cast(),
         // Only samples decoded from a hardware trace have the rest.
         insn_cnt: 0,
         cyc_cnt: 0,
@@ -115,6 +126,21 @@ pub(super) fn raw_sample(sample: &Sample<'_>) -> perf_dlfilter_sample {
     }
 }
 
-fn null_if_empty<T>(items: &[T]) -> *const T {
-    if items.is_empty() { ptr::null() } else { items.as_ptr() }
+#[inline]
+fn copy_or_null<T: Copy>(arena: &Bump, items: &[T]) -> *const T {
+    if items.is_empty() { ptr::null() } else { arena.alloc_slice_copy(items).as_ptr() }
+}
+
+/// Filters cast it to a tracepoint's structure, so it is aligned.
+#[inline]
+fn copy_raw_data(arena: &Bump, bytes: &[u8]) -> *const u64 {
+    if bytes.is_empty() { ptr::null() } else { arena.alloc_slice_fill_iter(words(bytes)).as_ptr() }
+}
+
+fn words(bytes: &[u8]) -> impl ExactSizeIterator<Item = u64> {
+    bytes.chunks(8).map(|chunk| {
+        let mut word = [0; 8];
+        word[..chunk.len()].copy_from_slice(chunk);
+        u64::from_ne_bytes(word)
+    })
 }

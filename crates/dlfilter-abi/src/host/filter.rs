@@ -5,7 +5,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use super::sys::{Instance, flush_stdout};
-use super::{Error, Resolver, Sample, search};
+use super::{Batch, Error, Resolver, search};
 use crate::Verdict;
 
 /// When a filter sees a sample.
@@ -81,23 +81,32 @@ impl Filter {
     }
 
     /// Whether the filter looks at samples in this stage.
+    #[inline]
     pub fn has(&self, stage: Stage) -> bool {
         self.instance.has(stage)
     }
 
-    /// Asks the filter about a sample, starting it first if it is not running.
+    /// Asks the filter about sample `index` of `batch`, starting it first if it is not running.
+    ///
+    /// # Panics
+    /// If the batch has no such sample.
+    #[inline]
     pub fn filter(
         &mut self,
         stage: Stage,
-        sample: &Sample<'_>,
+        batch: &Batch,
+        index: usize,
         resolver: &mut dyn Resolver,
     ) -> Result<Verdict, Error> {
-        self.start()?;
-        let code = self.instance.filter(stage, sample, resolver);
+        if !self.running {
+            self.start()?;
+        }
+        let code = self.instance.filter(stage, batch.row(index), resolver);
         self.check(stage.function(), code)?;
         Ok(Verdict::keep_if(code == 0))
     }
 
+    #[inline]
     fn check(&self, function: &'static str, code: c_int) -> Result<(), Error> {
         if code < 0 { Err(self.failure(function, code)) } else { Ok(()) }
     }

@@ -1,7 +1,5 @@
 //! What the caller supplies: samples, and answers to a filter's questions about them.
 
-use std::ffi::CStr;
-
 /// A sample to show to a filter. Fields are named as in perf-dlfilter(1).
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
@@ -32,14 +30,12 @@ pub struct Sample<'a> {
     /// Each branch's source, target and flags.
     pub brstack: &'a [[u64; 3]],
     pub raw_callchain: &'a [u64],
-    pub event: &'a CStr,
+    pub event: &'a [u8],
 }
 
 /// Which address a filter asks about.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Query {
-    /// The sample's `ip`.
-    Ip,
     /// The sample's `addr`.
     Addr,
     /// Any address in the sampled process.
@@ -70,9 +66,9 @@ pub struct Location<'a> {
     pub is_kernel_ip: bool,
     /// The file's build ID, or nothing.
     pub build_id: &'a [u8],
-    /// Whether the built-in filters drop the sample. Only for [`Query::Ip`].
+    /// Whether the built-in filters drop the sample. Only for a sample's `ip`.
     pub filtered: bool,
-    /// The thread's name. Only for [`Query::Ip`].
+    /// The thread's name. Only for a sample's `ip`.
     pub comm: Option<&'a [u8]>,
 }
 

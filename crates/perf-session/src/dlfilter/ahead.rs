@@ -1,64 +1,87 @@
-//! The symbols of a batch's samples, which a worker looks up so that the filters' thread need not.
+//! What a worker makes ready for the filters, so that their one thread has little else to do.
 
-use std::ops::Range;
+use dlfilter_abi::host;
 
-use symbolizer::Symbol;
+use super::answers::describe;
+use crate::Sample;
+use crate::selection::Filter;
+
+/// `PERF_RECORD_MISC_EXACT_IP`.
+const MISC_EXACT_IP: u16 = 1 << 14;
+/// "Not available" in each part of a `perf_mem_data_src`.
+const NO_DATA_SOURCE: u64 = 0x1e_0508_0021;
 
 #[derive(Default)]
-pub(crate) struct SymbolsAhead {
-    /// For each item so far, its symbol if it has one, with the name as a range of `names`.
-    symbols: Vec<Option<KnownSymbol<Range<usize>>>>,
-    names: Vec<u8>,
+pub(crate) struct Ahead {
+    pub(super) samples: host::Batch,
+    /// For each item of the batch, if it is a whole sample.
+    pub(super) standings: Vec<Option<Standing>>,
+    /// The latest sample's arrays, aligned and in this machine's byte order.
+    callchain: Vec<u64>,
+    branches: Vec<[u64; 3]>,
 }
 
+/// What the built-in filters make of a sample.
 #[derive(Clone, Copy)]
-pub(crate) struct KnownSymbol<Name> {
-    pub(super) name: Name,
-    pub(super) start: u64,
-    pub(super) size: u64,
-    pub(super) binding: u8,
+pub(super) struct Standing {
+    pub(super) is_covered: bool,
+    pub(super) is_selected: bool,
 }
 
-/// A sample's symbol or the lack of one, if that was looked up ahead.
-pub(crate) type Ahead<'a> = Option<Option<KnownSymbol<&'a [u8]>>>;
+impl Ahead {
+    #[inline]
+    pub(crate) fn push(&mut self, sample: &Sample<'_>, built_in: &Filter) {
+        let recorded = sample.fields;
+        let is_covered = built_in.covers(recorded.time, recorded.cpu);
+        let is_selected = built_in.keeps(sample);
+        self.standings.push(Some(Standing { is_covered, is_selected }));
 
-impl<'a> From<Symbol<'a>> for KnownSymbol<&'a [u8]> {
-    fn from(symbol: Symbol<'a>) -> Self {
-        Self {
-            name: symbol.name,
-            start: symbol.start.0,
-            size: symbol.size,
-            binding: symbol.binding,
+        let mut ip = describe(sample, sample.ip());
+        (ip.comm, ip.filtered) = (Some(sample.comm()), !is_selected);
+
+        let (mut fields, weight) = (host::Sample::default(), recorded.weight.unwrap_or_default());
+        fields.ip = recorded.ip.unwrap_or(0);
+        (fields.pid, fields.tid) = (sample.pid, sample.tid);
+        fields.time = recorded.time.unwrap_or(u64::MAX);
+        fields.addr = recorded.addr.unwrap_or(0);
+        fields.id = recorded.id.unwrap_or(u64::MAX);
+        fields.stream_id = recorded.stream_id.unwrap_or(u64::MAX);
+        fields.period = sample.period;
+        (fields.weight, fields.ins_lat, fields.p_stage_cyc) =
+            (weight.value, weight.var2, weight.var3);
+        fields.transaction = recorded.transaction.unwrap_or(0);
+        fields.cpu = recorded.cpu.map_or(-1, |cpu| cpu as i32);
+        fields.data_src = recorded.data_src.unwrap_or(NO_DATA_SOURCE);
+        fields.phys_addr = recorded.phys_addr.unwrap_or(0);
+        fields.data_page_size = recorded.data_page_size.unwrap_or(0);
+        fields.code_page_size = recorded.code_page_size.unwrap_or(0);
+        fields.cgroup = recorded.cgroup.unwrap_or(0);
+        fields.cpumode = recorded.cpu_mode.0;
+        fields.addr_correlates_sym = recorded.addr.is_some() && sample.event.addr_is_in_program();
+        fields.misc =
+            u16::from(recorded.cpu_mode.0) | if recorded.exact_ip { MISC_EXACT_IP } else { 0 };
+        fields.raw_data = recorded.raw.unwrap_or_default();
+        fields.event = sample.event.name.as_bytes();
+        if let Some(callchain) = recorded.callchain {
+            self.callchain.clear();
+            self.callchain.extend(callchain.iter());
+            fields.raw_callchain = &self.callchain;
         }
-    }
-}
-
-impl<Name> KnownSymbol<Name> {
-    fn renamed<Other>(&self, name: Other) -> KnownSymbol<Other> {
-        KnownSymbol { name, start: self.start, size: self.size, binding: self.binding }
-    }
-}
-
-impl SymbolsAhead {
-    pub(crate) fn push(&mut self, symbol: Option<Symbol<'_>>) {
-        self.symbols.push(symbol.map(|symbol| {
-            let start = self.names.len();
-            self.names.extend_from_slice(symbol.name);
-            KnownSymbol::from(symbol).renamed(start..self.names.len())
-        }));
+        if let Some(stack) = &recorded.branch_stack {
+            self.branches.clear();
+            self.branches.extend(stack.native_entries());
+            fields.brstack = &self.branches;
+        }
+        self.samples.push(&fields, &ip);
     }
 
-    pub(crate) fn get(&self, item: usize) -> Ahead<'_> {
-        Some(
-            self.symbols
-                .get(item)?
-                .as_ref()
-                .map(|symbol| symbol.renamed(&self.names[symbol.name.clone()])),
-        )
+    /// Stands for another record, or a damaged sample.
+    pub(crate) fn skip(&mut self) {
+        self.standings.push(None);
     }
 
     pub(crate) fn clear(&mut self) {
-        self.symbols.clear();
-        self.names.clear();
+        self.samples.clear();
+        self.standings.clear();
     }
 }

@@ -6,17 +6,17 @@
 mod ahead;
 mod answers;
 
-use std::ffi::{CString, OsString};
+use std::ffi::OsString;
 use std::path::PathBuf;
 
-pub(crate) use ahead::{Ahead, SymbolsAhead};
-use answers::{Answers, Arrays, attr_as_recorded};
+pub(crate) use ahead::Ahead;
+use ahead::Standing;
+use answers::{Answers, Shared, attr_as_recorded};
 use dlfilter_abi::Verdict;
 use dlfilter_abi::host::{self, Capture, Stage};
 
+use crate::Recording;
 use crate::batch::{Batch, Fate};
-use crate::selection::Filter;
-use crate::{Recording, Sample};
 
 /// A shared object that chooses samples, as perf-dlfilter(1) describes. It is trusted native code.
 #[derive(Clone, Debug)]
@@ -40,11 +40,7 @@ pub(crate) struct Chain<'s> {
     filters: Vec<host::Filter>,
     capture: Option<Capture>,
     recording: &'s Recording,
-    built_in: &'s Filter,
-    /// Each event's name and attribute, as C takes them.
-    events: Vec<(CString, Vec<u8>)>,
-    arrays: Arrays,
-    is_x86: bool,
+    shared: Shared,
     failure: Option<host::Error>,
 }
 
@@ -53,39 +49,35 @@ impl<'s> Chain<'s> {
         wanted: &[Dlfilter],
         captures: bool,
         recording: &'s Recording,
-        built_in: &'s Filter,
     ) -> Result<Self, host::Error> {
         let mut capture = captures.then(Capture::new);
         let load = |filter: &Dlfilter| host::Filter::load(&filter.file, &filter.arguments);
         let mut filters = wanted.iter().map(load).collect::<Result<Vec<_>, _>>()?;
         filters.iter_mut().try_for_each(host::Filter::start)?;
         capture.iter_mut().for_each(|capture| capture.set_active(true));
-        let events = recording.events.iter().map(|event| {
-            (CString::new(event.name.as_str()).unwrap_or_default(), attr_as_recorded(&event.attr))
-        });
-        Ok(Self {
-            filters,
-            capture,
-            recording,
-            built_in,
-            events: events.collect(),
-            arrays: Arrays::default(),
+        let shared = Shared {
+            attrs: recording.events.iter().map(|event| attr_as_recorded(&event.attr)).collect(),
             is_x86: matches!(
                 recording.metadata.features.arch.as_deref(),
                 Some("x86_64" | "i386" | "i486" | "i586" | "i686")
             ),
-            failure: None,
-        })
+            code: Default::default(),
+            source_file: PathBuf::new(),
+        };
+        Ok(Self { filters, capture, recording, shared, failure: None })
     }
 
     /// Settles the fate of each sample. A filter's error ends the batch there, and makes it the last.
     pub(crate) fn screen(&mut self, batch: &mut Batch) {
-        let recording = self.recording;
-        batch.screen(recording, |sample, printed| {
+        let mut row = 0;
+        batch.screen(self.recording, |ahead, item, sample, printed| {
             if self.failure.is_some() {
                 return None;
             }
-            let fate = sample.map_or(Ok(Fate::Kept), |(sample, ahead)| self.judge(sample, ahead));
+            let Some(standing) = ahead.standings[item] else { return Some(Fate::Kept) };
+            let answers = &mut Answers { sample, shared: &mut self.shared };
+            let fate = judge(&mut self.filters, &ahead.samples, row, standing, answers);
+            row += 1;
             self.capture.iter_mut().for_each(|capture| capture.take(printed));
             Some(fate.unwrap_or_else(|error| {
                 self.failure = Some(error);
@@ -101,28 +93,28 @@ impl<'s> Chain<'s> {
         let stopped: Vec<_> = self.filters.iter_mut().map(host::Filter::stop).collect();
         self.failure.take().map(Err).into_iter().chain(stopped).collect()
     }
+}
 
-    fn judge(&mut self, sample: &Sample<'_>, ahead: Ahead<'_>) -> Result<Fate, host::Error> {
-        let (name, attr) = &self.events[sample.event.index];
-        let fields = self.arrays.fields(sample, name);
-        let (is_covered, is_selected) = (
-            self.built_in.covers(sample.fields.time, sample.fields.cpu),
-            self.built_in.keeps(sample),
-        );
-        let mut answers = Answers::new(sample, ahead, attr, !is_selected, self.is_x86);
-        let mut passes = |stage| {
-            for filter in self.filters.iter_mut().filter(|filter| filter.has(stage)) {
-                if filter.filter(stage, &fields, &mut answers)? == Verdict::Drop {
-                    return Ok(false);
-                }
+#[inline]
+fn judge(
+    filters: &mut [host::Filter],
+    samples: &host::Batch,
+    row: usize,
+    Standing { is_covered, is_selected }: Standing,
+    answers: &mut Answers<'_, '_>,
+) -> Result<Fate, host::Error> {
+    let mut passes = |stage| {
+        for filter in filters.iter_mut().filter(|filter| filter.has(stage)) {
+            if filter.filter(stage, samples, row, answers)? == Verdict::Drop {
+                return Ok(false);
             }
-            Ok::<_, host::Error>(true)
-        };
-        let is_kept = passes(Stage::Early)? && is_covered && is_selected && passes(Stage::Late)?;
-        Ok(match (is_kept, is_covered) {
-            (true, _) => Fate::Kept,
-            (false, true) => Fate::Filtered,
-            (false, false) => Fate::Unseen,
-        })
-    }
+        }
+        Ok::<_, host::Error>(true)
+    };
+    let is_kept = passes(Stage::Early)? && is_covered && is_selected && passes(Stage::Late)?;
+    Ok(match (is_kept, is_covered) {
+        (true, _) => Fate::Kept,
+        (false, true) => Fate::Filtered,
+        (false, false) => Fate::Unseen,
+    })
 }

@@ -75,6 +75,7 @@ pub(super) struct Dsos {
     symbolizer: Symbolizer,
     known: HashMap<(Vec<u8>, Option<BuildId>), Arc<Dso>>,
     count: u32,
+    pub(super) kernel: Option<Arc<Module>>,
     /// The jitdump that each process has announced.
     dumps: HashMap<i32, PathBuf>,
     /// The header's build IDs, by path.
@@ -104,6 +105,7 @@ impl Dsos {
             symbolizer: Symbolizer::new(options, system),
             known: HashMap::default(),
             count: 0,
+            kernel: None,
             dumps: HashMap::default(),
             user_ids,
             kernel_files,
@@ -183,9 +185,10 @@ impl Dsos {
         if is_kernel {
             let is_vmlinux = name.windows(7).any(|part| part == b"vmlinux");
             let short_name = if is_vmlinux { b"[kernel.vmlinux]" } else { file_name(&name) };
-            return Some(
-                self.get(&name, short_name, build_id, || Origin::Kernel { anchor: anchor(mmap) }),
-            );
+            let dso =
+                self.get(&name, short_name, build_id, || Origin::Kernel { anchor: anchor(mmap) });
+            self.kernel = Some(Arc::clone(&dso.module));
+            return Some(dso);
         }
         let file = [name.as_slice(), mmap.filename].into_iter().find(|name| name.starts_with(b"/"));
         let origin = || Origin::KernelModule {

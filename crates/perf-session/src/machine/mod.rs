@@ -6,6 +6,7 @@ mod threads;
 
 use std::ops::Range;
 use std::sync::Arc;
+use std::thread;
 
 pub(crate) use address_space::{AddressSpace, Mapping};
 pub use dso::Dso;
@@ -80,6 +81,15 @@ impl Machine {
             Record::BuildId(entry) => self.dsos.add_build_id(entry),
             _ => return false,
         }
+        true
+    }
+
+    /// Starts to read the kernel's symbols on another thread, and says whether the kernel is known.
+    /// The kernel takes a twentieth of a second to list them, while the first round is being sorted.
+    pub(crate) fn prefetch_kernel(&self) -> bool {
+        let Some(module) = self.dsos.kernel.clone() else { return false };
+        // Without the thread, the first sample that needs them reads them.
+        thread::Builder::new().spawn(move || module.prefetch()).ok();
         true
     }
 

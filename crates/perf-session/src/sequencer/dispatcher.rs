@@ -15,7 +15,7 @@ pub(super) struct Dispatcher<'s> {
     recording: &'s Recording,
     filter: &'s Filter,
     options: &'s Options,
-    machine: Machine,
+    pub(super) machine: Machine,
     counter_deltas: CounterDeltas,
     deferred: Deferred,
     /// By thread, the contexts of the current batch that are still true.

@@ -6,7 +6,7 @@ mod dispatcher;
 mod queue;
 
 use dispatcher::Dispatcher;
-use perfdata_format::{AttrFlags, Block, Container, RecordKind};
+use perfdata_format::{AttrFlags, Block, Container, CpuMode, RecordKind};
 use queue::Queue;
 
 use crate::batch::Batch;
@@ -26,6 +26,9 @@ pub(crate) struct Sequencer<'s> {
     /// How the source ended, once it has.
     ending: Option<Result<(), perfdata_format::Error>>,
     batches_made: u64,
+    /// Whether the kernel's symbols are still to be read on the side, once a sample needs them.
+    may_prefetch: bool,
+    has_kernel_samples: bool,
 }
 
 impl<'s> Sequencer<'s> {
@@ -52,6 +55,9 @@ impl<'s> Sequencer<'s> {
             may_wait: is_pipe,
             ending: None,
             batches_made: 0,
+            may_prefetch: options.jobs.is_none_or(|jobs| jobs.get() > 1)
+                && !options.verbatim_samples,
+            has_kernel_samples: false,
         }
     }
 
@@ -96,10 +102,15 @@ impl<'s> Sequencer<'s> {
     }
 
     fn enqueue(&mut self, block: Block) {
+        if self.may_prefetch && self.has_kernel_samples {
+            self.may_prefetch = !self.dispatcher.machine.prefetch_kernel();
+        }
         let mut entries = 0;
         for (position, record) in block.record_positions() {
             let kind = record.kind();
             self.dispatcher.summary.count_record(record);
+            self.has_kernel_samples |=
+                kind == RecordKind::SAMPLE && record.cpu_mode() == CpuMode::KERNEL;
             if kind.is_from_kernel()
                 || kind == RecordKind::HEADER_BUILD_ID
                 || self.side_records.contains(&kind)

@@ -28,8 +28,8 @@ pub(super) struct Context {
     argv: Vec<*mut c_char>,
     /// Set only while the filter looks at a sample.
     resolver: Option<NonNull<dyn Resolver>>,
+    ip: *const perf_dlfilter_al,
     answers: Answers,
-    ip: Option<perf_dlfilter_al>,
     addr: Option<perf_dlfilter_al>,
 }
 
@@ -39,17 +39,28 @@ impl Context {
             arguments.into_iter().map(CString::into_bytes_with_nul).collect();
         let pointers = arguments.iter_mut().map(|argument| argument.as_mut_ptr().cast());
         let argv = pointers.chain([ptr::null_mut()]).collect();
-        Self { arguments, argv, resolver: None, answers: Answers::default(), ip: None, addr: None }
+        Self {
+            arguments,
+            argv,
+            resolver: None,
+            answers: Answers::default(),
+            ip: ptr::null(),
+            addr: None,
+        }
     }
 
     /// # Safety
-    /// `resolver` must be ours alone until `end_sample`.
-    pub(super) unsafe fn begin_sample(&mut self, resolver: NonNull<dyn Resolver>) {
-        self.resolver = Some(resolver);
+    /// `resolver` must be ours alone, and `ip` live, until `end_sample`.
+    pub(super) unsafe fn begin_sample(
+        &mut self,
+        resolver: NonNull<dyn Resolver>,
+        ip: *const perf_dlfilter_al,
+    ) {
+        (self.resolver, self.ip) = (Some(resolver), ip);
     }
 
     pub(super) fn end_sample(&mut self) {
-        (self.resolver, self.ip, self.addr) = (None, None, None);
+        (self.resolver, self.ip, self.addr) = (None, ptr::null(), None);
         self.answers.clear();
     }
 
@@ -76,11 +87,7 @@ unsafe fn context<'a>(ctx: *mut c_void) -> &'a mut Context {
 
 unsafe extern "C" fn resolve_ip(ctx: *mut c_void) -> *const perf_dlfilter_al {
     // SAFETY: The filter passes its `ctx`.
-    let context = unsafe { context(ctx) };
-    if context.ip.is_none() {
-        context.ip = context.locate(Query::Ip);
-    }
-    context.ip.as_ref().map_or(ptr::null(), ptr::from_ref)
+    unsafe { context(ctx) }.ip
 }
 
 unsafe extern "C" fn resolve_addr(ctx: *mut c_void) -> *const perf_dlfilter_al {

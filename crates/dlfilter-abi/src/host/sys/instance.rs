@@ -2,12 +2,12 @@
 
 use std::ffi::{CString, c_int, c_void};
 use std::mem::transmute;
-use std::ptr::{self, NonNull};
+use std::ptr::NonNull;
 
 use super::SharedObject;
+use super::batch::Row;
 use super::callbacks::Context;
-use crate::host::answers::raw_sample;
-use crate::host::{Resolver, Sample, Stage};
+use crate::host::{Resolver, Stage};
 
 /// One use of a shared object. A missing entry point returns 0.
 pub(in crate::host) struct Instance {
@@ -42,17 +42,16 @@ impl Instance {
     pub(in crate::host) fn filter(
         &mut self,
         stage: Stage,
-        sample: &Sample<'_>,
+        row: &Row,
         resolver: &mut dyn Resolver,
     ) -> c_int {
         let Some(filter) = self.object.filter(stage) else { return 0 };
-        let sample = raw_sample(sample);
-        // SAFETY: The resolver's lifetime is erased only until `end_sample`, and nothing can unwind
+        // SAFETY: The lifetimes of the resolver and the row are erased only until `end_sample`, and nothing can unwind
         // in between. No reference to the context is held while the filter runs.
         unsafe {
             let resolver = transmute::<&mut dyn Resolver, NonNull<dyn Resolver>>(resolver);
-            (*self.context).begin_sample(resolver);
-            let code = filter(*self.data, ptr::from_ref(&sample), self.context.cast());
+            (*self.context).begin_sample(resolver, &raw const row.ip);
+            let code = filter(*self.data, &raw const row.sample, self.context.cast());
             (*self.context).end_sample();
             code
         }
