@@ -36,9 +36,9 @@ pub struct SymbolTable {
     entries: Vec<Entry>,
     strings: Vec<Bytes>,
     style: NameStyle,
-    /// One for each distinct address.
+    /// Each distinct address. They are apart from their spans so that a search reads few cache lines.
+    starts: Vec<u64>,
     spans: Vec<Span>,
-    names: Vec<OnceLock<(Box<[u8]>, Binding)>>,
     buckets: Buckets,
     is_demoted: fn(&[u8]) -> bool,
 }
@@ -96,32 +96,27 @@ impl Binding {
 }
 
 struct Span {
-    start: u64,
     size: u64,
     first_entry: u32,
     /// The nearest earlier span that holds this one's start.
     enclosing: Option<u32>,
-}
-
-impl Span {
-    fn holds(&self, address: u64) -> bool {
-        address - self.start < self.size
-    }
+    name: OnceLock<(Box<[u8]>, Binding)>,
 }
 
 impl SymbolTable {
     /// Makes the names for which `is_demoted` holds lose to any alias, as an architecture may ask.
     pub fn demote_aliases(&mut self, is_demoted: fn(&[u8]) -> bool) {
         self.is_demoted = is_demoted;
-        self.names.iter_mut().for_each(|name| drop(name.take()));
+        self.spans.iter_mut().for_each(|span| drop(span.name.take()));
     }
 
     /// The innermost symbol that holds `address`.
+    #[inline]
     pub fn symbol_at(&self, address: LinkAddr) -> Option<Symbol<'_>> {
         let near = self.buckets.spans_near(address.0)?;
-        let after = near.start + self.spans[near].partition_point(|span| span.start <= address.0);
+        let after = near.start + self.starts[near].partition_point(|&start| start <= address.0);
         let mut index = after.checked_sub(1)?;
-        while !self.spans[index].holds(address.0) {
+        while address.0 - self.starts[index] >= self.spans[index].size {
             index = self.spans[index].enclosing? as usize;
         }
         Some(self.symbol(index))
@@ -159,17 +154,19 @@ impl SymbolTable {
         self.spans.is_empty()
     }
 
+    #[inline]
     fn symbol(&self, index: usize) -> Symbol<'_> {
         let span = &self.spans[index];
-        let (name, binding) = self.names[index].get_or_init(|| self.choose_name(span));
-        let (start, binding) = (LinkAddr(span.start), binding.to_elf().0);
+        let (name, binding) = span.name.get_or_init(|| self.choose_name(span));
+        let (start, binding) = (LinkAddr(self.starts[index]), binding.to_elf().0);
         Symbol { name, start, size: span.size, index: index as u32, binding }
     }
 
     fn choose_name(&self, span: &Span) -> (Box<[u8]>, Binding) {
-        let aliases = self.entries[span.first_entry as usize..]
+        let entries = &self.entries[span.first_entry as usize..];
+        let aliases = entries
             .iter()
-            .take_while(|entry| entry.start == span.start)
+            .take_while(|entry| entry.start == entries[0].start)
             .map(|entry| (entry, self.displayed_name(entry)));
         alias::best(aliases, self.is_demoted)
             .map_or((Box::default(), Binding::Local), |(entry, name)| (name.into(), entry.binding))
@@ -208,19 +205,20 @@ struct Buckets {
 }
 
 impl Buckets {
-    fn new(spans: &[Span]) -> Self {
-        let base = spans.first().map_or(0, |span| span.start);
-        let extent = spans.last().map_or(0, |span| span.start - base);
-        let shift = (extent / spans.len().max(1) as u64).max(1).ilog2() + 1;
+    fn new(starts: &[u64]) -> Self {
+        let base = starts.first().copied().unwrap_or(0);
+        let extent = starts.last().map_or(0, |start| start - base);
+        let shift = (extent / starts.len().max(1) as u64).max(1).ilog2();
         let mut spans_before = Vec::new();
-        for (index, span) in spans.iter().enumerate() {
-            spans_before.resize(((span.start - base) >> shift) as usize + 1, index as u32);
+        for (index, start) in starts.iter().enumerate() {
+            spans_before.resize(((start - base) >> shift) as usize + 1, index as u32);
         }
-        spans_before.push(spans.len() as u32);
+        spans_before.push(starts.len() as u32);
         Self { base, shift, spans_before }
     }
 
     /// All spans before this range start below `address`, and all after it above.
+    #[inline]
     fn spans_near(&self, address: u64) -> Option<Range<usize>> {
         let last = self.spans_before.len().checked_sub(2)?;
         let bucket = (address.checked_sub(self.base)? >> self.shift).min(last as u64) as usize;
@@ -293,17 +291,19 @@ impl TableBuilder {
     pub(crate) fn finish(mut self, style: NameStyle) -> SymbolTable {
         self.sort();
         let mut spans: Vec<Span> = Vec::with_capacity(self.entries.len());
+        let mut starts: Vec<u64> = Vec::with_capacity(self.entries.len());
         let mut first_entry = 0;
         for aliases in self.entries.chunk_by(|a, b| a.start == b.start) {
             let start = aliases[0].start;
             let size = aliases.iter().map(|entry| entry.size).max().unwrap_or(0);
             let mut enclosing = (spans.len() as u32).checked_sub(1);
-            while let Some(span) = enclosing.map(|index| &spans[index as usize])
-                && !span.holds(start)
+            while let Some(index) = enclosing.map(|index| index as usize)
+                && start - starts[index] >= spans[index].size
             {
-                enclosing = span.enclosing;
+                enclosing = spans[index].enclosing;
             }
-            spans.push(Span { start, size, first_entry, enclosing });
+            starts.push(start);
+            spans.push(Span { size, first_entry, enclosing, name: OnceLock::new() });
             first_entry += aliases.len() as u32;
         }
         self.shared_names.insert(0, Bytes::new(self.copied_names));
@@ -311,8 +311,8 @@ impl TableBuilder {
             entries: self.entries,
             strings: self.shared_names,
             style,
-            names: spans.iter().map(|_| OnceLock::new()).collect(),
-            buckets: Buckets::new(&spans),
+            buckets: Buckets::new(&starts),
+            starts,
             is_demoted: |_| false,
             spans,
         }

@@ -13,6 +13,8 @@ use crate::{Recording, Sample, SideRecord, Worker};
 
 /// The bytes of input in a batch. Its output should still be in the CPU's cache when written.
 const BATCH_WEIGHT: usize = 96 << 10;
+/// A sample also takes room while native filters see it, and in any view's output.
+const MIN_ITEM_WEIGHT: usize = 64;
 /// The size of a long record is mostly a copied stack, which adds little to the output.
 const MAX_ITEM_WEIGHT: usize = 1 << 10;
 /// Bounds what a batch keeps alive when nearly all the samples are filtered out.
@@ -29,10 +31,6 @@ pub(crate) struct Batch {
     fates: Vec<(Fate, usize)>,
     printed: Vec<u8>,
     ahead: Ahead,
-    /// Whether the run ends with this batch.
-    pub(crate) is_last: bool,
-    /// Outlives the samples, since each thread uses one batch again and again.
-    pub(crate) unwinding: Unwinding,
 }
 
 /// What the filters made of a sample.
@@ -83,7 +81,7 @@ impl Batch {
     #[inline]
     pub(crate) fn push(&mut self, item: Item, record: RawRecord<'_>) {
         self.items.push(item);
-        self.weight += record.bytes().len().min(MAX_ITEM_WEIGHT);
+        self.weight += record.bytes().len().clamp(MIN_ITEM_WEIGHT, MAX_ITEM_WEIGHT);
     }
 
     pub(crate) fn is_empty(&self) -> bool {
@@ -100,6 +98,7 @@ impl Batch {
         &mut self,
         recording: &Recording,
         filter: &Filter,
+        unwinding: &Unwinding,
         worker: &mut W,
         output: &mut W::Output,
         mut damaged: impl FnMut(perfdata_format::Error),
@@ -127,7 +126,7 @@ impl Batch {
             {
                 continue;
             }
-            let shown = self.with_sample(item, recording, |sample| match fate {
+            let shown = self.with_sample(item, recording, unwinding, |sample| match fate {
                 Some(Fate::Kept) => worker.sample(sample, output),
                 None if filter.keeps(sample) => worker.sample(sample, output),
                 _ => worker.filtered_sample(sample),
@@ -147,10 +146,10 @@ impl Batch {
 
     /// Makes the samples ready for native filters.
     pub(crate) fn resolve_ahead(&mut self, recording: &Recording, filter: &Filter) {
-        let mut ahead = mem::take(&mut self.ahead);
+        let (mut ahead, unwinding) = (mem::take(&mut self.ahead), &Unwinding::default());
         for &item in &self.items {
             let push = |sample: &Sample<'_>| ahead.push(sample, filter);
-            if !matches!(self.with_sample(item, recording, push), Some(Ok(()))) {
+            if !matches!(self.with_sample(item, recording, unwinding, push), Some(Ok(()))) {
                 ahead.skip();
             }
         }
@@ -171,8 +170,9 @@ impl Batch {
         ) -> Option<Fate>,
     ) {
         let (mut fates, mut printed) = (mem::take(&mut self.fates), mem::take(&mut self.printed));
+        let unwinding = Unwinding::default();
         for (index, item) in self.items.iter().enumerate() {
-            let (fields, user_stack) = (OnceCell::new(), self.unwinding.stack(&recording.metadata));
+            let (fields, user_stack) = (OnceCell::new(), unwinding.stack(&recording.metadata));
             let sample = || {
                 let Item::Sample { place, .. } = *item else { return None };
                 let fields = fields.get_or_init(|| self.record(place)?.parse_sample().ok());
@@ -191,6 +191,7 @@ impl Batch {
         &self,
         item: Item,
         recording: &Recording,
+        unwinding: &Unwinding,
         visit: impl FnOnce(&Sample<'_>) -> T,
     ) -> Option<Result<T, perfdata_format::Error>> {
         let Item::Sample { place, .. } = item else { return None };
@@ -198,7 +199,7 @@ impl Batch {
         if let Err(error) = self.record(place)?.parse_sample_into(fields) {
             return Some(Err(error));
         }
-        let user_stack = self.unwinding.stack(&recording.metadata);
+        let user_stack = unwinding.stack(&recording.metadata);
         Some(Ok(visit(&self.sample(item, recording, fields, &user_stack)?)))
     }
 

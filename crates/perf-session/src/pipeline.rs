@@ -4,15 +4,18 @@
 //! in the output. Whoever hands in the next batch due commits it, and any that were waiting behind
 //! it. So no thread idles while there is work, and a batch stays in the cache of one CPU.
 
+mod screening;
+
 use std::collections::BTreeMap;
-use std::sync::mpsc::{self, Receiver, Sender};
 use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 use std::{io, thread};
 
+use self::screening::Stages;
 use crate::batch::Batch;
 use crate::dlfilter::Chain;
 use crate::selection::Filter;
 use crate::sequencer::Sequencer;
+use crate::unwinding::Unwinding;
 use crate::{Error, Recording, Sample, SideRecord, StackEnd, Summary};
 
 /// One thread's share of a view. It sees runs of consecutive samples, but not every run.
@@ -54,15 +57,8 @@ pub(crate) struct Pipeline<'s, O, C> {
     sequencer: Mutex<Sequencer<'s>>,
     commit: Mutex<C>,
     state: Mutex<State<O>>,
-    output_returned: Condvar,
-}
-
-/// Where a thread's batches meet the native filters.
-enum Screening<'c> {
-    None,
-    Here(&'c mut dyn FnMut(&mut Batch)),
-    /// Takes a ticket for each batch: where it will arrive, and where to send it back.
-    Elsewhere(Sender<(Receiver<Batch>, Sender<Batch>)>),
+    /// Signals that there may be something new to do.
+    changed: Condvar,
 }
 
 struct State<O> {
@@ -71,6 +67,7 @@ struct State<O> {
     /// Outputs that wait for an earlier one, by batch.
     finished: BTreeMap<u64, O>,
     next_due: u64,
+    stages: Stages<O>,
     is_stopped: bool,
     failure: Option<io::Error>,
     damage: Vec<perfdata_format::Error>,
@@ -88,6 +85,7 @@ impl<'s, O: Default + Send, C: FnMut(&mut O) -> io::Result<()> + Send> Pipeline<
             spare: Vec::new(),
             finished: BTreeMap::new(),
             next_due: 0,
+            stages: Stages::default(),
             is_stopped: false,
             failure: None,
             damage: Vec::new(),
@@ -99,23 +97,43 @@ impl<'s, O: Default + Send, C: FnMut(&mut O) -> io::Result<()> + Send> Pipeline<
             sequencer: Mutex::new(sequencer),
             commit: Mutex::new(commit),
             state: Mutex::new(state),
-            output_returned: Condvar::new(),
+            changed: Condvar::new(),
         }
     }
 
-    /// Runs each worker on a thread of its own. This thread runs the first, or else native filters.
+    /// Runs each worker on a thread of its own. This thread runs the first, and any native filters.
     pub(crate) fn run<W: Worker<Output = O>>(
         self,
         workers: &mut [W],
         chain: Option<&mut Chain<'_>>,
     ) -> Result<Summary, Error> {
-        lock(&self.state).spare.resize_with(2 * workers.len(), O::default);
-        match (chain, &mut *workers) {
-            (None, _) => self.work_on_all(workers),
-            (Some(chain), [only]) => {
-                self.work(only, Screening::Here(&mut |batch| chain.screen(batch)))
-            }
-            (Some(chain), _) => self.serve(chain, workers),
+        let in_flight = if chain.is_some() { 3 } else { 2 } * workers.len();
+        lock(&self.state).spare.resize_with(in_flight, O::default);
+        if let Some((first, others)) = workers.split_first_mut() {
+            let (is_screened, pipeline) = (chain.is_some(), &self);
+            thread::scope(|scope| {
+                let mut is_alone = true;
+                for worker in others {
+                    let work = move || match is_screened {
+                        true => pipeline.work_in_stages(worker, None, true),
+                        false => pipeline.work(worker),
+                    };
+                    // The others do the work of a thread that cannot be started.
+                    match thread::Builder::new().spawn_scoped(scope, work) {
+                        Ok(_) => is_alone = false,
+                        Err(error) => log::debug!("cannot start a thread: {error}"),
+                    }
+                }
+                match chain {
+                    // Waiting for input would hold up what the filters could see meanwhile.
+                    Some(chain) => self.work_in_stages(
+                        first,
+                        Some(chain),
+                        is_alone || !self.recording.is_pipe(),
+                    ),
+                    None => self.work(first),
+                }
+            });
         }
 
         let state = self.state.into_inner().unwrap_or_else(PoisonError::into_inner);
@@ -130,94 +148,47 @@ impl<'s, O: Default + Send, C: FnMut(&mut O) -> io::Result<()> + Send> Pipeline<
         Ok(summary)
     }
 
-    fn work_on_all<W: Worker<Output = O>>(&self, workers: &mut [W]) {
-        let Some((first, others)) = workers.split_first_mut() else { return };
-        thread::scope(|scope| {
-            for worker in others {
-                // The others do the work of a thread that cannot be started.
-                if let Err(error) = thread::Builder::new()
-                    .spawn_scoped(scope, || self.work(worker, Screening::None))
-                {
-                    log::debug!("cannot start a thread: {error}");
-                }
+    fn work(&self, worker: &mut impl Worker<Output = O>) {
+        let _stop = self.stop_on_leaving();
+        let (mut batch, mut unwinding) = (Batch::default(), Unwinding::default());
+        while let Some(output) = self.spare_output() {
+            if !lock(&self.sequencer).fill(&mut batch) {
+                break;
             }
-            self.work(first, Screening::None);
-        });
-    }
-
-    /// Runs the filters here, on the batches that the workers send, in the order of their tickets.
-    fn serve<W: Worker<Output = O>>(&self, chain: &mut Chain<'_>, workers: &mut [W]) {
-        let (ticket_sender, tickets) = mpsc::channel();
-        thread::scope(|scope| {
-            for worker in workers {
-                let sender = ticket_sender.clone();
-                let work = move || self.work(worker, Screening::Elsewhere(sender));
-                if let Err(error) = thread::Builder::new().spawn_scoped(scope, work) {
-                    lock(&self.state).failure = Some(error);
-                }
-            }
-            drop(ticket_sender);
-            for (arrival, departure) in tickets {
-                let Ok(mut batch) = arrival.recv() else { break };
-                chain.screen(&mut batch);
-                departure.send(batch).ok();
-            }
-        });
-    }
-
-    /// Fills the batch and has any native filters see it, or gives `None` at the end.
-    fn next_batch(&self, mut batch: Batch, screening: &mut Screening<'_>) -> Option<Batch> {
-        let mut sequencer = lock(&self.sequencer);
-        if !sequencer.fill(&mut batch) {
-            return None;
+            self.deliver(&mut batch, &mut unwinding, worker, output);
         }
-        match screening {
-            Screening::None => {}
-            Screening::Here(screen) => {
-                batch.resolve_ahead(self.recording, self.filter);
-                screen(&mut batch);
-            }
-            Screening::Elsewhere(tickets) => {
-                let ((sender, arrival), (departure, receiver)) = (mpsc::channel(), mpsc::channel());
-                // Holding the sequencer until now keeps the tickets in order.
-                tickets.send((arrival, departure)).ok()?;
-                drop(sequencer);
-                batch.resolve_ahead(self.recording, self.filter);
-                sender.send(batch).ok()?;
-                return receiver.recv().ok();
-            }
-        }
-        Some(batch)
     }
 
-    fn work(&self, worker: &mut impl Worker<Output = O>, mut screening: Screening<'_>) {
-        // However one thread leaves, a panic included, nothing more will be read.
-        let _stop = OnDrop(|| {
+    /// However one thread leaves, a panic included, nothing more will be read.
+    fn stop_on_leaving(&self) -> impl Drop {
+        OnDrop(|| {
             lock(&self.state).is_stopped = true;
-            self.output_returned.notify_all();
+            self.changed.notify_all();
+        })
+    }
+
+    fn deliver(
+        &self,
+        batch: &mut Batch,
+        unwinding: &mut Unwinding,
+        worker: &mut impl Worker<Output = O>,
+        mut output: O,
+    ) {
+        batch.deliver(self.recording, self.filter, unwinding, worker, &mut output, |error| {
+            lock(&self.state).damage.push(error)
         });
-        let mut batch = Batch::default();
-        while !batch.is_last
-            && let Some(mut output) = self.spare_output()
-        {
-            let Some(filled) = self.next_batch(batch, &mut screening) else { return };
-            batch = filled;
-            batch.deliver(self.recording, self.filter, worker, &mut output, |error| {
-                lock(&self.state).damage.push(error)
-            });
-            for (end, count) in batch.unwinding.take_cuts() {
-                *lock(&self.state).cut_stacks.entry(end).or_default() += count;
-            }
-            if let Err(error) = self.hand_in(batch.number, output) {
-                lock(&self.state).failure = Some(error);
-                return;
-            }
+        for (end, count) in unwinding.take_cuts() {
+            *lock(&self.state).cut_stacks.entry(end).or_default() += count;
+        }
+        if let Err(error) = self.hand_in(batch.number, output) {
+            let mut state = lock(&self.state);
+            (state.failure, state.is_stopped) = (Some(error), true);
         }
     }
 
     fn spare_output(&self) -> Option<O> {
         let state = self
-            .output_returned
+            .changed
             .wait_while(lock(&self.state), |state| state.spare.is_empty() && !state.is_stopped);
         let mut state = state.unwrap_or_else(PoisonError::into_inner);
         state.spare.pop().filter(|_| !state.is_stopped)
@@ -236,7 +207,7 @@ impl<'s, O: Default + Send, C: FnMut(&mut O) -> io::Result<()> + Send> Pipeline<
             state = lock(&self.state);
             state.next_due += 1;
             state.spare.push(output);
-            self.output_returned.notify_one();
+            self.changed.notify_all();
         }
         Ok(())
     }

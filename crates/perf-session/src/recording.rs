@@ -53,6 +53,10 @@ impl Event {
 }
 
 impl Recording {
+    pub(crate) fn is_pipe(&self) -> bool {
+        matches!(self.container, Container::Pipe { .. })
+    }
+
     /// The events in order, cut into the groups that were scheduled together. Most are alone.
     pub fn groups(&self) -> Vec<&[Event]> {
         let stored = self.metadata.features.groups.as_deref().unwrap_or_default();

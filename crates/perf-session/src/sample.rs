@@ -215,11 +215,13 @@ impl<'a> Location<'a> {
     }
 
     /// The offset in that file. Where there is no file it is the address.
+    #[inline]
     pub fn file_offset(&self) -> u64 {
         self.mapping.file_offset.wrapping_add(self.frame.address - self.mapping.start)
     }
 
     /// The function or variable there. The first call for a file reads its symbols.
+    #[inline]
     pub fn symbol(&self) -> Option<Symbol<'a>> {
         let at = |frame: Frame| {
             self.mapping.dso.module.symbol_at_time(

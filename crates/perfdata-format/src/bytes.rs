@@ -2,6 +2,8 @@
 
 /// The order in which a recording stores the bytes of an integer.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+// A whole word leaves no padding in the views that hold one, which the CPU is slow to copy.
+#[repr(usize)]
 pub enum ByteOrder {
     /// Least significant byte first.
     Little,

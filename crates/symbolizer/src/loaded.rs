@@ -77,6 +77,7 @@ pub(crate) enum Layout {
 }
 
 impl Layout {
+    #[inline]
     pub(crate) fn link_address(
         &self,
         placement: Placement,

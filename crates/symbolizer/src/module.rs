@@ -118,6 +118,7 @@ impl Module {
 
     /// The symbol that held `address` at a sample's `time`, which matters only with a jitdump.
     /// A function that was moved keeps its [`Symbol::index`].
+    #[inline]
     pub fn symbol_at_time(
         &self,
         placement: Placement,
@@ -197,11 +198,13 @@ impl Module {
     }
 
     /// Its build ID as recorded, or else that of the file that was found.
+    #[inline]
     pub fn build_id(&self) -> Option<&BuildId> {
         self.build_id.as_ref().or_else(|| self.files()?.build_id.as_ref())
     }
 
     /// Whether its code is 64-bit. Where there is no file to tell, it is taken to be.
+    #[inline]
     pub fn is_64_bit(&self) -> bool {
         self.files().is_none_or(|files| files.image.is_64_bit())
     }

@@ -67,8 +67,8 @@ impl<'s> Chain<'s> {
         Ok(Self { filters, capture, recording, shared, failure: None })
     }
 
-    /// Settles the fate of each sample. A filter's error ends the batch there, and makes it the last.
-    pub(crate) fn screen(&mut self, batch: &mut Batch) {
+    /// Settles the fate of each sample, and says whether to go on. A filter's error ends the batch there.
+    pub(crate) fn screen(&mut self, batch: &mut Batch) -> bool {
         let mut row = 0;
         batch.screen(self.recording, |ahead, item, sample, printed| {
             if self.failure.is_some() {
@@ -84,7 +84,7 @@ impl<'s> Chain<'s> {
                 Fate::Unseen
             }))
         });
-        batch.is_last = self.failure.is_some();
+        self.failure.is_none()
     }
 
     /// Stops every filter, whatever has failed, and gives the first failure.

@@ -57,8 +57,17 @@ impl AddressSpace {
     #[inline]
     pub(crate) fn find(&self, address: u64) -> Option<&Mapping> {
         let run = self.runs.get(self.run_for(address))?;
-        run.get(run.partition_point(|mapping| mapping.end <= address))
-            .filter(|mapping| mapping.start <= address)
+        // Branches, which the CPU predicts, are faster here than the usual binary search.
+        let (mut low, mut high) = (0, run.len());
+        while low < high {
+            let middle = low.midpoint(high);
+            match &run[middle] {
+                mapping if address < mapping.start => high = middle,
+                mapping if address >= mapping.end => low = middle + 1,
+                mapping => return Some(mapping),
+            }
+        }
+        None
     }
 
     pub(crate) fn ranges_of(&self, dso: &Dso) -> Vec<Range<u64>> {

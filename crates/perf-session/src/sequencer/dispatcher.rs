@@ -20,6 +20,8 @@ pub(super) struct Dispatcher<'s> {
     deferred: Deferred,
     /// By thread, the contexts of the current batch that are still true.
     contexts: HashMap<i32, u32>,
+    /// The entry of `contexts` that was used last.
+    last_context: Option<(i32, u32)>,
     pub(super) summary: Summary,
 }
 
@@ -38,21 +40,32 @@ impl<'s> Dispatcher<'s> {
             counter_deltas: CounterDeltas::new(&recording.metadata),
             deferred: Deferred::default(),
             contexts: HashMap::default(),
+            last_context: None,
             summary: Summary::new(recording.events.len()),
         }
     }
 
-    pub(super) fn start_batch(&mut self) {
+    pub(super) fn forget_contexts(&mut self) {
         self.contexts.clear();
+        self.last_context = None;
     }
 
-    #[inline]
-    pub(super) fn dispatch(&mut self, held: &mut HeldBlock, position: u32, batch: &mut Batch) {
-        let block = match held.in_batch {
+    #[inline(always)]
+    pub(super) fn dispatch(
+        &mut self,
+        held: &HeldBlock,
+        position: u32,
+        record: RawRecord<'_>,
+        batch: &mut Batch,
+    ) {
+        let block = match held.in_batch.get() {
             Some((number, index)) if number == batch.number => index,
-            _ => held.in_batch.insert((batch.number, batch.add_block(&held.block))).1,
+            _ => {
+                let index = batch.add_block(&held.block);
+                held.in_batch.set(Some((batch.number, index)));
+                index
+            }
         };
-        let Some(record) = held.block.record_at(position) else { return };
         let place = Place { block, position };
         if record.kind() == RecordKind::SAMPLE {
             self.sample(record, &held.block, place, batch);
@@ -143,7 +156,7 @@ impl<'s> Dispatcher<'s> {
         };
         let id = raw.sample_id();
         if self.machine.apply(&record) {
-            self.contexts.clear();
+            self.forget_contexts();
         }
         match &record {
             Record::Lost(lost) => {
@@ -171,9 +184,10 @@ impl<'s> Dispatcher<'s> {
 
     #[inline]
     fn context(&mut self, pid: i32, tid: i32, batch: &mut Batch) -> u32 {
-        *self
-            .contexts
-            .entry(tid)
-            .or_insert_with(|| batch.add_context(self.machine.context(pid, tid)))
+        if let Some((_, context)) = self.last_context.filter(|&(last, _)| last == tid) {
+            return context;
+        }
+        let add = || batch.add_context(self.machine.context(pid, tid));
+        self.last_context.insert((tid, *self.contexts.entry(tid).or_insert_with(add))).1
     }
 }

@@ -17,6 +17,8 @@ use crate::{Options, RecordSource, Recording, Summary};
 pub(crate) struct Sequencer<'s> {
     source: Box<dyn RecordSource>,
     queue: Queue,
+    /// The block being read, and the position of its next record.
+    reading: Option<(Block, u32)>,
     dispatcher: Dispatcher<'s>,
     side_records: &'s [RecordKind],
     is_sorting: bool,
@@ -38,7 +40,7 @@ impl<'s> Sequencer<'s> {
         filter: &'s Filter,
         options: &'s Options,
     ) -> Self {
-        let is_pipe = matches!(recording.container, Container::Pipe { .. });
+        let is_pipe = recording.is_pipe();
         // Without times on the other records, sorted samples would part from their mappings.
         let has_times = recording
             .events
@@ -48,6 +50,7 @@ impl<'s> Sequencer<'s> {
         Self {
             source,
             queue: Queue::default(),
+            reading: None,
             dispatcher: Dispatcher::new(recording, filter, options, machine),
             side_records: &options.side_records,
             is_sorting: !options.file_order && (has_times || is_pipe),
@@ -64,13 +67,15 @@ impl<'s> Sequencer<'s> {
     /// Fills an empty batch with the next work, and says whether there was any.
     pub(crate) fn fill(&mut self, batch: &mut Batch) -> bool {
         batch.number = self.batches_made;
-        self.dispatcher.start_batch();
+        self.dispatcher.forget_contexts();
         while !batch.is_full() {
-            if self
-                .queue
-                .pop(|entry, held| self.dispatcher.dispatch(held, entry.position, batch))
-                .is_some()
-            {
+            if self.queue.pop(|held, position, record| {
+                self.dispatcher.dispatch(held, position, record, batch)
+            }) {
+                continue;
+            }
+            if let Some((block, position)) = self.reading.take() {
+                self.reading = self.enqueue(&block, position, batch).map(|next| (block, next));
                 continue;
             }
             if self.ending.is_some() {
@@ -84,7 +89,7 @@ impl<'s> Sequencer<'s> {
                 break;
             }
             match self.source.next_block() {
-                Ok(Some(block)) => self.enqueue(block),
+                Ok(Some(block)) => self.open_block(block),
                 ending => {
                     self.ending = Some(ending.map(drop));
                     self.queue.release_all();
@@ -101,13 +106,19 @@ impl<'s> Sequencer<'s> {
         (summary, self.ending.unwrap_or(Ok(())))
     }
 
-    fn enqueue(&mut self, block: Block) {
+    fn open_block(&mut self, block: Block) {
         if self.may_prefetch && self.has_kernel_samples {
             self.may_prefetch = !self.dispatcher.machine.prefetch_kernel();
         }
-        let mut entries = 0;
-        for (position, record) in block.record_positions() {
-            let kind = record.kind();
+        self.queue.open_block(block.clone());
+        self.reading = Some((block, 0));
+    }
+
+    /// Queues records until a round ends or the batch is full, and gives the position of the next.
+    fn enqueue(&mut self, block: &Block, mut next: u32, batch: &mut Batch) -> Option<u32> {
+        while let Some(record) = block.record_at(next) {
+            let (kind, position) = (record.kind(), next);
+            next += record.bytes().len() as u32;
             self.dispatcher.summary.count_record(record);
             self.has_kernel_samples |=
                 kind == RecordKind::SAMPLE && record.cpu_mode() == CpuMode::KERNEL;
@@ -115,16 +126,24 @@ impl<'s> Sequencer<'s> {
                 || kind == RecordKind::HEADER_BUILD_ID
                 || self.side_records.contains(&kind)
             {
-                // What the recorder made up has no time, or zero, or all ones.
-                let time =
-                    record.time().filter(|&time| self.is_sorting && time != 0 && time != u64::MAX);
-                self.queue.push(position, time);
-                entries += 1;
+                // What the recorder made up has no time, or zero, or all ones, and waits for nothing.
+                match record.time().filter(|&time| self.is_sorting && time != 0 && time != u64::MAX)
+                {
+                    Some(time) => self.queue.push(position, next, time),
+                    None => {
+                        self.dispatcher.dispatch(self.queue.current()?, position, record, batch)
+                    }
+                }
             }
-            if kind == RecordKind::FINISHED_ROUND && self.trusts_rounds {
+            let ends_round = kind == RecordKind::FINISHED_ROUND && self.trusts_rounds;
+            if ends_round {
                 self.queue.finish_round();
             }
+            if ends_round || batch.is_full() {
+                return Some(next);
+            }
         }
-        self.queue.hold(block, entries);
+        self.queue.close_block();
+        None
     }
 }

@@ -9,91 +9,134 @@
 //! round 2:  cpu0 [4 6 7]   cpu1 [8 9]     up to 5 is released
 //! round 3:  cpu0 [8 10]    cpu1 [11]      up to 9 is released
 //! ```
+//!
+//! Since most records follow one that is no later, what waits is runs of records, which are merged.
 
-use std::collections::VecDeque;
+use std::cell::Cell;
+use std::cmp::Reverse;
+use std::collections::binary_heap::PeekMut;
+use std::collections::{BinaryHeap, VecDeque};
 
-use perfdata_format::Block;
+use perfdata_format::{Block, RawRecord};
 
-/// Where a record is. Old files have no rounds and are sorted whole, so this is kept small.
-#[derive(Clone, Copy, Debug)]
-pub(super) struct Entry {
+/// Neighbouring records that are in order. The order of the fields is that of the records.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+struct Run {
+    /// Of its first record.
     time: u64,
-    block: u32,
-    pub(super) position: u32,
+    block: u64,
+    start: u32,
+    end: u32,
 }
 
 pub(super) struct HeldBlock {
     pub(super) block: Block,
     /// Its index in the batch with this number, if it has been added to one.
-    pub(super) in_batch: Option<(u64, u32)>,
-    entries_left: u32,
+    pub(super) in_batch: Cell<Option<(u64, u32)>>,
+    /// Its runs, and one more while it is being read.
+    holders: u32,
 }
 
 #[derive(Default)]
 pub(super) struct Queue {
-    /// The blocks from number `first_block` on. One is dropped with its last entry.
+    /// The blocks from number `first_block` on. One is dropped with its last run.
     blocks: VecDeque<Option<HeldBlock>>,
-    first_block: u32,
-    waiting: Vec<Entry>,
-    released: VecDeque<Entry>,
-    /// The latest time that was waiting at the end of the previous round.
+    first_block: u64,
+    runs: BinaryHeap<Reverse<Run>>,
+    /// The run that may still grow, and the time of its last record.
+    open_run: Option<(Run, u64)>,
+    /// The latest time that has been waiting since the queue was last empty.
+    latest: u64,
+    /// What that was at the end of the previous round.
     horizon: u64,
+    /// The time up to which records are being released.
+    limit: Option<u64>,
 }
 
 impl Queue {
-    /// Adds a record of the block that the next [`hold`](Self::hold) supplies. One with no time
-    /// waits for no other.
-    #[inline]
-    pub(super) fn push(&mut self, position: u32, time: Option<u64>) {
-        let block = self.first_block.wrapping_add(self.blocks.len() as u32);
-        match time {
-            Some(time) => self.waiting.push(Entry { time, block, position }),
-            None => self.released.push_back(Entry { time: 0, block, position }),
-        }
+    /// Takes the block whose records are pushed next.
+    pub(super) fn open_block(&mut self, block: Block) {
+        self.blocks.push_back(Some(HeldBlock { block, in_batch: Default::default(), holders: 1 }));
     }
 
-    /// Keeps the block of the last `entries` records that were pushed.
-    pub(super) fn hold(&mut self, block: Block, entries: u32) {
-        if entries > 0 {
-            self.blocks.push_back(Some(HeldBlock { block, in_batch: None, entries_left: entries }));
+    /// The block that is open.
+    pub(super) fn current(&self) -> Option<&HeldBlock> {
+        self.blocks.back()?.as_ref()
+    }
+
+    pub(super) fn close_block(&mut self) {
+        self.close_run();
+        self.let_go(self.blocks.len() - 1);
+    }
+
+    /// Adds a record of the open block. Nothing may be left to [`pop`](Self::pop).
+    #[inline]
+    pub(super) fn push(&mut self, start: u32, end: u32, time: u64) {
+        match &mut self.open_run {
+            Some((run, last)) if run.end == start && *last <= time => {
+                (run.end, *last) = (end, time)
+            }
+            _ => {
+                self.close_run();
+                let block = self.first_block + self.blocks.len() as u64 - 1;
+                self.open_run = Some((Run { time, block, start, end }, time));
+            }
         }
     }
 
     pub(super) fn finish_round(&mut self) {
-        let horizon = self.horizon;
-        if let Some(latest) = self.release_up_to(horizon) {
-            self.horizon = latest;
+        self.close_run();
+        if !self.runs.is_empty() {
+            self.limit = Some(std::mem::replace(&mut self.horizon, self.latest));
         }
     }
 
     pub(super) fn release_all(&mut self) {
-        self.release_up_to(u64::MAX);
+        self.limit = Some(u64::MAX);
     }
 
-    /// Passes the next released record's entry and block to `visit`.
+    /// Passes the next released record to `visit`, with its position, and says whether there was one.
     #[inline]
-    pub(super) fn pop<T>(&mut self, visit: impl FnOnce(Entry, &mut HeldBlock) -> T) -> Option<T> {
-        let entry = self.released.pop_front()?;
-        let slot = &mut self.blocks[entry.block.wrapping_sub(self.first_block) as usize];
-        let held = slot.as_mut()?;
-        let result = visit(entry, held);
-        held.entries_left -= 1;
-        if held.entries_left == 0 {
-            *slot = None;
-            while self.blocks.pop_front_if(|slot| slot.is_none()).is_some() {
-                self.first_block = self.first_block.wrapping_add(1);
+    pub(super) fn pop(&mut self, visit: impl FnOnce(&HeldBlock, u32, RawRecord<'_>)) -> bool {
+        let Some(limit) = self.limit else { return false };
+        let Some(mut first) = self.runs.peek_mut().filter(|first| first.0.time <= limit) else {
+            self.limit = None;
+            return false;
+        };
+        let Run { block, start, end, .. } = first.0;
+        let index = (block - self.first_block) as usize;
+        let next = self.blocks[index].as_ref().and_then(|held| {
+            let record = held.block.record_at(start)?;
+            visit(held, start, record);
+            let next = Some(start + record.bytes().len() as u32).filter(|&next| next < end)?;
+            Some((next, held.block.record_at(next)?.time()?))
+        });
+        match next {
+            Some(next) => (first.0.start, first.0.time) = next,
+            None => {
+                PeekMut::pop(first);
+                self.let_go(index);
             }
         }
-        Some(result)
+        true
     }
 
-    /// Gives the latest time that was waiting.
-    fn release_up_to(&mut self, limit: u64) -> Option<u64> {
-        // The sort is stable, and merges the runs that are already in order.
-        self.waiting.sort_by_key(|entry| entry.time);
-        let latest = self.waiting.last()?.time;
-        let count = self.waiting.partition_point(|entry| entry.time <= limit);
-        self.released.extend(self.waiting.drain(..count));
-        Some(latest)
+    fn close_run(&mut self) {
+        let Some((run, last)) = self.open_run.take() else { return };
+        self.latest = if self.runs.is_empty() { last } else { self.latest.max(last) };
+        self.runs.push(Reverse(run));
+        if let Some(Some(held)) = self.blocks.back_mut() {
+            held.holders += 1;
+        }
+    }
+
+    fn let_go(&mut self, index: usize) {
+        self.blocks[index].take_if(|held| {
+            held.holders -= 1;
+            held.holders == 0
+        });
+        while self.blocks.pop_front_if(|slot| slot.is_none()).is_some() {
+            self.first_block += 1;
+        }
     }
 }

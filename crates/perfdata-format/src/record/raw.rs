@@ -100,13 +100,19 @@ impl<'a> RawRecord<'a> {
     }
 
     /// The thread, time and CPU that a sample holds, or that another kernel record ends with.
-    #[inline]
+    // Called, it would be returned through memory, which takes longer than the parsing.
+    #[inline(always)]
     pub fn sample_id(&self) -> SampleId {
-        let read = |layout: &Layout| match self.kind() {
-            RecordKind::SAMPLE => SampleId::parse_sample(self.body(), layout.attr.sample_type),
-            _ => SampleId::parse_trailer(layout.split_trailer(self.body())?.1, &layout.attr),
-        };
-        self.layout().and_then(read).unwrap_or_default()
+        match self.layout() {
+            Some(layout) if self.kind() == RecordKind::SAMPLE => {
+                SampleId::parse_sample(self.body(), layout.attr.sample_type)
+            }
+            Some(layout) => layout
+                .split_trailer(self.body())
+                .and_then(|(_, trailer)| SampleId::parse_trailer(trailer, &layout.attr)),
+            None => None,
+        }
+        .unwrap_or_default()
     }
 
     /// Reads its fields.
@@ -144,7 +150,7 @@ impl<'a> RawRecord<'a> {
         Cursor::new(&self.bytes[HEADER_SIZE..], self.events.order)
     }
 
-    #[inline]
+    #[inline(always)]
     fn layout(&self) -> Option<&'a Layout> {
         self.events.layout_of(self.kind(), self.body())
     }

@@ -8,6 +8,10 @@ use super::{BranchStack, Counters, CpuMode, Header, RecordKind, Registers};
 use crate::bytes::{ByteOrder, Cursor, Encoder};
 use crate::{Attr, SampleType as Field, Words};
 
+/// The fields after `RAW`, which most samples are spared the tests for.
+const RARE_FIELDS: Field =
+    Field::from_bits_retain(!(2 * Field::RAW.bits() - 1)).difference(Field::IDENTIFIER);
+
 /// One sample. A field is present if the event's `sample_type` has it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
@@ -114,6 +118,20 @@ impl<'a> Sample<'a> {
         self.callchain = optional!(fields, Field::CALLCHAIN, Words::parse_counted(body));
         self.raw =
             optional!(fields, Field::RAW, body.u32().and_then(|size| body.bytes(size.into())));
+        if fields.intersects(RARE_FIELDS) {
+            return self.read_rare_fields(body, attr);
+        }
+        (self.branch_stack, self.regs_user, self.stack_user, self.weight) =
+            (None, None, None, None);
+        (self.data_src, self.transaction, self.regs_intr, self.phys_addr) =
+            (None, None, None, None);
+        (self.cgroup, self.data_page_size, self.code_page_size, self.aux) =
+            (None, None, None, None);
+        Some(())
+    }
+
+    fn read_rare_fields(&mut self, body: &mut Cursor<'a>, attr: &Attr) -> Option<()> {
+        let fields = attr.sample_type;
         self.branch_stack = optional!(
             fields,
             Field::BRANCH_STACK,

@@ -37,7 +37,7 @@ macro_rules! optional {
 pub(super) use optional;
 
 impl SampleId {
-    #[inline]
+    #[inline(always)]
     pub(super) fn parse_sample(mut body: Cursor<'_>, fields: SampleType) -> Option<Self> {
         let identifier = optional!(fields, SampleType::IDENTIFIER, body.u64());
         optional!(fields, SampleType::IP, body.u64());
