@@ -1,12 +1,17 @@
 use std::fmt;
+use std::fs::File;
+use std::os::unix::fs::FileExt;
 use std::path::Path;
 
-use object::read::elf::NoteIterator;
-use object::{Endianness, elf};
+use object::read::elf::{FileHeader, NoteIterator, ProgramHeader, SectionHeader};
+use object::{Endianness, ReadCache, ReadRef, elf};
+use sha2::{Digest, Sha256};
 
-use crate::{Error, Image};
+use crate::{Error, open_regular_file};
 
 const MAX_LEN: usize = 20;
+/// How much of a run of notes is searched.
+const NOTES_LIMIT: u64 = 1 << 20;
 
 /// The hash by which a linker identifies one build of a file. It is displayed in hexadecimal.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -25,7 +30,75 @@ impl BuildId {
 
     /// The build ID of the ELF file at `path`, if it has one. Only its headers and notes are read.
     pub fn of_file(path: &Path) -> Result<Option<Self>, Error> {
-        Ok(Image::open(path)?.build_id())
+        Self::of_open_file(&open_regular_file(path)?)
+    }
+
+    /// The build ID of an ELF file, if it has one. The file is not mapped, so it is safe to ask
+    /// while another process truncates it.
+    pub fn of_open_file(file: &File) -> Result<Option<Self>, Error> {
+        let data = &ReadCache::new(file);
+        match data.read_bytes_at(0, 5).unwrap_or_default().strip_prefix(&elf::ELFMAG) {
+            Some([1]) => Self::read::<elf::FileHeader32<Endianness>>(data),
+            Some(_) => Self::read::<elf::FileHeader64<Endianness>>(data),
+            None => return Err(Error::NotElf),
+        }
+        .map_err(Error::damaged)
+    }
+
+    /// The build ID of an ELF file or, if it has none, the first 20 bytes of its SHA-256 hash.
+    pub fn identify(file: &File) -> Result<Self, Error> {
+        if let Some(id) = Self::of_open_file(file)? {
+            return Ok(id);
+        }
+        let (mut hash, mut buffer, mut offset) = (Sha256::new(), vec![0; 128 << 10], 0);
+        while let count @ 1.. = file.read_at(&mut buffer, offset)? {
+            hash.update(&buffer[..count]);
+            offset += count as u64;
+        }
+        Ok(Self::of_hash(hash))
+    }
+
+    pub(crate) fn of_contents(contents: &[u8]) -> Self {
+        Self::of_hash(Sha256::new_with_prefix(contents))
+    }
+
+    fn of_hash(hash: Sha256) -> Self {
+        let hash = hash.finalize();
+        Self { bytes: std::array::from_fn(|index| hash[index]), len: MAX_LEN as u8 }
+    }
+
+    /// Reads the form that is displayed.
+    pub fn from_hex(text: &str) -> Option<Self> {
+        let (pairs, []) = text.as_bytes().as_chunks() else { return None };
+        let digit = |byte: u8| char::from(byte).to_digit(16);
+        let bytes = pairs.iter().map(|&[high, low]| Some((digit(high)? * 16 + digit(low)?) as u8));
+        Self::new(&bytes.collect::<Option<Vec<_>>>()?)
+    }
+
+    fn read<'a, Elf: FileHeader<Endian = Endianness>>(
+        data: impl ReadRef<'a>,
+    ) -> object::Result<Option<Self>> {
+        let header = Elf::parse(data)?;
+        let endian = header.endian()?;
+        let programs = header.program_headers(endian, data)?;
+        Ok(Self::among_notes::<Elf>(data, endian, header.section_headers(endian, data)?, programs))
+    }
+
+    /// Modules have no segments, and a thoroughly stripped program has no sections.
+    pub(crate) fn among_notes<'a, Elf: FileHeader<Endian = Endianness>>(
+        data: impl ReadRef<'a>,
+        endian: Endianness,
+        sections: &[Elf::SectionHeader],
+        programs: &[Elf::ProgramHeader],
+    ) -> Option<Self> {
+        let sections = (sections.iter().filter(|it| it.sh_type(endian) == elf::SHT_NOTE))
+            .filter_map(|it| Some((it.file_range(endian)?, it.sh_addralign(endian).into())));
+        let segments = (programs.iter().filter(|it| it.p_type(endian) == elf::PT_NOTE))
+            .map(|program| (program.file_range(endian), program.p_align(endian).into()));
+        sections.take(64).chain(segments.take(64)).find_map(|((offset, size), align)| {
+            let notes = data.read_bytes_at(offset, size.min(NOTES_LIMIT)).ok()?;
+            Self::from_foreign_notes(notes, endian, align)
+        })
     }
 
     /// Finds the build ID among ELF notes in this machine's byte order, such as the contents of
@@ -34,7 +107,7 @@ impl BuildId {
         Self::from_foreign_notes(notes, Endianness::default(), 4)
     }
 
-    pub(crate) fn from_foreign_notes(notes: &[u8], endian: Endianness, align: u64) -> Option<Self> {
+    fn from_foreign_notes(notes: &[u8], endian: Endianness, align: u64) -> Option<Self> {
         // Notes have the same form in both ELF classes.
         let note = NoteIterator::<elf::FileHeader64<_>>::new(endian, align, notes)
             .ok()?

@@ -12,11 +12,12 @@ use crate::{Error, sys};
 /// Reads a whole file, refusing FIFOs and devices without opening them.
 pub fn read_regular_file(path: &Path) -> Result<Vec<u8>, Error> {
     let mut contents = Vec::new();
-    open_regular(path)?.read_to_end(&mut contents)?;
+    open_regular_file(path)?.read_to_end(&mut contents)?;
     Ok(contents)
 }
 
-fn open_regular(path: &Path) -> Result<File, Error> {
+/// Opens a file for reading, refusing FIFOs and devices without opening them.
+pub fn open_regular_file(path: &Path) -> Result<File, Error> {
     // Merely opening a device can have effects, so look first.
     if !fs::metadata(path)?.is_file() {
         return Err(Error::NotRegularFile);
@@ -39,7 +40,7 @@ impl Bytes {
     }
 
     pub(crate) fn map(path: &Path) -> Result<Self, Error> {
-        Ok(Self::new(sys::map(&open_regular(path)?)?))
+        Ok(Self::new(sys::map(&open_regular_file(path)?)?))
     }
 
     pub(crate) fn part(&self, offset: u64, size: u64) -> Option<Self> {

@@ -86,6 +86,11 @@ impl Image {
         self.build_id
     }
 
+    /// Its build ID or else the hash of its contents, as [`BuildId::identify`] gives.
+    pub fn identity(&self) -> BuildId {
+        self.build_id.unwrap_or_else(|| BuildId::of_contents(&self.bytes))
+    }
+
     /// Whether its class is ELF64.
     pub fn is_64_bit(&self) -> bool {
         self.is_64_bit
@@ -198,7 +203,9 @@ impl Image {
             file_size: program.p_filesz(endian).into(),
             memory_size: program.p_memsz(endian).into(),
         });
-        let sections = header.section_headers(endian, data)?.iter().map(|section| Section {
+        let sections = header.section_headers(endian, data)?;
+        let build_id = BuildId::among_notes::<Elf>(data, endian, sections, programs);
+        let sections = sections.iter().map(|section| Section {
             name: section.sh_name(endian),
             kind: section.sh_type(endian),
             flags: section.sh_flags(endian).0,
@@ -214,15 +221,6 @@ impl Image {
         let section_names = (header.shstrndx(endian, data).ok())
             .and_then(|index| sections.get(index as usize))
             .and_then(|section| bytes.part(section.offset, section.size));
-
-        // Modules have no segments, and a thoroughly stripped program has no sections.
-        let note_sections = (sections.iter().filter(|section| section.kind == elf::SHT_NOTE))
-            .map(|section| ((section.offset, section.size), section.align));
-        let note_segments = (programs.iter().filter(|it| it.p_type(endian) == elf::PT_NOTE))
-            .map(|program| (program.file_range(endian), program.p_align(endian).into()));
-        let build_id = note_sections.chain(note_segments).find_map(|((offset, size), align)| {
-            BuildId::from_foreign_notes(&bytes.part(offset, size)?, endian, align)
-        });
 
         Ok(Self {
             bytes: bytes.clone(),

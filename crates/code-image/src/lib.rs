@@ -46,7 +46,7 @@ pub use companion::Root;
 pub use debug_section::DebugSection;
 pub use demangle::{NameStyle, demangle};
 pub use error::Error;
-pub use file::read_regular_file;
+pub use file::{open_regular_file, read_regular_file};
 pub use image::Image;
 pub use kallsyms::Kallsyms;
 pub use line_table::{LineProgram, LineRow, LineTable};

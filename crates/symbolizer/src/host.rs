@@ -4,7 +4,7 @@ use std::fs::{self, File};
 use std::io;
 use std::os::unix::fs::FileExt;
 
-use code_image::{BuildId, Image};
+use code_image::BuildId;
 
 use crate::RecordedSystem;
 
@@ -36,7 +36,7 @@ fn build_id_in(notes: &str) -> Option<BuildId> {
 }
 
 /// A copy of this process's vDSO.
-pub(crate) fn vdso() -> Result<Image, code_image::Error> {
+pub fn running_vdso() -> io::Result<Vec<u8>> {
     let maps = fs::read("/proc/self/maps")?;
     let (start, end) = String::from_utf8_lossy(&maps)
         .lines()
@@ -48,5 +48,14 @@ pub(crate) fn vdso() -> Result<Image, code_image::Error> {
         .ok_or(io::Error::from(io::ErrorKind::NotFound))?;
     let mut bytes = vec![0; (end - start) as usize];
     File::open("/proc/self/mem")?.read_exact_at(&mut bytes, start)?;
-    Image::from_bytes(bytes)
+    Ok(bytes)
+}
+
+/// The running kernel's build ID and list of symbols, unless it hides their addresses.
+pub fn running_kallsyms() -> Option<(BuildId, Vec<u8>)> {
+    let (id, text) = (build_id_in("/sys/kernel/notes")?, fs::read(KALLSYMS).ok()?);
+    let mut addresses = text
+        .split(|&byte| byte == b'\n')
+        .flat_map(|line| line.iter().take_while(|&&byte| byte != b' '));
+    addresses.any(|&digit| digit != b'0').then_some((id, text))
 }

@@ -8,7 +8,7 @@ use code_image::{BuildId, RuntimeAddr};
 use crate::loaded::{Layout, Loaded, Names};
 use crate::search::{Search, check_build, first_success, open_build};
 use crate::user::load_image;
-use crate::{Problem, host};
+use crate::{CacheKind, Problem, host};
 
 pub(crate) fn load_kernel(
     search: &Search,
@@ -37,7 +37,7 @@ pub(crate) fn load_kernel(
     let installed = build_id.map(|build_id| vmlinux_paths(search, build_id)).unwrap_or_default();
     let installed = installed.iter().filter_map(|path| from_vmlinux(path).ok()).map(Ok);
     // The cached copy comes first because the kernel is slow to write out /proc/kallsyms.
-    let cached = search.cached(build_id, "kallsyms");
+    let cached = search.cached(build_id, CacheKind::Kallsyms);
     let running = iter::once_with(|| from_kallsyms(running_kallsyms(search, build_id)?));
     let attempts = installed.chain(cached.iter().map(|path| from_kallsyms(path))).chain(running);
     first_success(attempts, Problem::OtherKernel)
@@ -79,7 +79,7 @@ pub(crate) fn load_module_file(
 ) -> Result<Loaded, Problem> {
     let missing = || missing_module(name, path);
     let files = (path.map(|path| search.root.locate(path)).into_iter())
-        .chain(search.cached(build_id, "elf"))
+        .chain(search.cached(build_id, CacheKind::Elf))
         .chain(build_id.map(|build_id| search.root.debug_file_by_id(build_id)))
         .map(|file| {
             let image = open_build(&file, build_id)?;
@@ -129,7 +129,7 @@ fn vmlinux_paths(search: &Search, build_id: BuildId) -> Vec<PathBuf> {
             format!("/usr/lib/debug/lib/modules/{release}/vmlinux"),
         ]);
     }
-    (search.cached(Some(build_id), "elf").into_iter())
+    (search.cached(Some(build_id), CacheKind::Elf).into_iter())
         .chain(paths.iter().map(|path| search.root.locate(path.as_ref())))
         .chain([search.root.debug_file_by_id(build_id)])
         .collect()

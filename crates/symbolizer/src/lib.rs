@@ -23,6 +23,7 @@
 //! # Ok::<(), std::io::Error>(())
 //! ```
 
+mod cache;
 mod debug_info;
 mod debuginfod;
 mod host;
@@ -38,11 +39,13 @@ mod symbolizer;
 mod unwind;
 mod user;
 
+pub use cache::{BuildIdCache, CacheEntry, CacheKind};
 pub use code_image::{BuildId, LinkAddr, RuntimeAddr};
 pub use debug_info::SourceFrame;
 pub use debuginfod::Debuginfod;
+pub use host::{running_kallsyms, running_vdso};
 pub use module::{Module, Origin, Placement, Symbol};
-pub use options::{Options, RecordedSystem};
+pub use options::{HeldFiles, Options, RecordedSystem};
 pub use problem::Problem;
 pub use symbolizer::Symbolizer;
 pub use unwind::{Mappings, StackEnd, Unwinder, UnwoundFrame};

@@ -1,4 +1,7 @@
+use std::fmt::Debug;
+use std::fs::File;
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use code_image::BuildId;
 
@@ -23,6 +26,14 @@ pub struct Options {
     pub debuginfod: Option<Debuginfod>,
     /// Do not demangle.
     pub keep_mangled: bool,
+    /// Files to use before any that a path leads to.
+    pub held_files: Option<Arc<dyn HeldFiles>>,
+}
+
+/// Programs and libraries that are open already, as in a recorder. They may have no path here.
+pub trait HeldFiles: Debug + Send + Sync {
+    /// The file of a build. It may have been opened with `O_PATH`.
+    fn find(&self, build_id: BuildId) -> Option<Arc<File>>;
 }
 
 /// What is known of the system that was recorded. It decides whether the running kernel's symbols

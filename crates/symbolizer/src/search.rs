@@ -9,7 +9,7 @@ use foldhash::{HashMap, HashSet};
 use probe_resolver::Architecture;
 
 use crate::debuginfod::Client;
-use crate::{Options, Origin, Problem, RecordedSystem};
+use crate::{BuildIdCache, CacheKind, Options, Origin, Problem, RecordedSystem};
 
 /// What all modules of a symbolizer share.
 #[derive(Debug)]
@@ -19,7 +19,7 @@ pub(crate) struct Search {
     pub(crate) root: Root,
     pub(crate) style: NameStyle,
     pub(crate) clock_warning: Once,
-    cache: Option<PathBuf>,
+    cache: Option<BuildIdCache>,
     debuginfod: Option<Client>,
     kallsyms: Mutex<HashMap<PathBuf, Result<Arc<Kallsyms>, Problem>>>,
     warned_of: Mutex<HashSet<PathBuf>>,
@@ -33,7 +33,8 @@ impl Search {
             None => Root::Host,
         };
         let cache = (options.build_id_dir.clone())
-            .or_else(|| Some(options.symfs.clone().or_else(std::env::home_dir)?.join(".debug")));
+            .or_else(|| Some(options.symfs.clone().or_else(std::env::home_dir)?.join(".debug")))
+            .map(BuildIdCache::new);
         let style = if options.keep_mangled { NameStyle::Mangled } else { NameStyle::Demangled };
         let (kallsyms, warned_of) = Default::default();
         let debuginfod = options.debuginfod.as_ref().map(Client::new);
@@ -50,17 +51,14 @@ impl Search {
         }
     }
 
-    /// The path of the `elf`, `debug`, `vdso` or `kallsyms` file of a build in perf's cache.
-    pub(crate) fn cached(&self, build_id: Option<BuildId>, name: &str) -> Option<PathBuf> {
-        let hex = build_id?.to_string();
-        let entry = self.cache.as_ref()?.join(".build-id").join(&hex[..2]).join(&hex[2..]);
-        // Before perf 4.8 the entry was the file itself.
-        Some(if entry.is_file() { entry } else { entry.join(name) })
+    /// The path of a build's file, if the cache has it.
+    pub(crate) fn cached(&self, build_id: Option<BuildId>, kind: CacheKind) -> Option<PathBuf> {
+        self.cache.as_ref()?.find(build_id?, kind)
     }
 
     /// Where the recorder would have saved a container's perf map or jitdump.
     pub(crate) fn saved_jit_file(&self, name: &str) -> Option<PathBuf> {
-        Some(self.cache.as_ref()?.join(self.system.jit_folder.as_ref()?).join(name))
+        Some(self.cache.as_ref()?.dir().join(self.system.jit_folder.as_ref()?).join(name))
     }
 
     /// Reads a kallsyms file, once for the kernel and all of its modules.
@@ -97,7 +95,8 @@ impl Search {
     }
 
     fn local_debug_file(&self, image: &Image, path: &Path) -> Option<Image> {
-        let cached = ["debug", "elf"].map(|name| self.cached(image.build_id(), name));
+        let cached =
+            [CacheKind::Debug, CacheKind::Elf].map(|kind| self.cached(image.build_id(), kind));
         // The cached copy is of use only if the file was stripped after it was recorded.
         let cached = cached.into_iter().take(if image.has_symtab() { 1 } else { 2 }).flatten();
         (self.root.debug_files(image, path).into_iter().chain(cached))
@@ -132,7 +131,9 @@ impl Search {
 /// Opens an ELF file, unless it is not the `recorded` build.
 pub(crate) fn open_build(path: &Path, recorded: Option<BuildId>) -> Result<Image, Problem> {
     let image = Image::open(path).map_err(|error| Problem::reading(path, error))?;
-    check_build(path, recorded, image.build_id())?;
+    if !recorded.is_some_and(|recorded| image.identity().matches(&recorded)) {
+        check_build(path, recorded, image.build_id())?;
+    }
     Ok(image)
 }
 

@@ -1,7 +1,8 @@
 //! Finds the symbols of programs, libraries and the vDSO.
 
 use std::iter;
-use std::path::Path;
+use std::os::fd::AsRawFd;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use code_image::{BuildId, Image};
@@ -12,7 +13,7 @@ use crate::debug_info::DebugInfo;
 use crate::loaded::{Files, Layout, Loaded, Names};
 use crate::search::{Search, first_success, open_build};
 use crate::unwind::Tables;
-use crate::{Problem, host};
+use crate::{CacheKind, Problem, host};
 
 pub(crate) fn load_file(
     search: &Search,
@@ -22,8 +23,13 @@ pub(crate) fn load_file(
     let located = search.root.locate(path);
     // Some systems install whole, unstripped copies as debug files.
     let unstripped = build_id.map(|build_id| search.root.debug_file_by_id(build_id));
-    let candidates =
-        iter::once(located.clone()).chain(search.cached(build_id, "elf")).chain(unstripped);
+    let held = search.options.held_files.as_ref().and_then(|files| files.find(build_id?));
+    let held_path =
+        held.iter().map(|file| PathBuf::from(format!("/proc/self/fd/{}", file.as_raw_fd())));
+    let candidates = held_path
+        .chain([located.clone()])
+        .chain(search.cached(build_id, CacheKind::Elf))
+        .chain(unstripped);
     let attempts = candidates.map(|candidate| {
         let image = open_build(&candidate, build_id)?;
         if image.is_debug_only() {
@@ -40,9 +46,13 @@ pub(crate) fn load_file(
 
 pub(crate) fn load_vdso(search: &Search, build_id: Option<BuildId>) -> Result<Loaded, Problem> {
     let path = Path::new("[vdso]");
-    let cached = search.cached(build_id, "vdso").map(|cached| open_build(&cached, build_id));
+    let cached =
+        search.cached(build_id, CacheKind::Vdso).map(|cached| open_build(&cached, build_id));
     let running = iter::once_with(|| {
-        let image = host::vdso().map_err(|error| Problem::reading(path, error))?;
+        let image = host::running_vdso()
+            .map_err(Into::into)
+            .and_then(Image::from_bytes)
+            .map_err(|error| Problem::reading(path, error))?;
         let is_recorded = match build_id.zip(image.build_id()) {
             Some((recorded, running)) => recorded.matches(&running),
             None => host::runs_kernel(&search.system, None),

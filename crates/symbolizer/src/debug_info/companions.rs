@@ -12,6 +12,7 @@ use gimli::{DwoId, Reader as _};
 
 use super::Result;
 use super::sections::{self, Dwarf, section};
+use crate::CacheKind;
 use crate::search::Search;
 
 /// `image` if it has DWARF, or else a debug file that does. That need not have a symbol table.
@@ -23,7 +24,8 @@ pub(super) fn with_dwarf(
     if image.has_debug_info() {
         return Some(Arc::clone(image));
     }
-    let cached = ["debug", "elf"].map(|name| search.cached(image.build_id(), name));
+    let cached =
+        [CacheKind::Debug, CacheKind::Elf].map(|kind| search.cached(image.build_id(), kind));
     let paths = search.root.debug_files(image, installed).into_iter();
     open_each(paths.chain(cached.into_iter().flatten()))
         .find(|file| file.has_debug_info() && image.is_described_by(file))
