@@ -4,6 +4,7 @@ mod counter_deltas;
 pub(crate) mod deferred;
 mod dispatcher;
 mod queue;
+mod residency;
 
 use dispatcher::Dispatcher;
 use perfdata_format::{AttrFlags, Block, Container, CpuMode, RecordKind};

@@ -19,6 +19,8 @@ use std::collections::{BinaryHeap, VecDeque};
 
 use perfdata_format::{Block, RawRecord};
 
+use super::residency::Residency;
+
 /// Neighbouring records that are in order. The order of the fields is that of the records.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 struct Run {
@@ -42,6 +44,7 @@ pub(super) struct Queue {
     /// The blocks from number `first_block` on. One is dropped with its last run.
     blocks: VecDeque<Option<HeldBlock>>,
     first_block: u64,
+    residency: Residency,
     runs: BinaryHeap<Reverse<Run>>,
     /// The run that may still grow, and the time of its last record.
     open_run: Option<(Run, u64)>,
@@ -56,6 +59,7 @@ pub(super) struct Queue {
 impl Queue {
     /// Takes the block whose records are pushed next.
     pub(super) fn open_block(&mut self, block: Block) {
+        self.residency.hold(&block);
         self.blocks.push_back(Some(HeldBlock { block, in_batch: Default::default(), holders: 1 }));
     }
 
@@ -131,10 +135,13 @@ impl Queue {
     }
 
     fn let_go(&mut self, index: usize) {
-        self.blocks[index].take_if(|held| {
+        let unused = self.blocks[index].take_if(|held| {
             held.holders -= 1;
             held.holders == 0
         });
+        if let Some(held) = unused {
+            self.residency.let_go(&held.block);
+        }
         while self.blocks.pop_front_if(|slot| slot.is_none()).is_some() {
             self.first_block += 1;
         }

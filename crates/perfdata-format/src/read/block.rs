@@ -53,6 +53,14 @@ impl Block {
         &self.buffer[self.range.clone()]
     }
 
+    /// Says that it will not be read for a long while. If it is part of a mapped file, it and its
+    /// neighbours stop counting as resident memory until they are read again.
+    pub fn release_pages(&self) {
+        if let Buffer::Mapped(mapping) = &*self.buffer {
+            super::sys::release(mapping);
+        }
+    }
+
     #[inline]
     fn record_in<'a>(&'a self, bytes: &'a [u8], position: u32) -> Option<RawRecord<'a>> {
         let rest = bytes.get(position as usize..)?;

@@ -20,3 +20,11 @@ pub(super) fn map(file: &File, offset: u64, len: usize, populate: bool) -> io::R
     // truncate it. `Reader::open` states that condition for other programs.
     unsafe { options.map(file) }
 }
+
+/// Takes a mapping's pages out of this process's resident memory, until they are next read.
+pub(super) fn release(mapping: &Mmap) {
+    // SAFETY: The mapping is a shared, read-only one of a file whose bytes do not change (see
+    // `map`), so a page that is read again has the same contents, even for a borrow that is live.
+    #[cfg(unix)]
+    let _ = unsafe { mapping.unchecked_advise(memmap2::UncheckedAdvice::DontNeed) };
+}
