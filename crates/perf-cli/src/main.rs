@@ -9,6 +9,7 @@ mod features;
 mod input;
 mod lacking;
 mod messages;
+mod output_file;
 mod reading;
 
 use std::io;

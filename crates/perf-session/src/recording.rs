@@ -80,10 +80,7 @@ impl Recording {
         let events = (metadata.events.iter().enumerate())
             .map(|(index, event)| Event {
                 index,
-                name: event
-                    .name
-                    .clone()
-                    .unwrap_or_else(|| describe(&event.attr, tracing_data.as_ref())),
+                name: event.name_or_description(tracing_data.as_ref()),
                 attr: event.attr.clone(),
                 printer: tracing_data
                     .as_ref()
@@ -92,17 +89,5 @@ impl Recording {
             })
             .collect();
         Self { metadata, container, modified: None, events, tracing_data }
-    }
-}
-
-fn describe(attr: &Attr, tracing_data: Option<&TracingData>) -> String {
-    if attr.kind != EventKind::TRACEPOINT {
-        return attr
-            .derived_name()
-            .unwrap_or_else(|| format!("unknown attr type: {}", attr.kind.0));
-    }
-    match tracing_data.and_then(|data| data.format(attr.config)) {
-        Some(format) => format!("{}:{}", format.system(), format.name()),
-        None => "unknown tracepoint".to_owned(),
     }
 }

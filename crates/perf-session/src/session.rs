@@ -11,6 +11,7 @@ use crate::dlfilter::Chain;
 use crate::pipeline::Pipeline;
 use crate::selection::Filter;
 use crate::sequencer::Sequencer;
+use crate::summary::warn_of_shortfall;
 use crate::{Dlfilter, Error, RecordSource, Recording, Selection, Summary, TimeRanges, Worker};
 
 /// How to read a recording.
@@ -92,12 +93,14 @@ impl Session {
 
         let start = || Chain::start(&options.dlfilters, W::PLACES_PRINTED_TEXT, &recording);
         let mut chain = (!options.dlfilters.is_empty()).then(start).transpose()?;
+        let has_warned = source.shortfall().is_some();
         let sequencer = Sequencer::new(source, &recording, &filter, &options);
         let summary =
             Pipeline::new(&recording, &filter, sequencer, commit).run(&mut workers, chain.as_mut());
         let stopped = chain.map_or(Ok(()), Chain::stop);
         let summary = summary?;
         stopped?;
+        warn_of_shortfall(summary.shortfall.filter(|_| !has_warned));
         summary.warn();
         Ok((summary, workers))
     }
@@ -111,6 +114,7 @@ impl Session {
         if metadata.events.is_empty() {
             return Err(Error::NoEvents);
         }
+        warn_of_shortfall(source.shortfall());
         let sample_times = metadata.features.sample_times.clone().filter(|times| times.last != 0);
         let recording =
             Recording { modified, ..Recording::new(metadata, source.container().clone()) };

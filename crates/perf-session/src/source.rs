@@ -13,7 +13,7 @@ pub trait RecordSource: Send {
     /// The next records, or `None` at the end. It may wait for them.
     fn next_block(&mut self) -> Result<Option<Block>, perfdata_format::Error>;
 
-    /// After the end, how the supply was incomplete, if it was.
+    /// How the supply is incomplete, as far as is known yet. After the end it is final.
     fn shortfall(&self) -> Option<Shortfall> {
         None
     }

@@ -90,15 +90,6 @@ impl Summary {
 
     /// Warns of whatever makes the output less than the whole recording.
     pub(crate) fn warn(&self) {
-        match self.shortfall {
-            Some(Shortfall::Unfinished) => log::warn!(
-                "the recording is unfinished: its recorder was killed or is still running. Every whole sample was read"
-            ),
-            Some(_) => log::warn!(
-                "the recording is cut short. Every whole sample was read; if it was copied, copy it again for the rest"
-            ),
-            None => {}
-        }
         if let Some((count, example)) = &self.damage {
             log::warn!("{count} damaged records were passed over. For one, {example}");
         }
@@ -114,5 +105,18 @@ impl Summary {
                 self.guest_samples
             );
         }
+    }
+}
+
+/// Warns of a shortfall, which is known at the start for most files, and otherwise at the end.
+pub(crate) fn warn_of_shortfall(shortfall: Option<Shortfall>) {
+    match shortfall {
+        Some(Shortfall::Unfinished) => log::warn!(
+            "the recording is unfinished: its recorder was killed, ran out of space or is still running. Every whole sample is read; `perf-cli repair` makes a complete copy"
+        ),
+        Some(_) => log::warn!(
+            "the recording is cut short. Every whole sample is read; if it was copied, copy it again for the rest. `perf-cli repair` makes a complete file of what is there"
+        ),
+        None => {}
     }
 }

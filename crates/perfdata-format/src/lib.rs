@@ -3,7 +3,8 @@
 //! [`Reader`] takes what perf 3.2 to 7.3 wrote: files, pipes and `--threads` folders, in either
 //! byte order, compressed or not. Records borrow from the input. Unknown records, features and
 //! attribute fields are passed over, and a cut or unfinished recording gives all its whole records.
-//! [`Writer`] makes files and pipes that perf reads.
+//! [`Writer`] makes files and pipes that perf reads, and [`repair()`] makes a complete file of an
+//! incomplete recording.
 //!
 //! The crate asks nothing of the running kernel and builds on any system. It does not put records
 //! in time order or name addresses; `perf-session` does.
@@ -48,6 +49,7 @@ mod jit;
 mod metadata;
 mod read;
 mod record;
+mod repair;
 mod words;
 mod write;
 
@@ -67,5 +69,6 @@ pub use record::{
     DeferredCallchain, FileIdentity, Ksymbol, Lost, Mmap, Namespaces, RawRecord, Record,
     RecordKind, Registers, Sample, SampleId, Switch, Task, ThreadCounters, Throttle, Weight,
 };
+pub use repair::{RepairError, RepairOptions, Repaired, repair};
 pub use words::Words;
 pub use write::Writer;

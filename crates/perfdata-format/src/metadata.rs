@@ -1,6 +1,8 @@
 //! Everything that a recording says about itself, apart from its records.
 
-use crate::{Attr, ByteOrder, Features};
+use tracepoint_format::TracingData;
+
+use crate::{Attr, ByteOrder, EventKind, Features};
 
 /// A recording's events and header features.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -30,5 +32,18 @@ impl Event {
     /// An event with a name.
     pub fn new(name: impl Into<String>, attr: Attr, ids: Vec<u64>) -> Self {
         Self { name: Some(name.into()), attr, ids }
+    }
+
+    /// Its recorded name, or else one that follows from its attribute and the recording's
+    /// descriptions of tracepoints.
+    pub fn name_or_description(&self, tracing_data: Option<&TracingData>) -> String {
+        let (kind, config) = (self.attr.kind, self.attr.config);
+        self.name.clone().or_else(|| self.attr.derived_name()).unwrap_or_else(|| {
+            match (kind, tracing_data.and_then(|data| data.format(config))) {
+                (EventKind::TRACEPOINT, Some(it)) => format!("{}:{}", it.system(), it.name()),
+                (EventKind::TRACEPOINT, None) => "unknown tracepoint".to_owned(),
+                _ => format!("unknown attr type: {}", kind.0),
+            }
+        })
     }
 }

@@ -7,6 +7,7 @@ mod evlist;
 mod list;
 mod probe;
 mod record;
+mod repair;
 mod report;
 mod script;
 mod version;
@@ -29,6 +30,8 @@ pub(crate) enum Command {
     Evlist(evlist::Flags),
     /// List the files that a recording needs, with their build IDs
     BuildidList(buildid_list::Flags),
+    /// Make a complete file, which perf reads too, of a cut or unfinished recording
+    Repair(repair::Flags),
     /// Look into eBPF objects
     #[command(subcommand)]
     Bpf(bpf::Flags),
@@ -50,6 +53,7 @@ impl Command {
             Self::Report(flags) => flags.run(global)?,
             Self::Evlist(flags) => flags.run()?,
             Self::BuildidList(flags) => flags.run()?,
+            Self::Repair(flags) => flags.run()?,
             Self::Bpf(flags) => flags.run()?,
             Self::List(flags) => flags.run()?,
             Self::Probe(flags) => flags.run()?,

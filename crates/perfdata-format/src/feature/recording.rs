@@ -58,6 +58,15 @@ plain_structs! {
     }
 }
 
+impl SampleTimes {
+    /// Widens `times` to include a sample at `time`.
+    #[inline]
+    pub fn include(times: &mut Option<Self>, time: u64) {
+        let times = times.get_or_insert(Self { first: time, last: time });
+        (times.first, times.last) = (times.first.min(time), times.last.max(time));
+    }
+}
+
 /// `HEADER_EVENT_DESC`: a second copy of the events, with their names.
 pub(super) fn parse_event_descriptions(cursor: &mut Cursor<'_>) -> Option<Vec<Event>> {
     let (count, attr_size) = (cursor.u32()?, cursor.u32()?);

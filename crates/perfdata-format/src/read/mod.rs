@@ -13,14 +13,14 @@ use std::io::{self, Read};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::{fmt, fs};
+use std::{fmt, fs, mem};
 
 pub use block::Block;
 use input::{Decompressor, Input, Stream, Windows};
 use splitter::Splitter;
 
 use crate::header::{PIPE_HEADER_SIZE, Prefix};
-use crate::record::EventTable;
+use crate::record::{EventTable, HEADER_SIZE, Header};
 use crate::{Error, Metadata, RawRecord, RecordKind};
 
 /// Reads a recording: a file, a pipe, or the folder that `perf record --threads` writes.
@@ -38,6 +38,8 @@ pub struct Reader {
     parts: VecDeque<PathBuf>,
     /// What was read to find the metadata.
     read_ahead: VecDeque<Result<Block, Error>>,
+    /// How many bytes of AUX trace follow the record that was read last.
+    trace_size: u64,
     shortfall: Option<Shortfall>,
     has_failed: bool,
 }
@@ -150,6 +152,13 @@ impl Reader {
         self.read_ahead.pop_front().or_else(|| self.read_block()).transpose()
     }
 
+    /// The trace that follows the `AUXTRACE` record of the last block, unless it is cut short.
+    pub(crate) fn take_trace(&mut self) -> Result<Option<Vec<u8>>, Error> {
+        let (size, mut trace) = (mem::take(&mut self.trace_size), Vec::new());
+        self.take_payload(size, |bytes| trace.extend_from_slice(bytes))?;
+        Ok((trace.len() as u64 == size).then_some(trace))
+    }
+
     fn of_pipe(prefix: Prefix, input: impl Input + 'static) -> Self {
         let metadata = Metadata { byte_order: prefix.order, ..Metadata::default() };
         Self::new(
@@ -179,11 +188,15 @@ impl Reader {
             decompressed: None,
             parts: VecDeque::new(),
             read_ahead: VecDeque::new(),
+            trace_size: 0,
             shortfall,
             has_failed: false,
         };
         let ends_metadata = |record: RawRecord<'_>| {
-            matches!(record.kind(), RecordKind::SAMPLE | RecordKind::FINISHED_INIT)
+            matches!(
+                record.kind(),
+                RecordKind::SAMPLE | RecordKind::AUXTRACE | RecordKind::FINISHED_INIT
+            )
         };
         let mut read = 0;
         while read < READ_AHEAD_BYTES
@@ -208,6 +221,8 @@ impl Reader {
     }
 
     fn try_read_block(&mut self) -> Result<Option<Block>, Error> {
+        let trace_size = mem::take(&mut self.trace_size);
+        self.take_payload(trace_size, |_| ())?;
         loop {
             let events =
                 self.events.get_or_insert_with(|| Arc::new(EventTable::new(&self.metadata)));
@@ -222,10 +237,11 @@ impl Reader {
                 }
                 return Ok(Some(block));
             }
-            let decompressed = self.decompressed.take();
-            if self.outer.has_partial_record()
-                || decompressed.is_some_and(|rest| rest.has_partial_record())
-            {
+            if self.outer.has_partial_record() {
+                self.take_partial_record()?;
+                continue;
+            }
+            if self.decompressed.take().is_some_and(|rest| rest.has_partial_record()) {
                 self.shortfall.get_or_insert(Shortfall::CutShort);
             }
             let Some(part) = self.parts.pop_front() else { return Ok(None) };
@@ -257,7 +273,7 @@ impl Reader {
                 self.take_payload(size.into(), |bytes| data.extend_from_slice(bytes))?;
                 self.metadata.features.tracing_data = Some(data);
             }
-            RecordKind::AUXTRACE => self.take_payload(body.u64().ok_or_else(malformed)?, |_| ())?,
+            RecordKind::AUXTRACE => self.trace_size = body.u64().ok_or_else(malformed)?,
             RecordKind::COMPRESSED => self.decompress(body.rest())?,
             RecordKind::COMPRESSED2 => {
                 self.decompress(
@@ -267,6 +283,18 @@ impl Reader {
             _ => {}
         }
         Ok(())
+    }
+
+    /// The input ends inside a record. If that is a compressed one, it may hold whole zstd blocks.
+    fn take_partial_record(&mut self) -> Result<(), Error> {
+        let mut bytes = Vec::new();
+        self.take_payload(u64::MAX, |piece| bytes.extend_from_slice(piece))?;
+        let start = match Header::parse(&bytes, self.metadata.byte_order).map(|it| it.kind) {
+            Some(RecordKind::COMPRESSED) => HEADER_SIZE,
+            Some(RecordKind::COMPRESSED2) => HEADER_SIZE + 8,
+            _ => return Ok(()),
+        };
+        self.decompress(bytes.get(start..).unwrap_or_default())
     }
 
     /// Takes the bytes that follow some records, outside the size in their header.

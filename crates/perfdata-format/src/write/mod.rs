@@ -5,7 +5,7 @@ mod file;
 mod pipe;
 
 use std::fmt;
-use std::io::{self, Seek, Write};
+use std::io::{self, Seek, SeekFrom, Write};
 
 use compressor::Compressor;
 use file::FileLayout;
@@ -26,19 +26,19 @@ pub struct Writer<W> {
     out: W,
     metadata: Metadata,
     /// Present for a file, with the means to go back to its header.
-    file: Option<(FileLayout, Rewind<W>)>,
+    file: Option<(FileLayout, SeekFn<W>)>,
     compressor: Option<Compressor>,
     buffer: Vec<u8>,
     written: u64,
 }
 
-type Rewind<W> = fn(&mut W) -> io::Result<()>;
+type SeekFn<W> = fn(&mut W, SeekFrom) -> io::Result<u64>;
 
 impl<W: Write + Seek> Writer<W> {
     /// Starts a file in `out`, which is empty.
     pub fn file(out: W, metadata: Metadata) -> io::Result<Self> {
         let mut writer = Self::new(out, metadata)?;
-        writer.file = Some((FileLayout::start(&writer.metadata, &mut writer.buffer), W::rewind));
+        writer.file = Some((FileLayout::start(&writer.metadata, &mut writer.buffer), W::seek));
         writer.flush()?;
         Ok(writer)
     }
@@ -135,6 +135,16 @@ impl<W: Write> Writer<W> {
         self.write_buffer_if_full()
     }
 
+    /// Adds one of the recorder's own records, which are never compressed, and gives its offset.
+    pub(crate) fn write_uncompressed(&mut self, record: &[u8]) -> io::Result<u64> {
+        if let Some(compressor) = &mut self.compressor {
+            compressor.flush(&mut self.buffer)?;
+        }
+        let offset = self.written + self.buffer.len() as u64;
+        self.buffer.extend_from_slice(record);
+        self.write_buffer_if_full().map(|()| offset)
+    }
+
     /// Passes on everything that has been added.
     pub fn flush(&mut self) -> io::Result<()> {
         if let Some(compressor) = &mut self.compressor {
@@ -158,16 +168,20 @@ impl<W: Write> Writer<W> {
     /// Completes the recording, and gives back its destination.
     pub fn finish(mut self) -> io::Result<W> {
         self.flush()?;
-        let Some((mut layout, rewind)) = self.file.take() else { return Ok(self.out) };
+        let Some((mut layout, seek)) = self.file.take() else { return Ok(self.out) };
         // A data size of zero would mark the file as unfinished.
         if layout.is_empty(self.written) {
             self.write_record(&Record::FinishedRound)?;
             self.flush()?;
         }
         self.metadata.features.compression = self.compressor.as_ref().map(Compressor::feature);
-        self.out.write_all(&layout.finish(&self.metadata, self.written))?;
-        rewind(&mut self.out)?;
+        let trailer = layout.finish(&self.metadata, self.written);
+        // The header goes first. Were we stopped between the two, the other order would leave an
+        // unfinished file that ends in bytes which are not records.
+        seek(&mut self.out, SeekFrom::Start(0))?;
         self.out.write_all(&layout.header_bytes(&self.metadata))?;
+        seek(&mut self.out, SeekFrom::Start(self.written))?;
+        self.out.write_all(&trailer)?;
         self.out.flush()?;
         Ok(self.out)
     }

@@ -63,3 +63,39 @@ proptest! {
         assert!(matches!(reader.next_block(), Ok(None)));
     }
 }
+
+#[test]
+fn a_disk_that_fills_while_the_file_is_completed_costs_no_record() {
+    for form in Form::all().into_iter().filter(|form| !form.is_pipe) {
+        let records = samples(form.order, 0..5);
+        for room in (0..form.write(addresses(), &records).len()).rev() {
+            let mut disk = vec![0; room];
+            let mut writer = form.start(Cursor::new(&mut disk[..]), addresses());
+            if writer.write_bytes(&records).and_then(|()| writer.flush()).is_err() {
+                break;
+            }
+            assert!(writer.finish().is_err());
+            let mut reader = open(&disk);
+            assert_eq!(kernel_bytes(&mut reader), records, "{form:?} {room}");
+            assert_eq!(reader.metadata().events[0].name.as_deref(), Some("event"));
+            assert_eq!(reader.shortfall(), Some(Shortfall::CutShort));
+        }
+    }
+}
+
+#[test]
+fn a_cut_compressed_record_gives_its_whole_blocks() {
+    let form = Form { order: ByteOrder::Little, is_pipe: true, is_compressed: false };
+    let mut zstd = zstd::Encoder::new(Vec::new(), 1).unwrap();
+    for range in [0..3, 3..6] {
+        io::Write::write_all(&mut zstd, &samples(form.order, range)).unwrap();
+        io::Write::flush(&mut zstd).unwrap();
+    }
+    let size = integers(form.order, &[(8, zstd.get_ref().len() as u64)]);
+    for (kind, prefix) in [(81, &[][..]), (83, &size)] {
+        let whole = record(form.order, kind, 0, &[prefix, zstd.get_ref()].concat());
+        let mut reader = open(&form.write(addresses(), &whole[..whole.len() - 1]));
+        assert_eq!(kernel_bytes(&mut reader), samples(form.order, 0..3));
+        assert_eq!(reader.shortfall(), Some(Shortfall::CutShort));
+    }
+}

@@ -4,6 +4,7 @@ mod damage;
 mod hand_built;
 mod metadata;
 mod records;
+mod repair;
 
 use std::io::{self, Cursor, Read};
 
