@@ -28,6 +28,12 @@ impl Ring {
         self.memory
             .consume(|before, after| whole_records(before, after, &mut self.scratch, consume))
     }
+
+    /// Whether, up to the last drain, there was ever less room than the longest record takes.
+    /// If not, no record was lost for want of room.
+    pub fn may_have_overflowed(&self) -> bool {
+        self.memory.least_room <= u16::MAX.into()
+    }
 }
 
 /// Joins the record, if any, that begins in `before` the ring's end and goes on `after` it.

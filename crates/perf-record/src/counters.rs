@@ -115,6 +115,10 @@ impl Counters {
         self.all.iter().filter_map(lost).filter(|&(.., count)| count > 0)
     }
 
+    pub(crate) fn may_have_overflowed(&self) -> bool {
+        self.buffers.iter().any(|buffer| buffer.ring.may_have_overflowed())
+    }
+
     pub(crate) fn enable_tracker(&self) -> Result<(), Error> {
         self.switch(true, Counter::enable)
     }

@@ -77,6 +77,19 @@ pub enum Error {
         /// The cause.
         source: io::Error,
     },
+    /// The disk filled up, which ended the recording. What was written by then can be read.
+    #[error(
+        "the recording stopped early, as there is no more room for {destination}: {cause}. What \
+         was written is kept: perf-cli reads it, and `perf-cli repair` makes a copy that perf \
+         reads. To record for longer, free some space, compress with -z, or choose another place \
+         with -o"
+    )]
+    DiskFull {
+        /// Where it was going.
+        destination: String,
+        /// The system's answer.
+        cause: io::Error,
+    },
     /// An open event cannot be controlled or waited for.
     #[error("cannot control the events")]
     Control(#[source] io::Error),

@@ -10,6 +10,7 @@ use std::path::{Path, PathBuf};
 use perfdata_format::{Metadata, Writer};
 use tempfile::TempPath;
 
+use crate::Error;
 use crate::unwinding::Feed;
 
 /// Where to write a recording.
@@ -61,6 +62,16 @@ impl Destination {
             false => Writer::pipe(Output::File(file), metadata)?,
         };
         Ok((writer, new_file))
+    }
+
+    /// The error for a write that fails once the recording is in place.
+    pub(crate) fn failure_midway(&self, cause: io::Error) -> Error {
+        use io::ErrorKind::{FileTooLarge, QuotaExceeded, StorageFull};
+        let destination = self.to_string();
+        match cause.kind() {
+            StorageFull | QuotaExceeded | FileTooLarge => Error::DiskFull { destination, cause },
+            _ => Error::Write { destination, source: cause },
+        }
     }
 }
 

@@ -108,6 +108,7 @@ impl<'a> Recorder<'a> {
 
         self.start(&mut sink, &failed)?;
         new_file.map_or(Ok(()), |file| file.install()).map_err(failed)?;
+        let failed = |cause| destination.failure_midway(cause);
         let ending = self.follow(&mut sink, stop, &failed)?;
         self.counters.set_sampling(false)?;
         sink.drain(&mut self.counters).map_err(failed)?;
@@ -288,7 +289,7 @@ impl Sink {
     fn finish(mut self, counters: &Counters, ending: Ending) -> io::Result<Summary> {
         // A buffer reports a loss only with its next record, so the counters may know of more.
         let mut lost = 0;
-        for (event, id, count) in counters.losses() {
+        for (event, id, count) in self.tally.lost_samples(counters) {
             let mut sample_id = SampleId::default();
             sample_id.id = Some(id);
             self.writer.write_event_record(event, &Record::LostSamples(count), &sample_id)?;

@@ -1,12 +1,15 @@
 //! Counts records as they pass, reading no more of them than it must.
 
-use perfdata_format::{AttrFlags, RecordKind, SampleTimes, SampleType};
+use perfdata_format::{AttrFlags, EventKind, RecordKind, SampleTimes, SampleType};
 
 use crate::Plan;
 use crate::bpf_programs::BpfPrograms;
+use crate::counters::Counters;
 use crate::foreign_files::ForeignFiles;
 
 const HEADER_SIZE: usize = 8;
+/// `PERF_COUNT_SW_CPU_CLOCK` and `PERF_COUNT_SW_TASK_CLOCK`.
+const CLOCKS: [u64; 2] = [0, 1];
 
 #[derive(Debug, Default)]
 pub(crate) struct Tally {
@@ -20,6 +23,8 @@ pub(crate) struct Tally {
     tracking_time_offset: Option<usize>,
     /// Where a sample has its time, if every event's has one.
     time_offset: Option<usize>,
+    /// For each event, whether a timer drives it.
+    is_clock: Vec<bool>,
 }
 
 impl Tally {
@@ -34,7 +39,25 @@ impl Tally {
         let tracker = plan.events().find(|event| event.attr.flags.contains(AttrFlags::TASK));
         let tracking_time_offset = (tracker.filter(|_| all_timed))
             .map(|event| 8 + 8 * (event.attr.sample_type & later).iter().count());
-        Self { time_offset: all_timed.then_some(offset), tracking_time_offset, ..Self::default() }
+        let is_clock = (plan.events())
+            .map(|it| it.attr.kind == EventKind::SOFTWARE && CLOCKS.contains(&it.attr.config))
+            .collect();
+        let time_offset = all_timed.then_some(offset);
+        Self { time_offset, tracking_time_offset, is_clock, ..Self::default() }
+    }
+
+    /// The event, ID and count of each counter that has lost samples, after the last drain.
+    ///
+    /// Linux 7.3 adds to a clock's count the periods that passed while its timer was late, as it
+    /// often is in a virtual machine. No sample was taken for those, and no buffer would help.
+    pub(crate) fn lost_samples(&self, counters: &Counters) -> Vec<(usize, u64, u64)> {
+        let had_room = !counters.may_have_overflowed();
+        let (late, lost): (Vec<_>, Vec<_>) =
+            counters.losses().partition(|&(event, ..)| had_room && self.is_clock[event]);
+        if let skipped @ 1.. = late.iter().map(|&(.., count)| count).sum::<u64>() {
+            log::debug!("the kernel's timer was late, and skipped {skipped} sampling periods");
+        }
+        lost
     }
 
     pub(crate) fn add(
@@ -59,9 +82,7 @@ impl Tally {
                 RecordKind::SAMPLE => {
                     self.samples += 1;
                     if let Some(time) = time {
-                        let times =
-                            self.times.get_or_insert(SampleTimes { first: time, last: time });
-                        (times.first, times.last) = (times.first.min(time), times.last.max(time));
+                        SampleTimes::include(&mut self.times, time);
                     }
                 }
                 RecordKind::LOST => self.lost += word(HEADER_SIZE + 8).unwrap_or(0),

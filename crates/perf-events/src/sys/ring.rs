@@ -18,6 +18,8 @@ const TAIL: usize = offset_of!(perf_event_mmap_page, data_tail);
 pub(crate) struct RingMemory {
     mapping: MmapRaw,
     page_size: usize,
+    /// The least free space that the kernel can have found.
+    pub(crate) least_room: u64,
 }
 
 impl RingMemory {
@@ -26,7 +28,8 @@ impl RingMemory {
         let length = pages.is_power_of_two().then(|| (pages + 1).checked_mul(page_size)).flatten();
         let length = length.ok_or(io::ErrorKind::InvalidInput)?;
         // The mapping is writable, which is what tells the kernel to respect `data_tail`.
-        Ok(Self { mapping: MmapOptions::new().len(length).map_raw(event.as_raw_fd())?, page_size })
+        let mapping = MmapOptions::new().len(length).map_raw(event.as_raw_fd())?;
+        Ok(Self { mapping, page_size, least_room: u64::MAX })
     }
 
     fn position<const OFFSET: usize>(&self) -> &AtomicU64 {
@@ -54,7 +57,10 @@ impl RingMemory {
             )
         };
         let result = read(before, after);
-        self.position::<TAIL>().store(head, Ordering::Release);
+        self.position::<TAIL>().store(head, Ordering::SeqCst);
+        // The kernel went on writing against the old tail until that store.
+        let peak = self.position::<HEAD>().load(Ordering::SeqCst).wrapping_sub(tail);
+        self.least_room = self.least_room.min((size as u64).saturating_sub(peak));
         result
     }
 }
