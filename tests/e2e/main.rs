@@ -13,6 +13,7 @@ mod objects;
 mod probe;
 mod reading;
 mod record;
+mod recovery;
 mod stacks;
 mod unwinding;
 mod version;
