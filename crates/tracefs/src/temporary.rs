@@ -51,6 +51,10 @@ impl Owner {
     fn of(process: &str) -> io::Result<Self> {
         let stat = fs::read(format!("/proc/{process}/stat"))?;
         let stat = String::from_utf8_lossy(&stat);
+        if stat.rsplit_once(") ").is_some_and(|(_, rest)| rest.starts_with('Z')) {
+            // It has ended, though its parent has yet to notice.
+            return Err(io::ErrorKind::NotFound.into());
+        }
         // The second field is a name, which may hold anything. The start is the 22nd.
         let numbers = || {
             let started = stat.rsplit_once(") ")?.1.split(' ').nth(19)?;
@@ -93,5 +97,18 @@ mod tests {
         assert!(!us.has_ended());
         assert!(Owner { started: us.started + 1, ..us }.has_ended());
         assert!(Owner { pid: u64::MAX, ..us }.has_ended());
+    }
+
+    #[test]
+    fn a_killed_owner_has_ended_before_it_is_waited_for() {
+        let mut child = process::Command::new("sleep").arg("60").spawn().unwrap();
+        let owner = Owner::of(&child.id().to_string()).unwrap();
+        child.kill().unwrap();
+        let has_ended = (0..3000).any(|_| {
+            std::thread::sleep(std::time::Duration::from_millis(10));
+            owner.has_ended()
+        });
+        child.wait().unwrap();
+        assert!(has_ended);
     }
 }
