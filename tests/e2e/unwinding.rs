@@ -100,7 +100,7 @@ fn cut_stacks_are_counted_by_their_reason() {
     let commonest_reason = || {
         let log = scratch.perf_cli("script -v -F ip").succeeds().stderr;
         let counts = log.lines().filter_map(|line| {
-            let (before, reason) = line.split_once(" stacks are cut short: ")?;
+            let (before, reason) = line.split_once("% of stacks are cut short: ")?;
             Some((before.rsplit(' ').next()?.parse::<u64>().ok()?, reason.to_owned()))
         });
         counts.max().unwrap_or_else(|| panic!("{log}")).1

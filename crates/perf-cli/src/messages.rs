@@ -3,6 +3,7 @@
 use std::io::{self, Write};
 
 use log::{Level, LevelFilter, Log, Metadata, Record};
+use perf_session::Health;
 
 struct StandardError;
 
@@ -20,6 +21,13 @@ pub(crate) fn set_verbosity(verbose: u8, quiet: bool) {
         1 => LevelFilter::Debug,
         _ => LevelFilter::Trace,
     });
+}
+
+/// The note on how good the data is, which is nothing when all is well.
+pub(crate) fn note_health(health: &Health) {
+    for finding in health.findings().iter().filter(|finding| finding.is_notable) {
+        log::warn!("{finding}");
+    }
 }
 
 impl Log for StandardError {

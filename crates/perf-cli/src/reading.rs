@@ -1,6 +1,7 @@
 //! The flags that every view of a recording takes: which samples, and where names come from.
 
 use std::fs;
+use std::io::{self, IsTerminal};
 use std::num::NonZeroUsize;
 use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
@@ -8,7 +9,7 @@ use std::path::PathBuf;
 use anyhow::{Context, ensure};
 use clap::{ArgAction, Args};
 use perf_events::CpuList;
-use perf_session::{Options, Recording, StackEnd, TimeRanges};
+use perf_session::{Options, Recording, Scrutiny, TimeRanges};
 use perfdata_format::FeatureId;
 
 use crate::arguments::GlobalFlags;
@@ -82,7 +83,7 @@ pub(crate) struct ReadingFlags {
     /// How many threads to use [default: one for each CPU]
     #[arg(long, value_name = "N")]
     jobs: Option<NonZeroUsize>,
-    /// Say more about what is done, such as where names are looked for
+    /// Say more about what is done, such as where names are looked for and how good the data is
     #[arg(short, long, action = ArgAction::Count)]
     pub(crate) verbose: u8,
 }
@@ -96,6 +97,9 @@ impl ReadingFlags {
         );
         let mut options = Options::default();
         options.jobs = self.jobs;
+        if self.notes_health() {
+            options.scrutiny = Scrutiny::Shown;
+        }
         options.dlfilters = self.dlfilters.0.clone();
 
         let selection = &mut options.selection;
@@ -132,11 +136,7 @@ impl ReadingFlags {
     }
 
     /// Writes the header if it was asked for, and says whether the samples are wanted too.
-    pub(crate) fn begin(
-        &self,
-        recording: &Recording,
-        out: impl std::io::Write,
-    ) -> anyhow::Result<bool> {
+    pub(crate) fn begin(&self, recording: &Recording, out: impl io::Write) -> anyhow::Result<bool> {
         if self.header || self.header_only || self.show_info {
             perf_script::write_header(recording, self.show_info, out)?;
         }
@@ -154,18 +154,15 @@ impl ReadingFlags {
         Ok(true)
     }
 
-    /// Says what the output left out.
+    /// Tools that read our output may expect silence, and a person at a terminal does not.
+    fn notes_health(&self) -> bool {
+        log::log_enabled!(log::Level::Warn) && (self.verbose > 0 || io::stderr().is_terminal())
+    }
+
+    /// Says how good the data is, and what the output left out. Every view ends with this.
     pub(crate) fn end(&self, recording: &Recording, summary: &perf_session::Summary) {
-        for (end, count) in &summary.cut_stacks {
-            let reason = match end {
-                StackEnd::CopyTooSmall => {
-                    "the copy of the stack was too small; record with --call-graph dwarf,65528"
-                }
-                StackEnd::NoUnwindTable => "their code has no unwind table",
-                StackEnd::BinaryMissing => "a binary is missing or of another build; try --symfs",
-                _ => "an unwind table or the stack itself is damaged",
-            };
-            log::debug!("{count} stacks are cut short: {reason}");
+        if self.notes_health() {
+            messages::note_health(&summary.health);
         }
         let has_trace = recording.metadata.feature_ids().contains(&FeatureId::AUXTRACE)
             || summary.record_counts().contains_key(&perfdata_format::RecordKind::AUXTRACE_INFO);

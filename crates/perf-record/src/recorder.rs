@@ -57,6 +57,8 @@ pub struct Summary {
     pub samples: u64,
     /// The records that found their buffer full.
     pub lost: u64,
+    /// How often the kernel paused an event for sampling too fast.
+    pub throttles: u64,
     /// How often there was something to write.
     pub rounds: u64,
     /// Bytes of the kernel's records, after any unwinding and before any compression.
@@ -306,6 +308,7 @@ impl Sink {
             ending,
             samples: self.tally.samples,
             lost: lost.max(self.tally.lost),
+            throttles: self.tally.throttles,
             rounds: self.rounds,
             bytes_read: self.tally.bytes,
             bytes_written,

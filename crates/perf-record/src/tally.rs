@@ -16,6 +16,7 @@ pub(crate) struct Tally {
     pub(crate) bytes: u64,
     pub(crate) samples: u64,
     pub(crate) lost: u64,
+    pub(crate) throttles: u64,
     pub(crate) times: Option<SampleTimes>,
     /// The time of the newest record of any kind.
     pub(crate) latest: Option<u64>,
@@ -87,6 +88,7 @@ impl Tally {
                 }
                 RecordKind::LOST => self.lost += word(HEADER_SIZE + 8).unwrap_or(0),
                 RecordKind::MMAP2 => _ = files.note_record(record),
+                RecordKind::THROTTLE => self.throttles += 1,
                 RecordKind::BPF_EVENT => programs.note_record(record),
                 _ => {}
             }

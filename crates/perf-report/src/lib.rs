@@ -33,8 +33,10 @@
 
 mod build_ids;
 mod flat;
+mod health;
 mod statistics;
 
 pub use build_ids::write_build_ids;
 pub use flat::{FlatOptions, SortKey, UnknownSortKey, write_flat};
+pub use health::{HealthFormat, write_health};
 pub use statistics::write_statistics;

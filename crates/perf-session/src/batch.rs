@@ -6,6 +6,7 @@ use std::mem;
 use perfdata_format::{Block, RawRecord, Record};
 
 use crate::dlfilter::Ahead;
+use crate::health::Examiner;
 use crate::machine::Context;
 use crate::selection::Filter;
 use crate::unwinding::{Unwinding, UserStack};
@@ -98,7 +99,7 @@ impl Batch {
         &mut self,
         recording: &Recording,
         filter: &Filter,
-        unwinding: &Unwinding,
+        (unwinding, examiner): (&Unwinding, &mut Examiner),
         worker: &mut W,
         output: &mut W::Output,
         mut damaged: impl FnMut(perfdata_format::Error),
@@ -126,10 +127,13 @@ impl Batch {
             {
                 continue;
             }
-            let shown = self.with_sample(item, recording, unwinding, |sample| match fate {
-                Some(Fate::Kept) => worker.sample(sample, output),
-                None if filter.keeps(sample) => worker.sample(sample, output),
-                _ => worker.filtered_sample(sample),
+            let shown = self.with_sample(item, recording, unwinding, |sample| {
+                if fate.map_or_else(|| filter.keeps(sample), |fate| fate == Fate::Kept) {
+                    worker.sample(sample, output);
+                    examiner.sample(sample);
+                } else {
+                    worker.filtered_sample(sample);
+                }
             });
             if let Some(Err(error)) = shown {
                 damaged(error);

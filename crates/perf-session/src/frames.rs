@@ -10,7 +10,7 @@ const CONTEXT_HYPERVISOR: u64 = -32i64 as u64;
 const CONTEXT_KERNEL: u64 = -128i64 as u64;
 const CONTEXT_USER: u64 = -512i64 as u64;
 pub(crate) const CONTEXT_USER_DEFERRED: u64 = -640i64 as u64;
-const LOWEST_MARK: u64 = -4095i64 as u64;
+pub(crate) const LOWEST_MARK: u64 = -4095i64 as u64;
 
 /// Addresses at which nothing can be mapped, and which lie below the marks, so that perf shows one
 /// as an unknown frame. They are part of our file format.

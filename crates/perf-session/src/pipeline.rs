@@ -13,10 +13,11 @@ use std::{io, thread};
 use self::screening::Stages;
 use crate::batch::Batch;
 use crate::dlfilter::Chain;
+use crate::health::Examiner;
 use crate::selection::Filter;
 use crate::sequencer::Sequencer;
 use crate::unwinding::Unwinding;
-use crate::{Error, Recording, Sample, SideRecord, StackEnd, Summary};
+use crate::{Error, Recording, Sample, Scrutiny, SideRecord, Summary};
 
 /// One thread's share of a view. It sees runs of consecutive samples, but not every run.
 pub trait Worker: Send {
@@ -54,6 +55,7 @@ impl Worker for () {
 pub(crate) struct Pipeline<'s, O, C> {
     recording: &'s Recording,
     filter: &'s Filter,
+    scrutiny: Scrutiny,
     sequencer: Mutex<Sequencer<'s>>,
     commit: Mutex<C>,
     state: Mutex<State<O>>,
@@ -71,13 +73,14 @@ struct State<O> {
     is_stopped: bool,
     failure: Option<io::Error>,
     damage: Vec<perfdata_format::Error>,
-    cut_stacks: BTreeMap<StackEnd, u64>,
+    examined: Examiner,
 }
 
 impl<'s, O: Default + Send, C: FnMut(&mut O) -> io::Result<()> + Send> Pipeline<'s, O, C> {
     pub(crate) fn new(
         recording: &'s Recording,
         filter: &'s Filter,
+        scrutiny: Scrutiny,
         sequencer: Sequencer<'s>,
         commit: C,
     ) -> Self {
@@ -89,11 +92,12 @@ impl<'s, O: Default + Send, C: FnMut(&mut O) -> io::Result<()> + Send> Pipeline<
             is_stopped: false,
             failure: None,
             damage: Vec::new(),
-            cut_stacks: BTreeMap::new(),
+            examined: Examiner::default(),
         };
         Self {
             recording,
             filter,
+            scrutiny,
             sequencer: Mutex::new(sequencer),
             commit: Mutex::new(commit),
             state: Mutex::new(state),
@@ -143,19 +147,19 @@ impl<'s, O: Default + Send, C: FnMut(&mut O) -> io::Result<()> + Send> Pipeline<
         let (mut summary, ending) =
             self.sequencer.into_inner().unwrap_or_else(PoisonError::into_inner).finish();
         ending?;
-        summary.cut_stacks = state.cut_stacks;
+        summary.settle_health(state.examined.finish());
         state.damage.into_iter().for_each(|error| summary.note_damage(error));
         Ok(summary)
     }
 
     fn work(&self, worker: &mut impl Worker<Output = O>) {
         let _stop = self.stop_on_leaving();
-        let (mut batch, mut unwinding) = (Batch::default(), Unwinding::default());
+        let (mut batch, unwinding) = (Batch::default(), Unwinding::default());
         while let Some(output) = self.spare_output() {
             if !lock(&self.sequencer).fill(&mut batch) {
                 break;
             }
-            self.deliver(&mut batch, &mut unwinding, worker, output);
+            self.deliver(&mut batch, &unwinding, worker, output);
         }
     }
 
@@ -170,15 +174,21 @@ impl<'s, O: Default + Send, C: FnMut(&mut O) -> io::Result<()> + Send> Pipeline<
     fn deliver(
         &self,
         batch: &mut Batch,
-        unwinding: &mut Unwinding,
+        unwinding: &Unwinding,
         worker: &mut impl Worker<Output = O>,
         mut output: O,
     ) {
-        batch.deliver(self.recording, self.filter, unwinding, worker, &mut output, |error| {
-            lock(&self.state).damage.push(error)
-        });
-        for (end, count) in unwinding.take_cuts() {
-            *lock(&self.state).cut_stacks.entry(end).or_default() += count;
+        let mut examiner = Examiner::new(self.scrutiny, batch.number);
+        batch.deliver(
+            self.recording,
+            self.filter,
+            (unwinding, &mut examiner),
+            worker,
+            &mut output,
+            |error| lock(&self.state).damage.push(error),
+        );
+        if self.scrutiny != Scrutiny::Losses {
+            lock(&self.state).examined.merge(examiner);
         }
         if let Err(error) = self.hand_in(batch.number, output) {
             let mut state = lock(&self.state);

@@ -1,6 +1,7 @@
 //! What a worker is shown: a sample or another record, in the state that the machine was in.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use perfdata_format::{CpuMode, RawRecord, Record, SampleId, Words};
 use symbolizer::{RuntimeAddr, SourceFrame, StackEnd, Symbol};
@@ -145,6 +146,11 @@ impl<'a> Sample<'a> {
         self.user_stack.get(self.fields, &self.context.user).1
     }
 
+    /// Whether its frames have been asked for.
+    pub(crate) fn was_unwound(&self) -> bool {
+        self.user_stack.is_known()
+    }
+
     /// Appends a tracepoint's fields as its `print fmt` shows them, and says whether it is one.
     #[inline]
     pub fn write_trace(&self, out: &mut Vec<u8>) -> bool {
@@ -260,6 +266,10 @@ impl<'a> Location<'a> {
                 .link_address(self.mapping.placement(), RuntimeAddr(self.frame.address))?
                 .0,
         )
+    }
+
+    pub(crate) fn shared_dso(&self) -> &'a Arc<Dso> {
+        &self.mapping.dso
     }
 
     pub(crate) fn source_line(&self) -> Option<(PathBuf, u32)> {

@@ -12,7 +12,9 @@ use crate::pipeline::Pipeline;
 use crate::selection::Filter;
 use crate::sequencer::Sequencer;
 use crate::summary::warn_of_shortfall;
-use crate::{Dlfilter, Error, RecordSource, Recording, Selection, Summary, TimeRanges, Worker};
+use crate::{
+    Dlfilter, Error, RecordSource, Recording, Scrutiny, Selection, Summary, TimeRanges, Worker,
+};
 
 /// How to read a recording.
 #[derive(Clone, Debug, Default)]
@@ -33,6 +35,8 @@ pub struct Options {
     /// Shows each sample record exactly once, for a view that writes a recording: a guest's too, and
     /// one with a group's counters only for the event that took it.
     pub verbatim_samples: bool,
+    /// How closely to look at stacks and frames, for [`Summary::health`].
+    pub scrutiny: Scrutiny,
 }
 
 /// A recording that is ready for one pass.
@@ -95,8 +99,8 @@ impl Session {
         let mut chain = (!options.dlfilters.is_empty()).then(start).transpose()?;
         let has_warned = source.shortfall().is_some();
         let sequencer = Sequencer::new(source, &recording, &filter, &options);
-        let summary =
-            Pipeline::new(&recording, &filter, sequencer, commit).run(&mut workers, chain.as_mut());
+        let summary = Pipeline::new(&recording, &filter, options.scrutiny, sequencer, commit)
+            .run(&mut workers, chain.as_mut());
         let stopped = chain.map_or(Ok(()), Chain::stop);
         let summary = summary?;
         stopped?;

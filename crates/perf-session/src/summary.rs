@@ -3,7 +3,8 @@
 use std::collections::BTreeMap;
 
 use perfdata_format::{BuildIdEntry, RawRecord, RecordKind, Shortfall};
-use symbolizer::StackEnd;
+
+use crate::Health;
 
 /// Counts of everything that was read, whether or not it was selected.
 #[derive(Debug)]
@@ -13,8 +14,8 @@ pub struct Summary {
     pub events: Vec<EventSummary>,
     /// Records that the kernel dropped because a buffer was full.
     pub lost_records: u64,
-    /// Of the stacks that the view asked for, how many were cut short for each reason.
-    pub cut_stacks: BTreeMap<StackEnd, u64>,
+    /// How good the data is, as closely as [`Options::scrutiny`](crate::Options) asked.
+    pub health: Health,
     /// The build IDs that came as records, and so are not in the header.
     pub build_ids: Vec<BuildIdEntry>,
     pub(crate) guest_samples: u64,
@@ -50,11 +51,35 @@ impl Summary {
         self.other_records.clone().into_iter().chain(samples).collect()
     }
 
+    /// Whether the recording was finished, and is all there.
+    pub fn is_whole(&self) -> bool {
+        self.shortfall.is_none()
+    }
+
+    /// How many records could not be understood, and were passed over.
+    pub fn damaged_records(&self) -> u64 {
+        self.damage.as_ref().map_or(0, |damage| damage.0)
+    }
+
+    /// Completes an account of stacks and frames with what the records themselves say.
+    pub(crate) fn settle_health(&mut self, examined: Health) {
+        let sum = |count: fn(&EventSummary) -> u64| {
+            self.events.iter().map(count).fold(0, u64::saturating_add)
+        };
+        self.health = Health {
+            samples: sum(|event| event.samples),
+            // A recorder ends by stating again, for each event, the losses that its buffers told of.
+            lost: self.lost_records.max(sum(|event| event.lost_samples)),
+            throttles: self.other_records.get(&RecordKind::THROTTLE).copied().unwrap_or(0),
+            ..examined
+        };
+    }
+
     pub(crate) fn new(event_count: usize) -> Self {
         Self {
             events: vec![EventSummary::default(); event_count],
             lost_records: 0,
-            cut_stacks: BTreeMap::new(),
+            health: Health::default(),
             build_ids: Vec::new(),
             guest_samples: 0,
             unattributed_samples: 0,

@@ -1,7 +1,6 @@
 //! Unwinds the stacks that samples hold a copy of, when a view asks for their frames.
 
 use std::cell::{OnceCell, RefCell};
-use std::collections::BTreeMap;
 use std::fmt;
 
 use perfdata_format::{ByteOrder, Metadata, Sample};
@@ -12,12 +11,11 @@ use crate::machine::AddressSpace;
 /// `PERF_SAMPLE_REGS_ABI_32`.
 const ABI_32: u64 = 1;
 
-/// One thread's unwinder, and how the stacks that it has seen ended.
+/// One thread's unwinder.
 #[derive(Default)]
 pub(crate) struct Unwinding {
     /// Made at the first stack; `None` inside for an architecture that cannot be unwound.
     unwinder: OnceCell<Option<RefCell<Unwinder>>>,
-    ends: RefCell<BTreeMap<StackEnd, u64>>,
 }
 
 /// The user part of one sample's stack, worked out at most once.
@@ -32,14 +30,13 @@ impl Unwinding {
     pub(crate) fn stack<'a>(&'a self, metadata: &'a Metadata) -> UserStack<'a> {
         UserStack { unwinding: self, metadata, result: OnceCell::new() }
     }
-
-    /// How many stacks were cut for each reason, since the last call.
-    pub(crate) fn take_cuts(&mut self) -> BTreeMap<StackEnd, u64> {
-        std::mem::take(self.ends.get_mut())
-    }
 }
 
 impl UserStack<'_> {
+    pub(crate) fn is_known(&self) -> bool {
+        self.result.get().is_some()
+    }
+
     #[inline]
     pub(crate) fn get(
         &self,
@@ -53,9 +50,6 @@ impl UserStack<'_> {
                 .unwind(sample, space, &mut frames)
                 .or_else(marked)
                 .unwrap_or(StackEnd::Complete);
-            if end != StackEnd::Complete {
-                *self.unwinding.ends.borrow_mut().entry(end).or_default() += 1;
-            }
             (frames, end)
         })
     }

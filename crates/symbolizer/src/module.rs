@@ -217,6 +217,16 @@ impl Module {
         }
     }
 
+    /// What it is.
+    pub fn origin(&self) -> &Origin {
+        &self.origin
+    }
+
+    /// Whether anything has been asked that needs its files, so that to ask more reads nothing new.
+    pub fn was_consulted(&self) -> bool {
+        self.logged.is_completed()
+    }
+
     /// The file that the names came from.
     pub fn symbol_source(&self) -> Option<&Path> {
         self.loaded().ok()?.source.as_deref()

@@ -2,6 +2,7 @@
 
 mod events;
 mod flags;
+mod health;
 mod interrupts;
 
 use std::io::{self, Write};
@@ -42,6 +43,7 @@ impl Flags {
         interrupts.stop_catching();
         if let Ok(summary) = &outcome {
             report(summary, &destination, is_compressed);
+            health::note(summary, &destination, global);
         }
 
         let status = workload.as_mut().map(|workload| {
@@ -86,12 +88,6 @@ fn report(summary: &Summary, destination: &Destination, is_compressed: bool) {
         "[ perf record: Captured and wrote {written:.3} MB {destination} ({} samples){compression} ]",
         summary.samples
     );
-    if summary.lost > 0 {
-        log::warn!(
-            "{} records were lost to full buffers; enlarge them with -m, or sample less often",
-            summary.lost
-        );
-    }
 }
 
 /// The loader knows nothing of our flags.

@@ -3,7 +3,7 @@
 use std::io::{BufWriter, Write};
 
 use clap::Args;
-use perf_report::{FlatOptions, SortKey};
+use perf_report::{FlatOptions, HealthFormat, SortKey};
 
 use crate::arguments::GlobalFlags;
 use crate::input::{InputFlags, standard_output};
@@ -41,6 +41,12 @@ pub(crate) struct Flags {
     /// Count the records of each type, in place of the table
     #[arg(long)]
     stats: bool,
+    /// Say how good the data is and what would mend it, in place of the table
+    #[arg(long, conflicts_with_all = ["stats", "sort", "show_nr_samples", "show_total_period", "percent_limit", "no_group"])]
+    health: bool,
+    /// Write that account as JSON
+    #[arg(long, requires = "health", conflicts_with_all = ["stats", "header", "header_only", "show_info"])]
+    json: bool,
     /// Leave out the comment lines and warnings
     #[arg(short, long)]
     quiet: bool,
@@ -61,6 +67,12 @@ impl Flags {
             }
             if self.stats {
                 return Ok(perf_report::write_statistics(session, &mut out)?);
+            }
+            if self.health {
+                out.flush()?;
+                let format = if self.json { HealthFormat::Json } else { HealthFormat::Text };
+                perf_report::write_health(session, format, &mut out)?;
+                return Ok(());
             }
             if !self.reading.header && !self.quiet {
                 writeln!(out, "{HEADER_HINT}")?;

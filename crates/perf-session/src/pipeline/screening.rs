@@ -37,7 +37,7 @@ impl<O: Default + Send, C: FnMut(&mut O) -> io::Result<()> + Send> Pipeline<'_, 
         may_read: bool,
     ) {
         let _stop = self.stop_on_leaving();
-        let mut unwinding = Unwinding::default();
+        let unwinding = Unwinding::default();
         while let Some(task) = self.next_task(chain.is_some(), may_read) {
             match task {
                 Task::Prepare(mut batch, output) => {
@@ -60,7 +60,7 @@ impl<O: Default + Send, C: FnMut(&mut O) -> io::Result<()> + Send> Pipeline<'_, 
                     stages.screened.push_back((batch, output));
                 }
                 Task::Deliver(mut batch, output) => {
-                    self.deliver(&mut batch, &mut unwinding, worker, output);
+                    self.deliver(&mut batch, &unwinding, worker, output);
                     lock(&self.state).stages.empty.push(batch);
                 }
             }

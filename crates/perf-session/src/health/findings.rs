@@ -1,0 +1,222 @@
+//! Puts an account in words, with the flag or package that mends each fault.
+
+use std::fmt;
+
+use super::{CutCause, CutStacks, Health, UnknownCause, UnknownFrames};
+
+/// The kernel copies no more of a stack.
+const LARGEST_COPY: u32 = 65_528;
+/// Every profile has a few cut stacks and unknown frames, as while a program is loaded. They are
+/// notable from this percentage in all, and then the few largest causes are, unless they are tiny.
+const NOTABLE_PERCENT: u64 = 5;
+const NOTABLE_CAUSES: usize = 3;
+const FEWEST_NOTABLE: u64 = 10;
+
+const BRING_FILE: &str = "put the recorded build under a folder, and name that with --symfs";
+const USE_FRAME_POINTERS: &str = "build with -fno-omit-frame-pointer and record with -g";
+
+/// One fault of a recording. It displays as a line.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Finding {
+    /// A name for its kind that programs can rely on, such as `lost` or `stripped`.
+    pub code: &'static str,
+    /// How many records, pauses, stacks or frames it is about.
+    pub count: u64,
+    /// The file at fault, if any.
+    pub binary: Option<String>,
+    /// What is wrong.
+    pub problem: String,
+    /// What mends it.
+    pub remedy: String,
+    /// Whether it belongs in a short note. When all is well, none does.
+    pub is_notable: bool,
+}
+
+impl fmt::Display for Finding {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}; {}", self.problem, self.remedy)
+    }
+}
+
+impl Finding {
+    fn new(code: &'static str, count: u64, problem: String, remedy: impl Into<String>) -> Self {
+        Self { code, count, binary: None, problem, remedy: remedy.into(), is_notable: true }
+    }
+}
+
+impl Health {
+    /// Every fault: losses, throttling, cut stacks, then unknown frames.
+    pub fn findings(&self) -> Vec<Finding> {
+        let Self { lost, throttles, .. } = *self;
+        let mut findings = Vec::new();
+        if lost > 0 {
+            let share = percent(lost, lost.saturating_add(self.samples));
+            let problem = format!("{lost} records were lost ({share})");
+            let remedy = "record with larger buffers (-m), or sample less often (-F, -c)";
+            findings.push(Finding::new("lost", lost, problem, remedy));
+        }
+        if throttles > 0 {
+            let problem = format!("the kernel throttled sampling {throttles} times, leaving gaps");
+            let remedy = "sample less often (-F, -c), or raise kernel.perf_event_max_sample_rate";
+            findings.push(Finding::new("throttled", throttles, problem, remedy));
+        }
+        let cut = self.cut_stacks.iter().map(|cut| cut.finding(self.stacks));
+        findings.extend(graded(cut.collect(), self.stacks));
+        let unknown = self.unknown_frames.iter().map(|unknown| unknown.finding(self.frames));
+        findings.extend(graded(unknown.collect(), self.frames));
+        findings
+    }
+}
+
+fn graded(mut findings: Vec<Finding>, total: u64) -> Vec<Finding> {
+    let reaches = |count: u64, percent| count.saturating_mul(100) >= total.saturating_mul(percent);
+    let sum = findings.iter().map(|finding| finding.count).sum();
+    let matters = sum >= FEWEST_NOTABLE && reaches(sum, NOTABLE_PERCENT);
+    for (rank, finding) in findings.iter_mut().enumerate() {
+        finding.is_notable =
+            matters && (rank == 0 || rank < NOTABLE_CAUSES && reaches(finding.count, 1));
+    }
+    findings
+}
+
+fn percent(count: u64, total: u64) -> String {
+    match 100.0 * count as f64 / total as f64 {
+        ..1.0 => "under 1%".into(),
+        share => format!("{share:.0}%"),
+    }
+}
+
+impl CutStacks {
+    fn finding(&self, stacks: u64) -> Finding {
+        let binary = self.binary.as_deref().unwrap_or("their last frame's code");
+        let (code, reason, remedy) = match self.cause {
+            CutCause::CopyTooSmall { bytes } => (
+                "copy_too_small",
+                "the copy of the stack was too small".into(),
+                match bytes {
+                    Some(LARGEST_COPY..) => format!("none is larger, so {USE_FRAME_POINTERS}"),
+                    Some(_) => format!("record with --call-graph dwarf,{LARGEST_COPY}"),
+                    None => format!(
+                        "record with --call-graph unwind,{LARGEST_COPY}, or {USE_FRAME_POINTERS}"
+                    ),
+                },
+            ),
+            CutCause::DepthLimit { frames } => (
+                "depth_limit",
+                format!("they reach the limit of {frames} frames"),
+                "record with --call-graph unwind, or raise kernel.perf_event_max_stack and any \
+                 limit that was given"
+                    .into(),
+            ),
+            CutCause::NoUnwindTable => (
+                "no_unwind_table",
+                format!("{binary} has no unwind table"),
+                "build it with -fasynchronous-unwind-tables or -fno-omit-frame-pointer".into(),
+            ),
+            CutCause::BinaryMissing => (
+                "binary_missing",
+                format!("{binary} is missing or of another build"),
+                BRING_FILE.into(),
+            ),
+            CutCause::Damaged => (
+                "damaged_stack",
+                "an unwind table or the stack itself is damaged".into(),
+                USE_FRAME_POINTERS.into(),
+            ),
+        };
+        let problem = format!("{} of stacks are cut short: {reason}", percent(self.count, stacks));
+        Finding { binary: self.binary.clone(), ..Finding::new(code, self.count, problem, remedy) }
+    }
+}
+
+impl UnknownFrames {
+    fn finding(&self, frames: u64) -> Finding {
+        let binary = self.binary.as_deref().unwrap_or("the kernel");
+        let (code, reason, remedy) = match self.cause {
+            UnknownCause::Stripped => {
+                ("stripped", format!("{binary} is stripped"), debug_symbols(binary))
+            }
+            UnknownCause::Missing => ("missing", format!("{binary} was not found"), BRING_FILE),
+            UnknownCause::OtherBuild => {
+                ("other_build", format!("{binary} is not the build that was recorded"), BRING_FILE)
+            }
+            UnknownCause::Unreadable => (
+                "unreadable",
+                format!("{binary} cannot be read"),
+                "check its permissions, or give a sound copy with --symfs",
+            ),
+            UnknownCause::Jit => (
+                "jit",
+                format!("they are JIT code that {binary} does not list"),
+                "run node with --perf-basic-prof, java with -XX:+UnlockDiagnosticVMOptions \
+                 -XX:+DumpPerfMapAtExit, or .NET with DOTNET_PerfMapEnabled=1",
+            ),
+            UnknownCause::Kernel if self.binary.is_none() => (
+                "kernel_unmapped",
+                "they are in kernel code that the recording does not locate".into(),
+                "record with sudo, with kernel.kptr_restrict below 2",
+            ),
+            UnknownCause::Kernel => (
+                "kernel",
+                format!("the symbols of {binary} are hidden or were not found"),
+                "read with sudo on the recorded machine, or give --kallsyms or -k",
+            ),
+            UnknownCause::Unmapped => (
+                "unmapped",
+                "they are in no known code, as when frame pointers are left out".into(),
+                "record with --call-graph unwind, or build with -fno-omit-frame-pointer",
+            ),
+        };
+        let problem = format!("{} of frames have no name: {reason}", percent(self.count, frames));
+        Finding { binary: self.binary.clone(), ..Finding::new(code, self.count, problem, remedy) }
+    }
+}
+
+/// Where the symbols of a stripped file are to be had.
+fn debug_symbols(path: &str) -> &'static str {
+    let starts_with_any =
+        |text: &str, starts: &[&str]| starts.iter().any(|it| text.starts_with(it));
+    let is_packaged = starts_with_any(path, &["/usr/", "/lib", "/bin/", "/sbin/"])
+        && !path.starts_with("/usr/local/");
+    let name = path.rsplit('/').next().unwrap_or(path);
+    if path == "[vdso]" {
+        "install the kernel's debug package (linux-image-RELEASE-dbg or kernel-debuginfo)"
+    } else if !is_packaged {
+        "build it without -s or strip (in Cargo, strip = false), or put its debug file beside it"
+    } else if starts_with_any(name, &["libc.so", "libm.so", "libpthread.so", "ld-linux"]) {
+        "install libc6-dbg (Debian, Ubuntu) or glibc-debuginfo (Fedora), or set DEBUGINFOD_URLS"
+    } else {
+        "install the -dbgsym or -debuginfo package of the one that `dpkg -S` or `rpm -qf` names \
+         for it, or set DEBUGINFOD_URLS"
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn notable(frames: u64, counts: &[u64]) -> Vec<u64> {
+        let unknown = |&count| UnknownFrames { count, cause: UnknownCause::Jit, binary: None };
+        let unknown_frames = counts.iter().map(unknown).collect();
+        let findings = Health { frames, unknown_frames, ..Health::default() }.findings();
+        assert_eq!(findings.len(), counts.len());
+        findings.iter().filter(|it| it.is_notable).map(|it| it.count).collect()
+    }
+
+    #[test]
+    fn a_note_has_the_few_largest_causes_of_a_fault_that_matters() {
+        assert_eq!(notable(1000, &[30, 19]), []);
+        assert_eq!(notable(9, &[9]), []);
+        assert_eq!(notable(1000, &[30, 19, 1]), [30, 19]);
+        assert_eq!(notable(1000, &[400, 300, 200, 100]), [400, 300, 200]);
+        assert_eq!(notable(1000, &[9; 6]), [9]);
+    }
+
+    #[test]
+    fn the_remedy_for_a_stripped_file_depends_on_whose_it_is() {
+        assert!(debug_symbols("/usr/lib/x86_64-linux-gnu/libc.so.6").contains("libc6-dbg"));
+        assert!(debug_symbols("/usr/bin/gzip").contains("-dbgsym"));
+        assert!(debug_symbols("/usr/local/bin/mine").contains("without -s"));
+    }
+}

@@ -1,0 +1,111 @@
+//! How good a recording's data is: what was lost, which stacks are cut, and what has no name.
+
+mod examiner;
+mod findings;
+mod glance;
+
+pub(crate) use examiner::Examiner;
+pub use findings::Finding;
+
+/// How much of the work of a pass goes into its [`Health`]. Losses are always counted.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Scrutiny {
+    /// None: stacks and frames are not looked at.
+    #[default]
+    Losses,
+    /// Next to none. It covers the stacks that the view asked for, and the files that it read. In
+    /// a long recording the counts are estimates.
+    Shown,
+    /// Some samples are unwound and named, whatever the view does, but not in the kernel, whose
+    /// symbols are slow to read. In a long recording the counts are estimates.
+    Brief,
+    /// Every selected sample is unwound and named, whatever the view does.
+    Whole,
+}
+
+/// The account of one pass. [`findings`](Self::findings) puts it in words, with the remedies.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Health {
+    /// The samples in the recording, selected or not.
+    pub samples: u64,
+    /// The records, mostly samples, that were dropped before they reached it.
+    pub lost: u64,
+    /// How often the kernel paused an event for sampling too fast.
+    pub throttles: u64,
+    /// The call stacks of selected samples.
+    pub stacks: u64,
+    /// Those that lack their outer frames, commonest first.
+    pub cut_stacks: Vec<CutStacks>,
+    /// The frames of selected samples. A sample with no stack has one.
+    pub frames: u64,
+    /// Those with no function's name, commonest first.
+    pub unknown_frames: Vec<UnknownFrames>,
+}
+
+/// Stacks that were cut short in the same way.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct CutStacks {
+    /// How many.
+    pub count: u64,
+    /// Why.
+    pub cause: CutCause,
+    /// The file that they stop in, if that is at fault, in [`printable`](crate::printable) form.
+    pub binary: Option<String>,
+}
+
+/// Why a stack lacks its outer frames.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[non_exhaustive]
+pub enum CutCause {
+    /// It went on beyond what was copied.
+    CopyTooSmall {
+        /// The size of the copy, which is not kept where the recorder did the unwinding.
+        bytes: Option<u32>,
+    },
+    /// It has as many frames as a chain was allowed.
+    DepthLimit {
+        /// That limit.
+        frames: u16,
+    },
+    /// No table describes its last frame's code.
+    NoUnwindTable,
+    /// Its last frame's file was not found, or is another build.
+    BinaryMissing,
+    /// A table or the stack makes no sense.
+    Damaged,
+}
+
+/// Frames in one body of code that have no name.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct UnknownFrames {
+    /// How many.
+    pub count: u64,
+    /// Why.
+    pub cause: UnknownCause,
+    /// What is mapped there, if anything, in [`printable`](crate::printable) form.
+    pub binary: Option<String>,
+}
+
+/// Why a frame has no name.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[non_exhaustive]
+pub enum UnknownCause {
+    /// The file has no symbol there.
+    Stripped,
+    /// The file was not found.
+    Missing,
+    /// The file is not the one that was recorded.
+    OtherBuild,
+    /// The file is damaged, or may not be read.
+    Unreadable,
+    /// The code was made at run time, and no perf map or jitdump names it.
+    Jit,
+    /// The kernel's symbols were not found, or its addresses were hidden.
+    Kernel,
+    /// No code is known to have been at the address.
+    Unmapped,
+}
