@@ -5,9 +5,10 @@ use std::str::FromStr;
 use std::{fs, io};
 
 use perfdata_format::{Attr, AttrFlags, EventKind, ReadFormat, SampleType};
+use rustix::process::{Resource, getrlimit};
 use rustix::thread::CapabilitySet;
 
-use crate::{Counter, CpuList, Refusal, Scope};
+use crate::{Counter, CpuList, OpenError, Refusal, Scope};
 
 const ONLINE_CPUS: &str = "/sys/devices/system/cpu/online";
 const PARANOID: &str = "/proc/sys/kernel/perf_event_paranoid";
@@ -30,6 +31,9 @@ pub struct Host {
     pub privileged: bool,
     /// Whether ring buffers may be of any size, by `CAP_IPC_LOCK` or a paranoid level of -1.
     pub unlimited_buffers: bool,
+    /// Otherwise, the bytes that they may take on each CPU: `kernel.perf_event_mlock_kb`, which the
+    /// user's processes share, and a share of this one's limit on locked memory.
+    pub buffer_allowance: u64,
     /// The later additions to perf_event_open(2) that the kernel has.
     pub features: KernelFeatures,
 }
@@ -67,16 +71,22 @@ impl Host {
     /// Examines the running machine.
     pub fn detect() -> Result<Self, HostError> {
         let capabilities = rustix::thread::capabilities(None).map(|sets| sets.effective);
-        let has = |any| capabilities.is_ok_and(|held| held.intersects(any));
+        let counts = is_in_first_user_namespace();
+        let has = |any| counts && capabilities.is_ok_and(|held| held.intersects(any));
         let paranoid = setting(PARANOID)?;
+        let online_cpus: CpuList = setting(ONLINE_CPUS)?;
+        let shared_kb: u64 = setting("/proc/sys/kernel/perf_event_mlock_kb")?;
+        let own = getrlimit(Resource::Memlock).current.unwrap_or(u64::MAX);
+        let own_share = own / online_cpus.iter().len().max(1) as u64;
         Ok(Self {
-            online_cpus: setting(ONLINE_CPUS)?,
+            online_cpus,
             page_size: rustix::param::page_size(),
             paranoid,
             max_sample_rate: setting("/proc/sys/kernel/perf_event_max_sample_rate")?,
             max_stack: setting("/proc/sys/kernel/perf_event_max_stack")?,
             privileged: has(CapabilitySet::PERFMON | CapabilitySet::SYS_ADMIN),
             unlimited_buffers: has(CapabilitySet::IPC_LOCK) || paranoid < 0,
+            buffer_allowance: own_share.saturating_add(shared_kb.saturating_mul(1024)),
             features: KernelFeatures::probe(),
         })
     }
@@ -87,7 +97,13 @@ impl Host {
     }
 }
 
-fn setting<T>(path: &'static str) -> Result<T, HostError>
+/// The root of any other, as in a rootless container, has capabilities that events take no heed of.
+fn is_in_first_user_namespace() -> bool {
+    let maps_everyone = |map: String| map.split_whitespace().eq(["0", "0", "4294967295"]);
+    fs::read_to_string("/proc/self/uid_map").map_or(true, maps_everyone)
+}
+
+pub(crate) fn setting<T>(path: &'static str) -> Result<T, HostError>
 where
     T: FromStr<Err: std::error::Error + Send + Sync + 'static>,
 {
@@ -123,13 +139,16 @@ impl KernelFeatures {
     }
 }
 
-/// Tries a setting on a disabled event of the calling thread that counts nothing.
 fn understands(set: impl FnOnce(&mut Attr)) -> bool {
+    !try_event(set).is_err_and(|error| error.refusal() == Refusal::Invalid)
+}
+
+/// Tries a setting on a disabled event of the calling thread that counts nothing.
+pub(crate) fn try_event(set: impl FnOnce(&mut Attr)) -> Result<Counter, OpenError> {
     let mut attr = Attr::default();
     attr.kind = EventKind::SOFTWARE;
     attr.config = perf_event_open_sys::bindings::PERF_COUNT_SW_DUMMY.into();
     attr.flags = AttrFlags::DISABLED | AttrFlags::EXCLUDE_KERNEL | AttrFlags::EXCLUDE_HV;
     set(&mut attr);
-    let opened = Counter::open(&attr, Scope::Thread { tid: 0, cpu: None }, None);
-    !opened.is_err_and(|error| error.refusal() == Refusal::Invalid)
+    Counter::open(&attr, Scope::Thread { tid: 0, cpu: None }, None)
 }

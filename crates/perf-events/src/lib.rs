@@ -25,6 +25,7 @@
 mod cgroup;
 mod counter;
 mod cpu_list;
+mod doctor;
 mod host;
 mod open_error;
 mod pmu;
@@ -37,6 +38,7 @@ mod workload;
 pub use cgroup::{Cgroup, CgroupError};
 pub use counter::{Counter, Reading, Scope};
 pub use cpu_list::{CpuList, CpuListError};
+pub use doctor::{Check, Diagnosis, Verdict};
 pub use host::{Host, HostError, KernelFeatures};
 pub use open_error::{OpenError, Refusal};
 pub use pmu::{Pmu, TermFormat};

@@ -15,8 +15,8 @@ use crate::refusal::{self, Place};
 use crate::sample_filter::SampleFilters;
 use crate::{Error, Plan};
 
-/// Below this, a sample with a stack copy would not fit.
-const FEWEST_PAGES: usize = 32;
+/// Room for a sample, besides its copy of the stack.
+const SAMPLE_ROOM: usize = 4 << 10;
 
 #[derive(Debug)]
 pub(crate) struct Counters {
@@ -92,7 +92,9 @@ impl Counters {
             .for_each(|it| it.writers.retain(|&writer| !is_output[all[writer].event]));
         notes.sort();
         notes.dedup();
-        notes.iter().for_each(|note| log::warn!("{note}"));
+        if !notes.is_empty() {
+            log::warn!("{}", notes.join("; "));
+        }
         Ok(Self { all, buffers, _uprobe_holds })
     }
 
@@ -235,11 +237,13 @@ fn map_buffers(
     notes: &mut Vec<String>,
 ) -> Result<Vec<Buffer>, Error> {
     let wanted = plan.buffer_pages;
+    let copy = plan.events().map(|event| event.attr.sample_stack_user).max().unwrap_or(0);
+    let fewest = (SAMPLE_ROOM + copy as usize).div_ceil(plan.host.page_size);
     let buffers = loop {
         let pages = plan.buffer_pages;
         match map_rings(all, pages) {
             Ok(buffers) => break buffers,
-            Err(_) if plan.options.buffer_size.is_none() && pages > FEWEST_PAGES => {
+            Err(_) if plan.options.buffer_size.is_none() && pages / 2 >= fewest => {
                 plan.buffer_pages /= 2
             }
             Err(cause) => return Err(Error::Buffer { pages, cause }),

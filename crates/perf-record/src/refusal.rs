@@ -37,8 +37,8 @@ pub(crate) fn relax(
         Permission if !flags.intersects(EXCLUSIONS) => {
             event.restrict_to_user_space();
             notes.push(format!(
-                "recording user space only, as kernel.perf_event_paranoid is {}; use sudo to see \
-                 the kernel too",
+                "recording user space only, as kernel.perf_event_paranoid is {} (sudo shows the \
+                 kernel too)",
                 plan.host.paranoid
             ));
         }
@@ -149,7 +149,8 @@ fn permission_advice(host: &Host, event: &Event) -> String {
     } else {
         format!(
             "with kernel.perf_event_paranoid at {paranoid}, only your own processes and ordinary \
-             events may be recorded; use sudo, or in a container add CAP_PERFMON"
+             events may be recorded; use sudo, or in a container add CAP_PERFMON (`perf-cli \
+             doctor` shows what is allowed)"
         )
     }
 }

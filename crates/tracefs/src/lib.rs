@@ -15,6 +15,7 @@
 //! Probes are added by a [`ProbePlan`], or for one run by [`Tracefs::add_temporary_probes`], and
 //! are owned by [`Probes`]. `probe-resolver` finds their places.
 
+mod access;
 mod definition;
 mod error;
 mod line;
@@ -24,6 +25,7 @@ mod probes;
 mod temporary;
 mod tracepoint;
 
+pub use access::Access;
 pub use definition::{ProbeDefinition, ProbeKind, ProbePlace};
 pub use error::Error;
 pub use mount::Tracefs;

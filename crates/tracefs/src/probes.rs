@@ -6,8 +6,8 @@ use std::io::{self, Write};
 use crate::line::{self, Line};
 use crate::{Error, ProbeDefinition, ProbePlace, Tracefs, Tracepoint};
 
-const KPROBES: &str = "kprobe_events";
-const UPROBES: &str = "uprobe_events";
+pub(crate) const KPROBES: &str = "kprobe_events";
+pub(crate) const UPROBES: &str = "uprobe_events";
 
 /// What the kernel's probes can do.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -3,6 +3,7 @@
 mod bpf;
 mod buildid_list;
 mod check;
+mod doctor;
 mod evlist;
 mod list;
 mod probe;
@@ -39,6 +40,8 @@ pub(crate) enum Command {
     List(list::Flags),
     /// Add, list and remove probes on functions, lines and markers
     Probe(Box<probe::Flags>),
+    /// Show what this machine and user can record, and the command that mends each lack
+    Doctor,
     /// Tell whether this build has some of perf's optional features
     Check(check::Flags),
     /// Show the version
@@ -57,6 +60,7 @@ impl Command {
             Self::Bpf(flags) => flags.run()?,
             Self::List(flags) => flags.run()?,
             Self::Probe(flags) => flags.run()?,
+            Self::Doctor => return doctor::run(),
             Self::Check(flags) => return Ok(flags.run()),
             Self::Version(flags) => flags.run()?,
         }

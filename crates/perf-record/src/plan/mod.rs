@@ -143,13 +143,19 @@ impl Plan {
                 || !event.attr.flags.contains(AttrFlags::FREQ)
         };
         let mut asked = self.groups.iter().filter(|it| !it.is_tracker).flat_map(|it| &it.events);
-        let may_be_large = self.host.unlimited_buffers && !self.options.per_thread;
         let bytes = match self.options.buffer_size {
             Some(BufferSize::Pages(pages)) => pages.saturating_mul(page_size),
             Some(BufferSize::Bytes(bytes)) => bytes,
-            None if may_be_large && asked.any(is_heavy) => {
+            None if !self.options.per_thread && asked.any(is_heavy) => {
                 let cpus = self.host.online_cpus.iter().len().next_power_of_two() as u64;
-                (LARGE_BUFFERS_TOTAL / cpus).clamp(SMALL_BUFFER, LARGE_BUFFER)
+                let allowed = match self.host.unlimited_buffers {
+                    true => u64::MAX,
+                    // A buffer is a power of two, after a page of header.
+                    false => {
+                        1 << self.host.buffer_allowance.saturating_sub(page_size).max(1).ilog2()
+                    }
+                };
+                (LARGE_BUFFERS_TOTAL / cpus).min(allowed).clamp(SMALL_BUFFER, LARGE_BUFFER)
             }
             None => SMALL_BUFFER,
         };
