@@ -18,12 +18,12 @@ pub(crate) fn run() -> Result<()> {
         ("rustfmt", cargo_with("fmt --all --check")),
         ("clippy", cargo_with("clippy --workspace --all-targets -- --deny warnings")),
         ("rustdoc", cargo_with("doc --workspace --no-deps")),
-        ("tests and doc tests", cargo_with("test --workspace --no-fail-fast")),
+        ("tests and doc tests", cargo_test("--workspace --no-fail-fast")),
         (
             "clippy without eBPF",
             cargo_with(&format!("clippy {WITHOUT_BPF} --all-targets -- --deny warnings")),
         ),
-        ("tests without eBPF", cargo_with(&format!("test {WITHOUT_BPF} --tests"))),
+        ("tests without eBPF", cargo_test(&format!("{WITHOUT_BPF} --tests"))),
     ];
 
     let mut summary = Vec::new();
@@ -56,6 +56,16 @@ pub(crate) fn run() -> Result<()> {
 fn cargo_with(words: &str) -> Command {
     let mut cargo = cargo();
     cargo.args(words.split(' '));
+    cargo
+}
+
+/// In CI, where nobody watches, a test program that hangs is ended along with all that it started.
+fn cargo_test(words: &str) -> Command {
+    let mut cargo = cargo_with(&format!("test {words}"));
+    if std::env::var_os("CI").is_some() {
+        let runner = "target.'cfg(unix)'.runner = ['timeout', '--verbose', '-k', '10', '25m']";
+        cargo.args(["--config", runner]);
+    }
     cargo
 }
 
