@@ -1,5 +1,6 @@
 //! The end-to-end tests: one binary, with a module for each subject.
 
+mod archive;
 mod bpf_metadata;
 mod check;
 mod debuginfod;

@@ -76,6 +76,11 @@ impl Image {
         Self::parse(Bytes::new(bytes))
     }
 
+    /// The whole file.
+    pub fn bytes(&self) -> &[u8] {
+        &self.bytes
+    }
+
     /// Where it was opened.
     pub fn path(&self) -> Option<&Path> {
         self.path.as_deref()

@@ -15,7 +15,7 @@ use perfdata_format::{Error as FormatError, Reader};
 pub(crate) struct InputFlags {
     /// The recording, or - for standard input [default: perf.data, or standard input if that is a pipe]
     #[arg(short, long, value_name = "FILE")]
-    input: Option<PathBuf>,
+    pub(crate) input: Option<PathBuf>,
     /// Read a file that belongs to another user
     #[arg(short, long)]
     force: bool,
@@ -28,8 +28,16 @@ impl InputFlags {
         options: Options,
         view: impl FnOnce(Session) -> anyhow::Result<()>,
     ) -> anyhow::Result<()> {
+        self.with_path(|path| view(open(path, options)?))
+    }
+
+    /// Runs `read` on the recording's path, adding its name and the next step to any error.
+    pub(crate) fn with_path<T>(
+        &self,
+        read: impl FnOnce(Option<&Path>) -> anyhow::Result<T>,
+    ) -> anyhow::Result<T> {
         let path = self.path();
-        self.open(path, options).and_then(view).map_err(|error| {
+        self.check_owner().and_then(|()| read(path)).map_err(|error| {
             if matches!(
                 session_error(&error),
                 Some(perf_session::Error::Output(_) | perf_session::Error::Dlfilter(_))
@@ -58,17 +66,14 @@ impl InputFlags {
         }
     }
 
-    fn open(&self, path: Option<&Path>, options: Options) -> anyhow::Result<Session> {
-        let Some(path) = path else {
-            let reader = standard_input().map_err(FormatError::from).and_then(Reader::from_file);
-            return Ok(Session::new(reader.map_err(perf_session::Error::from)?, options)?);
-        };
-        // A recording names files for us to read, so a stranger's needs consent.
+    /// A recording names files for us to read, so a stranger's needs consent.
+    fn check_owner(&self) -> anyhow::Result<()> {
         let owners = [0, nix::unistd::geteuid().as_raw()];
-        if !self.force && path.metadata().is_ok_and(|status| !owners.contains(&status.uid())) {
+        let status = self.path().and_then(|path| path.metadata().ok());
+        if !self.force && status.is_some_and(|status| !owners.contains(&status.uid())) {
             bail!("it belongs to another user. Add -f to read it all the same");
         }
-        Ok(Session::open(path, options)?)
+        Ok(())
     }
 
     fn next_step(&self, error: &anyhow::Error) -> Option<&'static str> {
@@ -99,6 +104,14 @@ impl InputFlags {
             _ => "Fetch a sound copy, or record again",
         })
     }
+}
+
+fn open(path: Option<&Path>, options: Options) -> Result<Session, perf_session::Error> {
+    let Some(path) = path else {
+        let reader = standard_input().map_err(FormatError::from).and_then(Reader::from_file);
+        return Session::new(reader?, options);
+    };
+    Session::open(path, options)
 }
 
 fn session_error(error: &anyhow::Error) -> Option<&perf_session::Error> {

@@ -9,6 +9,7 @@ mod features;
 mod input;
 mod lacking;
 mod messages;
+mod name_flags;
 mod output_file;
 mod reading;
 

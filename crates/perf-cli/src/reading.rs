@@ -3,8 +3,6 @@
 use std::fs;
 use std::io::{self, IsTerminal};
 use std::num::NonZeroUsize;
-use std::os::unix::ffi::OsStrExt;
-use std::path::PathBuf;
 
 use anyhow::{Context, ensure};
 use clap::{ArgAction, Args};
@@ -15,6 +13,7 @@ use perfdata_format::FeatureId;
 use crate::arguments::GlobalFlags;
 use crate::dlfilters::DlfilterFlags;
 use crate::messages;
+use crate::name_flags::NameFlags;
 
 /// More threads than this only cost memory.
 const MAX_JOBS: usize = 1024;
@@ -46,15 +45,8 @@ pub(crate) struct ReadingFlags {
     #[command(flatten)]
     dlfilters: DlfilterFlags,
 
-    /// Look for binaries under this folder; with ",flat", by their last name alone
-    #[arg(long, value_name = "DIR", help_heading = "Names")]
-    symfs: Option<PathBuf>,
-    /// A copy of the recorded kernel's /proc/kallsyms
-    #[arg(long, value_name = "FILE", help_heading = "Names")]
-    kallsyms: Option<PathBuf>,
-    /// The recorded kernel's vmlinux
-    #[arg(short = 'k', long, value_name = "FILE", help_heading = "Names")]
-    vmlinux: Option<PathBuf>,
+    #[command(flatten)]
+    names: NameFlags,
     /// Show names as the compiler encoded them
     #[arg(long, overrides_with = "demangle", help_heading = "Names")]
     no_demangle: bool,
@@ -111,27 +103,8 @@ impl ReadingFlags {
         selection.dsos = names(&self.dsos)?;
         selection.symbols = names(&self.symbols)?;
 
-        let symbols = &mut options.symbols;
-        if let Some(argument) = self.symfs.as_ref().map(|symfs| symfs.as_os_str().as_bytes()) {
-            let flat = argument.strip_suffix(b",flat");
-            let folder = flat.or(argument.strip_suffix(b",hierarchy")).unwrap_or(argument);
-            (symbols.symfs, symbols.flat_symfs) =
-                (Some(std::ffi::OsStr::from_bytes(folder).into()), flat.is_some());
-        }
-        symbols.kallsyms.clone_from(&self.kallsyms);
-        symbols.vmlinux.clone_from(&self.vmlinux);
-        for (flag, path) in [
-            ("--symfs", &symbols.symfs),
-            ("--kallsyms", &symbols.kallsyms),
-            ("--vmlinux", &symbols.vmlinux),
-        ] {
-            if let Some(path) = path {
-                path.metadata().with_context(|| format!("cannot use {flag} {}", path.display()))?;
-            }
-        }
-        symbols.build_id_dir = global.build_id_dir();
-        symbols.debuginfod = crate::debuginfod::from_environment()?;
-        symbols.keep_mangled = self.no_demangle;
+        options.symbols = self.names.options(global)?;
+        options.symbols.keep_mangled = self.no_demangle;
         Ok(options)
     }
 

@@ -17,6 +17,12 @@ pub enum Error {
         "it does not say when its samples begin and end, so give --time in seconds, or save it to a file first"
     )]
     UnknownDuration,
+    /// An archive could not be unpacked.
+    #[error("the archive cannot be unpacked")]
+    Unpack(#[source] io::Error),
+    /// What was to be archived can be read only once.
+    #[error("it is a pipe, so save it to a file first")]
+    NotAFile,
     /// A native filter could not be loaded, or returned an error.
     #[error(transparent)]
     Dlfilter(#[from] dlfilter_abi::host::Error),

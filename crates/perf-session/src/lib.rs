@@ -37,6 +37,7 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod archive;
 mod batch;
 mod dlfilter;
 mod error;
@@ -55,6 +56,7 @@ mod text;
 mod time_ranges;
 mod unwinding;
 
+pub use archive::{ArchiveContents, write_archive};
 pub use dlfilter::Dlfilter;
 pub use error::Error;
 pub use frames::cut_marker;

@@ -1,12 +1,13 @@
 //! Opens a recording and runs a view over it.
 
 use std::num::NonZeroUsize;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::{fmt, io, thread};
 
 use perfdata_format::{Reader, RecordKind, SampleTimes};
 
+use crate::archive;
 use crate::dlfilter::Chain;
 use crate::pipeline::Pipeline;
 use crate::selection::Filter;
@@ -48,11 +49,11 @@ pub struct Session {
 }
 
 impl Session {
-    /// Opens the file, named pipe or `--threads` folder at `path`.
-    pub fn open(path: impl AsRef<Path>, options: Options) -> Result<Self, Error> {
-        let path = path.as_ref();
+    /// Opens the file, named pipe, `--threads` folder or [archive](crate::write_archive) at `path`.
+    pub fn open(path: impl AsRef<Path>, mut options: Options) -> Result<Self, Error> {
+        let (reader, path) = open_reader(path.as_ref(), &mut options)?;
         let status = path.metadata().map_err(perfdata_format::Error::from)?;
-        let mut session = Self::with_time(Reader::open(path)?, options, status.modified().ok())?;
+        let mut session = Self::with_time(reader, options, status.modified().ok())?;
         if session.lacks_duration() && (status.is_file() || status.is_dir()) {
             session.sample_times = Some(measure_duration(Reader::open(path)?));
         }
@@ -134,6 +135,19 @@ impl Session {
 impl fmt::Debug for Session {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Session").field("options", &self.options).finish_non_exhaustive()
+    }
+}
+
+/// Also gives the recording's path, which for an archive is in the bundle that `options` now hold.
+pub(crate) fn open_reader(path: &Path, options: &mut Options) -> Result<(Reader, PathBuf), Error> {
+    match Reader::open(path) {
+        Err(error @ perfdata_format::Error::NotPerfData { .. }) if path.is_file() => {
+            let folder = archive::unpack(path)?.ok_or(error)?;
+            let path = folder.as_ref().join(archive::RECORDING);
+            options.symbols.bundle = Some(symbolizer::Bundle::new(folder));
+            Ok((Reader::open(&path)?, path))
+        }
+        reader => Ok((reader?, path.to_owned())),
     }
 }
 

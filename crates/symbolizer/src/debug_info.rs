@@ -5,6 +5,7 @@ mod sections;
 mod unit;
 mod unit_map;
 
+use std::io;
 use std::panic::{self, AssertUnwindSafe};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -15,6 +16,7 @@ use code_image::{Image, LinkAddr, NameStyle};
 use self::companions::Companions;
 use self::unit::{DwarfFile, Unit};
 use self::unit_map::UnitMap;
+use crate::bundle::{Place, Sink};
 use crate::search::Search;
 
 type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
@@ -75,6 +77,23 @@ impl DebugInfo {
             }
         }
         frames
+    }
+
+    /// Gives `sink` the files that lookups have needed so far, besides the one that this was made of.
+    pub(crate) fn bundle_files(&self, sink: &mut Sink<'_>) -> io::Result<()> {
+        let Some(Some(Index { file: DwarfFile { companions, .. }, .. })) = self.index.get() else {
+            return Ok(());
+        };
+        if !Arc::ptr_eq(&companions.image, &self.image) {
+            Place::dwarf(self.image.build_id(), &self.installed)
+                .fill(companions.image.bytes(), sink)?;
+        }
+        companions.bundle_files(sink)
+    }
+
+    /// The module's path on the recorded system.
+    pub(crate) fn installed(&self) -> &Path {
+        &self.installed
     }
 
     fn unit_at(&self, search: &Search, address: LinkAddr) -> Option<(&DwarfFile, &Unit)> {

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use code_image::{BuildId, RuntimeAddr};
 
+use crate::bundle::Place;
 use crate::loaded::{Layout, Loaded, Names};
 use crate::search::{Search, check_build, first_success, open_build};
 use crate::user::load_image;
@@ -31,6 +32,13 @@ pub(crate) fn load_kernel(
         // As in perf, the path is below `symfs`; but one that is right as typed is taken too.
         let located = search.root.locate(path);
         return from_vmlinux(if located.exists() { &located } else { path });
+    }
+
+    if let Some(path) = search.bundled(&Place::vmlinux(build_id)) {
+        return from_vmlinux(&path);
+    }
+    if let Some(path) = search.bundled(&Place::kallsyms(build_id)) {
+        return from_kallsyms(&path);
     }
 
     // These paths are guesses, so another kernel's file there is no cause for a warning.
@@ -60,6 +68,9 @@ pub(crate) fn load_module(
         if let Some(given) = &search.options.kallsyms {
             return from_kallsyms(given, false);
         }
+        if let Some(bundled) = search.bundled(&Place::module_kallsyms()) {
+            return from_kallsyms(&bundled, true);
+        }
         let running = running_kallsyms(search, None)?;
         if let Some(loaded) = host::module_build_id(name) {
             check_build(&Path::new("/sys/module").join(name), build_id, Some(loaded))?;
@@ -78,7 +89,8 @@ pub(crate) fn load_module_file(
     build_id: Option<BuildId>,
 ) -> Result<Loaded, Problem> {
     let missing = || missing_module(name, path);
-    let files = (path.map(|path| search.root.locate(path)).into_iter())
+    let files = (search.bundled(&Place::elf(build_id, name.as_ref())).into_iter())
+        .chain(path.filter(|_| search.may_use_path(build_id)).map(|path| search.root.locate(path)))
         .chain(search.cached(build_id, CacheKind::Elf))
         .chain(build_id.map(|build_id| search.root.debug_file_by_id(build_id)))
         .map(|file| {
@@ -97,7 +109,7 @@ fn missing_module(name: &str, path: Option<&Path>) -> Problem {
 
 /// The running kernel's symbols, if they apply.
 fn running_kallsyms(search: &Search, build_id: Option<BuildId>) -> Result<&'static Path, Problem> {
-    let applies = search.options.symfs.is_none() && host::runs_kernel(&search.system, build_id);
+    let applies = search.is_on_recorded_system() && host::runs_kernel(&search.system, build_id);
     if applies { Ok(Path::new(host::KALLSYMS)) } else { Err(Problem::OtherKernel) }
 }
 

@@ -23,6 +23,7 @@
 //! # Ok::<(), std::io::Error>(())
 //! ```
 
+mod bundle;
 mod cache;
 mod debug_info;
 mod debuginfod;
@@ -39,6 +40,7 @@ mod symbolizer;
 mod unwind;
 mod user;
 
+pub use bundle::Bundle;
 pub use cache::{BuildIdCache, CacheEntry, CacheKind};
 pub use code_image::{BuildId, LinkAddr, RuntimeAddr};
 pub use debug_info::SourceFrame;

@@ -1,10 +1,12 @@
 //! What a module holds once its files are read.
 
+use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use code_image::{BuildId, FileOffset, Image, Kallsyms, LinkAddr, RuntimeAddr, SymbolTable};
 
+use crate::bundle::{Place, Sink};
 use crate::debug_info::DebugInfo;
 use crate::jit::History;
 use crate::unwind::Tables;
@@ -20,9 +22,21 @@ pub(crate) struct Loaded {
 /// The ELF files of a module that has any.
 pub(crate) struct Files {
     pub(crate) image: Arc<Image>,
+    pub(crate) debug_file: Option<Arc<Image>>,
     pub(crate) build_id: Option<BuildId>,
     pub(crate) debug_info: DebugInfo,
     pub(crate) unwind_tables: Tables,
+}
+
+impl Files {
+    pub(crate) fn bundle(&self, place: &Place, sink: &mut Sink<'_>) -> io::Result<()> {
+        place.fill(self.image.bytes(), sink)?;
+        // MiniDebugInfo has no path, as it lies within the image.
+        if let Some(file) = self.debug_file.as_ref().filter(|file| file.path().is_some()) {
+            Place::debug(self.build_id, self.debug_info.installed()).fill(file.bytes(), sink)?;
+        }
+        self.debug_info.bundle_files(sink)
+    }
 }
 
 impl Loaded {

@@ -1,9 +1,10 @@
-use std::fmt;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Once, OnceLock};
+use std::{fmt, io};
 
 use code_image::{BuildId, LinkAddr, RuntimeAddr};
 
+use crate::bundle::Place;
 use crate::debug_info::DebugInfo;
 use crate::loaded::{Files, Layout, Loaded, Names};
 use crate::search::Search;
@@ -232,6 +233,35 @@ impl Module {
         self.loaded().ok()?.source.as_deref()
     }
 
+    /// Gives `sink` each file that its names, and the lookups so far, came from, with the relative
+    /// path that the file must have in a [`Bundle`](crate::Bundle). A path may come more than once.
+    pub fn bundle_files(
+        &self,
+        sink: &mut dyn FnMut(&Path, &[u8]) -> io::Result<()>,
+    ) -> io::Result<()> {
+        let Ok(loaded) = self.loaded() else { return Ok(()) };
+        let id = self.recorded_id();
+        let kernel_id = id.or(self.search.system.kernel_build_id);
+        let (image_place, list_place) = match &self.origin {
+            Origin::File(path) => (Place::elf(id, path), None),
+            Origin::Vdso => (Place::vdso(id), None),
+            Origin::Kernel { .. } => (Place::vmlinux(kernel_id), Some(Place::kallsyms(kernel_id))),
+            Origin::KernelModule { name, .. } => {
+                (Place::elf(id, name.as_ref()), Some(Place::module_kallsyms()))
+            }
+            Origin::Anonymous { pid, dump } => {
+                return jit::bundle_files(&self.search, *pid, dump.as_deref(), sink);
+            }
+            Origin::Generated { .. } | Origin::Nameless => return Ok(()),
+        };
+        if let (None, Some(list), Some(place)) = (&loaded.files, &loaded.source, list_place) {
+            place.fill(&code_image::read_regular_file(list).map_err(io::Error::other)?, sink)?;
+        }
+        let module_file = || self.module_file.get()?.as_ref()?.files.as_ref();
+        let files = loaded.files.as_ref().or_else(module_file);
+        files.map_or(Ok(()), |files| files.bundle(&image_place, sink))
+    }
+
     pub(crate) fn unwind_tables(&self) -> Option<&Tables> {
         Some(&self.files()?.unwind_tables)
     }
@@ -282,10 +312,13 @@ impl Module {
         loaded
     }
 
+    /// A recorder that could not read a build ID may write zeros.
+    fn recorded_id(&self) -> Option<BuildId> {
+        self.build_id.filter(|id| id.as_bytes().iter().any(|&byte| byte != 0))
+    }
+
     fn load(&self) -> Result<Loaded, Problem> {
-        let search = &*self.search;
-        // A recorder that could not read a build ID may write zeros.
-        let build_id = self.build_id.filter(|id| id.as_bytes().iter().any(|&byte| byte != 0));
+        let (search, build_id) = (&*self.search, self.recorded_id());
         match &self.origin {
             Origin::File(path) => user::load_file(search, path, build_id),
             Origin::Vdso => user::load_vdso(search, build_id),

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use code_image::BuildId;
 
-use crate::Debuginfod;
+use crate::{Bundle, Debuginfod};
 
 /// Where to look for symbols, and how to spell them.
 #[derive(Clone, Debug, Default)]
@@ -22,6 +22,9 @@ pub struct Options {
     pub vmlinux: Option<PathBuf>,
     /// perf's build-ID cache. By default it is `.debug` in `symfs`, or else in the home directory.
     pub build_id_dir: Option<PathBuf>,
+    /// The files that came with the recording. They are tried first, and this system's are then
+    /// used only where a build ID vouches for them.
+    pub bundle: Option<Bundle>,
     /// The servers to ask for programs, libraries and their debug files. None by default.
     pub debuginfod: Option<Debuginfod>,
     /// Do not demangle.

@@ -8,6 +8,7 @@ use foldhash::{HashMap, HashSet};
 
 use probe_resolver::Architecture;
 
+use crate::bundle::Place;
 use crate::debuginfod::Client;
 use crate::{BuildIdCache, CacheKind, Options, Origin, Problem, RecordedSystem};
 
@@ -56,6 +57,20 @@ impl Search {
         self.cache.as_ref()?.find(build_id?, kind)
     }
 
+    pub(crate) fn bundled(&self, place: &Place) -> Option<PathBuf> {
+        self.options.bundle.as_ref()?.find(place)
+    }
+
+    /// Whether the running kernel and processes may be the recorded ones.
+    pub(crate) fn is_on_recorded_system(&self) -> bool {
+        self.options.symfs.is_none() && self.options.bundle.is_none()
+    }
+
+    /// A bundle comes from elsewhere, so our file at a recorded path needs a build ID to vouch for it.
+    pub(crate) fn may_use_path(&self, build_id: Option<BuildId>) -> bool {
+        build_id.is_some() || self.options.symfs.is_some() || self.options.bundle.is_none()
+    }
+
     /// Where the recorder would have saved a container's perf map or jitdump.
     pub(crate) fn saved_jit_file(&self, name: &str) -> Option<PathBuf> {
         Some(self.cache.as_ref()?.dir().join(self.system.jit_folder.as_ref()?).join(name))
@@ -99,7 +114,8 @@ impl Search {
             [CacheKind::Debug, CacheKind::Elf].map(|kind| self.cached(image.build_id(), kind));
         // The cached copy is of use only if the file was stripped after it was recorded.
         let cached = cached.into_iter().take(if image.has_symtab() { 1 } else { 2 }).flatten();
-        (self.root.debug_files(image, path).into_iter().chain(cached))
+        let bundled = self.bundled(&Place::debug(image.build_id(), path));
+        (bundled.into_iter().chain(self.root.debug_files(image, path)).chain(cached))
             .filter_map(|path| Image::open(&path).ok())
             .find(|debug_file| debug_file.has_symtab() && image.is_described_by(debug_file))
     }

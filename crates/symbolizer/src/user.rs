@@ -9,6 +9,7 @@ use code_image::{BuildId, Image};
 
 use probe_resolver::Architecture;
 
+use crate::bundle::Place;
 use crate::debug_info::DebugInfo;
 use crate::loaded::{Files, Layout, Loaded, Names};
 use crate::search::{Search, first_success, open_build};
@@ -27,7 +28,8 @@ pub(crate) fn load_file(
     let held_path =
         held.iter().map(|file| PathBuf::from(format!("/proc/self/fd/{}", file.as_raw_fd())));
     let candidates = held_path
-        .chain([located.clone()])
+        .chain(search.bundled(&Place::elf(build_id, path)))
+        .chain(search.may_use_path(build_id).then(|| located.clone()))
         .chain(search.cached(build_id, CacheKind::Elf))
         .chain(unstripped);
     let attempts = candidates.map(|candidate| {
@@ -46,8 +48,9 @@ pub(crate) fn load_file(
 
 pub(crate) fn load_vdso(search: &Search, build_id: Option<BuildId>) -> Result<Loaded, Problem> {
     let path = Path::new("[vdso]");
-    let cached =
-        search.cached(build_id, CacheKind::Vdso).map(|cached| open_build(&cached, build_id));
+    let cached = (search.bundled(&Place::vdso(build_id)))
+        .or_else(|| search.cached(build_id, CacheKind::Vdso))
+        .map(|cached| open_build(&cached, build_id));
     let running = iter::once_with(|| {
         let image = host::running_vdso()
             .map_err(Into::into)
@@ -55,7 +58,7 @@ pub(crate) fn load_vdso(search: &Search, build_id: Option<BuildId>) -> Result<Lo
             .map_err(|error| Problem::reading(path, error))?;
         let is_recorded = match build_id.zip(image.build_id()) {
             Some((recorded, running)) => recorded.matches(&running),
-            None => host::runs_kernel(&search.system, None),
+            None => search.options.bundle.is_none() && host::runs_kernel(&search.system, None),
         };
         if is_recorded { Ok(image) } else { Err(Problem::OtherKernel) }
     });
@@ -90,10 +93,16 @@ pub(crate) fn load_image(
     let loaded = Loaded::new(layout(Arc::clone(&image)), Names::Own(table), &source);
     let debug_file = debug_file.map(Arc::new);
     let unwind_tables = Tables::new(&image, debug_file.as_ref());
-    let described = debug_file.filter(|debug_file| debug_file.has_debug_info());
+    let described = debug_file.clone().filter(|debug_file| debug_file.has_debug_info());
     let debug_info = DebugInfo::new(described.unwrap_or_else(|| Arc::clone(&image)), path);
     Ok(Loaded {
-        files: Some(Files { build_id: image.build_id(), image, debug_info, unwind_tables }),
+        files: Some(Files {
+            build_id: image.build_id(),
+            image,
+            debug_file,
+            debug_info,
+            unwind_tables,
+        }),
         ..loaded
     })
 }

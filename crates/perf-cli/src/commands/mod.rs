@@ -1,5 +1,6 @@
 //! The subcommands. Each turns its flags into a library's options, and makes one call.
 
+mod archive;
 mod bpf;
 mod buildid_list;
 mod check;
@@ -33,6 +34,8 @@ pub(crate) enum Command {
     BuildidList(buildid_list::Flags),
     /// Make a complete file, which perf reads too, of a cut or unfinished recording
     Repair(repair::Flags),
+    /// Pack a recording with the files that name its samples, for another machine
+    Archive(archive::Flags),
     /// Look into eBPF objects
     #[command(subcommand)]
     Bpf(bpf::Flags),
@@ -57,6 +60,7 @@ impl Command {
             Self::Evlist(flags) => flags.run()?,
             Self::BuildidList(flags) => flags.run()?,
             Self::Repair(flags) => flags.run()?,
+            Self::Archive(flags) => flags.run(global)?,
             Self::Bpf(flags) => flags.run()?,
             Self::List(flags) => flags.run()?,
             Self::Probe(flags) => flags.run()?,

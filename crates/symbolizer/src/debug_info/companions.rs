@@ -2,10 +2,11 @@
 //! alternate file.
 
 use std::ffi::OsStr;
+use std::io;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use code_image::{BuildId, Image, Root};
 use gimli::{DwoId, Reader as _};
@@ -13,6 +14,7 @@ use gimli::{DwoId, Reader as _};
 use super::Result;
 use super::sections::{self, Dwarf, section};
 use crate::CacheKind;
+use crate::bundle::{Bundle, Place, Sink};
 use crate::search::Search;
 
 /// `image` if it has DWARF, or else a debug file that does. That need not have a symbol table.
@@ -26,7 +28,8 @@ pub(super) fn with_dwarf(
     }
     let cached =
         [CacheKind::Debug, CacheKind::Elf].map(|kind| search.cached(image.build_id(), kind));
-    let paths = search.root.debug_files(image, installed).into_iter();
+    let bundled = search.bundled(&Place::dwarf(image.build_id(), installed));
+    let paths = bundled.into_iter().chain(search.root.debug_files(image, installed));
     open_each(paths.chain(cached.into_iter().flatten()))
         .find(|file| file.has_debug_info() && image.is_described_by(file))
 }
@@ -40,6 +43,10 @@ pub(super) struct Companions {
     /// Where the module and its debug file are on this system.
     neighbours: Vec<PathBuf>,
     packages: OnceLock<Vec<Arc<Image>>>,
+    bundle: Option<Bundle>,
+    package_place: Place,
+    /// The files that were found, for a bundle.
+    found: Mutex<Vec<(Place, Arc<Image>)>>,
     has_warned: AtomicBool,
 }
 
@@ -51,8 +58,17 @@ impl Companions {
         // The entries of a build-ID folder are often links.
         neighbours.extend(image.path().and_then(|path| path.canonicalize().ok()));
         neighbours.dedup();
-        let (alternate, packages, has_warned) = Default::default();
-        let mut companions = Self { image, alternate, root, neighbours, packages, has_warned };
+        let mut companions = Self {
+            package_place: Place::package(image.build_id(), installed),
+            image,
+            alternate: None,
+            root,
+            neighbours,
+            packages: OnceLock::new(),
+            bundle: search.options.bundle.clone(),
+            found: Mutex::default(),
+            has_warned: AtomicBool::new(false),
+        };
         companions.alternate = companions.find_alternate(search);
         companions
     }
@@ -66,25 +82,52 @@ impl Companions {
         skeleton: &Dwarf<'_>,
     ) -> Option<Arc<Image>> {
         let packages = self.packages.get_or_init(|| {
-            open_each(self.neighbours.iter().map(|path| path.with_added_extension("dwp"))).collect()
+            let beside = self.neighbours.iter().map(|path| path.with_added_extension("dwp"));
+            open_each(self.bundled(&self.package_place).chain(beside)).collect()
         });
-        let recorded = directory.join(name);
-        let loose = [self.root.locate(&recorded)].into_iter().chain(self.nearby(name));
-        let found = (packages.iter().cloned().chain(open_each(loose)))
-            .find(|file| matches!(sections::load_split(file, id, skeleton), Ok(Some(_))));
-        found.or_else(|| self.report_missing(&recorded))
+        let has_unit =
+            |file: &Arc<Image>| matches!(sections::load_split(file, id, skeleton), Ok(Some(_)));
+        if let Some(package) = packages.iter().find(|file| has_unit(file)) {
+            return Some(self.note_found(self.package_place.clone(), Arc::clone(package)));
+        }
+        let (recorded, place) = (directory.join(name), Place::split_unit(id.0));
+        let loose = self.bundled(&place).chain([self.root.locate(&recorded)]);
+        let found = open_each(loose.chain(self.nearby(name))).find(has_unit);
+        found.map(|file| self.note_found(place, file)).or_else(|| self.report_missing(&recorded))
+    }
+
+    /// Gives `sink` the files that lookups have needed so far.
+    pub(super) fn bundle_files(&self, sink: &mut Sink<'_>) -> io::Result<()> {
+        let found = self.found.lock().unwrap_or_else(PoisonError::into_inner);
+        found.iter().try_for_each(|(place, file)| place.fill(file.bytes(), sink))
+    }
+
+    fn bundled(&self, place: &Place) -> impl Iterator<Item = PathBuf> + use<> {
+        self.bundle.as_ref().and_then(|bundle| bundle.find(place)).into_iter()
+    }
+
+    fn note_found(&self, place: Place, file: Arc<Image>) -> Arc<Image> {
+        self.found.lock().unwrap_or_else(PoisonError::into_inner).push((place, Arc::clone(&file)));
+        file
     }
 
     fn find_alternate(&self, search: &Search) -> Option<Arc<Image>> {
         let (name, id) = alternate_link(&self.image).ok()??;
         let stated = name.is_absolute().then(|| self.root.locate(name));
         let by_id = BuildId::new(id).map(|id| self.root.debug_file_by_id(id));
-        let found = open_each(stated.into_iter().chain(self.nearby(name)).chain(by_id)).find(|it| {
+        let place = Place::debug(BuildId::new(id), name);
+        let found = open_each(
+            self.bundled(&place).chain(stated).chain(self.nearby(name)).chain(by_id),
+        )
+        .find(|it| {
             it.build_id().is_some_and(|found| found.as_bytes() == id)
                 || matches!(supplement(it), Ok(Some((name, found))) if name == "" && found == id)
         });
         let download = || search.download(BuildId::new(id), "debuginfo", name).map(Arc::new);
-        found.or_else(download).or_else(|| self.report_missing(name))
+        found
+            .or_else(download)
+            .map(|file| self.note_found(place, file))
+            .or_else(|| self.report_missing(name))
     }
 
     /// Where the file `name` is if it was moved along with the module or its debug file.

@@ -19,7 +19,7 @@ type UnitRef<'a, 'b> = gimli::UnitRef<'a, Reader<'b>>;
 
 /// What the units of one file share.
 pub(super) struct DwarfFile {
-    companions: Companions,
+    pub(super) companions: Companions,
     code: Vec<Range<LinkAddr>>,
     whole: OnceLock<std::result::Result<Arc<Mutex<View>>, String>>,
 }

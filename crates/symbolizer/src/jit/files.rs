@@ -1,30 +1,54 @@
 //! Finds a process's perf map and jitdump, which may be in a container.
 
-use std::fs;
 use std::path::{Path, PathBuf};
+use std::{fs, io};
 
 use crate::Problem;
+use crate::bundle::{Place, Sink};
 use crate::search::{Search, first_success};
 
 type Found = Result<(PathBuf, Vec<u8>), Problem>;
 
 pub(super) fn read_map(search: &Search, pid: u32) -> Found {
     let live = own_pid(pid).map(|own| format!("/proc/{pid}/root/tmp/perf-{own}.map").into());
-    read_first(search, &format!("perf-{pid}.map"), live, format!("/tmp/perf-{pid}.map").into())
+    read_first(search, &map_name(pid), live, format!("/tmp/perf-{pid}.map").into())
 }
 
 /// `path` is the one that the process mapped.
 pub(super) fn read_dump(search: &Search, pid: u32, path: &Path) -> Found {
     let live =
         path.strip_prefix("/").ok().map(|it| Path::new(&format!("/proc/{pid}/root")).join(it));
-    read_first(search, &format!("jit-{pid}.dump"), live, search.root.locate(path))
+    read_first(search, &dump_name(pid), live, search.root.locate(path))
+}
+
+/// Gives `sink` the perf map and the jitdump, as far as they exist.
+pub(crate) fn bundle_files(
+    search: &Search,
+    pid: u32,
+    dump: Option<&Path>,
+    sink: &mut Sink<'_>,
+) -> io::Result<()> {
+    let dump = dump.map(|dump| (dump_name(pid), read_dump(search, pid, dump)));
+    for (name, found) in dump.into_iter().chain([(map_name(pid), read_map(search, pid))]) {
+        found.map_or(Ok(()), |(_, bytes)| Place::jit(&name).fill(&bytes, sink))?;
+    }
+    Ok(())
+}
+
+fn map_name(pid: u32) -> String {
+    format!("perf-{pid}.map")
+}
+
+fn dump_name(pid: u32) -> String {
+    format!("jit-{pid}.dump")
 }
 
 fn read_first(search: &Search, saved_as: &str, live: Option<PathBuf>, plain: PathBuf) -> Found {
-    let saved = search.saved_jit_file(saved_as);
-    // With symfs the recording is from elsewhere, and our process of that number is a stranger.
-    let live = live.filter(|_| search.options.symfs.is_none());
-    let attempts = saved.into_iter().chain(live).chain([plain.clone()]).map(|path| {
+    let saved = search.bundled(&Place::jit(saved_as)).or_else(|| search.saved_jit_file(saved_as));
+    // If the recording is from elsewhere, our process of that number is a stranger.
+    let live = live.filter(|_| search.is_on_recorded_system());
+    let ours = search.may_use_path(None).then(|| plain.clone());
+    let attempts = saved.into_iter().chain(live).chain(ours).map(|path| {
         let bytes = code_image::read_regular_file(&path);
         bytes.map_err(|error| Problem::reading(&path, error)).map(|bytes| (path, bytes))
     });

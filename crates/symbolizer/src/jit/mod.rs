@@ -8,6 +8,7 @@ use std::path::Path;
 
 use code_image::perf_map_entries;
 
+pub(crate) use files::bundle_files;
 pub(crate) use history::History;
 use history::HistoryBuilder;
 

@@ -1,0 +1,48 @@
+//! The flags that say where a recording's names come from.
+
+use std::os::unix::ffi::OsStrExt;
+use std::path::PathBuf;
+
+use anyhow::Context;
+use clap::Args;
+
+use crate::arguments::GlobalFlags;
+
+#[derive(Debug, Args)]
+pub(crate) struct NameFlags {
+    /// Look for binaries under this folder; with ",flat", by their last name alone
+    #[arg(long, value_name = "DIR", help_heading = "Names")]
+    symfs: Option<PathBuf>,
+    /// A copy of the recorded kernel's /proc/kallsyms
+    #[arg(long, value_name = "FILE", help_heading = "Names")]
+    kallsyms: Option<PathBuf>,
+    /// The recorded kernel's vmlinux
+    #[arg(short = 'k', long, value_name = "FILE", help_heading = "Names")]
+    vmlinux: Option<PathBuf>,
+}
+
+impl NameFlags {
+    pub(crate) fn options(&self, global: &GlobalFlags) -> anyhow::Result<symbolizer::Options> {
+        let mut symbols = symbolizer::Options::default();
+        if let Some(argument) = self.symfs.as_ref().map(|symfs| symfs.as_os_str().as_bytes()) {
+            let flat = argument.strip_suffix(b",flat");
+            let folder = flat.or(argument.strip_suffix(b",hierarchy")).unwrap_or(argument);
+            (symbols.symfs, symbols.flat_symfs) =
+                (Some(std::ffi::OsStr::from_bytes(folder).into()), flat.is_some());
+        }
+        symbols.kallsyms.clone_from(&self.kallsyms);
+        symbols.vmlinux.clone_from(&self.vmlinux);
+        for (flag, path) in [
+            ("--symfs", &symbols.symfs),
+            ("--kallsyms", &symbols.kallsyms),
+            ("--vmlinux", &symbols.vmlinux),
+        ] {
+            if let Some(path) = path {
+                path.metadata().with_context(|| format!("cannot use {flag} {}", path.display()))?;
+            }
+        }
+        symbols.build_id_dir = global.build_id_dir();
+        symbols.debuginfod = crate::debuginfod::from_environment()?;
+        Ok(symbols)
+    }
+}
