@@ -52,3 +52,13 @@ fn a_disk_that_is_full_already_costs_no_earlier_file() {
         assert_eq!(scratch.read("perf.data.old"), b"older\n");
     }
 }
+
+#[test]
+fn a_limit_on_file_size_is_like_a_full_disk() {
+    needs!(Need::PerfEvents, Need::CCompiler);
+    let scratch = Scratch::new();
+    let record = r#"ulimit -f 64; $PERF_CLI record -e task-clock:u "$1" --millis 60000"#;
+    let outcome = scratch.shell(record).arg(workload("hot.c")).run();
+    outcome.assert_status(1).assert_stderr_has("no more room");
+    salvaged(&scratch, "perf.data", "unfinished");
+}

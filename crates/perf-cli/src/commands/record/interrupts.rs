@@ -7,7 +7,7 @@ use std::process::ExitCode;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 
-use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
+use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM, SIGXFSZ};
 use signal_hook::{flag, low_level};
 
 const SIGNALS: [i32; 3] = [SIGINT, SIGTERM, SIGHUP];
@@ -27,6 +27,8 @@ impl Interrupts {
             flag::register_usize(signal, Arc::clone(&interrupts.caught), signal as usize)?;
             low_level::pipe::register(signal, notifier.try_clone()?)?;
         }
+        // A write past `ulimit -f` then fails as on a full disk, instead of killing us.
+        flag::register(SIGXFSZ, Arc::default())?;
         Ok(interrupts)
     }
 
