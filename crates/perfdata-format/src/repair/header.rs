@@ -35,6 +35,10 @@ pub(super) fn complete(
             metadata.features.other.entry(FeatureId::BRANCH_STACK).or_default();
         }
     }
+    // perf 7.3 refuses a file with more CPUs online than available, which other recorders write.
+    if let Some(count) = &mut metadata.features.cpu_count {
+        count.available = count.available.max(count.online);
+    }
     metadata.features.directory_format = None;
     metadata.features.auxtrace_index = None;
     Ok((metadata, undescribed))

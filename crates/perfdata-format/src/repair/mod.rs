@@ -4,6 +4,8 @@ mod header;
 
 use std::io::{self, Seek, Write};
 
+use crate::bytes::Encoder;
+use crate::record::Header;
 use crate::{
     AuxtraceLocation, BuildIdEntry, Container, Error, RawRecord, Reader, Record, RecordKind,
     SampleTimes, Shortfall, Writer,
@@ -135,7 +137,7 @@ impl<W: Write> FileCopy<W> {
                 self.writer.write_bytes(record.bytes())?;
             }
             (kind, _) if kind.is_from_kernel() => self.writer.write_bytes(record.bytes())?,
-            _ => _ = self.writer.write_uncompressed(record.bytes())?,
+            _ => _ = self.writer.write_uncompressed(&padded(record)?)?,
         }
         Ok(())
     }
@@ -176,4 +178,15 @@ impl<W: Write> FileCopy<W> {
         self.writer.finish()?;
         Ok(self.repaired)
     }
+}
+
+/// Old perfs wrote some of their own records at sizes that are not whole words, which 7.3 refuses.
+fn padded(record: RawRecord<'_>) -> io::Result<Vec<u8>> {
+    let (body, mut bytes) = (record.body(), Vec::new());
+    Header::frame(&mut Encoder::new(&mut bytes, body.order), |out| {
+        out.bytes(body.rest());
+        out.zeros(body.rest().len().next_multiple_of(8) - body.rest().len());
+        (record.kind(), record.misc())
+    })?;
+    Ok(bytes)
 }

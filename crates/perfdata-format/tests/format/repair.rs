@@ -73,3 +73,17 @@ fn whole_aux_traces_are_kept_and_indexed() {
         assert!(kinds.eq([RecordKind::AUXTRACE, RecordKind::SAMPLE, RecordKind::AUXTRACE]));
     }
 }
+
+#[test]
+fn what_perf_7_refuses_in_old_files_is_mended() {
+    for order in ORDERS {
+        let mut metadata = addresses();
+        metadata.features.cpu_count = Some(perfdata_format::CpuCount { available: 0, online: 2 });
+        let form = Form { order, is_pipe: false, is_compressed: false };
+        let (_, file) = repair(&form.write(metadata, &record(order, 74, 0, &[1; 12])));
+        let mut reader = open(&file);
+        assert_eq!(reader.metadata().features.cpu_count.as_ref().unwrap().available, 2);
+        let padded = record(order, 74, 0, &[&[1; 12][..], &[0; 4]].concat());
+        assert_eq!(blocks(&mut reader)[0].bytes(), padded);
+    }
+}
