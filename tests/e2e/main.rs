@@ -10,6 +10,7 @@ mod ebpf_objects;
 mod foreign_probes;
 mod health;
 mod jit;
+mod lasting_names;
 mod list;
 mod objects;
 mod permissions;

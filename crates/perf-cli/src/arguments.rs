@@ -30,6 +30,11 @@ impl GlobalFlags {
     pub(crate) fn build_id_dir(&self) -> Option<PathBuf> {
         self.buildid_dir.clone().or_else(|| std::env::var_os("PERF_BUILDID_DIR").map(PathBuf::from))
     }
+
+    /// `None` for a user without a home.
+    pub(crate) fn build_id_dir_or_default(&self) -> Option<PathBuf> {
+        self.build_id_dir().or_else(|| Some(std::env::home_dir()?.join(".debug")))
+    }
 }
 
 pub(crate) fn parse(mut words: Vec<OsString>) -> Result<Arguments, clap::Error> {

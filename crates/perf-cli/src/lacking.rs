@@ -65,6 +65,11 @@ const PERF_FLAGS: &[(&str, &str)] = &[
     ),
     ("evlist", "-f --force -F --freq -g --group -i --input -v --verbose --trace-fields"),
     (
+        "buildid-cache",
+        "-a --add -f --force -k --kcore -l --list -M --missing -p --purge -P --purge-all -r \
+         --remove -u --update -v --verbose --debuginfod --target-ns",
+    ),
+    (
         "buildid-list",
         "-f --force -H --with-hits -i --input -k --kernel -m --kernel-maps -v --verbose",
     ),

@@ -7,6 +7,7 @@ use std::os::fd::{AsFd, BorrowedFd};
 
 use event_spec::Event;
 use perf_events::{Cgroup, Counter, OpenError, Refusal, Ring, Scope};
+use rustix::event::PollFlags;
 use rustix::process::{Resource, Rlimit};
 use tracepoint_format::Format;
 
@@ -98,6 +99,32 @@ impl Counters {
         Ok(Self { all, buffers, _uprobe_holds })
     }
 
+    /// Opens one event that is no part of the plan, with buffers of its own.
+    pub(crate) fn open_apart(
+        plan: &Plan,
+        group: &PlannedGroup,
+        threads: &[u32],
+        pages: usize,
+    ) -> io::Result<Self> {
+        let mut all = Vec::new();
+        for (scope, buffer_key) in scopes(plan, group, None, threads) {
+            match Counter::open(&group.events[0].attr, scope, None) {
+                Ok(counter) => all.push(Opened {
+                    counter,
+                    event: 0,
+                    is_leader: true,
+                    is_tracker: true,
+                    buffer_key,
+                }),
+                Err(cause) if cause.refusal() == Refusal::NoSuchThread => {}
+                Err(cause) => return Err(io::Error::other(cause)),
+            }
+        }
+        let buffers = map_rings(&all, pages)?;
+        share_buffers(&all, &buffers)?;
+        Ok(Self { all, buffers, _uprobe_holds: Vec::new() })
+    }
+
     fn of_event(&self, event: usize) -> impl Iterator<Item = &Counter> {
         self.all.iter().filter(move |it| it.event == event).map(|it| &it.counter)
     }
@@ -145,9 +172,13 @@ impl Counters {
         self.buffers.iter().enumerate().filter_map(move |(index, it)| Some((index, sentinel(it)?)))
     }
 
-    /// Replaces a buffer's sentinel, whose thread and its descendants have ended.
-    pub(crate) fn retire_sentinel(&mut self, buffer: usize) {
-        self.buffers[buffer].writers.pop();
+    /// Replaces each sentinel whose thread and its descendants have ended, as `poll` tells.
+    pub(crate) fn retire_ended(&mut self, buffers: &[usize], states: &[PollFlags]) {
+        for (&buffer, state) in buffers.iter().zip(states) {
+            if state.intersects(PollFlags::HUP | PollFlags::ERR) {
+                self.buffers[buffer].writers.pop();
+            }
+        }
     }
 }
 
@@ -252,13 +283,18 @@ fn map_buffers(
     if plan.buffer_pages < wanted {
         notes.push(format!("locked memory is short, so buffers have {} pages", plan.buffer_pages));
     }
-    for buffer in &buffers {
+    share_buffers(all, &buffers).map_err(Error::Control)?;
+    Ok(buffers)
+}
+
+fn share_buffers(all: &[Opened], buffers: &[Buffer]) -> io::Result<()> {
+    for buffer in buffers {
         let owner = &all[buffer.writers[0]].counter;
         for &writer in &buffer.writers[1..] {
-            all[writer].counter.redirect_to(owner).map_err(Error::Control)?;
+            all[writer].counter.redirect_to(owner)?;
         }
     }
-    Ok(buffers)
+    Ok(())
 }
 
 fn map_rings(all: &[Opened], pages: usize) -> io::Result<Vec<Buffer>> {

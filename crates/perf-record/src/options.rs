@@ -63,8 +63,8 @@ pub struct Options {
     pub ignore_bpf_build_id: bool,
     /// Identify mapped files by inode instead of by build ID.
     pub no_build_ids: bool,
-    /// The build-ID cache, which gets a copy of each mapped file that is not at its path here, as
-    /// in a container. Nothing is copied without it, or when the whole system is recorded.
+    /// The build-ID cache, which gets a copy of each file that samples touch. Nothing is copied
+    /// without it.
     pub build_id_dir: Option<PathBuf>,
     /// The clock of the timestamps. The default is `CLOCK_MONOTONIC`.
     pub clock: Option<Clock>,

@@ -12,7 +12,7 @@ use tracefs::Probes;
 
 use crate::bpf_programs::BpfPrograms;
 use crate::counters::Counters;
-use crate::foreign_files::ForeignFiles;
+use crate::mapped_files::{MappedFiles, Watcher};
 use crate::objects::Objects;
 use crate::output::Output;
 use crate::sample_filter::SampleFilters;
@@ -28,6 +28,7 @@ const DRAIN_INTERVAL: Duration = Duration::from_millis(200);
 pub struct Recorder<'a> {
     plan: Plan,
     counters: Counters,
+    watcher: Option<Watcher>,
     filters: SampleFilters,
     /// Dropped after the counters, as the kernel keeps a probe that is in use.
     _probes: Vec<Probes>,
@@ -80,8 +81,9 @@ impl<'a> Recorder<'a> {
         let filters = SampleFilters::load(&plan)?;
         let counters = Counters::open(&mut plan, &threads, &filters)?;
         objects.connect(&plan, &counters)?;
+        let watcher = Watcher::open(&plan, &threads);
         log::debug!("{}", plan.to_string().trim_end());
-        Ok(Self { plan, counters, filters, _objects: objects, _probes: probes, workload })
+        Ok(Self { plan, counters, watcher, filters, _objects: objects, _probes: probes, workload })
     }
 
     /// Releases the workload, and records until it ends, the targets end, or `stop` is readable.
@@ -93,17 +95,19 @@ impl<'a> Recorder<'a> {
     ) -> Result<Summary, Error> {
         let failed = |source| Error::Write { destination: destination.to_string(), source };
         let metadata = header::metadata(&self.plan, &self.counters)?;
-        let (writer, new_file, unwinding) = match StoredEvents::new(&self.plan) {
+        let stored_events = StoredEvents::new(&self.plan);
+        let files =
+            MappedFiles::new(&self.plan, &metadata, self.watcher.take(), stored_events.is_some());
+        let (writer, new_file, unwinding) = match stored_events {
             None => destination.create(metadata).map(|(file, new_file)| (file, new_file, None)),
             Some(events) => {
                 let stored = events.describe(metadata.clone());
                 let (file, new_file) = destination.create(stored).map_err(failed)?;
-                Unwinding::start(&self.plan, metadata, events, file)
+                Unwinding::start(&self.plan, metadata, events, file, &files)
                     .map(|(unwinding, stream)| (stream, new_file, Some(unwinding)))
             }
         }
         .map_err(failed)?;
-        let files = ForeignFiles::new(&self.plan.options);
         let programs = BpfPrograms::new(&self.plan);
         let tally = Tally::new(&self.plan);
         let mut sink = Sink { writer, unwinding, files, programs, tally, rounds: 0 };
@@ -113,7 +117,7 @@ impl<'a> Recorder<'a> {
         let failed = |cause| destination.failure_midway(cause);
         let ending = self.follow(&mut sink, stop, &failed)?;
         self.counters.set_sampling(false)?;
-        sink.drain(&mut self.counters).map_err(failed)?;
+        sink.drain(&mut self.counters, true).map_err(failed)?;
         let mut sink = sink.finish_unwinding().map_err(failed)?;
         self.filters.write_counts(&self.counters, &mut sink.writer).map_err(failed)?;
         sink.finish(&self.counters, ending).map_err(failed)
@@ -128,6 +132,7 @@ impl<'a> Recorder<'a> {
         let options = &self.plan.options;
         let attaches = options.target != Target::Workload;
         let has_tracker = self.plan.groups.iter().any(|group| group.is_tracker);
+        existing::identify_files(&options.target, &sink.files);
         match (attaches, has_tracker) {
             (true, true) => self.counters.enable_tracker()?,
             (true, false) => self.counters.set_sampling(true)?,
@@ -173,7 +178,7 @@ impl<'a> Recorder<'a> {
             if let Some(ending) = self.wait(stop, timeout)? {
                 return Ok(ending);
             }
-            sink.drain(&mut self.counters).map_err(failed)?;
+            sink.drain(&mut self.counters, false).map_err(failed)?;
         }
     }
 
@@ -204,11 +209,7 @@ impl<'a> Recorder<'a> {
         let states: Vec<_> = polled.iter().map(PollFd::revents).collect();
         let (of_buffers, of_ends) = states.split_at(buffers.len());
         let ending = ends.iter().zip(of_ends).find(|it| !it.1.is_empty()).map(|(end, _)| end.1);
-        for (buffer, state) in buffers.into_iter().zip(of_buffers) {
-            if state.intersects(PollFlags::HUP | PollFlags::ERR) {
-                self.counters.retire_sentinel(buffer);
-            }
-        }
+        self.counters.retire_ended(&buffers, of_buffers);
         Ok(ending)
     }
 }
@@ -243,36 +244,43 @@ struct Sink {
     writer: Writer<Output>,
     /// Present while `writer` leads to the unwinder.
     unwinding: Option<Unwinding>,
-    files: ForeignFiles,
+    files: MappedFiles,
     programs: BpfPrograms,
     tally: Tally,
     rounds: u64,
 }
 
 impl Sink {
-    fn drain(&mut self, counters: &mut Counters) -> io::Result<()> {
-        let before = self.tally.bytes;
+    fn drain(&mut self, counters: &mut Counters, is_last: bool) -> io::Result<()> {
         // A program that is new now cannot have run before the records that are already written.
         let last_time = self.tally.latest;
         self.programs.look();
+        let mut has_written = false;
+        let mut write = |records: &[u8]| {
+            has_written = true;
+            match &mut self.unwinding {
+                Some(unwinding) => unwinding.write(records, &mut self.writer),
+                None => self.writer.write_bytes(records),
+            }
+        };
         for ring in counters.rings() {
             ring.drain(|records| {
-                self.tally.add(records, &mut self.files, &mut self.programs);
-                match &mut self.unwinding {
-                    Some(unwinding) => unwinding.write(records, &mut self.writer),
-                    None => self.writer.write_bytes(records),
-                }
+                self.tally.add(records, &mut self.programs);
+                self.files.pass(records, &mut write)
             })?;
         }
+        let is_whole = self.files.end_round(is_last, &mut write)?;
         let found_programs = self.programs.write_found(last_time, &mut self.writer)?;
         if let Some(unwinding) = &mut self.unwinding {
             unwinding.write_loss(self.tally.latest, &mut self.writer)?;
         }
-        let has_news = self.tally.bytes > before || found_programs;
+        let has_news = has_written || found_programs;
         self.rounds += u64::from(has_news);
         // The unwinder holds a round's records until the next round ends, even an empty one.
         if has_news || self.unwinding.is_some() {
-            self.writer.write_record(&Record::FinishedRound)?;
+            if is_whole {
+                self.writer.write_record(&Record::FinishedRound)?;
+            }
             self.writer.flush()?;
         }
         Ok(())
@@ -303,7 +311,7 @@ impl Sink {
         let bytes_written = self.writer.bytes_written();
         let jit_folder = self.writer.features_mut().jit_folder();
         self.writer.finish()?;
-        self.files.store(jit_folder);
+        self.files.finish(jit_folder);
         Ok(Summary {
             ending,
             samples: self.tally.samples,

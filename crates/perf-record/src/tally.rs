@@ -5,7 +5,6 @@ use perfdata_format::{AttrFlags, EventKind, RecordKind, SampleTimes, SampleType}
 use crate::Plan;
 use crate::bpf_programs::BpfPrograms;
 use crate::counters::Counters;
-use crate::foreign_files::ForeignFiles;
 
 const HEADER_SIZE: usize = 8;
 /// `PERF_COUNT_SW_CPU_CLOCK` and `PERF_COUNT_SW_TASK_CLOCK`.
@@ -61,12 +60,7 @@ impl Tally {
         lost
     }
 
-    pub(crate) fn add(
-        &mut self,
-        records: &[u8],
-        files: &mut ForeignFiles,
-        programs: &mut BpfPrograms,
-    ) {
+    pub(crate) fn add(&mut self, records: &[u8], programs: &mut BpfPrograms) {
         self.bytes += records.len() as u64;
         for (kind, record) in split_records(records) {
             let word = |offset| Some(u64::from_ne_bytes(*record.get(offset..)?.first_chunk()?));
@@ -87,7 +81,6 @@ impl Tally {
                     }
                 }
                 RecordKind::LOST => self.lost += word(HEADER_SIZE + 8).unwrap_or(0),
-                RecordKind::MMAP2 => _ = files.note_record(record),
                 RecordKind::THROTTLE => self.throttles += 1,
                 RecordKind::BPF_EVENT => programs.note_record(record),
                 _ => {}

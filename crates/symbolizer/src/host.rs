@@ -13,7 +13,7 @@ pub(crate) const KALLSYMS: &str = "/proc/kallsyms";
 /// Whether the recorded kernel is the running one: by build ID, or else by release.
 pub(crate) fn runs_kernel(system: &RecordedSystem, build_id: Option<BuildId>) -> bool {
     if let Some(recorded) = build_id.or(system.kernel_build_id)
-        && let Some(running) = build_id_in("/sys/kernel/notes")
+        && let Some(running) = running_kernel_build_id()
     {
         return recorded.matches(&running);
     }
@@ -24,6 +24,11 @@ pub(crate) fn runs_kernel(system: &RecordedSystem, build_id: Option<BuildId>) ->
     // Only Linux 6.1 and later have the `arch` file.
     equals(&system.os_release, "osrelease") == Some(true)
         && equals(&system.arch, "arch") != Some(false)
+}
+
+/// The running kernel's build ID.
+pub fn running_kernel_build_id() -> Option<BuildId> {
+    build_id_in("/sys/kernel/notes")
 }
 
 /// The build ID of a loaded module.
@@ -51,11 +56,11 @@ pub fn running_vdso() -> io::Result<Vec<u8>> {
     Ok(bytes)
 }
 
-/// The running kernel's build ID and list of symbols, unless it hides their addresses.
-pub fn running_kallsyms() -> Option<(BuildId, Vec<u8>)> {
-    let (id, text) = (build_id_in("/sys/kernel/notes")?, fs::read(KALLSYMS).ok()?);
+/// The running kernel's list of symbols, unless it hides their addresses.
+pub fn running_kallsyms() -> Option<Vec<u8>> {
+    let text = fs::read(KALLSYMS).ok()?;
     let mut addresses = text
         .split(|&byte| byte == b'\n')
         .flat_map(|line| line.iter().take_while(|&&byte| byte != b' '));
-    addresses.any(|&digit| digit != b'0').then_some((id, text))
+    addresses.any(|&digit| digit != b'0').then_some(text)
 }

@@ -35,7 +35,7 @@ pub struct Options {
 
 /// Programs and libraries that are open already, as in a recorder. They may have no path here.
 pub trait HeldFiles: Debug + Send + Sync {
-    /// The file of a build. It may have been opened with `O_PATH`.
+    /// The file of a build.
     fn find(&self, build_id: BuildId) -> Option<Arc<File>>;
 }
 

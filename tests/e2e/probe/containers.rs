@@ -1,7 +1,5 @@
 //! A process in another mount namespace, whose path holds a different file outside.
 
-use std::fs;
-
 use harness::{Need, Peer, Running, compile, needs};
 
 use super::{Bench, LENGTHS, values};
@@ -39,8 +37,7 @@ fn hits_are_caught_and_named_from_outside() {
     let bench = Bench::new();
     let inside = contain(&bench, "exec ./app go");
     assert_eq!(named_hits(&bench, inside, "GROUP:hit", ""), LENGTHS.len());
-    // Only the file that differs is copied, and perf finds it too.
-    assert_eq!(fs::read_dir(bench.scratch.path(".debug/.build-id")).unwrap().count(), 1);
+    // perf finds the copy too.
     let perf = bench.scratch.peer(Peer::Perf7, "script -F ip,sym").succeeds();
     assert_eq!(perf.stdout.matches(" parse\n").count(), LENGTHS.len(), "{perf}");
 }

@@ -1,6 +1,5 @@
 //! `perf-cli buildid-list`.
 
-use std::fs;
 use std::io::{self, Write};
 
 use anyhow::Context;
@@ -8,8 +7,6 @@ use clap::Args;
 use code_image::BuildId;
 
 use crate::input::InputFlags;
-
-const KERNEL_NOTES: &str = "/sys/kernel/notes";
 
 #[derive(Debug, Args)]
 pub(crate) struct Flags {
@@ -27,9 +24,8 @@ impl Flags {
     pub(crate) fn run(self) -> anyhow::Result<()> {
         let mut out = io::stdout().lock();
         if self.kernel {
-            let notes =
-                fs::read(KERNEL_NOTES).with_context(|| format!("cannot read {KERNEL_NOTES}"))?;
-            let id = BuildId::from_notes(&notes).context("the running kernel has no build ID")?;
+            let id = symbolizer::running_kernel_build_id()
+                .context("/sys/kernel/notes gives no build ID for the running kernel")?;
             return Ok(writeln!(out, "{id}")?);
         }
         // perf takes a program in place of a recording too.

@@ -2,6 +2,7 @@
 
 mod archive;
 mod bpf;
+mod buildid_cache;
 mod buildid_list;
 mod check;
 mod doctor;
@@ -36,6 +37,8 @@ pub(crate) enum Command {
     Repair(repair::Flags),
     /// Pack a recording with the files that name its samples, for another machine
     Archive(archive::Flags),
+    /// List, add and remove the copies of recorded files
+    BuildidCache(buildid_cache::Flags),
     /// Look into eBPF objects
     #[command(subcommand)]
     Bpf(bpf::Flags),
@@ -61,6 +64,7 @@ impl Command {
             Self::BuildidList(flags) => flags.run()?,
             Self::Repair(flags) => flags.run()?,
             Self::Archive(flags) => flags.run(global)?,
+            Self::BuildidCache(flags) => flags.run(global)?,
             Self::Bpf(flags) => flags.run()?,
             Self::List(flags) => flags.run()?,
             Self::Probe(flags) => flags.run()?,

@@ -1,18 +1,14 @@
 //! What running processes have mapped.
 
 use std::collections::{HashMap, HashSet};
-use std::ffi::OsStr;
 use std::fs;
 use std::io;
-use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::MetadataExt;
-use std::path::PathBuf;
+use std::sync::Arc;
 
-use code_image::BuildId;
 use perfdata_format::{AttrFlags, CpuMode, FileIdentity, Mmap, Record, Writer};
 
 use crate::Plan;
-use crate::foreign_files::ForeignFiles;
+use crate::mapped_files::{MappedFile, MappedFiles};
 use crate::output::Output;
 use crate::procfs::{address_range, hexadecimal};
 
@@ -24,9 +20,8 @@ const MAP_PRIVATE: u32 = 2;
 
 pub(super) struct Mappings {
     with_data: bool,
-    with_build_ids: bool,
     /// By device and inode, as most processes map the same libraries.
-    build_ids: HashMap<(u32, u32, u64), BuildId>,
+    files: HashMap<(u32, u32, u64), Option<Arc<MappedFile>>>,
     described: HashSet<i32>,
 }
 
@@ -34,8 +29,7 @@ impl Mappings {
     pub(super) fn new(plan: &Plan) -> Self {
         Self {
             with_data: plan.events().any(|event| event.attr.flags.contains(AttrFlags::MMAP_DATA)),
-            with_build_ids: !plan.options.no_build_ids,
-            build_ids: HashMap::new(),
+            files: HashMap::new(),
             described: HashSet::new(),
         }
     }
@@ -47,7 +41,7 @@ impl Mappings {
         pid: i32,
         tid: i32,
         writer: &mut Writer<Output>,
-        files: &mut ForeignFiles,
+        files: &mut MappedFiles,
     ) -> io::Result<()> {
         if self.described.contains(&pid) {
             return Ok(());
@@ -59,40 +53,33 @@ impl Mappings {
                 continue;
             }
             (mmap.pid, mmap.tid) = (pid, tid);
-            let build_id = self.build_id(&mmap);
-            if let Some(id) = &build_id {
-                files.note(tid, mmap.addr, mmap.len, mmap.filename, *id);
-                mmap.identity = Some(FileIdentity::BuildId(id.as_bytes()));
-            } else if !mmap.is_data {
-                files.note_other_code(pid, mmap.filename);
+            let hold = || files.hold(&mmap, None);
+            let file = match mmap.identity {
+                Some(FileIdentity::Inode { major, minor, inode: inode @ 1.., .. }) => {
+                    self.files.entry((major, minor, inode)).or_insert_with(hold).clone()
+                }
+                _ => hold(),
+            };
+            files.follow(&mmap, file.as_ref());
+            let mut mmap = mmap;
+            match &file {
+                Some(file) if file.has_own_id && mmap.filename.starts_with(b"/") => {
+                    mmap.identity = Some(FileIdentity::BuildId(file.id().as_bytes()));
+                }
+                file => mmap.added_id = file.as_ref().map(|file| file.id().as_bytes()),
             }
             writer.write_record(&Record::Mmap(mmap))?;
         }
         Ok(())
     }
+}
 
-    fn build_id(&mut self, mmap: &Mmap<'_>) -> Option<BuildId> {
-        let Some(FileIdentity::Inode { major, minor, inode: inode @ 1.., .. }) = mmap.identity
-        else {
-            return None;
-        };
-        if !self.with_build_ids {
-            return None;
-        }
-        if let Some(&known) = self.build_ids.get(&(major, minor, inode)) {
-            return Some(known);
-        }
-        // The first reaches even a deleted file, but only for root. The second is by name, in the
-        // process's mount namespace, and may by now be another file.
-        let (tid, start, end) = (mmap.tid, mmap.addr, mmap.addr + mmap.len);
-        let mapped = PathBuf::from(format!("/proc/{tid}/map_files/{start:x}-{end:x}"));
-        let named = [format!("/proc/{tid}/root").as_bytes(), mmap.filename].concat();
-        let named = PathBuf::from(OsStr::from_bytes(&named));
-        let is_same_file = || fs::metadata(&named).is_ok_and(|found| found.ino() == inode);
-        let path = if mapped.exists() { mapped } else { is_same_file().then(|| named.clone())? };
-        let id = BuildId::of_file(&path).ok()??;
-        self.build_ids.insert((major, minor, inode), id);
-        Some(id)
+/// Waits until the programs of a thread have their IDs, which may take hashing.
+pub(super) fn identify(tid: u32, files: &MappedFiles) {
+    let maps = fs::read(format!("/proc/{tid}/maps")).unwrap_or_default();
+    for mut mmap in maps.split(|&byte| byte == b'\n').filter_map(parse).filter(|it| !it.is_data) {
+        mmap.tid = tid as i32;
+        files.hold(&mmap, None).inspect(|file| _ = file.id());
     }
 }
 

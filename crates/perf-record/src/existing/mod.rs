@@ -9,15 +9,22 @@ use std::io;
 
 use perfdata_format::{Comm, Record, Writer};
 
-use crate::foreign_files::ForeignFiles;
+use crate::mapped_files::MappedFiles;
 use crate::output::Output;
 use crate::{Plan, Target, procfs};
+
+/// Does the slow part of describing the targets, which should not hold up their first samples.
+pub(crate) fn identify_files(target: &Target, files: &MappedFiles) {
+    if let Target::Processes(ids) | Target::Threads(ids) = target {
+        ids.iter().for_each(|&id| mappings::identify(id, files));
+    }
+}
 
 pub(crate) fn describe(
     plan: &Plan,
     workload: Option<u32>,
     writer: &mut Writer<Output>,
-    files: &mut ForeignFiles,
+    files: &mut MappedFiles,
 ) -> io::Result<()> {
     kernel::describe(plan, writer)?;
     cgroups::describe(plan, writer)?;

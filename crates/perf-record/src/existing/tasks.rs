@@ -8,7 +8,7 @@ use std::os::unix::fs::MetadataExt;
 use perfdata_format::{AttrFlags, ByteOrder, Comm, Namespaces, Record, Task, Words, Writer};
 
 use super::mappings::Mappings;
-use crate::foreign_files::ForeignFiles;
+use crate::mapped_files::MappedFiles;
 use crate::output::Output;
 use crate::{Plan, procfs};
 
@@ -19,7 +19,7 @@ const NAMESPACES: [&str; 7] = ["net", "uts", "ipc", "pid", "user", "mnt", "cgrou
 pub(super) struct Tasks<'a> {
     plan: &'a Plan,
     writer: &'a mut Writer<Output>,
-    files: &'a mut ForeignFiles,
+    files: &'a mut MappedFiles,
     mappings: Mappings,
     described: HashSet<u32>,
 }
@@ -28,7 +28,7 @@ impl<'a> Tasks<'a> {
     pub(super) fn new(
         plan: &'a Plan,
         writer: &'a mut Writer<Output>,
-        files: &'a mut ForeignFiles,
+        files: &'a mut MappedFiles,
     ) -> Self {
         Self { plan, writer, files, mappings: Mappings::new(plan), described: HashSet::new() }
     }

@@ -19,6 +19,7 @@ use perf_session::Session;
 use perfdata_format::{Lost, Metadata, Reader, Record, RecordKind, SampleId, Writer};
 
 use crate::Plan;
+use crate::mapped_files::MappedFiles;
 use crate::output::Output;
 use crate::tally::split_records;
 pub(crate) use chains::StoredEvents;
@@ -61,11 +62,13 @@ impl Unwinding {
         mut metadata: Metadata,
         events: StoredEvents,
         file: Writer<Output>,
+        files: &MappedFiles,
     ) -> io::Result<(Self, Writer<Output>)> {
         metadata.features.compression = None;
         let id = metadata.events.iter().find_map(|it| it.ids.first()).copied().unwrap_or(0);
         let mut options = perf_session::Options::default();
         options.symbols.build_id_dir = plan.options.build_id_dir.clone();
+        options.symbols.held_files = files.held();
         options.verbatim_samples = true;
         options.side_records = (1..RecordKind::HEADER_ATTR.0).map(RecordKind).collect();
         options.side_records.extend([RecordKind::FINISHED_ROUND, RecordKind::FINISHED_INIT]);

@@ -260,9 +260,9 @@ fn note_build_id(
 }
 
 fn mapped_build_id(mmap: &Mmap<'_>) -> Option<BuildId> {
-    match mmap.identity? {
-        FileIdentity::BuildId(bytes) => valid_build_id(bytes),
-        _ => None,
+    match mmap.identity {
+        Some(FileIdentity::BuildId(bytes)) => valid_build_id(bytes),
+        _ => valid_build_id(mmap.added_id?),
     }
 }
 

@@ -30,11 +30,8 @@ impl BuildIdEntry {
     }
 
     pub(crate) fn encode(&self, body: &mut Encoder<'_>) -> u16 {
-        let id = &self.build_id[..self.build_id.len().min(BUILD_ID_SPACE)];
         body.i32(self.pid);
-        body.bytes(id);
-        body.zeros(BUILD_ID_SPACE - id.len());
-        body.bytes(&[id.len() as u8, 0, 0, 0]);
+        body.padded_build_id(&self.build_id);
         // The fields so far end halfway through a word, and a record is whole words.
         body.aligned_text(&self.filename, 8);
         body.zeros(4);

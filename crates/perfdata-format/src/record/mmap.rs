@@ -30,6 +30,9 @@ pub struct Mmap<'a> {
     pub flags: u32,
     /// The file's path, or a name such as `//anon` or `[vdso]`.
     pub filename: &'a [u8],
+    /// The file's build ID, or else a hash of it, where the recorder had to find that itself. It
+    /// follows the name, where perf does not look.
+    pub added_id: Option<&'a [u8]>,
 }
 
 /// How an `MMAP2` record tells its file from another of the same name.
@@ -52,6 +55,8 @@ pub enum FileIdentity<'a> {
 }
 
 pub(crate) const BUILD_ID_SPACE: usize = 20;
+/// Ends a record that has an added ID. Before it come the ID's space, its length and three zeros.
+const ADDED_ID_MARK: &[u8; 8] = b"FILE-ID1";
 
 impl<'a> Mmap<'a> {
     pub(super) fn parse(body: &mut Cursor<'a>, kind: RecordKind, misc: u16) -> Option<Self> {
@@ -81,6 +86,7 @@ impl<'a> Mmap<'a> {
             mmap.flags = body.u32()?;
         }
         mmap.filename = until_nul(body.rest());
+        mmap.added_id = parse_added_id(&body.rest()[mmap.filename.len()..]);
         Some(mmap)
     }
 
@@ -111,6 +117,29 @@ impl<'a> Mmap<'a> {
             body.u32(self.flags);
         }
         body.aligned_text(self.filename, 8);
+        if let Some(id) = self.added_id {
+            encode_added_id(body, id);
+        }
         misc
+    }
+}
+
+fn parse_added_id(after_name: &[u8]) -> Option<&[u8]> {
+    let field = after_name.strip_suffix(ADDED_ID_MARK)?.last_chunk::<{ BUILD_ID_SPACE + 4 }>()?;
+    field[..BUILD_ID_SPACE].get(..field[BUILD_ID_SPACE].into())
+}
+
+pub(super) fn encode_added_id(body: &mut Encoder<'_>, id: &[u8]) {
+    body.padded_build_id(id);
+    body.bytes(ADDED_ID_MARK);
+}
+
+impl Encoder<'_> {
+    /// An ID in its full space, then its length in a word of four bytes.
+    pub(crate) fn padded_build_id(&mut self, id: &[u8]) {
+        let id = &id[..id.len().min(BUILD_ID_SPACE)];
+        self.bytes(id);
+        self.zeros(BUILD_ID_SPACE - id.len());
+        self.bytes(&[id.len() as u8, 0, 0, 0]);
     }
 }

@@ -145,6 +145,21 @@ impl<'a> RawRecord<'a> {
         sample.read(&mut self.body(), self.misc(), &layout.attr).ok_or_else(|| self.malformed())
     }
 
+    /// The bytes of a mapping's record with [`Mmap::added_id`](crate::Mmap::added_id) set. `None`
+    /// for another type of record, or if it would grow too large.
+    pub fn with_added_id(&self, id: &[u8]) -> Option<Vec<u8>> {
+        let is_mapping = matches!(self.kind(), RecordKind::MMAP | RecordKind::MMAP2);
+        let (fields, trailer) = self.layout().filter(|_| is_mapping)?.split_trailer(self.body())?;
+        let mut bytes = Vec::new();
+        let framed = Header::frame(&mut Encoder::new(&mut bytes, self.events.order), |body| {
+            body.bytes(fields.rest());
+            super::mmap::encode_added_id(body, id);
+            body.bytes(trailer.rest());
+            (self.kind(), self.misc())
+        });
+        framed.ok().map(|()| bytes)
+    }
+
     #[inline]
     pub(crate) fn body(&self) -> Cursor<'a> {
         Cursor::new(&self.bytes[HEADER_SIZE..], self.events.order)

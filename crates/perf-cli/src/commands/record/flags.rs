@@ -34,7 +34,7 @@ pub(crate) struct Flags {
     /// Put build IDs in mapping records (the default)
     #[arg(long, overrides_with = "no_buildid")]
     buildid_mmap: bool,
-    /// Do not copy a container's files into the build-ID cache
+    /// Do not copy the sampled files into the build-ID cache
     #[arg(short = 'N', long)]
     no_buildid_cache: bool,
     /// Show what would be opened, and record nothing
@@ -227,8 +227,7 @@ impl Flags {
         options.buffer_size = self.mmap_pages;
         options.no_build_ids = self.no_buildid;
         if !self.no_buildid_cache {
-            options.build_id_dir =
-                global.build_id_dir().or_else(|| Some(std::env::home_dir()?.join(".debug")));
+            options.build_id_dir = global.build_id_dir_or_default();
         }
         options.command_line =
             std::env::args_os().map(|word| word.to_string_lossy().into_owned()).collect();

@@ -6,7 +6,6 @@ use std::collections::hash_map::Entry;
 use std::ffi::OsStr;
 use std::fs::{self, File};
 use std::io;
-use std::os::fd::OwnedFd;
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
@@ -15,17 +14,16 @@ use perfdata_format::JitRole;
 use rustix::fs::{Mode, OFlags};
 use tempfile::NamedTempFile;
 
-use crate::foreign_files::{hold, path_of};
+use super::locate::{Root, path_of};
 
 /// A mount namespace and a root folder in it, each by its device and inode.
 type ViewId = [(u64, u64); 2];
 
 #[derive(Debug, Default)]
-pub(crate) struct JitFiles {
+pub(super) struct JitFiles {
     /// None for a process whose files a reader finds unaided.
     processes: HashMap<i32, Option<Contained>>,
-    /// A root keeps its mounts only while its namespace is held too.
-    roots: HashMap<ViewId, (OwnedFd, File)>,
+    roots: HashMap<ViewId, Root>,
 }
 
 #[derive(Debug)]
@@ -37,7 +35,7 @@ struct Contained {
 
 impl JitFiles {
     /// Takes note that a process has mapped `name` as code.
-    pub(crate) fn note(&mut self, pid: i32, name: &[u8]) {
+    pub(super) fn note(&mut self, pid: i32, name: &[u8]) {
         let Some(role) = JitRole::of_name(name) else { return };
         let process = self.processes.entry(pid).or_default();
         // A process may enter a container later, so one outside is looked at again.
@@ -50,14 +48,14 @@ impl JitFiles {
     }
 
     /// Copies the files into `folder`, named by the process numbers that the recording has.
-    pub(crate) fn store(self, folder: &Path) {
+    pub(super) fn store(self, folder: &Path) {
         for (pid, process) in self.processes {
             let Some(Contained { view, own_pid, dump }) = process else { continue };
             let map = (format!("tmp/perf-{own_pid}.map").into(), format!("perf-{pid}.map"));
             for (path, name) in
                 dump.map(|it| (it, format!("jit-{pid}.dump"))).into_iter().chain([map])
             {
-                match copy(&self.roots[&view].0, &path, folder, &name) {
+                match copy(&self.roots[&view].folder, &path, folder, &name) {
                     Err(error) if error.kind() != io::ErrorKind::NotFound => log::warn!(
                         "cannot copy /{} of process {pid} into {}: {error}; its JIT code will \
                          have names only while it runs",
@@ -71,7 +69,7 @@ impl JitFiles {
     }
 }
 
-fn contained(pid: i32, roots: &mut HashMap<ViewId, (OwnedFd, File)>) -> Option<Contained> {
+fn contained(pid: i32, roots: &mut HashMap<ViewId, Root>) -> Option<Contained> {
     let status = fs::read(format!("/proc/{pid}/status")).ok()?;
     let status = String::from_utf8_lossy(&status);
     let numbers = status.lines().find_map(|line| line.strip_prefix("NSpid:"))?;
@@ -81,8 +79,7 @@ fn contained(pid: i32, roots: &mut HashMap<ViewId, (OwnedFd, File)>) -> Option<C
         return None;
     }
     if let Entry::Vacant(entry) = roots.entry(view) {
-        let namespace = File::open(format!("/proc/{pid}/ns/mnt")).ok()?;
-        entry.insert((hold(format!("/proc/{pid}/root"))?, namespace));
+        entry.insert(Root::of(pid)?);
     }
     Some(Contained { view, own_pid, dump: None })
 }
@@ -93,7 +90,7 @@ fn view_of(process: &str) -> Option<ViewId> {
     Some([id("ns/mnt")?, id("root")?])
 }
 
-fn copy(root: &OwnedFd, path: &Path, folder: &Path, name: &str) -> io::Result<()> {
+fn copy(root: &File, path: &Path, folder: &Path, name: &str) -> io::Result<()> {
     // The container chose what is there: a link could lead out of it, and a FIFO would block.
     let flags = OFlags::PATH | OFlags::NOFOLLOW | OFlags::CLOEXEC;
     let source = rustix::fs::openat(root, path, flags, Mode::empty())?;

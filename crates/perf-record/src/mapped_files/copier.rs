@@ -1,0 +1,121 @@
+//! Fills the build-ID cache while the recording runs, so that a killed one has its files too.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, PoisonError};
+use std::{io, mem};
+
+use code_image::BuildId;
+use symbolizer::{BuildIdCache, CacheKind};
+
+use super::background::Background;
+use super::file::{Contents, MappedFile, VDSO, unknown_id};
+use super::locate::path_of;
+
+const KERNEL: &str = "[kernel.kallsyms]";
+
+pub(super) struct Copier {
+    cache: BuildIdCache,
+    background: Background,
+    has_kernel: bool,
+    failures: Arc<Mutex<BTreeMap<PathBuf, io::Error>>>,
+}
+
+impl Copier {
+    pub(super) fn new(cache: BuildIdCache) -> Self {
+        let (background, failures) = Default::default();
+        Self { cache, background, has_kernel: false, failures }
+    }
+
+    pub(super) fn cache(&self) -> &BuildIdCache {
+        &self.cache
+    }
+
+    pub(super) fn copy(&mut self, file: Arc<MappedFile>) {
+        self.run(file.name.clone(), move |cache| copy(cache, &file));
+    }
+
+    pub(super) fn copy_kernel_symbols(&mut self) {
+        if !mem::replace(&mut self.has_kernel, true) {
+            self.run(KERNEL.into(), copy_kernel_symbols);
+        }
+    }
+
+    /// Waits for the copies, and warns once of all that failed.
+    pub(super) fn finish(self) {
+        drop(self.background);
+        let failures = self.failures.lock().unwrap_or_else(PoisonError::into_inner);
+        let Some((name, error)) = failures.first_key_value() else { return };
+        let others = match failures.len() - 1 {
+            0 => String::new(),
+            count => format!(" (and {count} more)"),
+        };
+        let remedy = match error.kind() {
+            io::ErrorKind::InvalidData => "add its build with `perf-cli buildid-cache --add`",
+            _ => "choose another cache with --buildid-dir, or none with -N",
+        };
+        log::warn!(
+            "cannot copy {}{others} into {}: {error}; for names that outlast it, {remedy}",
+            name.display(),
+            self.cache.dir().display()
+        );
+    }
+
+    fn run(
+        &mut self,
+        name: PathBuf,
+        job: impl FnOnce(&BuildIdCache) -> io::Result<()> + Send + 'static,
+    ) {
+        let (cache, failures) = (self.cache.clone(), Arc::clone(&self.failures));
+        self.background.run(move || {
+            let result = job(&cache);
+            let mut failures = failures.lock().unwrap_or_else(PoisonError::into_inner);
+            match result {
+                Ok(()) => failures.remove(&name),
+                Err(error) => failures.insert(name, error),
+            };
+        });
+    }
+}
+
+fn copy(cache: &BuildIdCache, file: &MappedFile) -> io::Result<()> {
+    let id = *file.id();
+    if file.name == Path::new(VDSO) {
+        return store_once(cache, VDSO, id, CacheKind::Vdso, || symbolizer::running_vdso().ok());
+    }
+    let held = file.open_file();
+    let size = held.as_ref().map_or(Ok(0), |held| held.metadata().map(|it| it.len()))?;
+    let at_path = || code_image::open_regular_file(&file.name).ok();
+    let is_at_path = || at_path().is_some_and(|it| BuildId::identify(&it).is_ok_and(|it| it == id));
+    if cache.has_copy(id, size) {
+        // The cache may be another user's.
+        cache.renew(id).ok();
+    } else if let Some(held) = &held {
+        cache.store_file(&file.name, id, CacheKind::Elf, &path_of(held))?;
+    } else if id != unknown_id() && is_at_path() {
+        cache.store_file(&file.name, id, CacheKind::Elf, &file.name)?;
+    } else {
+        return Err(io::Error::new(io::ErrorKind::InvalidData, "it was out of reach, or gone"));
+    }
+    *file.contents() = Contents::Settled;
+    Ok(())
+}
+
+fn copy_kernel_symbols(cache: &BuildIdCache) -> io::Result<()> {
+    let Some(id) = symbolizer::running_kernel_build_id() else { return Ok(()) };
+    store_once(cache, KERNEL, id, CacheKind::Kallsyms, symbolizer::running_kallsyms)
+}
+
+fn store_once(
+    cache: &BuildIdCache,
+    name: &str,
+    id: BuildId,
+    kind: CacheKind,
+    read: impl FnOnce() -> Option<Vec<u8>>,
+) -> io::Result<()> {
+    if cache.find(id, kind).is_some() {
+        cache.renew(id).ok();
+        return Ok(());
+    }
+    read().map_or(Ok(()), |bytes| cache.store_bytes(name.as_ref(), id, kind, &bytes))
+}
