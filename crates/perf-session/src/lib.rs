@@ -45,6 +45,7 @@ mod frames;
 mod health;
 mod machine;
 mod pipeline;
+mod profile;
 mod recording;
 mod sample;
 mod selection;
@@ -63,6 +64,10 @@ pub use frames::cut_marker;
 pub use health::{CutCause, CutStacks, Finding, Health, Scrutiny, UnknownCause, UnknownFrames};
 pub use machine::Dso;
 pub use pipeline::Worker;
+pub use profile::{
+    CodeKind, Entry, Function, FunctionId, Moment, Place, PlaceId, Profile, ProfileOptions,
+    SourceLine, Thread, ThreadId, Weight,
+};
 pub use recording::{Event, Recording};
 pub use sample::{Frame, FrameKey, Location, Sample, SideRecord};
 pub use selection::Selection;

@@ -3,7 +3,7 @@
 use std::io::{self, Cursor};
 use std::num::NonZeroUsize;
 
-use perf_session::{Error, Options, Sample, Selection, Session, Worker};
+use perf_session::{Error, Options, Profile, ProfileOptions, Sample, Selection, Session, Worker};
 use perfdata_format::{
     Attr, AttrFlags, ByteOrder, Comm, CpuMode, DeferredCallchain, Event, Metadata, Mmap,
     ReadFormat, Reader, Record, SampleId, SampleType, Task, Words, Writer,
@@ -195,4 +195,25 @@ fn a_deferred_chain_completes_the_samples_with_its_cookie() {
         format!("{:?}", sample.frames().unwrap().map(|frame| frame.address).collect::<Vec<_>>())
     });
     assert_eq!(lines, ["[11, 21, 22]", "[12, 21, 22]", "[13]"]);
+}
+
+#[test]
+fn a_profile_is_the_same_for_any_number_of_threads() {
+    let describe = |count| {
+        let mut options = ProfileOptions::default();
+        options.timeline = true;
+        let (profile, _) = Profile::collect(two_cpus().session(jobs(count)), &options).unwrap();
+        assert!(profile.timeline.is_sorted_by_key(|moment| moment.time));
+        assert_eq!((profile.timeline.len(), profile.totals[0].samples), (30 * 998, 30 * 998));
+        let entries = profile.entries.iter().map(|entry| {
+            let function = profile.functions_of(entry).next().unwrap();
+            let (comm, label) = (&profile[entry.thread].comm, profile[function].label());
+            let names = format!("{} {}", comm.escape_ascii(), label.escape_ascii());
+            (entry.thread.index(), function.index(), names, entry.weight.samples)
+        });
+        entries.collect::<Vec<_>>()
+    };
+    let expected = (0..30).map(|index| (index, index, format!("p{0} [p{0}]", index + 1), 998));
+    let expected: Vec<_> = expected.collect();
+    assert_eq!((describe(1), describe(5)), (expected.clone(), expected));
 }

@@ -20,6 +20,8 @@ pub struct Dso {
     short_name: Box<[u8]>,
     build_id: Option<BuildId>,
     is_file: bool,
+    /// Whether a program made it while it ran.
+    pub(crate) is_jit: bool,
     /// Whether a jitdump describes it, so that its names depend on the time.
     pub(crate) has_history: bool,
     pub(crate) module: Arc<Module>,
@@ -223,6 +225,7 @@ impl Dsos {
             };
             let is_file = matches!(origin, Origin::File(_) | Origin::Vdso)
                 || (path.starts_with(b"/") && matches!(origin, Origin::KernelModule { .. }));
+            let is_jit = matches!(origin, Origin::Anonymous { .. });
             let module = self.symbolizer.module(origin, build_id);
             Arc::new(Dso {
                 id,
@@ -231,6 +234,7 @@ impl Dsos {
                 short_name: short_name.into(),
                 build_id,
                 is_file,
+                is_jit,
                 has_history,
                 module,
             })

@@ -1,0 +1,124 @@
+//! Gives numbers to the threads, functions and places that workers meet.
+
+use std::hash::Hash;
+use std::path::Path;
+use std::sync::Arc;
+
+use foldhash::{HashMap, HashSet};
+use perfdata_format::CpuMode;
+
+use super::{CodeKind, Function, FunctionId, Place, PlaceId, SourceLine, Thread};
+use crate::{Frame, Location, SourceFrame, Symbol};
+
+/// Shared by the workers, each of which asks once about each address.
+#[derive(Default)]
+pub(super) struct Catalogue {
+    pub(super) threads: Numbered<Thread, Thread>,
+    pub(super) functions: Numbered<FunctionKey, Function>,
+    pub(super) places: Numbered<Place, Place>,
+    pub(super) traces: Numbered<Arc<[u8]>, Arc<[u8]>>,
+    files: HashSet<Arc<Path>>,
+}
+
+pub(super) struct Numbered<K, V> {
+    numbers: HashMap<K, u32>,
+    pub(super) values: Vec<V>,
+}
+
+#[derive(PartialEq, Eq, Hash)]
+pub(super) struct FunctionKey {
+    dso: Option<u32>,
+    kind: CodeKind,
+    within: Within,
+}
+
+#[derive(PartialEq, Eq, Hash)]
+enum Within {
+    /// Two static functions may have one name.
+    Symbol(u32),
+    Inlined(Arc<[u8]>),
+    Address(u64),
+}
+
+/// All that is slow to find out about a frame, so that the catalogue need not be locked for it.
+pub(super) struct Lookup<'a> {
+    pub(super) frame: Frame,
+    pub(super) location: Option<Location<'a>>,
+    pub(super) symbol: Option<Symbol<'a>>,
+    pub(super) sources: Vec<SourceFrame>,
+}
+
+impl Catalogue {
+    /// Appends the places that a frame stands for, innermost first.
+    pub(super) fn add_places(
+        &mut self,
+        lookup: &Lookup<'_>,
+        inlines: bool,
+        by_address: bool,
+        places: &mut Vec<PlaceId>,
+    ) {
+        let Lookup { frame, location, symbol, ref sources } = *lookup;
+        let dso = location.map(|location| location.shared_dso());
+        let offset = location.map_or(frame.address, |location| location.file_offset());
+        let kind = match frame.mode {
+            CpuMode::USER if dso.is_some_and(|dso| dso.is_jit) => CodeKind::Jit,
+            CpuMode::USER => CodeKind::User,
+            CpuMode::KERNEL => CodeKind::Kernel,
+            _ => CodeKind::Other,
+        };
+        let in_call = |address: u64| address.saturating_sub(frame.is_return.into());
+        let mut add = |within: Within, source: Option<&SourceFrame>| {
+            let key = FunctionKey { dso: dso.map(|dso| dso.id()), kind, within };
+            let function = self.functions.number(key, |key| Function {
+                name: match &key.within {
+                    Within::Inlined(name) => Some(Arc::clone(name)),
+                    _ => symbol.map(|symbol| symbol.name.into()),
+                },
+                dso: dso.cloned(),
+                kind,
+                is_inlined: matches!(key.within, Within::Inlined(_)),
+                unnamed_at: matches!(key.within, Within::Address(_)).then_some(offset),
+            });
+            let place = Place {
+                function: FunctionId(function),
+                offset: by_address.then(|| in_call(offset)),
+                link_address: (location.filter(|_| by_address))
+                    .and_then(|location| location.link_address().map(in_call)),
+                line: source.filter(|_| by_address).and_then(|source| self.line_of(source)),
+            };
+            places.push(PlaceId(self.places.number(place, Place::clone)));
+        };
+
+        let (own, inlined) = match sources.split_last().filter(|_| inlines) {
+            Some((own, inlined)) => (Some(own), inlined),
+            None => (sources.first(), [].as_slice()),
+        };
+        for source in inlined {
+            let name = source.name.as_deref().unwrap_or("[unknown]");
+            add(Within::Inlined(name.as_bytes().into()), Some(source));
+        }
+        add(symbol.map_or(Within::Address(offset), |symbol| Within::Symbol(symbol.index)), own);
+    }
+
+    fn line_of(&mut self, source: &SourceFrame) -> Option<SourceLine> {
+        let path = source.file.as_deref()?;
+        let file = self.files.get(path).cloned().unwrap_or_else(|| path.into());
+        self.files.insert(Arc::clone(&file));
+        Some(SourceLine { file, number: source.line.unwrap_or(0) })
+    }
+}
+
+impl<K: Eq + Hash, V> Numbered<K, V> {
+    pub(super) fn number(&mut self, key: K, value: impl FnOnce(&K) -> V) -> u32 {
+        *self.numbers.entry(key).or_insert_with_key(|key| {
+            self.values.push(value(key));
+            self.values.len() as u32 - 1
+        })
+    }
+}
+
+impl<K, V> Default for Numbered<K, V> {
+    fn default() -> Self {
+        Self { numbers: HashMap::default(), values: Vec::new() }
+    }
+}

@@ -1,0 +1,199 @@
+//! A recording summed by stack: what every view but `script` is made of.
+//!
+//! Workers turn each sample into a row of small numbers, naming each distinct address once. The
+//! commit step adds equal rows up. Numbers are given out as threads come to need them, so at the end
+//! they are given again in the order of first use, which no number of threads can change.
+
+mod catalogue;
+mod code;
+mod rows;
+mod worker;
+
+use std::iter::Sum;
+use std::ops::{AddAssign, Index, Range};
+use std::sync::{Arc, Mutex, PoisonError};
+
+pub use code::{CodeKind, Function, Place, SourceLine};
+
+use self::catalogue::Catalogue;
+use self::rows::Rows;
+use self::worker::RowWriter;
+use crate::{Error, Recording, Session, StackEnd, Summary};
+
+/// What a [`Profile`] tells apart. Each distinction costs time and memory.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct ProfileOptions {
+    /// Gives inlined functions no frames of their own.
+    pub no_inline: bool,
+    /// Reads no stacks, as if none had been recorded.
+    pub no_stacks: bool,
+    /// Makes a place of each instruction, with its source line, instead of each function.
+    pub by_address: bool,
+    /// Tells CPUs apart.
+    pub by_cpu: bool,
+    /// Tells the texts of tracepoints apart.
+    pub by_trace: bool,
+    /// Keeps the time of every sample.
+    pub timeline: bool,
+}
+
+/// The selected samples of a recording, added up. Its lists are in the order of first use, and it
+/// can be indexed by each kind of ID.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Profile {
+    /// The events and header.
+    pub recording: Arc<Recording>,
+    /// The sums, of all events.
+    pub entries: Vec<Entry>,
+    /// By the position of the event, the samples in the selected time and on the selected CPUs,
+    /// those that another filter turned down included.
+    pub totals: Vec<Weight>,
+    /// Every selected sample in order of time, if [`ProfileOptions::timeline`] was set.
+    pub timeline: Vec<Moment>,
+    /// The threads. One that was renamed is here under each name.
+    pub threads: Vec<Thread>,
+    /// The functions.
+    pub functions: Vec<Function>,
+    /// The places in them.
+    pub places: Vec<Place>,
+    stacks: Vec<PlaceId>,
+}
+
+/// The samples that are alike in all that the options tell apart.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Entry {
+    /// The position of their event.
+    pub event: usize,
+    /// Their thread.
+    pub thread: ThreadId,
+    /// The sampled instruction, in the function that has a symbol and never in an inlined one.
+    pub sampled: PlaceId,
+    /// Why their stack ends where it does.
+    pub stack_end: StackEnd,
+    /// Their CPU, with [`ProfileOptions::by_cpu`].
+    pub cpu: Option<u32>,
+    /// Their tracepoint's text, with [`ProfileOptions::by_trace`].
+    pub trace: Option<Arc<[u8]>>,
+    /// How much they come to.
+    pub weight: Weight,
+    stack: Range<usize>,
+}
+
+/// An amount of samples.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Weight {
+    /// How many there are.
+    pub samples: u64,
+    /// The sum of their periods, by which views measure shares.
+    pub period: u64,
+}
+
+/// One sample.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct Moment {
+    /// Its time in nanoseconds, if that was recorded.
+    pub time: Option<u64>,
+    /// Its period.
+    pub period: u64,
+    /// The position of the entry that it was added to.
+    pub entry: usize,
+}
+
+/// A thread, under one of its names.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub struct Thread {
+    /// Its process, or -1.
+    pub pid: i32,
+    /// Its own number, or -1.
+    pub tid: i32,
+    /// Its name, which may hold any bytes.
+    pub comm: Arc<[u8]>,
+}
+
+/// Defines the ID of the items in one of a profile's lists.
+macro_rules! id {
+    ($name:ident, $item:ident, $list:ident) => {
+        #[doc = concat!("Stands for one of [`Profile::", stringify!($list), "`].")]
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        pub struct $name(u32);
+
+        impl $name {
+            /// Its position in that list.
+            #[inline]
+            pub fn index(self) -> usize {
+                self.0 as usize
+            }
+        }
+
+        impl Index<$name> for Profile {
+            type Output = $item;
+
+            #[inline]
+            fn index(&self, id: $name) -> &$item {
+                &self.$list[id.index()]
+            }
+        }
+    };
+}
+
+id!(ThreadId, Thread, threads);
+id!(FunctionId, Function, functions);
+id!(PlaceId, Place, places);
+
+impl Profile {
+    /// Reads all of a session's samples.
+    pub fn collect(session: Session, options: &ProfileOptions) -> Result<(Self, Summary), Error> {
+        let recording = Arc::clone(session.recording());
+        let catalogue = Mutex::new(Catalogue::default());
+        let mut rows = Rows::new(options.timeline);
+        let (summary, workers) = session.run(
+            || RowWriter::new(options, &catalogue, recording.events.len()),
+            |batch| {
+                rows.add(batch);
+                Ok(())
+            },
+        )?;
+        let catalogue = catalogue.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut profile = rows.into_profile(recording, &catalogue);
+        for worker in &workers {
+            profile
+                .totals
+                .iter_mut()
+                .zip(&worker.filtered)
+                .for_each(|(total, &more)| *total += more);
+        }
+        Ok((profile, summary))
+    }
+
+    /// An entry's stack, innermost first. Where none was recorded it is the sampled place alone.
+    #[inline]
+    pub fn stack(&self, entry: &Entry) -> &[PlaceId] {
+        &self.stacks[entry.stack.clone()]
+    }
+
+    /// The functions of an entry's stack, innermost first.
+    pub fn functions_of(&self, entry: &Entry) -> impl DoubleEndedIterator<Item = FunctionId> {
+        self.stack(entry).iter().map(|&place| self[place].function)
+    }
+}
+
+impl AddAssign for Weight {
+    #[inline]
+    fn add_assign(&mut self, other: Self) {
+        self.samples += other.samples;
+        self.period = self.period.saturating_add(other.period);
+    }
+}
+
+impl Sum for Weight {
+    fn sum<I: Iterator<Item = Self>>(weights: I) -> Self {
+        let mut sum = Self::default();
+        weights.for_each(|weight| sum += weight);
+        sum
+    }
+}

@@ -1,0 +1,145 @@
+//! Adds up equal rows, and makes a profile of the sums.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use hashbrown::HashTable;
+
+use super::catalogue::Catalogue;
+use super::{Entry, FunctionId, Moment, Place, PlaceId, Profile, ThreadId, Weight};
+use crate::{Recording, StackEnd};
+
+/// A run of samples, in the catalogue's numbers.
+#[derive(Default)]
+pub(super) struct Batch {
+    pub(super) rows: Vec<Row>,
+    pub(super) stacks: Vec<PlaceId>,
+}
+
+pub(super) struct Row {
+    /// Of the head and the stack. Workers find it, as the commit step runs on one thread at a time.
+    pub(super) hash: u64,
+    pub(super) head: Head,
+    pub(super) stack: Range<usize>,
+    pub(super) period: u64,
+    pub(super) time: Option<u64>,
+}
+
+/// What tells entries apart, besides their stacks.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) struct Head {
+    pub(super) event: u32,
+    pub(super) thread: ThreadId,
+    pub(super) sampled: PlaceId,
+    pub(super) stack_end: StackEnd,
+    pub(super) cpu: Option<u32>,
+    pub(super) trace: Option<u32>,
+}
+
+#[derive(Clone)]
+struct Total {
+    hash: u64,
+    head: Head,
+    stack: Range<usize>,
+    weight: Weight,
+}
+
+#[derive(Clone, Default)]
+pub(super) struct Rows {
+    positions: HashTable<u32>,
+    totals: Vec<Total>,
+    stacks: Vec<PlaceId>,
+    timeline: Option<Vec<Moment>>,
+}
+
+impl Rows {
+    pub(super) fn new(keeps_timeline: bool) -> Self {
+        Self { timeline: keeps_timeline.then(Vec::new), ..Self::default() }
+    }
+
+    /// Leaves `batch` empty.
+    pub(super) fn add(&mut self, batch: &mut Batch) {
+        let Self { positions, totals, stacks, timeline } = self;
+        for Row { hash, head, stack, period, time } in batch.rows.drain(..) {
+            let stack = &batch.stacks[stack];
+            let is_same = |&position: &u32| {
+                let total = &totals[position as usize];
+                total.head == head && stacks[total.stack.clone()] == *stack
+            };
+            let slot = positions.entry(hash, is_same, |&position| totals[position as usize].hash);
+            let entry = *slot.or_insert(totals.len() as u32).get() as usize;
+            if entry == totals.len() {
+                let range = stacks.len()..stacks.len() + stack.len();
+                stacks.extend_from_slice(stack);
+                totals.push(Total { hash, head, stack: range, weight: Weight::default() });
+            }
+            totals[entry].weight += Weight { samples: 1, period };
+            if let Some(timeline) = timeline {
+                timeline.push(Moment { time, period, entry });
+            }
+        }
+        batch.stacks.clear();
+    }
+
+    pub(super) fn into_profile(self, recording: Arc<Recording>, catalogue: &Catalogue) -> Profile {
+        let mut threads = Renumbering::new(&catalogue.threads.values);
+        let mut places = Renumbering::new(&catalogue.places.values);
+        let mut functions = Renumbering::new(&catalogue.functions.values);
+        let mut totals = vec![Weight::default(); recording.events.len()];
+        let mut stacks = self.stacks;
+        for place in &mut stacks {
+            place.0 = places.number(place.0);
+        }
+        let entries = self.totals.into_iter().map(|Total { head, stack, weight, .. }| {
+            totals[head.event as usize] += weight;
+            Entry {
+                event: head.event as usize,
+                thread: ThreadId(threads.number(head.thread.0)),
+                sampled: PlaceId(places.number(head.sampled.0)),
+                stack_end: head.stack_end,
+                cpu: head.cpu,
+                trace: head.trace.map(|trace| Arc::clone(&catalogue.traces.values[trace as usize])),
+                weight,
+                stack,
+            }
+        });
+        let entries = entries.collect();
+        let places = (places.used.into_iter())
+            .map(|place| Place {
+                function: FunctionId(functions.number(place.function.0)),
+                ..place
+            })
+            .collect();
+        Profile {
+            recording,
+            entries,
+            totals,
+            timeline: self.timeline.unwrap_or_default(),
+            threads: threads.used,
+            functions: functions.used,
+            places,
+            stacks,
+        }
+    }
+}
+
+/// Numbers the items of a list in the order in which they are asked for.
+struct Renumbering<'c, T> {
+    all: &'c [T],
+    numbers: Vec<Option<u32>>,
+    used: Vec<T>,
+}
+
+impl<'c, T: Clone> Renumbering<'c, T> {
+    fn new(all: &'c [T]) -> Self {
+        Self { all, numbers: vec![None; all.len()], used: Vec::new() }
+    }
+
+    #[inline]
+    fn number(&mut self, old: u32) -> u32 {
+        *self.numbers[old as usize].get_or_insert_with(|| {
+            self.used.push(self.all[old as usize].clone());
+            self.used.len() as u32 - 1
+        })
+    }
+}

@@ -1,0 +1,173 @@
+//! Turns samples into rows of numbers.
+
+use std::hash::BuildHasher;
+use std::ops::Range;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use foldhash::HashMap;
+use foldhash::fast::FixedState;
+
+use super::catalogue::{Catalogue, Lookup};
+use super::rows::{Batch, Head, Row};
+use super::{PlaceId, ProfileOptions, Thread, ThreadId, Weight};
+use crate::{Frame, FrameKey, Sample, StackEnd, Worker};
+
+/// A cache with this many keys starts again, as each process brings addresses of its own.
+const MAX_CACHED: usize = 400_000;
+
+pub(super) struct RowWriter<'p> {
+    options: &'p ProfileOptions,
+    catalogue: &'p Mutex<Catalogue>,
+    threads: HashMap<(i32, i32), (Arc<[u8]>, ThreadId)>,
+    traces: HashMap<Vec<u8>, u32>,
+    trace: Vec<u8>,
+    /// The place of each frame, leaving inlined functions out.
+    plain: HashMap<FrameKey, PlaceId>,
+    /// The places of each frame, as a part of `expansions`.
+    expanded: HashMap<FrameKey, Range<u32>>,
+    expansions: Vec<PlaceId>,
+    /// By event, the samples that were turned down.
+    pub(super) filtered: Vec<Weight>,
+}
+
+impl<'p> RowWriter<'p> {
+    pub(super) fn new(
+        options: &'p ProfileOptions,
+        catalogue: &'p Mutex<Catalogue>,
+        event_count: usize,
+    ) -> Self {
+        Self {
+            options,
+            catalogue,
+            threads: HashMap::default(),
+            traces: HashMap::default(),
+            trace: Vec::new(),
+            plain: HashMap::default(),
+            expanded: HashMap::default(),
+            expansions: Vec::new(),
+            filtered: vec![Weight::default(); event_count],
+        }
+    }
+
+    #[inline]
+    fn thread(&mut self, sample: &Sample<'_>) -> ThreadId {
+        let (pid, tid) = (sample.pid, sample.tid);
+        if let Some((comm, id)) = self.threads.get(&(pid, tid))
+            && **comm == *sample.comm()
+        {
+            return *id;
+        }
+        let comm = Arc::from(sample.comm());
+        let thread = Thread { pid, tid, comm: Arc::clone(&comm) };
+        let id = ThreadId(lock(self.catalogue).threads.number(thread, Thread::clone));
+        self.threads.insert((pid, tid), (comm, id));
+        id
+    }
+
+    fn trace(&mut self, sample: &Sample<'_>) -> Option<u32> {
+        self.trace.clear();
+        if !sample.write_trace(&mut self.trace) {
+            return None;
+        }
+        if let Some(&number) = self.traces.get(&self.trace) {
+            return Some(number);
+        }
+        if self.traces.len() >= MAX_CACHED {
+            self.traces.clear();
+        }
+        let number = lock(self.catalogue).traces.number(self.trace.as_slice().into(), Arc::clone);
+        self.traces.insert(self.trace.clone(), number);
+        Some(number)
+    }
+
+    #[inline]
+    fn plain_place(&mut self, sample: &Sample<'_>, frame: Frame) -> PlaceId {
+        let key = sample.key(frame);
+        if let Some(&place) = self.plain.get(&key) {
+            return place;
+        }
+        if self.plain.len() >= MAX_CACHED {
+            self.plain.clear();
+        }
+        let start = self.look_up(sample, frame, false);
+        let place = self.expansions[start];
+        self.expansions.truncate(start);
+        self.plain.insert(key, place);
+        place
+    }
+
+    #[inline]
+    fn expanded_places(&mut self, sample: &Sample<'_>, frame: Frame) -> &[PlaceId] {
+        let key = sample.key(frame);
+        let range = self.expanded.get(&key).cloned().unwrap_or_else(|| {
+            if self.expanded.len() >= MAX_CACHED {
+                self.expanded.clear();
+                self.expansions.clear();
+            }
+            let range = self.look_up(sample, frame, true) as u32..self.expansions.len() as u32;
+            self.expanded.insert(key, range.clone());
+            range
+        });
+        &self.expansions[range.start as usize..range.end as usize]
+    }
+
+    /// Appends a frame's places to `expansions`, and returns where they start.
+    #[inline(never)]
+    fn look_up(&mut self, sample: &Sample<'_>, frame: Frame, inlines: bool) -> usize {
+        let (location, by_address) = (sample.locate(frame), self.options.by_address);
+        let symbol = location.and_then(|location| location.symbol());
+        let sources = location.filter(|_| inlines || by_address).map(|at| at.source_frames());
+        let lookup = Lookup { frame, location, symbol, sources: sources.unwrap_or_default() };
+        let start = self.expansions.len();
+        lock(self.catalogue).add_places(&lookup, inlines, by_address, &mut self.expansions);
+        start
+    }
+}
+
+impl Worker for RowWriter<'_> {
+    type Output = Batch;
+
+    fn sample(&mut self, sample: &Sample<'_>, batch: &mut Batch) {
+        let start = batch.stacks.len();
+        let mut stack_end = StackEnd::Complete;
+        if !self.options.no_stacks
+            && let Some(frames) = sample.frames()
+        {
+            stack_end = sample.stack_end();
+            for frame in frames {
+                if self.options.no_inline {
+                    batch.stacks.push(self.plain_place(sample, frame));
+                } else {
+                    batch.stacks.extend_from_slice(self.expanded_places(sample, frame));
+                }
+            }
+        }
+        let sampled = self.plain_place(sample, sample.ip());
+        if batch.stacks.len() == start {
+            batch.stacks.push(sampled);
+        }
+        let head = Head {
+            event: sample.event.index as u32,
+            thread: self.thread(sample),
+            sampled,
+            stack_end,
+            cpu: sample.fields.cpu.filter(|_| self.options.by_cpu),
+            trace: if self.options.by_trace { self.trace(sample) } else { None },
+        };
+        batch.rows.push(Row {
+            hash: FixedState::default().hash_one((&head, &batch.stacks[start..])),
+            head,
+            stack: start..batch.stacks.len(),
+            period: sample.period,
+            time: sample.fields.time,
+        });
+    }
+
+    fn filtered_sample(&mut self, sample: &Sample<'_>) {
+        self.filtered[sample.event.index] += Weight { samples: 1, period: sample.period };
+    }
+}
+
+fn lock(catalogue: &Mutex<Catalogue>) -> MutexGuard<'_, Catalogue> {
+    catalogue.lock().unwrap_or_else(PoisonError::into_inner)
+}
