@@ -1,0 +1,1 @@
+//! Writes a profile in the forms that browsers and other tools read.
