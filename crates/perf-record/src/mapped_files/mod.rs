@@ -111,10 +111,10 @@ impl MappedFiles {
             let start = end;
             end += record.bytes().len();
             match (record.kind(), &mut self.saving) {
-                (RecordKind::SAMPLE, Some(saving)) if self.holder.is_some() => {
-                    if record.parse_sample_into(&mut sample).is_ok() {
-                        saving.note_sample(&sample);
-                    }
+                (RecordKind::SAMPLE, Some(saving))
+                    if self.holder.is_some() && record.parse_sample_into(&mut sample).is_ok() =>
+                {
+                    saving.note_sample(&sample);
                 }
                 (RecordKind::MMAP2, saving) => {
                     let Ok(Record::Mmap(mmap)) = record.parse() else { continue };
