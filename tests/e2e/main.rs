@@ -12,6 +12,7 @@ mod health;
 mod jit;
 mod lasting_names;
 mod list;
+mod mutation;
 mod objects;
 mod permissions;
 mod probe;

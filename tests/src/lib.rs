@@ -15,6 +15,7 @@
 mod command;
 pub mod ebpf;
 mod guest;
+pub mod mutation;
 mod need;
 mod outcome;
 mod peer;
@@ -32,6 +33,7 @@ pub use outcome::Outcome;
 pub use peer::{Peer, with_tracefs};
 pub use running::Running;
 pub use scratch::Scratch;
+pub use sys::child::{ends_within, wait_with_peak_memory};
 pub use workload::{HOT_CHAIN, HOT_TRACEPOINT, compile, dlfilter, workload};
 pub use workspace::{
     Profile, build_perf_cli, cargo, perf_cli, script, shared_dir, target_dir, workspace_dir,

@@ -3,6 +3,8 @@
 //! It does not go through `perf-events`, so that a fault there fails tests instead of skipping them.
 #![allow(unsafe_code)]
 
+pub(crate) mod child;
+
 use std::os::fd::{FromRawFd, OwnedFd};
 
 /// Whether this process may count its own time in user space.

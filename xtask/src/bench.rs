@@ -5,7 +5,6 @@ mod contender;
 mod recording;
 mod rows;
 mod stack_agreement;
-mod sys;
 mod table;
 
 use std::fs;

@@ -3,6 +3,7 @@
 
 mod bench;
 mod build_ebpf;
+mod mutate;
 mod ppc64el;
 mod setup;
 mod test;
@@ -24,6 +25,8 @@ enum Task {
     Bench(bench::Flags),
     /// Compile the built-in eBPF programs and the samples, or your own, with clang
     BuildEbpf(build_ebpf::Flags),
+    /// Run perf-cli on damaged recordings, programs, eBPF objects and text
+    Mutate(mutate::Flags),
     /// Cross-build perf-cli, and count its probes' hits in a ppc64el guest
     Ppc64el(ppc64el::Flags),
 }
@@ -33,6 +36,7 @@ fn main() -> ExitCode {
         Task::Setup(flags) => setup::run(&flags),
         Task::Ppc64el(flags) => ppc64el::run(&flags),
         Task::BuildEbpf(flags) => build_ebpf::run(&flags),
+        Task::Mutate(flags) => mutate::run(&flags),
         Task::Test => test::run(),
         Task::Bench(flags) => bench::run(&flags),
     };

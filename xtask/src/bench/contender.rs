@@ -11,7 +11,6 @@ use anyhow::{Context, Result, ensure};
 use tempfile::TempDir;
 
 use super::rows::Row;
-use super::sys;
 use crate::capture;
 
 /// A run of a row with unwound stacks is stopped after this long.
@@ -63,11 +62,11 @@ impl Contender {
 
         let start = Instant::now();
         let mut child = command.spawn().with_context(|| format!("cannot run {command:?}"))?;
-        let was_stopped = row.is_unwound && !sys::ends_within(&child, TIME_LIMIT)?;
+        let was_stopped = row.is_unwound && !harness::ends_within(&child, TIME_LIMIT)?;
         if was_stopped {
             child.kill()?;
         }
-        let (status, peak_bytes) = sys::wait_with_peak_memory(child)?;
+        let (status, peak_bytes) = harness::wait_with_peak_memory(child)?;
         let cost = Cost { wall: start.elapsed(), peak_bytes, was_stopped };
         let errors = fs::read(errors)?;
         let errors = String::from_utf8_lossy(&errors);

@@ -8,7 +8,7 @@ use std::time::Duration;
 use std::{io, mem};
 
 /// Waits for the child to end, for at most `limit`, and leaves it to be reaped.
-pub(super) fn ends_within(child: &Child, limit: Duration) -> io::Result<bool> {
+pub fn ends_within(child: &Child, limit: Duration) -> io::Result<bool> {
     // SAFETY: the call takes only integers.
     let fd = unsafe { libc::syscall(libc::SYS_pidfd_open, child.id(), 0) };
     if fd < 0 {
@@ -25,7 +25,7 @@ pub(super) fn ends_within(child: &Child, limit: Duration) -> io::Result<bool> {
 }
 
 /// Waits for the child, and returns its status and its peak resident memory in bytes.
-pub(super) fn wait_with_peak_memory(child: Child) -> io::Result<(ExitStatus, u64)> {
+pub fn wait_with_peak_memory(child: Child) -> io::Result<(ExitStatus, u64)> {
     let mut status = 0;
     // SAFETY: `rusage` holds only integers, so all zeroes is a value of it.
     let mut usage: libc::rusage = unsafe { mem::zeroed() };
