@@ -54,6 +54,14 @@ pub enum Error {
         /// Where the record starts.
         offset: u64,
     },
+    /// It asks for far more than any real recording does.
+    #[error("it has more than the limit of {limit} {what}")]
+    PastLimit {
+        /// The most that is allowed.
+        limit: u64,
+        /// What is counted, such as "events".
+        what: &'static str,
+    },
     /// Compressed records are damaged.
     #[error("its compressed data is damaged")]
     Decompress(#[source] io::Error),

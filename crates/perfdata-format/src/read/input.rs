@@ -7,7 +7,7 @@ use std::ops::Deref;
 use memmap2::Mmap;
 use zstd::stream::raw::{Decoder, Operation};
 
-use super::sys;
+use super::{limits, sys};
 use crate::Error;
 
 /// Mapped pages count as resident, so a file is mapped a window at a time, and each is unmapped
@@ -89,6 +89,8 @@ pub(super) struct Decompressor {
     decoder: Decoder<'static>,
     compressed: Vec<u8>,
     consumed: usize,
+    total_in: u64,
+    total_out: u64,
     scratch: Vec<u8>,
 }
 
@@ -98,6 +100,8 @@ impl Decompressor {
             decoder: Decoder::new()?,
             compressed: Vec::new(),
             consumed: 0,
+            total_in: 0,
+            total_out: 0,
             scratch: vec![0; STEP_SIZE],
         })
     }
@@ -117,6 +121,9 @@ impl Input for Decompressor {
             let step =
                 self.decoder.run_on_buffers(input, &mut self.scratch).map_err(Error::Decompress)?;
             self.consumed += step.bytes_read;
+            self.total_in += step.bytes_read as u64;
+            self.total_out += step.bytes_written as u64;
+            limits::check_expansion(self.total_in, self.total_out)?;
             if self.consumed == self.compressed.len() && step.bytes_written < self.scratch.len() {
                 self.consumed = usize::MAX;
             }

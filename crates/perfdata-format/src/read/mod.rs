@@ -3,6 +3,7 @@
 mod block;
 mod inline;
 mod input;
+mod limits;
 mod splitter;
 mod sys;
 mod tables;
@@ -29,8 +30,10 @@ use crate::{Error, Metadata, RawRecord, RecordKind};
 /// A compressed record is followed by the records that it holds.
 pub struct Reader {
     metadata: Metadata,
-    /// Absent while the events are changing.
-    events: Option<Arc<EventTable>>,
+    events: Arc<EventTable>,
+    /// Whether `events` lacks some of those in `metadata`.
+    has_new_events: bool,
+    event_tables: usize,
     container: Container,
     outer: Splitter<Box<dyn Input>>,
     decompressed: Option<Splitter<Decompressor>>,
@@ -181,8 +184,10 @@ impl Reader {
         outer: Splitter<Box<dyn Input>>,
     ) -> Self {
         let mut reader = Self {
+            events: Arc::new(EventTable::new(&metadata)),
+            has_new_events: false,
+            event_tables: 0,
             metadata,
-            events: None,
             container,
             outer,
             decompressed: None,
@@ -215,17 +220,27 @@ impl Reader {
         if self.has_failed {
             return None;
         }
-        let block = self.try_read_block();
+        let block = self.try_read_block().transpose()?.and_then(|it| self.with_current_events(it));
         self.has_failed = block.is_err();
-        block.transpose()
+        Some(block)
+    }
+
+    /// A pipe describes its events one by one, so their table is made only once a record needs it.
+    fn with_current_events(&mut self, mut block: Block) -> Result<Block, Error> {
+        if self.has_new_events && block.records().any(|record| record.kind().is_from_kernel()) {
+            self.event_tables += 1;
+            limits::check_event_tables(self.event_tables)?;
+            (self.events, self.has_new_events) = (Arc::new(EventTable::new(&self.metadata)), false);
+            block.events = Arc::clone(&self.events);
+        }
+        Ok(block)
     }
 
     fn try_read_block(&mut self) -> Result<Option<Block>, Error> {
         let trace_size = mem::take(&mut self.trace_size);
         self.take_payload(trace_size, |_| ())?;
         loop {
-            let events =
-                self.events.get_or_insert_with(|| Arc::new(EventTable::new(&self.metadata)));
+            let events = &self.events;
             if let Some(decompressed) = &mut self.decompressed
                 && let Some(block) = decompressed.next_block(events)?
             {
@@ -258,7 +273,8 @@ impl Reader {
         match record.kind() {
             RecordKind::HEADER_ATTR => {
                 inline::add_event(&mut self.metadata, body).ok_or_else(malformed)?;
-                self.events = None;
+                limits::check_events(self.metadata.events.len())?;
+                self.has_new_events = true;
             }
             RecordKind::HEADER_FEATURE => {
                 if let Container::Pipe { features_first } = &mut self.container {

@@ -18,6 +18,7 @@ pub(super) fn parse(file: &[u8], prefix: Prefix) -> Result<Tables, Error> {
     let header = FileHeader::parse(file, prefix).ok_or(Error::DamagedHeader { part: "header" })?;
     let events = parse_events(file, &header, prefix.order)
         .ok_or(Error::DamagedHeader { part: "event table" })?;
+    super::limits::check_events(events.len())?;
     let mut metadata = Metadata { byte_order: prefix.order, events, ..Metadata::default() };
 
     let (mut data, file_size) = (header.data.range(), file.len() as u64);

@@ -2,6 +2,7 @@
 
 mod damage;
 mod hand_built;
+mod limits;
 mod metadata;
 mod records;
 mod repair;
