@@ -1,6 +1,7 @@
 //! What a module's DWARF says of an address.
 
 mod companions;
+mod nesting;
 mod sections;
 mod unit;
 mod unit_map;

@@ -12,7 +12,7 @@ use gimli::{DebugInfoOffset, DwoId, UnitOffset};
 
 use super::companions::{Companions, as_path};
 use super::sections::{self, Dwarf, Reader};
-use super::{Result, SourceFrame};
+use super::{Result, SourceFrame, nesting};
 
 type Context<'a> = addr2line::Context<Reader<'a>>;
 type UnitRef<'a, 'b> = gimli::UnitRef<'a, Reader<'b>>;
@@ -54,6 +54,7 @@ pub(super) struct Unit {
     compiled_in: PathBuf,
     /// The directories that the line table gives relative to `compiled_in`.
     relative_directories: Vec<PathBuf>,
+    nests_too_deeply: bool,
 }
 
 impl Unit {
@@ -65,9 +66,16 @@ impl Unit {
         let text = |value| unit.attr_string(value).ok().map(|it| as_path(it.slice()));
         let compiled_in = as_path(unit.comp_dir.unwrap_or_default().slice());
 
+        let mut nests_too_deeply = nesting::is_too_deep(unit);
         let view = if let Some(id) = unit.dwo_id {
             let name = unit.dwo_name()?.and_then(text).unwrap_or("".as_ref());
             let found = file.companions.find_split(id, compiled_in, name, &dwarf);
+            if let Some(image) = &found
+                && let Some(split) = sections::load_split(image, id, &dwarf)?
+                && let Some(header) = split.units().next()?
+            {
+                nests_too_deeply |= nesting::is_too_deep(split.unit(header)?.unit_ref(&split));
+            }
             file.view(Some(offset), found.map(|image| Split { image, id }))?
         } else if alternate.is_some() || takes_names_from_others(unit) {
             let read = || file.view(None, None).map_err(|error| error.to_string());
@@ -79,7 +87,12 @@ impl Unit {
             .flat_map(|program| program.header().include_directories())
             .filter_map(|&name| Some(text(name).filter(|it| it.is_relative())?.to_owned()))
             .collect();
-        Ok(Self { view, compiled_in: compiled_in.to_owned(), relative_directories })
+        Ok(Self {
+            view,
+            compiled_in: compiled_in.to_owned(),
+            relative_directories,
+            nests_too_deeply,
+        })
     }
 
     /// The innermost frame, without its name.
@@ -95,6 +108,9 @@ impl Unit {
         file: &DwarfFile,
         address: LinkAddr,
     ) -> Result<Vec<SourceFrame>> {
+        if self.nests_too_deeply {
+            Err(format!("inlined calls nest more than {} deep", nesting::MAX_DEPTH))?;
+        }
         self.ask(address, |context| {
             let mut found = context.find_frames(address.0).skip_all_loads()?;
             let (mut frames, mut outermost) = (Vec::new(), None);
