@@ -9,6 +9,7 @@ mod dlfilter_examples;
 mod ebpf_objects;
 mod foreign_probes;
 mod health;
+mod hostile;
 mod jit;
 mod lasting_names;
 mod list;

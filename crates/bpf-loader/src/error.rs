@@ -110,7 +110,7 @@ fn hex(bytes: &[u8]) -> String {
 
 /// Text from an object, with nothing in it that a terminal would obey.
 pub(crate) fn printable(text: &str) -> String {
-    text.replace(char::is_control, " ")
+    text.replace(code_image::drives_terminal, " ")
 }
 
 /// The verifier states its reason last, after the instructions that led there.

@@ -39,7 +39,8 @@ impl Message {
     pub fn text(&self) -> Option<&str> {
         let end = self.bytes.iter().position(|&byte| byte == 0).unwrap_or(self.bytes.len());
         let text = str::from_utf8(&self.bytes[..end]).ok()?;
-        let is_plain = text.chars().all(|it| !it.is_control() || matches!(it, '\n' | '\t'));
+        let is_plain =
+            text.chars().all(|it| !code_image::drives_terminal(it) || matches!(it, '\n' | '\t'));
         // The kernel does not clear the padding.
         let is_whole = self.bytes[end..].iter().rev().skip(7).all(|&byte| byte == 0);
         (is_plain && is_whole && !text.is_empty()).then_some(text)

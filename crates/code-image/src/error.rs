@@ -10,6 +10,9 @@ pub enum Error {
     /// It is a directory, FIFO, socket or device, and was not opened.
     #[error("not a regular file")]
     NotRegularFile,
+    /// It is too large to be read whole.
+    #[error("larger than the limit of 2 GiB")]
+    TooLarge,
     /// It does not begin as an ELF file does.
     #[error("not an ELF file")]
     NotElf,

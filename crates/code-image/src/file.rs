@@ -9,11 +9,20 @@ use std::sync::Arc;
 
 use crate::{Error, sys};
 
-/// Reads a whole file, refusing FIFOs and devices without opening them.
+/// A sparse file, or one in `/proc`, can be far larger than the memory.
+const MAX_READ_BYTES: u64 = 2 << 30;
+
+/// Reads a whole file of at most 2 GiB, refusing FIFOs and devices without opening them.
 pub fn read_regular_file(path: &Path) -> Result<Vec<u8>, Error> {
-    let mut contents = Vec::new();
-    open_regular_file(path)?.read_to_end(&mut contents)?;
-    Ok(contents)
+    let file = open_regular_file(path)?;
+    let size = file.metadata()?.len();
+    if size > MAX_READ_BYTES {
+        return Err(Error::TooLarge);
+    }
+    let mut contents = Vec::with_capacity(size as usize);
+    let mut file = file.take(MAX_READ_BYTES);
+    file.read_to_end(&mut contents)?;
+    if file.into_inner().read(&mut [0; 8])? == 0 { Ok(contents) } else { Err(Error::TooLarge) }
 }
 
 /// Opens a file for reading, refusing FIFOs and devices without opening them.

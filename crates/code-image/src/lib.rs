@@ -54,3 +54,4 @@ pub use markers::Marker;
 pub use perf_map::{PerfMapEntry, perf_map_entries};
 pub use raw_symbols::{RawKind, RawSymbol};
 pub use table::{Symbol, SymbolTable};
+pub use text::drives_terminal;

@@ -98,7 +98,11 @@ pub(crate) fn nearest(name: &str, known: impl IntoIterator<Item = String>) -> Ve
         .map(|candidate| {
             let lower = candidate.to_lowercase();
             let tail = lower.rsplit(':').next().unwrap_or_default();
-            let distance = |other| strsim::osa_distance(&name, other);
+            // Comparing takes the product of the lengths, and a name can be as long as any argument.
+            let distance = |other: &str| match name.len() > 2 * other.len() + 8 {
+                true => usize::MAX,
+                false => strsim::osa_distance(&name, other),
+            };
             (distance(&lower).min(distance(tail)), candidate)
         })
         .filter(|(distance, _)| *distance <= (name.len() / 3).min(3))

@@ -7,6 +7,7 @@ mod debuginfod;
 mod dlfilters;
 mod features;
 mod input;
+mod json;
 mod lacking;
 mod messages;
 mod name_flags;

@@ -45,7 +45,9 @@ impl Log for StandardError {
         for character in record.args().to_string().chars() {
             match character {
                 '\n' | '\t' => line.push(character),
-                _ if character.is_control() => line.extend(character.escape_default()),
+                _ if code_image::drives_terminal(character) => {
+                    line.extend(character.escape_default())
+                }
                 _ => line.push(character),
             }
         }

@@ -4,7 +4,7 @@ use std::fmt;
 use std::fs::{self, File};
 use std::io::{self, IsTerminal, Seek, SeekFrom, Write};
 use std::os::fd::AsFd;
-use std::os::unix::fs::FileTypeExt;
+use std::os::unix::fs::{FileTypeExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
 use perfdata_format::{Metadata, Writer};
@@ -44,7 +44,13 @@ impl Destination {
             Self::File(path) => match fs::metadata(path) {
                 // An empty file was made for us by someone who may hold it open.
                 Ok(found) if !found.is_file() || found.len() == 0 => {
-                    (File::options().write(true).open(path)?, None)
+                    let file = File::options().write(true).open(path)?;
+                    if found.is_file()
+                        && let Err(error) = file.set_permissions(fs::Permissions::from_mode(0o600))
+                    {
+                        log::warn!("others may be able to read {}: {error}", path.display());
+                    }
+                    (file, None)
                 }
                 // What a link points to is replaced, and not the link, which may be /dev/stdout.
                 Ok(_) => NewFile::beside(fs::canonicalize(path)?)?,

@@ -55,6 +55,8 @@ impl Plan {
     pub(crate) fn new(recording: &Recording, options: &Options) -> Result<Self, Error> {
         check_named_fields(recording, options)?;
         let label_width = recording.events.iter().map(|event| event.name.len()).max().unwrap_or(0);
+        // One absurd name must not widen every line, and `format!` panics at a width past 65,535.
+        let label_width = label_width.min(4096);
         let has_stack = |event: &Event| {
             !options.hide_call_graph && event.attr.sample_type.contains(SampleType::CALLCHAIN)
         };

@@ -2,7 +2,7 @@
 
 use std::time::SystemTime;
 
-use perfdata_format::{Attr, Container, EventKind, Metadata};
+use perfdata_format::{Attr, Container, EventKind, Metadata, SampleType};
 use tracepoint_format::{Printer, TracingData};
 
 /// The events, header and tracepoint descriptions of a recording.
@@ -77,6 +77,12 @@ impl Recording {
                 })
                 .ok()
         });
+        if !agree_on_ids(&metadata) {
+            log::warn!(
+                "the recording's events are damaged: they disagree on where a sample names its \
+                 event, so samples may be shown under the wrong one"
+            );
+        }
         let events = (metadata.events.iter().enumerate())
             .map(|(index, event)| Event {
                 index,
@@ -90,4 +96,15 @@ impl Recording {
             .collect();
         Self { metadata, container, modified: None, events, tracing_data }
     }
+}
+
+fn agree_on_ids(metadata: &Metadata) -> bool {
+    use SampleType as Field;
+    let mut places = metadata.events.iter().map(|event| match event.attr.sample_type {
+        fields if fields.contains(Field::IDENTIFIER) => Some(0),
+        fields => (fields.contains(Field::ID))
+            .then(|| fields & (Field::IP | Field::TID | Field::TIME | Field::ADDR))
+            .map(|before| before.bits().count_ones()),
+    });
+    places.next().is_none_or(|first| places.all(|place| place == first))
 }

@@ -2,16 +2,24 @@
 
 use std::borrow::Cow;
 
-/// `name` with each control character written as an escape, such as `\x1b`. Every other byte is
-/// kept, whether or not the whole is UTF-8.
+use code_image::drives_terminal;
+
+/// `name` with each control character, those of bidirectional text too, written as an escape such
+/// as `\x1b`. Every other byte is kept, whether or not the whole is UTF-8.
 #[inline]
 pub fn printable(name: &[u8]) -> Cow<'_, [u8]> {
-    // 0xc2 starts the UTF-8 form of the C1 controls. The fold has no early exit, so it vectorises.
-    if name.iter().fold(false, |found, &byte| found | byte.is_ascii_control() | (byte == 0xc2)) {
+    // Every control has one of these bytes. The fold has no early exit, so it vectorises.
+    if name.iter().fold(false, |found, &byte| found | is_control_byte(byte)) {
         Cow::Owned(escaped(name))
     } else {
         Cow::Borrowed(name)
     }
+}
+
+/// What a terminal with 8-bit characters obeys.
+#[inline]
+fn is_control_byte(byte: u8) -> bool {
+    byte & 0x7f < 0x20 || byte == 0x7f
 }
 
 #[cold]
@@ -21,13 +29,15 @@ fn escaped(name: &[u8]) -> Vec<u8> {
         for character in chunk.valid().chars() {
             let mut buffer = [0; 4];
             let bytes = character.encode_utf8(&mut buffer).as_bytes();
-            if character.is_control() {
+            if drives_terminal(character) {
                 text.extend(bytes.escape_ascii());
             } else {
                 text.extend_from_slice(bytes);
             }
         }
-        text.extend_from_slice(chunk.invalid());
+        for &byte in chunk.invalid() {
+            if is_control_byte(byte) { text.extend(byte.escape_ascii()) } else { text.push(byte) }
+        }
     }
     text
 }
@@ -41,5 +51,7 @@ mod tests {
         assert_eq!(*printable(b"a\x1b[2J\nb"), *b"a\\x1b[2J\\nb");
         assert_eq!(*printable("µs\u{9b}".as_bytes()), *"µs\\xc2\\x9b".as_bytes());
         assert_eq!(*printable(b"cut \xc2"), *b"cut \xc2");
+        assert_eq!(*printable(b"\xe9\x9b2J"), *b"\xe9\\x9b2J");
+        assert_eq!(*printable("名\u{202e}".as_bytes()), *"名\\xe2\\x80\\xae".as_bytes());
     }
 }

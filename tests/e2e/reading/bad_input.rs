@@ -3,7 +3,7 @@
 use std::fs::{self, Permissions};
 use std::os::unix::fs::PermissionsExt;
 
-use harness::{HOT_TRACEPOINT, Need, Scratch, needs};
+use harness::{Need, Scratch, needs};
 
 use super::recorded;
 
@@ -106,31 +106,4 @@ fn an_aux_trace_is_mentioned_once() {
     let outcome = scratch.perf_cli("script").succeeds();
     assert_eq!(outcome.stderr.matches("AUX trace").count(), 1, "{outcome}");
     scratch.perf_cli("script --no-itrace").succeeds().assert_quiet();
-}
-
-#[test]
-fn corruption_causes_no_crash() {
-    needs!(Need::Tracepoints, Need::CCompiler);
-    let flags = format!("-g -d -e cpu-clock:u,sched:sched_process_exec,{HOT_TRACEPOINT}");
-    let scratch = recorded(&flags, "--fork --millis 5 --calls 5");
-    let (sound, mut state) = (scratch.read("perf.data"), 1u64);
-    let mut below = |limit: usize| {
-        state = state.wrapping_mul(6364136223846793005).wrapping_add(1442695040888963407);
-        (state >> 33) as usize % limit
-    };
-    // An empty list of kernel symbols keeps each run short.
-    scratch.write("kallsyms", "");
-    for _ in 0..60 {
-        let mut file = sound.clone();
-        for _ in 0..20 {
-            let (start, length) = (below(file.len() - 8), 1 + below(8));
-            file[start..start + length].fill([0, 0xff, below(256) as u8][below(3)]);
-        }
-        scratch.write("perf.data", file);
-        for reader in ["script --header -I --show-task-events --show-mmap-events", "report"] {
-            let outcome = scratch.perf_cli(reader).words("--kallsyms kallsyms").run();
-            assert!(outcome.status.code().is_some(), "{outcome}");
-            assert!(!outcome.stderr.contains("panicked"), "{outcome}");
-        }
-    }
 }

@@ -27,7 +27,11 @@ pub(super) fn elf_regions(bytes: &[u8]) -> Result<Vec<Range<usize>>> {
             .any(|start| name.starts_with(start));
         let size = usize::from(header.e_shentsize);
         regions.push(table + index * size..table + (index + 1) * size);
-        regions.extend(section.file_range().into_iter().cycle().take(if is_parsed { 8 } else { 1 }));
+        regions.extend(section.file_range().into_iter().cycle().take(if is_parsed {
+            8
+        } else {
+            1
+        }));
     }
     regions.retain(|region| !region.is_empty());
     Ok(regions)

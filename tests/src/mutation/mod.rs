@@ -90,9 +90,7 @@ impl Campaign<'_> {
             let rng = &mut Rng::with_seed(Rng::with_seed(self.seed).u64(..) ^ number);
             let command = subject.commands[rng.usize(..subject.commands.len())];
             let (words, least_lines) = match &subject.input {
-                Input::Text(texts) => {
-                    (words(command, &mutator::damage_text(texts, rng)), 0)
-                }
+                Input::Text(texts) => (words(command, &mutator::damage_text(texts, rng)), 0),
                 Input::File(regions) => {
                     let (name, sound) = &subject.files[0];
                     let damaged = mutator::damage_file(sound, regions, rng);
@@ -149,10 +147,15 @@ impl Campaign<'_> {
             fs::copy(file.path(), folder.join(file.file_name()))?;
         }
         let quoted = |word: &[u8]| {
-            [b"'", &word.split(|&byte| byte == b'\'').collect::<Vec<_>>().join(&b"'\\''"[..])[..], b"' "]
-                .concat()
+            [
+                b"'",
+                &word.split(|&byte| byte == b'\'').collect::<Vec<_>>().join(&b"'\\''"[..])[..],
+                b"' ",
+            ]
+            .concat()
         };
-        let mut script = b"cd \"$(dirname \"$0\")\" && HOME=. exec \"${PERF_CLI:-perf-cli}\" ".to_vec();
+        let mut script =
+            b"cd \"$(dirname \"$0\")\" && HOME=. exec \"${PERF_CLI:-perf-cli}\" ".to_vec();
         script.extend(words.iter().flat_map(|word| quoted(word.as_bytes())));
         fs::write(folder.join("run"), script)?;
         Ok(folder)
@@ -161,6 +164,7 @@ impl Campaign<'_> {
 
 /// The words of `command`, where one that ends in `=` is followed by `text`.
 fn words(command: &str, text: &[u8]) -> Vec<OsString> {
-    let word = |word: &str| [word.as_bytes(), if word.ends_with('=') { text } else { b"" }].concat();
+    let word =
+        |word: &str| [word.as_bytes(), if word.ends_with('=') { text } else { b"" }].concat();
     command.split_whitespace().map(word).map(OsString::from_vec).collect()
 }

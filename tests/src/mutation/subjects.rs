@@ -50,7 +50,7 @@ macro_rules! reader {
 }
 
 /// Prints one line for each sample.
-pub(super) const COUNT_SAMPLES: &str = reader!("script -F tid");
+pub(super) const COUNT_SAMPLES: &str = reader!("script -F event,tid");
 
 const READ_RECORDING: &[&str] = &[
     COUNT_SAMPLES,
@@ -63,8 +63,7 @@ const READ_RECORDING: &[&str] = &[
     "evlist -v --trace-fields",
     "buildid-list",
 ];
-const READ_CODE: &[&str] =
-    &[reader!("script"), reader!("script -F +srcline"), reader!("report")];
+const READ_CODE: &[&str] = &[reader!("script"), reader!("script -F +srcline"), reader!("report")];
 const PROBE_C: &[&str] = &[
     "probe -x ./probed -F",
     "probe -x ./probed -L parse_range",
@@ -124,10 +123,15 @@ impl Family {
 
     pub(super) fn subjects(self, program: &Path) -> Result<Vec<Subject>> {
         let maker = Maker { program, scratch: Scratch::new() };
-        let tracepoints = format!("-e sched:sched_process_exec,sched:sched_process_fork,signal:signal_generate,kmem:mm_page_free/period=40/,{HOT_TRACEPOINT}");
+        let tracepoints = format!(
+            "-e sched:sched_process_exec,sched:sched_process_fork,signal:signal_generate,kmem:mm_page_free/period=40/,{HOT_TRACEPOINT}"
+        );
         match self {
             Self::Recordings => [
-                ("file", "-g -d --sample-cpu --switch-events -e cpu-clock:u,page-faults/period=20/u"),
+                (
+                    "file",
+                    "-g -d --sample-cpu --switch-events -e cpu-clock:u,page-faults/period=20/u",
+                ),
                 ("pipe", "-g -o - -e cpu-clock:u,task-clock:u"),
                 ("compressed", "-g -z -e cpu-clock:u"),
                 ("stacks", "--call-graph dwarf,512 -e cpu-clock:u"),
@@ -152,11 +156,12 @@ impl Family {
             Self::Objects => [
                 ("bpf-maps", "crates/bpf-loader/tests/c/maps.c"),
                 ("bpf-core", "crates/bpf-loader/tests/c/core.c"),
-                ("bpf-metadata", "tests/workloads/described.bpf.c"),
+                ("bpf-uprobe", "examples/ebpf/stdout_uprobe.c"),
                 ("bpf-output", "examples/ebpf/stdout.c"),
             ]
             .map(|(name, source)| {
-                let object = ebpf::compile(source, &maker.scratch.path(""), &Default::default())?;
+                let options = ebpf::Options { flags: vec!["-DLINKAGE=".into()], build_id: None };
+                let object = ebpf::compile(source, &maker.scratch.path(""), &options)?;
                 let files = vec![("a.o".to_owned(), fs::read(object)?)];
                 elf(name, files, &["bpf inspect a.o", "bpf inspect --json a.o"])
             })
@@ -210,7 +215,8 @@ impl Maker<'_> {
     }
 
     fn jitdump(&self) -> Result<Subject> {
-        let mut files = self.record("-e cpu-clock:u -F 200 -k mono", &workload("jit.c"), "dump .")?;
+        let mut files =
+            self.record("-e cpu-clock:u -F 200 -k mono", &workload("jit.c"), "dump .")?;
         let dump = fs::read_dir(self.scratch.path(""))?
             .filter_map(|entry| Some(entry.ok()?.path()))
             .find(|path| path.extension().is_some_and(|it| it == "dump"));

@@ -25,7 +25,7 @@ impl Flags {
         let Self::Inspect { file, json } = self;
         let (object, mut out) = (Object::open(file)?, io::stdout().lock());
         if json {
-            return Ok(writeln!(out, "{:#}", as_json(&object))?);
+            return Ok(writeln!(out, "{}", crate::json::text(&as_json(&object)))?);
         }
         for line in as_lines(&object) {
             out.write_all(&[&*printable(line.as_bytes()), b"\n"].concat())?;

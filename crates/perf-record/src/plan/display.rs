@@ -34,7 +34,11 @@ impl fmt::Display for Plan {
                 writeln!(f, "{}", event.name.escape_debug())?;
                 let mut line = |name, value: &str| match value {
                     "" => Ok(()),
-                    _ => writeln!(f, "  {name:<20} {}", value.replace(char::is_control, " ")),
+                    _ => writeln!(
+                        f,
+                        "  {name:<20} {}",
+                        value.replace(code_image::drives_terminal, " ")
+                    ),
                 };
                 line("leader", if position > 0 { &group.events[0].name } else { "" })?;
                 line("cpus", &group.cpus.to_string())?;

@@ -92,8 +92,8 @@ fn write_heading(
     writeln!(out, "\n# Event count (approx.): {}\n#", total.period)?;
 
     let title = |Column { title, width, content }: &Column| match content {
-        Content::Cell(_) => format!("{title:<width$}"),
-        _ => format!("{title:>width$}"),
+        Content::Cell(_) => title.to_string() + &" ".repeat(width.saturating_sub(title.len())),
+        _ => " ".repeat(width.saturating_sub(title.len())) + title,
     };
     writeln!(out, "# {}", columns.iter().map(title).collect::<Vec<_>>().join("  "))?;
     writeln!(

@@ -79,7 +79,9 @@ impl Probe {
         if text.len() > MAX_LENGTH {
             return Err(format!("it is longer than {MAX_LENGTH} bytes"));
         }
-        if text.contains(|character: char| character.is_control() && character != '\t') {
+        if text
+            .contains(|character: char| code_image::drives_terminal(character) && character != '\t')
+        {
             return Err("it has a line break or another control character in it".to_owned());
         }
         let (tokens, rest) = scan::place(text);

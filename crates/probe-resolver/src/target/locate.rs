@@ -3,7 +3,7 @@
 use std::env;
 use std::ffi::OsStr;
 use std::fs::{self, File};
-use std::io::{self, Read};
+use std::io;
 use std::os::fd::AsRawFd;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
@@ -128,13 +128,6 @@ impl View {
     }
 
     fn read(&self, path: &Path) -> Option<Vec<u8>> {
-        const MAX_SIZE: u64 = 16 << 20;
-        let mut bytes = Vec::new();
-        File::open(self.root().locate(&self.resolve(path)?))
-            .ok()?
-            .take(MAX_SIZE)
-            .read_to_end(&mut bytes)
-            .ok()?;
-        Some(bytes)
+        code_image::read_regular_file(&self.root().locate(&self.resolve(path)?)).ok()
     }
 }

@@ -1,7 +1,6 @@
 //! Probes that need DWARF, in programs built by the real compilers. The registers are x86-64's.
 #![cfg(target_arch = "x86_64")]
 
-mod damage;
 mod places;
 mod variables;
 

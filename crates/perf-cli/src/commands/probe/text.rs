@@ -3,6 +3,7 @@
 use std::io::Write;
 
 use anyhow::Result;
+use code_image::drives_terminal;
 use probe_resolver::Target;
 use tracefs::{ProbeDefinition, ProbeKind, ProbePlace};
 
@@ -10,7 +11,7 @@ use tracefs::{ProbeDefinition, ProbeKind, ProbePlace};
 pub(super) fn definitions(probes: &[ProbeDefinition], out: &mut impl Write) -> Result<()> {
     for probe in probes {
         match probe.to_line() {
-            Err(error) if probe.to_string().contains(char::is_control) => return Err(error.into()),
+            Err(error) if probe.to_string().contains(drives_terminal) => return Err(error.into()),
             Err(error) => log::warn!("{error}"),
             Ok(_) => {}
         }
@@ -55,5 +56,5 @@ fn bare_place(probe: &ProbeDefinition) -> String {
 
 /// Text from a binary or a source file, which must not drive the terminal.
 pub(super) fn printable(text: &str) -> String {
-    text.replace(|it: char| it.is_control() && it != '\t', "\u{fffd}")
+    text.replace(|it: char| drives_terminal(it) && it != '\t', "\u{fffd}")
 }
