@@ -31,13 +31,17 @@ pub(crate) fn run(flags: &Flags) -> Result<()> {
             scope.spawn(move || campaign.run(family, boundary(index)..boundary(index + 1)))
         };
         let threads: Vec<_> = Family::ALL.into_iter().enumerate().map(start).collect();
-        threads.into_iter().map(|it| it.join().expect("a family failed")).collect::<Result<Vec<_>>>()
+        threads
+            .into_iter()
+            .map(|it| it.join().expect("a family failed"))
+            .collect::<Result<Vec<_>>>()
     })?;
 
     println!("subject          accepted  warned refused  faults  longest  largest");
     for tally in tallies.iter().flatten() {
         let Tally { subject, accepted, warned, refused, findings, longest, largest } = tally;
-        let (faults, millis, megabytes) = (findings.len(), longest.as_millis(), largest / 1_000_000);
+        let (faults, millis, megabytes) =
+            (findings.len(), longest.as_millis(), largest / 1_000_000);
         println!(
             "{subject:16} {accepted:8}{warned:8}{refused:8}{faults:8}{millis:6} ms{megabytes:6} MB"
         );
