@@ -24,6 +24,9 @@ pub(crate) struct GlobalFlags {
     /// The build-ID cache [default: ~/.debug]
     #[arg(long, value_name = "DIR")]
     buildid_dir: Option<PathBuf>,
+    /// Write long text straight to the terminal, not through $PERF_PAGER, $PAGER or less
+    #[arg(long, global = true)]
+    pub(crate) no_pager: bool,
 }
 
 impl GlobalFlags {

@@ -28,7 +28,11 @@ impl InputFlags {
         options: Options,
         view: impl FnOnce(Session) -> anyhow::Result<()>,
     ) -> anyhow::Result<()> {
-        self.with_path(|path| view(open(path, options)?))
+        self.with_path(|path| {
+            let mut session = open(path, options)?;
+            crate::progress::follow(&mut session);
+            view(session)
+        })
     }
 
     /// Runs `read` on the recording's path, adding its name and the next step to any error.

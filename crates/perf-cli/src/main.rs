@@ -12,7 +12,9 @@ mod lacking;
 mod messages;
 mod name_flags;
 mod output_file;
+mod progress;
 mod reading;
+mod text_output;
 
 use std::io;
 use std::process::ExitCode;

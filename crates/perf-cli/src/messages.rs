@@ -1,11 +1,42 @@
 //! Shows the log on standard error.
 
 use std::io::{self, Write};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use log::{Level, LevelFilter, Log, Metadata, Record};
 use perf_session::Health;
 
+use crate::progress;
+
 struct StandardError;
+
+/// The lines that are waiting for the terminal, while something else has it.
+static WAITING: Mutex<Option<String>> = Mutex::new(None);
+
+/// Shows the messages that were held back, when it is dropped.
+#[must_use]
+pub(crate) struct Held(());
+
+/// Holds messages back while a pager or the browser has the terminal.
+pub(crate) fn hold() -> Held {
+    waiting().get_or_insert_default();
+    Held(())
+}
+
+impl Drop for Held {
+    fn drop(&mut self) {
+        show(&waiting().take().unwrap_or_default());
+    }
+}
+
+fn waiting() -> MutexGuard<'static, Option<String>> {
+    WAITING.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+fn show(lines: &str) {
+    // There is nowhere left to report a failure to report.
+    let _ = progress::suspend(|| io::stderr().write_all(lines.as_bytes()));
+}
 
 pub(crate) fn init() {
     if log::set_logger(&StandardError).is_ok() {
@@ -51,8 +82,11 @@ impl Log for StandardError {
                 _ => line.push(character),
             }
         }
-        // There is nowhere left to report a failure to report.
-        let _ = writeln!(io::stderr().lock(), "{line}");
+        line.push('\n');
+        match &mut *waiting() {
+            Some(lines) => lines.push_str(&line),
+            None => show(&line),
+        }
     }
 
     fn flush(&self) {}

@@ -13,6 +13,8 @@ use crate::input::standard_output;
 pub(crate) enum Readers {
     /// For what holds stack memory or kernel addresses.
     Owner = 0o600,
+    /// Whoever the umask allows.
+    Anyone = 0o666,
 }
 
 /// Lets `write` fill the file at `path`, or standard output if that is `-`.

@@ -7,7 +7,7 @@ use std::num::NonZeroUsize;
 use anyhow::{Context, ensure};
 use clap::{ArgAction, Args};
 use perf_events::CpuList;
-use perf_session::{Options, Recording, Scrutiny, TimeRanges};
+use perf_session::{Criterion, Options, Recording, Scrutiny, TimeRanges};
 use perfdata_format::FeatureId;
 
 use crate::arguments::GlobalFlags;
@@ -20,6 +20,15 @@ const MAX_JOBS: usize = 1024;
 
 #[derive(Debug, Args)]
 pub(crate) struct ReadingFlags {
+    /// Only these events, such as cycles or sched:sched_switch
+    #[arg(
+        id = "only_events",
+        short = 'e',
+        long = "event",
+        value_name = "EVENT,...",
+        help_heading = "Filters"
+    )]
+    events: Vec<String>,
     /// Only these times: START,STOP in seconds, or shares such as 10%-40% and 10%/2
     #[arg(long, value_name = "RANGES", help_heading = "Filters")]
     time: Option<TimeRanges>,
@@ -95,13 +104,14 @@ impl ReadingFlags {
         options.dlfilters = self.dlfilters.0.clone();
 
         let selection = &mut options.selection;
+        selection.events = names(&self.events, event_entries)?;
         selection.time.clone_from(&self.time);
         selection.cpus = self.cpu.iter().flat_map(CpuList::iter).collect();
         selection.pids.clone_from(&self.pid);
         selection.tids.clone_from(&self.tid);
-        selection.comms = names(&self.comms)?;
-        selection.dsos = names(&self.dsos)?;
-        selection.symbols = names(&self.symbols)?;
+        selection.comms = names(&self.comms, entries)?;
+        selection.dsos = names(&self.dsos, entries)?;
+        selection.symbols = names(&self.symbols, entries)?;
 
         options.symbols = self.names.options(global)?;
         options.symbols.keep_mangled = self.no_demangle;
@@ -137,6 +147,9 @@ impl ReadingFlags {
         if self.notes_health() {
             messages::note_health(&summary.health);
         }
+        if let Some(reason) = self.why_empty(summary) {
+            log::warn!("{reason}");
+        }
         let has_trace = recording.metadata.feature_ids().contains(&FeatureId::AUXTRACE)
             || summary.record_counts().contains_key(&perfdata_format::RecordKind::AUXTRACE_INFO);
         if has_trace && !self.no_itrace {
@@ -146,6 +159,37 @@ impl ReadingFlags {
             );
         }
     }
+
+    /// Why no sample was selected, if none was.
+    pub(crate) fn why_empty(&self, summary: &perf_session::Summary) -> Option<String> {
+        let total: u64 = summary.events.iter().map(|event| event.samples).sum();
+        if total == 0 {
+            return Some(
+                "the recording has no samples. Record for longer, or more often with -F or -c"
+                    .into(),
+            );
+        }
+        let criterion = summary.emptied_by?;
+        let filters = [
+            (Criterion::Events, "--event", !self.events.is_empty(), "report --stats"),
+            (Criterion::Time, "--time", self.time.is_some(), "script -F time"),
+            (Criterion::Cpus, "--cpu", self.cpu.is_some(), "report --sort cpu"),
+            (Criterion::Pids, "--pid", !self.pid.is_empty(), "report --sort tgid"),
+            (Criterion::Tids, "--tid", !self.tid.is_empty(), "report --sort pid"),
+            (Criterion::Comms, "--comms", !self.comms.is_empty(), "report --sort comm"),
+            (Criterion::Dsos, "--dsos", !self.dsos.is_empty(), "report --sort dso"),
+            (Criterion::Symbols, "--symbols", !self.symbols.is_empty(), "report --sort symbol"),
+            (Criterion::Dlfilters, "--dlfilter", true, "script"),
+        ];
+        let position = filters.iter().position(|filter| filter.0 == criterion)?;
+        let (_, flag, _, command) = filters[position];
+        let earlier: Vec<_> = filters[..position].iter().filter(|it| it.2).map(|it| it.1).collect();
+        let samples = match earlier.is_empty() {
+            true => format!("the recording's {total} samples"),
+            false => format!("the samples left by {}", earlier.join(" and ")),
+        };
+        Some(format!("{flag} keeps none of {samples}. `perf-cli {command}` shows what there is"))
+    }
 }
 
 fn task_id(text: &str) -> Result<i32, std::num::ParseIntError> {
@@ -153,7 +197,7 @@ fn task_id(text: &str) -> Result<i32, std::num::ParseIntError> {
 }
 
 /// The entries of comma-separated lists, with each `file://PATH` replaced by that file's lines.
-fn names(lists: &[String]) -> anyhow::Result<Vec<String>> {
+fn names(lists: &[String], entries: fn(&str) -> Vec<&str>) -> anyhow::Result<Vec<String>> {
     let mut names = Vec::new();
     for entry in lists.iter().flat_map(|list| entries(list)) {
         let Some(path) = entry.strip_prefix("file://") else {
@@ -178,7 +222,7 @@ fn names(lists: &[String]) -> anyhow::Result<Vec<String>> {
 }
 
 /// A comma inside brackets is part of a name, such as `max<int>(int, int)`.
-fn entries(list: &str) -> impl Iterator<Item = &str> {
+fn entries(list: &str) -> Vec<&str> {
     let mut depth = 0u32;
     let is_separator = move |character| {
         match character {
@@ -188,14 +232,31 @@ fn entries(list: &str) -> impl Iterator<Item = &str> {
         }
         character == ',' && depth == 0
     };
-    list.split(is_separator).map(str::trim).filter(|entry| !entry.is_empty())
+    split(list, is_separator)
+}
+
+/// A comma between slashes is part of an event, such as `cpu/event=0x3c,umask=0/`.
+fn event_entries(list: &str) -> Vec<&str> {
+    let mut is_in_terms = false;
+    split(list, |character| {
+        is_in_terms ^= character == '/';
+        character == ',' && !is_in_terms
+    })
+}
+
+fn split(list: &str, is_separator: impl FnMut(char) -> bool) -> Vec<&str> {
+    list.split(is_separator).map(str::trim).filter(|entry| !entry.is_empty()).collect()
 }
 
 #[cfg(test)]
 mod tests {
     #[test]
     fn commas_inside_brackets_do_not_part_names() {
-        let entries: Vec<_> = super::entries("main, max<int, long>(int, long),a b,").collect();
+        let entries = super::entries("main, max<int, long>(int, long),a b,");
         assert_eq!(entries, ["main", "max<int, long>(int, long)", "a b"]);
+        assert_eq!(
+            super::event_entries("cpu/event=1,umask=2/u, cs"),
+            ["cpu/event=1,umask=2/u", "cs"]
+        );
     }
 }

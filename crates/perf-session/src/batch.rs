@@ -129,6 +129,7 @@ impl Batch {
             }
             let shown = self.with_sample(item, recording, unwinding, |sample| {
                 if fate.map_or_else(|| filter.keeps(sample), |fate| fate == Fate::Kept) {
+                    filter.note_kept();
                     worker.sample(sample, output);
                     examiner.sample(sample);
                 } else {

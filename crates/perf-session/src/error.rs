@@ -12,6 +12,15 @@ pub enum Error {
     /// A pipe ended before it described any event.
     #[error("it ends before it describes any event")]
     NoEvents,
+    /// The selection names an event that was not recorded.
+    #[error("it has no event `{name}`. Its events are: {}", recorded.join(", "))]
+    #[non_exhaustive]
+    NoSuchEvent {
+        /// The name that was given.
+        name: String,
+        /// The names of the recording's events.
+        recorded: Vec<String>,
+    },
     /// Times were given as percentages, and the source can be read only once.
     #[error(
         "it does not say when its samples begin and end, so give --time in seconds, or save it to a file first"

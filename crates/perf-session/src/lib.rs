@@ -41,11 +41,13 @@ mod archive;
 mod batch;
 mod dlfilter;
 mod error;
+mod event_choice;
 mod frames;
 mod health;
 mod machine;
 mod pipeline;
 mod profile;
+mod progress;
 mod recording;
 mod sample;
 mod selection;
@@ -68,9 +70,10 @@ pub use profile::{
     CodeKind, Entry, Function, FunctionId, Moment, Place, PlaceId, Profile, ProfileOptions,
     SourceLine, Thread, ThreadId, Weight,
 };
+pub use progress::Progress;
 pub use recording::{Event, Recording};
 pub use sample::{Frame, FrameKey, Location, Sample, SideRecord};
-pub use selection::Selection;
+pub use selection::{Criterion, Selection};
 pub use session::{Options, Session};
 pub use source::RecordSource;
 pub use summary::{EventSummary, Summary};

@@ -10,11 +10,13 @@ use perfdata_format::{Reader, RecordKind, SampleTimes};
 use crate::archive;
 use crate::dlfilter::Chain;
 use crate::pipeline::Pipeline;
+use crate::progress::Observer;
 use crate::selection::Filter;
 use crate::sequencer::Sequencer;
 use crate::summary::warn_of_shortfall;
 use crate::{
-    Dlfilter, Error, RecordSource, Recording, Scrutiny, Selection, Summary, TimeRanges, Worker,
+    Dlfilter, Error, Progress, RecordSource, Recording, Scrutiny, Selection, Summary, TimeRanges,
+    Worker,
 };
 
 /// How to read a recording.
@@ -46,6 +48,7 @@ pub struct Session {
     recording: Arc<Recording>,
     sample_times: Option<SampleTimes>,
     options: Options,
+    observer: Option<Observer>,
 }
 
 impl Session {
@@ -75,6 +78,12 @@ impl Session {
         &mut self.options
     }
 
+    /// Has `observer` called after every few hundred samples, on any thread. It is dropped when
+    /// [`run`](Self::run) has read them all.
+    pub fn on_progress(&mut self, observer: impl FnMut(Progress) + Send + 'static) {
+        self.observer = Some(Box::new(observer));
+    }
+
     /// Shows every selected sample to one of the workers that `new_worker` makes, and passes their
     /// outputs to `commit` in the order of the samples, whatever the number of threads.
     ///
@@ -87,9 +96,9 @@ impl Session {
         if self.lacks_duration() {
             return Err(Error::UnknownDuration);
         }
-        let Self { source, recording, sample_times, options } = self;
+        let Self { source, recording, sample_times, options, observer } = self;
         let times = sample_times.unwrap_or_default();
-        let filter = Filter::new(options.selection.clone(), times.first, times.last);
+        let filter = Filter::new(options.selection.clone(), &recording, times.first, times.last)?;
         let jobs = options
             .jobs
             .or_else(|| thread::available_parallelism().ok())
@@ -99,11 +108,12 @@ impl Session {
         let start = || Chain::start(&options.dlfilters, W::PLACES_PRINTED_TEXT, &recording);
         let mut chain = (!options.dlfilters.is_empty()).then(start).transpose()?;
         let has_warned = source.shortfall().is_some();
-        let sequencer = Sequencer::new(source, &recording, &filter, &options);
+        let sequencer = Sequencer::new(source, &recording, &filter, &options, observer);
         let summary = Pipeline::new(&recording, &filter, options.scrutiny, sequencer, commit)
             .run(&mut workers, chain.as_mut());
         let stopped = chain.map_or(Ok(()), Chain::stop);
-        let summary = summary?;
+        let mut summary = summary?;
+        summary.emptied_by = filter.emptied_by();
         stopped?;
         warn_of_shortfall(summary.shortfall.filter(|_| !has_warned));
         summary.warn();
@@ -123,7 +133,14 @@ impl Session {
         let sample_times = metadata.features.sample_times.clone().filter(|times| times.last != 0);
         let recording =
             Recording { modified, ..Recording::new(metadata, source.container().clone()) };
-        Ok(Self { source: Box::new(source), recording: Arc::new(recording), sample_times, options })
+        recording.choose_events(&options.selection.events)?;
+        Ok(Self {
+            source: Box::new(source),
+            recording: Arc::new(recording),
+            sample_times,
+            options,
+            observer: None,
+        })
     }
 
     fn lacks_duration(&self) -> bool {

@@ -17,6 +17,11 @@ pub trait RecordSource: Send {
     fn shortfall(&self) -> Option<Shortfall> {
         None
     }
+
+    /// The part of the supply that has been handed out, from 0 to 1, if its size is known.
+    fn share_read(&self) -> Option<f64> {
+        None
+    }
 }
 
 impl RecordSource for Reader {
@@ -34,5 +39,9 @@ impl RecordSource for Reader {
 
     fn shortfall(&self) -> Option<Shortfall> {
         self.shortfall()
+    }
+
+    fn share_read(&self) -> Option<f64> {
+        self.share_read()
     }
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use perfdata_format::{BuildIdEntry, RawRecord, RecordKind, Shortfall};
 
-use crate::Health;
+use crate::{Criterion, Health};
 
 /// Counts of everything that was read, whether or not it was selected.
 #[derive(Debug)]
@@ -12,6 +12,8 @@ use crate::Health;
 pub struct Summary {
     /// By the position of the event.
     pub events: Vec<EventSummary>,
+    /// The filter that turned down the last of the samples, if there were some and none was selected.
+    pub emptied_by: Option<Criterion>,
     /// Records that the kernel dropped because a buffer was full.
     pub lost_records: u64,
     /// How good the data is, as closely as [`Options::scrutiny`](crate::Options) asked.
@@ -78,6 +80,7 @@ impl Summary {
     pub(crate) fn new(event_count: usize) -> Self {
         Self {
             events: vec![EventSummary::default(); event_count],
+            emptied_by: None,
             lost_records: 0,
             health: Health::default(),
             build_ids: Vec::new(),

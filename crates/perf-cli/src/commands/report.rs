@@ -6,8 +6,9 @@ use clap::Args;
 use perf_report::{FlatOptions, HealthFormat, SortKey};
 
 use crate::arguments::GlobalFlags;
-use crate::input::{InputFlags, standard_output};
+use crate::input::InputFlags;
 use crate::reading::ReadingFlags;
+use crate::text_output::TextOutput;
 
 #[derive(Debug, Args)]
 #[command(mut_arg("dsos", |dsos| dsos.short('d')))]
@@ -59,7 +60,7 @@ const HEADER_HINT: &str =
 
 impl Flags {
     pub(crate) fn run(self, global: &GlobalFlags) -> anyhow::Result<()> {
-        let mut out = BufWriter::with_capacity(64 << 10, standard_output()?);
+        let mut out = BufWriter::with_capacity(64 << 10, TextOutput::paged(global)?);
         self.input.with_session(self.reading.options(global, self.quiet)?, |session| {
             let recording = session.recording().clone();
             if !self.reading.begin(&recording, &mut out)? {
@@ -81,11 +82,6 @@ impl Flags {
             out.flush()?;
             let summary = perf_report::write_flat(session, &self.options(), &mut out)?;
             self.reading.end(&recording, &summary);
-            if summary.events.iter().all(|event| event.samples == 0) {
-                log::warn!(
-                    "the recording has no samples. Record for longer, or more often with -F or -c"
-                );
-            }
             Ok(())
         })
     }

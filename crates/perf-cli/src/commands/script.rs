@@ -6,8 +6,9 @@ use perf_script::TimeOrigin;
 use perfdata_format::RecordKind;
 
 use crate::arguments::GlobalFlags;
-use crate::input::{InputFlags, standard_output};
+use crate::input::InputFlags;
 use crate::reading::ReadingFlags;
+use crate::text_output::TextOutput;
 
 #[derive(Debug, Args)]
 pub(crate) struct Flags {
@@ -85,11 +86,16 @@ impl Flags {
         let mut session_options = self.reading.options(global, false)?;
         session_options.side_records = self.side_records.kinds();
         session_options.file_order = self.side_records.show_round_events;
-        let out = standard_output()?;
+        // Live samples are wanted as they come, and filters also print straight to the terminal.
+        let mut out = match self.input.path().is_some() && session_options.dlfilters.is_empty() {
+            true => TextOutput::paged(global)?,
+            false => TextOutput::unpaged()?,
+        };
         self.input.with_session(session_options, |session| {
             let recording = session.recording().clone();
-            if self.reading.begin(&recording, &out)? {
-                self.reading.end(&recording, &perf_script::write_samples(session, &options, &out)?);
+            if self.reading.begin(&recording, &mut out)? {
+                self.reading
+                    .end(&recording, &perf_script::write_samples(session, &options, &mut out)?);
             }
             Ok(())
         })

@@ -3,8 +3,8 @@
 use dlfilter_abi::host;
 
 use super::answers::describe;
-use crate::Sample;
 use crate::selection::Filter;
+use crate::{Criterion, Sample};
 
 /// `PERF_RECORD_MISC_EXACT_IP`.
 const MISC_EXACT_IP: u16 = 1 << 14;
@@ -33,7 +33,11 @@ impl Ahead {
     pub(crate) fn push(&mut self, sample: &Sample<'_>, built_in: &Filter) {
         let recorded = sample.fields;
         let is_covered = built_in.covers(recorded.time, recorded.cpu);
-        let is_selected = built_in.keeps(sample);
+        let objection = built_in.objection(sample);
+        let is_selected = objection.is_none();
+        if is_covered {
+            built_in.note_reached(objection.unwrap_or(Criterion::Dlfilters));
+        }
         self.standings.push(Some(Standing { is_covered, is_selected }));
 
         let mut ip = describe(sample, sample.ip());

@@ -125,13 +125,15 @@ impl<'s> Dispatcher<'s> {
         let is_guest = !is_verbatim
             && matches!(record.cpu_mode(), CpuMode::GUEST_KERNEL | CpuMode::GUEST_USER);
         self.summary.guest_samples += u64::from(is_guest);
-        // Early native filters see the samples of every time and CPU.
-        let is_wanted = self.filter.covers(id.time, id.cpu) || !self.options.dlfilters.is_empty();
-        let context = (!is_guest && is_wanted).then(|| self.context(pid, tid, batch));
 
-        let mut add = |event: usize, period| {
-            self.summary.events[event].samples += 1;
-            if let Some(context) = context {
+        let mut add = |this: &mut Self, event: usize, period| {
+            this.summary.events[event].samples += 1;
+            // Early native filters see the samples of every time and CPU.
+            if !is_guest
+                && this.filter.covers_event(event)
+                && (this.filter.covers(id.time, id.cpu) || !this.options.dlfilters.is_empty())
+            {
+                let context = this.context(pid, tid, batch);
                 batch.push(
                     Item::Sample { place, context, event: event as u32, period, user_chain },
                     record,
@@ -141,11 +143,13 @@ impl<'s> Dispatcher<'s> {
         let has_counters = self.recording.events[event].attr.sample_type.contains(SampleType::READ);
         match (has_counters && !is_verbatim).then(|| record.parse_sample().ok()?.read).flatten() {
             Some(counters) if counters.iter().all(|counter| counter.id.is_some()) => {
-                let grown =
-                    counters.iter().filter_map(|counter| self.counter_deltas.advance(counter, tid));
-                grown.for_each(|(event, growth)| add(event, Some(growth)));
+                for counter in counters.iter() {
+                    if let Some((event, growth)) = self.counter_deltas.advance(counter, tid) {
+                        add(self, event, Some(growth));
+                    }
+                }
             }
-            _ => add(event, None),
+            _ => add(self, event, None),
         }
     }
 

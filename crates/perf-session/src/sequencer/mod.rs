@@ -12,8 +12,9 @@ use queue::Queue;
 
 use crate::batch::Batch;
 use crate::machine::Machine;
+use crate::progress::Observer;
 use crate::selection::Filter;
-use crate::{Options, RecordSource, Recording, Summary};
+use crate::{Options, Progress, RecordSource, Recording, Summary};
 
 pub(crate) struct Sequencer<'s> {
     source: Box<dyn RecordSource>,
@@ -32,6 +33,7 @@ pub(crate) struct Sequencer<'s> {
     /// Whether the kernel's symbols are still to be read on the side, once a sample needs them.
     may_prefetch: bool,
     has_kernel_samples: bool,
+    observer: Option<Observer>,
 }
 
 impl<'s> Sequencer<'s> {
@@ -40,6 +42,7 @@ impl<'s> Sequencer<'s> {
         recording: &'s Recording,
         filter: &'s Filter,
         options: &'s Options,
+        observer: Option<Observer>,
     ) -> Self {
         let is_pipe = recording.is_pipe();
         // Without times on the other records, sorted samples would part from their mappings.
@@ -62,6 +65,7 @@ impl<'s> Sequencer<'s> {
             may_prefetch: options.jobs.is_none_or(|jobs| jobs.get() > 1)
                 && !options.verbatim_samples,
             has_kernel_samples: false,
+            observer,
         }
     }
 
@@ -98,6 +102,10 @@ impl<'s> Sequencer<'s> {
             }
         }
         self.batches_made += 1;
+        if let Some(observer) = &mut self.observer {
+            let samples = self.dispatcher.summary.events.iter().map(|event| event.samples).sum();
+            observer(Progress { samples, share: self.source.share_read() });
+        }
         true
     }
 

@@ -150,6 +150,13 @@ impl Reader {
         self.shortfall
     }
 
+    /// The part of a single file's records that has been handed out, from 0 to 1.
+    pub fn share_read(&self) -> Option<f64> {
+        let Container::File(data) = &self.container else { return None };
+        let done = self.outer.offset.min(data.end).saturating_sub(data.start);
+        Some(done as f64 / data.end.saturating_sub(data.start).max(1) as f64)
+    }
+
     /// The next records, or `None` at the end and after an error.
     pub fn next_block(&mut self) -> Result<Option<Block>, Error> {
         self.read_ahead.pop_front().or_else(|| self.read_block()).transpose()

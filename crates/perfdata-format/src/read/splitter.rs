@@ -16,7 +16,7 @@ pub(super) struct Splitter<I> {
     /// How much of `buffer` has been handed out.
     position: usize,
     /// The offset in the input of `buffer[position]`.
-    offset: u64,
+    pub(super) offset: u64,
 }
 
 impl<I: Input> Splitter<I> {

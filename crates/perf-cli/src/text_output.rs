@@ -1,0 +1,124 @@
+//! Standard output for a person: through a pager where it is a terminal, and perhaps in colour.
+
+use std::ffi::{OsStr, OsString};
+use std::fs::File;
+use std::io::{self, IsTerminal, Write};
+use std::os::fd::OwnedFd;
+use std::process::{Child, Command, Stdio};
+use std::sync::Arc;
+use std::{env, mem};
+
+use crate::arguments::GlobalFlags;
+use crate::input::standard_output;
+use crate::{messages, progress};
+
+/// Text of up to this many lines fits any terminal.
+const SHORT_LINES: usize = 22;
+
+/// Whether what is written to standard output may be coloured.
+pub(crate) fn may_colour() -> bool {
+    io::stdout().is_terminal()
+        && env::var_os("NO_COLOR").is_none_or(|value| value.is_empty())
+        && env::var_os("TERM").is_none_or(|name| name != "dumb")
+}
+
+/// Standard output, unbuffered. Dropping it waits until the user leaves the pager.
+pub(crate) struct TextOutput {
+    out: File,
+    is_terminal: bool,
+    pager: Pager,
+}
+
+enum Pager {
+    None,
+    /// The first lines are held back, until it is known whether the text is long.
+    Waiting(Command, Vec<u8>),
+    Running(Child, messages::Held),
+}
+
+impl TextOutput {
+    /// Sends long text to the pager, if standard output is a terminal.
+    pub(crate) fn paged(global: &GlobalFlags) -> anyhow::Result<Self> {
+        let mut output = Self::unpaged()?;
+        if output.is_terminal
+            && !global.no_pager
+            && let Some(command) = pager_command()
+        {
+            output.pager = Pager::Waiting(command, Vec::new());
+        }
+        Ok(output)
+    }
+
+    pub(crate) fn unpaged() -> anyhow::Result<Self> {
+        let out = standard_output()?;
+        Ok(Self { is_terminal: out.is_terminal(), out, pager: Pager::None })
+    }
+
+    fn start_pager(&mut self, mut command: Command) {
+        match command.stdin(Stdio::piped()).spawn() {
+            Ok(mut child) => {
+                self.out = OwnedFd::from(child.stdin.take().expect("it was piped")).into();
+                // Ctrl-C is one of the pager's keys, and leaving the pager ends us.
+                let _ = signal_hook::flag::register(signal_hook::consts::SIGINT, Arc::default());
+                self.pager = Pager::Running(child, messages::hold());
+            }
+            Err(error) => log::debug!("cannot start the pager: {error}"),
+        }
+    }
+}
+
+impl Write for TextOutput {
+    fn write(&mut self, text: &[u8]) -> io::Result<usize> {
+        if let Pager::Waiting(_, held) = &mut self.pager {
+            held.extend_from_slice(text);
+            if held.iter().filter(|&&byte| byte == b'\n').nth(SHORT_LINES).is_some()
+                && let Pager::Waiting(command, held) = mem::replace(&mut self.pager, Pager::None)
+            {
+                progress::dismiss();
+                self.start_pager(command);
+                self.out.write_all(&held)?;
+            }
+            return Ok(text.len());
+        }
+        if self.is_terminal {
+            progress::dismiss();
+        }
+        self.out.write(text)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
+
+impl Drop for TextOutput {
+    fn drop(&mut self) {
+        match mem::replace(&mut self.pager, Pager::None) {
+            Pager::None => {}
+            Pager::Waiting(_, held) => drop(self.write_all(&held)),
+            Pager::Running(mut child, _messages) => {
+                // The pager sees the end of the text once its pipe is closed.
+                let Ok(terminal) = standard_output() else { return };
+                self.out = terminal;
+                if child.wait().is_ok_and(|status| status.code().is_some_and(|code| code > 125)) {
+                    log::warn!("the pager failed. Mend PERF_PAGER or PAGER, or add --no-pager");
+                }
+            }
+        }
+    }
+}
+
+fn pager_command() -> Option<Command> {
+    let mut command = match env::var_os("PERF_PAGER").or_else(|| env::var_os("PAGER")) {
+        Some(line) if ["", "cat"].contains(&line.to_string_lossy().trim()) => return None,
+        Some(line) => {
+            let mut shell = Command::new("sh");
+            shell.args([OsStr::new("-c"), &line]);
+            shell
+        }
+        None => Command::new("less"),
+    };
+    // Quit if it all fits, pass colours on, cut long lines, and leave the text on the screen.
+    command.env("LESS", env::var_os("LESS").unwrap_or_else(|| OsString::from("FRSX")));
+    Some(command)
+}
