@@ -67,8 +67,8 @@ pub use health::{CutCause, CutStacks, Finding, Health, Scrutiny, UnknownCause, U
 pub use machine::Dso;
 pub use pipeline::Worker;
 pub use profile::{
-    CodeKind, Entry, Function, FunctionId, Moment, Place, PlaceId, Profile, ProfileOptions,
-    SourceLine, Thread, ThreadId, Weight,
+    CodeKind, Entry, Function, FunctionId, LiveProfile, Moment, Place, PlaceId, Profile,
+    ProfileOptions, SourceLine, Thread, ThreadId, Weight,
 };
 pub use progress::Progress;
 pub use recording::{Event, Recording};

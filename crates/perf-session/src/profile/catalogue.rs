@@ -7,7 +7,7 @@ use std::sync::Arc;
 use foldhash::{HashMap, HashSet};
 use perfdata_format::CpuMode;
 
-use super::{CodeKind, Function, FunctionId, Place, PlaceId, SourceLine, Thread};
+use super::{CodeKind, Function, FunctionId, Place, PlaceId, SourceLine, Thread, ThreadId};
 use crate::{Frame, Location, SourceFrame, Symbol};
 
 /// Shared by the workers, each of which asks once about each address.
@@ -25,14 +25,14 @@ pub(super) struct Numbered<K, V> {
     pub(super) values: Vec<V>,
 }
 
-#[derive(PartialEq, Eq, Hash)]
+#[derive(Clone, PartialEq, Eq, Hash)]
 pub(super) struct FunctionKey {
     dso: Option<u32>,
     kind: CodeKind,
     within: Within,
 }
 
-#[derive(PartialEq, Eq, Hash)]
+#[derive(Clone, PartialEq, Eq, Hash)]
 enum Within {
     /// Two static functions may have one name.
     Symbol(u32),
@@ -48,7 +48,20 @@ pub(super) struct Lookup<'a> {
     pub(super) sources: Vec<SourceFrame>,
 }
 
+/// Copies what is asked for from one catalogue to another, and gives its new number.
+pub(super) struct Translation<'c> {
+    old: &'c Catalogue,
+    new: &'c mut Catalogue,
+    function_keys: HashMap<u32, &'c FunctionKey>,
+    places: HashMap<PlaceId, PlaceId>,
+}
+
 impl Catalogue {
+    /// How many things it has numbered.
+    pub(super) fn size(&self) -> usize {
+        self.threads.values.len() + self.places.values.len() + self.traces.values.len()
+    }
+
     /// Appends the places that a frame stands for, innermost first.
     pub(super) fn add_places(
         &mut self,
@@ -105,6 +118,32 @@ impl Catalogue {
         let file = self.files.get(path).cloned().unwrap_or_else(|| path.into());
         self.files.insert(Arc::clone(&file));
         Some(SourceLine { file, number: source.line.unwrap_or(0) })
+    }
+}
+
+impl<'c> Translation<'c> {
+    pub(super) fn new(old: &'c Catalogue, new: &'c mut Catalogue) -> Self {
+        let function_keys = old.functions.numbers.iter().map(|(key, &id)| (id, key)).collect();
+        Self { old, new, function_keys, places: HashMap::default() }
+    }
+
+    pub(super) fn thread(&mut self, id: ThreadId) -> ThreadId {
+        let thread = self.old.threads.values[id.index()].clone();
+        ThreadId(self.new.threads.number(thread, Thread::clone))
+    }
+
+    pub(super) fn trace(&mut self, id: u32) -> u32 {
+        self.new.traces.number(Arc::clone(&self.old.traces.values[id as usize]), Arc::clone)
+    }
+
+    pub(super) fn place(&mut self, id: PlaceId) -> PlaceId {
+        *self.places.entry(id).or_insert_with(|| {
+            let mut place = self.old.places.values[id.index()].clone();
+            let function = &self.old.functions.values[place.function.index()];
+            let key = self.function_keys[&place.function.0].clone();
+            place.function = FunctionId(self.new.functions.number(key, |_| function.clone()));
+            PlaceId(self.new.places.number(place, Place::clone))
+        })
     }
 }
 

@@ -6,6 +6,7 @@
 
 mod catalogue;
 mod code;
+mod live;
 mod rows;
 mod worker;
 
@@ -14,6 +15,7 @@ use std::ops::{AddAssign, Index, Range};
 use std::sync::{Arc, Mutex, PoisonError};
 
 pub use code::{CodeKind, Function, Place, SourceLine};
+pub use live::LiveProfile;
 
 use self::catalogue::Catalogue;
 use self::rows::Rows;
@@ -149,10 +151,10 @@ impl Profile {
     /// Reads all of a session's samples.
     pub fn collect(session: Session, options: &ProfileOptions) -> Result<(Self, Summary), Error> {
         let recording = Arc::clone(session.recording());
-        let catalogue = Mutex::new(Catalogue::default());
+        let catalogue = Arc::new(Mutex::new(Catalogue::default()));
         let mut rows = Rows::new(options.timeline);
         let (summary, workers) = session.run(
-            || RowWriter::new(options, &catalogue, recording.events.len()),
+            || RowWriter::new(options, Arc::clone(&catalogue), recording.events.len()),
             |batch| {
                 rows.add(batch);
                 Ok(())

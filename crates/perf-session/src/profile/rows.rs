@@ -1,11 +1,13 @@
 //! Adds up equal rows, and makes a profile of the sums.
 
+use std::hash::BuildHasher;
 use std::ops::Range;
 use std::sync::Arc;
 
+use foldhash::fast::FixedState;
 use hashbrown::HashTable;
 
-use super::catalogue::Catalogue;
+use super::catalogue::{Catalogue, Translation};
 use super::{Entry, FunctionId, Moment, Place, PlaceId, Profile, ThreadId, Weight};
 use crate::{Recording, StackEnd};
 
@@ -52,6 +54,13 @@ pub(super) struct Rows {
     timeline: Option<Vec<Moment>>,
 }
 
+impl Head {
+    #[inline]
+    pub(super) fn hash_with(&self, stack: &[PlaceId]) -> u64 {
+        FixedState::default().hash_one((self, stack))
+    }
+}
+
 impl Rows {
     pub(super) fn new(keeps_timeline: bool) -> Self {
         Self { timeline: keeps_timeline.then(Vec::new), ..Self::default() }
@@ -59,26 +68,59 @@ impl Rows {
 
     /// Leaves `batch` empty.
     pub(super) fn add(&mut self, batch: &mut Batch) {
-        let Self { positions, totals, stacks, timeline } = self;
         for Row { hash, head, stack, period, time } in batch.rows.drain(..) {
-            let stack = &batch.stacks[stack];
-            let is_same = |&position: &u32| {
-                let total = &totals[position as usize];
-                total.head == head && stacks[total.stack.clone()] == *stack
-            };
-            let slot = positions.entry(hash, is_same, |&position| totals[position as usize].hash);
-            let entry = *slot.or_insert(totals.len() as u32).get() as usize;
-            if entry == totals.len() {
-                let range = stacks.len()..stacks.len() + stack.len();
-                stacks.extend_from_slice(stack);
-                totals.push(Total { hash, head, stack: range, weight: Weight::default() });
-            }
-            totals[entry].weight += Weight { samples: 1, period };
-            if let Some(timeline) = timeline {
+            let entry = self.put(hash, head, &batch.stacks[stack], Weight { samples: 1, period });
+            if let Some(timeline) = &mut self.timeline {
                 timeline.push(Moment { time, period, entry });
             }
         }
         batch.stacks.clear();
+    }
+
+    /// Gives each sum a new weight, and drops those that are left with no samples.
+    pub(super) fn reweigh(&mut self, mut new_weight: impl FnMut(Weight) -> Weight) {
+        let old = std::mem::take(self);
+        for Total { hash, head, stack, weight } in old.totals {
+            let weight = new_weight(weight);
+            if weight.samples > 0 {
+                self.put(hash, head, &old.stacks[stack], weight);
+            }
+        }
+    }
+
+    /// Adds sums that have the numbers of another catalogue.
+    pub(super) fn absorb(&mut self, other: &Self, translation: &mut Translation<'_>) {
+        let mut stack = Vec::new();
+        for total in &other.totals {
+            stack.clear();
+            stack.extend(other.stacks[total.stack.clone()].iter().map(|&it| translation.place(it)));
+            let head = Head {
+                thread: translation.thread(total.head.thread),
+                sampled: translation.place(total.head.sampled),
+                trace: total.head.trace.map(|trace| translation.trace(trace)),
+                ..total.head
+            };
+            self.put(head.hash_with(&stack), head, &stack, total.weight);
+        }
+    }
+
+    /// Gives the position of the sum that `weight` was added to.
+    #[inline]
+    fn put(&mut self, hash: u64, head: Head, stack: &[PlaceId], weight: Weight) -> usize {
+        let Self { positions, totals, stacks, .. } = self;
+        let is_same = |&position: &u32| {
+            let total = &totals[position as usize];
+            total.head == head && stacks[total.stack.clone()] == *stack
+        };
+        let slot = positions.entry(hash, is_same, |&position| totals[position as usize].hash);
+        let entry = *slot.or_insert(totals.len() as u32).get() as usize;
+        if entry == totals.len() {
+            let range = stacks.len()..stacks.len() + stack.len();
+            stacks.extend_from_slice(stack);
+            totals.push(Total { hash, head, stack: range, weight: Weight::default() });
+        }
+        totals[entry].weight += weight;
+        entry
     }
 
     pub(super) fn into_profile(self, recording: Arc<Recording>, catalogue: &Catalogue) -> Profile {

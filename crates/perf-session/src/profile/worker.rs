@@ -1,11 +1,9 @@
 //! Turns samples into rows of numbers.
 
-use std::hash::BuildHasher;
 use std::ops::Range;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use foldhash::HashMap;
-use foldhash::fast::FixedState;
 
 use super::catalogue::{Catalogue, Lookup};
 use super::rows::{Batch, Head, Row};
@@ -17,7 +15,7 @@ const MAX_CACHED: usize = 400_000;
 
 pub(super) struct RowWriter<'p> {
     options: &'p ProfileOptions,
-    catalogue: &'p Mutex<Catalogue>,
+    pub(super) catalogue: Arc<Mutex<Catalogue>>,
     threads: HashMap<(i32, i32), (Arc<[u8]>, ThreadId)>,
     traces: HashMap<Vec<u8>, u32>,
     trace: Vec<u8>,
@@ -33,7 +31,7 @@ pub(super) struct RowWriter<'p> {
 impl<'p> RowWriter<'p> {
     pub(super) fn new(
         options: &'p ProfileOptions,
-        catalogue: &'p Mutex<Catalogue>,
+        catalogue: Arc<Mutex<Catalogue>>,
         event_count: usize,
     ) -> Self {
         Self {
@@ -59,7 +57,7 @@ impl<'p> RowWriter<'p> {
         }
         let comm = Arc::from(sample.comm());
         let thread = Thread { pid, tid, comm: Arc::clone(&comm) };
-        let id = ThreadId(lock(self.catalogue).threads.number(thread, Thread::clone));
+        let id = ThreadId(lock(&self.catalogue).threads.number(thread, Thread::clone));
         self.threads.insert((pid, tid), (comm, id));
         id
     }
@@ -75,7 +73,7 @@ impl<'p> RowWriter<'p> {
         if self.traces.len() >= MAX_CACHED {
             self.traces.clear();
         }
-        let number = lock(self.catalogue).traces.number(self.trace.as_slice().into(), Arc::clone);
+        let number = lock(&self.catalogue).traces.number(self.trace.as_slice().into(), Arc::clone);
         self.traces.insert(self.trace.clone(), number);
         Some(number)
     }
@@ -119,7 +117,7 @@ impl<'p> RowWriter<'p> {
         let sources = location.filter(|_| inlines || by_address).map(|at| at.source_frames());
         let lookup = Lookup { frame, location, symbol, sources: sources.unwrap_or_default() };
         let start = self.expansions.len();
-        lock(self.catalogue).add_places(&lookup, inlines, by_address, &mut self.expansions);
+        lock(&self.catalogue).add_places(&lookup, inlines, by_address, &mut self.expansions);
         start
     }
 }
@@ -155,7 +153,7 @@ impl Worker for RowWriter<'_> {
             trace: if self.options.by_trace { self.trace(sample) } else { None },
         };
         batch.rows.push(Row {
-            hash: FixedState::default().hash_one((&head, &batch.stacks[start..])),
+            hash: head.hash_with(&batch.stacks[start..]),
             head,
             stack: start..batch.stacks.len(),
             period: sample.period,
@@ -168,6 +166,6 @@ impl Worker for RowWriter<'_> {
     }
 }
 
-fn lock(catalogue: &Mutex<Catalogue>) -> MutexGuard<'_, Catalogue> {
-    catalogue.lock().unwrap_or_else(PoisonError::into_inner)
+pub(super) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
