@@ -11,7 +11,8 @@ use object::{Endianness, SymbolIndex, elf};
 
 use crate::image::Section;
 use crate::table::{Binding, Entry, Kind, NameRef, TableBuilder};
-use crate::{Image, LinkAddr};
+use crate::text::string_at;
+use crate::{Image, LinkAddr, NameStyle, SymbolTable, demangle};
 
 const SECTIONS: [&[u8]; 4] = [b".plt", b".plt.sec", b".plt.got", b".iplt"];
 
@@ -30,18 +31,7 @@ pub(crate) fn add_stubs(builder: &mut TableBuilder, image: &Image, dynamic_names
         .filter_map(|name| image.section_named(name).filter(|section| section.is_code()))
         .map(|section| (section, decode::stubs(image, section)))
         .collect();
-    let mut slots: Vec<(u64, Option<Target>)> =
-        sections.iter().flat_map(|(_, stubs)| stubs).map(|stub| (stub.slot, None)).collect();
-    slots.sort_unstable_by_key(|&(slot, _)| slot);
-    slots.dedup_by_key(|&mut (slot, _)| slot);
-    if !slots.is_empty() {
-        // Damaged relocations cost only the stubs their names.
-        let _ = if image.is_64_bit() {
-            find_targets::<elf::FileHeader64<Endianness>>(image, &mut slots)
-        } else {
-            find_targets::<elf::FileHeader32<Endianness>>(image, &mut slots)
-        };
-    }
+    let slots = targets(image, sections.iter().flat_map(|(_, stubs)| stubs).map(|stub| stub.slot));
 
     let mut entries = Vec::new();
     let binding = Binding::Global;
@@ -69,6 +59,49 @@ pub(crate) fn add_stubs(builder: &mut TableBuilder, image: &Image, dynamic_names
         }
     }
     builder.entries.append(&mut entries);
+}
+
+impl Image {
+    /// For each of `slots` that the dynamic linker fills, the name of what it then points to.
+    /// Rust, and C built with `-fno-plt`, call through such slots without a stub.
+    pub fn slot_names(
+        &self,
+        slots: &[LinkAddr],
+        symbols: &SymbolTable,
+        style: NameStyle,
+    ) -> Vec<(LinkAddr, Vec<u8>)> {
+        let strings = (self.sections.iter().find(|section| section.kind == elf::SHT_DYNSYM))
+            .and_then(|table| self.contents(self.sections.get(table.link as usize)?));
+        let name = |target| match target {
+            Target::Named(offset) => {
+                let name = string_at(strings.as_deref()?, offset);
+                let demangled = demangle(name).filter(|_| style == NameStyle::Demangled);
+                Some(demangled.map_or_else(|| name.to_vec(), String::into_bytes))
+            }
+            Target::ChosenBy(address) => (symbols.symbol_at(LinkAddr(address)))
+                .filter(|symbol| symbol.start.0 == address)
+                .map(|symbol| symbol.name.to_vec()),
+        };
+        (targets(self, slots.iter().map(|slot| slot.0)).into_iter())
+            .filter_map(|(slot, target)| Some((LinkAddr(slot), name(target?)?)))
+            .collect()
+    }
+}
+
+/// Each distinct slot in order, with what is put in it.
+fn targets(image: &Image, slots: impl Iterator<Item = u64>) -> Vec<(u64, Option<Target>)> {
+    let mut slots: Vec<_> = slots.map(|slot| (slot, None)).collect();
+    slots.sort_unstable_by_key(|&(slot, _)| slot);
+    slots.dedup_by_key(|&mut (slot, _)| slot);
+    if !slots.is_empty() {
+        // Damaged relocations cost only the slots their names.
+        let _ = if image.is_64_bit() {
+            find_targets::<elf::FileHeader64<Endianness>>(image, &mut slots)
+        } else {
+            find_targets::<elf::FileHeader32<Endianness>>(image, &mut slots)
+        };
+    }
+    slots
 }
 
 fn resolver_name(builder: &TableBuilder, address: u64) -> Option<NameRef> {

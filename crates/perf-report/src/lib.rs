@@ -31,11 +31,13 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod annotate;
 mod build_ids;
 mod flat;
 mod health;
 mod statistics;
 
+pub use annotate::{Disassembler, NoCode, Syntax};
 pub use build_ids::write_build_ids;
 pub use flat::{FlatOptions, SortKey, UnknownSortKey, write_flat};
 pub use health::{HealthFormat, write_health};

@@ -46,7 +46,7 @@ pub use code_image::{BuildId, LinkAddr, RuntimeAddr};
 pub use debug_info::SourceFrame;
 pub use debuginfod::Debuginfod;
 pub use host::{running_kallsyms, running_kernel_build_id, running_vdso};
-pub use module::{Module, Origin, Placement, Symbol};
+pub use module::{Code, Module, Origin, Placement, Symbol};
 pub use options::{HeldFiles, Options, RecordedSystem};
 pub use problem::Problem;
 pub use symbolizer::Symbolizer;

@@ -1,9 +1,12 @@
+mod code;
+
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Once, OnceLock};
 use std::{fmt, io};
 
 use code_image::{BuildId, LinkAddr, RuntimeAddr};
 
+pub use self::code::Code;
 use crate::bundle::Place;
 use crate::debug_info::DebugInfo;
 use crate::loaded::{Files, Layout, Loaded, Names};

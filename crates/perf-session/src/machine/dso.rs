@@ -58,6 +58,11 @@ impl Dso {
         self.is_file
     }
 
+    /// Where its names and code come from.
+    pub fn module(&self) -> &Module {
+        &self.module
+    }
+
     #[cfg(test)]
     pub(super) fn for_tests() -> Arc<Self> {
         let recording = Recording::new(Default::default(), perfdata_format::Container::File(0..0));
