@@ -35,6 +35,8 @@ mod annotate;
 mod build_ids;
 mod flat;
 mod health;
+#[allow(dead_code, unused_imports, unreachable_pub)]
+mod model;
 mod statistics;
 
 pub use annotate::{Disassembler, NoCode, Syntax};

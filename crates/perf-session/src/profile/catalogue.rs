@@ -91,6 +91,8 @@ impl Catalogue {
                 kind,
                 is_inlined: matches!(key.within, Within::Inlined(_)),
                 unnamed_at: matches!(key.within, Within::Address(_)).then_some(offset),
+                start: (symbol.filter(|_| matches!(key.within, Within::Symbol(_))))
+                    .map(|symbol| offset.wrapping_sub(frame.address.wrapping_sub(symbol.start.0))),
             });
             let place = Place {
                 function: FunctionId(function),

@@ -21,6 +21,8 @@ pub struct Function {
     pub is_inlined: bool,
     /// For one with no name, the offset in its file, or else its address.
     pub unnamed_at: Option<u64>,
+    /// For one with a symbol, where that starts, in the terms of [`Place::offset`].
+    pub start: Option<u64>,
 }
 
 /// Whose code a function is.

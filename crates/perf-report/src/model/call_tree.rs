@@ -1,0 +1,142 @@
+//! Merges stacks into a tree, from the root down, never entering a branch that is too light.
+
+use std::cmp::Reverse;
+use std::ops::Range;
+
+use foldhash::HashMap;
+use perf_session::{FunctionId, PlaceId, Weight};
+
+/// Which part of a row's stacks a tree shows, and from which end.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Walk {
+    /// From the row out to what called it. This is perf's `callee` order.
+    Callers,
+    /// From the row's outermost frame in to what it called.
+    Callees,
+    /// As `Callees`, but a sample that fell in the row itself shows its whole stack, from the
+    /// outermost frame. This is perf's `caller` order.
+    Descent,
+}
+
+/// It is flat, so that no depth of stack can overflow ours.
+pub(crate) struct CallTree {
+    nodes: Vec<Node>,
+    roots: Range<usize>,
+    /// Of all of its stacks, those that were left out included.
+    pub(crate) weight: Weight,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Node {
+    pub(crate) function: FunctionId,
+    /// The stacks that pass through it or end there.
+    pub(crate) weight: Weight,
+    /// Those that end there.
+    pub(crate) ending: Weight,
+    children: Range<usize>,
+}
+
+/// The frames still to be walked, innermost first, and their weight.
+type Path<'p> = (&'p [PlaceId], Weight);
+
+impl CallTree {
+    /// `functions` is by place. `threshold` is given the period that some branches share, and says
+    /// the least that one of them needs.
+    pub(super) fn new(
+        paths: Vec<Path<'_>>,
+        functions: &[FunctionId],
+        walk: Walk,
+        threshold: impl Fn(u64) -> u64,
+    ) -> Self {
+        let weight = paths.iter().map(|path| path.1).sum();
+        let mut tree = Self { nodes: Vec::new(), roots: 0..0, weight };
+        let mut pending = vec![(None::<usize>, paths)];
+        let mut splitter = Splitter { functions, walk, positions: HashMap::default() };
+        while let Some((parent, paths)) = pending.pop() {
+            let first = tree.nodes.len();
+            for (node, paths) in splitter.split(paths, &threshold) {
+                pending.push((Some(tree.nodes.len()), paths));
+                tree.nodes.push(node);
+            }
+            let children = first..tree.nodes.len();
+            match parent {
+                Some(parent) => tree.nodes[parent].children = children,
+                None => tree.roots = children,
+            }
+        }
+        tree
+    }
+
+    /// The heaviest first.
+    pub(crate) fn roots(&self) -> &[Node] {
+        &self.nodes[self.roots.clone()]
+    }
+
+    /// The heaviest first.
+    pub(crate) fn children(&self, node: &Node) -> &[Node] {
+        &self.nodes[node.children.clone()]
+    }
+}
+
+struct Splitter<'t> {
+    functions: &'t [FunctionId],
+    walk: Walk,
+    positions: HashMap<FunctionId, u32>,
+}
+
+impl Splitter<'_> {
+    /// Takes one step along every path, and returns a node for each function that is heavy enough,
+    /// with the paths that go on from it.
+    fn split<'p>(
+        &mut self,
+        mut paths: Vec<Path<'p>>,
+        threshold: impl Fn(u64) -> u64,
+    ) -> Vec<(Node, Vec<Path<'p>>)> {
+        self.positions.clear();
+        let mut branches: Vec<(Node, Vec<Path<'p>>)> = Vec::new();
+        let mut taken = Vec::with_capacity(paths.len());
+        let mut latest = None;
+        for (frames, weight) in &mut paths {
+            let place = match self.walk {
+                Walk::Callers => frames.split_off_first(),
+                Walk::Callees | Walk::Descent => frames.split_off_last(),
+            };
+            let function = self.functions[place.expect("no path is empty").index()];
+            let position = match latest {
+                Some((same, position)) if same == function => position,
+                _ => *self.positions.entry(function).or_insert_with(|| {
+                    let (weight, ending) = Default::default();
+                    branches.push((Node { function, weight, ending, children: 0..0 }, Vec::new()));
+                    branches.len() as u32 - 1
+                }),
+            };
+            latest = Some((function, position));
+            taken.push(position);
+            let node = &mut branches[position as usize].0;
+            node.weight += *weight;
+            if frames.is_empty() {
+                node.ending += *weight;
+            }
+        }
+
+        let least = threshold(branches.iter().map(|branch| branch.0.weight).sum::<Weight>().period);
+        let heaviest = (0..branches.len()).max_by_key(|&at| branches[at].0.weight.period);
+        // The heaviest branch keeps the list, so most paths are not copied.
+        let mut taken = taken.into_iter();
+        paths.retain(|&path| {
+            let position = taken.next().unwrap_or_default() as usize;
+            let (node, onward) = &mut branches[position];
+            let goes_on = !path.0.is_empty() && node.weight.period >= least;
+            if goes_on && Some(position) != heaviest {
+                onward.push(path);
+            }
+            goes_on && Some(position) == heaviest
+        });
+        if let Some(heaviest) = heaviest {
+            branches[heaviest].1 = paths;
+        }
+        branches.retain(|(node, _)| node.weight.period >= least);
+        branches.sort_by_key(|(node, _)| Reverse(node.weight.period));
+        branches
+    }
+}

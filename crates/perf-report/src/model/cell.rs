@@ -1,0 +1,160 @@
+//! A row's value for one sort key.
+
+use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
+use std::sync::Arc;
+
+use perf_session::{CodeKind, Entry, Function, FunctionId, PlaceId, Profile, Thread, printable};
+
+use super::SortKey;
+
+/// Equal cells make one row, and rows of equal weight are listed in their order.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) enum Cell {
+    /// Of a thread or file, or a tracepoint's text.
+    Name(Arc<[u8]>),
+    Task {
+        id: i32,
+        comm: Arc<[u8]>,
+    },
+    Cpu(Option<u32>),
+    Symbol {
+        name: Arc<[u8]>,
+        kind: CodeKind,
+        is_inlined: bool,
+        function: FunctionId,
+    },
+    Address {
+        address: u64,
+        kind: CodeKind,
+        function: FunctionId,
+    },
+    Source {
+        file: Arc<Path>,
+        line: Option<u32>,
+    },
+    /// Stands in for the source line of code that has none.
+    Instruction {
+        function: Option<Arc<[u8]>>,
+        offset: u64,
+    },
+    Unknown,
+}
+
+impl Cell {
+    /// The cell for a key that is the same for all frames of a stack. `names` has each task's name.
+    pub(super) fn of_entry(
+        key: SortKey,
+        profile: &Profile,
+        entry: &Entry,
+        names: &TaskNames,
+    ) -> Option<Self> {
+        let thread = &profile[entry.thread];
+        Some(match key {
+            SortKey::Comm => Self::Name(Arc::clone(&thread.comm)),
+            SortKey::Thread => names.task(thread.tid, thread),
+            SortKey::Process => names.task(thread.pid, thread),
+            SortKey::Cpu => Self::Cpu(entry.cpu),
+            SortKey::Trace => Self::Name(entry.trace.clone().unwrap_or_else(|| (*b"N/A").into())),
+            _ => return None,
+        })
+    }
+
+    /// The cell for any other key.
+    pub(super) fn of_place(key: SortKey, profile: &Profile, place: PlaceId) -> Option<Self> {
+        let place = &profile[place];
+        let (function, code) = (place.function, &profile[place.function]);
+        let source = |has_line: bool| {
+            let line = place.line.as_ref()?;
+            Some(Self::Source {
+                file: Arc::clone(&line.file),
+                line: has_line.then_some(line.number),
+            })
+        };
+        Some(match key {
+            SortKey::Dso => {
+                code.dso.as_ref().map_or(Self::Unknown, |dso| Self::Name(dso.short_name().into()))
+            }
+            SortKey::Symbol => {
+                let Function { kind, is_inlined, .. } = *code;
+                match code.name.clone() {
+                    Some(name) => Self::Symbol { name, kind, is_inlined, function },
+                    None => Self::Address { address: code.unnamed_at.unwrap_or(0), kind, function },
+                }
+            }
+            SortKey::SourceLine => source(true).unwrap_or_else(|| Self::Instruction {
+                function: code.name.clone(),
+                offset: place.offset.unwrap_or(0).wrapping_sub(code.start.unwrap_or(0)),
+            }),
+            SortKey::SourceFile => source(false).unwrap_or(Self::Unknown),
+            _ => return None,
+        })
+    }
+
+    /// Its text as perf has it, with control characters escaped. It may not be UTF-8.
+    pub(crate) fn text(&self) -> Vec<u8> {
+        match self {
+            Self::Name(name) => printable(name).into_owned(),
+            Self::Task { id, comm } => [format!("{id:7}:").as_bytes(), &printable(comm)].concat(),
+            Self::Cpu(Some(cpu)) => format!("{cpu:03}").into_bytes(),
+            Self::Cpu(None) => b"-001".to_vec(),
+            Self::Symbol { name, kind, is_inlined, .. } => {
+                [level(*kind), &printable(name), inlined_mark(*is_inlined)].concat()
+            }
+            Self::Address { address, kind, .. } => {
+                [level(*kind), address_text(*address, 18).as_bytes()].concat()
+            }
+            Self::Source { file, line } => {
+                let name = file.file_name().unwrap_or(file.as_os_str());
+                let line = line.map(|line| format!(":{line}")).unwrap_or_default();
+                [&printable(name.as_bytes()), line.as_bytes()].concat()
+            }
+            Self::Instruction { function: Some(name), offset } => {
+                [&printable(name), format!("+{offset}").as_bytes()].concat()
+            }
+            Self::Instruction { function: None, offset } => format!("{offset:#x}").into_bytes(),
+            Self::Unknown => b"[unknown]".to_vec(),
+        }
+    }
+}
+
+/// A function as a call tree names it, with control characters escaped.
+pub(crate) fn frame_text(function: &Function) -> Vec<u8> {
+    match (&function.name, function.unnamed_at.unwrap_or(0)) {
+        (Some(name), _) => [&printable(name), inlined_mark(function.is_inlined)].concat(),
+        (None, 0) => b"0".to_vec(),
+        (None, address) => format!("{address:#x}").into_bytes(),
+    }
+}
+
+fn address_text(address: u64, width: usize) -> String {
+    if address == 0 { "0".repeat(width - 2) } else { format!("{address:#0width$x}") }
+}
+
+fn level(kind: CodeKind) -> &'static [u8] {
+    match kind {
+        CodeKind::User | CodeKind::Jit => b"[.] ",
+        CodeKind::Kernel => b"[k] ",
+        _ => b"[H] ",
+    }
+}
+
+fn inlined_mark(is_inlined: bool) -> &'static [u8] {
+    if is_inlined { b" (inlined)" } else { b"" }
+}
+
+/// One name for each thread and process, so that renaming it does not split its row.
+pub(super) struct TaskNames(foldhash::HashMap<i32, Arc<[u8]>>);
+
+impl TaskNames {
+    /// A thread has its last name. A process has its first thread's, or failing that another's.
+    pub(super) fn new(threads: &[Thread]) -> Self {
+        let processes = threads.iter().map(|thread| (thread.pid, Arc::clone(&thread.comm)));
+        let own = threads.iter().map(|thread| (thread.tid, Arc::clone(&thread.comm)));
+        Self(processes.chain(own).collect())
+    }
+
+    fn task(&self, id: i32, thread: &Thread) -> Cell {
+        Cell::Task { id, comm: Arc::clone(self.0.get(&id).unwrap_or(&thread.comm)) }
+    }
+}

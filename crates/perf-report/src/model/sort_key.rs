@@ -1,0 +1,94 @@
+//! What tells the rows of a table apart.
+
+use std::str::FromStr;
+
+use perf_session::{ProfileOptions, Recording};
+use perfdata_format::EventKind;
+
+/// A column by which samples are grouped.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum SortKey {
+    /// The thread's name.
+    Comm,
+    /// The thread, which perf calls `pid`.
+    Thread,
+    /// The process, which perf calls `tgid`.
+    Process,
+    /// The file that holds the instruction.
+    Dso,
+    /// The function that holds it.
+    Symbol,
+    /// Its line of source code.
+    SourceLine,
+    /// The file of that line.
+    SourceFile,
+    /// The CPU.
+    Cpu,
+    /// The text of a tracepoint.
+    Trace,
+}
+
+/// A name that is no [`SortKey`].
+#[derive(Clone, Debug, thiserror::Error)]
+#[error(
+    "perf-cli cannot sort by `{0}`; the keys are comm, pid, tgid, dso, symbol, srcline, srcfile, \
+     cpu and trace"
+)]
+pub struct UnknownSortKey(String);
+
+impl FromStr for SortKey {
+    type Err = UnknownSortKey;
+
+    fn from_str(name: &str) -> Result<Self, Self::Err> {
+        Ok(match name.trim().to_ascii_lowercase().as_str() {
+            "comm" => Self::Comm,
+            "pid" | "tid" => Self::Thread,
+            "tgid" => Self::Process,
+            "dso" => Self::Dso,
+            "sym" | "symbol" => Self::Symbol,
+            "srcline" => Self::SourceLine,
+            "srcfile" => Self::SourceFile,
+            "cpu" => Self::Cpu,
+            "trace" => Self::Trace,
+            _ => return Err(UnknownSortKey(name.to_owned())),
+        })
+    }
+}
+
+impl SortKey {
+    /// `asked`, or the recording's usual keys if that is empty.
+    pub(crate) fn or_default(asked: &[Self], recording: &Recording) -> Vec<Self> {
+        let mut events = recording.events.iter().filter(|event| !event.is_dummy());
+        if !asked.is_empty() {
+            asked.to_vec()
+        } else if events.all(|event| event.attr.kind == EventKind::TRACEPOINT) {
+            vec![Self::Trace]
+        } else {
+            vec![Self::Comm, Self::Dso, Self::Symbol]
+        }
+    }
+
+    /// What a profile must tell apart to be grouped by `keys`.
+    pub(crate) fn profile_options(keys: &[Self]) -> ProfileOptions {
+        let mut options = ProfileOptions::default();
+        options.by_address = keys.contains(&Self::SourceLine) || keys.contains(&Self::SourceFile);
+        options.by_cpu = keys.contains(&Self::Cpu);
+        options.by_trace = keys.contains(&Self::Trace);
+        options
+    }
+
+    pub(crate) fn title(self) -> &'static str {
+        match self {
+            Self::Comm => "Command",
+            Self::Thread => "    Pid:Command",
+            Self::Process => "   Tgid:Command",
+            Self::Dso => "Shared Object",
+            Self::Symbol => "Symbol",
+            Self::SourceLine => "Source:Line",
+            Self::SourceFile => "Source File",
+            Self::Cpu => "CPU",
+            Self::Trace => "Trace output",
+        }
+    }
+}

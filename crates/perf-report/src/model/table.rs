@@ -1,0 +1,154 @@
+//! Groups a profile's entries into rows.
+
+use std::cmp::Reverse;
+
+use perf_session::{Entry, FunctionId, PlaceId, Profile, ThreadId, Weight};
+
+use super::row_index::RowIndex;
+use super::{CallTree, Cell, SortKey, Walk};
+
+/// How to make a [`Table`].
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Grouping<'a> {
+    pub(crate) keys: &'a [SortKey],
+    /// The positions of the events, each of which gets a column of weights.
+    pub(crate) events: &'a [usize],
+    /// Counts a sample for every frame of its stack, and not only for the sampled one.
+    pub(crate) children: bool,
+}
+
+pub(crate) struct Table {
+    /// The heaviest first, by [`Row::total`].
+    pub(crate) rows: Vec<Row>,
+    /// By column, the whole that shares are of: [`Profile::totals`], whatever entries were chosen.
+    pub(crate) totals: Vec<Weight>,
+    events: Vec<usize>,
+    /// By place, a number that is equal where the cells are.
+    sites: Vec<u32>,
+    /// By place. It is far smaller than the places, and so stays in the CPU's cache.
+    functions: Vec<FunctionId>,
+}
+
+pub(crate) struct Row {
+    /// One for each key.
+    pub(crate) cells: Vec<Cell>,
+    /// By column, the samples that fell in it: perf's "Self".
+    pub(crate) own: Vec<Weight>,
+    /// By column, those with it anywhere in their stack: perf's "Children". Without
+    /// [`Grouping::children`] it equals `own`.
+    pub(crate) total: Vec<Weight>,
+    /// The thread of its first sample.
+    pub(crate) thread: ThreadId,
+    /// Its place in that sample's stack.
+    pub(crate) place: PlaceId,
+    /// The positions of the entries that count towards `total`.
+    entries: Vec<u32>,
+}
+
+impl Table {
+    /// Makes rows of the entries of the grouping's events for which `is_chosen` holds.
+    pub(crate) fn new(
+        profile: &Profile,
+        grouping: Grouping<'_>,
+        is_chosen: impl Fn(&Entry) -> bool,
+    ) -> Self {
+        let Grouping { keys, events, children } = grouping;
+        let mut index = RowIndex::new(profile, keys);
+        let mut sums = Sums { columns: events.len(), ..Sums::default() };
+        for (position, entry) in (0..).zip(&profile.entries) {
+            let column = events.iter().position(|&event| event == entry.event);
+            let Some(column) = column.filter(|_| is_chosen(entry)) else { continue };
+            let context = index.context(entry);
+            let row = index.row(entry, context, entry.sampled) as usize;
+            sums.add(row, column, position, entry.weight);
+            sums.own[row * events.len() + column] += entry.weight;
+            for &place in if children { profile.stack(entry) } else { &[] } {
+                sums.add(index.row(entry, context, place) as usize, column, position, entry.weight);
+            }
+        }
+
+        let Sums { entries, own, total, .. } = sums;
+        let mut rows: Vec<_> = (entries.into_iter().enumerate())
+            .map(|(row, entries)| {
+                let (entry, place) = index.example(row);
+                let columns = row * events.len()..(row + 1) * events.len();
+                let (own, total) = (own[columns.clone()].to_vec(), total[columns].to_vec());
+                Row { cells: index.cells(row), own, total, thread: entry.thread, place, entries }
+            })
+            .collect();
+        fn periods(row: &Row) -> impl Iterator<Item = Reverse<u64>> {
+            row.total.iter().chain(&row.own).map(|weight| Reverse(weight.period))
+        }
+        rows.sort_unstable_by(|a, b| {
+            periods(a).cmp(periods(b)).then_with(|| a.cells.cmp(&b.cells))
+        });
+        Self {
+            rows,
+            totals: events.iter().map(|&event| profile.totals[event]).collect(),
+            events: events.to_vec(),
+            sites: index.into_sites(),
+            functions: profile.places.iter().map(|place| place.function).collect(),
+        }
+    }
+
+    /// The tree of a row's samples of the first event, without the branches whose period is below
+    /// `threshold`. It takes time in proportion to the row's distinct stacks and the depth shown.
+    pub(crate) fn tree(
+        &self,
+        profile: &Profile,
+        row: &Row,
+        walk: Walk,
+        threshold: u64,
+    ) -> CallTree {
+        CallTree::new(self.paths(profile, row, walk), &self.functions, walk, |_| threshold)
+    }
+
+    /// The part of each of a row's stacks that its tree is made of, innermost first.
+    pub(crate) fn paths<'p>(
+        &self,
+        profile: &'p Profile,
+        row: &Row,
+        walk: Walk,
+    ) -> Vec<(&'p [PlaceId], Weight)> {
+        let site = self.sites[row.place.index()];
+        let is_row = |place: &PlaceId| self.sites[place.index()] == site;
+        let entries = row.entries.iter().map(|&entry| &profile.entries[entry as usize]);
+        let path = |entry: &Entry| {
+            let stack = profile.stack(entry);
+            let part = match walk {
+                Walk::Callers | Walk::Descent if is_row(&entry.sampled) => None,
+                Walk::Callers => stack.iter().position(is_row).map(|at| &stack[at..]),
+                Walk::Callees | Walk::Descent => {
+                    stack.iter().rposition(is_row).map(|at| &stack[..=at])
+                }
+            };
+            (part.unwrap_or(stack), entry.weight)
+        };
+        entries.filter(|entry| Some(&entry.event) == self.events.first()).map(path).collect()
+    }
+}
+
+/// The rows while they grow. Weights are by row, then column.
+#[derive(Default)]
+struct Sums {
+    columns: usize,
+    own: Vec<Weight>,
+    total: Vec<Weight>,
+    entries: Vec<Vec<u32>>,
+}
+
+impl Sums {
+    /// A stack that passes through a row twice counts once.
+    #[inline]
+    fn add(&mut self, row: usize, column: usize, entry: u32, weight: Weight) {
+        if row == self.entries.len() {
+            self.entries.push(Vec::new());
+            self.own.resize((row + 1) * self.columns, Weight::default());
+            self.total.resize((row + 1) * self.columns, Weight::default());
+        }
+        if self.entries[row].last() != Some(&entry) {
+            self.entries[row].push(entry);
+            self.total[row * self.columns + column] += weight;
+        }
+    }
+}
