@@ -1,0 +1,59 @@
+//! The colours of boxes, and what the legend calls them.
+
+use super::FrameKind;
+use super::label::Label;
+use super::tree::Tree;
+
+pub(super) const SHARED: &str = "#d9d6d0";
+
+/// From the greatest fall to the greatest rise.
+pub(super) const CHANGES: [&str; 9] = [
+    "#6aa5e0", "#8fbbe8", "#b3d1f0", "#d3e3f4", "#e9e7e4", "#f8d9d0", "#f7b9a9", "#f39783",
+    "#ec7560",
+];
+
+/// The strongest colour takes a change of at least this share, so that noise alone stays pale.
+const LEAST_FULL_CHANGE: f64 = 0.1;
+
+impl FrameKind {
+    pub(super) fn description(self) -> &'static str {
+        self.style().0
+    }
+
+    pub(super) fn shades(self) -> &'static [&'static str] {
+        self.style().1
+    }
+
+    fn style(self) -> (&'static str, &'static [&'static str]) {
+        match self {
+            Self::User => ("user", &["#f7a35c", "#f4925a", "#f9b268", "#f28763", "#f8aa78"]),
+            Self::Inlined => ("inlined", &["#fbdf8c", "#fce7a6", "#f8d679"]),
+            Self::Jit => ("JIT", &["#8fd08a", "#a5d98f", "#7cc794"]),
+            Self::Kernel => ("kernel", &["#86b6ea", "#99c2ef", "#7aabe0"]),
+            Self::KernelInlined => ("inlined in the kernel", &["#c6e2f5", "#b8dbf0"]),
+            Self::Other => ("other", &["#8fd3cf"]),
+            Self::Thread => ("thread", &["#c3c9d4"]),
+            Self::Cut => ("cut stack", &["url(#cut)"]),
+        }
+    }
+}
+
+/// The shade depends on the name alone, so a function looks the same in every graph.
+pub(super) fn fill_of(label: &Label) -> &'static str {
+    let shades = label.kind.shades();
+    let hash = label.name.bytes().fold(0, |hash, byte| (hash * 31 + usize::from(byte)) % 65521);
+    shades[hash % shades.len()]
+}
+
+/// The change that gets the strongest colour.
+pub(super) fn full_change(tree: &Tree<'_>) -> f64 {
+    let least = (tree.total().weight as f64 * LEAST_FULL_CHANGE).max(1.0);
+    let drawn = tree.nodes.iter().filter(|node| node.total.weight > 0);
+    drawn.map(|node| node.total.change().abs()).fold(least, f64::max)
+}
+
+pub(super) fn fill_of_change(change: f64, full_change: f64) -> &'static str {
+    let middle = (CHANGES.len() / 2) as f64;
+    let steps = ((change.abs() / full_change).min(1.0).sqrt() * middle).round();
+    CHANGES[(middle + steps.copysign(change)) as usize]
+}
