@@ -158,8 +158,11 @@ impl fmt::Debug for Session {
 /// Also gives the recording's path, which for an archive is in the bundle that `options` now hold.
 pub(crate) fn open_reader(path: &Path, options: &mut Options) -> Result<(Reader, PathBuf), Error> {
     match Reader::open(path) {
-        Err(error @ perfdata_format::Error::NotPerfData { .. }) if path.is_file() => {
-            let folder = archive::unpack(path)?.ok_or(error)?;
+        Err(perfdata_format::Error::NotPerfData { start })
+            if archive::is_compressed(&start) && path.is_file() =>
+        {
+            let folder =
+                archive::unpack(path)?.ok_or(perfdata_format::Error::NotPerfData { start })?;
             let path = folder.as_ref().join(archive::RECORDING);
             options.symbols.bundle = Some(symbolizer::Bundle::new(folder));
             Ok((Reader::open(&path)?, path))

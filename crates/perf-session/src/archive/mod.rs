@@ -8,7 +8,7 @@ mod pack;
 mod unpack;
 
 pub use pack::{ArchiveContents, write_archive};
-pub(crate) use unpack::unpack;
+pub(crate) use unpack::{is_compressed, unpack};
 
 const MARKER: &str = "perf-cli-archive";
 const VERSION: &[u8] = b"1\n";

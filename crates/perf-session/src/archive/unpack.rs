@@ -1,7 +1,7 @@
 //! Unpacks an archive, which may come from a stranger.
 
 use std::fs::{self, File};
-use std::io::{self, Read};
+use std::io::{self, BufRead, Read};
 use std::path::{Component, Path};
 
 use super::folder::Folder;
@@ -10,9 +10,17 @@ use crate::Error;
 
 const MAX_MEMBERS: usize = 100_000;
 
-/// The folder with the members of the archive at `path`, or `None` if that is no archive.
+/// Whether a file that begins like this may be an archive.
+pub(crate) fn is_compressed(start: &[u8]) -> bool {
+    start.starts_with(&zstd::zstd_safe::MAGICNUMBER.to_le_bytes())
+}
+
+/// The folder with the members of the compressed file at `path`, or `None` if that is no archive.
 pub(crate) fn unpack(path: &Path) -> Result<Option<Folder>, Error> {
     let decoder = File::open(path).and_then(zstd::Decoder::new).map_err(Error::Unpack)?;
+    let mut decoder = io::BufReader::new(decoder);
+    // Damage here is told apart from a sound file that holds something else.
+    decoder.fill_buf().map_err(Error::Unpack)?;
     let mut archive = tar::Archive::new(decoder);
     // Raw, because the reader would otherwise hold an extended name of any size in memory.
     let mut members = archive.entries().map_err(Error::Unpack)?.raw(true);

@@ -13,10 +13,13 @@ use crate::{Frame, FrameKey, Sample, StackEnd, Worker};
 /// A cache with this many keys starts again, as each process brings addresses of its own.
 const MAX_CACHED: usize = 400_000;
 
+type NamedThread = (Arc<[u8]>, ThreadId);
+
 pub(super) struct RowWriter<'p> {
     options: &'p ProfileOptions,
     pub(super) catalogue: Arc<Mutex<Catalogue>>,
-    threads: HashMap<(i32, i32), (Arc<[u8]>, ThreadId)>,
+    /// By process and thread, the name that was last seen.
+    threads: HashMap<(i32, i32), NamedThread>,
     traces: HashMap<Vec<u8>, u32>,
     trace: Vec<u8>,
     /// The place of each frame, leaving inlined functions out.

@@ -62,7 +62,9 @@ impl<'s> Sequencer<'s> {
             may_wait: is_pipe,
             ending: None,
             batches_made: 0,
-            may_prefetch: options.jobs.is_none_or(|jobs| jobs.get() > 1)
+            // A thread that is still running at exit would keep an unpacked archive from being removed.
+            may_prefetch: options.symbols.bundle.is_none()
+                && options.jobs.is_none_or(|jobs| jobs.get() > 1)
                 && !options.verbatim_samples,
             has_kernel_samples: false,
             observer,
