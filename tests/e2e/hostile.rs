@@ -155,3 +155,15 @@ fn enormous_names_are_shown() {
     scratch.perf_cli("script -F event").succeeds().assert_stdout_has(&name);
     scratch.perf_cli("report").succeeds().assert_stdout_has(&format!("[.] {name}"));
 }
+
+#[test]
+fn a_long_list_of_unknown_events_is_refused() {
+    let events = vec!["nil"; 20_000].join(",");
+    let scratch = Scratch::new();
+    scratch
+        .perf_cli("record --dry-run -e")
+        .arg(events)
+        .arg("true")
+        .fails()
+        .assert_stderr_has("nil");
+}

@@ -10,6 +10,9 @@ use crate::{Catalogue, Error, Event, generic};
 /// The group under which a recording shows the hits that a program let through.
 const GROUP: &str = "perf_bpf_probe";
 
+/// Each event of a list is tried as a path up to each later comma, which must not take cubic time.
+const MAX_COMMAS: usize = 16;
+
 /// The path at the start of `text`, if it is that of an object or of an object's source.
 pub(crate) fn leading_path(text: &str) -> Option<&str> {
     let looks_right = |path: &str| {
@@ -20,7 +23,8 @@ pub(crate) fn leading_path(text: &str) -> Option<&str> {
     };
     // A file's name may hold commas.
     let ends = text.match_indices([',', '}']).map(|(end, _)| end).chain([text.len()]);
-    let mut paths = ends.map(|end| &text[..end]).filter(|path| looks_right(path.trim()));
+    let mut paths =
+        ends.take(MAX_COMMAS + 1).map(|end| &text[..end]).filter(|path| looks_right(path.trim()));
     let first = text.split([',', '}']).next().filter(|path| looks_right(path.trim()));
     paths.find(|path| Path::new(path.trim()).is_file()).or(first)
 }
