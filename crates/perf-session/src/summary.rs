@@ -21,7 +21,8 @@ pub struct Summary {
     /// The build IDs that came as records, and so are not in the header.
     pub build_ids: Vec<BuildIdEntry>,
     pub(crate) guest_samples: u64,
-    pub(crate) unattributed_samples: u64,
+    /// Samples that were passed over, as they name none of the events.
+    pub unattributed_samples: u64,
     pub(crate) shortfall: Option<Shortfall>,
     /// How many records were damaged, and one of them.
     damage: Option<(u64, perfdata_format::Error)>,

@@ -217,3 +217,13 @@ fn a_profile_is_the_same_for_any_number_of_threads() {
     let expected: Vec<_> = expected.collect();
     assert_eq!((describe(1), describe(5)), (expected.clone(), expected));
 }
+
+#[test]
+fn a_sample_whose_counters_name_no_event_is_not_dropped_in_silence() {
+    let mut script = Script::new(SampleType::READ);
+    script.sample(1, 5, &[2, 100, 1, 3, 2]);
+    script.sample(2, 5, &[2, 200, 77, 4, 78]);
+    script.sample(3, 5, &[0]);
+    let (summary, _) = script.session(jobs(1)).run(|| (), |()| Ok(())).unwrap();
+    assert_eq!(summary.unattributed_samples, 2);
+}

@@ -21,6 +21,10 @@ impl CounterDeltas {
         Self { events: events.collect(), totals: HashMap::default() }
     }
 
+    pub(super) fn knows(&self, counter: Counter) -> bool {
+        counter.id.is_some_and(|id| self.events.contains_key(&id))
+    }
+
     /// The counter's event and how much it has grown, if it has.
     pub(super) fn advance(&mut self, counter: Counter, tid: i32) -> Option<(usize, u64)> {
         let id = counter.id?;

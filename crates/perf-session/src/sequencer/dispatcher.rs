@@ -143,6 +143,9 @@ impl<'s> Dispatcher<'s> {
         let has_counters = self.recording.events[event].attr.sample_type.contains(SampleType::READ);
         match (has_counters && !is_verbatim).then(|| record.parse_sample().ok()?.read).flatten() {
             Some(counters) if counters.iter().all(|counter| counter.id.is_some()) => {
+                let mut all = counters.iter().peekable();
+                let is_whole = all.peek().is_some() && all.all(|it| self.counter_deltas.knows(it));
+                self.summary.unattributed_samples += u64::from(!is_whole);
                 for counter in counters.iter() {
                     if let Some((event, growth)) = self.counter_deltas.advance(counter, tid) {
                         add(self, event, Some(growth));
