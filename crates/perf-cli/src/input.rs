@@ -22,12 +22,16 @@ pub(crate) struct InputFlags {
 }
 
 impl InputFlags {
+    pub(crate) fn new(path: &Path, force: bool) -> Self {
+        Self { input: Some(path.to_owned()), force }
+    }
+
     /// Opens the recording and runs `view` on it, adding its name and the next step to any error.
-    pub(crate) fn with_session(
+    pub(crate) fn with_session<T>(
         &self,
         options: Options,
-        view: impl FnOnce(Session) -> anyhow::Result<()>,
-    ) -> anyhow::Result<()> {
+        view: impl FnOnce(Session) -> anyhow::Result<T>,
+    ) -> anyhow::Result<T> {
         self.with_path(|path| {
             let mut session = open(path, options)?;
             crate::progress::follow(&mut session);
@@ -49,12 +53,16 @@ impl InputFlags {
             {
                 return error;
             }
-            let name = path.map_or("standard input".into(), Path::to_string_lossy);
+            let name = self.name();
             anyhow::anyhow!(
                 "cannot read {name}: {error:#}{}",
                 self.next_step(&error).map(|step| format!(". {step}")).unwrap_or_default()
             )
         })
+    }
+
+    pub(crate) fn name(&self) -> String {
+        self.path().map_or("standard input".into(), |path| path.display().to_string())
     }
 
     /// `None` for standard input.

@@ -63,6 +63,37 @@ const PERF_FLAGS: &[(&str, &str)] = &[
          --bootconfig --cache --demangle --demangle-kernel --externs --filter --max-probes \
          --no-inlines --range --symfs --target-ns",
     ),
+    (
+        "top",
+        "-a --all-cpus -b --branch-any -c --count -C --cpu -d --delay -D --dump-symtab -E \
+         --entries -e --event -f --count-filter -F --freq -g -G --cgroup -H --hierarchy -i \
+         --no-inherit -j --branch-filter -K --hide_kernel_symbols -k --vmlinux -M \
+         --disassembler-style -m --mmap-pages -n --show-nr-samples -p --pid -r --realtime -s \
+         --sort -t --tid -U --hide_user_symbols -u --uid -v --verbose -w --column-widths -z \
+         --zero --addr2line --all-cgroups --asm-raw --branch-history --call-graph --children \
+         --comms --demangle-kernel --dsos --fields --filter --force --group-sort-idx \
+         --ignore-callees --ignore-vmlinux --kallsyms --max-stack --namespaces --no-bpf-event \
+         --num-thread-synthesize --objdump --overwrite --percent-limit --percentage --prefix \
+         --prefix-strip --proc-map-timeout --raw-trace --show-on-off-events --show-total-period \
+         --source --stdio --stitch-lbr --switch-off --switch-on --sym-annotate --symbols --tui",
+    ),
+    (
+        "annotate",
+        "-C --cpu -d --dsos -D --dump-raw-trace -f --force -i --input -k --vmlinux -l \
+         --print-line -M --disassembler-style -m --modules -n --show-nr-samples -P --full-paths \
+         -q --quiet -s --symbol -v --verbose --addr2line --asm-raw --code-with-type --data-type \
+         --demangle --demangle-kernel --group --ignore-vmlinux --insn-stat --itrace \
+         --percent-limit --percent-type --prefix --prefix-strip --show-total-period \
+         --skip-empty --skip-missing --source --stdio --stdio-color --stdio2 --symfs \
+         --type-stat",
+    ),
+    (
+        "diff",
+        "-b --baseline-only -C --comms -c --compute -d --dsos -D --dump-raw-trace -f --force -F \
+         --formula -m --modules -o --order -p --period -q --quiet -s --sort -S --symbols -t \
+         --field-separator -v --verbose --cpu --cycles-hist --kallsyms --percentage --pid \
+         --stream --symfs --time",
+    ),
     ("evlist", "-f --force -F --freq -g --group -i --input -v --verbose --trace-fields"),
     (
         "buildid-cache",

@@ -1,5 +1,6 @@
 //! The `perf-cli` command: flags to options, one library call, then messages and an exit status.
 
+mod annotate_flags;
 mod arguments;
 mod attached_values;
 mod commands;
@@ -7,6 +8,7 @@ mod debuginfod;
 mod dlfilters;
 mod features;
 mod input;
+mod interrupts;
 mod json;
 mod lacking;
 mod messages;
@@ -14,6 +16,10 @@ mod name_flags;
 mod output_file;
 mod progress;
 mod reading;
+mod recording;
+mod sampling_flags;
+mod source;
+mod table_flags;
 mod text_output;
 
 use std::io;

@@ -4,14 +4,15 @@ use std::fs;
 use std::io::{self, IsTerminal};
 use std::num::NonZeroUsize;
 
-use anyhow::{Context, ensure};
+use anyhow::{Context, bail, ensure};
 use clap::{ArgAction, Args};
 use perf_events::CpuList;
-use perf_session::{Criterion, Options, Recording, Scrutiny, TimeRanges};
+use perf_session::{Criterion, Options, Profile, ProfileOptions, Recording, Scrutiny, TimeRanges};
 use perfdata_format::FeatureId;
 
 use crate::arguments::GlobalFlags;
 use crate::dlfilters::DlfilterFlags;
+use crate::input::InputFlags;
 use crate::messages;
 use crate::name_flags::NameFlags;
 
@@ -28,19 +29,19 @@ pub(crate) struct ReadingFlags {
         value_name = "EVENT,...",
         help_heading = "Filters"
     )]
-    events: Vec<String>,
+    pub(crate) events: Vec<String>,
     /// Only these times: START,STOP in seconds, or shares such as 10%-40% and 10%/2
     #[arg(long, value_name = "RANGES", help_heading = "Filters")]
     time: Option<TimeRanges>,
     /// Only these CPUs, such as 0,2-3
     #[arg(short = 'C', long, value_name = "CPUS", help_heading = "Filters")]
-    cpu: Option<CpuList>,
+    pub(crate) cpu: Option<CpuList>,
     /// Only these processes
     #[arg(long, value_name = "PID,...", value_delimiter = ',', value_parser = task_id, allow_negative_numbers = true, help_heading = "Filters")]
-    pid: Vec<i32>,
+    pub(crate) pid: Vec<i32>,
     /// Only these threads
     #[arg(long, value_name = "TID,...", value_delimiter = ',', value_parser = task_id, allow_negative_numbers = true, help_heading = "Filters")]
-    tid: Vec<i32>,
+    pub(crate) tid: Vec<i32>,
     /// Only threads with these names; file://PATH reads one a line
     #[arg(short, long, value_name = "NAME,...", help_heading = "Filters")]
     comms: Vec<String>,
@@ -69,15 +70,6 @@ pub(crate) struct ReadingFlags {
     #[arg(long, help_heading = "Names")]
     inline: bool,
 
-    /// First show the recording's header
-    #[arg(long)]
-    pub(crate) header: bool,
-    /// Show only the header
-    #[arg(long)]
-    pub(crate) header_only: bool,
-    /// Add the CPU, cache and memory topology to the header
-    #[arg(short = 'I', long)]
-    show_info: bool,
     /// Leave an instruction trace undecoded without saying so
     #[arg(long)]
     no_itrace: bool,
@@ -87,6 +79,33 @@ pub(crate) struct ReadingFlags {
     /// Say more about what is done, such as where names are looked for and how good the data is
     #[arg(short, long, action = ArgAction::Count)]
     pub(crate) verbose: u8,
+}
+
+#[derive(Debug, Args)]
+pub(crate) struct HeaderFlags {
+    /// First show the recording's header
+    #[arg(long)]
+    pub(crate) header: bool,
+    /// Show only the header
+    #[arg(long)]
+    pub(crate) header_only: bool,
+    /// Add the CPU, cache and memory topology to the header
+    #[arg(short = 'I', long)]
+    show_info: bool,
+}
+
+impl HeaderFlags {
+    pub(crate) fn is_wanted(&self) -> bool {
+        self.header || self.header_only || self.show_info
+    }
+
+    /// Writes the header if it was asked for, and says whether the samples are wanted too.
+    pub(crate) fn write(&self, recording: &Recording, out: impl io::Write) -> anyhow::Result<bool> {
+        if self.is_wanted() {
+            perf_script::write_header(recording, self.show_info, out)?;
+        }
+        Ok(!self.header_only)
+    }
 }
 
 impl ReadingFlags {
@@ -118,14 +137,27 @@ impl ReadingFlags {
         Ok(options)
     }
 
-    /// Writes the header if it was asked for, and says whether the samples are wanted too.
-    pub(crate) fn begin(&self, recording: &Recording, out: impl io::Write) -> anyhow::Result<bool> {
-        if self.header || self.header_only || self.show_info {
-            perf_script::write_header(recording, self.show_info, out)?;
+    /// Sums a recording, for a view that has nothing to show without samples.
+    pub(crate) fn profile(
+        &self,
+        input: &InputFlags,
+        options: &ProfileOptions,
+        global: &GlobalFlags,
+        quiet: bool,
+    ) -> anyhow::Result<Profile> {
+        let (profile, summary) = input.with_session(self.options(global, quiet)?, |session| {
+            self.check(session.recording())?;
+            Ok(Profile::collect(session, options)?)
+        })?;
+        self.note_quality(&profile.recording, &summary);
+        match self.why_empty(&summary) {
+            Some(reason) => bail!("{}: {reason}", input.name()),
+            None => Ok(profile),
         }
-        if self.header_only {
-            return Ok(false);
-        }
+    }
+
+    /// Refuses a filter that the recording cannot answer.
+    pub(crate) fn check(&self, recording: &Recording) -> anyhow::Result<()> {
         let lacks_cpu = |event: &perf_session::Event| {
             !event.attr.sample_type.contains(perfdata_format::SampleType::CPU)
         };
@@ -134,7 +166,7 @@ impl ReadingFlags {
                 || !recording.events.iter().filter(|event| !event.is_dummy()).any(lacks_cpu),
             "its samples do not say which CPU they are from, which -C needs; record again with --sample-cpu"
         );
-        Ok(true)
+        Ok(())
     }
 
     /// Tools that read our output may expect silence, and a person at a terminal does not.
@@ -144,11 +176,15 @@ impl ReadingFlags {
 
     /// Says how good the data is, and what the output left out. Every view ends with this.
     pub(crate) fn end(&self, recording: &Recording, summary: &perf_session::Summary) {
-        if self.notes_health() {
-            messages::note_health(&summary.health);
-        }
+        self.note_quality(recording, summary);
         if let Some(reason) = self.why_empty(summary) {
             log::warn!("{reason}");
+        }
+    }
+
+    pub(crate) fn note_quality(&self, recording: &Recording, summary: &perf_session::Summary) {
+        if self.notes_health() {
+            messages::note_health(&summary.health);
         }
         let has_trace = recording.metadata.feature_ids().contains(&FeatureId::AUXTRACE)
             || summary.record_counts().contains_key(&perfdata_format::RecordKind::AUXTRACE_INFO);

@@ -44,6 +44,6 @@ pub use error::Error;
 pub use options::{Options, Target};
 pub use output::Destination;
 pub use plan::Plan;
-pub use recorder::{Ending, Recorder, Summary};
+pub use recorder::{Ending, LiveRecorder, LiveRecords, Recorder, Summary};
 pub use registers::RegisterSet;
 pub use values::{BufferSize, Clock, Schedule};

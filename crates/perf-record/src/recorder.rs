@@ -1,5 +1,7 @@
 //! Runs a recording: starts the workload, and drains the buffers until the end.
 
+mod live;
+
 use std::io;
 use std::os::fd::{AsFd, BorrowedFd};
 use std::time::{Duration, Instant};
@@ -10,6 +12,7 @@ use rustix::event::{PollFd, PollFlags, Timespec};
 use rustix::io::Errno;
 use tracefs::Probes;
 
+pub use self::live::{LiveRecorder, LiveRecords};
 use crate::bpf_programs::BpfPrograms;
 use crate::counters::Counters;
 use crate::mapped_files::{MappedFiles, Watcher};
@@ -108,11 +111,12 @@ impl<'a> Recorder<'a> {
             }
         }
         .map_err(failed)?;
-        let programs = BpfPrograms::new(&self.plan);
-        let tally = Tally::new(&self.plan);
-        let mut sink = Sink { writer, unwinding, files, programs, tally, rounds: 0 };
+        let mut sink = Sink::new(&self.plan, writer, unwinding, files);
 
         self.start(&mut sink, &failed)?;
+        if self.workload.is_none() {
+            log::info!("Recording; press Ctrl-C to stop");
+        }
         new_file.map_or(Ok(()), |file| file.install()).map_err(failed)?;
         let failed = |cause| destination.failure_midway(cause);
         let ending = self.follow(&mut sink, stop, &failed)?;
@@ -149,9 +153,8 @@ impl<'a> Recorder<'a> {
         } else if attaches && has_tracker {
             self.counters.set_sampling(true)?;
         }
-        match &mut self.workload {
-            Some(workload) => workload.release()?,
-            None => log::info!("Recording; press Ctrl-C to stop"),
+        if let Some(workload) = &mut self.workload {
+            workload.release()?;
         }
         Ok(())
     }
@@ -242,7 +245,7 @@ fn threads(plan: &Plan, workload: Option<&Workload>) -> Result<Vec<u32>, Error> 
 /// Takes records from the buffers to the file.
 struct Sink {
     writer: Writer<Output>,
-    /// Present while `writer` leads to the unwinder.
+    /// Present while `writer` leads to the unwinder, or to a live view.
     unwinding: Option<Unwinding>,
     files: MappedFiles,
     programs: BpfPrograms,
@@ -251,6 +254,16 @@ struct Sink {
 }
 
 impl Sink {
+    fn new(
+        plan: &Plan,
+        writer: Writer<Output>,
+        unwinding: Option<Unwinding>,
+        files: MappedFiles,
+    ) -> Self {
+        let (programs, tally) = (BpfPrograms::new(plan), Tally::new(plan));
+        Self { writer, unwinding, files, programs, tally, rounds: 0 }
+    }
+
     fn drain(&mut self, counters: &mut Counters, is_last: bool) -> io::Result<()> {
         // A program that is new now cannot have run before the records that are already written.
         let last_time = self.tally.latest;

@@ -1,10 +1,11 @@
-//! Adds up the samples of a recording, and writes the sums as `perf report` does.
+//! Adds up the samples of a recording, and shows the sums: a [`Report`] as text, JSON or a
+//! [`Browser`], a running session as [`Top`], the [`Diff`] of two profiles, and annotated code.
 //!
 //! The caller opens a [`Session`](perf_session::Session), which orders and filters the samples,
 //! and supplies somewhere to write.
 //!
 //! ```
-//! use perf_report::{FlatOptions, SortKey};
+//! use perf_report::{Options, Report, SortKey};
 //! use perf_session::Session;
 //! # use perfdata_format::{Attr, Event, Metadata, Reader, Record, Sample, SampleType, Writer};
 //! # let mut attr = Attr::default();
@@ -21,26 +22,35 @@
 //!
 //! // For a file, use `Session::open("perf.data", ...)`.
 //! let session = Session::new(reader, perf_session::Options::default())?;
-//! let mut options = FlatOptions::default();
+//! let mut options = Options::default();
 //! options.sort_keys = vec![SortKey::Cpu];
 //! options.quiet = true;
 //!
 //! let mut text = Vec::new();
-//! perf_report::write_flat(session, &options, &mut text)?;
+//! let (report, _summary) = Report::collect(session, &options)?;
+//! report.write_text(&mut text)?;
 //! assert_eq!(text, b"    75.00%  001\n    25.00%  000\n\n\n");
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
 mod annotate;
+mod browser;
 mod build_ids;
-mod flat;
+mod diff;
 mod health;
-#[allow(dead_code, unused_imports, unreachable_pub)]
 mod model;
+mod options;
+mod report;
 mod statistics;
+mod top;
 
-pub use annotate::{Disassembler, NoCode, Syntax};
+pub use annotate::{AnnotateError, AnnotateOptions, NoCode, Syntax, write_annotations};
+pub use browser::Browser;
 pub use build_ids::write_build_ids;
-pub use flat::{FlatOptions, SortKey, UnknownSortKey, write_flat};
+pub use diff::{Change, Diff, DiffError, DiffOptions};
 pub use health::{HealthFormat, write_health};
+pub use model::{SortKey, UnknownSortKey};
+pub use options::{CallGraph, Options, UnknownCallGraph};
+pub use report::Report;
 pub use statistics::write_statistics;
+pub use top::Top;

@@ -78,5 +78,5 @@ pub use session::{Options, Session};
 pub use source::RecordSource;
 pub use summary::{EventSummary, Summary};
 pub use symbolizer::{BuildId, SourceFrame, StackEnd, Symbol};
-pub use text::printable;
+pub use text::{printable, printable_text};
 pub use time_ranges::{TimeRanges, TimeRangesError};

@@ -1,6 +1,6 @@
 //! What is known of a recording before its samples.
 
-use std::time::SystemTime;
+use std::time::{Duration, SystemTime};
 
 use perfdata_format::{Attr, Container, EventKind, Metadata, SampleType};
 use tracepoint_format::{Printer, TracingData};
@@ -37,6 +37,9 @@ pub struct Event {
 /// `PERF_COUNT_SW_DUMMY`.
 const SOFTWARE_DUMMY: u64 = 9;
 
+/// `PERF_COUNT_SW_CPU_CLOCK` and `PERF_COUNT_SW_TASK_CLOCK`.
+const CLOCKS: [u64; 2] = [0, 1];
+
 /// `PERF_COUNT_SW_PAGE_FAULTS`, and its minor and major halves.
 const PAGE_FAULTS: [u64; 3] = [2, 5, 6];
 
@@ -44,6 +47,11 @@ impl Event {
     /// Whether the `addr` of its samples is an address in the program, which may have a name.
     pub fn addr_is_in_program(&self) -> bool {
         self.attr.kind == EventKind::SOFTWARE && PAGE_FAULTS.contains(&self.attr.config)
+    }
+
+    /// Whether the periods of its samples are nanoseconds.
+    pub fn counts_time(&self) -> bool {
+        self.attr.kind == EventKind::SOFTWARE && CLOCKS.contains(&self.attr.config)
     }
 
     /// Whether it takes no samples, and only carries the records of mappings and threads.
@@ -67,6 +75,14 @@ impl Recording {
             })
         };
         self.events.chunk_by(|_, next| is_member(next)).collect()
+    }
+
+    /// The time of day of a sample, if the header links the two clocks.
+    pub fn wall_time(&self, sample_time: u64) -> Option<SystemTime> {
+        let clocks = self.metadata.features.clock_reference.as_ref()?;
+        let since_epoch =
+            clocks.wall_time.checked_add(sample_time)?.checked_sub(clocks.clock_time)?;
+        SystemTime::UNIX_EPOCH.checked_add(Duration::from_nanos(since_epoch))
     }
 
     pub(crate) fn new(metadata: Metadata, container: Container) -> Self {

@@ -16,6 +16,16 @@ pub fn printable(name: &[u8]) -> Cow<'_, [u8]> {
     }
 }
 
+/// As [`printable`], with an escape too for each byte that is not UTF-8.
+pub fn printable_text(name: &[u8]) -> String {
+    let mut text = String::with_capacity(name.len());
+    for chunk in printable(name).utf8_chunks() {
+        text.push_str(chunk.valid());
+        text.extend(chunk.invalid().escape_ascii().map(char::from));
+    }
+    text
+}
+
 /// What a terminal with 8-bit characters obeys.
 #[inline]
 fn is_control_byte(byte: u8) -> bool {

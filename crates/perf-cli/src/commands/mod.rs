@@ -1,18 +1,23 @@
 //! The subcommands. Each turns its flags into a library's options, and makes one call.
 
+mod annotate;
 mod archive;
 mod bpf;
 mod buildid_cache;
 mod buildid_list;
 mod check;
+mod diff;
 mod doctor;
 mod evlist;
+mod export;
+mod flamegraph;
 mod list;
 mod probe;
 mod record;
 mod repair;
 mod report;
 mod script;
+mod top;
 mod version;
 
 use std::process::ExitCode;
@@ -23,12 +28,22 @@ use crate::arguments::GlobalFlags;
 
 #[derive(Debug, Subcommand)]
 pub(crate) enum Command {
+    /// Profile a program, or read a recording, and draw an interactive flame graph
+    Flamegraph(Box<flamegraph::Flags>),
     /// Record a program, running processes or the whole system into perf.data
     Record(Box<record::Flags>),
     /// Print the samples of a recording, one after another
     Script(Box<script::Flags>),
     /// Show which functions the samples of a recording fell in
     Report(Box<report::Flags>),
+    /// Show the same for live samples
+    Top(Box<top::Flags>),
+    /// Show a function's source lines and instructions with their shares
+    Annotate(Box<annotate::Flags>),
+    /// Compare two recordings, function by function
+    Diff(Box<diff::Flags>),
+    /// Write folded stacks, pprof, a Firefox profile or JSON lines
+    Export(Box<export::Flags>),
     /// List the events of a recording
     Evlist(evlist::Flags),
     /// List the files that a recording needs, with their build IDs
@@ -60,6 +75,11 @@ impl Command {
             Self::Record(flags) => return flags.run(global),
             Self::Script(flags) => flags.run(global)?,
             Self::Report(flags) => flags.run(global)?,
+            Self::Flamegraph(flags) => return flags.run(global),
+            Self::Top(flags) => return flags.run(global),
+            Self::Annotate(flags) => flags.run(global)?,
+            Self::Diff(flags) => return flags.run(global),
+            Self::Export(flags) => return flags.run(global),
             Self::Evlist(flags) => flags.run()?,
             Self::BuildidList(flags) => flags.run()?,
             Self::Repair(flags) => flags.run()?,

@@ -3,20 +3,16 @@
 mod events;
 mod flags;
 mod health;
-mod interrupts;
 
 use std::io::{self, Write};
-use std::os::fd::AsFd;
-use std::os::unix::process::ExitStatusExt;
-use std::process::{Command, ExitCode, ExitStatus};
+use std::process::ExitCode;
 
 pub(crate) use flags::Flags;
-use interrupts::Interrupts;
-use perf_events::{Host, Workload};
-use perf_record::{Destination, Ending, Plan, Recorder, Summary};
+use perf_events::Host;
+use perf_record::{Destination, Plan, Summary};
 
 use crate::arguments::GlobalFlags;
-use crate::messages;
+use crate::{messages, recording};
 
 impl Flags {
     pub(crate) fn run(self, global: &GlobalFlags) -> anyhow::Result<ExitCode> {
@@ -35,43 +31,13 @@ impl Flags {
             Some(path) => Destination::File(path.clone()),
             None => Destination::by_default(),
         };
-        // The workload is forked first, so that it keeps the caller's handling of signals.
-        let mut workload = self.command(&destination).map(Workload::hold).transpose()?;
-        let interrupts = Interrupts::catch()?;
-        let recorder = Recorder::open(plan, workload.as_mut()).map_err(with_override)?;
-        let outcome = recorder.run(&destination, Some(interrupts.as_fd()));
-        interrupts.stop_catching();
-        if let Ok(summary) = &outcome {
+        let command =
+            recording::command(&self.workload, destination == Destination::StandardOutput);
+        let outcome = recording::record(plan, command, &destination, |summary| {
             report(summary, &destination, is_compressed);
             health::note(summary, &destination, global);
-        }
-
-        let status = workload.as_mut().map(|workload| {
-            workload.terminate();
-            workload.wait()
-        });
-        Ok(match (outcome?.ending, status.transpose()?) {
-            (Ending::Stopped, _) => interrupts::end_by(interrupts.caught()),
-            (Ending::WorkloadEnded, Some(status)) => pass_on(status),
-            _ => ExitCode::SUCCESS,
-        })
-    }
-
-    fn command(&self, destination: &Destination) -> Option<Command> {
-        let (program, arguments) = self.workload.split_first()?;
-        let mut command = Command::new(program);
-        command.args(arguments);
-        if *destination == Destination::StandardOutput {
-            command.stdout(io::stderr());
-        }
-        Some(command)
-    }
-}
-
-fn pass_on(status: ExitStatus) -> ExitCode {
-    match status.signal() {
-        Some(signal) => interrupts::end_by(signal),
-        None => ExitCode::from(status.code().unwrap_or(1) as u8),
+        })?;
+        Ok(outcome.pass_on())
     }
 }
 
@@ -88,14 +54,4 @@ fn report(summary: &Summary, destination: &Destination, is_compressed: bool) {
         "[ perf record: Captured and wrote {written:.3} MB {destination} ({} samples){compression} ]",
         summary.samples
     );
-}
-
-/// The loader knows nothing of our flags.
-fn with_override(error: perf_record::Error) -> anyhow::Error {
-    match error {
-        perf_record::Error::Object(bpf_loader::Error::BuildIdMismatch { .. }) => {
-            anyhow::anyhow!("{error}; build it again for this kernel, or add --ignore-bpf-buildid")
-        }
-        error => error.into(),
-    }
 }

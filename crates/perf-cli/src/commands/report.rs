@@ -3,11 +3,17 @@
 use std::io::{BufWriter, Write};
 
 use clap::Args;
-use perf_report::{FlatOptions, HealthFormat, SortKey};
+use clap::builder::NonEmptyStringValueParser;
+use perf_report::{Browser, CallGraph, HealthFormat, Options, Report};
+use perf_session::Session;
 
+use crate::annotate_flags::AnnotateFlags;
 use crate::arguments::GlobalFlags;
 use crate::input::InputFlags;
-use crate::reading::ReadingFlags;
+use crate::interrupts::Interrupts;
+use crate::messages;
+use crate::reading::{HeaderFlags, ReadingFlags};
+use crate::table_flags::TableFlags;
 use crate::text_output::TextOutput;
 
 #[derive(Debug, Args)]
@@ -15,44 +21,36 @@ use crate::text_output::TextOutput;
 pub(crate) struct Flags {
     #[command(flatten)]
     input: InputFlags,
-    /// Write the table as text (the default)
-    #[arg(long)]
-    stdio: bool,
-    /// What tells rows apart: comm, pid, tgid, dso, symbol, cpu, trace [default: comm,dso,symbol]
-    #[arg(short, long, value_name = "KEY,...", value_delimiter = ',', action = clap::ArgAction::Set)]
-    sort: Vec<SortKey>,
-    /// Add a column with the number of samples
-    #[arg(short = 'n', long)]
-    show_nr_samples: bool,
-    /// Add a column with the sum of the samples' periods
-    #[arg(long)]
-    show_total_period: bool,
-    /// Leave out the rows whose share is below this
-    #[arg(long, value_name = "PERCENT", default_value_t = 0.0)]
-    percent_limit: f64,
-    /// Give each member of a group a table of its own
-    #[arg(long)]
-    no_group: bool,
-    /// Count a sample only for the function that it fell in (the default)
-    #[arg(long)]
-    no_children: bool,
-    /// Show no call trees (the default)
-    #[arg(short = 'g', long, value_name = "STYLE", value_parser = ["none"])]
-    call_graph: Option<String>,
+    /// How to show stacks: graph, fractal, flat, folded or none; a least percentage, and then the
+    /// most entries; caller or callee; percent, period or count [default: graph,0.5]
+    #[arg(short = 'g', long, value_name = "WORD,...", num_args = 0..=1, default_missing_value = "")]
+    call_graph: Option<CallGraph>,
+    /// Start stacks from their callers
+    #[arg(short = 'G', long)]
+    inverted: bool,
+    /// Part the columns with this, in place of padding
+    #[arg(short = 't', long, value_name = "TEXT", value_parser = NonEmptyStringValueParser::new())]
+    field_separator: Option<String>,
     /// Count the records of each type, in place of the table
     #[arg(long)]
     stats: bool,
     /// Say how good the data is and what would mend it, in place of the table
-    #[arg(long, conflicts_with_all = ["stats", "sort", "show_nr_samples", "show_total_period", "percent_limit", "no_group"])]
+    #[arg(long, conflicts_with_all = ["stats", "sort", "show_nr_samples", "show_total_period", "percent_limit", "no_group", "call_graph", "field_separator"])]
     health: bool,
-    /// Write that account as JSON
-    #[arg(long, requires = "health", conflicts_with_all = ["stats", "header", "header_only", "show_info"])]
+    /// Write the table, or that account, as JSON
+    #[arg(long, conflicts_with_all = ["stats", "header", "header_only", "show_info", "field_separator"])]
     json: bool,
     /// Leave out the comment lines and warnings
     #[arg(short, long)]
     quiet: bool,
     #[command(flatten)]
+    header: HeaderFlags,
+    #[command(flatten)]
     reading: ReadingFlags,
+    #[command(flatten)]
+    table: TableFlags,
+    #[command(flatten)]
+    annotate: AnnotateFlags,
 }
 
 const HEADER_HINT: &str =
@@ -60,40 +58,63 @@ const HEADER_HINT: &str =
 
 impl Flags {
     pub(crate) fn run(self, global: &GlobalFlags) -> anyhow::Result<()> {
+        let options = self.options()?;
         let mut out = BufWriter::with_capacity(64 << 10, TextOutput::paged(global)?);
         self.input.with_session(self.reading.options(global, self.quiet)?, |session| {
-            let recording = session.recording().clone();
-            if !self.reading.begin(&recording, &mut out)? {
+            if !self.header.write(session.recording(), &mut out)? {
                 return Ok(out.flush()?);
             }
+            self.reading.check(session.recording())?;
             if self.stats {
                 return Ok(perf_report::write_statistics(session, &mut out)?);
             }
-            if self.health {
-                out.flush()?;
-                let format = if self.json { HealthFormat::Json } else { HealthFormat::Text };
-                perf_report::write_health(session, format, &mut out)?;
-                return Ok(());
-            }
-            if !self.reading.header && !self.quiet {
+            if !(self.header.header
+                || self.quiet
+                || self.json
+                || self.health
+                || options.for_browser)
+            {
                 writeln!(out, "{HEADER_HINT}")?;
             }
             // What native filters print goes straight to standard output.
             out.flush()?;
-            let summary = perf_report::write_flat(session, &self.options(), &mut out)?;
-            self.reading.end(&recording, &summary);
-            Ok(())
+            if self.health {
+                let format = if self.json { HealthFormat::Json } else { HealthFormat::Text };
+                perf_report::write_health(session, format, &mut out)?;
+                return Ok(());
+            }
+            self.show(session, &options, &mut out)
         })
     }
 
-    fn options(&self) -> FlatOptions {
-        let mut options = FlatOptions::default();
-        options.sort_keys.clone_from(&self.sort);
-        options.show_samples = self.show_nr_samples;
-        options.show_period = self.show_total_period;
-        options.percent_limit = self.percent_limit;
-        options.split_groups = self.no_group;
+    fn show(&self, session: Session, options: &Options, out: impl Write) -> anyhow::Result<()> {
+        let recording = session.recording().clone();
+        let (report, summary) = Report::collect(session, options)?;
+        if self.json {
+            report.write_json(out)?;
+        } else if !options.for_browser {
+            report.write_text(out)?;
+        } else if !report.is_empty() {
+            let (interrupts, _messages) = (Interrupts::catch()?, messages::hold());
+            Browser::new(report, &self.annotate.options()).run(|| interrupts.caught() != 0)?;
+        }
+        self.reading.end(&recording, &summary);
+        Ok(())
+    }
+
+    fn options(&self) -> anyhow::Result<Options> {
+        let needs_text = self.json
+            || self.stats
+            || self.health
+            || self.header.is_wanted()
+            || self.field_separator.is_some();
+        let mut options = self.table.options(&self.reading, needs_text)?;
+        options.call_graph = match self.inverted {
+            true => Some(self.call_graph.unwrap_or_default().inverted()),
+            false => self.call_graph,
+        };
+        options.field_separator.clone_from(&self.field_separator);
         options.quiet = self.quiet;
-        options
+        Ok(options)
     }
 }

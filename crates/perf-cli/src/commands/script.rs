@@ -7,7 +7,7 @@ use perfdata_format::RecordKind;
 
 use crate::arguments::GlobalFlags;
 use crate::input::InputFlags;
-use crate::reading::ReadingFlags;
+use crate::reading::{HeaderFlags, ReadingFlags};
 use crate::text_output::TextOutput;
 
 #[derive(Debug, Args)]
@@ -39,6 +39,8 @@ pub(crate) struct Flags {
     /// List the native filters that --dlfilter finds by name; -v adds their long descriptions
     #[arg(long)]
     list_dlfilters: bool,
+    #[command(flatten)]
+    header: HeaderFlags,
     #[command(flatten)]
     reading: ReadingFlags,
     #[command(flatten)]
@@ -93,7 +95,8 @@ impl Flags {
         };
         self.input.with_session(session_options, |session| {
             let recording = session.recording().clone();
-            if self.reading.begin(&recording, &mut out)? {
+            if self.header.write(&recording, &mut out)? {
+                self.reading.check(&recording)?;
                 self.reading
                     .end(&recording, &perf_script::write_samples(session, &options, &mut out)?);
             }

@@ -6,17 +6,17 @@ use serde_json::json;
 
 use super::svg::Xml;
 use super::tree::{Amount, Tree};
-use super::{FlameOptions, layout, palette};
+use super::{FlameGraph, layout, palette};
 
 pub(super) fn write(
     tree: &Tree<'_>,
-    options: &FlameOptions,
+    graph: &FlameGraph,
     full_change: Option<f64>,
     out: &mut impl Write,
 ) -> io::Result<()> {
     let settings = json!({
-        "unit": super::label::text_of(options.unit.as_bytes()),
-        "inverted": options.inverted,
+        "unit": graph.unit,
+        "inverted": graph.options.inverted,
         "fullChange": full_change,
         "changeFills": palette::CHANGES,
         "sharedFill": palette::SHARED,

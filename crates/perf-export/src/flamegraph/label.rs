@@ -1,8 +1,6 @@
 //! A frame's name as text, and the shorter forms of it that narrow boxes show.
 
-use std::fmt::Write;
-
-use perf_session::printable;
+use perf_session::printable_text;
 
 use super::FrameKind;
 
@@ -66,17 +64,7 @@ fn width(character: char) -> usize {
 
 /// `name` with escapes such as `\xff` for all that XML cannot hold.
 pub(super) fn text_of(name: &[u8]) -> String {
-    let mut text = String::new();
-    for chunk in printable(name).utf8_chunks() {
-        for character in chunk.valid().chars() {
-            match character {
-                '\u{fffe}' | '\u{ffff}' => text.extend(character.escape_unicode()),
-                _ => text.push(character),
-            }
-        }
-        let _ = write!(text, "{}", chunk.invalid().escape_ascii());
-    }
-    text
+    printable_text(name).replace('\u{fffe}', r"\u{fffe}").replace('\u{ffff}', r"\u{ffff}")
 }
 
 /// A Rust or C++ name without what is in brackets: `<a::B<T> as c::D>::e` is `a::B::e`. `None` if

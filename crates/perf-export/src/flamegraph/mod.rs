@@ -7,30 +7,24 @@ mod data;
 mod label;
 mod layout;
 mod palette;
-mod profile;
 mod svg;
 mod tree;
 
+use std::collections::HashMap;
 use std::io::{self, BufWriter, Write};
 
-use self::tree::{Amount, Stacks};
+use perf_session::{Function, Profile, Weight};
 
-/// Stacks, merged from their roots and drawn as boxes as wide as their weights.
-///
-/// ```
-/// use perf_export::{FlameGraph, FlameOptions, FrameKind::User};
-///
-/// let mut graph = FlameGraph::new(FlameOptions::default());
-/// graph.add([("main", User), ("parse", User)], 3);
-/// graph.add([("main", User)], 1);
-/// let mut svg = Vec::new();
-/// graph.write_svg(&mut svg)?;
-/// assert!(String::from_utf8_lossy(&svg).contains("parse (75.00%)"));
-/// # Ok::<(), std::io::Error>(())
-/// ```
+use self::tree::{Amount, Stacks};
+use crate::frame_kind::{FrameKind, cut_frame};
+
+/// Stacks, merged from their roots and drawn as boxes as wide as the sums of their periods. Each
+/// starts with its thread's name and then, if it was cut, a frame that says why.
 #[derive(Debug)]
 pub struct FlameGraph {
     options: FlameOptions,
+    /// What the weights count. Those in `ns` are shown as times.
+    unit: String,
     stacks: Stacks,
     is_differential: bool,
 }
@@ -41,85 +35,103 @@ pub struct FlameGraph {
 pub struct FlameOptions {
     /// The heading.
     pub title: String,
-    /// What the weights count, such as `cycles`. Weights in `ns` are shown as times.
-    pub unit: String,
     /// Merges stacks from their innermost frames, so that each function carries its callers.
     pub reverse: bool,
     /// Hangs the graph from the top.
     pub inverted: bool,
-}
-
-/// What a frame stands for, which settles its colour. Frames merge if name and kind are equal.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-#[non_exhaustive]
-pub enum FrameKind {
-    /// A function of a program or library.
-    User,
-    /// One that was inlined.
-    Inlined,
-    /// Code that a program made while it ran.
-    Jit,
-    /// A function of the kernel.
-    Kernel,
-    /// One that was inlined.
-    KernelInlined,
-    /// A hypervisor's code, or code of unknown level.
-    Other,
-    /// A thread's name.
-    Thread,
-    /// The place of the frames that a cut stack lacks.
-    Cut,
+    /// In a differential graph, compares the weights themselves, and not their shares.
+    pub absolute: bool,
 }
 
 impl FlameGraph {
-    /// A graph with no stacks yet.
-    pub fn new(options: FlameOptions) -> Self {
-        Self { options, stacks: Stacks::new(), is_differential: false }
+    /// The samples of the event at this position.
+    pub fn new(profile: &Profile, event: usize, options: FlameOptions) -> Self {
+        let mut graph = Self::empty(profile, event, options);
+        let name = |function: &Function| function.label().into_owned();
+        graph.add(profile, event, None, name, |Weight { samples, period }| Amount {
+            weight: period,
+            samples,
+            before: 0,
+        });
+        graph
     }
 
-    /// Adds a stack, outermost frame first. Names may hold any bytes.
-    pub fn add<N: AsRef<[u8]>>(
-        &mut self,
-        frames: impl IntoIterator<Item = (N, FrameKind)>,
-        weight: u64,
-    ) {
-        self.add_named(frames, Amount { weight, ..Amount::default() });
-    }
-
-    /// Adds a stack with two weights, which makes the graph differential: boxes are as wide as
-    /// `after`, and are coloured by how far that is from `before`. Either may be zero. To compare
-    /// shares, first scale one side so that the totals are equal.
-    pub fn add_change<N: AsRef<[u8]>>(
-        &mut self,
-        frames: impl IntoIterator<Item = (N, FrameKind)>,
-        before: u64,
-        after: u64,
-    ) {
-        self.is_differential = true;
-        self.add_named(frames, Amount { weight: after, before, samples: 0 });
+    /// Compares an event of two profiles. Boxes are as wide as `after`, and are coloured by how far
+    /// that is from `before`. Functions are matched by [`Function::stable_name`].
+    pub fn of_change(
+        (before, old_event): (&Profile, usize),
+        (after, event): (&Profile, usize),
+        options: FlameOptions,
+    ) -> Self {
+        let (old_total, total) = (before.totals[old_event].period, after.totals[event].period);
+        let scale = if options.absolute { 1.0 } else { total as f64 / old_total.max(1) as f64 };
+        let mut graph = Self { is_differential: true, ..Self::empty(after, event, options) };
+        // Two builds of a program often have two names, and then so do their threads.
+        let is_gone = |comm: &&[u8]| after.threads.iter().all(|thread| *thread.comm != **comm);
+        let renamed = busiest(before, old_event).filter(is_gone).zip(busiest(after, event));
+        let name = |function: &Function| function.stable_name().into_bytes();
+        graph.add(before, old_event, renamed, name, |weight| Amount {
+            before: (weight.period as f64 * scale).round() as u64,
+            ..Amount::default()
+        });
+        graph.add(after, event, None, name, |Weight { samples, period }| Amount {
+            weight: period,
+            samples,
+            before: 0,
+        });
+        graph
     }
 
     /// Writes the graph as an SVG file that needs no other. `out` need not be buffered.
     pub fn write_svg(&self, out: impl Write) -> io::Result<()> {
         let mut out = BufWriter::with_capacity(64 << 10, out);
-        svg::write(&self.stacks.tree(), &self.options, self.is_differential, &mut out)?;
+        svg::write(self, &mut out)?;
         out.flush()
     }
 
-    fn add_named<N: AsRef<[u8]>>(
-        &mut self,
-        frames: impl IntoIterator<Item = (N, FrameKind)>,
-        amount: Amount,
-    ) {
-        let frames = frames.into_iter().map(|(name, kind)| self.stacks.label(name.as_ref(), kind));
-        let labels: Vec<_> = frames.collect();
-        self.add_labels(labels.into_iter(), amount);
+    fn empty(profile: &Profile, event: usize, options: FlameOptions) -> Self {
+        let event = &profile.recording.events[event];
+        let unit =
+            if event.counts_time() { "ns".into() } else { label::text_of(event.name.as_bytes()) };
+        Self { options, unit, stacks: Stacks::new(), is_differential: false }
     }
 
-    fn add_labels(&mut self, labels: impl DoubleEndedIterator<Item = u32>, amount: Amount) {
-        match self.options.reverse {
-            true => self.stacks.add(labels.rev(), amount),
-            false => self.stacks.add(labels, amount),
+    fn add(
+        &mut self,
+        profile: &Profile,
+        event: usize,
+        renamed_thread: Option<(&[u8], &[u8])>,
+        name: impl Fn(&Function) -> Vec<u8>,
+        amount: impl Fn(Weight) -> Amount,
+    ) {
+        let stacks = &mut self.stacks;
+        let threads: Vec<_> = (profile.threads.iter())
+            .map(|thread| match renamed_thread {
+                Some((old, new)) if *old == *thread.comm => stacks.label(new, FrameKind::Thread),
+                _ => stacks.label(&thread.comm, FrameKind::Thread),
+            })
+            .collect();
+        let functions: Vec<_> = (profile.functions.iter())
+            .map(|function| stacks.label(&name(function), FrameKind::of(function)))
+            .collect();
+        for entry in profile.entries.iter().filter(|entry| entry.event == event) {
+            let cut =
+                cut_frame(entry.stack_end).map(|it| stacks.label(it.as_bytes(), FrameKind::Cut));
+            let calls = profile.functions_of(entry).rev().map(|id| functions[id.index()]);
+            let labels = [threads[entry.thread.index()]].into_iter().chain(cut).chain(calls);
+            match self.options.reverse {
+                true => stacks.add(labels.rev(), amount(entry.weight)),
+                false => stacks.add(labels, amount(entry.weight)),
+            }
         }
     }
+}
+
+/// The thread name with the most samples.
+fn busiest(profile: &Profile, event: usize) -> Option<&[u8]> {
+    let mut samples = HashMap::<&[u8], u64>::new();
+    for entry in profile.entries.iter().filter(|entry| entry.event == event) {
+        *samples.entry(&profile[entry.thread].comm).or_default() += entry.weight.samples;
+    }
+    samples.into_iter().max_by_key(|&(comm, samples)| (samples, comm)).map(|(comm, _)| comm)
 }

@@ -1,4 +1,4 @@
-//! The colours of boxes, and what the legend calls them.
+//! The colours of boxes.
 
 use super::FrameKind;
 use super::label::Label;
@@ -16,24 +16,16 @@ pub(super) const CHANGES: [&str; 9] = [
 const LEAST_FULL_CHANGE: f64 = 0.1;
 
 impl FrameKind {
-    pub(super) fn description(self) -> &'static str {
-        self.style().0
-    }
-
     pub(super) fn shades(self) -> &'static [&'static str] {
-        self.style().1
-    }
-
-    fn style(self) -> (&'static str, &'static [&'static str]) {
         match self {
-            Self::User => ("user", &["#f7a35c", "#f4925a", "#f9b268", "#f28763", "#f8aa78"]),
-            Self::Inlined => ("inlined", &["#fbdf8c", "#fce7a6", "#f8d679"]),
-            Self::Jit => ("JIT", &["#8fd08a", "#a5d98f", "#7cc794"]),
-            Self::Kernel => ("kernel", &["#86b6ea", "#99c2ef", "#7aabe0"]),
-            Self::KernelInlined => ("inlined in the kernel", &["#c6e2f5", "#b8dbf0"]),
-            Self::Other => ("other", &["#8fd3cf"]),
-            Self::Thread => ("thread", &["#c3c9d4"]),
-            Self::Cut => ("cut stack", &["url(#cut)"]),
+            Self::User => &["#f7a35c", "#f4925a", "#f9b268", "#f28763", "#f8aa78"],
+            Self::Inlined => &["#fbdf8c", "#fce7a6", "#f8d679"],
+            Self::Jit => &["#8fd08a", "#a5d98f", "#7cc794"],
+            Self::Kernel => &["#86b6ea", "#99c2ef", "#7aabe0"],
+            Self::KernelInlined => &["#c6e2f5", "#b8dbf0"],
+            Self::Other => &["#8fd3cf"],
+            Self::Thread => &["#c3c9d4"],
+            Self::Cut => &["url(#cut)"],
         }
     }
 }

@@ -7,18 +7,15 @@ use std::io::{self, Write};
 use super::label::{shortened, text_of};
 use super::layout::{self, COLUMN, HEADER, MARGIN, PADDING, ROW, Tile, WIDTH};
 use super::tree::{Amount, Tree};
-use super::{FlameOptions, data, palette};
+use super::{FlameGraph, data, palette};
 
 const STYLE: &str = include_str!("style.css");
 const SCRIPT: &str = include_str!("viewer.js");
 const TITLE_COLUMNS: usize = 100;
 
-pub(super) fn write(
-    tree: &Tree<'_>,
-    options: &FlameOptions,
-    is_differential: bool,
-    out: &mut impl Write,
-) -> io::Result<()> {
+pub(super) fn write(graph: &FlameGraph, out: &mut impl Write) -> io::Result<()> {
+    let (tree, options) = (&graph.stacks.tree(), &graph.options);
+    let is_differential = graph.is_differential;
     let tiles = layout::tiles(tree);
     let rows = tiles.iter().map(|tile| tile.node.depth + 1).max().unwrap_or(0);
     let height = HEADER + f64::from(rows) * ROW + MARGIN;
@@ -52,11 +49,11 @@ pub(super) fn write(
 <text id="title" x="{MARGIN}" y="27">{title}</text>
 <text id="summary" x="{MARGIN}" y="47">{}</text>"#,
         HEADER - 4.0,
-        Xml(&summary(tree, options, is_differential)),
+        Xml(&summary(tree, graph)),
     )?;
     write_legend(&legend(tree, &tiles, is_differential), out)?;
     write!(out, "</g>\n<script id=\"data\" type=\"application/json\">")?;
-    data::write(tree, options, full_change, out)?;
+    data::write(tree, graph, full_change, out)?;
     writeln!(out, "</script>\n<script><![CDATA[\n{SCRIPT}]]></script>\n</svg>")
 }
 
@@ -88,9 +85,9 @@ fn write_tile(
     writeln!(out)
 }
 
-fn summary(tree: &Tree<'_>, options: &FlameOptions, is_differential: bool) -> String {
+fn summary(tree: &Tree<'_>, graph: &FlameGraph) -> String {
     let Amount { weight, samples, before } = tree.total();
-    let unit = text_of(options.unit.as_bytes());
+    let &FlameGraph { ref options, ref unit, is_differential, .. } = graph;
     let mut parts = Vec::new();
     if samples > 0 {
         parts.push(format!("{} sample{}", grouped(samples), if samples == 1 { "" } else { "s" }));
@@ -98,7 +95,6 @@ fn summary(tree: &Tree<'_>, options: &FlameOptions, is_differential: bool) -> St
     parts.push(match unit.as_str() {
         "ns" if weight >= 1_000_000_000 => format!("{:.2} s", weight as f64 / 1e9),
         "ns" => format!("{:.2} ms", weight as f64 / 1e6),
-        "" => format!("total {}", grouped(weight)),
         unit => format!("{} {unit}", grouped(weight)),
     });
     if is_differential {

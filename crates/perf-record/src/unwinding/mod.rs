@@ -34,7 +34,7 @@ const BACKLOG_LIMIT: usize = 128 << 20;
 /// The recorder's end of the stream.
 pub(crate) struct Feed {
     queue: queue::Sender,
-    /// Absent once it has failed.
+    /// Absent once it has failed, or if the stream's reader is another's.
     thread: Option<thread::JoinHandle<io::Result<(Store, Counts)>>>,
 }
 
@@ -59,13 +59,11 @@ impl Unwinding {
     /// Takes over `file`, and gives a writer for records that are laid out as `metadata` says.
     pub(crate) fn start(
         plan: &Plan,
-        mut metadata: Metadata,
+        metadata: Metadata,
         events: StoredEvents,
         file: Writer<Output>,
         files: &MappedFiles,
     ) -> io::Result<(Self, Writer<Output>)> {
-        metadata.features.compression = None;
-        let id = metadata.events.iter().find_map(|it| it.ids.first()).copied().unwrap_or(0);
         let mut options = perf_session::Options::default();
         options.symbols.build_id_dir = plan.options.build_id_dir.clone();
         options.symbols.held_files = files.held();
@@ -76,7 +74,26 @@ impl Unwinding {
         let (sender, receiver, backlog) = queue::new();
         let work = move || unwind(receiver, options, &events, Store::new(file));
         let thread = thread::Builder::new().name("unwind".into()).spawn(work)?;
-        let feed = Output::Unwinder(Box::new(Feed { queue: sender, thread: Some(thread) }));
+        Self::feeding(Feed { queue: sender, thread: Some(thread) }, backlog, metadata)
+    }
+
+    /// The same queue and limit, for a session of the caller's, which reads the stream.
+    pub(crate) fn elsewhere(
+        metadata: Metadata,
+    ) -> io::Result<(Self, Writer<Output>, impl io::Read + Send + 'static)> {
+        let (queue, receiver, backlog) = queue::new();
+        let (unwinding, writer) = Self::feeding(Feed { queue, thread: None }, backlog, metadata)?;
+        Ok((unwinding, writer, receiver))
+    }
+
+    fn feeding(
+        feed: Feed,
+        backlog: queue::Backlog,
+        mut metadata: Metadata,
+    ) -> io::Result<(Self, Writer<Output>)> {
+        metadata.features.compression = None;
+        let id = metadata.events.iter().find_map(|it| it.ids.first()).copied().unwrap_or(0);
+        let feed = Output::Unwinder(Box::new(feed));
         let unwinding = Self { backlog, limit: BACKLOG_LIMIT, id, dropped: 0, unreported: 0 };
         Ok((unwinding, Writer::pipe(feed, metadata)?))
     }

@@ -1,26 +1,15 @@
 //! Finds a function's code, and turns it into instructions whose targets have names.
 
 use std::ops::Range;
-use std::path::PathBuf;
 
 use code_image::LinkAddr;
-use perf_session::{CodeKind, Function, printable};
+use perf_session::{CodeKind, Function, printable_text};
 use symbolizer::{Code, Origin};
 
-use super::{objdump, x86};
+use super::{AnnotateOptions, objdump, x86};
 
 /// No compiler's function is near this, but a damaged or unsized symbol can be.
 const MAX_FUNCTION_BYTES: u64 = 4 << 20;
-
-/// How instructions become text.
-#[derive(Clone, Debug, Default)]
-#[non_exhaustive]
-pub struct Disassembler {
-    /// The syntax for x86. Other architectures have one.
-    pub syntax: Syntax,
-    /// GNU's or LLVM's objdump, to use even for x86. By default one is looked for where needed.
-    pub objdump: Option<PathBuf>,
-}
 
 /// A way to write x86 instructions.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -101,10 +90,14 @@ pub(super) fn locate(
     }
 }
 
-impl Disassembler {
+impl AnnotateOptions {
     /// The instructions in `range`, in order. Targets are named from our own symbols, as those
     /// include a stripped file's debug companion.
-    pub(super) fn run(&self, code: Code<'_>, range: Range<u64>) -> Result<Vec<Decoded>, NoCode> {
+    pub(super) fn disassemble(
+        &self,
+        code: Code<'_>,
+        range: Range<u64>,
+    ) -> Result<Vec<Decoded>, NoCode> {
         let mut instructions = match x86::bitness(code.image()) {
             Some(bits) if self.objdump.is_none() => {
                 x86::decode(code.image(), bits, range, self.syntax)
@@ -119,19 +112,14 @@ impl Disassembler {
             let slot = slots.binary_search_by_key(&target, |(slot, _)| slot.0);
             let name = match (code.symbol_at(LinkAddr(target)), slot) {
                 (Some(symbol), _) => match target - symbol.start.0 {
-                    0 => format!(" <{}>", shown(symbol.name)),
-                    offset => format!(" <{}+{offset:#x}>", shown(symbol.name)),
+                    0 => format!(" <{}>", printable_text(symbol.name)),
+                    offset => format!(" <{}+{offset:#x}>", printable_text(symbol.name)),
                 },
-                (None, Ok(index)) => format!(" <{}@got>", shown(&slots[index].1)),
+                (None, Ok(index)) => format!(" <{}@got>", printable_text(&slots[index].1)),
                 (None, Err(_)) => String::new(),
             };
             text.push_str(&format!("{target:x}{name}"));
         }
         Ok(instructions)
     }
-}
-
-/// Any bytes as text that is safe on a terminal.
-pub(crate) fn shown(name: &[u8]) -> String {
-    String::from_utf8_lossy(&printable(name)).into_owned()
 }

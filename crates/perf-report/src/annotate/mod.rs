@@ -1,13 +1,38 @@
 //! A function's source lines and instructions, with the samples that fell on each.
 
-#![allow(dead_code)]
-
 mod disassembly;
 mod model;
 mod objdump;
 mod sources;
+mod text;
 mod x86;
 
-pub use disassembly::{Disassembler, NoCode, Syntax};
-#[allow(unused_imports)]
+use std::path::PathBuf;
+
+pub use disassembly::{NoCode, Syntax};
 pub(crate) use model::{Annotation, Annotator, Row};
+pub use text::{AnnotateError, write_annotations};
+
+/// How a function is annotated.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct AnnotateOptions {
+    /// The syntax for x86. Other architectures have one.
+    pub syntax: Syntax,
+    /// GNU's or LLVM's objdump, to use even for x86. By default one is looked for where needed.
+    pub objdump: Option<PathBuf>,
+    /// Where the sources are now, and how many leading names of each recorded path that replaces.
+    pub prefix: Option<(PathBuf, usize)>,
+    /// Shows instructions alone.
+    pub no_source: bool,
+    /// Shows the bytes of each instruction.
+    pub show_bytes: bool,
+    /// Shows whole paths of source files.
+    pub full_paths: bool,
+    /// Shows numbers of samples in place of shares.
+    pub show_samples: bool,
+    /// Where no function is named, leaves out those whose share is below this.
+    pub percent_limit: f64,
+    /// Colours large shares.
+    pub colour: bool,
+}

@@ -6,16 +6,16 @@ use std::path::PathBuf;
 use std::time::SystemTime;
 
 use code_image::LinkAddr;
-use perf_session::{FunctionId, Profile, SourceFrame, Weight};
+use perf_session::{FunctionId, Profile, SourceFrame, Weight, printable_text};
 use symbolizer::Code;
 
-use super::disassembly::{self, Disassembler, NoCode, shown};
+use super::AnnotateOptions;
+use super::disassembly::{self, NoCode};
 use super::sources::Sources;
 
 /// Annotates functions, and keeps the source files that it has read.
-#[derive(Default)]
 pub(crate) struct Annotator {
-    disassembler: Disassembler,
+    options: AnnotateOptions,
     sources: Sources,
 }
 
@@ -59,14 +59,13 @@ pub(crate) enum Row<'a> {
 }
 
 impl Annotator {
-    /// `prefix` replaces that many leading names of each source file's path.
-    pub(crate) fn new(disassembler: Disassembler, prefix: Option<(PathBuf, usize)>) -> Self {
+    pub(crate) fn new(options: &AnnotateOptions) -> Self {
         let mut sources = Sources::default();
-        sources.prefix = prefix;
-        Self { disassembler, sources }
+        sources.prefix.clone_from(&options.prefix);
+        Self { options: options.clone(), sources }
     }
 
-    /// Annotates a function of a profile that was collected `by_address`.
+    /// Annotates a function of a profile that was collected `by_sampled_address`.
     pub(crate) fn annotate(
         &mut self,
         profile: &Profile,
@@ -75,7 +74,7 @@ impl Annotator {
         let places = profile.places.iter().filter(|place| place.function == id);
         let address = places.filter_map(|place| place.link_address).max();
         let (code, range) = disassembly::locate(&profile[id], address)?;
-        let decoded = self.disassembler.run(code, range.clone())?;
+        let decoded = self.options.disassemble(code, range.clone())?;
 
         let mut totals = vec![Weight::default(); profile.totals.len()];
         let ends: Vec<_> = decoded.iter().skip(1).map(|it| it.address).chain([range.end]).collect();
@@ -110,7 +109,7 @@ impl Annotator {
 
     fn line(&mut self, frame: &SourceFrame, function: Option<&str>) -> Option<Line> {
         let (file, number) = (frame.file.clone()?, frame.line.filter(|&number| number != 0)?);
-        let function = function.map(|name| shown(name.as_bytes()));
+        let function = function.map(|name| printable_text(name.as_bytes()));
         Some(Line { text: self.sources.line(&file, number), file, number, function })
     }
 
@@ -136,7 +135,10 @@ fn built(profile: &Profile, code: Code<'_>) -> Option<SystemTime> {
 
 impl Annotation {
     /// The instructions, with a source line wherever that changes.
-    pub(crate) fn rows(&self) -> Vec<Row<'_>> {
+    pub(crate) fn rows(&self, with_source: bool) -> Vec<Row<'_>> {
+        if !with_source {
+            return self.instructions.iter().map(Row::Instruction).collect();
+        }
         let (mut rows, mut line, mut inlined) = (Vec::new(), None, None);
         for instruction in &self.instructions {
             if let Some(own) = &instruction.line {
@@ -156,11 +158,21 @@ impl Annotation {
     }
 }
 
+impl Instruction {
+    /// Its row in a listing.
+    pub(crate) fn row_text(&self, show_bytes: bool) -> String {
+        let bytes = self.bytes.iter().map(|byte| format!("{byte:02x} "));
+        let bytes =
+            if show_bytes { format!("{:24}", bytes.collect::<String>()) } else { String::new() };
+        format!("{:8x}:   {bytes}{}", self.address, self.text)
+    }
+}
+
 impl Line {
     /// `FILE:NUMBER`.
     pub(crate) fn location(&self, full_path: bool) -> String {
         let name = self.file.file_name().filter(|_| !full_path).unwrap_or(self.file.as_os_str());
-        format!("{}:{}", shown(name.as_bytes()), self.number)
+        format!("{}:{}", printable_text(name.as_bytes()), self.number)
     }
 
     /// Its row in a listing.

@@ -6,14 +6,15 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use code_image::Image;
+use perf_session::printable_text;
 
-use super::disassembly::{Decoded, Disassembler, Syntax, shown};
-use super::x86;
+use super::disassembly::{Decoded, Syntax};
+use super::{AnnotateOptions, x86};
 
 pub(super) fn decode(
     image: &Image,
     range: Range<u64>,
-    options: &Disassembler,
+    options: &AnnotateOptions,
 ) -> Result<Vec<Decoded>, String> {
     // The vDSO has no file, and a descriptor's path means nothing to another process.
     let copy;
@@ -110,7 +111,7 @@ fn parse(line: &str) -> Option<Decoded> {
         Some((before.strip_suffix(number)?, Some(target)))
     });
     let (text, target) = named_target.unwrap_or((text.trim_end(), None));
-    Some(Decoded { address, text: shown(text.as_bytes()), target })
+    Some(Decoded { address, text: printable_text(text.as_bytes()), target })
 }
 
 #[cfg(test)]

@@ -4,8 +4,7 @@ use std::path::{Component, Path, PathBuf};
 use std::time::SystemTime;
 
 use foldhash::HashMap;
-
-use super::disassembly::shown;
+use perf_session::printable_text;
 
 /// Debug information may name any file. SQLite's amalgamation is 9 MB.
 const MAX_SOURCE_BYTES: u64 = 64 << 20;
@@ -32,7 +31,7 @@ impl Sources {
     /// Why a file's text is missing, or may not be that which was compiled before `built`.
     pub(super) fn caveat(&mut self, path: &Path, built: Option<SystemTime>) -> Option<String> {
         let name = self.locate(path);
-        let name = shown(name.as_os_str().as_encoded_bytes());
+        let name = printable_text(name.as_os_str().as_encoded_bytes());
         match self.file(path) {
             Err(reason) => Some(format!(
                 "cannot read the source file {name}: {reason}. If the sources are elsewhere, give \
@@ -73,7 +72,9 @@ fn read(path: &Path) -> Result<File, String> {
     let text = String::from_utf8_lossy(&bytes);
     let lines = text.trim_start_matches('\u{feff}').lines();
     Ok(File {
-        lines: lines.map(|line| shown(line.trim().replace('\t', " ").as_bytes())).collect(),
+        lines: lines
+            .map(|line| printable_text(line.trim().replace('\t', " ").as_bytes()))
+            .collect(),
         modified: status.modified().ok(),
     })
 }

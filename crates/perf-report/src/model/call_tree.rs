@@ -42,7 +42,7 @@ type Path<'p> = (&'p [PlaceId], Weight);
 impl CallTree {
     /// `functions` is by place. `threshold` is given the period that some branches share, and says
     /// the least that one of them needs.
-    pub(super) fn new(
+    pub(crate) fn new(
         paths: Vec<Path<'_>>,
         functions: &[FunctionId],
         walk: Walk,
@@ -75,6 +75,26 @@ impl CallTree {
     /// The heaviest first.
     pub(crate) fn children(&self, node: &Node) -> &[Node] {
         &self.nodes[node.children.clone()]
+    }
+
+    /// The function that all of a node's stacks go on to, if there is one.
+    pub(crate) fn only_child(&self, node: &Node) -> Option<&Node> {
+        self.children(node).first().filter(|child| child.weight == node.weight)
+    }
+
+    /// Each node with its depth, followed by its descendants.
+    pub(crate) fn descend(&self) -> impl Iterator<Item = (usize, &Node)> {
+        let mut levels = vec![self.roots().iter()];
+        std::iter::from_fn(move || {
+            loop {
+                let Some(node) = levels.last_mut()?.next() else {
+                    levels.pop();
+                    continue;
+                };
+                levels.push(self.children(node).iter());
+                return Some((levels.len() - 2, node));
+            }
+        })
     }
 }
 

@@ -18,3 +18,23 @@ pub(crate) use table::{Grouping, Row, Table};
 pub(crate) fn percent(part: u64, whole: u64) -> f64 {
     100.0 * part as f64 / whole.max(1) as f64
 }
+
+/// `text` in perf's colour for a share of this size.
+pub(crate) fn tinted(text: String, percent: f64, colour: bool) -> String {
+    match percent.abs() {
+        5.0.. if colour => format!("\x1b[31m{text}\x1b[m"),
+        0.5.. if colour => format!("\x1b[32m{text}\x1b[m"),
+        _ => text,
+    }
+}
+
+/// A count as perf's headings have it: cut to thousands for as long as it is over a thousand.
+pub(crate) fn abbreviated(mut count: u64) -> String {
+    let mut unit = ' ';
+    for larger in ['K', 'M', 'G'] {
+        if count > 1000 {
+            (count, unit) = (count / 1000, larger);
+        }
+    }
+    format!("{count}{unit}")
+}

@@ -78,6 +78,20 @@ impl SortKey {
         options
     }
 
+    pub(crate) fn name(self) -> &'static str {
+        match self {
+            Self::Comm => "comm",
+            Self::Thread => "tid",
+            Self::Process => "tgid",
+            Self::Dso => "dso",
+            Self::Symbol => "symbol",
+            Self::SourceLine => "srcline",
+            Self::SourceFile => "srcfile",
+            Self::Cpu => "cpu",
+            Self::Trace => "trace",
+        }
+    }
+
     pub(crate) fn title(self) -> &'static str {
         match self {
             Self::Comm => "Command",

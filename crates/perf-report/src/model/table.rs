@@ -41,6 +41,8 @@ pub(crate) struct Row {
     pub(crate) thread: ThreadId,
     /// Its place in that sample's stack.
     pub(crate) place: PlaceId,
+    /// How many frames are outside that one.
+    depth: usize,
     /// The positions of the entries that count towards `total`.
     entries: Vec<u32>,
 }
@@ -73,14 +75,29 @@ impl Table {
                 let (entry, place) = index.example(row);
                 let columns = row * events.len()..(row + 1) * events.len();
                 let (own, total) = (own[columns.clone()].to_vec(), total[columns].to_vec());
-                Row { cells: index.cells(row), own, total, thread: entry.thread, place, entries }
+                let mut from_outermost = profile.stack(entry).iter().rev();
+                let depth =
+                    from_outermost.position(|&it| profile[it].function == profile[place].function);
+                let depth = depth.filter(|_| children).unwrap_or(0);
+                Row {
+                    cells: index.cells(row),
+                    own,
+                    total,
+                    thread: entry.thread,
+                    place,
+                    depth,
+                    entries,
+                }
             })
             .collect();
-        fn periods(row: &Row) -> impl Iterator<Item = Reverse<u64>> {
-            row.total.iter().chain(&row.own).map(|weight| Reverse(weight.period))
+        fn periods(weights: &[Weight]) -> impl Iterator<Item = Reverse<u64>> {
+            weights.iter().map(|weight| Reverse(weight.period))
         }
+        // Of equal rows, a caller comes before what it calls.
         rows.sort_unstable_by(|a, b| {
-            periods(a).cmp(periods(b)).then_with(|| a.cells.cmp(&b.cells))
+            (periods(&a.total).cmp(periods(&b.total)).then(a.depth.cmp(&b.depth)))
+                .then_with(|| periods(&a.own).cmp(periods(&b.own)))
+                .then_with(|| a.cells.cmp(&b.cells))
         });
         Self {
             rows,
@@ -91,20 +108,21 @@ impl Table {
         }
     }
 
-    /// The tree of a row's samples of the first event, without the branches whose period is below
-    /// `threshold`. It takes time in proportion to the row's distinct stacks and the depth shown.
+    /// The tree of a row's samples of the first event. `least` is given the period that some
+    /// branches share, and says how much one of them needs. It takes time in proportion to the
+    /// row's distinct stacks and the depth shown.
     pub(crate) fn tree(
         &self,
         profile: &Profile,
         row: &Row,
         walk: Walk,
-        threshold: u64,
+        least: impl Fn(u64) -> u64,
     ) -> CallTree {
-        CallTree::new(self.paths(profile, row, walk), &self.functions, walk, |_| threshold)
+        CallTree::new(self.paths(profile, row, walk), &self.functions, walk, least)
     }
 
     /// The part of each of a row's stacks that its tree is made of, innermost first.
-    pub(crate) fn paths<'p>(
+    fn paths<'p>(
         &self,
         profile: &'p Profile,
         row: &Row,

@@ -5,7 +5,6 @@ use std::path::Path;
 use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
-use perfdata_format::CpuMode;
 
 use super::{CodeKind, Function, FunctionId, Place, PlaceId, SourceLine, Thread, ThreadId};
 use crate::{Frame, Location, SourceFrame, Symbol};
@@ -73,12 +72,7 @@ impl Catalogue {
         let Lookup { frame, location, symbol, ref sources } = *lookup;
         let dso = location.map(|location| location.shared_dso());
         let offset = location.map_or(frame.address, |location| location.file_offset());
-        let kind = match frame.mode {
-            CpuMode::USER if dso.is_some_and(|dso| dso.is_jit) => CodeKind::Jit,
-            CpuMode::USER => CodeKind::User,
-            CpuMode::KERNEL => CodeKind::Kernel,
-            _ => CodeKind::Other,
-        };
+        let kind = CodeKind::of(frame, location);
         let in_call = |address: u64| address.saturating_sub(frame.is_return.into());
         let mut add = |within: Within, source: Option<&SourceFrame>| {
             let key = FunctionKey { dso: dso.map(|dso| dso.id()), kind, within };

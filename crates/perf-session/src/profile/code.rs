@@ -4,8 +4,10 @@ use std::borrow::Cow;
 use std::path::Path;
 use std::sync::Arc;
 
+use perfdata_format::CpuMode;
+
 use super::FunctionId;
-use crate::Dso;
+use crate::{Dso, Frame, Location};
 
 /// A function in one file; or, where no symbol is known, one address.
 #[derive(Clone, Debug)]
@@ -62,6 +64,28 @@ pub struct SourceLine {
     pub file: Arc<Path>,
     /// Its number, or zero for code that the compiler ascribes to none.
     pub number: u32,
+}
+
+impl CodeKind {
+    /// The kind of a frame that is at `location`.
+    pub fn of(frame: Frame, location: Option<Location<'_>>) -> Self {
+        match frame.mode {
+            CpuMode::USER if location.is_some_and(|it| it.dso().is_jit) => Self::Jit,
+            CpuMode::USER => Self::User,
+            CpuMode::KERNEL => Self::Kernel,
+            _ => Self::Other,
+        }
+    }
+
+    /// `user`, `jit`, `kernel` or `other`.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::User => "user",
+            Self::Jit => "jit",
+            Self::Kernel => "kernel",
+            Self::Other => "other",
+        }
+    }
 }
 
 impl Function {

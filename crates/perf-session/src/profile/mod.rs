@@ -8,6 +8,7 @@ mod catalogue;
 mod code;
 mod live;
 mod rows;
+mod stable_name;
 mod worker;
 
 use std::iter::Sum;
@@ -32,6 +33,10 @@ pub struct ProfileOptions {
     pub no_stacks: bool,
     /// Makes a place of each instruction, with its source line, instead of each function.
     pub by_address: bool,
+    /// Does so for the sampled instruction alone, without its line, which costs far less.
+    pub by_sampled_address: bool,
+    /// Reads at most this many frames of a stack, from the innermost.
+    pub max_stack: Option<usize>,
     /// Tells CPUs apart.
     pub by_cpu: bool,
     /// Tells the texts of tracepoints apart.
@@ -52,6 +57,8 @@ pub struct Profile {
     /// By the position of the event, the samples in the selected time and on the selected CPUs,
     /// those that another filter turned down included.
     pub totals: Vec<Weight>,
+    /// The times of the first and last selected samples, if those were recorded.
+    pub span: Option<(u64, u64)>,
     /// Every selected sample in order of time, if [`ProfileOptions::timeline`] was set.
     pub timeline: Vec<Moment>,
     /// The threads. One that was renamed is here under each name.

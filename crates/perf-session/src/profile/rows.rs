@@ -51,6 +51,7 @@ pub(super) struct Rows {
     positions: HashTable<u32>,
     totals: Vec<Total>,
     stacks: Vec<PlaceId>,
+    span: Option<(u64, u64)>,
     timeline: Option<Vec<Moment>>,
 }
 
@@ -70,6 +71,10 @@ impl Rows {
     pub(super) fn add(&mut self, batch: &mut Batch) {
         for Row { hash, head, stack, period, time } in batch.rows.drain(..) {
             let entry = self.put(hash, head, &batch.stacks[stack], Weight { samples: 1, period });
+            if let Some(time) = time {
+                let (first, last) = self.span.unwrap_or((time, time));
+                self.span = Some((first.min(time), last.max(time)));
+            }
             if let Some(timeline) = &mut self.timeline {
                 timeline.push(Moment { time, period, entry });
             }
@@ -156,6 +161,7 @@ impl Rows {
             recording,
             entries,
             totals,
+            span: self.span,
             timeline: self.timeline.unwrap_or_default(),
             threads: threads.used,
             functions: functions.used,

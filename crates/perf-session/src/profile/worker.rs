@@ -22,8 +22,8 @@ pub(super) struct RowWriter<'p> {
     threads: HashMap<(i32, i32), NamedThread>,
     traces: HashMap<Vec<u8>, u32>,
     trace: Vec<u8>,
-    /// The place of each frame, leaving inlined functions out.
-    plain: HashMap<FrameKey, PlaceId>,
+    /// The place of each frame, leaving inlined functions out: by function, and by address.
+    plain: [HashMap<FrameKey, PlaceId>; 2],
     /// The places of each frame, as a part of `expansions`.
     expanded: HashMap<FrameKey, Range<u32>>,
     expansions: Vec<PlaceId>,
@@ -43,7 +43,7 @@ impl<'p> RowWriter<'p> {
             threads: HashMap::default(),
             traces: HashMap::default(),
             trace: Vec::new(),
-            plain: HashMap::default(),
+            plain: Default::default(),
             expanded: HashMap::default(),
             expansions: Vec::new(),
             filtered: vec![Weight::default(); event_count],
@@ -82,18 +82,19 @@ impl<'p> RowWriter<'p> {
     }
 
     #[inline]
-    fn plain_place(&mut self, sample: &Sample<'_>, frame: Frame) -> PlaceId {
+    fn plain_place(&mut self, sample: &Sample<'_>, frame: Frame, by_address: bool) -> PlaceId {
         let key = sample.key(frame);
-        if let Some(&place) = self.plain.get(&key) {
+        if let Some(&place) = self.plain[usize::from(by_address)].get(&key) {
             return place;
         }
-        if self.plain.len() >= MAX_CACHED {
-            self.plain.clear();
-        }
-        let start = self.look_up(sample, frame, false);
+        let start = self.look_up(sample, frame, false, by_address);
         let place = self.expansions[start];
         self.expansions.truncate(start);
-        self.plain.insert(key, place);
+        let cache = &mut self.plain[usize::from(by_address)];
+        if cache.len() >= MAX_CACHED {
+            cache.clear();
+        }
+        cache.insert(key, place);
         place
     }
 
@@ -105,7 +106,8 @@ impl<'p> RowWriter<'p> {
                 self.expanded.clear();
                 self.expansions.clear();
             }
-            let range = self.look_up(sample, frame, true) as u32..self.expansions.len() as u32;
+            let start = self.look_up(sample, frame, true, self.options.by_address);
+            let range = start as u32..self.expansions.len() as u32;
             self.expanded.insert(key, range.clone());
             range
         });
@@ -114,10 +116,17 @@ impl<'p> RowWriter<'p> {
 
     /// Appends a frame's places to `expansions`, and returns where they start.
     #[inline(never)]
-    fn look_up(&mut self, sample: &Sample<'_>, frame: Frame, inlines: bool) -> usize {
-        let (location, by_address) = (sample.locate(frame), self.options.by_address);
+    fn look_up(
+        &mut self,
+        sample: &Sample<'_>,
+        frame: Frame,
+        inlines: bool,
+        by_address: bool,
+    ) -> usize {
+        let location = sample.locate(frame);
         let symbol = location.and_then(|location| location.symbol());
-        let sources = location.filter(|_| inlines || by_address).map(|at| at.source_frames());
+        let needs_sources = inlines || self.options.by_address;
+        let sources = location.filter(|_| needs_sources).map(|at| at.source_frames());
         let lookup = Lookup { frame, location, symbol, sources: sources.unwrap_or_default() };
         let start = self.expansions.len();
         lock(&self.catalogue).add_places(&lookup, inlines, by_address, &mut self.expansions);
@@ -129,21 +138,22 @@ impl Worker for RowWriter<'_> {
     type Output = Batch;
 
     fn sample(&mut self, sample: &Sample<'_>, batch: &mut Batch) {
+        let ProfileOptions { by_address, by_sampled_address, max_stack, .. } = *self.options;
         let start = batch.stacks.len();
         let mut stack_end = StackEnd::Complete;
         if !self.options.no_stacks
             && let Some(frames) = sample.frames()
         {
             stack_end = sample.stack_end();
-            for frame in frames {
+            for frame in frames.take(max_stack.unwrap_or(usize::MAX)) {
                 if self.options.no_inline {
-                    batch.stacks.push(self.plain_place(sample, frame));
+                    batch.stacks.push(self.plain_place(sample, frame, by_address));
                 } else {
                     batch.stacks.extend_from_slice(self.expanded_places(sample, frame));
                 }
             }
         }
-        let sampled = self.plain_place(sample, sample.ip());
+        let sampled = self.plain_place(sample, sample.ip(), by_address || by_sampled_address);
         if batch.stacks.len() == start {
             batch.stacks.push(sampled);
         }

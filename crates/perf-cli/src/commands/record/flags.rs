@@ -12,6 +12,7 @@ use perfdata_format::{AttrFlags, BranchSampleType, ReadFormat, SampleType};
 use super::events::EventFlags;
 
 use crate::arguments::GlobalFlags;
+use crate::sampling_flags::Frequency;
 
 #[derive(Debug, Args)]
 pub(crate) struct Flags {
@@ -87,7 +88,7 @@ struct TargetFlags {
 #[command(next_help_heading = "Sampling")]
 struct SamplingFlags {
     /// Samples a second, or max [default: 4000]
-    #[arg(short = 'F', long, value_parser = frequency, conflicts_with = "count")]
+    #[arg(short = 'F', long, conflicts_with = "count")]
     freq: Option<Frequency>,
     /// Refuse a frequency above the kernel's limit
     #[arg(long)]
@@ -203,19 +204,6 @@ struct ContentFlags {
     ignore_bpf_buildid: bool,
 }
 
-#[derive(Clone, Copy, Debug)]
-enum Frequency {
-    Hertz(u64),
-    Highest,
-}
-
-fn frequency(text: &str) -> Result<Frequency, &'static str> {
-    match text.trim() {
-        text if text.eq_ignore_ascii_case("max") => Ok(Frequency::Highest),
-        text => text.parse().map(Frequency::Hertz).or(Err("give samples a second, or max")),
-    }
-}
-
 fn task_id(text: &str) -> Result<u32, &'static str> {
     text.trim().parse().or(Err("give numbers with commas between, as `pgrep -d, NAME` does"))
 }
@@ -260,11 +248,7 @@ impl TargetFlags {
 
 impl SamplingFlags {
     fn apply(&self, options: &mut Options, host: &Host) {
-        options.rate = match self.freq {
-            Some(Frequency::Hertz(hertz)) => Some(Rate::Frequency(hertz)),
-            Some(Frequency::Highest) => Some(Rate::Frequency(host.max_sample_rate)),
-            None => self.count.map(Rate::Period),
-        };
+        options.rate = self.freq.map(|it| it.rate(host)).or(self.count.map(Rate::Period));
         options.strict_frequency = self.strict_freq;
         options.no_samples = self.no_samples;
         options.schedule = self.delay.clone().unwrap_or_default();

@@ -1,6 +1,6 @@
 //! Ctrl-C, `SIGTERM` and `SIGHUP`, as something that the recorder can wait for.
 
-use std::io;
+use std::io::{self, Write};
 use std::os::fd::{AsFd, BorrowedFd};
 use std::os::unix::net::UnixStream;
 use std::process::ExitCode;
@@ -12,20 +12,22 @@ use signal_hook::{flag, low_level};
 
 const SIGNALS: [i32; 3] = [SIGINT, SIGTERM, SIGHUP];
 
-pub(super) struct Interrupts {
+pub(crate) struct Interrupts {
     arrived: UnixStream,
+    notifier: UnixStream,
     caught: Arc<AtomicUsize>,
     is_fatal: Arc<AtomicBool>,
 }
 
 impl Interrupts {
-    pub(super) fn catch() -> io::Result<Self> {
+    pub(crate) fn catch() -> io::Result<Self> {
         let (arrived, notifier) = UnixStream::pair()?;
-        let interrupts = Self { arrived, caught: Arc::default(), is_fatal: Arc::default() };
+        let interrupts =
+            Self { arrived, notifier, caught: Arc::default(), is_fatal: Arc::default() };
         for signal in SIGNALS.into_iter().filter(|&signal| signal != SIGHUP || !ignores_hangups()) {
             flag::register_conditional_default(signal, Arc::clone(&interrupts.is_fatal))?;
             flag::register_usize(signal, Arc::clone(&interrupts.caught), signal as usize)?;
-            low_level::pipe::register(signal, notifier.try_clone()?)?;
+            low_level::pipe::register(signal, interrupts.notifier.try_clone()?)?;
         }
         // A write past `ulimit -f` then fails as on a full disk, instead of killing us.
         flag::register(SIGXFSZ, Arc::default())?;
@@ -33,11 +35,18 @@ impl Interrupts {
     }
 
     /// Once the file is complete, another Ctrl-C ends the wait for a stubborn workload.
-    pub(super) fn stop_catching(&self) {
+    pub(crate) fn stop_catching(&self) {
         self.is_fatal.store(true, Ordering::SeqCst);
     }
 
-    pub(super) fn caught(&self) -> i32 {
+    /// Wakes whoever waits, as a signal would.
+    pub(crate) fn raise(&self) {
+        // This fails only if so many are pending that another is not needed.
+        let _ = (&self.notifier).write(&[0]);
+    }
+
+    /// The last signal, or zero.
+    pub(crate) fn caught(&self) -> i32 {
         self.caught.load(Ordering::SeqCst) as i32
     }
 }
@@ -58,7 +67,7 @@ fn ignores_hangups() -> bool {
 
 /// Shells and cargo-flamegraph know an interruption by the signal that ends us. Any other signal
 /// becomes a shell's status for it, so that a workload's crash dumps no core of ours.
-pub(super) fn end_by(signal: i32) -> ExitCode {
+pub(crate) fn end_by(signal: i32) -> ExitCode {
     if SIGNALS.contains(&signal) {
         low_level::emulate_default_handler(signal).ok();
     }

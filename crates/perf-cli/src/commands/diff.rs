@@ -1,0 +1,103 @@
+//! `perf-cli diff`.
+
+use std::io::{self, BufWriter};
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use clap::Args;
+use perf_export::{FlameGraph, FlameOptions};
+use perf_report::{Diff, DiffOptions};
+use perf_session::ProfileOptions;
+
+use crate::arguments::GlobalFlags;
+use crate::input::InputFlags;
+use crate::output_file::{Readers, write_file};
+use crate::reading::ReadingFlags;
+use crate::table_flags::percentage;
+use crate::text_output::{TextOutput, may_colour};
+
+// As in perf, -C is for names of threads.
+#[derive(Debug, Args)]
+#[command(mut_arg("dsos", |dsos| dsos.short('d')), mut_arg("cpu", |cpu| cpu.short(None)))]
+#[command(mut_arg("comms", |comms| comms.short('C')))]
+pub(crate) struct Flags {
+    /// The earlier recording
+    #[arg(default_value = "perf.data.old")]
+    before: PathBuf,
+    /// The later one
+    #[arg(default_value = "perf.data")]
+    after: PathBuf,
+    /// Count a sample for every function of its stack
+    #[arg(long)]
+    children: bool,
+    /// Compare costs, as shares of the earlier total, and not each recording's own shares
+    #[arg(long)]
+    absolute: bool,
+    /// Leave out the functions that changed by less than this
+    #[arg(long, value_name = "PERCENT", value_parser = percentage, default_value = "0")]
+    percent_limit: f64,
+    /// Exit with status 1 if a function rose by more percentage points than this, beyond noise
+    #[arg(long, value_name = "PERCENT", value_parser = percentage)]
+    fail_above: Option<f64>,
+    /// Also draw a differential flame graph into this file; - writes it in place of the table
+    #[arg(long, value_name = "FILE")]
+    flamegraph: Option<PathBuf>,
+    /// Read files that belong to another user
+    #[arg(short, long)]
+    force: bool,
+    /// Leave out the comment lines and warnings
+    #[arg(short, long)]
+    quiet: bool,
+    #[command(flatten)]
+    reading: ReadingFlags,
+}
+
+impl Flags {
+    pub(crate) fn run(self, global: &GlobalFlags) -> anyhow::Result<ExitCode> {
+        let mut profile_options = ProfileOptions::default();
+        profile_options.no_stacks = !self.children && self.flamegraph.is_none();
+        profile_options.no_inline = self.reading.no_inline;
+        let read = |path| {
+            let input = InputFlags::new(path, self.force);
+            self.reading.profile(&input, &profile_options, global, self.quiet)
+        };
+        let (before, after) = (read(&self.before)?, read(&self.after)?);
+
+        let mut options = DiffOptions::default();
+        (options.children, options.absolute) = (self.children, self.absolute);
+        (options.percent_limit, options.quiet) = (self.percent_limit, self.quiet);
+        options.colour = may_colour();
+        let diff = Diff::new(&before, &after, &options)?;
+
+        if let Some(path) = &self.flamegraph {
+            let mut options = FlameOptions::default();
+            options.title = format!("{} → {}", self.before.display(), self.after.display());
+            options.absolute = self.absolute;
+            let graph =
+                FlameGraph::of_change((&before, diff.events.0), (&after, diff.events.1), options);
+            write_file(path, Readers::Anyone, |out| Ok(graph.write_svg(out)?))?;
+        }
+        if self.flamegraph.as_deref() != Some(Path::new("-")) {
+            // A reader such as `head` must not open the gate by leaving early.
+            match diff.write_text(BufWriter::new(TextOutput::paged(global)?)) {
+                Err(error) if error.kind() == io::ErrorKind::BrokenPipe => {}
+                outcome => outcome?,
+            }
+        }
+        Ok(self.fail_above.map_or(ExitCode::SUCCESS, |limit| gate(&diff, limit)))
+    }
+}
+
+fn gate(diff: &Diff, limit: f64) -> ExitCode {
+    let mut status = ExitCode::SUCCESS;
+    for change in diff.changes.iter().filter(|change| change.delta > limit) {
+        let rise = format!("{} rose by {:.2} points, more than {limit}", change.name, change.delta);
+        if change.is_noise {
+            log::warn!("{rise}, but there are too few samples to be sure; record for longer");
+        } else {
+            log::error!("{rise}");
+            status = ExitCode::FAILURE;
+        }
+    }
+    status
+}

@@ -1,0 +1,55 @@
+//! `perf-cli export`.
+
+use std::io::IsTerminal;
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use clap::{Args, ValueEnum};
+use perf_export::Options;
+
+use crate::arguments::GlobalFlags;
+use crate::source::SourceFlags;
+
+#[derive(Debug, Args)]
+pub(crate) struct Flags {
+    /// What to write
+    #[arg(long, ignore_case = true)]
+    format: Format,
+    /// The file to write, or - for standard output. A name that ends in .gz is compressed
+    #[arg(short, long, value_name = "FILE", default_value = "-")]
+    output: PathBuf,
+    #[command(flatten)]
+    source: SourceFlags,
+}
+
+#[derive(Clone, Copy, Debug, ValueEnum)]
+enum Format {
+    /// A line for each stack, as flame graph tools read
+    Folded,
+    /// For pprof, Pyroscope and Parca; always compressed
+    Pprof,
+    /// For the Firefox Profiler
+    Firefox,
+    /// A JSON object for each sample
+    Jsonl,
+}
+
+impl Flags {
+    pub(crate) fn run(self, global: &GlobalFlags) -> anyhow::Result<ExitCode> {
+        let mut options = Options::new(match self.format {
+            Format::Folded => perf_export::Format::Folded,
+            Format::Pprof => perf_export::Format::Pprof,
+            Format::Firefox => perf_export::Format::Firefox,
+            Format::Jsonl => perf_export::Format::JsonLines,
+        });
+        options.no_inline = self.source.reading.no_inline;
+        options.gzip |= self.output.extension().is_some_and(|it| it.eq_ignore_ascii_case("gz"));
+        anyhow::ensure!(
+            !(options.gzip && self.output.as_os_str() == "-" && std::io::stdout().is_terminal()),
+            "this format is binary, and would garble the terminal; name a file with -o"
+        );
+        self.source.write(&self.output, global, |session, out| {
+            Ok(perf_export::export(session, &options, out)?)
+        })
+    }
+}

@@ -1,0 +1,119 @@
+//! `perf-cli top`.
+
+use std::io::{self, BufWriter, IsTerminal, Write};
+use std::os::fd::AsFd;
+use std::process::{ExitCode, Stdio};
+use std::thread;
+use std::time::{Duration, Instant};
+
+use clap::Args;
+use event_spec::CallGraph;
+use perf_events::Workload;
+use perf_report::{Browser, Top};
+
+use crate::annotate_flags::AnnotateFlags;
+use crate::arguments::GlobalFlags;
+use crate::interrupts::Interrupts;
+use crate::messages;
+use crate::reading::ReadingFlags;
+use crate::recording::{self, Outcome};
+use crate::sampling_flags::SamplingFlags;
+use crate::table_flags::TableFlags;
+
+const POLL_INTERVAL: Duration = Duration::from_millis(50);
+
+#[derive(Debug, Args)]
+#[command(mut_arg("pid", |pid| pid.short('p').help("Sample these running processes")))]
+#[command(mut_arg("tid", |tid| tid.short('t').help("Sample these running threads")))]
+#[command(mut_arg("only_events", |event| event.help("The events to sample [default: cycles:P]")))]
+#[command(mut_arg("comms", |comms| comms.short(None)), mut_arg("count", |count| count.short('c')))]
+pub(crate) struct Flags {
+    /// Seconds between refreshes
+    #[arg(short, long, value_name = "SECONDS", default_value = "2", value_parser = seconds)]
+    delay: Duration,
+    /// Write this many rows of text each time [default: 20]
+    #[arg(short = 'E', long, value_name = "N")]
+    entries: Option<usize>,
+    /// Forget all samples at each refresh, and not an eighth of them
+    #[arg(short, long)]
+    zero: bool,
+    /// Record stacks, by frame pointers unless --call-graph says otherwise
+    #[arg(short = 'g')]
+    call_chains: bool,
+    #[command(flatten)]
+    reading: ReadingFlags,
+    #[command(flatten)]
+    sampling: SamplingFlags,
+    #[command(flatten)]
+    table: TableFlags,
+    #[command(flatten)]
+    annotate: AnnotateFlags,
+}
+
+fn seconds(text: &str) -> Result<Duration, &'static str> {
+    let seconds = text.trim().parse().ok().filter(|seconds| (0.1..=1e6).contains(seconds));
+    seconds.map(Duration::from_secs_f64).ok_or("give a number of seconds, from 0.1")
+}
+
+impl Flags {
+    pub(crate) fn run(mut self, global: &GlobalFlags) -> anyhow::Result<ExitCode> {
+        messages::set_verbosity(self.reading.verbose, false);
+        let options = self.table.options(&self.reading, self.entries.is_some())?;
+        let stacks = match self.call_chains {
+            true => CallGraph::FramePointers { max_frames: None },
+            false => CallGraph::None,
+        };
+        let plan = self.sampling.plan(&mut self.reading, stacks, global)?;
+        let session_options = self.reading.options(global, false)?;
+        let mut command = recording::command(&self.sampling.workload, true);
+        if let Some(command) = command.as_mut().filter(|_| options.for_browser) {
+            command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
+        }
+
+        let mut workload = command.map(Workload::hold).transpose()?;
+        let interrupts = Interrupts::catch()?;
+        let (recorder, records) = recording::open(plan, workload.as_mut())?.start_live()?;
+        let session = records.into_session(session_options)?;
+        let top = Top::new(&session, &options, !self.zero);
+        let (ending, summary, shown) = thread::scope(|scope| {
+            let follower = scope.spawn(|| top.follow(session));
+            let viewer = scope.spawn(|| {
+                let shown = self.show(&top, options.for_browser, || interrupts.caught() != 0);
+                interrupts.raise();
+                shown
+            });
+            let ending = recorder.run(Some(interrupts.as_fd()));
+            let failed = "a thread of top failed";
+            (ending, follower.join().expect(failed), viewer.join().expect(failed))
+        });
+        interrupts.stop_catching();
+        let status = recording::end(workload);
+        shown?;
+        if let Some(reason) = self.reading.why_empty(&summary?) {
+            log::warn!("{reason}");
+        }
+        Ok(Outcome::new(ending?, status?, &interrupts).status_of_view())
+    }
+
+    fn show(&self, top: &Top, in_browser: bool, should_stop: impl Fn() -> bool) -> io::Result<()> {
+        if in_browser {
+            let _messages = messages::hold();
+            return Browser::live(top, self.delay, &self.annotate.options()).run(should_stop);
+        }
+        let mut out = BufWriter::new(io::stdout());
+        loop {
+            let start = Instant::now();
+            while start.elapsed() < self.delay && !top.has_ended() && !should_stop() {
+                thread::sleep(POLL_INTERVAL);
+            }
+            let is_last = top.has_ended() || should_stop();
+            if io::stdout().is_terminal() {
+                out.write_all(b"\x1b[H\x1b[2J")?;
+            }
+            top.write_text(self.entries.unwrap_or(20), &mut out)?;
+            if is_last {
+                return Ok(());
+            }
+        }
+    }
+}

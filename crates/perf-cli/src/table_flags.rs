@@ -1,0 +1,77 @@
+//! The flags for the rows and columns of `report` and `top`.
+
+use std::io::{self, IsTerminal};
+
+use clap::Args;
+use perf_report::{Options, SortKey};
+
+use crate::reading::ReadingFlags;
+use crate::text_output::may_colour;
+
+#[derive(Debug, Args)]
+#[command(next_help_heading = "Table")]
+pub(crate) struct TableFlags {
+    /// Write text, also on a terminal
+    #[arg(long, overrides_with = "tui")]
+    stdio: bool,
+    /// Open the browser (the default on a terminal)
+    #[arg(long)]
+    tui: bool,
+    /// What tells rows apart: comm, pid, tgid, dso, symbol, srcline, srcfile, cpu, trace
+    #[arg(short, long, value_name = "KEY,...", value_delimiter = ',', action = clap::ArgAction::Set)]
+    sort: Vec<SortKey>,
+    /// Count a sample for every function of its stack too (the default)
+    #[arg(long)]
+    children: bool,
+    /// Count a sample only for the function that it fell in
+    #[arg(long, overrides_with = "children")]
+    no_children: bool,
+    /// Add a column with the number of samples
+    #[arg(short = 'n', long)]
+    show_nr_samples: bool,
+    /// Add a column with the sum of the samples' periods
+    #[arg(long)]
+    show_total_period: bool,
+    /// Leave out the rows and branches whose share is below this
+    #[arg(long, value_name = "PERCENT", value_parser = percentage)]
+    percent_limit: Option<f64>,
+    /// Give each member of a group a table of its own
+    #[arg(long)]
+    no_group: bool,
+    /// Read at most this many frames of a stack
+    #[arg(long, value_name = "N")]
+    max_stack: Option<usize>,
+}
+
+impl TableFlags {
+    /// `needs_text` says that another flag has asked for what only text has.
+    pub(crate) fn options(
+        &self,
+        reading: &ReadingFlags,
+        needs_text: bool,
+    ) -> anyhow::Result<Options> {
+        let has_terminal = io::stdout().is_terminal()
+            && std::env::var_os("TERM").is_none_or(|name| name != "dumb");
+        anyhow::ensure!(!self.tui || has_terminal, "--tui needs a terminal; --stdio writes text");
+        anyhow::ensure!(!self.tui || !needs_text, "another flag asks for text, so leave --tui out");
+        let mut options = Options::default();
+        options.sort_keys.clone_from(&self.sort);
+        options.no_children = self.no_children;
+        options.no_inline = reading.no_inline;
+        options.max_stack = self.max_stack;
+        options.show_samples = self.show_nr_samples;
+        options.show_period = self.show_total_period;
+        options.percent_limit = self.percent_limit;
+        options.split_groups = self.no_group;
+        options.colour = may_colour();
+        options.for_browser = has_terminal && !self.stdio && !needs_text;
+        Ok(options)
+    }
+}
+
+pub(crate) fn percentage(text: &str) -> Result<f64, &'static str> {
+    let number = text.trim().trim_end_matches('%').trim_end().parse().ok();
+    number
+        .filter(|it: &f64| it.is_finite() && *it >= 0.0)
+        .ok_or("give a percentage, such as 5 or 0.5")
+}

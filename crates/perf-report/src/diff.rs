@@ -1,0 +1,217 @@
+//! What changed between two profiles, function by function.
+
+use std::collections::BTreeMap;
+use std::io::{self, Write};
+
+use perf_session::{CodeKind, Event, Function, Profile, Weight, printable_text};
+
+use crate::model::{percent, tinted};
+
+/// A change of fewer standard errors is noise. Chance alone reaches this for one function in 370.
+const LEAST_STANDARD_ERRORS: f64 = 3.0;
+
+/// How two profiles are compared and shown.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct DiffOptions {
+    /// Counts a sample for every function of its stack.
+    pub children: bool,
+    /// Compares the periods themselves, as shares of the earlier total, and not each profile's own
+    /// shares. It suits two runs of the same work.
+    pub absolute: bool,
+    /// Leaves out of the text the functions that changed by less than this.
+    pub percent_limit: f64,
+    /// Leaves out the comment lines.
+    pub quiet: bool,
+    /// Colours large changes.
+    pub colour: bool,
+}
+
+/// The functions of two profiles, matched by [`Function::stable_name`].
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct Diff {
+    /// The position of the compared event in the earlier profile, and in the later one.
+    pub events: (usize, usize),
+    /// The greatest first.
+    pub changes: Vec<Change>,
+    event_name: String,
+    totals: [Weight; 2],
+    options: DiffOptions,
+}
+
+/// One function's change.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Change {
+    /// Its name, safe for a terminal.
+    pub name: String,
+    /// Its earlier share, in percent.
+    pub baseline: f64,
+    /// How far it rose, in percentage points.
+    pub delta: f64,
+    /// Whether sampling alone could explain that.
+    pub is_noise: bool,
+    dso: String,
+    is_kernel: bool,
+    is_new: bool,
+}
+
+/// Why two profiles cannot be compared.
+#[derive(Clone, Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum DiffError {
+    /// One of them has no samples.
+    #[error("one of the profiles has no samples")]
+    Empty,
+    /// The later one has no samples of this event.
+    #[error(
+        "the second recording has no samples of {0}, so their weights cannot be compared. Record \
+         both with the same -e, or choose an event of both with --event"
+    )]
+    NoSuchEvent(String),
+}
+
+/// By name, and whether it is the kernel's: the weights before and after, and the latest file.
+type Sums = BTreeMap<(String, bool), ([Weight; 2], String)>;
+
+impl Diff {
+    /// Compares the [main event](Profile::main_event) of `before` with the same one of `after`.
+    pub fn new(
+        before: &Profile,
+        after: &Profile,
+        options: &DiffOptions,
+    ) -> Result<Self, DiffError> {
+        let old = &before.recording.events[before.main_event().ok_or(DiffError::Empty)?];
+        let sampled =
+            || after.recording.events.iter().filter(|it| after.totals[it.index].samples > 0);
+        // The same event has other modifiers for another user, and both clocks count nanoseconds.
+        let stem =
+            |event: &Event| event.name.split_once(':').map_or(event.name.clone(), |it| it.0.into());
+        let is_alike = |new: &&Event| {
+            let is_same = (old.attr.kind, old.attr.config) == (new.attr.kind, new.attr.config);
+            is_same && stem(old) == stem(new) || old.counts_time() && new.counts_time()
+        };
+        let new = sampled().find(|new| new.name == old.name).or_else(|| sampled().find(is_alike));
+        let new = new.ok_or_else(|| DiffError::NoSuchEvent(old.name.clone()))?;
+
+        let mut sums = Sums::new();
+        add(before, old.index, 0, options.children, &mut sums);
+        add(after, new.index, 1, options.children, &mut sums);
+        let totals = [before.totals[old.index], after.totals[new.index]];
+        let changes = sums.into_iter().map(|((name, is_kernel), (weights, dso))| {
+            let (delta, error) = measure(weights, totals, options.absolute);
+            Change {
+                name,
+                baseline: percent(weights[0].period, totals[0].period),
+                delta,
+                is_noise: delta.abs() <= LEAST_STANDARD_ERRORS * error,
+                dso,
+                is_kernel,
+                is_new: weights[0].samples == 0,
+            }
+        });
+        let mut changes: Vec<_> = changes.collect();
+        changes.sort_by(|a, b| b.delta.abs().total_cmp(&a.delta.abs()));
+        let event_name = printable_text(old.name.as_bytes());
+        Ok(Self {
+            events: (old.index, new.index),
+            changes,
+            event_name,
+            totals,
+            options: options.clone(),
+        })
+    }
+
+    /// Writes a table in the form of `perf diff`'s.
+    pub fn write_text(&self, mut out: impl Write) -> io::Result<()> {
+        let DiffOptions { percent_limit, quiet, colour, .. } = self.options;
+        let changes = || self.changes.iter().filter(|change| change.delta.abs() >= percent_limit);
+        let width = changes().map(|it| it.dso.chars().count()).fold(13, usize::max).min(255);
+        if !quiet {
+            let [before, after] = self.totals;
+            let growth = percent(after.period, before.period) - 100.0;
+            writeln!(out, "# Event '{}'", self.event_name)?;
+            writeln!(out, "# Samples: {} before, {} after", before.samples, after.samples)?;
+            let periods = format!("{} before, {} after", before.period, after.period);
+            writeln!(out, "# Event count (approx.): {periods} ({growth:+.2}%)\n#")?;
+            writeln!(out, "# Baseline  Delta Abs  {:width$}  Symbol", "Shared Object")?;
+            writeln!(out, "# ........  .........  {}  ......\n#", ".".repeat(width))?;
+        }
+        for Change { name, baseline, delta, is_noise, dso, is_kernel, is_new } in changes() {
+            let baseline = if *is_new { String::new() } else { format!("{baseline:.2}%") };
+            // Only a rise can be red.
+            let size = if *delta < 0.0 { 0.5 } else { 5.0 };
+            let delta = tinted(format!("{delta:+8.2}%"), size, colour && !is_noise);
+            let level = if *is_kernel { 'k' } else { '.' };
+            let mark = if *is_noise { "  (noise)" } else { "" };
+            writeln!(out, "  {baseline:>8}  {delta}  {dso:width$}  [{level}] {name}{mark}")?;
+        }
+        out.flush()
+    }
+}
+
+fn add(profile: &Profile, event: usize, side: usize, children: bool, sums: &mut Sums) {
+    let key = |function: &Function| (function.stable_name(), function.kind == CodeKind::Kernel);
+    let mut numbers = BTreeMap::new();
+    let number_of: Vec<_> = (profile.functions.iter())
+        .map(|function| {
+            let next = numbers.len();
+            *numbers.entry(key(function)).or_insert(next)
+        })
+        .collect();
+    // By number: the weight, the last entry that added to it, and a function that it stands for.
+    let mut weights = vec![(Weight::default(), usize::MAX, None); numbers.len()];
+    for (position, entry) in profile.entries.iter().enumerate().filter(|it| it.1.event == event) {
+        let callers = profile.functions_of(entry).filter(|_| children);
+        for id in [profile[entry.sampled].function].into_iter().chain(callers) {
+            let (weight, last, example) = &mut weights[number_of[id.index()]];
+            if std::mem::replace(last, position) != position {
+                *weight += entry.weight;
+                example.get_or_insert(id);
+            }
+        }
+    }
+    for (key, number) in numbers {
+        if let (weight, _, Some(example)) = weights[number] {
+            let dso = profile[example].dso.as_ref().map(|dso| printable_text(dso.short_name()));
+            let sum = sums.entry(key).or_default();
+            (sum.0[side], sum.1) = (weight, dso.unwrap_or_else(|| "[unknown]".to_owned()));
+        }
+    }
+}
+
+/// A change and its standard error, in percentage points.
+fn measure(weights: [Weight; 2], totals: [Weight; 2], absolute: bool) -> (f64, f64) {
+    let [before, after] = weights;
+    if absolute {
+        // A count of independent samples is uncertain by its square root.
+        let share = |weight: Weight| percent(weight.period, totals[0].period);
+        let variance = |weight: Weight| share(weight).powi(2) / weight.samples.max(1) as f64;
+        return (share(after) - share(before), (variance(before) + variance(after)).sqrt());
+    }
+    let shares = [0, 1].map(|side| percent(weights[side].period, totals[side].period));
+    let [old_count, count] = totals.map(|total| total.samples.max(1) as f64);
+    let pooled = (shares[0] * old_count + shares[1] * count) / (old_count + count);
+    let variance = pooled * (100.0 - pooled).max(0.0) * (1.0 / old_count + 1.0 / count);
+    (shares[1] - shares[0], variance.sqrt())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn measured(counts: [u64; 2], totals: [u64; 2], absolute: bool) -> String {
+        let weight = |samples| Weight { samples, period: samples * 1000 };
+        let (delta, error) = measure(counts.map(weight), totals.map(weight), absolute);
+        format!("{delta:+.1} ± {error:.2}")
+    }
+
+    #[test]
+    fn the_error_is_that_of_two_proportions_or_two_counts() {
+        assert_eq!(measured([45, 55], [100, 100], false), "+10.0 ± 7.07");
+        assert_eq!(measured([4500, 5500], [10_000, 10_000], false), "+10.0 ± 0.71");
+        assert_eq!(measured([100, 300], [100, 300], false), "+0.0 ± 0.00");
+        assert_eq!(measured([100, 300], [100, 300], true), "+200.0 ± 20.00");
+    }
+}

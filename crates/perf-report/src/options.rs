@@ -1,0 +1,191 @@
+//! What a report shows.
+
+use std::str::FromStr;
+
+use perf_session::{ProfileOptions, Recording};
+use perfdata_format::SampleType;
+
+use crate::model::{SortKey, Walk};
+
+/// The columns, rows and call trees of a report.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Options {
+    /// What tells rows apart. If there are none, it is thread name, file and function; or for a
+    /// recording of tracepoints alone, their text.
+    pub sort_keys: Vec<SortKey>,
+    /// Counts a sample only for the function that it fell in, and not for its callers too.
+    pub no_children: bool,
+    /// How each row's stacks are shown. The default is a tree in text, and nothing in JSON.
+    pub call_graph: Option<CallGraph>,
+    /// Gives inlined functions no frames of their own.
+    pub no_inline: bool,
+    /// Reads at most this many frames of a stack.
+    pub max_stack: Option<usize>,
+    /// Adds a column with the number of samples.
+    pub show_samples: bool,
+    /// Adds a column with the sum of their periods.
+    pub show_period: bool,
+    /// Leaves out the rows and branches whose share is below this.
+    pub percent_limit: Option<f64>,
+    /// Gives each member of a group a table of its own, in place of a column.
+    pub split_groups: bool,
+    /// Parts the columns with this, in place of padding. In a name it becomes a dot.
+    pub field_separator: Option<String>,
+    /// Leaves out the comment lines.
+    pub quiet: bool,
+    /// Colours large shares.
+    pub colour: bool,
+    /// Keeps what the [`Browser`](crate::Browser) needs besides: all stacks, and sampled addresses.
+    pub for_browser: bool,
+}
+
+/// How stacks are shown. It is parsed from the value of perf's `-g`, such as `folded,1,caller`.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct CallGraph {
+    pub(crate) style: Style,
+    threshold: Option<f64>,
+    /// The most lines of a tree, or stacks of a list, for one row.
+    pub(crate) limit: Option<usize>,
+    starts_at_caller: Option<bool>,
+    pub(crate) value: Value,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub(crate) enum Style {
+    #[default]
+    Graph,
+    /// A tree whose shares are of each branch's parent.
+    Fractal,
+    Flat,
+    Folded,
+    None,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub(crate) enum Value {
+    #[default]
+    Percent,
+    Period,
+    Count,
+}
+
+/// A word that a [`CallGraph`] cannot hold.
+#[derive(Clone, Debug, thiserror::Error)]
+#[error(
+    "`{0}` is not supported. Give any of: graph, fractal, flat, folded or none; a least \
+     percentage, and after it the most entries; caller or callee; percent, period or count"
+)]
+pub struct UnknownCallGraph(String);
+
+const DEFAULT_THRESHOLD: f64 = 0.5;
+
+impl FromStr for CallGraph {
+    type Err = UnknownCallGraph;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        let mut graph = Self::default();
+        for word in text.split(',').map(str::trim) {
+            let unknown = || UnknownCallGraph(word.to_owned());
+            match word.to_ascii_lowercase().as_str() {
+                "graph" => graph.style = Style::Graph,
+                "fractal" => graph.style = Style::Fractal,
+                "flat" => graph.style = Style::Flat,
+                "folded" => graph.style = Style::Folded,
+                "none" => graph.style = Style::None,
+                "caller" => graph.starts_at_caller = Some(true),
+                "callee" => graph.starts_at_caller = Some(false),
+                "percent" => graph.value = Value::Percent,
+                "period" => graph.value = Value::Period,
+                "count" => graph.value = Value::Count,
+                // Frames are always told apart by function.
+                "function" | "" => {}
+                _ if graph.threshold.is_some() => {
+                    graph.limit = Some(word.parse().map_err(|_| unknown())?).filter(|&it| it > 0);
+                }
+                _ => {
+                    let share = word.trim_end_matches('%').parse().ok();
+                    let share = share.filter(|share| (0.0..=100.0).contains(share));
+                    graph.threshold = Some(share.ok_or_else(unknown)?);
+                }
+            }
+        }
+        Ok(graph)
+    }
+}
+
+impl CallGraph {
+    /// The same, starting from callers, as perf's `-G` asks.
+    #[must_use]
+    pub fn inverted(self) -> Self {
+        Self { starts_at_caller: Some(true), ..self }
+    }
+}
+
+impl Options {
+    /// The same, with the defaults that depend on the recording filled in.
+    pub(crate) fn settled_for(&self, recording: &Recording) -> Self {
+        let mut events = recording.events.iter();
+        let has_stacks = events.any(|event| event.attr.sample_type.contains(SampleType::CALLCHAIN));
+        let mut options = self.clone();
+        options.sort_keys = SortKey::or_default(&self.sort_keys, recording);
+        if !has_stacks {
+            if self.call_graph.is_some_and(|graph| graph.style != Style::None) {
+                log::warn!("the recording has no stacks to show; record with -g or --call-graph");
+            }
+            options.no_children = true;
+            options.call_graph = Some(CallGraph { style: Style::None, ..CallGraph::default() });
+        }
+        options
+    }
+
+    pub(crate) fn profile_options(&self) -> ProfileOptions {
+        let mut options = SortKey::profile_options(&self.sort_keys);
+        options.no_stacks = self.no_children && !self.has_trees() && !self.for_browser;
+        options.no_inline = self.no_inline;
+        options.max_stack = self.max_stack;
+        options.by_sampled_address = self.for_browser;
+        options
+    }
+
+    pub(crate) fn graph(&self) -> CallGraph {
+        self.call_graph.unwrap_or_default()
+    }
+
+    pub(crate) fn has_trees(&self) -> bool {
+        self.graph().style != Style::None
+    }
+
+    pub(crate) fn walk(&self) -> Walk {
+        match self.graph().starts_at_caller.unwrap_or(!self.no_children) {
+            true => Walk::Descent,
+            false => Walk::Callers,
+        }
+    }
+
+    /// The least period that a branch needs, given that of the whole.
+    pub(crate) fn least_of(&self, whole: u64) -> u64 {
+        let threshold = self.graph().threshold.or(self.percent_limit).unwrap_or(DEFAULT_THRESHOLD);
+        (whole as f64 * threshold / 100.0) as u64
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn words_come_in_any_order_and_case() {
+        let expected = CallGraph {
+            style: Style::Folded,
+            threshold: Some(1.5),
+            limit: Some(3),
+            starts_at_caller: Some(false),
+            value: Value::Count,
+        };
+        assert_eq!("count, 1.5%,Callee,3,FOLDED".parse::<CallGraph>().unwrap(), expected);
+        for bad in ["address", "graph,101", "nan", "1,2.5"] {
+            assert!(bad.parse::<CallGraph>().is_err(), "{bad}");
+        }
+    }
+}

@@ -1,0 +1,136 @@
+//! The columns of a table, and a row's line.
+
+use perf_session::Weight;
+
+use crate::Options;
+use crate::model::{Cell, Row, SortKey, Table, percent, tinted};
+
+const SHARE_WIDTH: usize = 8;
+const COUNT_WIDTH: usize = 12;
+/// perf leaves room for an address where a file is unknown.
+const UNKNOWN_DSO_WIDTH: usize = 16;
+
+pub(crate) struct Columns {
+    columns: Vec<Column>,
+    totals: Vec<Weight>,
+    separator: Option<String>,
+    colour: bool,
+}
+
+struct Column {
+    title: &'static str,
+    width: usize,
+    content: Content,
+}
+
+#[derive(Clone, Copy)]
+enum Content {
+    /// For each event.
+    Share(fn(&Row) -> &[Weight]),
+    Count(fn(&Weight) -> u64),
+    /// The row's cell at this position.
+    Cell(usize),
+}
+
+impl Columns {
+    /// `hidden` are keys that get no column, and `widest` is a limit on the others.
+    pub(crate) fn new(table: &Table, options: &Options, hidden: &[SortKey], widest: usize) -> Self {
+        let amounts = [
+            (options.no_children, "Overhead", SHARE_WIDTH, Content::Share(|row| &row.own)),
+            (!options.no_children, "Children", SHARE_WIDTH, Content::Share(|row| &row.total)),
+            (!options.no_children, "Self", SHARE_WIDTH, Content::Share(|row| &row.own)),
+            (options.show_samples, "Samples", COUNT_WIDTH, Content::Count(|it| it.samples)),
+            (options.show_period, "Period", COUNT_WIDTH, Content::Count(|it| it.period)),
+        ];
+        let amounts = amounts.into_iter().filter(|&(is_shown, ..)| is_shown).map(
+            |(_, title, width, content)| Column {
+                title,
+                width: width * table.totals.len(),
+                content,
+            },
+        );
+        let keys = options.sort_keys.iter().enumerate().filter(|(_, key)| !hidden.contains(key));
+        let cells = keys.map(|(position, &key)| {
+            let widths = table.rows.iter().map(|row| match &row.cells[position] {
+                Cell::Unknown if key == SortKey::Dso => UNKNOWN_DSO_WIDTH,
+                cell => cell.text().len(),
+            });
+            let width = widths.max().unwrap_or(0).min(widest).max(key.title().len());
+            Column { title: key.title(), width, content: Content::Cell(position) }
+        });
+        Self {
+            columns: amounts.chain(cells).collect(),
+            totals: table.totals.clone(),
+            separator: options.field_separator.clone(),
+            colour: options.colour && options.field_separator.is_none(),
+        }
+    }
+
+    /// Without the two characters that start a line.
+    pub(crate) fn titles(&self) -> String {
+        let titles = self.columns.iter().flat_map(|&Column { title, width, content }| {
+            match (&self.separator, content) {
+                (Some(_), Content::Cell(_)) => vec![title.trim().to_owned()],
+                (Some(_), _) => vec![title.to_owned(); self.totals.len()],
+                (None, Content::Cell(_)) => vec![padded(title, width)],
+                (None, _) => vec![" ".repeat(width.saturating_sub(title.len())) + title],
+            }
+        });
+        titles.collect::<Vec<_>>().join(self.separator.as_deref().unwrap_or("  "))
+    }
+
+    pub(crate) fn rule(&self) -> String {
+        self.columns.iter().map(|column| ".".repeat(column.width)).collect::<Vec<_>>().join("  ")
+    }
+
+    /// It may not be UTF-8, and has no line end.
+    pub(crate) fn line(&self, row: &Row) -> Vec<u8> {
+        if let Some(separator) = &self.separator {
+            return self.fields(row, separator).into_bytes();
+        }
+        let mut line = Vec::new();
+        for (index, column) in self.columns.iter().enumerate() {
+            line.extend_from_slice(b"  ");
+            let end = line.len() + column.width;
+            let Content::Cell(position) = column.content else {
+                line.extend(self.amounts(row, column.content).concat().bytes());
+                continue;
+            };
+            line.extend(row.cells[position].text());
+            // One long name would otherwise add thousands of spaces to every line.
+            if index + 1 < self.columns.len() || column.title != SortKey::Symbol.title() {
+                line.resize(end, b' ');
+            }
+        }
+        line
+    }
+
+    fn fields(&self, row: &Row, separator: &str) -> String {
+        let fields = self.columns.iter().flat_map(|column| match column.content {
+            Content::Cell(position) => {
+                let text = perf_session::printable_text(&row.cells[position].text());
+                vec![text.replace(separator, ".")]
+            }
+            content => self.amounts(row, content),
+        });
+        fields.map(|field| field.trim().to_owned()).collect::<Vec<_>>().join(separator)
+    }
+
+    fn amounts(&self, row: &Row, content: Content) -> Vec<String> {
+        match content {
+            Content::Share(weights) => (weights(row).iter().zip(&self.totals))
+                .map(|(part, total)| percent(part.period, total.period))
+                .map(|share| tinted(format!("{share:7.2}%"), share, self.colour))
+                .collect(),
+            Content::Count(count) => {
+                row.own.iter().map(|weight| format!("{:COUNT_WIDTH$}", count(weight))).collect()
+            }
+            Content::Cell(_) => Vec::new(),
+        }
+    }
+}
+
+/// `format!` refuses widths that a C++ name can reach.
+fn padded(text: &str, width: usize) -> String {
+    text.to_owned() + &" ".repeat(width.saturating_sub(text.len()))
+}

@@ -1,0 +1,81 @@
+//! A report as JSON, which `docs/report.md` describes.
+
+use std::io::{self, Write};
+use std::os::unix::ffi::OsStrExt;
+
+use perf_session::{Weight, printable_text};
+use serde_json::{Value, json};
+
+use super::trees::Trees;
+use super::{Report, event_groups, shown_rows, table_of};
+use crate::model::{Cell, Row, SortKey, percent};
+
+/// Rows are written one by one, as there may be millions.
+pub(super) fn write(report: &Report, out: &mut impl Write) -> io::Result<()> {
+    let Report { profile, options, lost_samples, .. } = report;
+    let comma = |index: usize| if index == 0 { "" } else { "," };
+    write!(out, r#"{{"lost_samples":{lost_samples},"events":["#)?;
+    for (index, events) in event_groups(profile, true).into_iter().enumerate() {
+        let table = table_of(profile, events, options, |_| true);
+        let (name, Weight { samples, period }) = (text(events[0].name.as_bytes()), table.totals[0]);
+        writeln!(out, "{}", comma(index))?;
+        write!(out, r#"{{"name":{name},"samples":{samples},"period":{period},"rows":["#)?;
+        let trees = Trees { profile, table: &table, options };
+        for (index, row) in shown_rows(&table, options).iter().enumerate() {
+            write!(out, "{}\n{}", comma(index), object(&trees, row))?;
+        }
+        write!(out, "]}}")?;
+    }
+    writeln!(out, "]}}")
+}
+
+fn object(trees: &Trees<'_>, row: &Row) -> Value {
+    let &Trees { profile, table, options } = trees;
+    let amount = |Weight { samples, period }| {
+        let percent = (percent(period, table.totals[0].period) * 1e4).round() / 1e4;
+        json!({ "percent": percent, "samples": samples, "period": period })
+    };
+    let mut object = json!({ "self": amount(row.own[0]) });
+    if !options.no_children {
+        object["children"] = amount(row.total[0]);
+    }
+    for (&key, cell) in options.sort_keys.iter().zip(&row.cells) {
+        object[key.name()] = value(cell);
+        if key == SortKey::Symbol {
+            let function = &profile[profile[row.place].function];
+            object["kind"] = function.kind.name().into();
+            object["inlined"] = function.is_inlined.into();
+        }
+    }
+    if options.call_graph.is_some() && options.has_trees() {
+        let tree = trees.tree(row);
+        let nodes = tree.iter().flat_map(|tree| tree.descend()).map(|(depth, node)| {
+            let (mut object, function) = (amount(node.weight), &profile[node.function]);
+            object["depth"] = depth.into();
+            object["symbol"] = function.name.as_deref().map(text).into();
+            object["inlined"] = function.is_inlined.into();
+            object
+        });
+        object["call_graph"] = nodes.take(options.graph().limit.unwrap_or(usize::MAX)).collect();
+    }
+    object
+}
+
+fn value(cell: &Cell) -> Value {
+    match cell {
+        Cell::Name(name) | Cell::Symbol { name, .. } => text(name),
+        Cell::Task { id, .. } => (*id).into(),
+        Cell::Cpu(cpu) => (*cpu).into(),
+        Cell::Address { address, .. } => format!("{address:#x}").into(),
+        Cell::Source { file, line } => {
+            let line = line.map(|line| format!(":{line}")).unwrap_or_default();
+            text(&[file.as_os_str().as_bytes(), line.as_bytes()].concat())
+        }
+        Cell::Instruction { .. } => text(&cell.text()),
+        Cell::Unknown => Value::Null,
+    }
+}
+
+fn text(name: &[u8]) -> Value {
+    printable_text(name).into()
+}

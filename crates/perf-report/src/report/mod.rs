@@ -1,0 +1,81 @@
+//! The report: each function's, thread's or file's share of the samples, with its stacks.
+
+mod columns;
+mod json;
+mod text;
+mod trees;
+
+use std::io::{self, Write};
+
+use perf_session::{Error, Event, Profile, Selection, Session, Summary};
+
+pub(crate) use self::columns::Columns;
+pub(crate) use self::text::write_rows;
+use crate::Options;
+use crate::model::{Grouping, Row, Table, percent};
+
+/// A recording's sums, ready to be shown.
+#[derive(Debug)]
+pub struct Report {
+    pub(crate) profile: Profile,
+    pub(crate) options: Options,
+    selection: Selection,
+    lost_samples: u64,
+}
+
+impl Report {
+    /// Reads all of a session's samples.
+    pub fn collect(mut session: Session, options: &Options) -> Result<(Self, Summary), Error> {
+        let options = options.settled_for(session.recording());
+        let selection = session.options_mut().selection.clone();
+        let (profile, summary) = Profile::collect(session, &options.profile_options())?;
+        let lost = summary.events.iter().map(|event| event.lost_samples);
+        let lost_samples = lost.fold(0, u64::saturating_add);
+        Ok((Self { profile, options, selection, lost_samples }, summary))
+    }
+
+    /// Whether no sample was selected.
+    pub fn is_empty(&self) -> bool {
+        self.profile.entries.is_empty()
+    }
+
+    /// Writes a table for each event or group that has samples, as `perf report --stdio` does. It
+    /// makes many small writes, so `out` should have a buffer.
+    pub fn write_text(&self, mut out: impl Write) -> io::Result<()> {
+        text::write(self, &mut out)?;
+        out.flush()
+    }
+
+    /// Writes one object, with the rows of each event that has samples.
+    pub fn write_json(&self, mut out: impl Write) -> io::Result<()> {
+        json::write(self, &mut out)?;
+        out.flush()
+    }
+}
+
+/// The events of each table that has samples.
+pub(crate) fn event_groups(profile: &Profile, split: bool) -> Vec<&[Event]> {
+    let recording = &profile.recording;
+    let mut groups = if split { recording.events.chunks(1).collect() } else { recording.groups() };
+    groups.retain(|events| events.iter().any(|event| profile.totals[event.index].samples > 0));
+    groups
+}
+
+pub(crate) fn table_of(
+    profile: &Profile,
+    events: &[Event],
+    options: &Options,
+    is_chosen: impl Fn(&perf_session::Entry) -> bool,
+) -> Table {
+    let events: Vec<_> = events.iter().map(|event| event.index).collect();
+    let grouping =
+        Grouping { keys: &options.sort_keys, events: &events, children: !options.no_children };
+    Table::new(profile, grouping, is_chosen)
+}
+
+/// The rows that reach the options' limit.
+pub(crate) fn shown_rows<'t>(table: &'t Table, options: &Options) -> &'t [Row] {
+    let limit = options.percent_limit.unwrap_or(0.0);
+    let reaches = |row: &Row| percent(row.total[0].period, table.totals[0].period) >= limit;
+    &table.rows[..table.rows.partition_point(reaches)]
+}
