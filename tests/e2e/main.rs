@@ -23,4 +23,5 @@ mod recovery;
 mod stacks;
 mod unwinding;
 mod version;
+mod views;
 mod workloads;

@@ -22,6 +22,7 @@ mod peer;
 mod running;
 mod scratch;
 mod sys;
+mod terminal;
 mod workload;
 mod workspace;
 
@@ -30,10 +31,11 @@ pub use guest::Arch;
 pub use need::{Need, SKIP_LOG_VARIABLE, may_run, test_may_run};
 pub use nix::sys::signal::Signal;
 pub use outcome::Outcome;
-pub use peer::{Peer, with_tracefs};
+pub use peer::{Peer, inferno_collapse, with_tracefs};
 pub use running::Running;
 pub use scratch::Scratch;
 pub use sys::child::{ends_within, wait_with_peak_memory};
+pub use terminal::Terminal;
 pub use workload::{HOT_CHAIN, HOT_TRACEPOINT, compile, dlfilter, workload};
 pub use workspace::{
     Profile, build_perf_cli, cargo, perf_cli, script, shared_dir, target_dir, workspace_dir,

@@ -7,7 +7,7 @@ use std::process::Command;
 use std::{env, thread};
 
 use crate::peer::can_mount_tracefs;
-use crate::{Arch, Peer, shared_dir, sys};
+use crate::{Arch, Peer, inferno_collapse, shared_dir, sys};
 
 /// Names a file to which each skip adds a line: the test, a tab, and what is missing.
 pub const SKIP_LOG_VARIABLE: &str = "PERF_CLI_SKIP_LOG";
@@ -53,6 +53,16 @@ pub enum Need {
     Jdk,
     /// `shellcheck`.
     Shellcheck,
+    /// `eslint` and `tsc`.
+    JavaScriptCheckers,
+    /// `chromium`.
+    Chromium,
+    /// `tmux` and `less`.
+    Tmux,
+    /// `go`, for `go tool pprof`.
+    Pprof,
+    /// [`inferno_collapse`].
+    Inferno,
     /// A real perf.
     Peer(Peer),
     /// QEMU, and a kernel to boot in it.
@@ -84,6 +94,11 @@ impl Need {
             Need::Node => is_installed("node"),
             Need::Jdk => is_installed("javac"),
             Need::Shellcheck => is_installed("shellcheck"),
+            Need::JavaScriptCheckers => is_installed("eslint") && is_installed("tsc"),
+            Need::Chromium => is_installed("chromium"),
+            Need::Tmux => answers("tmux", "-V") && is_installed("less"),
+            Need::Pprof => answers("go", "version"),
+            Need::Inferno => inferno_collapse().is_file(),
             Need::Peer(peer) => peer.find().is_some(),
             Need::Guest(arch) => is_installed(arch.qemu()) && arch.has_kernel(),
             Need::SharedFolder => shared_dir().join("corpus").is_dir(),
@@ -111,6 +126,11 @@ impl Need {
             Need::Node => format!("Node.js: {SETUP}"),
             Need::Jdk => format!("a JDK: {SETUP}"),
             Need::Shellcheck => format!("shellcheck: {SETUP}"),
+            Need::JavaScriptCheckers => format!("ESLint and TypeScript: {SETUP}"),
+            Need::Chromium => format!("Chromium: {SETUP}"),
+            Need::Tmux => format!("tmux and less: {SETUP}"),
+            Need::Pprof => format!("Go's pprof: {SETUP}"),
+            Need::Inferno => format!("inferno: {SETUP}"),
             Need::Peer(peer) => format!("{peer}: {SETUP}, or set {} to its path", peer.variable()),
             Need::Guest(arch) => {
                 format!("a guest kernel for {arch}: run `cargo xtask setup --guest {arch}`")
@@ -121,7 +141,11 @@ impl Need {
 }
 
 fn is_installed(program: &str) -> bool {
-    Command::new(program).arg("--version").output().is_ok_and(|output| output.status.success())
+    answers(program, "--version")
+}
+
+fn answers(program: &str, argument: &str) -> bool {
+    Command::new(program).arg(argument).output().is_ok_and(|output| output.status.success())
 }
 
 /// The function behind [`needs!`]: [`may_run`] for the running test.

@@ -59,6 +59,11 @@ impl fmt::Display for Peer {
     }
 }
 
+/// Where `cargo xtask setup` puts `inferno-collapse-perf`.
+pub fn inferno_collapse() -> PathBuf {
+    cache_dir().join("inferno/bin/inferno-collapse-perf")
+}
+
 /// A command for `program` that sees tracefs mounted, if this user may mount it.
 ///
 /// The mount is in a namespace of its own and ends with the program, which keeps the process ID.

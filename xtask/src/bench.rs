@@ -5,6 +5,7 @@ mod contender;
 mod recording;
 mod rows;
 mod stack_agreement;
+mod sum_agreement;
 mod table;
 
 use std::fs;
@@ -17,7 +18,7 @@ use harness::{Need, Peer, Profile, build_perf_cli, may_run, target_dir};
 
 use contender::{Contender, Cost};
 use recording::Recorder;
-use rows::{ROWS, Row};
+use rows::{Output, ROWS, Row};
 use table::Measured;
 
 #[derive(clap::Args)]
@@ -57,7 +58,8 @@ pub(crate) fn run(flags: &Flags) -> Result<()> {
     let mut failed = Vec::new();
     for row in ROWS {
         let chosen = flags.only.is_empty() || flags.only.iter().any(|name| name == row.name);
-        if !chosen || !may_run(row.name, row.recording.needs) {
+        let tools = matches!(row.output, Output::Folded).then_some(Need::Inferno);
+        if !chosen || !may_run(row.name, &[row.recording.needs, tools.as_slice()].concat()) {
             continue;
         }
         match bench.measure(row) {
@@ -129,12 +131,20 @@ impl<'a> Bench<'a> {
             .context("our output changes with --jobs 1")?;
 
         // The peers disagree on inlined frames, and may not finish with them.
-        let command = if row.is_unwound { "script --no-inline" } else { row.command };
+        let is_unwound = matches!(row.output, Output::UnwoundStacks);
+        let command = if is_unwound { "script --no-inline" } else { row.command };
         let run = |peer: &Contender| peer.run(&Row { command, ..*row }, recording, &self.folder);
         let peers = self.peers.iter().map(run).collect::<Result<Vec<_>>>()?;
         let lines = peers.iter().map(|peer| peer.lines()).collect::<Result<_>>()?;
-        let check = if row.is_unwound { stack_agreement::check } else { agreement::check };
-        check(parallel.lines()?, lines, row.lines_agree)
-            .context("our output differs from the peers'")
+        let ours = parallel.lines()?;
+        match row.output {
+            Output::Lines(lines_agree) => agreement::check(ours, lines, lines_agree),
+            Output::UnwoundStacks => {
+                stack_agreement::check(ours, lines, agreement::script_lines_agree)
+            }
+            Output::Report => sum_agreement::check_reports(ours, lines),
+            Output::Folded => sum_agreement::check_folded(ours, lines),
+        }
+        .context("our output differs from the peers'")
     }
 }

@@ -3,26 +3,32 @@
 use std::process::Command;
 
 use anyhow::{Result, bail, ensure};
-use harness::{Arch, Need, Peer, script};
+use harness::{Arch, Need, Peer, cargo, inferno_collapse, script};
 
 use crate::{capture, execute};
 
 /// Debian's names. On Debian 12, `linux-perf` is perf 6.1.
 const PACKAGES: &[&str] = &[
     "bpftool",
+    "chromium",
     "clang",
     "cpio",
     "default-jdk-headless",
     "dwz",
+    "eslint",
     "g++",
     "gcc",
+    "golang-go",
+    "less",
     "libc6-dev",
     "linux-perf",
     "lld",
     "llvm",
     "mount",
+    "node-typescript",
     "nodejs",
     "shellcheck",
+    "tmux",
     "util-linux",
     "xz-utils",
     "zstd",
@@ -51,6 +57,12 @@ pub(crate) fn run(flags: &Flags) -> Result<()> {
     execute(apt_get().arg("update"))?;
     execute(apt_get().args(["install", "--no-upgrade", "--no-install-recommends"]).args(packages))?;
     capture(&mut Command::new(script("reference-perf")))?;
+    if !Need::Inferno.is_met() {
+        let program = inferno_collapse();
+        let root = program.ancestors().nth(2).expect("it is in a bin folder");
+        let install = "install inferno@0.12.8 --locked --bin inferno-collapse-perf --root";
+        execute(cargo().args(install.split(' ')).arg(root))?;
+    }
     for arch in guests.iter().filter(|&&arch| !Need::Guest(arch).is_met()) {
         eprintln!("fetching and booting the {arch} guest");
         let shared = tempfile::tempdir()?;

@@ -12,6 +12,12 @@ use crate::execute;
 
 const WITHOUT_BPF: &str = "--package perf-cli --package bpf-loader --no-default-features";
 
+const JAVASCRIPT: [&str; 2] =
+    ["crates/perf-export/src/flamegraph/viewer.js", "tests/e2e/views/use_flame_graph.js"];
+const ESLINT_FLAGS: &str = "--no-eslintrc --config xtask/eslint.json --max-warnings 0";
+const TSC_FLAGS: &str =
+    "--allowJs --checkJs --noEmit --strict --target es2020 --moduleDetection force";
+
 pub(crate) fn run() -> Result<()> {
     let skip_log = NamedTempFile::new()?;
     let mut checks = vec![
@@ -27,10 +33,17 @@ pub(crate) fn run() -> Result<()> {
     ];
 
     let mut summary = Vec::new();
-    if may_run("shellcheck", &[Need::Shellcheck]) {
-        checks.insert(0, ("shellcheck", shellcheck()?));
-    } else {
-        summary.push(format!("skipped  shellcheck, which needs {}", Need::Shellcheck.remedy()));
+    let linters = [
+        ("shellcheck", Need::Shellcheck, shellcheck()?),
+        ("eslint", Need::JavaScriptCheckers, on_javascript("eslint", ESLINT_FLAGS)),
+        ("tsc", Need::JavaScriptCheckers, on_javascript("tsc", TSC_FLAGS)),
+    ];
+    for (name, need, command) in linters {
+        if may_run(name, &[need]) {
+            checks.push((name, command));
+        } else {
+            summary.push(format!("skipped  {name}, which needs {}", need.remedy()));
+        }
     }
 
     let mut failures = 0;
@@ -76,6 +89,14 @@ fn shellcheck() -> Result<Command> {
         shellcheck.arg(entry?.path());
     }
     Ok(shellcheck)
+}
+
+fn on_javascript(program: &str, flags: &str) -> Command {
+    let mut command = Command::new(program);
+    command.current_dir(workspace_dir()).args(flags.split(' ')).args(JAVASCRIPT);
+    // Debian keeps its modules where only its own build of Node.js looks.
+    command.env("NODE_PATH", "/usr/share/nodejs");
+    command
 }
 
 /// For each thing that was missing, its remedy and the tests that need it.

@@ -60,10 +60,16 @@ const READ_RECORDING: &[&str] = &[
     "script --deltatime --symfs .,flat --kallsyms kallsyms --jobs 2",
     reader!("report -n --header"),
     reader!("report --stats"),
+    reader!("report --json -g fractal"),
+    reader!("flamegraph -o -"),
+    reader!("export --format pprof"),
+    reader!("export --format firefox"),
+    reader!("export --format jsonl"),
     "evlist -v --trace-fields",
     "buildid-list",
 ];
-const READ_CODE: &[&str] = &[reader!("script"), reader!("script -F +srcline"), reader!("report")];
+const READ_CODE: &[&str] =
+    &[reader!("script"), reader!("script -F +srcline"), reader!("report"), reader!("annotate")];
 const PROBE_C: &[&str] = &[
     "probe -x ./probed -F",
     "probe -x ./probed -L parse_range",

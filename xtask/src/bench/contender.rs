@@ -10,7 +10,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, ensure};
 use tempfile::TempDir;
 
-use super::rows::Row;
+use super::rows::{Output, Row};
 use crate::capture;
 
 /// A run of a row with unwound stacks is stopped after this long.
@@ -20,6 +20,7 @@ pub(super) struct Contender {
     pub(super) label: String,
     program: PathBuf,
     extra_flags: &'static [&'static str],
+    is_peer: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -39,20 +40,36 @@ pub(super) struct Run {
 impl Contender {
     pub(super) fn ours(program: &Path, extra_flags: &'static [&'static str]) -> Self {
         let label = [&["perf-cli"], extra_flags].concat().join(" ");
-        Contender { label, program: program.to_owned(), extra_flags }
+        Contender { label, program: program.to_owned(), extra_flags, is_peer: false }
     }
 
     pub(super) fn peer(program: &Path) -> Result<Self> {
-        Ok(Contender { label: version_of(program)?, program: program.to_owned(), extra_flags: &[] })
+        Ok(Contender {
+            label: version_of(program)?,
+            program: program.to_owned(),
+            extra_flags: &[],
+            is_peer: true,
+        })
     }
 
     /// Does the row's job with an empty `$HOME`, writing to a new file under `folder`.
     pub(super) fn run(&self, row: &Row, recording: &Path, folder: &Path) -> Result<Run> {
         let home = TempDir::with_prefix_in("run-", folder)?;
         let errors = home.path().join("stderr");
-        let mut command = Command::new(&self.program);
+        let mut command = match row.output {
+            Output::Folded if self.is_peer => {
+                let pipeline = r#"set -o pipefail; "$0" script --no-inline "${@:2}" | "$1""#;
+                let mut bash = Command::new("bash");
+                bash.args(["-c", pipeline]).arg(&self.program).arg(harness::inferno_collapse());
+                bash
+            }
+            _ => {
+                let mut command = Command::new(&self.program);
+                command.args(row.command.split_whitespace());
+                command
+            }
+        };
         isolate(&mut command, home.path())
-            .args(row.command.split_whitespace())
             .args(row.filter.map(harness::dlfilter))
             .args(self.extra_flags)
             .arg("-i")
@@ -62,7 +79,8 @@ impl Contender {
 
         let start = Instant::now();
         let mut child = command.spawn().with_context(|| format!("cannot run {command:?}"))?;
-        let was_stopped = row.is_unwound && !harness::ends_within(&child, TIME_LIMIT)?;
+        let was_stopped = matches!(row.output, Output::UnwoundStacks)
+            && !harness::ends_within(&child, TIME_LIMIT)?;
         if was_stopped {
             child.kill()?;
         }

@@ -14,52 +14,43 @@ pub(super) struct Row {
     pub(super) command: &'static str,
     /// A file of `tests/workloads`, which is compiled and given as the last flag's value.
     pub(super) filter: Option<&'static str>,
-    /// Whether it prints unwound stacks with inlined frames, which can take perf minutes.
-    pub(super) is_unwound: bool,
-    /// Whether a line of ours says the same as a peer's.
-    pub(super) lines_agree: fn(&str, &str) -> bool,
+    pub(super) output: Output,
 }
 
+/// What a job writes, which settles how perf does it and how the two are compared.
+#[derive(Clone, Copy)]
+pub(super) enum Output {
+    /// Lines, with a test of whether one of ours says the same as a peer's.
+    Lines(fn(&str, &str) -> bool),
+    /// Unwound stacks with inlined frames, which can take perf minutes.
+    UnwoundStacks,
+    /// Rows of shares, each with a tree.
+    Report,
+    /// Folded stacks, for which perf's `script` is piped to inferno.
+    Folded,
+}
+
+const fn row(
+    name: &'static str,
+    recording: &'static Recording,
+    command: &'static str,
+    output: Output,
+) -> Row {
+    Row { name, recording, command, filter: None, output }
+}
+
+const SCRIPT: Output = Output::Lines(script_lines_agree);
+
 pub(super) const ROWS: &[Row] = &[
+    row("flat", &FLAT, "script", SCRIPT),
+    row("chains", &CHAINS, "script --no-inline", SCRIPT),
+    row("dwarf", &DWARF, "script", Output::UnwoundStacks),
+    row("tracepoints", &TRACEPOINTS, "script", SCRIPT),
+    row("report", &CHAINS, "report --stdio --no-inline", Output::Report),
+    row("folded", &CHAINS, "export --format folded --no-inline", Output::Folded),
     Row {
-        name: "flat",
-        recording: &FLAT,
-        command: "script",
-        filter: None,
-        is_unwound: false,
-        lines_agree: script_lines_agree,
-    },
-    Row {
-        name: "chains",
-        recording: &CHAINS,
-        command: "script --no-inline",
-        filter: None,
-        is_unwound: false,
-        lines_agree: script_lines_agree,
-    },
-    Row {
-        name: "dwarf",
-        recording: &DWARF,
-        command: "script",
-        filter: None,
-        is_unwound: true,
-        lines_agree: script_lines_agree,
-    },
-    Row {
-        name: "tracepoints",
-        recording: &TRACEPOINTS,
-        command: "script",
-        filter: None,
-        is_unwound: false,
-        lines_agree: script_lines_agree,
-    },
-    Row {
-        name: "dlfilter",
-        recording: &FLAT,
-        command: "script --dlfilter",
         filter: Some("resolving.filter.c"),
-        is_unwound: false,
-        lines_agree: digests_agree,
+        ..row("dlfilter", &FLAT, "script --dlfilter", Output::Lines(digests_agree))
     },
 ];
 

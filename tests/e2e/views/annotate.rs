@@ -1,0 +1,42 @@
+//! `annotate`.
+
+use harness::{Need, needs};
+
+use super::{output, recorded};
+
+/// Each instruction's address, and its share.
+fn instructions(listing: &str) -> Vec<(String, f64)> {
+    let rows = listing.lines().filter_map(|line| line.split_once(" : "));
+    let address = |text: &str| text.split_whitespace().take(1).collect();
+    rows.filter_map(|(share, text)| Some((address(text), share.trim().parse().ok()?))).collect()
+}
+
+#[test]
+fn lines_and_instructions_have_their_shares() {
+    needs!(Need::PerfEvents, Need::CCompiler, Need::Llvm);
+    let scratch = recorded("-e cpu-clock:u", "split.c");
+    let listing = output(&scratch, "annotate second");
+    let own = instructions(&listing);
+    assert!((own.iter().map(|it| it.1).sum::<f64>() - 100.0).abs() < 0.1, "{listing}");
+    let samples = output(&scratch, "script -S second -F ip").lines().count();
+    assert!(
+        listing.contains(&format!("({samples} samples")) && listing.contains("<used_millis>"),
+        "{listing}"
+    );
+    let hottest = listing.lines().skip_while(|line| !line.starts_with("Sorted")).nth(2).unwrap();
+    assert!(hottest.contains("split.c:") && hottest.contains("the second loop"), "{listing}");
+    for objdump in ["objdump", "llvm-objdump"] {
+        assert_eq!(
+            instructions(&output(&scratch, &format!("annotate second --objdump {objdump}"))),
+            own
+        );
+    }
+    assert!(!output(&scratch, "annotate second --no-source").contains("loop"));
+}
+
+#[test]
+fn a_name_without_samples_is_answered_with_the_nearest() {
+    needs!(Need::PerfEvents, Need::CCompiler);
+    let scratch = recorded("-e cpu-clock:u", "split.c");
+    scratch.perf_cli("annotate secnod").fails().assert_stderr_has("with samples: second");
+}
