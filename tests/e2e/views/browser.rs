@@ -17,6 +17,7 @@ fn trees_search_flames_and_code() {
     let scratch = split_with_stacks();
     let terminal = Terminal::run(&scratch, "$PERF_CLI report");
     terminal.wait_for("[.] middle (inlined)");
+    assert!(terminal.with_colours().contains("\x1b[38"));
     terminal.press("?").wait_for("expand all below");
     terminal
         .press("x / o u t e r Enter")
@@ -49,7 +50,7 @@ fn zoom_events_and_odd_names() {
     terminal.wait_until("all names", |it| {
         ODD_NAMES[..3].iter().all(|name| it.contains(name)) && it.contains(ODD_NAMES[4])
     });
-    assert!(!terminal.with_colours().contains("\x1b[3"));
+    assert!(!terminal.with_colours().contains("\x1b[38"));
     terminal.press("/ n e t Enter t").wait_for("Thread: [net 0]");
     terminal
         .press("Escape")

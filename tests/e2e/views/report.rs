@@ -33,7 +33,7 @@ fn shares_and_trees_are_those_of_perf() {
             "--no-children -g flat",
             "--no-children -g graph,5,count --sort sym",
             "-g folded,5,callee,period",
-            "--max-stack 2",
+            "--max-stack 2 --no-children",
         ] {
             // The limit leaves out stray samples in the loader, whose equal branches have no order.
             let report = format!("report --stdio --no-inline --percent-limit 5 {flags}");
