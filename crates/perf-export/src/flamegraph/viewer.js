@@ -95,7 +95,10 @@ class Tree {
     return this.markedWithin(span, marks);
   }
 
-  /** The same, whatever the span's ancestors are. @param {Span} span @param {boolean[]} marks */
+  /**
+   * The same, whatever the span's ancestors are.
+   * @param {Span} span @param {boolean[]} marks
+   */
   markedWithin(span, marks) {
     let weight = 0;
     for (let node = span.first; node < span.end; ) {
@@ -107,7 +110,10 @@ class Tree {
   }
 }
 
-/** The boxes that show `zoom` in `width` pixels. @param {Span} zoom @param {number} width */
+/**
+ * The boxes that show `zoom` in `width` pixels.
+ * @param {Span} zoom @param {number} width
+ */
 function layOut(zoom, width) {
   const scale = width / Math.max(tree.weight(zoom), 1);
   const isNarrow = (/** @type {number} */ node) =>
@@ -140,7 +146,10 @@ function layOut(zoom, width) {
   return tiles;
 }
 
-/** The longest form of a name that fits. @param {string[]} forms @param {number} width */
+/**
+ * The longest form of a name that fits.
+ * @param {string[]} forms @param {number} width
+ */
 function fitted(forms, width) {
   const columns = Math.floor((width - 2 * settings.padding) / settings.column);
   if (columns < 3) return "";
@@ -173,7 +182,10 @@ function amount(weight) {
   return weight >= 1e9 ? `${(weight / 1e9).toFixed(2)} s` : `${(weight / 1e6).toFixed(2)} ms`;
 }
 
-/** A name, and lines about it. @param {Tile} tile */
+/**
+ * A name, and lines about it.
+ * @param {Tile} tile
+ */
 function describe(tile) {
   const [kind, , [name]] = labels[tree.label[tile.first]];
   const weight = tree.weight(tile);
