@@ -14,7 +14,8 @@ const WITHOUT_BPF: &str = "--package perf-cli --package bpf-loader --no-default-
 
 const JAVASCRIPT: [&str; 2] =
     ["crates/perf-export/src/flamegraph/viewer.js", "tests/e2e/views/use_flame_graph.js"];
-const ESLINT_FLAGS: &str = "--no-eslintrc --config xtask/eslint.json --max-warnings 0 --format unix";
+const ESLINT_FLAGS: &str =
+    "--no-eslintrc --config xtask/eslint.json --max-warnings 0 --format unix";
 const TSC_FLAGS: &str =
     "--allowJs --checkJs --noEmit --strict --target es2020 --moduleDetection force";
 

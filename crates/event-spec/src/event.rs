@@ -4,7 +4,7 @@ use perf_events::{CpuList, Pmu};
 use perfdata_format::{Attr, AttrFlags, BranchSampleType, EventKind};
 use tracefs::{ProbeDefinition, Tracepoint};
 
-use crate::{CallGraph, SampleFilter, generic};
+use crate::{CallGraph, Catalogue, Error, SampleFilter, generic};
 
 /// Events that the kernel schedules together. An event outside braces is a group of one.
 #[derive(Clone, Debug)]
@@ -37,6 +37,8 @@ pub struct Event {
     pub filter: Option<String>,
     /// The conditions on the samples of any other event, which an eBPF program is to apply.
     pub sample_filter: Option<SampleFilter>,
+    /// What one count stands for, and the unit of that, where its PMU says.
+    pub scale: Option<(f64, String)>,
     /// Terms that take the place of the command's settings for this event.
     pub overrides: Overrides,
     /// `P`: lower `attr.precise_ip` until the PMU accepts it.
@@ -96,6 +98,12 @@ impl Event {
         self.cpus = pmu.cpus.clone();
         self.pmu = Some(pmu.clone());
         self
+    }
+
+    /// The hits of a tracepoint.
+    pub fn of_tracepoint(tracepoint: &Tracepoint, catalogue: &Catalogue) -> Result<Self, Error> {
+        let event = Self::new(EventKind::TRACEPOINT, catalogue.tracefs()?.id(tracepoint)?);
+        Ok(Self { name: tracepoint.to_string(), tracepoint: Some(tracepoint.clone()), ..event })
     }
 
     /// `dummy:u`, which counts nothing, to carry records of processes and their mappings.

@@ -59,8 +59,7 @@ impl Event {
         tracepoint: &Tracepoint,
         catalogue: &Catalogue,
     ) -> Result<Self, Error> {
-        let event = Self::new(EventKind::TRACEPOINT, catalogue.tracefs()?.id(tracepoint)?);
-        Ok(Self { name: format!("{GROUP}:{name}"), tracepoint: Some(tracepoint.clone()), ..event })
+        Ok(Self { name: format!("{GROUP}:{name}"), ..Self::of_tracepoint(tracepoint, catalogue)? })
     }
 
     /// Whether eBPF programs write its samples.

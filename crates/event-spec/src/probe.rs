@@ -4,7 +4,7 @@ use std::path::Path;
 
 use perfdata_format::EventKind;
 use probe_resolver::{Options, Probe, Target};
-use tracefs::{Probes, Tracefs};
+use tracefs::{ProbeDefinition, Probes, Tracefs};
 
 use crate::{Catalogue, Error, Event};
 
@@ -60,12 +60,7 @@ pub(crate) fn resolve(
     for place in target.resolve(&probe)? {
         match events.iter_mut().find(|event| event.probe[0].shares_event_with(&place)) {
             Some(event) => event.probe.push(place),
-            None => events.push(Event {
-                name: place.tracepoint().to_string(),
-                tracepoint: Some(place.tracepoint()),
-                probe: vec![place],
-                ..Event::new(EventKind::TRACEPOINT, 0)
-            }),
+            None => events.push(Event::of_probe(place)),
         }
     }
     Ok(events)
@@ -78,6 +73,16 @@ fn split_file(text: &str) -> Option<(&str, &str)> {
 }
 
 impl Event {
+    /// A probe for one run. Further places of the same event can be added to [`Event::probe`].
+    pub fn of_probe(place: ProbeDefinition) -> Self {
+        Self {
+            name: place.tracepoint().to_string(),
+            tracepoint: Some(place.tracepoint()),
+            probe: vec![place],
+            ..Self::new(EventKind::TRACEPOINT, 0)
+        }
+    }
+
     /// If this is a probe for one run, adds it to the kernel and makes the event ready to open.
     /// Drop the result after closing the event.
     pub fn add_probe(&mut self, catalogue: &Catalogue) -> Result<Option<Probes>, Error> {

@@ -76,6 +76,7 @@ impl Terms<'_> {
         };
         let Some(pmu) = self.pmu else { return Ok(false) };
         if let Some(definition) = pmu.event(name) {
+            event.scale = pmu.event_scale(name);
             for part in syntax::terms(&definition) {
                 if part.value != Some("?") {
                     self.set(event, &part)?;

@@ -94,6 +94,19 @@ const PERF_FLAGS: &[(&str, &str)] = &[
          --field-separator -v --verbose --cpu --cycles-hist --kallsyms --percentage --pid \
          --stream --symfs --time",
     ),
+    (
+        "stat",
+        "-a --all-cpus -A --no-aggr -B --big-num -C --cpu -D --delay -d --detailed -e --event \
+         -G --cgroup -I --interval-print -i --no-inherit -j --json-output -M --metrics -n \
+         --null -o --output -p --pid -r --repeat -S --sync -t --tid -T --transaction -v \
+         --verbose -x --field-separator --affinity --all-kernel --all-user --append --control \
+         --cputype --filter --for-each-cgroup --hide-zero-events --hybrid-merge \
+         --interval-clear --interval-count --iostat --log-fd --metric-no-group \
+         --metric-no-merge --metric-no-threshold --metric-only --no-csv-summary --no-merge \
+         --per-cache --per-cluster --per-core --per-die --per-node --per-socket --per-thread \
+         --percore-show-thread --pmu-filter --post --pre --quiet --record-tpebs --scale \
+         --smi-cost --summary --table --td-level --timeout --topdown --tpebs-mode",
+    ),
     ("evlist", "-f --force -F --freq -g --group -i --input -v --verbose --trace-fields"),
     (
         "buildid-cache",

@@ -6,6 +6,7 @@ mod attached_values;
 mod commands;
 mod debuginfod;
 mod dlfilters;
+mod event_flags;
 mod features;
 mod input;
 mod interrupts;
@@ -20,6 +21,7 @@ mod recording;
 mod sampling_flags;
 mod source;
 mod table_flags;
+mod target_flags;
 mod text_output;
 
 use std::io;

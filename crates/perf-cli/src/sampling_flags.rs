@@ -71,11 +71,11 @@ impl SamplingFlags {
             || self.mmap_pages.is_some()
     }
 
-    /// Takes from `reading` the filters that now say what to record.
+    /// Adds to `options`, and takes from `reading` the filters that now say what to record.
     pub(crate) fn plan(
         &self,
         reading: &mut ReadingFlags,
-        default_stacks: CallGraph,
+        mut options: Options,
         global: &GlobalFlags,
     ) -> anyhow::Result<Plan> {
         let host = Host::detect()?;
@@ -85,7 +85,6 @@ impl SamplingFlags {
             let ids: Result<_, _> = ids.drain(..).map(u32::try_from).collect();
             ids.ok().context("no process or thread has a negative number")
         };
-        let mut options = Options::default();
         options.cpus = reading.cpu.take();
         options.target = if !reading.pid.is_empty() {
             Target::Processes(ids(&mut reading.pid)?)
@@ -97,7 +96,7 @@ impl SamplingFlags {
             Target::Workload
         };
         options.rate = self.freq.map(|it| it.rate(&host)).or(self.count.map(Rate::Period));
-        options.call_graph = self.call_graph.unwrap_or(default_stacks);
+        options.call_graph = self.call_graph.unwrap_or(options.call_graph);
         options.sample_fields = perfdata_format::SampleType::CPU;
         options.buffer_size = self.mmap_pages;
         options.build_id_dir = global.build_id_dir_or_default();

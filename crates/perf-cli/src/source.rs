@@ -23,6 +23,9 @@ use crate::{messages, recording};
 pub(crate) struct SourceFlags {
     #[command(flatten)]
     input: InputFlags,
+    /// Join time on and off the CPU; a recording must have been made with --off-cpu
+    #[arg(long)]
+    pub(crate) wall: bool,
     /// Print only errors
     #[arg(short, long)]
     quiet: bool,
@@ -60,7 +63,12 @@ impl SourceFlags {
         messages::set_verbosity(self.reading.verbose, self.quiet);
         let plan = self.records().then(|| {
             let true_stacks = "unwind".parse().expect("it is a method");
-            self.sampling.plan(&mut self.reading, true_stacks, global)
+            if self.wall && self.reading.events.is_empty() {
+                self.reading.events.push("task-clock".into());
+            }
+            let mut options = perf_record::Options::default();
+            (options.call_graph, options.off_cpu) = (true_stacks, self.wall);
+            self.sampling.plan(&mut self.reading, options, global)
         });
         let (plan, options) = (plan.transpose()?, self.reading.options(global, self.quiet)?);
         // The file is started first, so that a wrong path costs no recording.

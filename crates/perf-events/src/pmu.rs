@@ -34,6 +34,13 @@ impl Pmu {
         file_names(&devices).into_iter().filter_map(|name| Self::read(&devices, name)).collect()
     }
 
+    /// What one count of a named event stands for, and the unit of that, such as `Joules`.
+    pub fn event_scale(&self, name: &str) -> Option<(f64, String)> {
+        let name = self.event_names().into_iter().find(|it| it.eq_ignore_ascii_case(name))?;
+        let detail = |ending| read_line(&self.folder.join(format!("events/{name}.{ending}")));
+        Some((detail("scale")?.parse().ok()?, detail("unit").unwrap_or_default()))
+    }
+
     fn read(devices: &Path, name: String) -> Option<Self> {
         let folder = devices.join(&name);
         let kind = EventKind(read_line(&folder.join("type"))?.parse().ok()?);

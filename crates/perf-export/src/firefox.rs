@@ -6,9 +6,10 @@ use std::time::UNIX_EPOCH;
 use foldhash::HashMap;
 use fxprof_processed_profile::{
     CategoryColor, CategoryHandle, CpuDelta, Frame, FrameFlags, FrameHandle, FrameInfo,
-    SamplingInterval, StackHandle, ThreadHandle, Timestamp,
+    MarkerLocations, MarkerTiming, SamplingInterval, StackHandle, StaticSchemaMarker,
+    StaticSchemaMarkerField, StringHandle, ThreadHandle, Timestamp,
 };
-use perf_session::{Entry, Event, FunctionId, Profile, printable_text};
+use perf_session::{Entry, Event, FunctionId, Profile, Weight, printable_text};
 use perfdata_format::AttrFlags;
 
 use crate::frame_kind::{FrameKind, cut_frame};
@@ -20,7 +21,11 @@ const MOST_PARTS: usize = 1 << 16;
 pub(crate) fn write(profile: &Profile, event: usize, out: &mut impl Write) -> io::Result<()> {
     let event = &profile.recording.events[event];
     let interval = interval(profile, event);
-    let origin = profile.span.map_or(0, |(first, _)| first);
+    let starts = profile.timeline.iter().filter_map(|moment| {
+        let waited = wait_of(profile, &profile.entries[moment.entry]).map_or(0, |_| moment.period);
+        Some(moment.time?.saturating_sub(waited))
+    });
+    let origin = starts.min().unwrap_or(0);
     let mut builder = Builder::new(profile, origin, interval);
     let mut stacks = vec![None; profile.entries.len()];
     let mut latest_times = HashMap::<ThreadHandle, u64>::default();
@@ -31,13 +36,20 @@ pub(crate) fn write(profile: &Profile, event: usize, out: &mut impl Write) -> io
             continue;
         }
         let time = moment.time.map_or(position.saturating_mul(interval), |time| time - origin);
+        let wait = wait_of(profile, entry);
+        let start = time.saturating_sub(wait.map_or(0, |_| moment.period));
         let (thread, stack) =
-            *stacks[moment.entry].get_or_insert_with(|| builder.stack(entry, time));
+            *stacks[moment.entry].get_or_insert_with(|| builder.stack(entry, start));
         let elapsed = latest_times.insert(thread, time).map(|latest| time.saturating_sub(latest));
         // This is the height of the track. A thread that is sampled has run for about an interval.
         let busy = if event.counts_time() { moment.period } else { interval };
-        let mut busy = CpuDelta::from_nanos(busy.min(elapsed.unwrap_or(0)));
-        let time = Timestamp::from_nanos_since_reference(time);
+        let mut busy =
+            CpuDelta::from_nanos(busy.min(elapsed.filter(|_| wait.is_none()).unwrap_or(0)));
+        let [start, time] = [start, time].map(Timestamp::from_nanos_since_reference);
+        if let Some(kind) = wait {
+            let marker = Waiting { kind, category: builder.category(kind) };
+            builder.out.add_marker(thread, MarkerTiming::Interval(start, time), marker);
+        }
         let mut left = moment.period;
         for _ in 0..MOST_PARTS {
             let weight = i32::try_from(left).unwrap_or(i32::MAX);
@@ -53,13 +65,52 @@ pub(crate) fn write(profile: &Profile, event: usize, out: &mut impl Write) -> io
 
 /// The nanoseconds between the samples of a busy thread.
 fn interval(profile: &Profile, event: &Event) -> u64 {
-    let total = profile.totals[event.index];
+    let running = profile
+        .entries
+        .iter()
+        .filter(|it| it.event == event.index && wait_of(profile, it).is_none());
+    let total: Weight = running.map(|entry| entry.weight).sum();
     let nanoseconds = match event.attr.flags.contains(AttrFlags::FREQ) {
-        _ if event.counts_time() => total.period / total.samples.max(1),
+        _ if event.counts_time() && total.samples > 0 => total.period / total.samples,
         true => 1_000_000_000 / event.attr.sample_period.max(1),
         false => 1_000_000,
     };
     nanoseconds.max(1)
+}
+
+fn wait_of(profile: &Profile, entry: &Entry) -> Option<FrameKind> {
+    let kind = FrameKind::of(&profile[profile[entry.sampled].function]);
+    matches!(kind, FrameKind::Blocked | FrameKind::Runnable).then_some(kind)
+}
+
+/// A bar on a thread's track, for as long as it was off the CPU.
+struct Waiting {
+    kind: FrameKind,
+    category: CategoryHandle,
+}
+
+impl StaticSchemaMarker for Waiting {
+    const UNIQUE_MARKER_TYPE_NAME: &'static str = "Waiting";
+    const LOCATIONS: MarkerLocations = MarkerLocations::TIMELINE_OVERVIEW
+        .union(MarkerLocations::MARKER_CHART)
+        .union(MarkerLocations::MARKER_TABLE);
+    const FIELDS: &'static [StaticSchemaMarkerField] = &[];
+
+    fn name(&self, profile: &mut fxprof_processed_profile::Profile) -> StringHandle {
+        profile.intern_string(self.kind.description())
+    }
+
+    fn category(&self, _: &mut fxprof_processed_profile::Profile) -> CategoryHandle {
+        self.category
+    }
+
+    fn string_field_value(&self, _: u32) -> StringHandle {
+        unreachable!("it has no fields")
+    }
+
+    fn number_field_value(&self, _: u32) -> f64 {
+        unreachable!("it has no fields")
+    }
 }
 
 struct Builder<'p> {
@@ -76,7 +127,7 @@ struct Builder<'p> {
 impl<'p> Builder<'p> {
     fn new(profile: &'p Profile, origin: u64, interval: u64) -> Self {
         let recording = &profile.recording;
-        let start = recording.wall_time(origin).or(recording.modified).unwrap_or(UNIX_EPOCH);
+        let start = recording.time_of_day(origin).or(recording.modified).unwrap_or(UNIX_EPOCH);
         let interval = SamplingInterval::from_nanos(interval);
         let mut out = fxprof_processed_profile::Profile::new(
             "perf-cli",
@@ -119,9 +170,13 @@ impl<'p> Builder<'p> {
         })
     }
 
+    fn category(&mut self, kind: FrameKind) -> CategoryHandle {
+        let add = || self.out.add_category(kind.description(), colour(kind));
+        *self.categories.entry(kind).or_insert_with(add)
+    }
+
     fn frame(&mut self, thread: ThreadHandle, name: &str, kind: FrameKind) -> FrameHandle {
-        let category = *(self.categories.entry(kind))
-            .or_insert_with(|| self.out.add_category(kind.description(), colour(kind)));
+        let category = self.category(kind);
         let frame = Frame::Label(self.out.intern_string(name));
         let info = FrameInfo { frame, category_pair: category.into(), flags: FrameFlags::empty() };
         self.out.intern_frame(thread, info)
@@ -135,6 +190,8 @@ fn colour(kind: FrameKind) -> CategoryColor {
         FrameKind::Jit => CategoryColor::Green,
         FrameKind::Kernel => CategoryColor::Blue,
         FrameKind::KernelInlined => CategoryColor::LightBlue,
+        FrameKind::Blocked => CategoryColor::Purple,
+        FrameKind::Runnable => CategoryColor::Magenta,
         FrameKind::Cut => CategoryColor::Red,
         FrameKind::Other | FrameKind::Thread => CategoryColor::Gray,
     }

@@ -1,6 +1,6 @@
 //! What a frame stands for, which settles its colour.
 
-use perf_session::{CodeKind, Function, StackEnd};
+use perf_session::{CodeKind, Function, StackEnd, Wait};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) enum FrameKind {
@@ -11,6 +11,8 @@ pub(crate) enum FrameKind {
     KernelInlined,
     /// A hypervisor's code, or code of unknown level.
     Other,
+    Blocked,
+    Runnable,
     /// A thread's name.
     Thread,
     /// The place of the frames that a cut stack lacks.
@@ -25,6 +27,8 @@ impl FrameKind {
             (_, true) => Self::Inlined,
             (CodeKind::User, false) => Self::User,
             (CodeKind::Jit, false) => Self::Jit,
+            (CodeKind::Waiting(Wait::Blocked), _) => Self::Blocked,
+            (CodeKind::Waiting(Wait::Runnable), _) => Self::Runnable,
             _ => Self::Other,
         }
     }
@@ -37,6 +41,8 @@ impl FrameKind {
             Self::Kernel => "kernel",
             Self::KernelInlined => "inlined in the kernel",
             Self::Other => "other",
+            Self::Blocked => "blocked",
+            Self::Runnable => "waiting for a CPU",
             Self::Thread => "thread",
             Self::Cut => "cut stack",
         }

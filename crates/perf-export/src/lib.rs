@@ -63,6 +63,9 @@ pub struct Options {
     pub format: Format,
     /// Gives inlined functions no frames of their own.
     pub no_inline: bool,
+    /// Joins time on and off the CPU into one event. [`Format::Firefox`] does so unasked, where it
+    /// can and no event was chosen, and [`Format::JsonLines`] never does.
+    pub wall_time: bool,
     /// Compresses with gzip, which is the default for [`Format::Pprof`] alone.
     pub gzip: bool,
 }
@@ -70,7 +73,7 @@ pub struct Options {
 impl Options {
     /// The defaults for a format.
     pub fn new(format: Format) -> Self {
-        Self { format, no_inline: false, gzip: format == Format::Pprof }
+        Self { format, no_inline: false, wall_time: false, gzip: format == Format::Pprof }
     }
 }
 
@@ -90,7 +93,7 @@ pub fn export(
 }
 
 fn write_plain(
-    session: Session,
+    mut session: Session,
     options: &Options,
     mut out: impl Write + Send,
 ) -> Result<Summary, Error> {
@@ -98,6 +101,10 @@ fn write_plain(
     profile_options.no_inline = options.no_inline;
     profile_options.by_address = options.format == Format::Pprof;
     profile_options.timeline = options.format == Format::Firefox;
+    let shows_waits = options.format == Format::Firefox
+        && session.options_mut().selection.events.is_empty()
+        && session.recording().has_wall_time();
+    profile_options.wall_time = options.wall_time || shows_waits;
     let write: fn(&Profile, usize, &mut BufWriter<&mut dyn Write>) -> io::Result<()> =
         match options.format {
             Format::JsonLines => return json_lines::write(session, options.no_inline, out),

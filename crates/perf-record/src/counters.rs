@@ -99,6 +99,35 @@ impl Counters {
         Ok(Self { all, buffers, _uprobe_holds })
     }
 
+    /// Opens the plan without buffers. An event that the machine lacks is taken out of the plan,
+    /// and given back with its position.
+    pub(crate) fn open_to_count(
+        plan: &mut Plan,
+        threads: &[u32],
+    ) -> Result<(Self, Vec<(usize, Event)>), Error> {
+        raise_descriptor_limit();
+        let _uprobe_holds = crate::uprobes::hold(plan, threads);
+        let filters = SampleFilters::load(plan)?;
+        let (mut all, mut unsupported) = (Vec::new(), Vec::new());
+        let (mut group, mut first_event) = (0, 0);
+        while group < plan.groups.len() {
+            match open_group(plan, group, first_event, threads, &filters) {
+                Ok(opened) => {
+                    all.extend(opened);
+                    first_event += plan.groups[group].events.len();
+                    group += 1;
+                }
+                Err(Failure::Fatal(error)) => return Err(error),
+                Err(Failure::Refused(place, cause)) => {
+                    let position = first_event + place.member + unsupported.len();
+                    let removed = refusal::relax_or_remove(plan, place, cause)?;
+                    unsupported.extend(removed.map(|event| (position, event)));
+                }
+            }
+        }
+        Ok((Self { all, buffers: Vec::new(), _uprobe_holds }, unsupported))
+    }
+
     /// Opens one event that is no part of the plan, with buffers of its own.
     pub(crate) fn open_apart(
         plan: &Plan,
@@ -129,7 +158,7 @@ impl Counters {
         self.all.iter().filter(move |it| it.event == event).map(|it| &it.counter)
     }
 
-    /// An event's counters, each with the CPU whose buffer it writes to.
+    /// An event's counters, each with its CPU or, where each thread has its own, its thread.
     pub(crate) fn with_cpus(&self, event: usize) -> impl Iterator<Item = (u32, &Counter)> {
         self.all.iter().filter(move |it| it.event == event).map(|it| (it.buffer_key, &it.counter))
     }

@@ -21,12 +21,15 @@
 //! ```
 
 mod bpf_programs;
+mod control;
 mod counters;
+mod counting;
 mod error;
 mod existing;
 mod header;
 mod mapped_files;
 mod objects;
+mod off_cpu;
 mod options;
 mod output;
 mod plan;
@@ -35,11 +38,14 @@ mod recorder;
 mod refusal;
 mod registers;
 mod sample_filter;
+mod steering;
 mod tally;
 mod unwinding;
 mod uprobes;
 mod values;
 
+pub use control::Control;
+pub use counting::{Count, Counting};
 pub use error::Error;
 pub use options::{Options, Target};
 pub use output::Destination;

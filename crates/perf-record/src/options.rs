@@ -6,7 +6,7 @@ use event_spec::{CallGraph, Rate};
 use perf_events::CpuList;
 use perfdata_format::{AttrFlags, BranchSampleType, ReadFormat, SampleType};
 
-use crate::{BufferSize, Clock, RegisterSet, Schedule};
+use crate::{BufferSize, Clock, Control, RegisterSet, Schedule};
 
 /// Whose events to record. With any target, a workload's end also ends the recording.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -70,6 +70,10 @@ pub struct Options {
     pub clock: Option<Clock>,
     /// When to sample.
     pub schedule: Schedule,
+    /// Where another program says when to sample.
+    pub control: Option<Control>,
+    /// Also records the time that threads spend off the CPU, with their stacks.
+    pub off_cpu: bool,
     /// The size of each ring buffer. The default suits the events and the user's allowance.
     pub buffer_size: Option<BufferSize>,
     /// The zstd level, from 1 to 22.

@@ -12,6 +12,15 @@ pub(crate) fn threads(id: u32) -> Vec<u32> {
     numbered_entries(&format!("/proc/{id}/task"))
 }
 
+/// The letter for a thread's state, such as `S` for asleep.
+pub(crate) fn state(tid: u32) -> Option<char> {
+    text(&format!("/proc/{tid}/stat")).rsplit_once(") ")?.1.chars().next()
+}
+
+pub(crate) fn has_ended(tid: u32) -> bool {
+    matches!(state(tid), None | Some('Z' | 'X'))
+}
+
 fn numbered_entries(folder: &str) -> Vec<u32> {
     let entries = fs::read_dir(folder).into_iter().flatten().flatten();
     entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok()).collect()

@@ -4,12 +4,10 @@ mod live;
 
 use std::io;
 use std::os::fd::{AsFd, BorrowedFd};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use perf_events::Workload;
-use perfdata_format::{Record, SampleId, Writer};
-use rustix::event::{PollFd, PollFlags, Timespec};
-use rustix::io::Errno;
+use perfdata_format::{Record, SampleId, SampleTimes, Writer};
 use tracefs::Probes;
 
 pub use self::live::{LiveRecorder, LiveRecords};
@@ -19,9 +17,10 @@ use crate::mapped_files::{MappedFiles, Watcher};
 use crate::objects::Objects;
 use crate::output::Output;
 use crate::sample_filter::SampleFilters;
+use crate::steering::Steering;
 use crate::tally::Tally;
 use crate::unwinding::{ROUND_INTERVAL, StoredEvents, Unwinding};
-use crate::{Destination, Error, Plan, Target, existing, header, procfs};
+use crate::{Destination, Error, Plan, Target, existing, header, off_cpu, procfs};
 
 /// The longest that records wait in a buffer, which bounds what a killed recorder loses.
 const DRAIN_INTERVAL: Duration = Duration::from_millis(200);
@@ -33,6 +32,7 @@ pub struct Recorder<'a> {
     counters: Counters,
     watcher: Option<Watcher>,
     filters: SampleFilters,
+    steering: Steering,
     /// Dropped after the counters, as the kernel keeps a probe that is in use.
     _probes: Vec<Probes>,
     _objects: Objects,
@@ -49,6 +49,8 @@ pub enum Ending {
     TargetsEnded,
     /// The caller asked.
     Stopped,
+    /// Another program asked, through [`Options::control`](crate::Options).
+    Commanded,
 }
 
 /// How a recording went.
@@ -79,6 +81,7 @@ impl<'a> Recorder<'a> {
     /// signals first. This raises the process's soft limit on file descriptors.
     pub fn open(plan: Plan, workload: Option<&'a mut Workload>) -> Result<Self, Error> {
         let threads = threads(&plan, workload.as_deref())?;
+        let steering = Steering::new(&plan.options)?;
         let (mut plan, objects) = plan.attach_objects(workload.as_deref())?;
         let probes = plan.add_probes()?;
         let filters = SampleFilters::load(&plan)?;
@@ -86,7 +89,16 @@ impl<'a> Recorder<'a> {
         objects.connect(&plan, &counters)?;
         let watcher = Watcher::open(&plan, &threads);
         log::debug!("{}", plan.to_string().trim_end());
-        Ok(Self { plan, counters, watcher, filters, _objects: objects, _probes: probes, workload })
+        Ok(Self {
+            plan,
+            counters,
+            watcher,
+            filters,
+            steering,
+            _objects: objects,
+            _probes: probes,
+            workload,
+        })
     }
 
     /// Releases the workload, and records until it ends, the targets end, or `stop` is readable.
@@ -98,7 +110,7 @@ impl<'a> Recorder<'a> {
     ) -> Result<Summary, Error> {
         let failed = |source| Error::Write { destination: destination.to_string(), source };
         let metadata = header::metadata(&self.plan, &self.counters)?;
-        let stored_events = StoredEvents::new(&self.plan);
+        let stored_events = StoredEvents::new(&self.plan)?;
         let files =
             MappedFiles::new(&self.plan, &metadata, self.watcher.take(), stored_events.is_some());
         let (writer, new_file, unwinding) = match stored_events {
@@ -120,9 +132,10 @@ impl<'a> Recorder<'a> {
         new_file.map_or(Ok(()), |file| file.install()).map_err(failed)?;
         let failed = |cause| destination.failure_midway(cause);
         let ending = self.follow(&mut sink, stop, &failed)?;
+        let end = self.plan.now();
         self.counters.set_sampling(false)?;
         sink.drain(&mut self.counters, true).map_err(failed)?;
-        let mut sink = sink.finish_unwinding().map_err(failed)?;
+        let mut sink = sink.finish_unwinding(end).map_err(failed)?;
         self.filters.write_counts(&self.counters, &mut sink.writer).map_err(failed)?;
         sink.finish(&self.counters, ending).map_err(failed)
     }
@@ -153,6 +166,10 @@ impl<'a> Recorder<'a> {
         } else if attaches && has_tracker {
             self.counters.set_sampling(true)?;
         }
+        if attaches && options.off_cpu && !options.schedule.starts_disabled {
+            off_cpu::write_sleepers(&self.plan, &self.counters, &mut sink.writer)
+                .map_err(failed)?;
+        }
         if let Some(workload) = &mut self.workload {
             workload.release()?;
         }
@@ -165,20 +182,13 @@ impl<'a> Recorder<'a> {
         stop: Option<BorrowedFd<'_>>,
         failed: &impl Fn(io::Error) -> Error,
     ) -> Result<Ending, Error> {
-        let started = Instant::now();
-        let mut switches = self.plan.options.schedule.switches.clone().into_iter().peekable();
-        let mut enabled = false;
+        self.steering.start(&self.plan.options);
         let interval = if sink.unwinding.is_some() { ROUND_INTERVAL } else { DRAIN_INTERVAL };
         loop {
-            while switches.next_if(|&moment| moment <= started.elapsed()).is_some() {
-                enabled = !enabled;
-                self.counters.set_sampling(enabled)?;
-                log::info!("Events {}", if enabled { "enabled" } else { "disabled" });
+            if self.steering.act(&self.counters)? {
+                return Ok(Ending::Commanded);
             }
-            let until_switch =
-                switches.peek().map(|moment| moment.saturating_sub(started.elapsed()));
-            let timeout = until_switch.unwrap_or(interval).min(interval);
-            if let Some(ending) = self.wait(stop, timeout)? {
+            if let Some(ending) = self.wait(stop, interval)? {
                 return Ok(ending);
             }
             sink.drain(&mut self.counters, false).map_err(failed)?;
@@ -200,16 +210,7 @@ impl<'a> Recorder<'a> {
         let ends: Vec<_> =
             stop.map(|fd| (fd, Ending::Stopped)).into_iter().chain(workload).collect();
         let all = sentinels.into_iter().chain(ends.iter().map(|end| end.0));
-        let mut polled: Vec<_> =
-            all.map(|fd| PollFd::from_borrowed_fd(fd, PollFlags::IN)).collect();
-        let timeout =
-            Timespec { tv_sec: timeout.as_secs() as _, tv_nsec: timeout.subsec_nanos() as _ };
-        match rustix::event::poll(&mut polled, Some(&timeout)) {
-            Ok(_) | Err(Errno::INTR) => {}
-            Err(errno) => return Err(Error::Control(errno.into())),
-        }
-
-        let states: Vec<_> = polled.iter().map(PollFd::revents).collect();
+        let states = self.steering.wait(all, timeout)?;
         let (of_buffers, of_ends) = states.split_at(buffers.len());
         let ending = ends.iter().zip(of_ends).find(|it| !it.1.is_empty()).map(|(end, _)| end.1);
         self.counters.retire_ended(&buffers, of_buffers);
@@ -218,7 +219,7 @@ impl<'a> Recorder<'a> {
 }
 
 /// The threads to open events on; none for whole CPUs.
-fn threads(plan: &Plan, workload: Option<&Workload>) -> Result<Vec<u32>, Error> {
+pub(crate) fn threads(plan: &Plan, workload: Option<&Workload>) -> Result<Vec<u32>, Error> {
     let mut threads = Vec::new();
     match &plan.options.target {
         Target::System if plan.host.may_watch_cpus() => return Ok(threads),
@@ -300,17 +301,21 @@ impl Sink {
     }
 
     /// From here on, records go straight to the file.
-    fn finish_unwinding(mut self) -> io::Result<Self> {
+    fn finish_unwinding(mut self, end: Option<u64>) -> io::Result<Self> {
         if let Some(unwinding) = self.unwinding.take() {
-            let (file, stored) = unwinding.finish(self.writer)?;
+            let (file, stored) = unwinding.finish(self.writer, end.or(self.tally.latest))?;
+            stored
+                .last_wait
+                .into_iter()
+                .for_each(|it| SampleTimes::include(&mut self.tally.times, it));
             self.writer = file;
             (self.tally.samples, self.tally.bytes) = (stored.samples, stored.bytes);
         }
         Ok(self)
     }
 
-    fn finish(mut self, counters: &Counters, ending: Ending) -> io::Result<Summary> {
-        // A buffer reports a loss only with its next record, so the counters may know of more.
+    /// A buffer reports a loss only with its next record, so the counters may know of more.
+    fn write_losses(&mut self, counters: &Counters) -> io::Result<u64> {
         let mut lost = 0;
         for (event, id, count) in self.tally.lost_samples(counters) {
             let mut sample_id = SampleId::default();
@@ -318,6 +323,11 @@ impl Sink {
             self.writer.write_event_record(event, &Record::LostSamples(count), &sample_id)?;
             lost += count;
         }
+        Ok(lost)
+    }
+
+    fn finish(mut self, counters: &Counters, ending: Ending) -> io::Result<Summary> {
+        let lost = self.write_losses(counters)?;
         self.programs.write_metadata(&mut self.writer)?;
         self.writer.features_mut().sample_times = self.tally.times;
         self.writer.flush()?;

@@ -1,15 +1,18 @@
 //! What to do when the kernel refuses an event: ask for less, or explain.
 
 use event_spec::Event;
-use perf_events::{Host, Refusal};
+use perf_events::{Host, OpenError, Refusal};
 use perfdata_format::{AttrFlags, EventKind, SampleType};
 
-use crate::Plan;
 use crate::plan::PlannedGroup;
+use crate::{Error, Plan};
 
 const EXCLUSIONS: AttrFlags =
     AttrFlags::EXCLUDE_USER.union(AttrFlags::EXCLUDE_KERNEL).union(AttrFlags::EXCLUDE_HV);
 const GUEST_CHOICE: AttrFlags = AttrFlags::EXCLUDE_GUEST.union(AttrFlags::EXCLUDE_HOST);
+
+/// What a group's leader has for all of it.
+const START: AttrFlags = AttrFlags::DISABLED.union(AttrFlags::ENABLE_ON_EXEC);
 
 /// An event's place in a plan.
 #[derive(Clone, Copy, Debug)]
@@ -77,8 +80,42 @@ pub(crate) fn relax(
     true
 }
 
+/// As [`relax`], for counting. There an event that the machine lacks is given up, and nothing
+/// stands in for it.
+pub(crate) fn relax_or_remove(
+    plan: &mut Plan,
+    place: Place,
+    cause: OpenError,
+) -> Result<Option<Event>, Error> {
+    let (group, refusal) = (&plan.groups[place.group], cause.refusal());
+    let event = &group.events[place.member];
+    let (name, has_cgroup) = (event.name.clone(), group.cgroup.is_some());
+    let is_software = matches!(event.attr.kind, EventKind::SOFTWARE | EventKind::TRACEPOINT);
+    let has_tried_all =
+        event.attr.flags.intersects(GUEST_CHOICE) || refusal == Refusal::NoSuchEvent;
+    let lacks_cycles = event.is_cycles()
+        && has_tried_all
+        && matches!(refusal, Refusal::NoSuchEvent | Refusal::Unsupported);
+    log::debug!("the kernel refused {name}: {cause}");
+    if !lacks_cycles && relax(plan, place, refusal, &mut Vec::new()) {
+        return Ok(None);
+    }
+    let is_lacking =
+        matches!(refusal, Refusal::NoSuchEvent | Refusal::Unsupported | Refusal::Invalid);
+    if !is_lacking || has_cgroup && is_software {
+        return Err(Error::Open { event: name, cause, advice: advice(plan, place, refusal) });
+    }
+    let events = &mut plan.groups[place.group].events;
+    let event = events.remove(place.member);
+    match events.first_mut() {
+        Some(leader) => leader.attr.flags |= event.attr.flags & START,
+        None => drop(plan.groups.remove(place.group)),
+    }
+    Ok(Some(event))
+}
+
 fn break_up(group: &PlannedGroup) -> impl Iterator<Item = PlannedGroup> {
-    let start = group.events[0].attr.flags & (AttrFlags::DISABLED | AttrFlags::ENABLE_ON_EXEC);
+    let start = group.events[0].attr.flags & START;
     group.events.iter().cloned().map(move |mut event| {
         event.attr.flags |= start;
         PlannedGroup { name: None, events: vec![event], ..group.clone() }

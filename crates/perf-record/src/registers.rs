@@ -2,6 +2,8 @@
 
 use std::str::FromStr;
 
+use perfdata_format::Registers;
+
 use crate::Error;
 
 /// In the order of each architecture's `asm/perf_regs.h`. A dash is one that cannot be sampled.
@@ -35,6 +37,25 @@ fn registers() -> impl Iterator<Item = (u64, &'static str)> {
 }
 
 impl RegisterSet {
+    /// The stack pointer alone.
+    pub fn stack_pointer() -> Self {
+        let name = match std::env::consts::ARCH {
+            "powerpc64" => "r1",
+            "s390x" => "r15",
+            _ => "sp",
+        };
+        name.parse().unwrap_or_default()
+    }
+
+    /// The value of the first of them, if it was sampled.
+    pub fn value_in(self, registers: Registers<'_>) -> Option<u64> {
+        registers.get(self.0.trailing_zeros())
+    }
+
+    pub(crate) fn instruction_pointer() -> Self {
+        ["ip", "pc", "nip"].into_iter().find_map(|name| name.parse().ok()).unwrap_or_default()
+    }
+
     pub(crate) fn all() -> Self {
         Self(registers().map(|(bit, _)| bit).sum())
     }

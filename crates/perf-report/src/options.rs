@@ -20,6 +20,8 @@ pub struct Options {
     pub call_graph: Option<CallGraph>,
     /// Gives inlined functions no frames of their own.
     pub no_inline: bool,
+    /// Joins time on and off the CPU into one table.
+    pub wall_time: bool,
     /// Reads at most this many frames of a stack.
     pub max_stack: Option<usize>,
     /// Adds a column with the number of samples.
@@ -144,6 +146,7 @@ impl Options {
         options.no_stacks = self.no_children && !self.has_trees() && !self.for_browser;
         options.no_inline = self.no_inline;
         options.max_stack = self.max_stack;
+        options.wall_time = self.wall_time;
         options.by_sampled_address = self.for_browser;
         options
     }

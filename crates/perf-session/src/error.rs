@@ -6,6 +6,15 @@ use std::io;
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
+    /// Wall time was asked of a recording without time off the CPU.
+    #[error("it has no samples of waiting, which wall time needs; record again with --off-cpu")]
+    NoWaits,
+    /// Wall time was asked of a recording whose other samples do not stand for time.
+    #[error(
+        "none of its events measures time on the CPU, which wall time needs; record again with \
+         --off-cpu and a clock, or with an event that is sampled by frequency"
+    )]
+    NoClock,
     /// The recording could not be read. The samples before the fault have been delivered.
     #[error(transparent)]
     Read(#[from] perfdata_format::Error),

@@ -71,7 +71,7 @@ pub use profile::{
     ProfileOptions, SourceLine, Thread, ThreadId, Weight,
 };
 pub use progress::Progress;
-pub use recording::{Event, Recording};
+pub use recording::{Event, Recording, Wait};
 pub use sample::{Frame, FrameKey, Location, Sample, SideRecord};
 pub use selection::{Criterion, Selection};
 pub use session::{Options, Session};

@@ -34,6 +34,25 @@ pub struct Event {
     pub(crate) printer: Option<Printer>,
 }
 
+/// Why a thread is off the CPU.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Wait {
+    /// It sleeps until something wakes it.
+    Blocked,
+    /// It could run, and waits for a CPU.
+    Runnable,
+}
+
+impl Wait {
+    /// The name of the event whose samples have such time as their periods.
+    pub fn event_name(self) -> &'static str {
+        match self {
+            Self::Blocked => "offcpu-time",
+            Self::Runnable => "runnable-time",
+        }
+    }
+}
+
 /// `PERF_COUNT_SW_DUMMY`.
 const SOFTWARE_DUMMY: u64 = 9;
 
@@ -52,6 +71,12 @@ impl Event {
     /// Whether the periods of its samples are nanoseconds.
     pub fn counts_time(&self) -> bool {
         self.attr.kind == EventKind::SOFTWARE && CLOCKS.contains(&self.attr.config)
+            || self.wait().is_some()
+    }
+
+    /// What its samples wait for, if their periods are time spent off the CPU.
+    pub fn wait(&self) -> Option<Wait> {
+        [Wait::Blocked, Wait::Runnable].into_iter().find(|wait| wait.event_name() == self.name)
     }
 
     /// Whether it takes no samples, and only carries the records of mappings and threads.
@@ -78,7 +103,7 @@ impl Recording {
     }
 
     /// The time of day of a sample, if the header links the two clocks.
-    pub fn wall_time(&self, sample_time: u64) -> Option<SystemTime> {
+    pub fn time_of_day(&self, sample_time: u64) -> Option<SystemTime> {
         let clocks = self.metadata.features.clock_reference.as_ref()?;
         let since_epoch =
             clocks.wall_time.checked_add(sample_time)?.checked_sub(clocks.clock_time)?;

@@ -6,7 +6,11 @@ use super::output;
 
 /// Records `split.c`, built under another name with this suffix on `second`.
 fn record(scratch: &Scratch, name: &str, suffix: &str, arguments: &str) {
-    let program = compile("cc", "split.c", &format!("-O2 -g -fno-optimize-sibling-calls -DSUFFIX=\"{suffix}\""));
+    let program = compile(
+        "cc",
+        "split.c",
+        &format!("-O2 -g -fno-optimize-sibling-calls -DSUFFIX=\"{suffix}\""),
+    );
     std::fs::rename(scratch.copy_in(program), scratch.path(name)).unwrap();
     output(
         scratch,

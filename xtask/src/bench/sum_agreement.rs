@@ -49,9 +49,11 @@ pub(super) fn check_folded<Lines: Iterator<Item = io::Result<String>>>(
 fn heavy_rows(lines: impl Iterator<Item = io::Result<String>>) -> Result<Vec<String>> {
     let mut rows = Vec::new();
     for line in lines {
-        let row = line?.split_whitespace().collect::<Vec<_>>().join(" ");
+        // perf gives a caller the privilege level of the first sample that it was in.
+        let line = line?.replacen(" [k] ", " [.] ", 1);
+        let row = line.split_whitespace().collect::<Vec<_>>().join(" ");
         let share = row.split_once("% ").and_then(|(share, _)| share.parse::<f64>().ok());
-        let name = row.split_once("] ").map_or("", |(_, name)| name);
+        let name = row.split_once(" [.] ").map_or("", |(_, name)| name);
         if share.is_some_and(|it| it >= LEAST_SHARE)
             && !name.starts_with('0')
             && !name.contains("plt")

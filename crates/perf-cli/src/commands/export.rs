@@ -43,6 +43,11 @@ impl Flags {
             Format::Jsonl => perf_export::Format::JsonLines,
         });
         options.no_inline = self.source.reading.no_inline;
+        options.wall_time = self.source.wall;
+        anyhow::ensure!(
+            !self.source.wall || !matches!(self.format, Format::Jsonl),
+            "jsonl has the samples of every event as they are, so leave out --wall"
+        );
         options.gzip |= self.output.extension().is_some_and(|it| it.eq_ignore_ascii_case("gz"));
         anyhow::ensure!(
             !(options.gzip && self.output.as_os_str() == "-" && std::io::stdout().is_terminal()),

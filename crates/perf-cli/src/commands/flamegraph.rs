@@ -40,6 +40,7 @@ impl Flags {
         (options.reverse, options.inverted) = (self.reverse, self.inverted);
         let mut profile_options = ProfileOptions::default();
         profile_options.no_inline = self.source.reading.no_inline;
+        profile_options.wall_time = self.source.wall;
 
         let status = self.source.write(&self.output, global, |session, out| {
             let (profile, summary) = Profile::collect(session, &profile_options)?;

@@ -11,12 +11,14 @@ mod doctor;
 mod evlist;
 mod export;
 mod flamegraph;
+mod latency;
 mod list;
 mod probe;
 mod record;
 mod repair;
 mod report;
 mod script;
+mod stat;
 mod top;
 mod version;
 
@@ -44,6 +46,10 @@ pub(crate) enum Command {
     Diff(Box<diff::Flags>),
     /// Write folded stacks, pprof, a Firefox profile or JSON lines
     Export(Box<export::Flags>),
+    /// Count events
+    Stat(Box<stat::Flags>),
+    /// Time each call of some functions
+    Latency(Box<latency::Flags>),
     /// List the events of a recording
     Evlist(evlist::Flags),
     /// List the files that a recording needs, with their build IDs
@@ -80,6 +86,8 @@ impl Command {
             Self::Annotate(flags) => flags.run(global)?,
             Self::Diff(flags) => return flags.run(global),
             Self::Export(flags) => return flags.run(global),
+            Self::Stat(flags) => return flags.run(),
+            Self::Latency(flags) => return flags.run(global),
             Self::Evlist(flags) => flags.run()?,
             Self::BuildidList(flags) => flags.run()?,
             Self::Repair(flags) => flags.run()?,

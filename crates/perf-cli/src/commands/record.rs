@@ -1,6 +1,5 @@
 //! `perf-cli record`.
 
-mod events;
 mod flags;
 mod health;
 
@@ -20,7 +19,7 @@ impl Flags {
         let host = Host::detect()?;
         let options = self.options(&host, global);
         let is_compressed = options.compression.is_some();
-        let plan = Plan::new(self.events.resolve()?, options, host)?;
+        let plan = Plan::new(self.events.resolve(Plan::DEFAULT_EVENT)?, options, host)?;
         if self.dry_run {
             write!(io::stdout(), "{plan}")?;
             return Ok(ExitCode::SUCCESS);

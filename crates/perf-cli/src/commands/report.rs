@@ -28,6 +28,9 @@ pub(crate) struct Flags {
     /// Start stacks from their callers
     #[arg(short = 'G', long)]
     inverted: bool,
+    /// Join time on and off the CPU, of a recording made with --off-cpu
+    #[arg(long, conflicts_with_all = ["stats", "health"])]
+    wall: bool,
     /// Part the columns with this, in place of padding
     #[arg(short = 't', long, value_name = "TEXT", value_parser = NonEmptyStringValueParser::new())]
     field_separator: Option<String>,
@@ -114,6 +117,7 @@ impl Flags {
             false => self.call_graph,
         };
         options.field_separator.clone_from(&self.field_separator);
+        options.wall_time = self.wall;
         options.quiet = self.quiet;
         Ok(options)
     }

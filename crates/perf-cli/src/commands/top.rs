@@ -59,11 +59,11 @@ impl Flags {
     pub(crate) fn run(mut self, global: &GlobalFlags) -> anyhow::Result<ExitCode> {
         messages::set_verbosity(self.reading.verbose, false);
         let options = self.table.options(&self.reading, self.entries.is_some())?;
-        let stacks = match self.call_chains {
-            true => CallGraph::FramePointers { max_frames: None },
-            false => CallGraph::None,
-        };
-        let plan = self.sampling.plan(&mut self.reading, stacks, global)?;
+        let mut recording_options = perf_record::Options::default();
+        if self.call_chains {
+            recording_options.call_graph = CallGraph::FramePointers { max_frames: None };
+        }
+        let plan = self.sampling.plan(&mut self.reading, recording_options, global)?;
         let session_options = self.reading.options(global, false)?;
         let mut command = recording::command(&self.sampling.workload, true);
         if let Some(command) = command.as_mut().filter(|_| options.for_browser) {

@@ -24,6 +24,8 @@ impl FrameKind {
             Self::Kernel => &["#86b6ea", "#99c2ef", "#7aabe0"],
             Self::KernelInlined => &["#c6e2f5", "#b8dbf0"],
             Self::Other => &["#8fd3cf"],
+            Self::Blocked => &["#ab9ff2"],
+            Self::Runnable => &["#f2a0cd"],
             Self::Thread => &["#c3c9d4"],
             Self::Cut => &["url(#cut)"],
         }

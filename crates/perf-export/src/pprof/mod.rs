@@ -74,8 +74,12 @@ impl<'p> Builder<'p> {
     fn describe(&mut self, event: usize) {
         let Profile { recording, totals, span, .. } = self.profile;
         let event = &recording.events[event];
-        let (name, unit) =
-            if event.counts_time() { ("cpu", "nanoseconds") } else { (&*event.name, "count") };
+        let unit = if event.counts_time() { "nanoseconds" } else { "count" };
+        let name = match &*event.name {
+            "wall-time" => "wall",
+            _ if event.counts_time() && event.wait().is_none() => "cpu",
+            name => name,
+        };
         let [samples, weight] = [("samples", "count"), (name, unit)].map(|(name, unit)| {
             ValueType { name: self.string(name.as_bytes()), unit: self.string(unit.as_bytes()) }
         });
@@ -84,7 +88,7 @@ impl<'p> Builder<'p> {
         self.message.period_type = Some(weight);
         self.message.period = signed(total.period / total.samples.max(1));
         if let &Some((first, last)) = span {
-            let start = recording.wall_time(first).or(recording.modified);
+            let start = recording.time_of_day(first).or(recording.modified);
             let start = start.and_then(|start| start.duration_since(UNIX_EPOCH).ok());
             self.message.time_nanos = start.map_or(0, |start| start.as_nanos() as i64);
             self.message.duration_nanos = signed(last - first);

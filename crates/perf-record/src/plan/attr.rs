@@ -22,6 +22,7 @@ pub(super) fn configure(plan: &mut Plan) -> Result<(), Error> {
             } else {
                 set_rate(plan, event)?;
                 set_contents(plan, event)?;
+                crate::off_cpu::adjust(event);
             }
         }
         set_group(plan, group);
@@ -38,6 +39,22 @@ pub(super) fn configure(plan: &mut Plan) -> Result<(), Error> {
     );
     plan.groups = groups;
     Ok(())
+}
+
+pub(super) fn configure_counting(plan: &mut Plan) {
+    let (options, watches_cpus) = (&plan.options, plan.watches_cpus());
+    let on_exec = options.target == Target::Workload && !options.schedule.starts_disabled;
+    for group in &mut plan.groups {
+        for event in &mut group.events {
+            let inherits = event.overrides.inherit.or(options.inherit).unwrap_or(true);
+            event.attr.flags |= options.event_flags;
+            event.attr.flags.set(AttrFlags::INHERIT, inherits && !watches_cpus);
+            event.attr.read_format =
+                ReadFormat::TOTAL_TIME_ENABLED | ReadFormat::TOTAL_TIME_RUNNING;
+        }
+        group.events[0].attr.flags |= AttrFlags::DISABLED;
+        group.events[0].attr.flags.set(AttrFlags::ENABLE_ON_EXEC, on_exec);
+    }
 }
 
 fn set_common(plan: &Plan, event: &mut Event) {

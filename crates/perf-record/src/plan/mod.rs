@@ -29,6 +29,7 @@ pub struct Plan {
     pub(crate) options: Options,
     pub(crate) host: Host,
     events: EventList,
+    only_counts: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -65,7 +66,23 @@ impl Plan {
                 "eBPF programs write to each CPU's buffer; leave out --per-thread",
             ));
         }
-        Self::lay_out(events, options, host)
+        Self::lay_out(events, options, host, false)
+    }
+
+    /// Plans to count `events` and take no samples, for [`Counting`](crate::Counting). Of the
+    /// options it heeds the target, CPUs, inheritance, event flags, schedule and control.
+    pub fn counting(events: EventList, mut options: Options, host: Host) -> Result<Self, Error> {
+        check(&options, &host)?;
+        let mut all = events.groups().iter().flat_map(|group| &group.events);
+        if let Some(event) = all.find(|event| event.sample_filter.is_some()) {
+            return Err(Error::options(format!(
+                "that filter chooses among samples of {}, and counting takes none; only \
+                 tracepoints and probes can be filtered here",
+                event.name
+            )));
+        }
+        options.per_thread = options.target != Target::System && options.cpus.is_none();
+        Self::lay_out(events, options, host, true)
     }
 
     /// Attaches the eBPF objects, and plans again with their events.
@@ -77,14 +94,27 @@ impl Plan {
             return Ok((self, Objects::default()));
         }
         let objects = Objects::attach(&mut self.events, &self.options, workload)?;
-        Ok((Self::lay_out(self.events, self.options, self.host)?, objects))
+        Ok((Self::lay_out(self.events, self.options, self.host, self.only_counts)?, objects))
     }
 
-    fn lay_out(events: EventList, options: Options, host: Host) -> Result<Self, Error> {
+    fn lay_out(
+        events: EventList,
+        options: Options,
+        host: Host,
+        only_counts: bool,
+    ) -> Result<Self, Error> {
         let clock = options.clock.or(host.features.clocks.then_some(Clock::MONOTONIC));
         let groups = place(&events, &options, &host)?;
-        let mut plan = Self { groups, buffer_pages: 0, clock, options, host, events };
+        let mut plan = Self { groups, buffer_pages: 0, clock, options, host, events, only_counts };
+        if only_counts {
+            attr::configure_counting(&mut plan);
+            return Ok(plan);
+        }
         plan.add_tracker();
+        if plan.options.off_cpu {
+            let groups = crate::off_cpu::groups(&plan)?;
+            plan.groups.extend(groups);
+        }
         attr::configure(&mut plan)?;
         crate::sample_filter::check(&plan)?;
         plan.buffer_pages = plan.choose_buffer_pages()?;
@@ -107,6 +137,12 @@ impl Plan {
             probes.extend(event.add_probe(self.events.catalogue())?);
         }
         Ok(probes)
+    }
+
+    /// The present time on the recording's clock, unless that is the kernel's own.
+    pub(crate) fn now(&self) -> Option<u64> {
+        let time = rustix::time::clock_gettime(self.clock?.0);
+        Some(time.tv_sec as u64 * 1_000_000_000 + time.tv_nsec as u64)
     }
 
     pub(crate) fn watches_cpus(&self) -> bool {

@@ -30,6 +30,9 @@ impl<'a> Recorder<'a> {
     /// Starts the events and releases the workload. Run the recorder at once, and read the records
     /// on another thread.
     pub fn start_live(mut self) -> Result<(LiveRecorder<'a>, LiveRecords), Error> {
+        if self.plan.options.off_cpu {
+            return Err(Error::options("time off the CPU can only be recorded to a file"));
+        }
         let metadata = header::metadata(&self.plan, &self.counters)?;
         let files = MappedFiles::new(&self.plan, &metadata, self.watcher.take(), true);
         let held_files = files.held();
@@ -51,9 +54,9 @@ impl LiveRecorder<'_> {
         let Self { mut recorder, mut sink } = self;
         let ending = recorder.follow(&mut sink, stop, &failed)?;
         recorder.counters.set_sampling(false)?;
-        if ending != Ending::Stopped {
-            sink.drain(&mut recorder.counters, true).map_err(failed)?;
-        }
+        sink.drain(&mut recorder.counters, true).map_err(failed)?;
+        sink.write_losses(&recorder.counters).map_err(failed)?;
+        sink.writer.flush().map_err(failed)?;
         Ok(ending)
     }
 }

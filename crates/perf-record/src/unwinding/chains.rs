@@ -3,37 +3,63 @@
 use std::io;
 
 use event_spec::{CallGraph, Event};
-use perf_session::{Sample, SideRecord, StackEnd, Worker, cut_marker};
-use perfdata_format::{Attr, AttrFlags, ByteOrder, CpuMode, Metadata, Record, SampleType, Words};
+use perf_session::{Sample, SideRecord, StackEnd, Wait, Worker, cut_marker};
+use perfdata_format::{
+    Attr, AttrFlags, ByteOrder, CpuMode, EventKind, Metadata, Record, SampleType, Words,
+};
 
-use crate::Plan;
+use crate::off_cpu::{self, Change, Decoder, Waits};
+use crate::{Error, Plan};
 
 /// `PERF_CONTEXT_USER`, the mark before the user part of a chain.
-const CONTEXT_USER: u64 = -512i64 as u64;
+pub(crate) const CONTEXT_USER: u64 = -512i64 as u64;
 /// The kernel copies no more.
 const LARGEST_COPY: u32 = 65_528;
 /// Cut stacks are worth a warning from one in so many.
 const NOTABLE_SHARE: u64 = 20;
 
 /// The events as the file describes them.
-pub(crate) struct StoredEvents(Vec<StoredEvent>);
+pub(crate) struct StoredEvents {
+    events: Vec<StoredEvent>,
+    scheduler: Option<Decoder>,
+}
 
 struct StoredEvent {
     attr: Attr,
     is_unwound: bool,
+    wait: Option<Wait>,
 }
 
 impl StoredEvents {
-    /// `None` if the plan has no event to unwind.
-    pub(crate) fn new(plan: &Plan) -> Option<Self> {
-        let events: Vec<_> = plan.events().map(|event| StoredEvent::new(plan, event)).collect();
-        events.iter().any(|event| event.is_unwound).then_some(Self(events))
+    /// `None` if the plan's records are stored as they come.
+    pub(crate) fn new(plan: &Plan) -> Result<Option<Self>, Error> {
+        let mut events: Vec<_> = plan.events().map(|event| StoredEvent::new(plan, event)).collect();
+        let scheduler = plan.options.off_cpu.then(|| Decoder::new(plan)).transpose()?;
+        if scheduler.is_some() {
+            let blocked = events.iter().find(|event| event.wait == Some(Wait::Blocked));
+            let deepest = blocked.map_or(0, |event| event.attr.sample_max_stack);
+            let waits = events.iter_mut().filter(|event| event.wait.is_some());
+            waits.for_each(|event| off_cpu::stored_attr(&mut event.attr, deepest));
+        }
+        let is_needed = scheduler.is_some() || events.iter().any(|event| event.is_unwound);
+        Ok(is_needed.then_some(Self { events, scheduler }))
+    }
+
+    pub(super) fn waits(&self, metadata: &Metadata) -> Option<Waits> {
+        let event = |wait| {
+            let position = self.events.iter().position(|event| event.wait == Some(wait))?;
+            Some((self.events[position].attr.clone(), *metadata.events[position].ids.first()?))
+        };
+        Some(Waits::new([event(Wait::Blocked)?, event(Wait::Runnable)?]))
     }
 
     /// The file's metadata, given that of the kernel's records.
     pub(crate) fn describe(&self, mut metadata: Metadata) -> Metadata {
-        for (event, stored) in metadata.events.iter_mut().zip(&self.0) {
+        for (event, stored) in metadata.events.iter_mut().zip(&self.events) {
             event.attr = stored.attr.clone();
+        }
+        if self.events.iter().all(|event| event.attr.kind != EventKind::TRACEPOINT) {
+            metadata.features.tracing_data = None;
         }
         metadata
     }
@@ -55,7 +81,7 @@ impl StoredEvent {
             attr.sample_regs_user = plan.options.user_registers.0;
             attr.sample_type.set(SampleType::REGS_USER, attr.sample_regs_user != 0);
         }
-        Self { attr, is_unwound }
+        Self { attr, is_unwound, wait: off_cpu::wait_of(event).filter(|_| plan.options.off_cpu) }
     }
 }
 
@@ -65,6 +91,8 @@ pub(super) struct Records {
     pub(super) bytes: Vec<u8>,
     /// Where `FINISHED_INIT` belongs, which must not be compressed with the rest.
     pub(super) end_of_init: Option<usize>,
+    /// What happened to threads, each with its place in `bytes`.
+    pub(super) changes: Vec<(usize, Change)>,
     pub(super) failure: Option<io::Error>,
 }
 
@@ -114,11 +142,21 @@ impl Worker for Chains<'_> {
     type Output = Records;
 
     fn sample(&mut self, sample: &Sample<'_>, records: &mut Records) {
-        let event = &self.events.0[sample.event.index];
+        let event = &self.events.events[sample.event.index];
         let mut fields = *sample.fields;
         if event.is_unwound {
             self.make_chain(sample, &event.attr);
             fields.callchain = Some(Words::new(&self.chain, ByteOrder::NATIVE));
+        }
+        if let Some((wait, scheduler)) = event.wait.zip(self.events.scheduler.as_ref()) {
+            let change = match wait {
+                Wait::Runnable => scheduler.of_wakeup(sample),
+                Wait::Blocked => {
+                    let chain = fields.callchain.unwrap_or_default();
+                    scheduler.of_switch(sample, chain.iter().map(u64::to_ne_bytes).collect())
+                }
+            };
+            return records.changes.extend(change.map(|change| (records.bytes.len(), change)));
         }
         match fields.write_to(&mut records.bytes, &event.attr, ByteOrder::NATIVE) {
             Ok(()) => self.counts.samples += 1,
@@ -127,7 +165,13 @@ impl Worker for Chains<'_> {
     }
 
     fn side_record(&mut self, side: &SideRecord<'_>, records: &mut Records) {
+        let is_ours =
+            side.event.is_some_and(|event| self.events.events[event.index].wait.is_some());
+        if self.events.scheduler.is_some() {
+            records.changes.extend(Decoder::of_record(side).map(|it| (records.bytes.len(), it)));
+        }
         match side.record {
+            Record::Switch(_) if is_ours => {}
             Record::FinishedRound => {}
             Record::FinishedInit => records.end_of_init = Some(records.bytes.len()),
             _ => records.bytes.extend_from_slice(side.bytes),

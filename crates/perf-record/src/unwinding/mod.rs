@@ -22,7 +22,7 @@ use crate::Plan;
 use crate::mapped_files::MappedFiles;
 use crate::output::Output;
 use crate::tally::split_records;
-pub(crate) use chains::StoredEvents;
+pub(crate) use chains::{CONTEXT_USER, StoredEvents};
 use chains::{Chains, Counts};
 use store::Store;
 
@@ -53,6 +53,8 @@ pub(crate) struct Stored {
     pub(crate) samples: u64,
     /// Before any compression.
     pub(crate) bytes: u64,
+    /// The time of the last sample of waiting.
+    pub(crate) last_wait: Option<u64>,
 }
 
 impl Unwinding {
@@ -72,7 +74,8 @@ impl Unwinding {
         options.side_records.extend([RecordKind::FINISHED_ROUND, RecordKind::FINISHED_INIT]);
 
         let (sender, receiver, backlog) = queue::new();
-        let work = move || unwind(receiver, options, &events, Store::new(file));
+        let store = Store::new(file, events.waits(&metadata));
+        let work = move || unwind(receiver, options, &events, store);
         let thread = thread::Builder::new().name("unwind".into()).spawn(work)?;
         Self::feeding(Feed { queue: sender, thread: Some(thread) }, backlog, metadata)
     }
@@ -102,7 +105,9 @@ impl Unwinding {
     /// make the kernel drop mappings too, and so spoil later stacks.
     pub(crate) fn write(&mut self, records: &[u8], to: &mut Writer<impl Write>) -> io::Result<()> {
         for (kind, record) in split_records(records) {
-            if kind == RecordKind::SAMPLE && self.backlog.bytes() >= self.limit {
+            // Until the gap has been reported, a later sample could be paired with an earlier one.
+            let has_no_room = self.unreported > 0 || self.backlog.bytes() >= self.limit;
+            if kind == RecordKind::SAMPLE && has_no_room {
                 self.dropped += 1;
                 self.unreported += 1;
             } else {
@@ -125,7 +130,11 @@ impl Unwinding {
     }
 
     /// Waits for the backlog, warns of what was lost or cut, and gives back the file.
-    pub(crate) fn finish(self, stream: Writer<Output>) -> io::Result<(Writer<Output>, Stored)> {
+    pub(crate) fn finish(
+        self,
+        stream: Writer<Output>,
+        end: Option<u64>,
+    ) -> io::Result<(Writer<Output>, Stored)> {
         let Output::Unwinder(feed) = stream.finish()? else {
             return Err(io::Error::other("the records did not go to the unwinder"));
         };
@@ -140,8 +149,7 @@ impl Unwinding {
             );
         }
         counts.warn();
-        let (file, bytes) = store.finish()?;
-        Ok((file, Stored { samples: counts.samples, bytes }))
+        store.finish(counts.samples, end)
     }
 }
 

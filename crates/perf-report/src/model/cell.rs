@@ -72,6 +72,9 @@ impl Cell {
             })
         };
         Some(match key {
+            SortKey::Dso if matches!(code.kind, CodeKind::Waiting(_)) => {
+                Self::Name((*b"[off-cpu]").into())
+            }
             SortKey::Dso => {
                 code.dso.as_ref().map_or(Self::Unknown, |dso| Self::Name(dso.short_name().into()))
             }
@@ -135,6 +138,7 @@ fn level(kind: CodeKind) -> &'static [u8] {
     match kind {
         CodeKind::User | CodeKind::Jit => b"[.] ",
         CodeKind::Kernel => b"[k] ",
+        CodeKind::Waiting(_) => b"[w] ",
         _ => b"[H] ",
     }
 }

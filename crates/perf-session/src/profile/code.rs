@@ -7,7 +7,7 @@ use std::sync::Arc;
 use perfdata_format::CpuMode;
 
 use super::FunctionId;
-use crate::{Dso, Frame, Location};
+use crate::{Dso, Frame, Location, Wait};
 
 /// A function in one file; or, where no symbol is known, one address.
 #[derive(Clone, Debug)]
@@ -37,6 +37,8 @@ pub enum CodeKind {
     Jit,
     /// The kernel's, its modules' and its eBPF programs'.
     Kernel,
+    /// No code, but time off the CPU: see [`wall_time`](super::ProfileOptions::wall_time).
+    Waiting(Wait),
     /// A hypervisor's, or of a level that the recording does not say.
     Other,
 }
@@ -77,12 +79,13 @@ impl CodeKind {
         }
     }
 
-    /// `user`, `jit`, `kernel` or `other`.
+    /// `user`, `jit`, `kernel`, `waiting` or `other`.
     pub fn name(self) -> &'static str {
         match self {
             Self::User => "user",
             Self::Jit => "jit",
             Self::Kernel => "kernel",
+            Self::Waiting(_) => "waiting",
             Self::Other => "other",
         }
     }

@@ -9,6 +9,7 @@ mod code;
 mod live;
 mod rows;
 mod stable_name;
+mod wall_time;
 mod worker;
 
 use std::iter::Sum;
@@ -20,6 +21,7 @@ pub use live::LiveProfile;
 
 use self::catalogue::Catalogue;
 use self::rows::Rows;
+use self::wall_time::WallTime;
 use self::worker::RowWriter;
 use crate::{Error, Recording, Session, StackEnd, Summary};
 
@@ -41,6 +43,10 @@ pub struct ProfileOptions {
     pub by_cpu: bool,
     /// Tells the texts of tracepoints apart.
     pub by_trace: bool,
+    /// Joins time on and off the CPU into one event, `wall-time`, in place of the recorded ones.
+    /// A stack that waits ends in a function of the kind [`CodeKind::Waiting`]. A [`LiveProfile`]
+    /// does not do this.
+    pub wall_time: bool,
     /// Keeps the time of every sample.
     pub timeline: bool,
 }
@@ -158,6 +164,7 @@ impl Profile {
     /// Reads all of a session's samples.
     pub fn collect(session: Session, options: &ProfileOptions) -> Result<(Self, Summary), Error> {
         let recording = Arc::clone(session.recording());
+        let wall_time = options.wall_time.then(|| WallTime::of(&recording)).transpose()?;
         let catalogue = Arc::new(Mutex::new(Catalogue::default()));
         let mut rows = Rows::new(options.timeline);
         let (summary, workers) = session.run(
@@ -175,6 +182,9 @@ impl Profile {
                 .iter_mut()
                 .zip(&worker.filtered)
                 .for_each(|(total, &more)| *total += more);
+        }
+        if let Some(wall_time) = wall_time {
+            wall_time.apply(&mut profile);
         }
         Ok((profile, summary))
     }

@@ -12,6 +12,11 @@ pub struct Registers<'a> {
 }
 
 impl<'a> Registers<'a> {
+    /// `values` has a word for each bit of `mask`, in order.
+    pub fn new(abi: u64, mask: u64, values: Words<'a>) -> Self {
+        Self { abi, mask, values }
+    }
+
     /// 1 for 32-bit code, 2 for 64-bit code, and 0 when there are no values, as for the user
     /// registers of a kernel thread.
     pub fn abi(&self) -> u64 {

@@ -5,14 +5,14 @@ use std::path::PathBuf;
 
 use clap::{ArgAction, Args};
 use event_spec::{CallGraph, Rate, parse_branch_filter};
-use perf_events::{CpuList, Host};
-use perf_record::{BufferSize, Clock, Options, RegisterSet, Schedule, Target};
+use perf_events::Host;
+use perf_record::{BufferSize, Clock, Control, Options, RegisterSet, Schedule};
 use perfdata_format::{AttrFlags, BranchSampleType, ReadFormat, SampleType};
 
-use super::events::EventFlags;
-
 use crate::arguments::GlobalFlags;
+use crate::event_flags::EventFlags;
 use crate::sampling_flags::Frequency;
+use crate::target_flags::TargetFlags;
 
 #[derive(Debug, Args)]
 pub(crate) struct Flags {
@@ -52,36 +52,13 @@ pub(crate) struct Flags {
     pub(super) events: EventFlags,
     #[command(flatten)]
     target: TargetFlags,
+    /// Use a buffer for each thread, and follow no children
+    #[arg(long)]
+    per_thread: bool,
     #[command(flatten)]
     sampling: SamplingFlags,
     #[command(flatten)]
     contents: ContentFlags,
-}
-
-#[derive(Debug, Args)]
-#[command(next_help_heading = "Target")]
-struct TargetFlags {
-    /// Record these running processes
-    #[arg(short, long, value_delimiter = ',', value_parser = task_id, conflicts_with = "tid")]
-    pid: Vec<u32>,
-    /// Record these running threads, without their children
-    #[arg(short, long, value_delimiter = ',', value_parser = task_id)]
-    tid: Vec<u32>,
-    /// Record the whole system (the default with no command, -p or -t)
-    #[arg(short, long)]
-    all_cpus: bool,
-    /// Record all that runs on these CPUs, as in 0,2-3
-    #[arg(short = 'C', long)]
-    cpu: Option<CpuList>,
-    /// Do not follow new threads and children
-    #[arg(short = 'i', long, overrides_with = "inherit")]
-    no_inherit: bool,
-    /// Follow new threads and children, also with -t
-    #[arg(long)]
-    inherit: bool,
-    /// Use a buffer for each thread, and follow no children
-    #[arg(long)]
-    per_thread: bool,
 }
 
 #[derive(Debug, Args)]
@@ -102,6 +79,12 @@ struct SamplingFlags {
     /// Wait this long before sampling, or sample within ranges such as 10-20,30-40
     #[arg(short = 'D', long, value_name = "MS", allow_negative_numbers = true)]
     delay: Option<Schedule>,
+    /// Take the commands enable, disable, ping and stop from fifo:PATH[,ACKS] or fd:N[,ACKS]
+    #[arg(long, value_name = "PIPES")]
+    control: Option<Control>,
+    /// Also record the time that threads spend blocked or waiting for a CPU, with their stacks
+    #[arg(long)]
+    off_cpu: bool,
     /// Sample only user space
     #[arg(long, conflicts_with = "all_kernel")]
     all_user: bool,
@@ -204,10 +187,6 @@ struct ContentFlags {
     ignore_bpf_buildid: bool,
 }
 
-fn task_id(text: &str) -> Result<u32, &'static str> {
-    text.trim().parse().or(Err("give numbers with commas between, as `pgrep -d, NAME` does"))
-}
-
 impl Flags {
     pub(super) fn options(&self, host: &Host, global: &GlobalFlags) -> Options {
         let mut options = Options::default();
@@ -220,29 +199,10 @@ impl Flags {
         options.command_line =
             std::env::args_os().map(|word| word.to_string_lossy().into_owned()).collect();
         self.target.apply(&mut options, !self.workload.is_empty());
+        options.per_thread = self.per_thread;
         self.sampling.apply(&mut options, host);
         self.contents.apply(&mut options);
         options
-    }
-}
-
-impl TargetFlags {
-    fn apply(&self, options: &mut Options, has_workload: bool) {
-        options.target = if !self.pid.is_empty() {
-            Target::Processes(self.pid.clone())
-        } else if !self.tid.is_empty() {
-            Target::Threads(self.tid.clone())
-        } else if self.all_cpus || self.cpu.is_some() || !has_workload {
-            Target::System
-        } else {
-            Target::Workload
-        };
-        if self.all_cpus && options.target != Target::System {
-            log::warn!("-p and -t override -a");
-        }
-        options.cpus = self.cpu.clone();
-        options.inherit = (self.inherit || self.no_inherit).then_some(self.inherit);
-        options.per_thread = self.per_thread;
     }
 }
 
@@ -252,6 +212,8 @@ impl SamplingFlags {
         options.strict_frequency = self.strict_freq;
         options.no_samples = self.no_samples;
         options.schedule = self.delay.clone().unwrap_or_default();
+        options.control.clone_from(&self.control);
+        options.off_cpu = self.off_cpu;
         options.clock = self.clockid;
         options.event_flags.set(AttrFlags::EXCLUDE_KERNEL, self.all_user);
         options.event_flags.set(AttrFlags::EXCLUDE_USER, self.all_kernel);

@@ -6,7 +6,7 @@ use event_spec::{Catalogue, Error, EventList};
 #[derive(Debug, Args)]
 #[command(next_help_heading = "Events")]
 struct Declared {
-    /// The events, such as cycles:u, 'sched:*' or '{cycles,instructions}' [default: cycles:P]
+    /// The events, such as cycles:u, 'sched:*' or '{cycles,instructions}'
     #[arg(short, long)]
     event: Vec<String>,
     /// Keep only those samples of the events before it that match, as in 'fd == 1' or 'ip > 0'
@@ -19,14 +19,25 @@ struct Declared {
 
 type Step = fn(&mut EventList, &str) -> Result<(), Error>;
 
-/// Each use of the flags, in the order in which they were typed.
 #[derive(Debug)]
-pub(super) struct EventFlags(Vec<(usize, Step, String)>);
+pub(crate) struct EventFlags {
+    /// Each use of the flags, in the order in which they were typed.
+    steps: Vec<(usize, Step, String)>,
+    pub(crate) has_events: bool,
+    has_filters: bool,
+}
 
 impl EventFlags {
-    pub(super) fn resolve(&self) -> Result<EventList, Error> {
+    /// `default` is the text of the events to take if `-e` was not given.
+    pub(crate) fn resolve(&self, default: &str) -> Result<EventList, Error> {
         let mut events = EventList::new(Catalogue::of_this_machine());
-        self.0.iter().try_for_each(|(_, step, text)| step(&mut events, text))?;
+        if !self.has_events && !default.is_empty() {
+            if self.has_filters {
+                return Err(Error::FilterWithoutEvent);
+            }
+            events.add(default)?;
+        }
+        self.steps.iter().try_for_each(|(_, step, text)| step(&mut events, text))?;
         Ok(events)
     }
 }
@@ -34,7 +45,7 @@ impl EventFlags {
 impl FromArgMatches for EventFlags {
     fn from_arg_matches(matches: &ArgMatches) -> Result<Self, clap::Error> {
         let Declared { event, filter, cgroup } = Declared::from_arg_matches(matches)?;
-        let has_events = !event.is_empty();
+        let (has_events, has_filters) = (!event.is_empty(), !filter.is_empty());
         let flags: [(_, Step, _); 3] = [
             ("event", EventList::add, event),
             ("filter", EventList::filter, filter),
@@ -45,11 +56,8 @@ impl FromArgMatches for EventFlags {
             let positions = matches.indices_of(id).into_iter().flatten();
             steps.extend(positions.zip(texts).map(|(position, text)| (position, step, text)));
         }
-        if !has_events && matches.contains_id("cgroup") {
-            steps.push((0, EventList::add, perf_record::Plan::DEFAULT_EVENT.to_owned()));
-        }
         steps.sort_by_key(|&(position, ..)| position);
-        Ok(Self(steps))
+        Ok(Self { steps, has_events, has_filters })
     }
 
     fn update_from_arg_matches(&mut self, matches: &ArgMatches) -> Result<(), clap::Error> {

@@ -1,0 +1,101 @@
+//! `perf-cli latency`.
+
+use std::ffi::OsString;
+use std::io::BufWriter;
+use std::os::fd::AsFd;
+use std::path::PathBuf;
+use std::process::ExitCode;
+use std::thread;
+
+use clap::{ArgAction, Args};
+use perf_events::{Host, Workload};
+use perf_record::{BufferSize, Options, Target};
+use perf_stat::{Functions, Latencies};
+
+use crate::arguments::GlobalFlags;
+use crate::interrupts::Interrupts;
+use crate::messages;
+use crate::output_file::{Readers, write_file};
+use crate::recording::{self, Outcome};
+use crate::target_flags::TargetFlags;
+
+#[derive(Debug, Args)]
+pub(crate) struct Flags {
+    /// Names or globs
+    #[arg(value_name = "FUNCTION", required = true)]
+    functions: Vec<String>,
+    /// The program to run, and its arguments
+    #[arg(value_name = "COMMAND", last = true)]
+    workload: Vec<OsString>,
+    /// The program or library that has the functions [default: the kernel]
+    #[arg(short = 'x', long, value_name = "BINARY")]
+    exec: Option<PathBuf>,
+    /// Show the stacks of this many of the slowest calls
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    slowest: usize,
+    /// Write JSON
+    #[arg(long)]
+    json: bool,
+    /// The file to write, or - for standard output
+    #[arg(short, long, value_name = "FILE", default_value = "-")]
+    output: PathBuf,
+    /// The size of each buffer, in pages or with B, K, M or G
+    #[arg(short, long, value_name = "SIZE")]
+    mmap_pages: Option<BufferSize>,
+    /// Show the probes as they were opened
+    #[arg(short, long, action = ArgAction::Count)]
+    verbose: u8,
+    #[command(flatten)]
+    target: TargetFlags,
+}
+
+impl Flags {
+    pub(crate) fn run(self, global: &GlobalFlags) -> anyhow::Result<ExitCode> {
+        messages::set_verbosity(self.verbose, false);
+        let mut options = Options::default();
+        self.target.apply(&mut options, !self.workload.is_empty());
+        options.buffer_size = self.mmap_pages;
+        anyhow::ensure!(options.cpus.is_none(), "a call can move between CPUs, so leave out -C");
+        anyhow::ensure!(
+            options.target != Target::System || self.target.all_cpus,
+            "give a command after --, a process with -p, or -a for the whole system"
+        );
+        let functions = Functions::find(self.exec.as_deref(), &self.functions, self.slowest)?;
+        let outcome = write_file(&self.output, Readers::Anyone, |out| {
+            let (latencies, outcome) = self.measure(&functions, options, global)?;
+            match self.json {
+                true => latencies.write_json(BufWriter::new(out))?,
+                false => latencies.write_text(BufWriter::new(out))?,
+            }
+            Ok(outcome)
+        })?;
+        Ok(outcome.status_of_view())
+    }
+
+    fn measure(
+        &self,
+        functions: &Functions,
+        options: Options,
+        global: &GlobalFlags,
+    ) -> anyhow::Result<(Latencies, Outcome)> {
+        let plan = functions.plan(options, Host::detect()?)?;
+        let command =
+            recording::command(&self.workload, self.json && self.output.as_os_str() == "-");
+        let mut workload = command.map(Workload::hold).transpose()?;
+        let interrupts = Interrupts::catch()?;
+        let (recorder, records) = recording::open(plan, workload.as_mut())?.start_live()?;
+        if self.workload.is_empty() {
+            log::info!("Timing; press Ctrl-C to stop");
+        }
+        let mut options = perf_session::Options::default();
+        options.symbols.build_id_dir = global.build_id_dir();
+        let session = records.into_session(options)?;
+        let (ending, latencies) = thread::scope(|scope| {
+            let reader = scope.spawn(|| Latencies::collect(session, functions));
+            (recorder.run(Some(interrupts.as_fd())), reader.join().expect("the reader failed"))
+        });
+        interrupts.stop_catching();
+        let status = recording::end(workload);
+        Ok((latencies?, Outcome::new(ending?, status?, &interrupts)))
+    }
+}

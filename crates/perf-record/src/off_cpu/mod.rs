@@ -1,0 +1,102 @@
+//! `--off-cpu`: the time for which threads were off the CPU, as samples.
+//!
+//! The kernel gives a stack when a thread leaves the CPU, a note when it is woken, and another when
+//! it runs again. These pass through the unwinder's session, which orders them, and [`Waits`] makes
+//! samples of the gaps. The two tracepoints are stored as the two events of [`Wait`].
+
+mod sleepers;
+mod waits;
+
+use event_spec::{CallGraph, Event, Rate};
+use perf_session::Wait;
+use perfdata_format::{Attr, AttrFlags, BranchSampleType, EventKind, SampleType};
+
+pub(crate) use self::sleepers::write_sleepers;
+pub(crate) use self::waits::{Change, Decoder, Waits};
+use crate::plan::PlannedGroup;
+use crate::{Error, Plan};
+
+/// `PERF_COUNT_SW_CONTEXT_SWITCHES`, as which other tools can read the stored events.
+const CONTEXT_SWITCHES: u64 = 3;
+/// All that stored samples have, besides a period and a stack.
+const COMMON_FIELDS: SampleType = (SampleType::IDENTIFIER.union(SampleType::ID))
+    .union(SampleType::IP)
+    .union(SampleType::TID)
+    .union(SampleType::TIME)
+    .union(SampleType::CPU);
+
+/// The events to add to a plan.
+pub(crate) fn groups(plan: &Plan) -> Result<Vec<PlannedGroup>, Error> {
+    check(plan)?;
+    let stacks = match plan.options.call_graph {
+        CallGraph::Dwarf { stack_size } => CallGraph::Unwind { stack_size },
+        CallGraph::None | CallGraph::Lbr => "unwind".parse()?,
+        method => method,
+    };
+    let cgroup = plan.groups.first().and_then(|group| group.cgroup.clone());
+    // A thread is woken by another, which may be in any cgroup.
+    let parts = [
+        (Wait::Blocked, "sched_switch", stacks, cgroup),
+        (Wait::Runnable, "sched_wakeup", CallGraph::None, None),
+    ];
+    let group = |(wait, name, stacks, cgroup): (Wait, &str, _, _)| {
+        let found = plan.catalogue().tracefs()?.matching("sched", name)?.pop();
+        let lacking = || {
+            Error::options(format!("time off the CPU needs sched:{name}, which this kernel lacks"))
+        };
+        let tracepoint = found.ok_or_else(lacking)?;
+        let mut event = Event::of_tracepoint(&tracepoint, plan.catalogue())?;
+        event.name = wait.event_name().to_owned();
+        event.overrides.rate = Some(Rate::Period(1));
+        event.overrides.call_graph = Some(stacks);
+        event.overrides.branches = Some(BranchSampleType::empty());
+        let cpus = plan.host.online_cpus.clone();
+        Ok(PlannedGroup { name: None, events: vec![event], cpus, cgroup, is_tracker: false })
+    };
+    parts.into_iter().map(group).collect()
+}
+
+fn check(plan: &Plan) -> Result<(), Error> {
+    let options = &plan.options;
+    let is_taken = |event: &Event| wait_named(event).is_some();
+    let problem = if !plan.host.privileged && plan.host.paranoid >= 0 {
+        "needs the scheduler's tracepoints, and so root or CAP_PERFMON; use sudo"
+    } else if options.cpus.is_some() || options.per_thread {
+        "must see threads on every CPU; leave out -C and --per-thread"
+    } else if options.schedule.switches.len() > 1 || options.control.is_some() {
+        "cannot tell when a wait ended while events were off; leave out --control and ranges of -D"
+    } else if options.no_samples || plan.events().any(|it| it.overrides.time == Some(false)) {
+        "needs samples with times; leave out -n and time=0"
+    } else if plan.events().any(is_taken) {
+        "adds the events offcpu-time and runnable-time; give yours other names"
+    } else {
+        return Ok(());
+    };
+    Err(Error::options(format!("recording time off the CPU {problem}")))
+}
+
+/// What the event is stored as, if it is one of [`groups`].
+pub(crate) fn wait_of(event: &Event) -> Option<Wait> {
+    wait_named(event).filter(|_| event.tracepoint.as_ref().is_some_and(|it| it.system == "sched"))
+}
+
+fn wait_named(event: &Event) -> Option<Wait> {
+    [Wait::Blocked, Wait::Runnable].into_iter().find(|wait| wait.event_name() == event.name)
+}
+
+/// Undoes the settings that are meant for the user's own events.
+pub(crate) fn adjust(event: &mut Event) {
+    let Some(wait) = wait_of(event) else { return };
+    let attr = &mut event.attr;
+    attr.flags -= AttrFlags::EXCLUDE_KERNEL | AttrFlags::EXCLUDE_USER;
+    attr.flags.set(AttrFlags::CONTEXT_SWITCH, wait == Wait::Blocked);
+}
+
+/// Turns the attribute of one of these tracepoints, as it would be stored, into that of a wait.
+pub(crate) fn stored_attr(attr: &mut Attr, deepest: u16) {
+    (attr.kind, attr.config) = (EventKind::SOFTWARE, CONTEXT_SWITCHES);
+    attr.sample_type =
+        attr.sample_type & COMMON_FIELDS | SampleType::PERIOD | SampleType::CALLCHAIN;
+    attr.flags -= AttrFlags::CONTEXT_SWITCH;
+    (attr.sample_regs_user, attr.sample_regs_intr, attr.sample_max_stack) = (0, 0, deepest);
+}

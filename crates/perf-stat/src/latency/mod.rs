@@ -1,0 +1,63 @@
+//! How long each call of some functions takes, from a probe on its entry and one on its return.
+
+mod calls;
+mod functions;
+mod histogram;
+mod output;
+mod worker;
+
+use perf_session::Session;
+
+use self::calls::{Calls, Timings};
+pub use self::functions::Functions;
+use self::worker::Hits;
+
+/// Functions cannot be timed.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum LatencyError {
+    /// A function cannot be found, or cannot have a return probe.
+    #[error(transparent)]
+    Resolve(#[from] probe_resolver::Error),
+    /// The kernel lacks probes of that kind, or this user may not add them.
+    #[error(transparent)]
+    Tracefs(#[from] tracefs::Error),
+    /// The binary is for another architecture.
+    #[error("{0} cannot run on this machine")]
+    ForeignCode(String),
+    /// The probes cannot be planned.
+    #[error(transparent)]
+    Plan(#[from] perf_record::Error),
+    /// Their hits cannot be read.
+    #[error(transparent)]
+    Read(#[from] perf_session::Error),
+}
+
+/// The durations of the calls.
+#[derive(Debug)]
+pub struct Latencies {
+    names: Vec<String>,
+    timings: Timings,
+    lost: u64,
+}
+
+impl Latencies {
+    /// Pairs the hits in a session of [`Functions::plan`], until that ends.
+    pub fn collect(mut session: Session, functions: &Functions) -> Result<Self, LatencyError> {
+        session.options_mut().side_records = Hits::SIDE_RECORDS.into();
+        let mut calls = Calls::new(functions.names.len(), functions.slowest);
+        let commit = |hits: &mut Vec<_>| {
+            hits.drain(..).for_each(|hit| calls.add(hit));
+            Ok(())
+        };
+        let (summary, _) = session.run(|| Hits::new(functions.slowest > 0), commit)?;
+        let lost = summary.lost_records.max(summary.events.iter().map(|it| it.lost_samples).sum());
+        if lost > 0 {
+            log::warn!(
+                "{lost} probe hits were lost, so some calls are missing from the figures. Time \
+                 fewer or rarer functions, leave out --slowest, or enlarge the buffers with -m"
+            );
+        }
+        Ok(Self { names: functions.names.clone(), timings: calls.finish(), lost })
+    }
+}

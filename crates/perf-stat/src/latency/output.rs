@@ -1,0 +1,118 @@
+//! Latencies as text and as JSON.
+
+use std::io::{self, Write};
+
+use serde_json::{Value, json};
+
+use super::Latencies;
+use super::calls::Tally;
+
+const PERCENTILES: [(&str, u64); 5] =
+    [("min", 0), ("p50", 50), ("p90", 90), ("p99", 99), ("max", 100)];
+const BAR_WIDTH: u64 = 40;
+
+impl Latencies {
+    /// Writes a row and a histogram for each function, and then the slowest calls.
+    pub fn write_text(&self, mut out: impl Write) -> io::Result<()> {
+        let total = self.total();
+        let mut rows: Vec<_> =
+            self.names.iter().map(String::as_str).zip(&self.timings.functions).collect();
+        rows.sort_by_key(|(_, tally)| std::cmp::Reverse(tally.durations.count()));
+        let titles = PERCENTILES.map(|(title, _)| format!("{title:>11}")).concat();
+        writeln!(out, "{:>10}{titles}  function", "calls")?;
+        for &(name, tally) in rows.iter().chain((rows.len() > 1).then_some(&("[all]", &total))) {
+            let cell = |(_, percent)| {
+                format!("{:>11}", tally.durations.percentile(percent).map_or("-".into(), duration))
+            };
+            writeln!(
+                out,
+                "{:10}{}  {name}",
+                tally.durations.count(),
+                PERCENTILES.map(cell).concat()
+            )?;
+        }
+        for (name, tally) in rows {
+            write_details(name, tally, &mut out)?;
+        }
+        for (&(nanoseconds, _), call) in self.timings.slowest.iter().rev() {
+            let (name, stack) = (&self.names[call.function], &call.stack);
+            writeln!(out, "\n{} in {name}, by {} {}", duration(nanoseconds), stack.comm, call.tid)?;
+            stack.frames.iter().try_for_each(|frame| writeln!(out, "\t{frame}"))?;
+        }
+        out.flush()
+    }
+
+    /// Writes one object, which `docs/latency.md` describes.
+    pub fn write_json(&self, mut out: impl Write) -> io::Result<()> {
+        let mut all = object(&self.total());
+        let functions = self.names.iter().cloned().zip(self.timings.functions.iter().map(object));
+        all["functions"] = functions.collect();
+        all["lost_events"] = self.lost.into();
+        let slowest = self.timings.slowest.iter().rev().map(|(&(duration, start), call)| {
+            json!({
+                "function": self.names[call.function], "duration_ns": duration, "start_ns": start,
+                "comm": call.stack.comm, "tid": call.tid,
+                "stack": Vec::from_iter(call.stack.frames.iter().map(|frame| &**frame)),
+            })
+        });
+        all["slowest"] = slowest.collect();
+        writeln!(out, "{all:#}")?;
+        out.flush()
+    }
+
+    fn total(&self) -> Tally {
+        let mut total = Tally::default();
+        for tally in &self.timings.functions {
+            total.durations.merge(&tally.durations);
+            total.never_returned += tally.never_returned;
+            total.unpaired += tally.unpaired;
+        }
+        total
+    }
+}
+
+fn write_details(name: &str, tally: &Tally, out: &mut impl Write) -> io::Result<()> {
+    let buckets = tally.durations.by_power_of_two();
+    let apart =
+        [(tally.never_returned, "never returned"), (tally.unpaired, "were seen only in part")];
+    if !buckets.is_empty() || apart.iter().any(|&(count, _)| count > 0) {
+        writeln!(out, "\n{name}")?;
+    }
+    let most = buckets.iter().map(|&(_, count)| count).max().unwrap_or(1);
+    for (start, count) in buckets {
+        let bar = "#".repeat((count * BAR_WIDTH).div_ceil(most) as usize);
+        writeln!(
+            out,
+            "{:>10} - {:>9} {count:10} {bar}",
+            duration(start),
+            duration(start.saturating_mul(2))
+        )?;
+    }
+    for (count, fate) in apart.into_iter().filter(|&(count, _)| count > 0) {
+        writeln!(out, "{count:10} more {fate}")?;
+    }
+    Ok(())
+}
+
+fn object(tally: &Tally) -> Value {
+    let buckets = tally.durations.by_power_of_two().into_iter();
+    let mut object = json!({
+        "calls": tally.durations.count(),
+        "never_returned": tally.never_returned,
+        "unpaired": tally.unpaired,
+        "histogram": Vec::from_iter(buckets.map(|(start, calls)| json!({ "from_ns": start, "calls": calls }))),
+    });
+    for (name, percent) in PERCENTILES {
+        object[format!("{name}_ns")] = tally.durations.percentile(percent).into();
+    }
+    object
+}
+
+fn duration(nanoseconds: u64) -> String {
+    match nanoseconds {
+        ..1_000 => format!("{nanoseconds} ns"),
+        1_000..1_000_000 => format!("{:.2} us", nanoseconds as f64 / 1e3),
+        1_000_000..1_000_000_000 => format!("{:.2} ms", nanoseconds as f64 / 1e6),
+        _ => format!("{:.2} s", nanoseconds as f64 / 1e9),
+    }
+}
