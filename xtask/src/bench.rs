@@ -2,6 +2,7 @@
 
 mod agreement;
 mod contender;
+mod costs;
 mod recording;
 mod rows;
 mod stack_agreement;
@@ -17,6 +18,7 @@ use clap::builder::PossibleValuesParser;
 use harness::{Need, Peer, Profile, build_perf_cli, may_run, target_dir};
 
 use contender::{Contender, Cost};
+use costs::COST_ROWS;
 use recording::Recorder;
 use rows::{Output, ROWS, Row};
 use table::Measured;
@@ -30,11 +32,15 @@ pub(crate) struct Flags {
     #[arg(long, value_name = "X", default_value_t = 1.0, value_parser = parse_scale)]
     scale: f64,
     /// Run only this row; may be repeated
-    #[arg(long, value_name = "ROW", value_parser = PossibleValuesParser::new(ROWS.iter().map(|row| row.name)))]
+    #[arg(long, value_name = "ROW", value_parser = PossibleValuesParser::new(row_names()))]
     only: Vec<String>,
     /// Take the median of this many runs
     #[arg(long, value_name = "N", default_value = "5")]
     runs: NonZeroUsize,
+}
+
+fn row_names() -> impl Iterator<Item = &'static str> {
+    ROWS.iter().map(|row| row.name).chain(COST_ROWS.iter().map(|row| row.name))
 }
 
 fn parse_scale(text: &str) -> Result<f64> {
@@ -54,29 +60,33 @@ struct Bench<'a> {
 
 pub(crate) fn run(flags: &Flags) -> Result<()> {
     let bench = Bench::prepare(flags)?;
-    let mut measured = Vec::new();
-    let mut failed = Vec::new();
+    let is_chosen = |name: &str, needs: &[Need]| {
+        (flags.only.is_empty() || flags.only.iter().any(|it| it == name)) && may_run(name, needs)
+    };
+    let (mut measured, mut costs, mut failed) = (Vec::new(), String::new(), Vec::new());
+    let mut fail = |name, error: anyhow::Error| {
+        eprintln!("{name}: FAILED: {error:#}");
+        failed.push(name);
+    };
     for row in ROWS {
-        let chosen = flags.only.is_empty() || flags.only.iter().any(|name| name == row.name);
         let tools = matches!(row.output, Output::Folded).then_some(Need::Inferno);
-        if !chosen || !may_run(row.name, &[row.recording.needs, tools.as_slice()].concat()) {
-            continue;
+        if is_chosen(row.name, &[row.recording.needs, tools.as_slice()].concat()) {
+            measured.extend(bench.measure(row).map_err(|error| fail(row.name, error)));
         }
-        match bench.measure(row) {
-            Ok(result) => measured.push(result),
-            Err(error) => {
-                eprintln!("{}: FAILED: {error:#}", row.name);
-                failed.push(row.name);
-            }
-        }
+    }
+    for row in COST_ROWS.iter().filter(|row| is_chosen(row.name, row.needs)) {
+        eprintln!("{}: measuring", row.name);
+        costs.extend((row.measure)(&bench).map_err(|error| fail(row.name, error)));
     }
     if !measured.is_empty() {
         println!("\n{}", table::render(&bench.ours, &bench.peers, &measured));
-        println!("Wall time (median of {}) and peak resident memory.", flags.runs);
-        println!("Machine: {}.", table::machine()?);
     }
+    if !costs.is_empty() {
+        println!("\n| job | result |\n| --- | --- |\n{costs}");
+    }
+    println!("Medians of {}. Machine: {}.", flags.runs, table::machine()?);
     ensure!(failed.is_empty(), "these rows failed: {}", failed.join(", "));
-    ensure!(!measured.is_empty(), "no row could run on this machine");
+    ensure!(!measured.is_empty() || !costs.is_empty(), "no row could run on this machine");
     Ok(())
 }
 
@@ -105,13 +115,14 @@ impl<'a> Bench<'a> {
     fn measure(&self, row: &'static Row) -> Result<Measured> {
         let recording = self.recorder.provide(row.recording, self.flags.scale, &self.folder)?;
         eprintln!("{}: comparing outputs", row.name);
-        self.check_agreement(row, &recording)?;
+        let output_size = self.check_agreement(row, &recording)?;
 
         eprintln!("{}: timing", row.name);
         let contenders: Vec<&Contender> = self.ours.iter().chain(&self.peers).collect();
-        let mut costs = vec![Vec::new(); contenders.len()];
+        let (mut costs, mut limits) = (vec![Vec::new(); contenders.len()], Vec::new());
         // Taking turns spreads any change in the machine's load over all of them.
         for _ in 0..self.flags.runs.get() {
+            limits.push(contender::only_copy(&recording, output_size, &self.folder)?);
             for (contender, costs) in contenders.iter().zip(&mut costs) {
                 if !costs.iter().any(|cost: &Cost| cost.was_stopped) {
                     costs.push(contender.run(row, &recording, &self.folder)?.cost);
@@ -120,11 +131,14 @@ impl<'a> Bench<'a> {
         }
         let mut ours: Vec<Cost> = costs.into_iter().map(Cost::summarise).collect();
         let peers = ours.split_off(self.ours.len());
-        Ok(Measured { row, samples: self.recorder.count_samples(&recording)?, ours, peers })
+        let (samples, limit) =
+            (self.recorder.count_samples(&recording)?, Cost::summarise(limits).wall);
+        Ok(Measured { row, samples, ours, peers, limit })
     }
 
-    /// These untimed runs also bring every file that is read into the page cache.
-    fn check_agreement(&self, row: &Row, recording: &Path) -> Result<()> {
+    /// These untimed runs also bring every file that is read into the page cache. It gives the size
+    /// of our output.
+    fn check_agreement(&self, row: &Row, recording: &Path) -> Result<u64> {
         let run = |contender: &Contender| contender.run(row, recording, &self.folder);
         let (parallel, serial) = (run(&self.ours[0])?, run(&self.ours[1])?);
         agreement::check(parallel.lines()?, vec![serial.lines()?], |a, b| a == b)
@@ -145,6 +159,7 @@ impl<'a> Bench<'a> {
             Output::Report => sum_agreement::check_reports(ours, lines),
             Output::Folded => sum_agreement::check_folded(ours, lines),
         }
-        .context("our output differs from the peers'")
+        .context("our output differs from the peers'")?;
+        parallel.output_size()
     }
 }

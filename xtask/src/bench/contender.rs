@@ -2,7 +2,7 @@
 
 use std::env;
 use std::fs::{self, File};
-use std::io::{self, BufRead, BufReader};
+use std::io::{self, BufRead, BufReader, Read, Write};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
@@ -52,6 +52,10 @@ impl Contender {
         })
     }
 
+    pub(super) fn program(&self) -> &Path {
+        &self.program
+    }
+
     /// Does the row's job with an empty `$HOME`, writing to a new file under `folder`.
     pub(super) fn run(&self, row: &Row, recording: &Path, folder: &Path) -> Result<Run> {
         let home = TempDir::with_prefix_in("run-", folder)?;
@@ -94,6 +98,10 @@ impl Contender {
 }
 
 impl Run {
+    pub(super) fn output_size(&self) -> Result<u64> {
+        Ok(self.home.path().join("stdout").metadata()?.len())
+    }
+
     /// The output, streamed: a child's peak memory starts at this process's own.
     pub(super) fn lines(&self) -> Result<impl Iterator<Item = io::Result<String>> + use<>> {
         Ok(BufReader::new(File::open(self.home.path().join("stdout"))?).lines())
@@ -110,6 +118,17 @@ impl Cost {
             was_stopped: runs[runs.len() / 2].was_stopped,
         }
     }
+}
+
+/// The cost of only reading the recording and writing so many bytes, on one thread.
+pub(super) fn only_copy(recording: &Path, output_size: u64, folder: &Path) -> Result<Cost> {
+    let (mut output, mut buffer) = (tempfile::tempfile_in(folder)?, vec![b'x'; 256 << 10]);
+    let (start, mut input) = (Instant::now(), File::open(recording)?);
+    while input.read(&mut buffer)? > 0 {}
+    for offset in (0..output_size).step_by(buffer.len()) {
+        output.write_all(&buffer[..buffer.len().min((output_size - offset) as usize)])?;
+    }
+    Ok(Cost { wall: start.elapsed(), peak_bytes: 0, was_stopped: false })
 }
 
 /// Keeps the user's configuration, caches and debuginfod servers from a command.

@@ -66,7 +66,7 @@ const FLAT: Recording = Recording {
     },
 };
 
-const CHAINS: Recording = Recording {
+pub(super) const CHAINS: Recording = Recording {
     name: "chains",
     subject: "frame-pointer chains of a Rust program",
     samples: 500_000,

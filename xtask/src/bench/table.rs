@@ -1,5 +1,6 @@
 //! The results as Markdown.
 
+use std::time::Duration;
 use std::{fs, thread};
 
 use anyhow::Result;
@@ -13,11 +14,14 @@ pub(super) struct Measured {
     pub(super) samples: u64,
     pub(super) ours: Vec<Cost>,
     pub(super) peers: Vec<Cost>,
+    /// The time just to read the input and write that much output.
+    pub(super) limit: Duration,
 }
 
 pub(super) fn render(ours: &[Contender], peers: &[Contender], rows: &[Measured]) -> String {
     let mut head = vec!["job".to_owned(), "samples".to_owned()];
     head.extend(peers.iter().chain(ours).map(|contender| contender.label.clone()));
+    head.push("only reading and writing".to_owned());
     let mut rule = vec!["---:".to_owned(); head.len()];
     rule[0] = "---".to_owned();
     let lines = [head, rule].into_iter().chain(rows.iter().map(cells));
@@ -25,7 +29,7 @@ pub(super) fn render(ours: &[Contender], peers: &[Contender], rows: &[Measured])
 }
 
 fn cells(measured: &Measured) -> Vec<String> {
-    let Measured { row, samples, ours, peers } = measured;
+    let Measured { row, samples, ours, peers, limit } = measured;
     let fastest_peer = peers.iter().min_by_key(|cost| cost.wall).expect("there is a peer");
     let describe = |cost: &Cost| {
         if cost.was_stopped {
@@ -45,6 +49,7 @@ fn cells(measured: &Measured) -> Vec<String> {
         .into_iter()
         .chain(peers.iter().map(describe))
         .chain(ours.iter().map(with_ratio))
+        .chain([format!("{:.3} s", limit.as_secs_f64())])
         .collect()
 }
 

@@ -44,7 +44,11 @@ impl Printer {
         if self.style == Style::Json {
             return Ok(());
         }
-        writeln!(out, "# started on {}\n", jiff::ZonedDateTime::now().strftime("%a %b %e %H:%M:%S %Y"))
+        writeln!(
+            out,
+            "# started on {}\n",
+            jiff::ZonedDateTime::now().strftime("%a %b %e %H:%M:%S %Y")
+        )
     }
 
     /// Writes one run, or the mean of several. `subject` completes "Performance counter stats for".
