@@ -12,6 +12,9 @@ use crate::{Arch, Peer, inferno_collapse, shared_dir, sys};
 /// Names a file to which each skip adds a line: the test, a tab, and what is missing.
 pub const SKIP_LOG_VARIABLE: &str = "PERF_CLI_SKIP_LOG";
 
+/// Debian keeps the modules of ESLint where only its own build of Node.js looks.
+pub const NODE_MODULES: &str = "/usr/share/nodejs";
+
 /// Ends the test as skipped unless the machine has each [`Need`] or [`Peer`] listed.
 ///
 /// With `CI=true` the test fails instead, unless only [`Need::SharedFolder`] is missing.
@@ -145,7 +148,8 @@ fn is_installed(program: &str) -> bool {
 }
 
 fn answers(program: &str, argument: &str) -> bool {
-    Command::new(program).arg(argument).output().is_ok_and(|output| output.status.success())
+    let output = Command::new(program).arg(argument).env("NODE_PATH", NODE_MODULES).output();
+    output.is_ok_and(|output| output.status.success())
 }
 
 /// The function behind [`needs!`]: [`may_run`] for the running test.

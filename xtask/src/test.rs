@@ -5,7 +5,7 @@ use std::fs;
 use std::process::Command;
 
 use anyhow::{Result, ensure};
-use harness::{Need, SKIP_LOG_VARIABLE, cargo, may_run, script, workspace_dir};
+use harness::{NODE_MODULES, Need, SKIP_LOG_VARIABLE, cargo, may_run, script, workspace_dir};
 use tempfile::NamedTempFile;
 
 use crate::execute;
@@ -95,8 +95,7 @@ fn shellcheck() -> Result<Command> {
 fn on_javascript(program: &str, flags: &str) -> Command {
     let mut command = Command::new(program);
     command.current_dir(workspace_dir()).args(flags.split(' ')).args(JAVASCRIPT);
-    // Debian keeps its modules where only its own build of Node.js looks.
-    command.env("NODE_PATH", "/usr/share/nodejs");
+    command.env("NODE_PATH", NODE_MODULES);
     command
 }
 
