@@ -118,3 +118,19 @@ fn what_is_missing_is_named_before_the_workload_starts() {
     scratch.perf_cli("record true").succeeds();
     scratch.perf_cli("report --wall").fails().assert_stderr_has("--off-cpu");
 }
+
+#[test]
+fn waits_below_a_threshold_are_added_up_by_stack() {
+    needs!(Need::Tracepoints, Need::CCompiler);
+    let scratch = Scratch::new();
+    let printed = record(&scratch, "-e dummy --off-cpu-thresh 250", "blocks");
+    let measured: f64 = printed.lines().nth(1).unwrap().parse().unwrap();
+    let ratio = weight(&scratch, "--wall", &[";short_waits;"]) / measured;
+    assert!((0.9..1.1).contains(&ratio), "{ratio}");
+    let samples = scratch.perf_cli("script -e offcpu-time").succeeds().stdout;
+    let times_of = |function: &str| -> Vec<_> {
+        let samples = samples.split("\n\n").filter(|sample| sample.contains(function));
+        samples.map(|sample| sample.contains(" 18446744069.414584:")).collect()
+    };
+    assert_eq!((times_of("short_waits"), times_of("long_wait")), (vec![true], vec![false]));
+}

@@ -5,6 +5,7 @@ mod bad_input;
 mod ending;
 mod events;
 mod sample_filter;
+mod series;
 mod targets;
 mod unwind;
 

@@ -7,7 +7,7 @@ use std::process::Command;
 use std::{env, thread};
 
 use crate::peer::can_mount_tracefs;
-use crate::{Arch, Peer, inferno_collapse, shared_dir, sys};
+use crate::{Arch, Peer, cargo_flamegraph, hotspot_parser, inferno_collapse, shared_dir, sys};
 
 /// Names a file to which each skip adds a line: the test, a tab, and what is missing.
 pub const SKIP_LOG_VARIABLE: &str = "PERF_CLI_SKIP_LOG";
@@ -66,6 +66,10 @@ pub enum Need {
     Pprof,
     /// [`inferno_collapse`].
     Inferno,
+    /// [`cargo_flamegraph`].
+    CargoFlamegraph,
+    /// [`hotspot_parser`].
+    Hotspot,
     /// A real perf.
     Peer(Peer),
     /// QEMU, and a kernel to boot in it.
@@ -102,6 +106,8 @@ impl Need {
             Need::Tmux => answers("tmux", "-V") && is_installed("less"),
             Need::Pprof => answers("go", "version"),
             Need::Inferno => inferno_collapse().is_file(),
+            Need::CargoFlamegraph => cargo_flamegraph().is_file(),
+            Need::Hotspot => hotspot_parser().is_file(),
             Need::Peer(peer) => peer.find().is_some(),
             Need::Guest(arch) => is_installed(arch.qemu()) && arch.has_kernel(),
             Need::SharedFolder => shared_dir().join("corpus").is_dir(),
@@ -134,6 +140,8 @@ impl Need {
             Need::Tmux => format!("tmux and less: {SETUP}"),
             Need::Pprof => format!("Go's pprof: {SETUP}"),
             Need::Inferno => format!("inferno: {SETUP}"),
+            Need::CargoFlamegraph => format!("cargo-flamegraph: {SETUP}"),
+            Need::Hotspot => format!("Hotspot's parser: {SETUP}"),
             Need::Peer(peer) => format!("{peer}: {SETUP}, or set {} to its path", peer.variable()),
             Need::Guest(arch) => {
                 format!("a guest kernel for {arch}: run `cargo xtask setup --guest {arch}`")

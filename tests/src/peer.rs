@@ -64,6 +64,16 @@ pub fn inferno_collapse() -> PathBuf {
     cache_dir().join("inferno/bin/inferno-collapse-perf")
 }
 
+/// Where it puts cargo-flamegraph's `flamegraph`.
+pub fn cargo_flamegraph() -> PathBuf {
+    cache_dir().join("flamegraph/bin/flamegraph")
+}
+
+/// Where it puts the part of Hotspot that reads recordings.
+pub fn hotspot_parser() -> PathBuf {
+    cache_dir().join("hotspot/hotspot-perfparser")
+}
+
 /// A command for `program` that sees tracefs mounted, if this user may mount it.
 ///
 /// The mount is in a namespace of its own and ends with the program, which keeps the process ID.

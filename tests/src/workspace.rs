@@ -31,7 +31,7 @@ pub fn script(name: &str) -> PathBuf {
 }
 
 /// The folder in which the scripts keep what they download.
-pub(crate) fn cache_dir() -> PathBuf {
+pub fn cache_dir() -> PathBuf {
     env::var_os("XDG_CACHE_HOME")
         .filter(|folder| !folder.is_empty())
         .map_or_else(|| env::home_dir().unwrap_or_default().join(".cache"), PathBuf::from)

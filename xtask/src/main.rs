@@ -3,10 +3,13 @@
 
 mod bench;
 mod build_ebpf;
+mod installs;
 mod mutate;
 mod ppc64el;
 mod setup;
+mod snapshots;
 mod test;
+mod toolchain;
 
 use std::process::{Command, ExitCode};
 
@@ -21,6 +24,10 @@ enum Task {
     Setup(setup::Flags),
     /// Check formatting, lints and documentation, and run all tests
     Test,
+    /// Check that api/ and the crates' READMEs match the code, or write them again
+    Snapshots(snapshots::Flags),
+    /// Install and run the program and its libraries in each way that a user might
+    Installs,
     /// Time perf-cli beside real perfs, on recordings where their outputs agree
     Bench(bench::Flags),
     /// Compile the built-in eBPF programs and the samples, or your own, with clang
@@ -37,6 +44,8 @@ fn main() -> ExitCode {
         Task::Ppc64el(flags) => ppc64el::run(&flags),
         Task::BuildEbpf(flags) => build_ebpf::run(&flags),
         Task::Mutate(flags) => mutate::run(&flags),
+        Task::Snapshots(flags) => snapshots::run(&flags),
+        Task::Installs => installs::run(),
         Task::Test => test::run(),
         Task::Bench(flags) => bench::run(&flags),
     };

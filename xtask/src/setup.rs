@@ -1,9 +1,12 @@
 //! `cargo xtask setup`: the packages, perfs and guest kernels that the optional tests need.
 
+use std::path::Path;
 use std::process::Command;
 
 use anyhow::{Result, bail, ensure};
-use harness::{Arch, Need, Peer, cargo, inferno_collapse, script};
+use harness::{
+    Arch, Need, Peer, cargo, cargo_flamegraph, hotspot_parser, inferno_collapse, script,
+};
 
 use crate::{capture, execute};
 
@@ -18,9 +21,12 @@ const PACKAGES: &[&str] = &[
     "eslint",
     "g++",
     "gcc",
+    "gcc-aarch64-linux-gnu",
     "golang-go",
     "less",
     "libc6-dev",
+    "libc6-dev-arm64-cross",
+    "libqt5network5",
     "linux-perf",
     "lld",
     "llvm",
@@ -57,11 +63,10 @@ pub(crate) fn run(flags: &Flags) -> Result<()> {
     execute(apt_get().arg("update"))?;
     execute(apt_get().args(["install", "--no-upgrade", "--no-install-recommends"]).args(packages))?;
     capture(&mut Command::new(script("reference-perf")))?;
-    if !Need::Inferno.is_met() {
-        let program = inferno_collapse();
-        let root = program.ancestors().nth(2).expect("it is in a bin folder");
-        let install = "install inferno@0.12.8 --locked --bin inferno-collapse-perf --root";
-        execute(cargo().args(install.split(' ')).arg(root))?;
+    install_crate("inferno@0.12.8", &inferno_collapse())?;
+    install_crate("flamegraph@0.6.15", &cargo_flamegraph())?;
+    if !Need::Hotspot.is_met() {
+        fetch_hotspot_parser()?;
     }
     for arch in guests.iter().filter(|&&arch| !Need::Guest(arch).is_met()) {
         eprintln!("fetching and booting the {arch} guest");
@@ -84,6 +89,26 @@ pub(crate) fn run(flags: &Flags) -> Result<()> {
     }
     println!("setup is complete");
     Ok(())
+}
+
+fn install_crate(package: &str, program: &Path) -> Result<()> {
+    if program.is_file() {
+        return Ok(());
+    }
+    let (Some(name), Some(root)) = (program.file_name(), program.ancestors().nth(2)) else {
+        bail!("{} is not in a bin folder", program.display());
+    };
+    execute(
+        cargo().args(["install", "--locked", package, "--bin"]).arg(name).arg("--root").arg(root),
+    )
+}
+
+/// The whole package would bring a desktop with it.
+fn fetch_hotspot_parser() -> Result<()> {
+    const FETCH: &str = r#"apt-get -qq download hotspot && dpkg --extract hotspot_*.deb . &&
+        install -D usr/lib/*/libexec/hotspot-perfparser "$0""#;
+    let folder = tempfile::tempdir()?;
+    execute(Command::new("sh").current_dir(&folder).args(["-c", FETCH]).arg(hotspot_parser()))
 }
 
 fn apt_get() -> Command {

@@ -26,6 +26,7 @@ pub(crate) fn run() -> Result<()> {
         ("clippy", cargo_with("clippy --workspace --all-targets -- --deny warnings")),
         ("rustdoc", cargo_with("doc --workspace --no-deps")),
         ("tests and doc tests", cargo_test("--workspace --no-fail-fast")),
+        ("snapshots", cargo_with("xtask snapshots")),
         (
             "clippy without eBPF",
             cargo_with(&format!("clippy {WITHOUT_BPF} --all-targets -- --deny warnings")),

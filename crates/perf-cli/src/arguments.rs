@@ -3,14 +3,14 @@
 use std::ffi::OsString;
 use std::path::PathBuf;
 
-use clap::{Args, CommandFactory, Parser};
+use clap::{Args, CommandFactory, FromArgMatches, Parser};
 
 use crate::commands::Command;
-use crate::{attached_values, lacking};
+use crate::{attached_values, examples, lacking};
 
 /// Records programs and shows their profiles, with perf's files, flags and text.
 #[derive(Debug, Parser)]
-#[command(name = "perf-cli", version, infer_long_args = true, args_override_self = true)]
+#[command(name = "perf-cli", infer_long_args = true, args_override_self = true)]
 pub(crate) struct Arguments {
     #[command(flatten)]
     pub(crate) global: GlobalFlags,
@@ -40,10 +40,33 @@ impl GlobalFlags {
     }
 }
 
+/// The parser, whose help leads with examples.
+pub(crate) fn command() -> clap::Command {
+    const LAYOUT: &str =
+        "{about-with-newline}\n{before-help}{usage-heading} {usage}\n\n{all-args}{after-help}";
+    with_examples(|command, examples| command.before_help(examples).help_template(LAYOUT))
+}
+
+/// The same with the examples where a manual page has room for them.
+pub(crate) fn command_for_manual() -> clap::Command {
+    let command = with_examples(|command, examples| {
+        let about = command.get_about().map(ToString::to_string).unwrap_or_default();
+        command.long_about(format!("{about}\n\n{examples}"))
+    });
+    command.disable_help_subcommand(true)
+}
+
+fn with_examples(add: impl Fn(clap::Command, String) -> clap::Command) -> clap::Command {
+    add(Arguments::command(), examples::overview()).mut_subcommands(|subcommand| {
+        let examples = examples::of(subcommand.get_name());
+        add(subcommand, examples)
+    })
+}
+
 pub(crate) fn parse(mut words: Vec<OsString>) -> Result<Arguments, clap::Error> {
-    attached_values::add_equals_signs(
-        &Arguments::command(),
-        words.get_mut(1..).unwrap_or_default(),
-    );
-    Arguments::try_parse_from(&words).map_err(|error| lacking::explain(error, &words))
+    let mut command = command();
+    attached_values::add_equals_signs(&command, words.get_mut(1..).unwrap_or_default());
+    let matches = command.try_get_matches_from_mut(&words);
+    let mut matches = matches.map_err(|error| lacking::explain(error, &words))?;
+    Arguments::from_arg_matches_mut(&mut matches).map_err(|error| error.format(&mut command))
 }

@@ -12,7 +12,7 @@ pub(crate) struct Feature {
 }
 
 pub(crate) const FEATURES: &[Feature] = &[
-    Feature::new("aio", "HAVE_AIO_SUPPORT", false),
+    Feature::new("aio", "HAVE_AIO_SUPPORT", true),
     Feature::new("bpf", "HAVE_LIBBPF_SUPPORT", HAS_BPF),
     Feature::new("bpf_skeletons", "HAVE_BPF_SKEL", HAS_BPF),
     Feature::new("debuginfod", "HAVE_DEBUGINFOD_SUPPORT", true),

@@ -7,7 +7,7 @@ use std::process::ExitCode;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 
-use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM, SIGXFSZ};
+use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM, SIGUSR2, SIGXFSZ};
 use signal_hook::{flag, low_level};
 
 const SIGNALS: [i32; 3] = [SIGINT, SIGTERM, SIGHUP];
@@ -55,6 +55,13 @@ impl AsFd for Interrupts {
     fn as_fd(&self) -> BorrowedFd<'_> {
         self.arrived.as_fd()
     }
+}
+
+/// Gives a byte for each `SIGUSR2`, which asks for a new file.
+pub(crate) fn catch_switches() -> io::Result<UnixStream> {
+    let (arrived, notifier) = UnixStream::pair()?;
+    low_level::pipe::register(SIGUSR2, notifier)?;
+    Ok(arrived)
 }
 
 /// Whether we run under `nohup`.

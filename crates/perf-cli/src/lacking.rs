@@ -1,8 +1,46 @@
-//! Refuses by name the flags that perf has and we lack, so that nobody hunts for a typing error.
+//! Refuses by name the subcommands and flags that perf has and we lack, so that nobody hunts for a
+//! typing error.
 
 use std::ffi::OsString;
 
 use clap::error::{ContextKind, ErrorKind};
+
+/// Each with the nearest that we have.
+const SUBCOMMANDS: &[(&str, &str)] = &[
+    ("bench", "run its benchmarks with perf, under `perf-cli stat` if you like"),
+    (
+        "c2c",
+        "`perf-cli record -d` and `perf-cli script -F +addr,+data_src` show the sampled accesses",
+    ),
+    ("config", "there is no configuration file, so give flags"),
+    ("daemon", "run `perf-cli record --switch-output` or `--overwrite` as a service"),
+    ("data", "`perf-cli export` writes JSON lines, pprof and Firefox profiles"),
+    (
+        "ftrace",
+        "`perf-cli latency` times functions, and `perf-cli record -e kprobe:NAME` traces them",
+    ),
+    (
+        "inject",
+        "readers use jitdumps as they are and recordings have build IDs, so leave the step out",
+    ),
+    ("iostat", "`perf-cli stat -a -e` counts the events of uncore PMUs"),
+    ("kallsyms", "search /proc/kallsyms, or list the functions with `perf-cli probe -F`"),
+    ("kmem", "`perf-cli record -g -e 'kmem:*'` records the allocations"),
+    (
+        "kvm",
+        "`perf-cli stat -e 'kvm:*'` counts a guest's exits, and `perf-cli record` runs inside it",
+    ),
+    ("kwork", "`perf-cli record -a -e 'workqueue:*' -e 'irq:*'` records that work"),
+    ("lock", "`perf-cli flamegraph --wall` shows where threads wait"),
+    (
+        "mem",
+        "`perf-cli record -d -W` and `perf-cli script -F +addr,+data_src,+weight` show accesses",
+    ),
+    ("sched", "`perf-cli record --off-cpu` records time spent blocked and waiting for a CPU"),
+    ("test", "`perf-cli doctor` checks this machine"),
+    ("timechart", "`perf-cli export --format firefox` gives a timeline of each thread"),
+    ("trace", "`perf-cli record -e 'syscalls:*'` and `perf-cli script` show system calls"),
+];
 
 /// Every flag of perf 7.3, by subcommand. The parser has already refused the one in question.
 const PERF_FLAGS: &[(&str, &str)] = &[
@@ -123,22 +161,28 @@ const PERF_FLAGS: &[(&str, &str)] = &[
     ),
 ];
 
-/// Rewords the parser's refusal of an argument if that is one of perf's flags.
+/// Rewords the parser's refusal of an argument if that is one of perf's.
 pub(crate) fn explain(error: clap::Error, words: &[OsString]) -> clap::Error {
+    let message = of_subcommand(&error).or_else(|| of_flag(&error, words));
+    message.map_or_else(|| error, |message| clap::Error::raw(ErrorKind::UnknownArgument, message))
+}
+
+fn of_subcommand(error: &clap::Error) -> Option<String> {
+    let refused = error.get(ContextKind::InvalidSubcommand)?.to_string();
+    let (_, nearest) = SUBCOMMANDS.iter().find(|(name, _)| *name == refused)?;
+    Some(format!("perf-cli does not have `perf {refused}`; {nearest}\n"))
+}
+
+fn of_flag(error: &clap::Error, words: &[OsString]) -> Option<String> {
     let refused =
         error.get(ContextKind::InvalidArg).filter(|_| error.kind() == ErrorKind::UnknownArgument);
-    let subcommand = words.iter().find_map(|word| PERF_FLAGS.iter().find(|(name, _)| word == name));
-    let (Some(refused), Some((subcommand, flags))) = (refused.map(ToString::to_string), subcommand)
-    else {
-        return error;
-    };
+    let refused = refused?.to_string();
+    let (subcommand, flags) =
+        words.iter().find_map(|word| PERF_FLAGS.iter().find(|(name, _)| word == name))?;
     let positive = refused.replacen("--no-", "--", 1);
-    if !flags.split(' ').any(|flag| flag == refused || flag == positive) {
-        return error;
-    }
-    let message = format!(
+    flags.split(' ').find(|&flag| flag == refused || flag == positive)?;
+    Some(format!(
         "{refused} is a flag of `perf {subcommand}` that perf-cli does not support. Leave it out, \
          or run perf for this; `perf-cli {subcommand} --help` lists what is supported\n"
-    );
-    clap::Error::raw(ErrorKind::UnknownArgument, message)
+    ))
 }

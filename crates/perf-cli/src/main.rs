@@ -7,6 +7,7 @@ mod commands;
 mod debuginfod;
 mod dlfilters;
 mod event_flags;
+mod examples;
 mod features;
 mod input;
 mod interrupts;

@@ -40,7 +40,11 @@ pub(crate) fn record(
     // The workload is forked first, so that it keeps the caller's handling of signals.
     let mut workload = command.map(Workload::hold).transpose()?;
     let interrupts = Interrupts::catch()?;
-    let summary = open(plan, workload.as_mut())?.run(destination, Some(interrupts.as_fd()));
+    let switches =
+        plan.options().output.can_switch().then(interrupts::catch_switches).transpose()?;
+    let mut recorder = open(plan, workload.as_mut())?;
+    switches.iter().for_each(|requests| recorder.switch_when_readable(requests.as_fd()));
+    let summary = recorder.run(destination, Some(interrupts.as_fd()));
     interrupts.stop_catching();
     if let Ok(summary) = &summary {
         on_written(summary);

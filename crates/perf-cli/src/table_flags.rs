@@ -17,7 +17,7 @@ pub(crate) struct TableFlags {
     /// Open the browser (the default on a terminal)
     #[arg(long)]
     tui: bool,
-    /// What tells rows apart: comm, pid, tgid, dso, symbol, srcline, srcfile, cpu, trace
+    /// What tells rows apart: comm, pid, tgid, dso, symbol, srcline, srcfile, cpu, cgroup, trace
     #[arg(short, long, value_name = "KEY,...", value_delimiter = ',', action = clap::ArgAction::Set)]
     sort: Vec<SortKey>,
     /// Count a sample for every function of its stack too (the default)

@@ -35,8 +35,13 @@ pub(crate) fn write(profile: &Profile, event: usize, out: &mut impl Write) -> io
         if entry.event != event.index {
             continue;
         }
-        let time = moment.time.map_or(position.saturating_mul(interval), |time| time - origin);
-        let wait = wait_of(profile, entry);
+        let time = match (moment.time, profile.span) {
+            (Some(time), _) => time - origin,
+            // It is a sum of short waits.
+            (None, Some((_, last))) => last - origin,
+            (None, None) => position.saturating_mul(interval),
+        };
+        let wait = wait_of(profile, entry).filter(|_| moment.time.is_some());
         let start = time.saturating_sub(wait.map_or(0, |_| moment.period));
         let (thread, stack) =
             *stacks[moment.entry].get_or_insert_with(|| builder.stack(entry, start));

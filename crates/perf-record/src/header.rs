@@ -1,15 +1,13 @@
-//! What a recording says about its events and its machine.
+//! What a recording says about itself.
 
-use perf_events::CpuList;
-use perfdata_format::{
-    ClockReference, Compression, CpuCount, Event, FeatureId, Features, Group, HybridPmu, Metadata,
-    PmuMapping,
-};
+mod machine;
+
+use perfdata_format::{ClockReference, Compression, Event, FeatureId, Group, Metadata};
 use rustix::time::{ClockId, Timespec, clock_getres, clock_gettime};
 use tracepoint_format::TracingDataBuilder;
 
 use crate::counters::Counters;
-use crate::{Error, Plan, procfs};
+use crate::{Error, Plan};
 
 pub(crate) fn metadata(plan: &Plan, counters: &Counters) -> Result<Metadata, Error> {
     let mut metadata = Metadata::default();
@@ -17,7 +15,7 @@ pub(crate) fn metadata(plan: &Plan, counters: &Counters) -> Result<Metadata, Err
         metadata.events.push(Event::new(&event.name, event.attr.clone(), counters.ids(index)));
     }
     let features = &mut metadata.features;
-    describe_machine(plan, features);
+    machine::describe(plan, features);
     features.version = Some(env!("CARGO_PKG_VERSION").to_owned());
     features.command_line = non_empty(plan.options.command_line.clone());
     features.compression = plan.options.compression.map(Compression::zstd);
@@ -37,32 +35,6 @@ pub(crate) fn metadata(plan: &Plan, counters: &Counters) -> Result<Metadata, Err
         });
     }
     Ok(metadata)
-}
-
-fn describe_machine(plan: &Plan, features: &mut Features) {
-    let system = rustix::system::uname();
-    let text = |name: &std::ffi::CStr| Some(name.to_string_lossy().into_owned());
-    features.hostname = text(system.nodename());
-    features.os_release = text(system.release());
-    features.arch = text(system.machine());
-
-    let online = &plan.host.online_cpus;
-    let present: CpuList =
-        procfs::text("/sys/devices/system/cpu/present").parse().unwrap_or_default();
-    let available = present.iter().chain(online.iter()).max().map_or(0, |last| last + 1);
-    features.cpu_count = Some(CpuCount { available, online: online.iter().len() as u32 });
-    features.cpu_description =
-        procfs::field(&procfs::text("/proc/cpuinfo"), "model name").map(str::to_owned);
-    features.total_memory = procfs::field(&procfs::text("/proc/meminfo"), "MemTotal")
-        .and_then(|total| total.trim_end_matches(" kB").parse().ok());
-
-    let pmus = plan.catalogue().pmus();
-    let mappings = pmus.iter().map(|pmu| PmuMapping { kind: pmu.kind.0, name: pmu.name.clone() });
-    features.pmu_mappings = non_empty(mappings.collect());
-    let cores = pmus.iter().filter(|pmu| pmu.is_core).filter_map(|pmu| {
-        Some(HybridPmu { pmu: pmu.name.clone(), cpus: pmu.cpus.as_ref()?.to_string() })
-    });
-    features.hybrid_pmus = Some(cores.collect::<Vec<_>>()).filter(|cores| cores.len() > 1);
 }
 
 fn groups(plan: &Plan) -> Vec<Group> {

@@ -1,12 +1,13 @@
 //! What to record, and what each sample holds.
 
 use std::path::PathBuf;
+use std::time::Duration;
 
 use event_spec::{CallGraph, Rate};
 use perf_events::CpuList;
 use perfdata_format::{AttrFlags, BranchSampleType, ReadFormat, SampleType};
 
-use crate::{BufferSize, Clock, Control, RegisterSet, Schedule};
+use crate::{BufferSize, Clock, Control, OutputOptions, RegisterSet, Schedule, Synthesis};
 
 /// Whose events to record. With any target, a workload's end also ends the recording.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -74,6 +75,12 @@ pub struct Options {
     pub control: Option<Control>,
     /// Also records the time that threads spend off the CPU, with their stacks.
     pub off_cpu: bool,
+    /// Waits that are shorter than this are added up by stack, and written at the end.
+    pub off_cpu_threshold: Duration,
+    /// What to say of the threads and cgroups that are there before the recording.
+    pub synthesis: Synthesis,
+    /// How much to write, and into how many files.
+    pub output: OutputOptions,
     /// The size of each ring buffer. The default suits the events and the user's allowance.
     pub buffer_size: Option<BufferSize>,
     /// The zstd level, from 1 to 22.

@@ -1,25 +1,24 @@
 //! Runs a recording: starts the workload, and drains the buffers until the end.
 
 mod live;
+mod sink;
 
 use std::io;
 use std::os::fd::{AsFd, BorrowedFd};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use perf_events::Workload;
-use perfdata_format::{Record, SampleId, SampleTimes, Writer};
 use tracefs::Probes;
 
 pub use self::live::{LiveRecorder, LiveRecords};
-use crate::bpf_programs::BpfPrograms;
+use self::sink::Sink;
 use crate::counters::Counters;
 use crate::mapped_files::{MappedFiles, Watcher};
 use crate::objects::Objects;
-use crate::output::Output;
+use crate::output::{Link, Output};
 use crate::sample_filter::SampleFilters;
 use crate::steering::Steering;
-use crate::tally::Tally;
-use crate::unwinding::{ROUND_INTERVAL, StoredEvents, Unwinding};
+use crate::unwinding::{ROUND_INTERVAL, StoredEvents, USUAL_DELAY, Unwinding};
 use crate::{Destination, Error, Plan, Target, existing, header, off_cpu, procfs};
 
 /// The longest that records wait in a buffer, which bounds what a killed recorder loses.
@@ -33,6 +32,8 @@ pub struct Recorder<'a> {
     watcher: Option<Watcher>,
     filters: SampleFilters,
     steering: Steering,
+    link: Link,
+    switch_requests: Option<BorrowedFd<'a>>,
     /// Dropped after the counters, as the kernel keeps a probe that is in use.
     _probes: Vec<Probes>,
     _objects: Objects,
@@ -51,6 +52,8 @@ pub enum Ending {
     Stopped,
     /// Another program asked, through [`Options::control`](crate::Options).
     Commanded,
+    /// It reached [`OutputOptions::max_size`](crate::OutputOptions).
+    SizeReached,
 }
 
 /// How a recording went.
@@ -95,10 +98,18 @@ impl<'a> Recorder<'a> {
             watcher,
             filters,
             steering,
+            link: Link::default(),
+            switch_requests: None,
             _objects: objects,
             _probes: probes,
             workload,
         })
+    }
+
+    /// Goes on to the next file whenever there is something to read from `requests`, if the options
+    /// [allow for that](crate::OutputOptions::can_switch).
+    pub fn switch_when_readable(&mut self, requests: BorrowedFd<'a>) {
+        self.switch_requests = Some(requests);
     }
 
     /// Releases the workload, and records until it ends, the targets end, or `stop` is readable.
@@ -113,11 +124,12 @@ impl<'a> Recorder<'a> {
         let stored_events = StoredEvents::new(&self.plan)?;
         let files =
             MappedFiles::new(&self.plan, &metadata, self.watcher.take(), stored_events.is_some());
+        let create = |metadata| Output::create(destination, &self.plan, metadata, &self.link);
         let (writer, new_file, unwinding) = match stored_events {
-            None => destination.create(metadata).map(|(file, new_file)| (file, new_file, None)),
+            None => create(metadata).map(|(file, new_file)| (file, new_file, None)),
             Some(events) => {
                 let stored = events.describe(metadata.clone());
-                let (file, new_file) = destination.create(stored).map_err(failed)?;
+                let (file, new_file) = create(stored).map_err(failed)?;
                 Unwinding::start(&self.plan, metadata, events, file, &files)
                     .map(|(unwinding, stream)| (stream, new_file, Some(unwinding)))
             }
@@ -137,7 +149,7 @@ impl<'a> Recorder<'a> {
         sink.drain(&mut self.counters, true).map_err(failed)?;
         let mut sink = sink.finish_unwinding(end).map_err(failed)?;
         self.filters.write_counts(&self.counters, &mut sink.writer).map_err(failed)?;
-        sink.finish(&self.counters, ending).map_err(failed)
+        sink.finish(&self.counters, ending, &self.link).map_err(failed)
     }
 
     /// Tracking starts before /proc is read, so that no change falls between the two.
@@ -183,39 +195,65 @@ impl<'a> Recorder<'a> {
         failed: &impl Fn(io::Error) -> Error,
     ) -> Result<Ending, Error> {
         self.steering.start(&self.plan.options);
-        let interval = if sink.unwinding.is_some() { ROUND_INTERVAL } else { DRAIN_INTERVAL };
+        let (interval, delay) = match sink.unwinding {
+            Some(_) => (ROUND_INTERVAL, USUAL_DELAY),
+            None => (DRAIN_INTERVAL, Duration::ZERO),
+        };
+        let mut switch_asked = None;
         loop {
             if self.steering.act(&self.counters)? {
                 return Ok(Ending::Commanded);
             }
-            if let Some(ending) = self.wait(stop, interval)? {
-                return Ok(ending);
+            match self.wait(stop, interval)? {
+                Wakening::End(ending) => return Ok(ending),
+                Wakening::Switch => switch_asked = switch_asked.or(Some(Instant::now())),
+                Wakening::Drain => {}
+            }
+            // The file gets the samples up to the request, also those that are being unwound.
+            if switch_asked.take_if(|asked| asked.elapsed() >= delay).is_some() {
+                self.link.switch();
             }
             sink.drain(&mut self.counters, false).map_err(failed)?;
+            let limit = self.plan.options.output.max_size;
+            if limit.is_some_and(|limit| self.link.bytes_written() >= limit.0) {
+                return Ok(Ending::SizeReached);
+            }
         }
     }
 
     /// Sleeps until a buffer is half full, the time is up, or the recording should end.
-    fn wait(
-        &mut self,
-        stop: Option<BorrowedFd<'_>>,
-        timeout: Duration,
-    ) -> Result<Option<Ending>, Error> {
+    fn wait(&mut self, stop: Option<BorrowedFd<'_>>, timeout: Duration) -> Result<Wakening, Error> {
         let (buffers, sentinels): (Vec<_>, Vec<_>) = self.counters.sentinels().unzip();
         // A workload's events hang up a moment before its status can be had.
         if buffers.is_empty() && self.plan.options.target != Target::Workload {
-            return Ok(Some(Ending::TargetsEnded));
+            return Ok(Wakening::End(Ending::TargetsEnded));
         }
-        let workload = self.workload.as_deref().map(|it| (it.as_fd(), Ending::WorkloadEnded));
-        let ends: Vec<_> =
-            stop.map(|fd| (fd, Ending::Stopped)).into_iter().chain(workload).collect();
-        let all = sentinels.into_iter().chain(ends.iter().map(|end| end.0));
+        let causes = [
+            stop.map(|fd| (fd, Wakening::End(Ending::Stopped))),
+            self.workload.as_deref().map(|it| (it.as_fd(), Wakening::End(Ending::WorkloadEnded))),
+            self.switch_requests.map(|fd| (fd, Wakening::Switch)),
+        ];
+        let all = sentinels.into_iter().chain(causes.iter().flatten().map(|cause| cause.0));
         let states = self.steering.wait(all, timeout)?;
-        let (of_buffers, of_ends) = states.split_at(buffers.len());
-        let ending = ends.iter().zip(of_ends).find(|it| !it.1.is_empty()).map(|(end, _)| end.1);
+        let (of_buffers, of_causes) = states.split_at(buffers.len());
+        let ready = causes.iter().flatten().zip(of_causes).find(|(_, state)| !state.is_empty());
+        let wakening = ready.map_or(Wakening::Drain, |(cause, _)| cause.1);
         self.counters.retire_ended(&buffers, of_buffers);
-        Ok(ending)
+        if let (Wakening::Switch, Some(requests)) = (wakening, self.switch_requests)
+            && !matches!(rustix::io::read(requests, &mut [0; 64]), Ok(1..))
+        {
+            self.switch_requests = None;
+            return Ok(Wakening::Drain);
+        }
+        Ok(wakening)
     }
+}
+
+#[derive(Clone, Copy)]
+enum Wakening {
+    Drain,
+    Switch,
+    End(Ending),
 }
 
 /// The threads to open events on; none for whole CPUs.
@@ -240,109 +278,5 @@ pub(crate) fn threads(plan: &Plan, workload: Option<&Workload>) -> Result<Vec<u3
     match threads.is_empty() {
         true => Err(Error::options("there is nothing to record; give a workload or a process")),
         false => Ok(threads),
-    }
-}
-
-/// Takes records from the buffers to the file.
-struct Sink {
-    writer: Writer<Output>,
-    /// Present while `writer` leads to the unwinder, or to a live view.
-    unwinding: Option<Unwinding>,
-    files: MappedFiles,
-    programs: BpfPrograms,
-    tally: Tally,
-    rounds: u64,
-}
-
-impl Sink {
-    fn new(
-        plan: &Plan,
-        writer: Writer<Output>,
-        unwinding: Option<Unwinding>,
-        files: MappedFiles,
-    ) -> Self {
-        let (programs, tally) = (BpfPrograms::new(plan), Tally::new(plan));
-        Self { writer, unwinding, files, programs, tally, rounds: 0 }
-    }
-
-    fn drain(&mut self, counters: &mut Counters, is_last: bool) -> io::Result<()> {
-        // A program that is new now cannot have run before the records that are already written.
-        let last_time = self.tally.latest;
-        self.programs.look();
-        let mut has_written = false;
-        let mut write = |records: &[u8]| {
-            has_written = true;
-            match &mut self.unwinding {
-                Some(unwinding) => unwinding.write(records, &mut self.writer),
-                None => self.writer.write_bytes(records),
-            }
-        };
-        for ring in counters.rings() {
-            ring.drain(|records| {
-                self.tally.add(records, &mut self.programs);
-                self.files.pass(records, &mut write)
-            })?;
-        }
-        let is_whole = self.files.end_round(is_last, &mut write)?;
-        let found_programs = self.programs.write_found(last_time, &mut self.writer)?;
-        if let Some(unwinding) = &mut self.unwinding {
-            unwinding.write_loss(self.tally.latest, &mut self.writer)?;
-        }
-        let has_news = has_written || found_programs;
-        self.rounds += u64::from(has_news);
-        // The unwinder holds a round's records until the next round ends, even an empty one.
-        if has_news || self.unwinding.is_some() {
-            if is_whole {
-                self.writer.write_record(&Record::FinishedRound)?;
-            }
-            self.writer.flush()?;
-        }
-        Ok(())
-    }
-
-    /// From here on, records go straight to the file.
-    fn finish_unwinding(mut self, end: Option<u64>) -> io::Result<Self> {
-        if let Some(unwinding) = self.unwinding.take() {
-            let (file, stored) = unwinding.finish(self.writer, end.or(self.tally.latest))?;
-            stored
-                .last_wait
-                .into_iter()
-                .for_each(|it| SampleTimes::include(&mut self.tally.times, it));
-            self.writer = file;
-            (self.tally.samples, self.tally.bytes) = (stored.samples, stored.bytes);
-        }
-        Ok(self)
-    }
-
-    /// A buffer reports a loss only with its next record, so the counters may know of more.
-    fn write_losses(&mut self, counters: &Counters) -> io::Result<u64> {
-        let mut lost = 0;
-        for (event, id, count) in self.tally.lost_samples(counters) {
-            let mut sample_id = SampleId::default();
-            sample_id.id = Some(id);
-            self.writer.write_event_record(event, &Record::LostSamples(count), &sample_id)?;
-            lost += count;
-        }
-        Ok(lost)
-    }
-
-    fn finish(mut self, counters: &Counters, ending: Ending) -> io::Result<Summary> {
-        let lost = self.write_losses(counters)?;
-        self.programs.write_metadata(&mut self.writer)?;
-        self.writer.features_mut().sample_times = self.tally.times;
-        self.writer.flush()?;
-        let bytes_written = self.writer.bytes_written();
-        let jit_folder = self.writer.features_mut().jit_folder();
-        self.writer.finish()?;
-        self.files.finish(jit_folder);
-        Ok(Summary {
-            ending,
-            samples: self.tally.samples,
-            lost: lost.max(self.tally.lost),
-            throttles: self.tally.throttles,
-            rounds: self.rounds,
-            bytes_read: self.tally.bytes,
-            bytes_written,
-        })
     }
 }

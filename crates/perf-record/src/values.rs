@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use rustix::time::ClockId;
 
-use crate::Error;
+use crate::{ByteSize, Error};
 
 /// A clock for timestamps. It parses from names such as `mono` and `CLOCK_BOOTTIME`, or a number.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -50,20 +50,10 @@ impl FromStr for BufferSize {
         if text.contains(',') {
             return Err(Error::options("AUX tracing is not supported; give only one size"));
         }
-        let text = text.trim().to_ascii_uppercase();
-        let digits = text.find(|it: char| !it.is_ascii_digit()).unwrap_or(text.len());
-        let size =
-            text[..digits].parse::<u64>().ok().filter(|&count| count > 0).and_then(|count| {
-                let shift = match text[digits..].trim() {
-                    "" => return Some(Self::Pages(count)),
-                    "B" => 0,
-                    "K" | "KB" | "KIB" => 10,
-                    "M" | "MB" | "MIB" => 20,
-                    "G" | "GB" | "GIB" => 30,
-                    _ => return None,
-                };
-                Some(Self::Bytes(count.saturating_mul(1 << shift)))
-            });
+        let size = match text.trim().parse() {
+            Ok(pages @ 1..) => Some(Self::Pages(pages)),
+            _ => text.parse().ok().map(|ByteSize(bytes)| Self::Bytes(bytes)),
+        };
         size.ok_or_else(|| Error::options("give a number of pages, or a size such as 512K or 16M"))
     }
 }
@@ -97,6 +87,40 @@ impl FromStr for Schedule {
             Some(switches) => Ok(Self { starts_disabled: true, switches }),
             None => Err(Error::options("give milliseconds, or rising ranges such as 10-20,30-40")),
         }
+    }
+}
+
+/// What is read from /proc and written at the start; by default, everything. It parses from `all`,
+/// `no`, or a list of `task`, `mmap` and `cgroup`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Synthesis {
+    pub(crate) tasks: bool,
+    pub(crate) mappings: bool,
+    pub(crate) cgroups: bool,
+}
+
+impl Default for Synthesis {
+    fn default() -> Self {
+        Self { tasks: true, mappings: true, cgroups: true }
+    }
+}
+
+impl FromStr for Synthesis {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self, Error> {
+        let mut chosen = Self { tasks: false, mappings: false, cgroups: false };
+        for word in text.to_ascii_lowercase().split(',') {
+            match word.trim() {
+                "no" => {}
+                "all" => chosen = Self::default(),
+                "task" => chosen.tasks = true,
+                "mmap" => (chosen.tasks, chosen.mappings) = (true, true),
+                "cgroup" => chosen.cgroups = true,
+                _ => return Err(Error::options("give all, no, or some of task, mmap and cgroup")),
+            }
+        }
+        Ok(chosen)
     }
 }
 

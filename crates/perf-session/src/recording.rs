@@ -44,6 +44,9 @@ pub enum Wait {
 }
 
 impl Wait {
+    /// The time, far in the future, of a sample that stands for many short waits. It is perf's.
+    pub const TIME_OF_SUMS: u64 = u64::MAX << 32;
+
     /// The name of the event whose samples have such time as their periods.
     pub fn event_name(self) -> &'static str {
         match self {

@@ -104,10 +104,12 @@ fn seconds_range(text: &str) -> Option<RangeInclusive<u64>> {
     (!text.is_empty()).then_some(bound(start, 0)?..=stop)
 }
 
-/// Exact, which a float is not at nine decimals.
+/// Exact, which a float is not at nine decimals. No clock of the kernel's gets beyond `i64::MAX`.
 fn nanoseconds(text: &str) -> Option<u64> {
     let (whole, fraction) = text.split_once('.').unwrap_or((text, ""));
-    (fraction.len() <= 9).then(|| format!("{whole}{fraction:0<9}").parse().ok())?
+    let time: u128 =
+        (fraction.len() <= 9).then(|| format!("{whole}{fraction:0<9}").parse().ok())??;
+    Some(time.min(i64::MAX as u128) as u64)
 }
 
 fn share(text: &str) -> Option<RangeInclusive<f64>> {

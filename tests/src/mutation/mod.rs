@@ -1,6 +1,6 @@
 //! Runs perf-cli on damaged copies of sound input, for the tests and for `cargo xtask mutate`.
 //!
-//! A [`Subject`] is some sound input and the commands that read it. A case damages that input, runs
+//! A subject is some sound input and the commands that read it. A case damages that input, runs
 //! one command in a process of its own, and judges how it ended. `docs/limits.md` defines the faults.
 
 mod judge;

@@ -6,6 +6,7 @@ mod bpf;
 mod buildid_cache;
 mod buildid_list;
 mod check;
+mod completions;
 mod diff;
 mod doctor;
 mod evlist;
@@ -13,6 +14,7 @@ mod export;
 mod flamegraph;
 mod latency;
 mod list;
+mod man;
 mod probe;
 mod record;
 mod repair;
@@ -71,7 +73,12 @@ pub(crate) enum Command {
     Doctor,
     /// Tell whether this build has some of perf's optional features
     Check(check::Flags),
+    /// Print a script that completes subcommands and flags in a shell
+    Completions(completions::Flags),
+    /// Write the manual pages
+    Man(man::Flags),
     /// Show the version
+    #[command(long_flag = "version", short_flag = 'v', short_flag_alias = 'V')]
     Version(version::Flags),
 }
 
@@ -98,6 +105,8 @@ impl Command {
             Self::Probe(flags) => flags.run()?,
             Self::Doctor => return doctor::run(),
             Self::Check(flags) => return Ok(flags.run()),
+            Self::Completions(flags) => flags.run()?,
+            Self::Man(flags) => flags.run()?,
             Self::Version(flags) => flags.run()?,
         }
         Ok(ExitCode::SUCCESS)

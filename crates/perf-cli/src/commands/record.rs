@@ -8,7 +8,7 @@ use std::process::ExitCode;
 
 pub(crate) use flags::Flags;
 use perf_events::Host;
-use perf_record::{Destination, Plan, Summary};
+use perf_record::{Destination, Ending, Options, Plan, Summary};
 
 use crate::arguments::GlobalFlags;
 use crate::{messages, recording};
@@ -18,7 +18,6 @@ impl Flags {
         messages::set_verbosity(self.verbose, self.quiet);
         let host = Host::detect()?;
         let options = self.options(&host, global);
-        let is_compressed = options.compression.is_some();
         let plan = Plan::new(self.events.resolve(Plan::DEFAULT_EVENT)?, options, host)?;
         if self.dry_run {
             write!(io::stdout(), "{plan}")?;
@@ -32,8 +31,9 @@ impl Flags {
         };
         let command =
             recording::command(&self.workload, destination == Destination::StandardOutput);
+        let options = plan.options().clone();
         let outcome = recording::record(plan, command, &destination, |summary| {
-            report(summary, &destination, is_compressed);
+            report(summary, &destination, &options);
             health::note(summary, &destination, global);
         })?;
         Ok(outcome.pass_on())
@@ -41,16 +41,27 @@ impl Flags {
 }
 
 /// The bracketed lines are perf's, word for word, as scripts look for them.
-fn report(summary: &Summary, destination: &Destination, is_compressed: bool) {
+fn report(summary: &Summary, destination: &Destination, options: &Options) {
     let megabytes = |bytes| bytes as f64 / f64::from(1 << 20);
     let (read, written) = (megabytes(summary.bytes_read), megabytes(summary.bytes_written));
-    let compression = match is_compressed {
+    if summary.ending == Ending::SizeReached {
+        let size = summary.bytes_written >> 10;
+        log::info!("[ perf record: perf size limit reached ({size} KB), stopping session ]");
+    }
+    let output = &options.output;
+    let is_renamed = output.switching.is_some() || output.timestamp_name;
+    let suffix = if is_renamed { ".<timestamp>" } else { "" };
+    // Of a flight recorder's samples, most were never written.
+    let samples = match output.overwrite {
+        true => String::new(),
+        false => format!(" ({} samples)", summary.samples),
+    };
+    let compression = match options.compression.is_some() && !output.overwrite {
         true => format!(", compressed (original {read:.3} MB, ratio is {:.3})", read / written),
         false => String::new(),
     };
     log::info!("[ perf record: Woken up {} times to write data ]", summary.rounds);
     log::info!(
-        "[ perf record: Captured and wrote {written:.3} MB {destination} ({} samples){compression} ]",
-        summary.samples
+        "[ perf record: Captured and wrote {written:.3} MB {destination}{suffix}{samples}{compression} ]"
     );
 }

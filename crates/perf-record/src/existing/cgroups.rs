@@ -9,7 +9,7 @@ use crate::Plan;
 use crate::output::Output;
 
 pub(super) fn describe(plan: &Plan, writer: &mut Writer<Output>) -> io::Result<()> {
-    if !plan.options.tracking_flags.contains(AttrFlags::CGROUP) {
+    if !plan.options.tracking_flags.contains(AttrFlags::CGROUP) || !plan.options.synthesis.cgroups {
         return Ok(());
     }
     let groups = perf_events::Cgroup::list().unwrap_or_else(|error| {

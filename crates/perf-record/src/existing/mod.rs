@@ -31,6 +31,7 @@ pub(crate) fn describe(
     let mut tasks = tasks::Tasks::new(plan, writer, files);
     match &plan.options.target {
         Target::Workload => {}
+        _ if !plan.options.synthesis.tasks => {}
         Target::Processes(pids) => pids.iter().try_for_each(|&pid| tasks.process(pid))?,
         Target::Threads(tids) => tids.iter().try_for_each(|&tid| tasks.thread(tid))?,
         Target::System => procfs::processes().into_iter().try_for_each(|pid| tasks.process(pid))?,

@@ -58,6 +58,9 @@ impl<'a> Tasks<'a> {
         if self.plan.options.tracking_flags.contains(AttrFlags::NAMESPACES) {
             self.namespaces(pid, tid)?;
         }
+        if !self.plan.options.synthesis.mappings {
+            return Ok(());
+        }
         self.mappings.describe(pid, tid, self.writer, self.files)
     }
 

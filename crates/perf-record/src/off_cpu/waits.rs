@@ -1,6 +1,8 @@
 //! Pairs each thread's leaving the CPU with its being woken and its return.
 
+use std::collections::BTreeMap;
 use std::io;
+use std::time::Duration;
 
 use foldhash::HashMap;
 use perf_session::{Sample, SideRecord, Wait};
@@ -29,10 +31,16 @@ pub(crate) enum Change {
     Ended {
         tid: i32,
     },
+    /// The addresses of this process mean something else from now on.
+    Replaced {
+        pid: i32,
+        time: u64,
+    },
     /// Any wait may have ended unseen.
     Lost,
 }
 
+#[derive(Clone)]
 pub(crate) struct Departure {
     pid: i32,
     tid: i32,
@@ -97,6 +105,12 @@ impl Decoder {
                 Some(Change::Resumed { tid: side.tid, time: side.time })
             }
             Record::Exit(task) => Some(Change::Ended { tid: task.tid }),
+            Record::Comm(comm) if comm.is_exec => {
+                Some(Change::Replaced { pid: comm.pid, time: side.time })
+            }
+            Record::Fork(task) if task.pid == task.tid => {
+                Some(Change::Replaced { pid: task.pid, time: side.time })
+            }
             Record::Lost(_) => Some(Change::Lost),
             _ => None,
         }
@@ -110,14 +124,22 @@ pub(crate) struct Waits {
     departures: HashMap<i32, Departure>,
     /// The blocked ones, by the kernel's numbers.
     blocked: HashMap<u64, i32>,
+    /// In nanoseconds. Shorter waits go into `sums`.
+    threshold: u64,
+    /// By process.
+    sums: BTreeMap<i32, Sums>,
     pub(crate) samples: u64,
     pub(crate) last_time: Option<u64>,
 }
 
+/// By thread, kind of wait and stack: the first such wait, and the length of all.
+type Sums = BTreeMap<(i32, usize, Vec<[u8; 8]>), (Departure, u64)>;
+
 impl Waits {
-    pub(crate) fn new(events: [(Attr, u64); 2]) -> Self {
-        let (departures, blocked) = Default::default();
-        Self { events, departures, blocked, samples: 0, last_time: None }
+    pub(crate) fn new(events: [(Attr, u64); 2], threshold: Duration) -> Self {
+        let (departures, blocked, sums) = Default::default();
+        let threshold = threshold.as_nanos().try_into().unwrap_or(u64::MAX);
+        Self { events, departures, blocked, threshold, sums, samples: 0, last_time: None }
     }
 
     /// Appends the sample of the wait that this ends, if it ends one.
@@ -141,6 +163,11 @@ impl Waits {
                 }
             }
             Change::Ended { tid } => drop(self.remove(tid)),
+            Change::Replaced { pid, time } => {
+                for (departure, sum) in self.sums.remove(&pid).unwrap_or_default().values() {
+                    self.write_sample(departure, time.saturating_sub(1), *sum, out)?;
+                }
+            }
             Change::Lost => (self.departures, self.blocked) = Default::default(),
         }
         Ok(())
@@ -151,7 +178,9 @@ impl Waits {
         let mut departures: Vec<_> = self.departures.drain().map(|(_, it)| it).collect();
         departures.sort_by_key(|departure| departure.tid);
         let time = time.max(self.last_time.unwrap_or(0));
-        departures.iter().try_for_each(|departure| self.write(departure, time, out))
+        departures.iter().try_for_each(|departure| self.write(departure, time, out))?;
+        let mut sums = std::mem::take(&mut self.sums).into_values().flat_map(Sums::into_values);
+        sums.try_for_each(|(first, sum)| self.write_sample(&first, Wait::TIME_OF_SUMS, sum, out))
     }
 
     fn insert(&mut self, departure: Departure) {
@@ -170,6 +199,23 @@ impl Waits {
     /// The sample has the time of the wait's end, which keeps the file in order.
     fn write(&mut self, departure: &Departure, time: u64, out: &mut Vec<u8>) -> io::Result<()> {
         let Some(period @ 1..) = time.checked_sub(departure.since) else { return Ok(()) };
+        self.last_time = Some(time);
+        if period >= self.threshold {
+            return self.write_sample(departure, time, period, out);
+        }
+        let key = (departure.tid, departure.wait as usize, departure.chain.clone());
+        let sums = self.sums.entry(departure.pid).or_default();
+        sums.entry(key).or_insert_with(|| (departure.clone(), 0)).1 += period;
+        Ok(())
+    }
+
+    fn write_sample(
+        &mut self,
+        departure: &Departure,
+        time: u64,
+        period: u64,
+        out: &mut Vec<u8>,
+    ) -> io::Result<()> {
         let (attr, id) = &self.events[departure.wait as usize];
         let mut sample = perfdata_format::Sample::default();
         (sample.pid, sample.tid, sample.cpu) =
@@ -178,7 +224,6 @@ impl Waits {
         (sample.id, sample.time, sample.period) = (Some(*id), Some(time), Some(period));
         sample.callchain = Some(Words::new(&departure.chain, ByteOrder::NATIVE));
         self.samples += 1;
-        self.last_time = Some(time);
         sample.write_to(out, attr, ByteOrder::NATIVE)
     }
 }

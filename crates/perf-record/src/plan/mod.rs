@@ -126,6 +126,11 @@ impl Plan {
         self.groups.iter().flat_map(|group| &group.events)
     }
 
+    /// The options, with the rate as it will be.
+    pub fn options(&self) -> &Options {
+        &self.options
+    }
+
     pub(crate) fn catalogue(&self) -> &Catalogue {
         self.events.catalogue()
     }
@@ -212,6 +217,7 @@ impl Plan {
 }
 
 fn check(options: &Options, host: &Host) -> Result<(), Error> {
+    options.output.check()?;
     let both = |flags| options.event_flags.contains(flags);
     let offline =
         options.cpus.iter().flat_map(CpuList::iter).find(|&it| !host.online_cpus.contains(it));

@@ -1,6 +1,7 @@
 //! Rewrites a sample to hold its call chain in place of its registers and stack.
 
 use std::io;
+use std::time::Duration;
 
 use event_spec::{CallGraph, Event};
 use perf_session::{Sample, SideRecord, StackEnd, Wait, Worker, cut_marker};
@@ -45,12 +46,12 @@ impl StoredEvents {
         Ok(is_needed.then_some(Self { events, scheduler }))
     }
 
-    pub(super) fn waits(&self, metadata: &Metadata) -> Option<Waits> {
+    pub(super) fn waits(&self, metadata: &Metadata, threshold: Duration) -> Option<Waits> {
         let event = |wait| {
             let position = self.events.iter().position(|event| event.wait == Some(wait))?;
             Some((self.events[position].attr.clone(), *metadata.events[position].ids.first()?))
         };
-        Some(Waits::new([event(Wait::Blocked)?, event(Wait::Runnable)?]))
+        Some(Waits::new([event(Wait::Blocked)?, event(Wait::Runnable)?], threshold))
     }
 
     /// The file's metadata, given that of the kernel's records.

@@ -28,6 +28,8 @@ use store::Store;
 
 /// A sample waits for its round, for the next one, and then up to two for the store's flush.
 pub(crate) const ROUND_INTERVAL: Duration = Duration::from_millis(50);
+/// How long those take together.
+pub(crate) const USUAL_DELAY: Duration = ROUND_INTERVAL.saturating_mul(4);
 /// A second of one CPU's samples at the defaults, which rides out the reading of a large program.
 const BACKLOG_LIMIT: usize = 128 << 20;
 
@@ -74,7 +76,7 @@ impl Unwinding {
         options.side_records.extend([RecordKind::FINISHED_ROUND, RecordKind::FINISHED_INIT]);
 
         let (sender, receiver, backlog) = queue::new();
-        let store = Store::new(file, events.waits(&metadata));
+        let store = Store::new(file, events.waits(&metadata, plan.options.off_cpu_threshold));
         let work = move || unwind(receiver, options, &events, store);
         let thread = thread::Builder::new().name("unwind".into()).spawn(work)?;
         Self::feeding(Feed { queue: sender, thread: Some(thread) }, backlog, metadata)

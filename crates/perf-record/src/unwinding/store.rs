@@ -75,9 +75,8 @@ impl Store {
     fn end_round(&mut self) -> io::Result<()> {
         if self.bytes > self.bytes_flushed {
             self.file.write_record(&Record::FinishedRound)?;
-            self.file.flush()?;
             (self.bytes_flushed, self.last_flush) = (self.bytes, Instant::now());
         }
-        Ok(())
+        self.file.flush()
     }
 }

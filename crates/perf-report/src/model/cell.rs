@@ -50,12 +50,14 @@ impl Cell {
         names: &TaskNames,
     ) -> Option<Self> {
         let thread = &profile[entry.thread];
+        let text = |text: &Option<_>| Self::Name(text.clone().unwrap_or_else(|| (*b"N/A").into()));
         Some(match key {
             SortKey::Comm => Self::Name(Arc::clone(&thread.comm)),
             SortKey::Thread => names.task(thread.tid, thread),
             SortKey::Process => names.task(thread.pid, thread),
             SortKey::Cpu => Self::Cpu(entry.cpu),
-            SortKey::Trace => Self::Name(entry.trace.clone().unwrap_or_else(|| (*b"N/A").into())),
+            SortKey::Cgroup => text(&entry.cgroup),
+            SortKey::Trace => text(&entry.trace),
             _ => return None,
         })
     }

@@ -15,8 +15,8 @@ pub(super) struct RowIndex<'p> {
     profile: &'p Profile,
     keys: &'p [SortKey],
     names: TaskNames,
-    /// By thread, CPU and the address of a tracepoint's text, which equal texts share.
-    known_contexts: HashMap<(usize, Option<u32>, usize), u32>,
+    /// By thread, CPU and the addresses of the entry's texts, which equal texts share.
+    known_contexts: HashMap<(usize, Option<u32>, [usize; 2]), u32>,
     contexts: HashMap<Vec<Cell>, u32>,
     sites: HashMap<Vec<Cell>, u32>,
     rows: HashMap<(u32, u32), u32>,
@@ -49,8 +49,9 @@ impl<'p> RowIndex<'p> {
     }
 
     pub(super) fn context(&mut self, entry: &Entry) -> u32 {
-        let trace = entry.trace.as_ref().map_or(0, |trace| trace.as_ptr().addr());
-        *self.known_contexts.entry((entry.thread.index(), entry.cpu, trace)).or_insert_with(|| {
+        let texts = [&entry.cgroup, &entry.trace]
+            .map(|text| text.as_ref().map_or(0, |text| text.as_ptr().addr()));
+        *self.known_contexts.entry((entry.thread.index(), entry.cpu, texts)).or_insert_with(|| {
             let cell = |&key| Cell::of_entry(key, self.profile, entry, &self.names);
             number(&mut self.contexts, self.keys.iter().filter_map(cell).collect())
         })

@@ -25,6 +25,8 @@ pub enum SortKey {
     SourceFile,
     /// The CPU.
     Cpu,
+    /// The cgroup.
+    Cgroup,
     /// The text of a tracepoint.
     Trace,
 }
@@ -33,7 +35,7 @@ pub enum SortKey {
 #[derive(Clone, Debug, thiserror::Error)]
 #[error(
     "perf-cli cannot sort by `{0}`; the keys are comm, pid, tgid, dso, symbol, srcline, srcfile, \
-     cpu and trace"
+     cpu, cgroup and trace"
 )]
 pub struct UnknownSortKey(String);
 
@@ -50,6 +52,7 @@ impl FromStr for SortKey {
             "srcline" => Self::SourceLine,
             "srcfile" => Self::SourceFile,
             "cpu" => Self::Cpu,
+            "cgroup" => Self::Cgroup,
             "trace" => Self::Trace,
             _ => return Err(UnknownSortKey(name.to_owned())),
         })
@@ -74,6 +77,7 @@ impl SortKey {
         let mut options = ProfileOptions::default();
         options.by_address = keys.contains(&Self::SourceLine) || keys.contains(&Self::SourceFile);
         options.by_cpu = keys.contains(&Self::Cpu);
+        options.by_cgroup = keys.contains(&Self::Cgroup);
         options.by_trace = keys.contains(&Self::Trace);
         options
     }
@@ -88,6 +92,7 @@ impl SortKey {
             Self::SourceLine => "srcline",
             Self::SourceFile => "srcfile",
             Self::Cpu => "cpu",
+            Self::Cgroup => "cgroup",
             Self::Trace => "trace",
         }
     }
@@ -102,6 +107,7 @@ impl SortKey {
             Self::SourceLine => "Source:Line",
             Self::SourceFile => "Source File",
             Self::Cpu => "CPU",
+            Self::Cgroup => "Cgroup",
             Self::Trace => "Trace output",
         }
     }

@@ -15,7 +15,7 @@ pub(super) struct Catalogue {
     pub(super) threads: Numbered<Thread, Thread>,
     pub(super) functions: Numbered<FunctionKey, Function>,
     pub(super) places: Numbered<Place, Place>,
-    pub(super) traces: Numbered<Arc<[u8]>, Arc<[u8]>>,
+    pub(super) texts: Numbered<Arc<[u8]>, Arc<[u8]>>,
     files: HashSet<Arc<Path>>,
 }
 
@@ -58,7 +58,7 @@ pub(super) struct Translation<'c> {
 impl Catalogue {
     /// How many things it has numbered.
     pub(super) fn size(&self) -> usize {
-        self.threads.values.len() + self.places.values.len() + self.traces.values.len()
+        self.threads.values.len() + self.places.values.len() + self.texts.values.len()
     }
 
     /// Appends the places that a frame stands for, innermost first.
@@ -128,8 +128,8 @@ impl<'c> Translation<'c> {
         ThreadId(self.new.threads.number(thread, Thread::clone))
     }
 
-    pub(super) fn trace(&mut self, id: u32) -> u32 {
-        self.new.traces.number(Arc::clone(&self.old.traces.values[id as usize]), Arc::clone)
+    pub(super) fn text(&mut self, id: u32) -> u32 {
+        self.new.texts.number(Arc::clone(&self.old.texts.values[id as usize]), Arc::clone)
     }
 
     pub(super) fn place(&mut self, id: PlaceId) -> PlaceId {

@@ -41,6 +41,8 @@ pub struct ProfileOptions {
     pub max_stack: Option<usize>,
     /// Tells CPUs apart.
     pub by_cpu: bool,
+    /// Tells cgroups apart.
+    pub by_cgroup: bool,
     /// Tells the texts of tracepoints apart.
     pub by_trace: bool,
     /// Joins time on and off the CPU into one event, `wall-time`, in place of the recorded ones.
@@ -90,6 +92,8 @@ pub struct Entry {
     pub stack_end: StackEnd,
     /// Their CPU, with [`ProfileOptions::by_cpu`].
     pub cpu: Option<u32>,
+    /// Their cgroup's path, with [`ProfileOptions::by_cgroup`] and where it was recorded.
+    pub cgroup: Option<Arc<[u8]>>,
     /// Their tracepoint's text, with [`ProfileOptions::by_trace`].
     pub trace: Option<Arc<[u8]>>,
     /// How much they come to.

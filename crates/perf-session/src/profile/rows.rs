@@ -35,6 +35,7 @@ pub(super) struct Head {
     pub(super) sampled: PlaceId,
     pub(super) stack_end: StackEnd,
     pub(super) cpu: Option<u32>,
+    pub(super) cgroup: Option<u32>,
     pub(super) trace: Option<u32>,
 }
 
@@ -102,7 +103,8 @@ impl Rows {
             let head = Head {
                 thread: translation.thread(total.head.thread),
                 sampled: translation.place(total.head.sampled),
-                trace: total.head.trace.map(|trace| translation.trace(trace)),
+                cgroup: total.head.cgroup.map(|path| translation.text(path)),
+                trace: total.head.trace.map(|trace| translation.text(trace)),
                 ..total.head
             };
             self.put(head.hash_with(&stack), head, &stack, total.weight);
@@ -137,6 +139,7 @@ impl Rows {
         for place in &mut stacks {
             place.0 = places.number(place.0);
         }
+        let text = |number: u32| Arc::clone(&catalogue.texts.values[number as usize]);
         let entries = self.totals.into_iter().map(|Total { head, stack, weight, .. }| {
             totals[head.event as usize] += weight;
             Entry {
@@ -145,7 +148,8 @@ impl Rows {
                 sampled: PlaceId(places.number(head.sampled.0)),
                 stack_end: head.stack_end,
                 cpu: head.cpu,
-                trace: head.trace.map(|trace| Arc::clone(&catalogue.traces.values[trace as usize])),
+                cgroup: head.cgroup.map(text),
+                trace: head.trace.map(text),
                 weight,
                 stack,
             }

@@ -8,7 +8,7 @@ use foldhash::HashMap;
 use super::catalogue::{Catalogue, Lookup};
 use super::rows::{Batch, Head, Row};
 use super::{PlaceId, ProfileOptions, Thread, ThreadId, Weight};
-use crate::{Frame, FrameKey, Sample, StackEnd, Worker};
+use crate::{Frame, FrameKey, Sample, StackEnd, Wait, Worker};
 
 /// A cache with this many keys starts again, as each process brings addresses of its own.
 const MAX_CACHED: usize = 400_000;
@@ -20,8 +20,8 @@ pub(super) struct RowWriter<'p> {
     pub(super) catalogue: Arc<Mutex<Catalogue>>,
     /// By process and thread, the name that was last seen.
     threads: HashMap<(i32, i32), NamedThread>,
-    traces: HashMap<Vec<u8>, u32>,
-    trace: Vec<u8>,
+    texts: HashMap<Vec<u8>, u32>,
+    text: Vec<u8>,
     /// The place of each frame, leaving inlined functions out: by function, and by address.
     plain: [HashMap<FrameKey, PlaceId>; 2],
     /// The places of each frame, as a part of `expansions`.
@@ -41,8 +41,8 @@ impl<'p> RowWriter<'p> {
             options,
             catalogue,
             threads: HashMap::default(),
-            traces: HashMap::default(),
-            trace: Vec::new(),
+            texts: HashMap::default(),
+            text: Vec::new(),
             plain: Default::default(),
             expanded: HashMap::default(),
             expansions: Vec::new(),
@@ -65,20 +65,29 @@ impl<'p> RowWriter<'p> {
         id
     }
 
-    fn trace(&mut self, sample: &Sample<'_>) -> Option<u32> {
-        self.trace.clear();
-        if !sample.write_trace(&mut self.trace) {
+    /// The number of the text that `write` gives, if it gives one.
+    fn text(&mut self, write: impl FnOnce(&mut Vec<u8>) -> bool) -> Option<u32> {
+        self.text.clear();
+        if !write(&mut self.text) {
             return None;
         }
-        if let Some(&number) = self.traces.get(&self.trace) {
+        if let Some(&number) = self.texts.get(&self.text) {
             return Some(number);
         }
-        if self.traces.len() >= MAX_CACHED {
-            self.traces.clear();
+        if self.texts.len() >= MAX_CACHED {
+            self.texts.clear();
         }
-        let number = lock(&self.catalogue).traces.number(self.trace.as_slice().into(), Arc::clone);
-        self.traces.insert(self.trace.clone(), number);
+        let number = lock(&self.catalogue).texts.number(self.text.as_slice().into(), Arc::clone);
+        self.texts.insert(self.text.clone(), number);
         Some(number)
+    }
+
+    fn cgroup(&mut self, sample: &Sample<'_>) -> Option<u32> {
+        self.text(|text| sample.cgroup().map(|path| text.extend(path)).is_some())
+    }
+
+    fn trace(&mut self, sample: &Sample<'_>) -> Option<u32> {
+        self.text(|text| sample.write_trace(text))
     }
 
     #[inline]
@@ -163,6 +172,7 @@ impl Worker for RowWriter<'_> {
             sampled,
             stack_end,
             cpu: sample.fields.cpu.filter(|_| self.options.by_cpu),
+            cgroup: if self.options.by_cgroup { self.cgroup(sample) } else { None },
             trace: if self.options.by_trace { self.trace(sample) } else { None },
         };
         batch.rows.push(Row {
@@ -170,7 +180,7 @@ impl Worker for RowWriter<'_> {
             head,
             stack: start..batch.stacks.len(),
             period: sample.period,
-            time: sample.fields.time,
+            time: sample.fields.time.filter(|&time| time != Wait::TIME_OF_SUMS),
         });
     }
 

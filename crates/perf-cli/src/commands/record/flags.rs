@@ -1,12 +1,17 @@
 //! The flags of `record`, and the options that they stand for.
 
 use std::ffi::OsString;
+use std::num::NonZeroUsize;
 use std::path::PathBuf;
+use std::time::Duration;
 
 use clap::{ArgAction, Args};
 use event_spec::{CallGraph, Rate, parse_branch_filter};
 use perf_events::Host;
-use perf_record::{BufferSize, Clock, Control, Options, RegisterSet, Schedule};
+use perf_record::{
+    BufferSize, ByteSize, Clock, Control, Options, OutputOptions, RegisterSet, Schedule, Switching,
+    Synthesis,
+};
 use perfdata_format::{AttrFlags, BranchSampleType, ReadFormat, SampleType};
 
 use crate::arguments::GlobalFlags;
@@ -49,6 +54,8 @@ pub(crate) struct Flags {
     pub(super) verbose: u8,
 
     #[command(flatten)]
+    files: FileFlags,
+    #[command(flatten)]
     pub(super) events: EventFlags,
     #[command(flatten)]
     target: TargetFlags,
@@ -59,6 +66,31 @@ pub(crate) struct Flags {
     sampling: SamplingFlags,
     #[command(flatten)]
     contents: ContentFlags,
+}
+
+#[derive(Debug, Args)]
+#[command(next_help_heading = "Long recordings")]
+struct FileFlags {
+    /// Begin a new file on SIGUSR2, and also at a size or after a time, as in =100M or =30s
+    #[arg(long, value_name = "WHEN", num_args = 0..=1, require_equals = true)]
+    #[arg(default_missing_value = "signal")]
+    switch_output: Option<Switching>,
+    /// Keep only so many of those files
+    #[arg(long, value_name = "N")]
+    switch_max_files: Option<NonZeroUsize>,
+    /// Keep only the latest samples, as many as fill -m, and write them on SIGUSR2 and at the end
+    #[arg(long)]
+    overwrite: bool,
+    /// Stop once this much has been written, as in 100M
+    #[arg(long, value_name = "SIZE")]
+    max_size: Option<ByteSize>,
+    /// Add the time to the file's name
+    #[arg(long)]
+    timestamp_filename: bool,
+    /// Write on another thread, with 1 to 4 blocks for each CPU on their way, as in --aio=4
+    #[arg(long, value_name = "BLOCKS", num_args = 0..=1, require_equals = true)]
+    #[arg(default_missing_value = "1", value_parser = clap::value_parser!(u8).range(1..=4))]
+    aio: Option<u8>,
 }
 
 #[derive(Debug, Args)]
@@ -85,6 +117,9 @@ struct SamplingFlags {
     /// Also record the time that threads spend blocked or waiting for a CPU, with their stacks
     #[arg(long)]
     off_cpu: bool,
+    /// Add up the waits that are shorter than this, by stack, for a smaller file
+    #[arg(long, value_name = "MS", requires = "off_cpu")]
+    off_cpu_thresh: Option<u64>,
     /// Sample only user space
     #[arg(long, conflicts_with = "all_kernel")]
     all_user: bool,
@@ -179,6 +214,9 @@ struct ContentFlags {
     /// Record each sample's cgroup, and the names of all cgroups
     #[arg(long)]
     all_cgroups: bool,
+    /// What to record of what is there already: all, no, or some of task, mmap and cgroup
+    #[arg(long, value_name = "KINDS")]
+    synth: Option<Synthesis>,
     /// Do not record eBPF programs: their loading, symbols and metadata
     #[arg(long)]
     no_bpf_event: bool,
@@ -200,9 +238,21 @@ impl Flags {
             std::env::args_os().map(|word| word.to_string_lossy().into_owned()).collect();
         self.target.apply(&mut options, !self.workload.is_empty());
         options.per_thread = self.per_thread;
+        self.files.apply(&mut options.output);
         self.sampling.apply(&mut options, host);
         self.contents.apply(&mut options);
         options
+    }
+}
+
+impl FileFlags {
+    fn apply(&self, options: &mut OutputOptions) {
+        options.switching = self.switch_output;
+        options.max_files = self.switch_max_files;
+        options.overwrite = self.overwrite;
+        options.max_size = self.max_size;
+        options.timestamp_name = self.timestamp_filename;
+        options.queued_writes = self.aio.unwrap_or(0).into();
     }
 }
 
@@ -214,6 +264,7 @@ impl SamplingFlags {
         options.schedule = self.delay.clone().unwrap_or_default();
         options.control.clone_from(&self.control);
         options.off_cpu = self.off_cpu;
+        options.off_cpu_threshold = Duration::from_millis(self.off_cpu_thresh.unwrap_or(0));
         options.clock = self.clockid;
         options.event_flags.set(AttrFlags::EXCLUDE_KERNEL, self.all_user);
         options.event_flags.set(AttrFlags::EXCLUDE_USER, self.all_kernel);
@@ -231,6 +282,7 @@ impl ContentFlags {
             .unwrap_or_default();
         options.interrupt_registers = self.intr_regs.unwrap_or_default();
         options.user_registers = self.user_regs.unwrap_or_default();
+        options.synthesis = self.synth.unwrap_or_default();
         options.no_bpf_events = self.no_bpf_event;
         options.ignore_bpf_build_id = self.ignore_bpf_buildid;
 

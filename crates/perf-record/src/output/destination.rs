@@ -2,16 +2,14 @@
 
 use std::fmt;
 use std::fs::{self, File};
-use std::io::{self, IsTerminal, Seek, SeekFrom, Write};
+use std::io::{self, IsTerminal};
 use std::os::fd::AsFd;
 use std::os::unix::fs::{FileTypeExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
-use perfdata_format::{Metadata, Writer};
 use tempfile::TempPath;
 
 use crate::Error;
-use crate::unwinding::Feed;
 
 /// Where to write a recording.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -34,11 +32,8 @@ impl Destination {
         }
     }
 
-    /// Writes the headers. A new file stays under a temporary name until it is installed.
-    pub(crate) fn create(
-        &self,
-        metadata: Metadata,
-    ) -> io::Result<(Writer<Output>, Option<NewFile>)> {
+    /// A new file stays under a temporary name until it is installed.
+    pub(super) fn open(&self) -> io::Result<(File, Option<NewFile>)> {
         let (file, new_file) = match self {
             Self::StandardOutput => (standard_output()?, None),
             Self::File(path) => match fs::metadata(path) {
@@ -63,11 +58,7 @@ impl Destination {
         if file.is_terminal() {
             return Err(io::Error::other("it is a terminal, and a recording is binary"));
         }
-        let writer = match *self != Self::StandardOutput && file.metadata()?.is_file() {
-            true => Writer::file(Output::File(file), metadata)?,
-            false => Writer::pipe(Output::File(file), metadata)?,
-        };
-        Ok((writer, new_file))
+        Ok((file, new_file))
     }
 
     /// The error for a write that fails once the recording is in place.
@@ -86,35 +77,6 @@ impl fmt::Display for Destination {
         match self {
             Self::File(path) => path.display().fmt(f),
             Self::StandardOutput => f.write_str("-"),
-        }
-    }
-}
-
-/// What the recorder's writer writes to.
-pub(crate) enum Output {
-    File(File),
-    Unwinder(Box<Feed>),
-}
-
-impl Write for Output {
-    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        match self {
-            Self::File(file) => file.write(bytes),
-            Self::Unwinder(feed) => feed.write(bytes),
-        }
-    }
-
-    /// Neither has a buffer.
-    fn flush(&mut self) -> io::Result<()> {
-        Ok(())
-    }
-}
-
-impl Seek for Output {
-    fn seek(&mut self, to: SeekFrom) -> io::Result<u64> {
-        match self {
-            Self::File(file) => file.seek(to),
-            Self::Unwinder(_) => Err(io::ErrorKind::NotSeekable.into()),
         }
     }
 }

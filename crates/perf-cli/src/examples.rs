@@ -1,0 +1,74 @@
+//! The examples with which each `--help` begins.
+
+/// Each command line, and what it does.
+const EXAMPLES: &[(&str, &str)] = &[
+    ("flamegraph -o f.svg -- ./app", "profile a program, and draw it"),
+    ("flamegraph -i perf.data --open", "draw a recording, and open the picture"),
+    ("record -g -- ./app", "record a program with its call chains"),
+    ("record --call-graph unwind -p 1234", "a running process without frame pointers"),
+    ("record --overwrite -g -p 1234", "keep the latest samples for a SIGUSR2"),
+    ("report", "browse perf.data"),
+    ("report --stdio --no-children -s dso", "print each library's share"),
+    ("script", "print every sample of perf.data"),
+    ("script -F comm,time,ip,sym -G", "only these fields, and no stacks"),
+    ("top -p 1234", "watch a running process"),
+    ("annotate parse_line", "show where in a function the time goes"),
+    ("diff old.data new.data", "rank the functions by their change"),
+    ("diff --fail-above 5 old.data new.data", "fail if one has grown"),
+    ("export --format folded -o -", "print folded stacks"),
+    ("export --format pprof -o cpu.pb.gz", "write a profile for pprof"),
+    ("stat -- ./app", "count the usual events"),
+    ("stat -e page-faults -r 5 -- ./app", "the mean of five runs"),
+    ("latency -x ./app parse_line -- ./app", "time each call of a function"),
+    ("evlist -v", "show the events of perf.data in full"),
+    ("buildid-list -H", "list the files that samples touched"),
+    ("repair -i cut.data -o whole.data", "complete a file whose recorder was killed"),
+    ("archive -o run.tar.zst", "pack perf.data with its programs"),
+    ("buildid-cache --list", "list the copies"),
+    ("bpf inspect prog.o", "show an object's programs and maps"),
+    ("list tracepoint", "list the tracepoints"),
+    ("probe -x ./app parse_line", "add the event probe_app:parse_line"),
+    ("probe -d probe_app:parse_line", "remove it"),
+    ("doctor", "check before recording"),
+    ("check feature zstd", "succeed if recordings can be compressed"),
+    ("completions bash", "print the script for bash"),
+    ("man man1", "write them into the folder man1"),
+    ("version --build-options", "also list the features"),
+];
+
+/// The first example of each of the main subcommands.
+pub(crate) fn overview() -> String {
+    let main = ["flamegraph", "record", "report", "stat", "doctor"];
+    lay_out(main.into_iter().filter_map(|subcommand| matching(subcommand).next()).collect())
+}
+
+pub(crate) fn of(subcommand: &str) -> String {
+    lay_out(matching(subcommand).collect())
+}
+
+fn matching(subcommand: &str) -> impl Iterator<Item = (&'static str, &'static str)> {
+    EXAMPLES.iter().copied().filter(move |(line, _)| line.split(' ').next() == Some(subcommand))
+}
+
+fn lay_out(examples: Vec<(&str, &str)>) -> String {
+    let width = examples.iter().map(|(line, _)| line.len()).max().unwrap_or(0);
+    let lines = examples.iter().map(|(line, job)| format!("\n  perf-cli {line:width$}  # {job}"));
+    format!("Examples:{}", lines.collect::<String>())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::arguments;
+
+    #[test]
+    fn every_subcommand_has_an_example_and_every_example_parses() {
+        for subcommand in arguments::command().get_subcommands() {
+            assert!(matching(subcommand.get_name()).next().is_some(), "{subcommand}");
+        }
+        for (line, _) in EXAMPLES {
+            let words = ["perf-cli"].into_iter().chain(line.split(' ')).map(Into::into);
+            arguments::parse(words.collect()).unwrap_or_else(|error| panic!("{line}: {error}"));
+        }
+    }
+}

@@ -1,0 +1,117 @@
+//! `cargo xtask installs`: each way of getting the program or a library, outside the checkout.
+
+use std::fmt::Write;
+use std::fs;
+use std::os::unix::fs::symlink;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use anyhow::{Result, ensure};
+use harness::{HOT_CHAIN, Scratch, cargo, ebpf, target_dir, workload, workspace_dir};
+
+use crate::toolchain::{FOREIGN_TARGET, oldest_rustc};
+use crate::{capture, execute};
+
+const VERSION: &str = env!("CARGO_PKG_VERSION");
+
+pub(crate) fn run() -> Result<()> {
+    let (scratch, rustc) = (Scratch::new(), oldest_rustc()?);
+    let builder = Builder::new(&scratch, rustc)?;
+
+    eprintln!("== cargo install --git, of the last commit");
+    let url = format!("file://{}", workspace_dir().display());
+    let mut install = cargo();
+    install.current_dir(scratch.path(".")).args(["install", "--locked", "--debug", "--git", &url]);
+    execute(install.args(["perf-cli", "--root=.", "--target-dir"]).arg(target_dir()))?;
+    do_the_main_job(&scratch, &scratch.path("bin/perf-cli"))?;
+
+    eprintln!("== a build from the packages, with the oldest Rust");
+    execute(builder.cargo(&format!("perf-cli-{VERSION}")).arg("build"))?;
+    do_the_main_job(&scratch, &builder.products.join("debug/perf-cli"))?;
+
+    eprintln!("== projects that depend on one library");
+    let object = workspace_dir().join("examples/ebpf/stdout_tracepoint.c");
+    let object = ebpf::compile(object, &scratch.path("."), &ebpf::Options::default())?;
+    for (library, input, expected) in [
+        ("perfdata-format", scratch.path("perf.data"), "samples of"),
+        ("bpf-loader", object, "attaches to"),
+    ] {
+        let printed = builder.run_dependent(library, &input)?;
+        ensure!(printed.contains(expected), "the user of {library} printed: {printed}");
+        print!("{printed}");
+    }
+
+    eprintln!("== cargo check for {FOREIGN_TARGET}");
+    let mut check = builder.cargo(&format!("perf-cli-{VERSION}"));
+    execute(check.args(["check", "--target", FOREIGN_TARGET]))?;
+    println!("every way of installing works");
+    Ok(())
+}
+
+fn do_the_main_job(scratch: &Scratch, program: &Path) -> Result<()> {
+    let run = |words: &str| scratch.command(program).words(words);
+    run("record -g -o perf.data --").arg(workload("hot.c")).succeeds();
+    for view in ["script", "report --stdio", "flamegraph -i perf.data -o -"] {
+        let outcome = run(view).run();
+        ensure!(outcome.status.success() && outcome.stdout.contains(HOT_CHAIN[0]), "{outcome}");
+    }
+    Ok(())
+}
+
+/// Builds with the unpacked packages in place of the published ones, and without clang.
+struct Builder<'s> {
+    scratch: &'s Scratch,
+    rustc: PathBuf,
+    products: PathBuf,
+}
+
+impl<'s> Builder<'s> {
+    fn new(scratch: &'s Scratch, rustc: PathBuf) -> Result<Self> {
+        let products = target_dir().join("installs");
+        let mut package = cargo();
+        package.args(["package", "--quiet", "--workspace", "--no-verify", "--allow-dirty"]);
+        package.args(["--exclude=xtask", "--exclude=perf-cli-tests", "--exclude=stack-has"]);
+        execute(package.arg("--target-dir").arg(&products))?;
+
+        let mut config = "[profile.dev]\ndebug = false\n[patch.crates-io]\n".to_owned();
+        for entry in fs::read_dir(workspace_dir().join("crates"))? {
+            let name = entry?.file_name().to_string_lossy().into_owned();
+            let folder = format!("{name}-{VERSION}");
+            // Without `--touch`, Cargo would take the products of older packages to be current.
+            let archive = products.join(format!("package/{folder}.crate"));
+            scratch.command("tar").words("--touch -xf").arg(archive).succeeds();
+            for file in ["README.md", "LICENSE-MIT", "LICENSE-APACHE"] {
+                ensure!(scratch.path(&folder).join(file).is_file(), "{name} lacks {file}");
+            }
+            if name != "perf-cli" {
+                writeln!(config, "{name} = {{ path = \"{folder}\" }}")?;
+            }
+        }
+        fs::create_dir(scratch.path(".cargo"))?;
+        scratch.write(".cargo/config.toml", config);
+        fs::create_dir(scratch.path("no-clang"))?;
+        symlink("/bin/false", scratch.path("no-clang/clang"))?;
+        Ok(Self { scratch, rustc, products })
+    }
+
+    fn cargo(&self, folder: &str) -> Command {
+        let (first, others) = (self.scratch.path("no-clang"), std::env::var("PATH"));
+        let mut cargo = cargo();
+        cargo.current_dir(self.scratch.path(folder)).env("RUSTC", &self.rustc);
+        cargo.env("PATH", format!("{}:{}", first.display(), others.unwrap_or_default()));
+        cargo.env("CARGO_TARGET_DIR", &self.products).arg("--quiet");
+        cargo
+    }
+
+    /// The new project's program is the library's example, `summary`.
+    fn run_dependent(&self, library: &str, input: &Path) -> Result<String> {
+        let folder = format!("uses-{library}");
+        execute(self.cargo(".").args(["new", "--vcs=none", &folder]))?;
+        let manifest = self.scratch.read(&format!("{folder}/Cargo.toml"));
+        let dependency = format!("{library} = \"{VERSION}\"\n");
+        self.scratch.write(&format!("{folder}/Cargo.toml"), [manifest, dependency.into()].concat());
+        let example = self.scratch.read(&format!("{library}-{VERSION}/examples/summary.rs"));
+        self.scratch.write(&format!("{folder}/src/main.rs"), example);
+        capture(self.cargo(&folder).args(["run", "--"]).arg(input))
+    }
+}

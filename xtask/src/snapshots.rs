@@ -1,0 +1,130 @@
+//! `cargo xtask snapshots`: files that are made from the code, so that a change shows in a diff.
+
+use std::fmt::Write;
+use std::fs;
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use anyhow::{Context, Result, ensure};
+use harness::{cargo, perf_cli, target_dir, workspace_dir};
+
+use crate::{capture, execute};
+
+/// Only rustdoc gets the variable, as with Cargo it would rebuild every dependency.
+const JSON_RUSTDOC: &str =
+    "#!/bin/sh\nRUSTC_BOOTSTRAP=1 exec rustdoc -Z unstable-options --output-format json \"$@\"\n";
+
+#[derive(clap::Args)]
+pub(crate) struct Flags {
+    /// Write the files instead of checking them
+    #[arg(long)]
+    write: bool,
+}
+
+pub(crate) fn run(flags: &Flags) -> Result<()> {
+    let mut files = vec![(PathBuf::from("api/flags.txt"), flags_of(&[])?)];
+    write_rustdoc_json()?;
+    for entry in fs::read_dir(workspace_dir().join("crates"))? {
+        let entry = entry?;
+        let name = entry.file_name().to_string_lossy().into_owned();
+        if let Ok(source) = fs::read_to_string(entry.path().join("src/lib.rs")) {
+            files.push((format!("api/{name}.txt").into(), api_of(&name)?));
+            files.push((format!("crates/{name}/README.md").into(), readme(&name, &source)));
+        }
+    }
+
+    let mut stale = 0;
+    for (path, text) in files {
+        let stored = fs::read_to_string(workspace_dir().join(&path)).unwrap_or_default();
+        if flags.write {
+            fs::write(workspace_dir().join(&path), text)?;
+        } else if stored != text {
+            show_changes(&path, &stored, &text);
+            stale += 1;
+        }
+    }
+    ensure!(
+        stale == 0,
+        "{stale} files are out of date. What a release has had must stay; for anything else, run \
+         `cargo xtask snapshots --write`"
+    );
+    Ok(())
+}
+
+fn write_rustdoc_json() -> Result<()> {
+    let wrapper = target_dir().join("json-rustdoc");
+    fs::write(&wrapper, JSON_RUSTDOC)?;
+    fs::set_permissions(&wrapper, fs::Permissions::from_mode(0o755))?;
+    let mut doc = cargo();
+    doc.args(["doc", "--quiet", "--workspace", "--no-deps", "--lib"]).env("RUSTDOC", wrapper);
+    execute(doc.env("RUSTDOCFLAGS", "--document-hidden-items"))
+}
+
+fn api_of(name: &str) -> Result<String> {
+    let json = target_dir().join(format!("doc/{}.json", name.replace('-', "_")));
+    let api = public_api::Builder::from_rustdoc_json(json)
+        .omit_blanket_impls(true)
+        .omit_auto_trait_impls(true)
+        .omit_auto_derived_impls(true)
+        .build()
+        .context("the public-api crate must suit this Rust's version")?;
+    Ok(api.to_string())
+}
+
+/// A line for each flag and argument that `--help` lists, here and in each subcommand.
+fn flags_of(subcommand: &[&str]) -> Result<String> {
+    let help = capture(Command::new(perf_cli()).args(subcommand).arg("--help"))?;
+    let (mut own, mut nested, mut heading) = (String::new(), String::new(), "");
+    for line in help.lines().filter(|line| !line.is_empty()) {
+        let depth = line.len() - line.trim_start().len();
+        let item = line.trim_start().split("  ").next().unwrap_or_default();
+        match (depth, heading) {
+            (0, _) => heading = line,
+            (_, "Examples:") | (7.., _) => {}
+            (_, "Commands:") if item == "help" => {}
+            (_, "Commands:") => {
+                let name = item.split(',').next().unwrap_or_default();
+                nested += &flags_of(&[subcommand, &[name]].concat())?;
+            }
+            _ => writeln!(own, "{}", [&["perf-cli"], subcommand, &[item]].concat().join(" "))?,
+        }
+    }
+    Ok(own + &nested)
+}
+
+/// The crate's front page, without what only rustdoc understands.
+fn readme(name: &str, source: &str) -> String {
+    let (mut text, mut is_code) = (format!("# {name}\n\n"), false);
+    for line in source.lines().map_while(|line| line.strip_prefix("//!")) {
+        let line = line.strip_prefix(' ').unwrap_or(line);
+        is_code ^= line.starts_with("```");
+        match line {
+            "```" | "```no_run" if is_code => text += "```rust",
+            _ if is_code && (line == "#" || line.starts_with("# ")) => continue,
+            _ if is_code => text += line,
+            _ => text += &without_links(line),
+        }
+        text.push('\n');
+    }
+    text + "\nIt is part of perf-cli, and is licensed under MIT or Apache-2.0, at your choice.\n"
+}
+
+fn without_links(line: &str) -> String {
+    let mut parts = line.split("[`");
+    let mut text = parts.next().unwrap_or_default().to_owned();
+    for part in parts {
+        let (name, rest) = part.split_once("`]").unwrap_or((part, ""));
+        let after_target = rest.strip_prefix('(').and_then(|rest| rest.split_once(')'));
+        text += &format!("`{name}`{}", after_target.map_or(rest, |(_, rest)| rest));
+    }
+    text
+}
+
+fn show_changes(path: &Path, old: &str, new: &str) {
+    eprintln!("{}:", path.display());
+    for (sign, these, others) in [('-', old, new), ('+', new, old)] {
+        let changed = these.lines().filter(|line| !others.lines().any(|other| other == *line));
+        changed.for_each(|line| eprintln!("  {sign} {line}"));
+    }
+}
