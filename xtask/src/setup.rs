@@ -63,8 +63,9 @@ pub(crate) fn run(flags: &Flags) -> Result<()> {
     execute(apt_get().arg("update"))?;
     execute(apt_get().args(["install", "--no-upgrade", "--no-install-recommends"]).args(packages))?;
     capture(&mut Command::new(script("reference-perf")))?;
+    // The benchmark times inferno, so that is optimised.
     install_crate("inferno@0.12.8", &inferno_collapse())?;
-    install_crate("flamegraph@0.6.15", &cargo_flamegraph())?;
+    install_crate("flamegraph@0.6.13 --debug", &cargo_flamegraph())?;
     if !Need::Hotspot.is_met() {
         fetch_hotspot_parser()?;
     }
@@ -91,16 +92,16 @@ pub(crate) fn run(flags: &Flags) -> Result<()> {
     Ok(())
 }
 
-fn install_crate(package: &str, program: &Path) -> Result<()> {
+fn install_crate(words: &str, program: &Path) -> Result<()> {
     if program.is_file() {
         return Ok(());
     }
     let (Some(name), Some(root)) = (program.file_name(), program.ancestors().nth(2)) else {
         bail!("{} is not in a bin folder", program.display());
     };
-    execute(
-        cargo().args(["install", "--locked", package, "--bin"]).arg(name).arg("--root").arg(root),
-    )
+    let mut install = cargo();
+    install.args(["install", "--locked"]).args(words.split(' '));
+    execute(install.arg("--bin").arg(name).arg("--root").arg(root))
 }
 
 /// The whole package would bring a desktop with it.

@@ -1,5 +1,6 @@
 //! `cargo xtask snapshots`: files that are made from the code, so that a change shows in a diff.
 
+use std::collections::BTreeMap;
 use std::fmt::Write;
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
@@ -14,6 +15,20 @@ use crate::{capture, execute};
 /// Only rustdoc gets the variable, as with Cargo it would rebuild every dependency.
 const JSON_RUSTDOC: &str =
     "#!/bin/sh\nRUSTC_BOOTSTRAP=1 exec rustdoc -Z unstable-options --output-format json \"$@\"\n";
+
+const IMPLICIT_TRAITS: [&str; 11] = [
+    "Clone",
+    "Copy",
+    "Debug",
+    "Default",
+    "Eq",
+    "Hash",
+    "Ord",
+    "PartialEq",
+    "PartialOrd",
+    "Send",
+    "Sync",
+];
 
 #[derive(clap::Args)]
 pub(crate) struct Flags {
@@ -63,13 +78,25 @@ fn write_rustdoc_json() -> Result<()> {
 
 fn api_of(name: &str) -> Result<String> {
     let json = target_dir().join(format!("doc/{}.json", name.replace('-', "_")));
-    let api = public_api::Builder::from_rustdoc_json(json)
-        .omit_blanket_impls(true)
-        .omit_auto_trait_impls(true)
-        .omit_auto_derived_impls(true)
-        .build()
-        .context("the public-api crate must suit this Rust's version")?;
-    Ok(api.to_string())
+    let list = |is_brief| {
+        let builder = public_api::Builder::from_rustdoc_json(&json).omit_blanket_impls(true);
+        let api = builder.omit_auto_trait_impls(is_brief).omit_auto_derived_impls(is_brief).build();
+        api.map(|api| api.to_string()).context("the public-api crate must suit this Rust's version")
+    };
+    let (mut text, whole) = (list(true)?, list(false)?);
+    // Derived and automatic traits are promises too, but one line for each type is enough.
+    let mut traits = BTreeMap::<&str, Vec<&str>>::new();
+    for line in whole.lines().filter(|line| line.starts_with("impl")) {
+        let Some((head, subject)) = line.split_once(" for ") else { continue };
+        let name = head.rsplit("::").next().unwrap_or(head);
+        if IMPLICIT_TRAITS.contains(&name) && !head.contains('!') {
+            traits.entry(subject.split(" where").next().unwrap_or(subject)).or_default().push(name);
+        }
+    }
+    for (subject, names) in traits {
+        writeln!(text, "{subject}: {}", names.join(" + "))?;
+    }
+    Ok(text)
 }
 
 /// A line for each flag and argument that `--help` lists, here and in each subcommand.

@@ -89,8 +89,8 @@ const PERF_FLAGS: &[(&str, &str)] = &[
          --ignore-vmlinux --inline --itrace --kallsyms --latency --max-stack --mem-mode --mmaps \
          --ns --objdump --parallelism --percent-limit --percent-type --percentage --pid \
          --prefix --prefix-strip --pretty --raw-trace --samples --show-cpu-utilization \
-         --show-on-off-events --show-ref-call-graph --show-total-period --skip-empty \
-         --socket-filter --source --stats --stdio --stdio-color --stitch-lbr --switch-off \
+         --show-on-off-events --show-ref-call-graph --show-total-period --showcpuutilization \
+         --skip-empty --socket-filter --source --stats --stdio --stdio-color --stitch-lbr --switch-off \
          --switch-on --symbol-filter --symfs --tasks --tid --time --time-quantum --total-cycles \
          --tui --unwind-style",
     ),
@@ -123,7 +123,7 @@ const PERF_FLAGS: &[(&str, &str)] = &[
          --demangle --demangle-kernel --group --ignore-vmlinux --insn-stat --itrace \
          --percent-limit --percent-type --prefix --prefix-strip --show-total-period \
          --skip-empty --skip-missing --source --stdio --stdio-color --stdio2 --symfs \
-         --type-stat",
+         --tui --type-stat --objdump",
     ),
     (
         "diff",
@@ -157,7 +157,8 @@ const PERF_FLAGS: &[(&str, &str)] = &[
     ),
     (
         "list",
-        "-d --desc -j --json -o --output -v --long-desc --debug --deprecated --details --unit",
+        "-d --desc -j --json -o --output -v --long-desc --cputype --debug --deprecated --details \
+         --unit",
     ),
 ];
 

@@ -16,6 +16,7 @@ const LARGEST_READING: usize = 16 * 1024;
 
 /// What an event watches.
 #[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
 pub enum Scope<'a> {
     /// One thread.
     Thread {

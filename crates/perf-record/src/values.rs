@@ -36,6 +36,7 @@ impl FromStr for Clock {
 /// The size of a ring buffer, which is rounded up to a power of two. It parses from a number of
 /// pages, or of bytes with `B`, `K`, `M` or `G` after it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum BufferSize {
     /// So many pages.
     Pages(u64),

@@ -21,6 +21,7 @@ pub struct ProbePlan {
 
 /// What to do when an event's name is in use.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum NameClash {
     /// Fail.
     Refuse,

@@ -31,7 +31,8 @@ fn lines_and_instructions_have_their_shares() {
             own
         );
     }
-    assert!(!output(&scratch, "annotate second --no-source").contains("loop"));
+    let code = output(&scratch, "annotate second --no-source");
+    assert!(!code.contains("loop") && !code.contains(",)"), "{code}");
 }
 
 #[test]

@@ -10,6 +10,7 @@ use crate::Verdict;
 
 /// When a filter sees a sample.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Stage {
     /// Before the built-in filters: `filter_event_early`.
     Early,

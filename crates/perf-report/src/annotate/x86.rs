@@ -5,6 +5,7 @@ use std::ops::Range;
 use code_image::{Image, LinkAddr};
 use iced_x86::{
     Decoder, DecoderOptions, Formatter, GasFormatter, IntelFormatter, MemorySizeOptions, OpKind,
+    Register,
 };
 
 use super::disassembly::{Decoded, Syntax};
@@ -34,6 +35,9 @@ pub(super) fn decode(image: &Image, bits: u32, range: Range<u64>, syntax: Syntax
                 text = format!("{text:<6} ");
                 Some(instruction.near_branch_target())
             } else {
+                // With no index to scale, the option would leave a comma behind.
+                let has_index = instruction.memory_index() != Register::None;
+                formatter.options_mut().set_always_show_scale(has_index);
                 formatter.format(&instruction, &mut text);
                 instruction.is_ip_rel_memory_operand().then(|| {
                     text.push_str("        # ");
@@ -59,7 +63,6 @@ fn formatter(syntax: Syntax) -> Box<dyn Formatter> {
     options.set_rip_relative_addresses(true);
     options.set_show_branch_size(false);
     options.set_show_zero_displacements(true);
-    options.set_always_show_scale(true);
     options.set_memory_size_options(MemorySizeOptions::Always);
     formatter
 }
