@@ -168,7 +168,8 @@ fn report_counts_the_samples_that_are_kept() {
     let scratch = hot();
     let flags = format!("{FILTER} --dlarg drop");
     let script = scratch.perf_cli(&format!("script -G -F ip,sym {flags}")).succeeds().stdout;
-    let report = scratch.perf_cli(&format!("report -n {flags}")).succeeds().stdout;
+    let report =
+        scratch.perf_cli(&format!("report -n --no-children -g none {flags}")).succeeds().stdout;
     let row = report.lines().find(|line| line.contains(HOT_CHAIN[0])).unwrap();
     let samples = row.split_whitespace().find_map(|word| word.parse::<usize>().ok());
     assert_eq!(samples, Some(count(&script, HOT_CHAIN[0])), "{report}");

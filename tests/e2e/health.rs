@@ -66,7 +66,8 @@ fn a_stripped_binary_is_named_to_people_and_not_to_tools() {
     }
     // Neither shows a name.
     assert_eq!(
-        on_terminal(&scratch, "report -s comm") + &on_terminal(&scratch, "script -F time"),
+        on_terminal(&scratch, "report -s comm --no-children -g none")
+            + &on_terminal(&scratch, "script -F time"),
         ""
     );
     assert_eq!(on_terminal(&scratch, "report -q"), "");

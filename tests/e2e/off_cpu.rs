@@ -125,7 +125,9 @@ fn waits_below_a_threshold_are_added_up_by_stack() {
     let scratch = Scratch::new();
     let printed = record(&scratch, "-e dummy --off-cpu-thresh 250", "blocks");
     let measured: f64 = printed.lines().nth(1).unwrap().parse().unwrap();
-    let ratio = weight(&scratch, "--wall", &[";short_waits;"]) / measured;
+    let events = ["-e offcpu-time", "-e runnable-time"];
+    let ratio =
+        events.map(|it| weight(&scratch, it, &[";short_waits;"])).iter().sum::<f64>() / measured;
     assert!((0.9..1.1).contains(&ratio), "{ratio}");
     let samples = scratch.perf_cli("script -e offcpu-time").succeeds().stdout;
     let times_of = |function: &str| -> Vec<_> {

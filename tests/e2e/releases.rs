@@ -19,7 +19,7 @@ fn recordings_archives_and_caches_of_every_release_read_as_they_did() {
             let outcome = script.arg(release.join(name)).succeeds();
             let expected = fs::read_to_string(release.join(format!("{name}.txt"))).unwrap();
             assert_eq!(outcome.stdout, expected, "{name}");
-            outcome.assert_quiet().assert_stdout_has(" leaf (").assert_stdout_has(" branch (");
+            outcome.assert_quiet().assert_stdout_has(" leaf (").assert_stdout_has(" _start (");
         };
         // The programs are gone, so the names come from the archive, and then from the cache.
         check("archive.tar.zst");

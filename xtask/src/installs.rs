@@ -32,11 +32,11 @@ pub(crate) fn run() -> Result<()> {
     eprintln!("== projects that depend on one library");
     let object = workspace_dir().join("examples/ebpf/stdout_tracepoint.c");
     let object = ebpf::compile(object, &scratch.path("."), &ebpf::Options::default())?;
-    for (library, input, expected) in [
-        ("perfdata-format", scratch.path("perf.data"), "samples of"),
-        ("bpf-loader", object, "attaches to"),
+    for (library, example, input, expected) in [
+        ("perfdata-format", "samples", scratch.path("perf.data"), "samples of"),
+        ("bpf-loader", "programs", object, "attaches to"),
     ] {
-        let printed = builder.run_dependent(library, &input)?;
+        let printed = builder.run_dependent(library, example, &input)?;
         ensure!(printed.contains(expected), "the user of {library} printed: {printed}");
         print!("{printed}");
     }
@@ -103,14 +103,14 @@ impl<'s> Builder<'s> {
         cargo
     }
 
-    /// The new project's program is the library's example, `summary`.
-    fn run_dependent(&self, library: &str, input: &Path) -> Result<String> {
+    /// The new project's program is one of the library's examples.
+    fn run_dependent(&self, library: &str, example: &str, input: &Path) -> Result<String> {
         let folder = format!("uses-{library}");
         execute(self.cargo(".").args(["new", "--vcs=none", &folder]))?;
         let manifest = self.scratch.read(&format!("{folder}/Cargo.toml"));
         let dependency = format!("{library} = \"{VERSION}\"\n");
         self.scratch.write(&format!("{folder}/Cargo.toml"), [manifest, dependency.into()].concat());
-        let example = self.scratch.read(&format!("{library}-{VERSION}/examples/summary.rs"));
+        let example = self.scratch.read(&format!("{library}-{VERSION}/examples/{example}.rs"));
         self.scratch.write(&format!("{folder}/src/main.rs"), example);
         capture(self.cargo(&folder).args(["run", "--"]).arg(input))
     }

@@ -182,8 +182,12 @@ fn of_flag(error: &clap::Error, words: &[OsString]) -> Option<String> {
         words.iter().find_map(|word| PERF_FLAGS.iter().find(|(name, _)| word == name))?;
     let positive = refused.replacen("--no-", "--", 1);
     flags.split(' ').find(|&flag| flag == refused || flag == positive)?;
-    Some(format!(
-        "{refused} is a flag of `perf {subcommand}` that perf-cli does not support. Leave it out, \
-         or run perf for this; `perf-cli {subcommand} --help` lists what is supported\n"
-    ))
+    Some(flag_message(subcommand, &refused) + "\n")
+}
+
+pub(crate) fn flag_message(subcommand: &str, flag: &str) -> String {
+    format!(
+        "{flag} is a flag of `perf {subcommand}` that perf-cli does not support. Leave it out, or \
+         run perf for this; `perf-cli {subcommand} --help` lists what is supported"
+    )
 }

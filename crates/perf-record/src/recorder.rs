@@ -142,6 +142,7 @@ impl<'a> Recorder<'a> {
             log::info!("Recording; press Ctrl-C to stop");
         }
         new_file.map_or(Ok(()), |file| file.install()).map_err(failed)?;
+        self.link.begin();
         let failed = |cause| destination.failure_midway(cause);
         let ending = self.follow(&mut sink, stop, &failed)?;
         let end = self.plan.now();

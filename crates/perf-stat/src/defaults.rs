@@ -1,5 +1,7 @@
 //! The events that are counted when none is asked for, and the figures derived from them.
 
+use perf_record::Target;
+
 const HARDWARE: &str = "branch-misses,branches,cpu-cycles,instructions,stalled-cycles-frontend";
 /// What each `-d` adds.
 const DETAILS: [&str; 3] = [
@@ -8,14 +10,18 @@ const DETAILS: [&str; 3] = [
     "L1-dcache-prefetches,L1-dcache-prefetch-misses",
 ];
 
-/// The text of `-e` for perf's default set if `with_basics`, and for `detail` uses of `-d`.
-pub fn default_events(with_basics: bool, whole_cpus: bool, detail: u8) -> String {
-    let software = match whole_cpus {
-        true => "context-switches,cpu-clock,cpu-migrations,page-faults",
-        false => "context-switches,cpu-migrations,page-faults,task-clock",
+/// The text of `-e` for perf's default set.
+pub fn default_events(target: &Target) -> String {
+    let software = match target {
+        Target::System => "context-switches,cpu-clock,cpu-migrations,page-faults",
+        _ => "context-switches,cpu-migrations,page-faults,task-clock",
     };
-    let basics = [software, HARDWARE].into_iter().filter(|_| with_basics);
-    basics.chain(DETAILS.into_iter().take(detail.into())).collect::<Vec<_>>().join(",")
+    [software, HARDWARE].join(",")
+}
+
+/// The text of `-e` for what `level` uses of perf's `-d` add.
+pub fn detailed_events(level: u8) -> String {
+    DETAILS[..DETAILS.len().min(level.into())].join(",")
 }
 
 /// Whether it is one of the default set that is left out where the machine lacks it. Cycles stay,

@@ -26,7 +26,7 @@ mod latency;
 mod meter;
 mod printer;
 
-pub use defaults::default_events;
+pub use defaults::{default_events, detailed_events};
 pub use latency::{Functions, Latencies, LatencyError};
 pub use meter::{Breakdown, Counts, Meter};
 pub use printer::{Printer, Style};

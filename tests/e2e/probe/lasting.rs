@@ -46,7 +46,7 @@ fn names_are_numbered_by_force_and_removed_by_pattern() {
         .succeeds()
         .assert_quiet();
     bench.run("probe -x probed GROUP:a=mark", &[]).fails().assert_stderr_has("already exists");
-    bench.run("probe -f -x probed GROUP:a=mark", &[]).succeeds();
+    bench.run("probe -f -x probed GROUP:a=mark", &[]).succeeds().assert_stderr_has("(on mark in /");
     bench.run("probe -n -x probed -d GROUP:* -a GROUP:c=mark", &[]).succeeds();
     assert_eq!(bench.events(), ["a", "b", "a_1"]);
 

@@ -62,7 +62,7 @@ const READ_RECORDING: &[&str] = &[
     reader!("report --stats"),
     reader!("report --json -g fractal"),
     reader!("flamegraph -o -"),
-    reader!("export --format pprof"),
+    reader!("export --format pprof -o profile.pb.gz"),
     reader!("export --format firefox"),
     reader!("export --format jsonl"),
     "evlist -v --trace-fields",

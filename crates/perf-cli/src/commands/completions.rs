@@ -19,6 +19,8 @@ impl Flags {
         // The generator panics if a write fails.
         let mut script = Vec::new();
         clap_complete::generate(self.shell, &mut arguments::command(), "perf-cli", &mut script);
-        io::stdout().write_all(&script)
+        // For bash, clap_complete 4.6 spells a name with a hyphen in two ways, and then matches none.
+        let script = String::from_utf8_lossy(&script).replace("perf__subcmd__cli", "perf__cli");
+        io::stdout().write_all(script.as_bytes())
     }
 }

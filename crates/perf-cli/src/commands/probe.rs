@@ -67,7 +67,10 @@ impl Flags {
         let clash = if self.force { NameClash::Number } else { NameClash::Refuse };
         let mut plan = ProbePlan::new(&tracefs)?;
         probes.iter().try_for_each(|places| plan.push(places, clash))?;
-        let report = text::added(plan.definitions(), &target, self.dry_run);
+        let typed =
+            self.add.iter().zip(&probes).flat_map(|(text, all)| all.iter().map(move |_| &**text));
+        let added: Vec<_> = plan.definitions().iter().zip(typed).collect();
+        let report = text::added(&added, &target, self.dry_run);
         if !self.dry_run {
             plan.add()?.keep();
         }

@@ -39,6 +39,9 @@ pub(crate) struct Flags {
     /// List the native filters that --dlfilter finds by name; -v adds their long descriptions
     #[arg(long)]
     list_dlfilters: bool,
+    /// perf's list of Python scripts, which must not be taken as short for the flag above
+    #[arg(long, hide = true, num_args = 0, default_missing_value = "", value_parser = refuse_list)]
+    list: Option<String>,
     #[command(flatten)]
     header: HeaderFlags,
     #[command(flatten)]
@@ -124,6 +127,10 @@ impl Flags {
         };
         Ok(options)
     }
+}
+
+fn refuse_list(_: &str) -> Result<String, String> {
+    Err(crate::lacking::flag_message("script", "--list"))
 }
 
 impl SideRecordFlags {

@@ -33,11 +33,17 @@ pub(crate) enum Output {
 pub(crate) struct Link {
     bytes_written: Arc<AtomicU64>,
     wants_switch: Arc<AtomicBool>,
+    has_begun: Arc<AtomicBool>,
 }
 
 impl Link {
     pub(crate) fn bytes_written(&self) -> u64 {
         self.bytes_written.load(Ordering::Relaxed)
+    }
+
+    /// Says that the first file has its name, so that it can be given another.
+    pub(crate) fn begin(&self) {
+        self.has_begun.store(true, Ordering::Release);
     }
 
     /// Asks a series to go on to its next file when the round ends.

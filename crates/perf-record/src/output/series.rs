@@ -111,6 +111,7 @@ impl Series {
             _ => false,
         };
         let is_asked = self.link.wants_switch.swap(false, Ordering::Relaxed);
+        let is_due = is_due && self.link.has_begun.load(Ordering::Acquire);
         if is_due || is_asked { self.switch() } else { Ok(()) }
     }
 

@@ -27,21 +27,15 @@ impl Block {
     /// The records, in the order in which they were written.
     #[inline]
     pub fn records(&self) -> impl Iterator<Item = RawRecord<'_>> {
-        self.record_positions().map(|(_, record)| record)
-    }
-
-    /// The records, each with the position at which [`record_at`](Self::record_at) finds it again.
-    #[inline]
-    pub fn record_positions(&self) -> impl Iterator<Item = (u32, RawRecord<'_>)> {
         let (bytes, mut next) = (self.bytes(), 0);
         std::iter::from_fn(move || {
-            let (position, record) = (next, self.record_in(bytes, next)?);
+            let record = self.record_in(bytes, next)?;
             next += u32::from(record.header.size);
-            Some((position, record))
+            Some(record)
         })
     }
 
-    /// The record at a position that [`record_positions`](Self::record_positions) gave.
+    /// The record at an offset in [`bytes`](Self::bytes): zero, or where another record ends.
     #[inline]
     pub fn record_at(&self, position: u32) -> Option<RawRecord<'_>> {
         self.record_in(self.bytes(), position)

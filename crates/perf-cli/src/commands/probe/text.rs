@@ -19,13 +19,24 @@ pub(super) fn definitions(probes: &[ProbeDefinition], out: &mut impl Write) -> R
     Ok(probes.iter().try_for_each(|probe| writeln!(out, "{probe}"))?)
 }
 
-pub(super) fn added(probes: &[ProbeDefinition], target: &Target, is_dry_run: bool) -> String {
+/// Each probe comes with the text that asked for it.
+pub(super) fn added(
+    probes: &[(&ProbeDefinition, &str)],
+    target: &Target,
+    is_dry_run: bool,
+) -> String {
     let verb = if is_dry_run { "Would add" } else { "Added" };
     let mut text = format!("{verb} new event{}:", if probes.len() == 1 { "" } else { "s" });
-    for probe in probes {
-        text += &format!("\n{}", summary(probe, Some(target)));
+    for (probe, typed) in probes {
+        let mut place = place(probe, Some(target));
+        // Scripts look for the name that they gave, which may be one of a function's several.
+        if let Some(point) = plain_point(typed) {
+            let end = place.find(" in ").or_else(|| place.find(" with ")).unwrap_or(place.len());
+            place.replace_range(..end, point);
+        }
+        text += &format!("\n{}", line(probe, &place));
     }
-    if let Some(last) = probes.last().filter(|_| !is_dry_run) {
+    if let Some((last, _)) = probes.last().filter(|_| !is_dry_run) {
         text += "\n\nYou can now use it in all perf tools, such as:\n\n";
         text += &format!("\tperf-cli record -e {} -aR sleep 1\n", last.tracepoint());
     }
@@ -34,8 +45,22 @@ pub(super) fn added(probes: &[ProbeDefinition], target: &Target, is_dry_run: boo
 
 /// A line of `-l`.
 pub(super) fn summary(probe: &ProbeDefinition, target: Option<&Target>) -> String {
-    let place = target.and_then(|it| it.describe(probe)).unwrap_or_else(|| bare_place(probe));
-    format!("  {:<20} (on {})", probe.tracepoint().to_string(), printable(&place))
+    line(probe, &place(probe, target))
+}
+
+fn line(probe: &ProbeDefinition, place: &str) -> String {
+    format!("  {:<20} (on {})", probe.tracepoint().to_string(), printable(place))
+}
+
+fn place(probe: &ProbeDefinition, target: Option<&Target>) -> String {
+    target.and_then(|it| it.describe(probe)).unwrap_or_else(|| bare_place(probe))
+}
+
+/// The place in a probe's text, unless it is a pattern, whose matches are better told apart.
+fn plain_point(typed: &str) -> Option<&str> {
+    let word =
+        typed.split_whitespace().next().filter(|word| !word.contains(['*', '?', '[', ';']))?;
+    word.rsplit('=').next()
 }
 
 /// The place as the kernel has it, for code whose symbols are out of reach.

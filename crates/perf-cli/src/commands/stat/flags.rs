@@ -9,7 +9,7 @@ use clap::builder::NonEmptyStringValueParser;
 use clap::{ArgAction, Args, value_parser};
 use event_spec::EventList;
 use perf_record::{Control, Options, Schedule, Target};
-use perf_stat::{Breakdown, Printer, Style, default_events};
+use perf_stat::{Breakdown, Printer, Style, default_events, detailed_events};
 use perfdata_format::AttrFlags;
 
 use crate::event_flags::EventFlags;
@@ -106,12 +106,10 @@ impl Flags {
     }
 
     pub(super) fn events(&self, options: &Options) -> anyhow::Result<EventList> {
-        let defaults = |with_basics| {
-            default_events(with_basics, options.target == Target::System, self.detailed)
-        };
-        let mut events = self.events.resolve(&defaults(!self.null))?;
-        if self.events.has_events && self.detailed > 0 {
-            events.add(&defaults(false))?;
+        let defaults = if self.null { String::new() } else { default_events(&options.target) };
+        let mut events = self.events.resolve(&defaults)?;
+        if self.detailed > 0 {
+            events.add(&detailed_events(self.detailed))?;
         }
         Ok(events)
     }

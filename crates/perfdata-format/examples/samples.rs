@@ -1,7 +1,7 @@
 //! Counts the samples of each event in a recording:
 //!
 //! ```text
-//! cargo run -p perfdata-format --example summary -- perf.data
+//! cargo run -p perfdata-format --example samples -- perf.data
 //! ```
 
 #![allow(clippy::print_stdout)]
@@ -9,7 +9,7 @@
 use perfdata_format::{Reader, RecordKind};
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {
-    let path = std::env::args_os().nth(1).ok_or("usage: summary RECORDING")?;
+    let path = std::env::args_os().nth(1).ok_or("usage: samples RECORDING")?;
     let mut reader = Reader::open(path)?;
     let mut counts = vec![0; reader.metadata().events.len()];
     while let Some(block) = reader.next_block()? {
