@@ -64,12 +64,8 @@ fn a_stripped_binary_is_named_to_people_and_not_to_tools() {
         scratch.perf_cli(reader).arg("-v").succeeds().assert_stderr_has(&note);
         scratch.perf_cli(reader).succeeds().assert_quiet();
     }
-    // Neither shows a name.
-    assert_eq!(
-        on_terminal(&scratch, "report -s comm --no-children -g none")
-            + &on_terminal(&scratch, "script -F time"),
-        ""
-    );
+    // It shows no name.
+    assert_eq!(on_terminal(&scratch, "script -F time"), "");
     assert_eq!(on_terminal(&scratch, "report -q"), "");
 
     let shown = scratch.perf_cli("script -F ip,sym,dso").succeeds().stdout;

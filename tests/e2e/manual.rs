@@ -10,7 +10,7 @@ use harness::{Arch, Need, Scratch, compile, ebpf, needs, perf_cli, workload, wor
 const SETTING: &str = r#"
     export PATH="$PWD/bin:$PATH"
     sudo() { "$@"; }
-    serve() { ./app serve >/dev/null & pid=$!; sleep 0.1; }
+    serve() { nice ./app serve "${lifetime-5}" >/dev/null 2>&1 & pid=$!; sleep 0.1; }
     perf-cli record -q -g -o perf.data ./app >/dev/null
     cp perf.data old.data; cp perf.data new.data
 "#;
@@ -89,7 +89,7 @@ fn the_commands_for_a_whole_machine_work() {
     let scratch = furnished();
     fs::rename(scratch.copy_in(perf_cli()), scratch.path("bin/perf-cli")).unwrap();
     let script = scripts(true).concat().replace("/usr/bin/app", "\"$PWD/app\"");
-    scratch.guest(Arch::Amd64, &format!("{SETTING}set -x\n{script}")).succeeds();
+    scratch.guest(Arch::Amd64, &format!("{SETTING}lifetime=200; set -x\n{script}")).succeeds();
 }
 
 #[test]

@@ -70,7 +70,9 @@ impl fmt::Display for Outcome {
         writeln!(f, "{}\n{}", self.command, self.status)?;
         for (name, text) in [("output", &self.stdout), ("error", &self.stderr)] {
             writeln!(f, "--- standard {name}, {} lines", text.lines().count())?;
-            for line in text.lines().take(SHOWN_LINES) {
+            // An error comes last.
+            let left_out = SHOWN_LINES / 2..text.lines().count().saturating_sub(SHOWN_LINES / 2);
+            for (_, line) in text.lines().enumerate().filter(|(at, _)| !left_out.contains(at)) {
                 writeln!(f, "{}", &line[..line.floor_char_boundary(300)])?;
             }
         }

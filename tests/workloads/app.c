@@ -1,6 +1,7 @@
 /* The program that the manual's examples speak of. It works for a fifth of a second, or with
- * `serve` for five seconds. */
+ * `serve N` for N seconds. */
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <time.h>
 
@@ -24,7 +25,7 @@ static double seconds(void) {
 }
 
 int main(int argc, char **argv) {
-    double end = seconds() + (argc > 1 && !strcmp(argv[1], "serve") ? 5 : 0.2);
+    double end = seconds() + (argc > 2 && !strcmp(argv[1], "serve") ? atoi(argv[2]) : 0.2);
     do {
         db_query();
         flush();
