@@ -26,10 +26,13 @@ static volatile unsigned long sink;
 
 __attribute__((noipa)) void called(void) { sink++; }
 
+/* It stays in registers, as the speed of a loop through memory varies with its addresses. */
 static void work(void)
 {
+	unsigned long state = sink;
 	for (int i = 0; i < 500000; i++)
-		sink += i;
+		state = state * state + 1;
+	sink = state;
 }
 
 static void *echo(void *unused)

@@ -13,7 +13,7 @@ use tracefs::Probes;
 pub use self::live::{LiveRecorder, LiveRecords};
 use self::sink::Sink;
 use crate::counters::Counters;
-use crate::mapped_files::{MappedFiles, Watcher};
+use crate::mapped_files::{Copier, MappedFiles, Watcher};
 use crate::objects::Objects;
 use crate::output::{Link, Output};
 use crate::sample_filter::SampleFilters;
@@ -30,6 +30,7 @@ pub struct Recorder<'a> {
     plan: Plan,
     counters: Counters,
     watcher: Option<Watcher>,
+    copier: Option<Copier>,
     filters: SampleFilters,
     steering: Steering,
     link: Link,
@@ -87,6 +88,7 @@ impl<'a> Recorder<'a> {
         let steering = Steering::new(&plan.options)?;
         let (mut plan, objects) = plan.attach_objects(workload.as_deref())?;
         let probes = plan.add_probes()?;
+        let copier = Copier::start(&plan);
         let filters = SampleFilters::load(&plan)?;
         let counters = Counters::open(&mut plan, &threads, &filters)?;
         objects.connect(&plan, &counters)?;
@@ -96,6 +98,7 @@ impl<'a> Recorder<'a> {
             plan,
             counters,
             watcher,
+            copier,
             filters,
             steering,
             link: Link::default(),
@@ -122,8 +125,9 @@ impl<'a> Recorder<'a> {
         let failed = |source| Error::Write { destination: destination.to_string(), source };
         let metadata = header::metadata(&self.plan, &self.counters)?;
         let stored_events = StoredEvents::new(&self.plan)?;
+        let (watcher, copier) = (self.watcher.take(), self.copier.take());
         let files =
-            MappedFiles::new(&self.plan, &metadata, self.watcher.take(), stored_events.is_some());
+            MappedFiles::new(&self.plan, &metadata, watcher, copier, stored_events.is_some());
         let create = |metadata| Output::create(destination, &self.plan, metadata, &self.link);
         let (writer, new_file, unwinding) = match stored_events {
             None => create(metadata).map(|(file, new_file)| (file, new_file, None)),

@@ -144,6 +144,8 @@ impl Options {
     pub(crate) fn profile_options(&self) -> ProfileOptions {
         let mut options = SortKey::profile_options(&self.sort_keys);
         options.no_stacks = self.no_children && !self.has_trees() && !self.for_browser;
+        let shows_ids = |key| matches!(key, &SortKey::Thread | &SortKey::Process);
+        options.no_thread_ids = !self.for_browser && !self.sort_keys.iter().any(shows_ids);
         options.no_inline = self.no_inline;
         options.max_stack = self.max_stack;
         options.wall_time = self.wall_time;

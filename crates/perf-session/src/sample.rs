@@ -187,6 +187,22 @@ impl<'a> Sample<'a> {
         FrameKey { version: version << 1 | u64::from(frame.is_return), address: frame.address }
     }
 
+    /// As [`key`](Self::key), but the same wherever a process has put the file, for what does not
+    /// depend on the address itself. Each run of a program then brings no new keys.
+    #[inline]
+    pub(crate) fn code_key(&self, frame: Frame) -> FrameKey {
+        // Counted versions stay below this, and those of JIT code are above.
+        const OF_FILE: u64 = 1 << 61;
+        let (version, address) = match self.locate(frame) {
+            Some(at) if frame.mode == CpuMode::USER && !at.dso().is_jit => {
+                (OF_FILE | u64::from(at.dso().id()), at.file_offset())
+            }
+            Some(at) => (at.mapping.version_at(frame, at.time), frame.address),
+            None => (0, frame.address),
+        };
+        FrameKey { version: version << 1 | u64::from(frame.is_return), address }
+    }
+
     /// A sample with no time sees JIT code as it was in the end.
     #[inline]
     fn time(&self) -> u64 {

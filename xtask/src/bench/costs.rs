@@ -10,6 +10,7 @@ use harness::{HOT_TRACEPOINT, Need, cargo, target_dir, with_tracefs, workload};
 
 use super::Bench;
 use super::contender::{Contender, isolate};
+use super::recording::count_samples;
 use super::rows::CHAINS;
 use crate::{capture, execute};
 
@@ -53,7 +54,8 @@ fn loss(bench: &Bench<'_>) -> Result<String> {
             bench.in_new_home(
                 command.arg(workload("costs.c")).args(["flood", &calls.to_string()]),
             )?;
-            let lost = 2.0 * calls - bench.recorder.count_samples(&file)? as f64;
+            // perf 6.1 cannot read what 7.3 writes.
+            let lost = 2.0 * calls - count_samples(recorder.program(), &file)? as f64;
             *worst = lost.max(*worst);
             std::fs::remove_file(&file)?;
         }

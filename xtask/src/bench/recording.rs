@@ -3,8 +3,9 @@
 use std::ffi::OsString;
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::process::Command;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail};
 use harness::{Need, with_tracefs};
 
 use super::contender::{isolate, version_of};
@@ -12,6 +13,8 @@ use crate::capture;
 
 /// 50 kHz: a million samples take 20 seconds of CPU time.
 const PERIOD_NANOS: u64 = 20_000;
+
+const ATTEMPTS: usize = 5;
 
 /// Repeats a command until it has used `$0` hundredths of a second of CPU time. Fields 16 and 17
 /// of `stat` are the user and system time of the children that have ended.
@@ -85,18 +88,8 @@ impl Recorder {
     ) -> Result<PathBuf> {
         let samples = (recording.samples as f64 * scale).ceil() as u64;
         let path = folder.join(format!("{}-{samples}.data", recording.name));
-        let workload = (recording.workload)(samples);
-
-        let mut record = with_tracefs(&self.program);
-        record.args(["record", "--no-buildid-cache", "--no-bpf-event", "-o"]).arg(&path);
-        if Need::Root.is_met() {
-            record.args(["-m", "64M"]);
-        } else {
-            record.args(["--all-user", "--user-callchains"]);
-        }
-        record.args(workload.record_flags.split_whitespace()).arg("--").args(workload.command);
-
         let kernel = fs::read_to_string("/proc/version")?;
+        let record = self.command(recording, samples, &path);
         let recipe = format!("{}\n{kernel}{record:?}\n", self.version);
         let recipe_path = path.with_extension("recipe");
         if path.exists() && fs::read_to_string(&recipe_path).is_ok_and(|old| old == recipe) {
@@ -106,26 +99,49 @@ impl Recorder {
         eprintln!("recording {}", path.display());
         // Emptied first, so that an interrupted recording is never taken for a finished one.
         fs::write(&recipe_path, "")?;
-        fs::write(&path, "")?;
-        let home = tempfile::tempdir()?;
-        capture(isolate(&mut record, home.path()))?;
-        let recorded = self.count_samples(&path)?;
-        ensure!(
-            recorded >= samples * 9 / 10,
-            "perf recorded only {recorded} of {samples} samples: try on an idle machine, as root, \
-             with kernel.perf_event_max_sample_rate at its default of 100000"
-        );
-        fs::write(&recipe_path, recipe)?;
-        Ok(path)
+        // Where timer interrupts are dear, as in some virtual machines, many periods are missed.
+        let mut goal = samples;
+        for _ in 0..ATTEMPTS {
+            fs::write(&path, "")?;
+            let home = tempfile::tempdir()?;
+            capture(isolate(&mut self.command(recording, goal, &path), home.path()))?;
+            let recorded = self.count_samples(&path)?;
+            if recorded >= samples {
+                fs::write(&recipe_path, recipe)?;
+                return Ok(path);
+            }
+            goal = goal * samples / recorded.max(samples / 8).max(1) * 11 / 10;
+        }
+        bail!(
+            "perf does not get to {samples} samples: try on an idle machine, as root, with \
+             kernel.perf_event_max_sample_rate at its default of 100000"
+        )
+    }
+
+    fn command(&self, recording: &Recording, samples: u64, path: &Path) -> Command {
+        let workload = (recording.workload)(samples);
+        let mut record = with_tracefs(&self.program);
+        record.args(["record", "--no-buildid-cache", "--no-bpf-event", "-o"]).arg(path);
+        if Need::Root.is_met() {
+            record.args(["-m", "64M"]);
+        } else {
+            record.args(["--all-user", "--user-callchains"]);
+        }
+        record.args(workload.record_flags.split_whitespace()).arg("--").args(workload.command);
+        record
     }
 
     pub(super) fn count_samples(&self, recording: &Path) -> Result<u64> {
-        let home = tempfile::tempdir()?;
-        let mut report = with_tracefs(&self.program);
-        report.args(["report", "--stats", "-i"]).arg(recording);
-        let stats = capture(isolate(&mut report, home.path()))?;
-        let mut words = stats.split_whitespace().skip_while(|&word| word != "SAMPLE");
-        (words.nth(2).and_then(|count| count.parse().ok()))
-            .with_context(|| format!("{} has no samples", recording.display()))
+        count_samples(&self.program, recording)
     }
+}
+
+pub(super) fn count_samples(reader: &Path, recording: &Path) -> Result<u64> {
+    let home = tempfile::tempdir()?;
+    let mut report = with_tracefs(reader);
+    report.args(["report", "--stats", "-i"]).arg(recording);
+    let stats = capture(isolate(&mut report, home.path()))?;
+    let mut words = stats.split_whitespace().skip_while(|&word| word != "SAMPLE");
+    (words.nth(2).and_then(|count| count.parse().ok()))
+        .with_context(|| format!("{} has no samples", recording.display()))
 }

@@ -55,6 +55,7 @@ pub(crate) struct Flags {
 impl Flags {
     pub(crate) fn run(self, global: &GlobalFlags) -> anyhow::Result<ExitCode> {
         let mut profile_options = ProfileOptions::default();
+        profile_options.no_thread_ids = true;
         profile_options.no_stacks = !self.children && self.flamegraph.is_none();
         profile_options.no_inline = self.reading.no_inline;
         let read = |path| {

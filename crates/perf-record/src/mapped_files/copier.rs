@@ -6,15 +6,19 @@ use std::sync::{Arc, Mutex, PoisonError};
 use std::{io, mem};
 
 use code_image::BuildId;
+use event_spec::Event;
+use perfdata_format::AttrFlags;
 use symbolizer::{BuildIdCache, CacheKind};
 
 use super::background::Background;
 use super::file::{Contents, MappedFile, VDSO, unknown_id};
 use super::locate::path_of;
+use crate::Plan;
 
 const KERNEL: &str = "[kernel.kallsyms]";
 
-pub(super) struct Copier {
+#[derive(Debug)]
+pub(crate) struct Copier {
     cache: BuildIdCache,
     background: Background,
     has_kernel: bool,
@@ -22,9 +26,18 @@ pub(super) struct Copier {
 }
 
 impl Copier {
-    pub(super) fn new(cache: BuildIdCache) -> Self {
+    /// `None` without a cache. The kernel takes longer to list its symbols than a short recording
+    /// lasts, so that begins now if it is sure to be sampled.
+    pub(crate) fn start(plan: &Plan) -> Option<Self> {
+        let cache = BuildIdCache::new(plan.options.build_id_dir.as_ref()?);
         let (background, failures) = Default::default();
-        Self { cache, background, has_kernel: false, failures }
+        let mut copier = Self { cache, background, has_kernel: false, failures };
+        let sees_kernel = |event: &Event| !event.attr.flags.contains(AttrFlags::EXCLUDE_KERNEL);
+        let mut sampled = plan.events().filter(|event| event.attr.flags.contains(AttrFlags::FREQ));
+        if plan.host.privileged && !plan.options.no_build_ids && sampled.any(sees_kernel) {
+            copier.copy_kernel_symbols();
+        }
+        Some(copier)
     }
 
     pub(super) fn cache(&self) -> &BuildIdCache {

@@ -24,10 +24,10 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use perfdata_format::{CpuMode, FileIdentity, Framer, Metadata, Mmap, Record, RecordKind, Sample};
-use symbolizer::{BuildIdCache, HeldFiles};
+use symbolizer::HeldFiles;
 
 use crate::Plan;
-use copier::Copier;
+pub(crate) use copier::Copier;
 pub(crate) use file::MappedFile;
 use holder::Holder;
 use jit::JitFiles;
@@ -62,14 +62,15 @@ impl MappedFiles {
         plan: &Plan,
         metadata: &Metadata,
         watcher: Option<Watcher>,
+        copier: Option<Copier>,
         unwinds: bool,
     ) -> Self {
-        let cache = plan.options.build_id_dir.clone().map(BuildIdCache::new);
-        let holder = (!plan.options.no_build_ids)
-            .then(|| Arc::new(Holder::new(plan, cache.clone(), unwinds)));
-        let saving = cache.map(|cache| Saving {
+        let cache = copier.as_ref().map(|copier| copier.cache().clone());
+        let holder =
+            (!plan.options.no_build_ids).then(|| Arc::new(Holder::new(plan, cache, unwinds)));
+        let saving = copier.map(|copier| Saving {
             touches: Touches::default(),
-            copier: Copier::new(cache),
+            copier,
             jit: (!plan.watches_cpus()).then(JitFiles::default),
         });
         Self {

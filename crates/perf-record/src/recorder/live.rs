@@ -34,7 +34,8 @@ impl<'a> Recorder<'a> {
             return Err(Error::options("time off the CPU can only be recorded to a file"));
         }
         let metadata = header::metadata(&self.plan, &self.counters)?;
-        let files = MappedFiles::new(&self.plan, &metadata, self.watcher.take(), true);
+        let files =
+            MappedFiles::new(&self.plan, &metadata, self.watcher.take(), self.copier.take(), true);
         let held_files = files.held();
         let (limiter, writer, stream) = Unwinding::elsewhere(metadata).map_err(failed)?;
         let mut sink = Sink::new(&self.plan, writer, Some(limiter), files);

@@ -33,6 +33,9 @@ pub struct ProfileOptions {
     pub no_inline: bool,
     /// Reads no stacks, as if none had been recorded.
     pub no_stacks: bool,
+    /// Tells threads apart by their names alone, which leaves far fewer entries of a build or a
+    /// pool of workers.
+    pub no_thread_ids: bool,
     /// Makes a place of each instruction, with its source line, instead of each function.
     pub by_address: bool,
     /// Does so for the sampled instruction alone, without its line, which costs far less.

@@ -10,7 +10,7 @@ use super::rows::{Batch, Head, Row};
 use super::{PlaceId, ProfileOptions, Thread, ThreadId, Weight};
 use crate::{Frame, FrameKey, Sample, StackEnd, Wait, Worker};
 
-/// A cache with this many keys starts again, as each process brings addresses of its own.
+/// A cache with this many keys starts again, as JIT code and garbage bring ever new ones.
 const MAX_CACHED: usize = 400_000;
 
 type NamedThread = (Arc<[u8]>, ThreadId);
@@ -59,7 +59,10 @@ impl<'p> RowWriter<'p> {
             return *id;
         }
         let comm = Arc::from(sample.comm());
-        let thread = Thread { pid, tid, comm: Arc::clone(&comm) };
+        let mut thread = Thread { pid, tid, comm: Arc::clone(&comm) };
+        if self.options.no_thread_ids {
+            (thread.pid, thread.tid) = (-1, -1);
+        }
         let id = ThreadId(lock(&self.catalogue).threads.number(thread, Thread::clone));
         self.threads.insert((pid, tid), (comm, id));
         id
@@ -92,7 +95,7 @@ impl<'p> RowWriter<'p> {
 
     #[inline]
     fn plain_place(&mut self, sample: &Sample<'_>, frame: Frame, by_address: bool) -> PlaceId {
-        let key = sample.key(frame);
+        let key = sample.code_key(frame);
         if let Some(&place) = self.plain[usize::from(by_address)].get(&key) {
             return place;
         }
@@ -109,7 +112,7 @@ impl<'p> RowWriter<'p> {
 
     #[inline]
     fn expanded_places(&mut self, sample: &Sample<'_>, frame: Frame) -> &[PlaceId] {
-        let key = sample.key(frame);
+        let key = sample.code_key(frame);
         let range = self.expanded.get(&key).cloned().unwrap_or_else(|| {
             if self.expanded.len() >= MAX_CACHED {
                 self.expanded.clear();

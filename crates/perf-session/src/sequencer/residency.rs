@@ -6,9 +6,9 @@
 use perfdata_format::Block;
 
 /// Two ordinary rounds are smaller, so most recordings never read a page twice.
-const BUDGET: usize = 32 << 20;
+const BUDGET: usize = 16 << 20;
 /// Pages are given back this many bytes at a time, since a block takes its neighbours with it.
-const STEP: usize = 8 << 20;
+const STEP: usize = 4 << 20;
 
 #[derive(Default)]
 pub(super) struct Residency {
