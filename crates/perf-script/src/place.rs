@@ -7,8 +7,10 @@ use crate::digits::Line;
 use crate::fields::Fields;
 
 /// What one worker keeps. A cache that is full starts again, which costs little next to filling it.
-const MAX_CACHED_BYTES: usize = 12 << 20;
-const MAX_CACHED_FRAMES: usize = 220_000;
+const MAX_CACHED_BYTES: usize = 7 << 20;
+const MAX_CACHED_FRAMES: usize = 110_000;
+/// Stands where the address is repeated. No printable text holds it.
+const ADDRESS_MARK: u8 = 0;
 
 /// All that a frame's text depends on, besides the frame.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -22,6 +24,7 @@ pub(crate) struct FrameStyle {
 impl FrameStyle {
     pub(crate) const FIELDS: Fields = Fields::PLACE.union(Fields::DSOFF).union(Fields::SRCLINE);
 
+    /// All that follows the frame's address, which differs from one run of a program to the next.
     fn write(self, sample: &Sample<'_>, frame: Frame, line: &mut Vec<u8>) {
         let (location, has_lines) = (sample.locate(frame), self.fields.contains(Fields::SRCLINE));
         let sources = location
@@ -33,7 +36,6 @@ impl FrameStyle {
             None => (sources.first(), [].as_slice()),
         };
         for source in inlined {
-            line.hex(frame.address, 16);
             if self.fields.contains(Fields::SYM) {
                 line.push(b' ');
                 line.text(&printable(source.name.as_deref().unwrap_or("[unknown]").as_bytes()));
@@ -46,8 +48,8 @@ impl FrameStyle {
             }
             self.write_source_line(Some(source), location, line);
             line.text(b" (inlined)\n\t");
+            line.push(ADDRESS_MARK);
         }
-        line.hex(frame.address, 16);
         write_names(sample, frame, self.fields, line);
         self.write_source_line(own, location, line);
     }
@@ -93,12 +95,22 @@ impl FrameTexts {
 
     #[inline]
     pub(crate) fn write(&mut self, sample: &Sample<'_>, frame: Frame, line: &mut Vec<u8>) {
-        let key = sample.key(frame);
+        let key = sample.code_key(frame);
         let (start, end) = match self.ranges.get(&key) {
             Some(&range) => range,
             None => self.render(sample, frame, key),
         };
-        line.text(&self.texts[start as usize..end as usize]);
+        let text = &self.texts[start as usize..end as usize];
+        let mut written = 0;
+        if self.style.inlines {
+            for mark in memchr::memchr_iter(ADDRESS_MARK, text) {
+                line.hex(frame.address, 16);
+                line.text(&text[written..mark]);
+                written = mark + 1;
+            }
+        }
+        line.hex(frame.address, 16);
+        line.text(&text[written..]);
     }
 
     #[inline(never)]

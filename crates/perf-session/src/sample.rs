@@ -190,7 +190,7 @@ impl<'a> Sample<'a> {
     /// As [`key`](Self::key), but the same wherever a process has put the file, for what does not
     /// depend on the address itself. Each run of a program then brings no new keys.
     #[inline]
-    pub(crate) fn code_key(&self, frame: Frame) -> FrameKey {
+    pub fn code_key(&self, frame: Frame) -> FrameKey {
         // Counted versions stay below this, and those of JIT code are above.
         const OF_FILE: u64 = 1 << 61;
         let (version, address) = match self.locate(frame) {

@@ -55,12 +55,3 @@ pub fn running_vdso() -> io::Result<Vec<u8>> {
     File::open("/proc/self/mem")?.read_exact_at(&mut bytes, start)?;
     Ok(bytes)
 }
-
-/// The running kernel's list of symbols, unless it hides their addresses.
-pub fn running_kallsyms() -> Option<Vec<u8>> {
-    let text = fs::read(KALLSYMS).ok()?;
-    let mut addresses = text
-        .split(|&byte| byte == b'\n')
-        .flat_map(|line| line.iter().take_while(|&&byte| byte != b' '));
-    addresses.any(|&digit| digit != b'0').then_some(text)
-}

@@ -43,6 +43,11 @@ pub(super) fn describe(plan: &Plan, writer: &mut Writer<Output>) -> io::Result<(
     Ok(())
 }
 
+/// Whether /proc/kallsyms shows this user addresses.
+pub(crate) fn kernel_is_visible() -> bool {
+    kernel_text().is_some()
+}
+
 /// The start is among the first lines of kallsyms. The end is among the last, which the kernel
 /// takes long to produce, so /proc/iomem gives the size where it can.
 fn kernel_text() -> Option<Region> {

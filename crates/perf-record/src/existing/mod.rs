@@ -9,6 +9,7 @@ use std::io;
 
 use perfdata_format::{Comm, Record, Writer};
 
+pub(crate) use self::kernel::kernel_is_visible;
 use crate::mapped_files::MappedFiles;
 use crate::output::Output;
 use crate::{Plan, Target, procfs};

@@ -13,7 +13,7 @@ use symbolizer::{BuildIdCache, CacheKind};
 use super::background::Background;
 use super::file::{Contents, MappedFile, VDSO, unknown_id};
 use super::locate::path_of;
-use crate::Plan;
+use crate::{Plan, existing};
 
 const KERNEL: &str = "[kernel.kallsyms]";
 
@@ -94,7 +94,10 @@ impl Copier {
 fn copy(cache: &BuildIdCache, file: &MappedFile) -> io::Result<()> {
     let id = *file.id();
     if file.name == Path::new(VDSO) {
-        return store_once(cache, VDSO, id, CacheKind::Vdso, || symbolizer::running_vdso().ok());
+        return store_once(cache, id, CacheKind::Vdso, || {
+            let Ok(image) = symbolizer::running_vdso() else { return Ok(()) };
+            cache.store_bytes(VDSO.as_ref(), id, CacheKind::Vdso, &image)
+        });
     }
     let held = file.open_file();
     let size = held.as_ref().map_or(Ok(0), |held| held.metadata().map(|it| it.len()))?;
@@ -116,19 +119,23 @@ fn copy(cache: &BuildIdCache, file: &MappedFile) -> io::Result<()> {
 
 fn copy_kernel_symbols(cache: &BuildIdCache) -> io::Result<()> {
     let Some(id) = symbolizer::running_kernel_build_id() else { return Ok(()) };
-    store_once(cache, KERNEL, id, CacheKind::Kallsyms, symbolizer::running_kallsyms)
+    store_once(cache, id, CacheKind::Kallsyms, || match existing::kernel_is_visible() {
+        true => {
+            cache.store_file(KERNEL.as_ref(), id, CacheKind::Kallsyms, "/proc/kallsyms".as_ref())
+        }
+        false => Ok(()),
+    })
 }
 
 fn store_once(
     cache: &BuildIdCache,
-    name: &str,
     id: BuildId,
     kind: CacheKind,
-    read: impl FnOnce() -> Option<Vec<u8>>,
+    store: impl FnOnce() -> io::Result<()>,
 ) -> io::Result<()> {
     if cache.find(id, kind).is_some() {
         cache.renew(id).ok();
         return Ok(());
     }
-    read().map_or(Ok(()), |bytes| cache.store_bytes(name.as_ref(), id, kind, &bytes))
+    store()
 }
