@@ -1,7 +1,7 @@
 //! Merges stacks into a tree, and lists it in the order of drawing. Nothing here recurses, as a
 //! stack may be of any depth.
 
-use std::ops::AddAssign;
+use std::ops::{AddAssign, Range};
 
 use foldhash::HashMap;
 
@@ -16,21 +16,15 @@ pub(super) struct Amount {
     pub(super) before: u64,
 }
 
-/// A tree that grows. The root is the first branch, and a parent comes before its children.
+/// Lists of labels, which are sorted to be merged: a table of all branches would take several
+/// times the time and memory where stacks are deep.
 #[derive(Debug)]
 pub(super) struct Stacks {
     labels: Vec<Label>,
     label_numbers: HashMap<FrameKind, HashMap<Box<[u8]>, u32>>,
-    branches: Vec<Branch>,
-    /// By parent and label.
-    children: HashMap<(u32, u32), u32>,
-}
-
-#[derive(Debug, Default)]
-struct Branch {
-    parent: u32,
-    label: u32,
-    own: Amount,
+    frames: Vec<u32>,
+    /// Each a part of `frames`.
+    stacks: Vec<(Range<usize>, Amount)>,
 }
 
 /// Each node is followed by its descendants, and siblings are in the order of their names.
@@ -57,8 +51,8 @@ impl Stacks {
         Self {
             labels: vec![Label::new(b"all", FrameKind::Thread)],
             label_numbers: HashMap::default(),
-            branches: vec![Branch::default()],
-            children: HashMap::default(),
+            frames: Vec::new(),
+            stacks: Vec::new(),
         }
     }
 
@@ -76,49 +70,51 @@ impl Stacks {
         if amount == Amount::default() {
             return;
         }
-        let last = labels.fold(0, |parent, label| {
-            *self.children.entry((parent, label)).or_insert_with(|| {
-                self.branches.push(Branch { parent, label, own: Amount::default() });
-                self.branches.len() as u32 - 1
-            })
+        let start = self.frames.len();
+        self.frames.extend(labels);
+        self.stacks.push((start..self.frames.len(), amount));
+    }
+
+    /// In the order of their labels' names, and each after the longer ones that it begins.
+    fn sorted(&self) -> Vec<(&[u32], Amount)> {
+        let mut by_name: Vec<_> = (0..self.labels.len()).collect();
+        by_name.sort_by_key(|&label| &self.labels[label]);
+        let mut ranks = vec![0; by_name.len()];
+        by_name.into_iter().enumerate().for_each(|(rank, label)| ranks[label] = rank);
+        let mut stacks: Vec<_> =
+            self.stacks.iter().map(|(at, amount)| (&self.frames[at.clone()], *amount)).collect();
+        stacks.sort_unstable_by(|(a, _), (b, _)| {
+            let shared = shared_length(a, b);
+            let rank =
+                |stack: &[u32]| stack.get(shared).map_or(usize::MAX, |&it| ranks[it as usize]);
+            rank(a).cmp(&rank(b))
         });
-        self.branches[last as usize].own += amount;
+        stacks
     }
 
     pub(super) fn tree(&self) -> Tree<'_> {
-        let Self { branches, labels, .. } = self;
-        // The total and the number of nodes of each subtree.
-        let mut sums: Vec<_> = branches.iter().map(|branch| (branch.own, 1)).collect();
-        for (index, branch) in branches.iter().enumerate().skip(1).rev() {
-            let (total, size) = sums[index];
-            let parent = &mut sums[branch.parent as usize];
-            parent.0 += total;
-            parent.1 += size;
-        }
-
-        let mut by_parent: Vec<_> = (1..branches.len()).collect();
-        by_parent.sort_by_key(|&index| {
-            let Branch { parent, label, .. } = branches[index];
-            (parent, &labels[label as usize])
-        });
-        let node = |index: usize, depth, position: usize, offset| {
-            let (Branch { label, own, .. }, (total, size)) = (&branches[index], sums[index]);
-            Node { label: *label, depth, end: position + size, offset, own: *own, total }
+        let node = |label, depth: usize, offset| {
+            let (own, total) = Default::default();
+            Node { label, depth: depth as u32, end: 0, offset, own, total }
         };
-        let mut nodes: Vec<_> = branches.iter().map(|_| node(0, 0, 0, 0)).collect();
-        let mut positions = vec![0; branches.len()];
-        for siblings in by_parent.chunk_by(|&a, &b| branches[a].parent == branches[b].parent) {
-            let parent = positions[branches[siblings[0]].parent as usize];
-            let Node { depth, mut offset, .. } = nodes[parent];
-            let mut position = parent + 1;
-            for &index in siblings {
-                positions[index] = position;
-                nodes[position] = node(index, depth + 1, position, offset);
-                offset = offset.saturating_add(nodes[position].total.weight);
-                position = nodes[position].end;
+        // The positions of the nodes from the root to the end of the latest stack.
+        let (mut nodes, mut path) = (vec![node(0, 0, 0)], vec![0]);
+        let (mut latest, mut offset) = ([].as_slice(), 0);
+        for (stack, amount) in self.sorted() {
+            let shared = shared_length(latest, stack);
+            close(&mut nodes, &mut path, shared + 1);
+            for &label in &stack[shared..] {
+                nodes.push(node(label, path.len(), offset));
+                path.push(nodes.len() - 1);
             }
+            let last = &mut nodes[path[stack.len()]];
+            last.own += amount;
+            last.total += amount;
+            (latest, offset) = (stack, offset.saturating_add(amount.weight));
         }
+        close(&mut nodes, &mut path, 0);
 
+        let labels = &self.labels;
         // A name that is not drawn, such as another event's, stays out of the file.
         let (mut used, mut numbers) = (Vec::new(), vec![None; labels.len()]);
         for node in &mut nodes {
@@ -128,6 +124,19 @@ impl Stacks {
             });
         }
         Tree { labels: used, nodes }
+    }
+}
+
+fn shared_length(a: &[u32], b: &[u32]) -> usize {
+    a.iter().zip(b).take_while(|(a, b)| a == b).count()
+}
+
+/// Completes the nodes of `path` beyond its first `length`, which get no more descendants.
+fn close(nodes: &mut [Node], path: &mut Vec<usize>, length: usize) {
+    while let Some(position) = (path.len() > length).then(|| path.pop()).flatten() {
+        nodes[position].end = nodes.len();
+        let total = nodes[position].total;
+        path.last().into_iter().for_each(|&parent| nodes[parent].total += total);
     }
 }
 
