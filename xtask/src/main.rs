@@ -10,6 +10,7 @@ mod setup;
 mod snapshots;
 mod test;
 mod toolchain;
+mod upstream;
 
 use std::process::{Command, ExitCode};
 
@@ -28,6 +29,8 @@ enum Task {
     Snapshots(snapshots::Flags),
     /// Install and run the program and its libraries in each way that a user might
     Installs,
+    /// Run perf's own shell tests against perf-cli, in a guest
+    UpstreamTests(upstream::Flags),
     /// Time perf-cli beside real perfs, on recordings where their outputs agree
     Bench(bench::Flags),
     /// Compile the built-in eBPF programs and the samples, or your own, with clang
@@ -46,6 +49,7 @@ fn main() -> ExitCode {
         Task::Mutate(flags) => mutate::run(&flags),
         Task::Snapshots(flags) => snapshots::run(&flags),
         Task::Installs => installs::run(),
+        Task::UpstreamTests(flags) => upstream::run(&flags),
         Task::Test => test::run(),
         Task::Bench(flags) => bench::run(&flags),
     };
