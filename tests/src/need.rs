@@ -15,6 +15,9 @@ pub const SKIP_LOG_VARIABLE: &str = "PERF_CLI_SKIP_LOG";
 /// Debian keeps the modules of ESLint where only its own build of Node.js looks.
 pub const NODE_MODULES: &str = "/usr/share/nodejs";
 
+/// rustdoc's JSON changes between releases, so this moves together with the public-api crate.
+const SNAPSHOT_RUST: &str = "1.95";
+
 /// Ends the test as skipped unless the machine has each [`Need`] or [`Peer`] listed.
 ///
 /// With `CI=true` the test fails instead, unless only [`Need::SharedFolder`] is missing.
@@ -70,6 +73,8 @@ pub enum Need {
     CargoFlamegraph,
     /// [`hotspot_parser`].
     Hotspot,
+    /// The Rust whose description of an API `cargo xtask snapshots` can read.
+    SnapshotRust,
     /// A real perf.
     Peer(Peer),
     /// QEMU, and a kernel to boot in it.
@@ -108,6 +113,11 @@ impl Need {
             Need::Inferno => inferno_collapse().is_file(),
             Need::CargoFlamegraph => cargo_flamegraph().is_file(),
             Need::Hotspot => hotspot_parser().is_file(),
+            Need::SnapshotRust => {
+                (Command::new("rustc").arg("--version").output()).is_ok_and(|it| {
+                    it.stdout.starts_with(format!("rustc {SNAPSHOT_RUST}.").as_bytes())
+                })
+            }
             Need::Peer(peer) => peer.find().is_some(),
             Need::Guest(arch) => is_installed(arch.qemu()) && arch.has_kernel(),
             Need::SharedFolder => shared_dir().join("corpus").is_dir(),
@@ -142,6 +152,9 @@ impl Need {
             Need::Inferno => format!("inferno: {SETUP}"),
             Need::CargoFlamegraph => format!("cargo-flamegraph: {SETUP}"),
             Need::Hotspot => format!("Hotspot's parser: {SETUP}"),
+            Need::SnapshotRust => {
+                format!("Rust {SNAPSHOT_RUST}: run `cargo +{SNAPSHOT_RUST} xtask snapshots`")
+            }
             Need::Peer(peer) => format!("{peer}: {SETUP}, or set {} to its path", peer.variable()),
             Need::Guest(arch) => {
                 format!("a guest kernel for {arch}: run `cargo xtask setup --guest {arch}`")

@@ -26,7 +26,6 @@ pub(crate) fn run() -> Result<()> {
         ("clippy", cargo_with("clippy --workspace --all-targets -- --deny warnings")),
         ("rustdoc", cargo_with("doc --workspace --no-deps")),
         ("tests and doc tests", cargo_test("--workspace --no-fail-fast")),
-        ("snapshots", cargo_with("xtask snapshots")),
         (
             "clippy without eBPF",
             cargo_with(&format!("clippy {WITHOUT_BPF} --all-targets -- --deny warnings")),
@@ -36,6 +35,7 @@ pub(crate) fn run() -> Result<()> {
 
     let mut summary = Vec::new();
     let linters = [
+        ("snapshots", Need::SnapshotRust, cargo_with("xtask snapshots")),
         ("shellcheck", Need::Shellcheck, shellcheck()?),
         ("eslint", Need::JavaScriptCheckers, on_javascript("eslint", ESLINT_FLAGS)),
         ("tsc", Need::JavaScriptCheckers, on_javascript("tsc", TSC_FLAGS)),

@@ -154,8 +154,7 @@ impl Loaded {
 
 fn check_build_id(object: &Object) -> Result<()> {
     let Some(wanted) = object.build_id() else { return Ok(()) };
-    let notes = std::fs::read("/sys/kernel/notes").unwrap_or_default();
-    let running = BuildId::from_notes(&notes).map(|id| id.as_bytes().to_vec());
+    let running = BuildId::of_running_kernel().map(|id| id.as_bytes().to_vec());
     if running.as_deref() == Some(wanted) {
         return Ok(());
     }

@@ -101,8 +101,19 @@ impl BuildId {
         })
     }
 
-    /// Finds the build ID among ELF notes in this machine's byte order, such as the contents of
-    /// `/sys/kernel/notes`.
+    /// That of the running kernel.
+    pub fn of_running_kernel() -> Option<Self> {
+        Self::from_notes(&std::fs::read("/sys/kernel/notes").ok()?)
+    }
+
+    /// That of one of its modules, named as the kernel does: `nf_tables`.
+    pub fn of_loaded_module(name: &str) -> Option<Self> {
+        // The name may come from a recording.
+        let notes = format!("/sys/module/{name}/notes/.note.gnu.build-id");
+        Self::from_notes(&crate::read_regular_file(notes.as_ref()).ok()?)
+    }
+
+    /// Finds the build ID among ELF notes in this machine's byte order.
     pub fn from_notes(notes: &[u8]) -> Option<Self> {
         Self::from_foreign_notes(notes, Endianness::default(), 4)
     }

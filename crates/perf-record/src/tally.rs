@@ -1,14 +1,12 @@
 //! Counts records as they pass, reading no more of them than it must.
 
-use perfdata_format::{AttrFlags, EventKind, RecordKind, SampleTimes, SampleType};
+use perfdata_format::{AttrFlags, RecordKind, SampleTimes, SampleType};
 
 use crate::Plan;
 use crate::bpf_programs::BpfPrograms;
 use crate::counters::Counters;
 
 const HEADER_SIZE: usize = 8;
-/// `PERF_COUNT_SW_CPU_CLOCK` and `PERF_COUNT_SW_TASK_CLOCK`.
-const CLOCKS: [u64; 2] = [0, 1];
 
 #[derive(Debug, Default)]
 pub(crate) struct Tally {
@@ -39,9 +37,7 @@ impl Tally {
         let tracker = plan.events().find(|event| event.attr.flags.contains(AttrFlags::TASK));
         let tracking_time_offset = (tracker.filter(|_| all_timed))
             .map(|event| 8 + 8 * (event.attr.sample_type & later).iter().count());
-        let is_clock = (plan.events())
-            .map(|it| it.attr.kind == EventKind::SOFTWARE && CLOCKS.contains(&it.attr.config))
-            .collect();
+        let is_clock = (plan.events()).map(|it| it.attr.is_clock()).collect();
         let time_offset = all_timed.then_some(offset);
         Self { time_offset, tracking_time_offset, is_clock, ..Self::default() }
     }

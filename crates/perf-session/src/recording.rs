@@ -59,9 +59,6 @@ impl Wait {
 /// `PERF_COUNT_SW_DUMMY`.
 const SOFTWARE_DUMMY: u64 = 9;
 
-/// `PERF_COUNT_SW_CPU_CLOCK` and `PERF_COUNT_SW_TASK_CLOCK`.
-const CLOCKS: [u64; 2] = [0, 1];
-
 /// `PERF_COUNT_SW_PAGE_FAULTS`, and its minor and major halves.
 const PAGE_FAULTS: [u64; 3] = [2, 5, 6];
 
@@ -73,8 +70,7 @@ impl Event {
 
     /// Whether the periods of its samples are nanoseconds.
     pub fn counts_time(&self) -> bool {
-        self.attr.kind == EventKind::SOFTWARE && CLOCKS.contains(&self.attr.config)
-            || self.wait().is_some()
+        self.attr.is_clock() || self.wait().is_some()
     }
 
     /// What its samples wait for, if their periods are time spent off the CPU.

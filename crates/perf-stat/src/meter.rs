@@ -12,10 +12,6 @@ use nix::sys::time::TimeValLike;
 use perf_events::Reading;
 use perf_record::{Count, Counting, Error};
 use perf_session::printable_text;
-use perfdata_format::EventKind;
-
-/// `PERF_COUNT_SW_CPU_CLOCK` and `PERF_COUNT_SW_TASK_CLOCK`.
-const CLOCKS: [u64; 2] = [0, 1];
 
 /// What gets a line of its own, besides each event.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -162,7 +158,7 @@ impl Sum {
 }
 
 fn scale_of(event: &Event) -> (f64, String) {
-    match event.attr.kind == EventKind::SOFTWARE && CLOCKS.contains(&event.attr.config) {
+    match event.attr.is_clock() {
         true => (1e-6, "msec".to_owned()),
         false => event.scale.clone().unwrap_or((1.0, String::new())),
     }

@@ -190,6 +190,11 @@ const NEWEST_SIZE: usize = SIZES[SIZES.len() - 1];
 const PRECISE_IP_POSITION: u32 = 15;
 
 impl Attr {
+    /// Whether it is `cpu-clock` or `task-clock`, which count nanoseconds and are driven by a timer.
+    pub fn is_clock(&self) -> bool {
+        self.kind == EventKind::SOFTWARE && self.config <= 1
+    }
+
     /// The structure as perf_event_open(2) takes it on this machine, at the shortest size that
     /// holds the fields in use, which old kernels and old readers accept.
     pub fn to_bytes(&self) -> Vec<u8> {

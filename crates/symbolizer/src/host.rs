@@ -13,7 +13,7 @@ pub(crate) const KALLSYMS: &str = "/proc/kallsyms";
 /// Whether the recorded kernel is the running one: by build ID, or else by release.
 pub(crate) fn runs_kernel(system: &RecordedSystem, build_id: Option<BuildId>) -> bool {
     if let Some(recorded) = build_id.or(system.kernel_build_id)
-        && let Some(running) = running_kernel_build_id()
+        && let Some(running) = BuildId::of_running_kernel()
     {
         return recorded.matches(&running);
     }
@@ -24,20 +24,6 @@ pub(crate) fn runs_kernel(system: &RecordedSystem, build_id: Option<BuildId>) ->
     // Only Linux 6.1 and later have the `arch` file.
     equals(&system.os_release, "osrelease") == Some(true)
         && equals(&system.arch, "arch") != Some(false)
-}
-
-/// The running kernel's build ID.
-pub fn running_kernel_build_id() -> Option<BuildId> {
-    build_id_in("/sys/kernel/notes")
-}
-
-/// The build ID of a loaded module.
-pub(crate) fn module_build_id(name: &str) -> Option<BuildId> {
-    build_id_in(&format!("/sys/module/{name}/notes/.note.gnu.build-id"))
-}
-
-fn build_id_in(notes: &str) -> Option<BuildId> {
-    BuildId::from_notes(&code_image::read_regular_file(notes.as_ref()).ok()?)
 }
 
 /// A copy of this process's vDSO.

@@ -72,7 +72,7 @@ pub(crate) fn load_module(
             return from_kallsyms(&bundled, true);
         }
         let running = running_kallsyms(search, None)?;
-        if let Some(loaded) = host::module_build_id(name) {
+        if let Some(loaded) = BuildId::of_loaded_module(name) {
             check_build(&Path::new("/sys/module").join(name), build_id, Some(loaded))?;
         }
         from_kallsyms(running, true)

@@ -45,7 +45,7 @@ pub use cache::{BuildIdCache, CacheEntry, CacheKind};
 pub use code_image::{BuildId, LinkAddr, RuntimeAddr};
 pub use debug_info::SourceFrame;
 pub use debuginfod::Debuginfod;
-pub use host::{running_kernel_build_id, running_vdso};
+pub use host::running_vdso;
 pub use module::{Code, Module, Origin, Placement, Symbol};
 pub use options::{HeldFiles, Options, RecordedSystem};
 pub use problem::Problem;

@@ -24,7 +24,7 @@ impl Flags {
     pub(crate) fn run(self) -> anyhow::Result<()> {
         let mut out = io::stdout().lock();
         if self.kernel {
-            let id = symbolizer::running_kernel_build_id()
+            let id = code_image::BuildId::of_running_kernel()
                 .context("/sys/kernel/notes gives no build ID for the running kernel")?;
             return Ok(writeln!(out, "{id}")?);
         }

@@ -1,6 +1,6 @@
 //! Where the kernel and its modules lie.
 
-use std::fs::{self, File};
+use std::fs::File;
 use std::io::{self, BufRead, BufReader};
 
 use code_image::BuildId;
@@ -16,7 +16,7 @@ struct Region {
     size: u64,
     /// For the kernel itself, the address of the symbol that ends its name.
     anchor: u64,
-    notes: String,
+    build_id: Option<BuildId>,
 }
 
 pub(super) fn describe(plan: &Plan, writer: &mut Writer<Output>) -> io::Result<()> {
@@ -31,8 +31,7 @@ pub(super) fn describe(plan: &Plan, writer: &mut Writer<Output>) -> io::Result<(
     };
     let modules = procfs::text("/proc/modules");
     for region in [kernel].into_iter().chain(modules.lines().filter_map(module)) {
-        let notes = if plan.options.no_build_ids { None } else { fs::read(&region.notes).ok() };
-        let build_id = notes.and_then(|notes| BuildId::from_notes(&notes));
+        let build_id = region.build_id.filter(|_| !plan.options.no_build_ids);
         let mut mmap = Mmap::default();
         (mmap.cpu_mode, mmap.pid) = (CpuMode::KERNEL, -1);
         (mmap.addr, mmap.len, mmap.pgoff) = (region.start, region.size, region.anchor);
@@ -69,7 +68,7 @@ fn kernel_text() -> Option<Region> {
     let size = code_size(&procfs::text("/proc/iomem"))
         .or_else(|| symbols.find(|(_, name)| name == "_etext")?.0.checked_sub(start))?;
     let name = format!("[kernel.kallsyms]{anchor}");
-    Some(Region { name, start, size, anchor: start, notes: "/sys/kernel/notes".into() })
+    Some(Region { name, start, size, anchor: start, build_id: BuildId::of_running_kernel() })
 }
 
 /// The addresses read as zero without `CAP_SYS_ADMIN`.
@@ -89,6 +88,6 @@ fn module(line: &str) -> Option<Region> {
         start: hexadecimal(address).filter(|&start| start != 0)?,
         size: size.parse().ok()?,
         anchor: 0,
-        notes: format!("/sys/module/{name}/notes/.note.gnu.build-id"),
+        build_id: BuildId::of_loaded_module(name),
     })
 }

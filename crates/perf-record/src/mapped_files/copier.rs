@@ -118,7 +118,7 @@ fn copy(cache: &BuildIdCache, file: &MappedFile) -> io::Result<()> {
 }
 
 fn copy_kernel_symbols(cache: &BuildIdCache) -> io::Result<()> {
-    let Some(id) = symbolizer::running_kernel_build_id() else { return Ok(()) };
+    let Some(id) = BuildId::of_running_kernel() else { return Ok(()) };
     store_once(cache, id, CacheKind::Kallsyms, || match existing::kernel_is_visible() {
         true => {
             cache.store_file(KERNEL.as_ref(), id, CacheKind::Kallsyms, "/proc/kallsyms".as_ref())

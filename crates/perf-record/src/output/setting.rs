@@ -43,15 +43,14 @@ struct Process {
     parent: i32,
     /// The name of each thread that is alive, where it is known.
     threads: BTreeMap<i32, Option<Arc<[u8]>>>,
-    /// By address, and shared with the parent until either changes them.
-    mappings: Arc<BTreeMap<u64, Mapping>>,
+    /// By start and end, and shared with the parent until either changes them.
+    mappings: Arc<BTreeMap<(u64, u64), Mapping>>,
 }
 
 #[derive(Clone)]
 struct Mapping {
     /// A later one hides the part of an earlier one that it overlaps.
     order: u64,
-    end: u64,
     record: Arc<[u8]>,
 }
 
@@ -102,13 +101,10 @@ impl Setting {
 
     fn map(&mut self, pid: i32, start: u64, end: u64, record: &RawRecord<'_>) {
         let mappings = Arc::make_mut(&mut self.processes.entry(pid).or_default().mappings);
-        mappings.extract_if(start..end, |_, hidden| hidden.end <= end).for_each(drop);
+        mappings.extract_if((start, 0)..(end, 0), |hidden, _| hidden.1 <= end).for_each(drop);
         self.mapping_count += 1;
-        let mapping = Mapping { order: self.mapping_count, end, record: record.bytes().into() };
-        // What is left of a longer mapping from the same address begins where this one ends.
-        if let Some(longer) = mappings.insert(start, mapping) {
-            mappings.entry(end).or_insert(longer);
-        }
+        let mapping = Mapping { order: self.mapping_count, record: record.bytes().into() };
+        mappings.insert((start, end), mapping);
     }
 
     fn rename(&mut self, comm: &Comm<'_>) {
@@ -172,6 +168,63 @@ impl Process {
                 to.write_record(&Record::Mmap(mmap))?;
             }
         }
+        Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use perfdata_format::{Attr, Event, Metadata, Mmap};
+
+    use super::*;
+
+    #[test]
+    fn a_child_keeps_what_it_inherited_and_what_has_ended_is_forgotten() -> io::Result<()> {
+        let mut metadata = Metadata::default();
+        metadata.events.push(Event::new("cycles", Attr::default(), vec![1]));
+        let framer = Framer::new(&metadata);
+        let encode = |write: &dyn Fn(&mut Writer<Vec<u8>>) -> io::Result<()>| {
+            let mut writer = Writer::pipe(Vec::new(), metadata.clone())?;
+            let start = writer.bytes_written() as usize;
+            write(&mut writer)?;
+            io::Result::Ok(writer.finish()?.split_off(start))
+        };
+        let comm = |pid, comm, is_exec| Record::Comm(Comm { pid, tid: pid, comm, is_exec });
+        let task = |pid, ppid| Task { pid, ppid, tid: pid, ptid: ppid, ..Task::default() };
+        let map = |pid, addr, len, filename| {
+            let mut mmap = Mmap::default();
+            (mmap.cpu_mode, mmap.pid, mmap.tid) = (CpuMode::USER, pid, pid);
+            (mmap.addr, mmap.len, mmap.filename) = (addr, len, filename);
+            Record::Mmap(mmap)
+        };
+        let history = [
+            comm(1, b"make", true),
+            map(1, 0, 100, b"cut"),
+            map(1, 10, 10, b"hidden"),
+            map(1, 0, 50, b"top"),
+            Record::Fork(task(2, 1)),
+            Record::Fork(task(3, 1)),
+            comm(3, b"cc", true),
+            Record::Exit(task(1, 0)),
+            Record::FinishedRound,
+        ];
+        let mut setting = Setting::default();
+        setting
+            .note(&framer, &encode(&|to| history.iter().try_for_each(|it| to.write_record(it)))?);
+
+        let found = |pid| Record::Fork(Task { is_preexisting: true, ..task(pid, 1) });
+        let expected = [
+            found(2),
+            comm(2, b"make", false),
+            map(2, 0, 100, b"cut"),
+            map(2, 0, 50, b"top"),
+            found(3),
+            comm(3, b"cc", false),
+        ];
+        assert_eq!(
+            encode(&|to| setting.write(&framer, to))?,
+            encode(&|to| expected.iter().try_for_each(|it| to.write_record(it)))?
+        );
         Ok(())
     }
 }

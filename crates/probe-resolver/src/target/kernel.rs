@@ -8,10 +8,7 @@ use code_image::{BuildId, Image, Root};
 pub(super) const KALLSYMS: &str = "/proc/kallsyms";
 
 pub(super) fn running_build_id(module: Option<&str>) -> Option<BuildId> {
-    let notes = module.map_or("/sys/kernel/notes".to_owned(), |name| {
-        format!("/sys/module/{name}/notes/.note.gnu.build-id")
-    });
-    BuildId::from_notes(&fs::read(notes).ok()?)
+    module.map_or_else(BuildId::of_running_kernel, BuildId::of_loaded_module)
 }
 
 /// The installed vmlinux of the running kernel, or the file of one of its modules.
