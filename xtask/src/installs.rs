@@ -20,12 +20,15 @@ pub(crate) fn run() -> Result<()> {
 
     eprintln!("== cargo install --git, of the last commit");
     let url = format!("file://{}", workspace_dir().display());
-    let mut install = cargo();
-    install.current_dir(scratch.path(".")).args(["install", "--locked", "--debug", "--git", &url]);
-    execute(install.args(["perf-cli", "--root=.", "--target-dir"]).arg(target_dir()))?;
+    // Cargo takes the files of a git checkout never to change, and would reuse any earlier build.
+    execute(
+        cargo().args(["clean", "--quiet", "--workspace", "--target-dir"]).arg(&builder.products),
+    )?;
+    let install = ["install", "--locked", "--debug", "--root=.", "perf-cli", "--git", &url];
+    execute(builder.cargo(".").args(install))?;
     do_the_main_job(&scratch, &scratch.path("bin/perf-cli"))?;
 
-    eprintln!("== a build from the packages, with the oldest Rust");
+    eprintln!("== a build from the packages");
     execute(builder.cargo(&format!("perf-cli-{VERSION}")).arg("build"))?;
     do_the_main_job(&scratch, &builder.products.join("debug/perf-cli"))?;
 
@@ -58,7 +61,7 @@ fn do_the_main_job(scratch: &Scratch, program: &Path) -> Result<()> {
     Ok(())
 }
 
-/// Builds with the unpacked packages in place of the published ones, and without clang.
+/// Builds with the oldest Rust, without clang, and with the unpacked packages as the published ones.
 struct Builder<'s> {
     scratch: &'s Scratch,
     rustc: PathBuf,
@@ -73,13 +76,12 @@ impl<'s> Builder<'s> {
         package.args(["--exclude=xtask", "--exclude=perf-cli-tests", "--exclude=stack-has"]);
         execute(package.arg("--target-dir").arg(&products))?;
 
-        let mut config = "[profile.dev]\ndebug = false\n[patch.crates-io]\n".to_owned();
+        let mut config = "[patch.crates-io]\n".to_owned();
         for entry in fs::read_dir(workspace_dir().join("crates"))? {
             let name = entry?.file_name().to_string_lossy().into_owned();
             let folder = format!("{name}-{VERSION}");
-            // Without `--touch`, Cargo would take the products of older packages to be current.
             let archive = products.join(format!("package/{folder}.crate"));
-            scratch.command("tar").words("--touch -xf").arg(archive).succeeds();
+            scratch.command("tar").words("-xf").arg(archive).succeeds();
             for file in ["README.md", "LICENSE-MIT", "LICENSE-APACHE"] {
                 ensure!(scratch.path(&folder).join(file).is_file(), "{name} lacks {file}");
             }
@@ -99,7 +101,8 @@ impl<'s> Builder<'s> {
         let mut cargo = cargo();
         cargo.current_dir(self.scratch.path(folder)).env("RUSTC", &self.rustc);
         cargo.env("PATH", format!("{}:{}", first.display(), others.unwrap_or_default()));
-        cargo.env("CARGO_TARGET_DIR", &self.products).arg("--quiet");
+        cargo.env("CARGO_TARGET_DIR", &self.products).env("CARGO_PROFILE_DEV_DEBUG", "false");
+        cargo.arg("--quiet");
         cargo
     }
 
