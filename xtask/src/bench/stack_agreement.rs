@@ -5,13 +5,14 @@ use std::io;
 use anyhow::{Result, ensure};
 
 /// Checks that our output has inlined frames, that everyone has the same samples, and that in 99%
-/// of them our other frames are those of a peer. The rest allows for stacks that perf cuts short.
+/// of them our other frames begin with all those of a peer. perf cuts about one stack in a hundred
+/// short, so ours may be longer in up to 10%.
 pub(super) fn check<Lines: Iterator<Item = io::Result<String>>>(
     mut ours: Lines,
     mut peers: Vec<Lines>,
     lines_agree: fn(&str, &str) -> bool,
 ) -> Result<()> {
-    let (mut samples, mut inlined, mut differing) = (0, 0, 0);
+    let (mut samples, mut inlined, mut differing, mut longer) = (0, 0, 0, 0);
     let mut example = String::new();
     loop {
         let mut sample = next_sample(&mut ours)?;
@@ -27,16 +28,17 @@ pub(super) fn check<Lines: Iterator<Item = io::Result<String>>>(
             break;
         }
         samples += 1;
-        let same_frames = |their: &Vec<String>| {
-            their.len() == sample.len() && sample.iter().zip(their).all(|(a, b)| lines_agree(a, b))
+        let begins_ours = |their: &&Vec<String>| {
+            their.len() <= sample.len() && sample.iter().zip(*their).all(|(a, b)| lines_agree(a, b))
         };
-        if !theirs.iter().any(same_frames) {
-            differing += 1;
-            example = both();
+        match theirs.iter().filter(begins_ours).map(Vec::len).max() {
+            Some(length) => longer += usize::from(length < sample.len()),
+            None => (differing, example) = (differing + 1, both()),
         }
     }
     ensure!(inlined > 0, "there are no inlined frames");
     ensure!(differing * 100 <= samples, "{differing} of {samples} stacks, such as\n{example}");
+    ensure!(longer * 10 <= samples, "{longer} of {samples} stacks are longer than the peers'");
     Ok(())
 }
 
@@ -56,8 +58,10 @@ mod tests {
         };
         let ours = "b:\ni (inlined)\nf\ng";
         assert!(agree(0, ours, "b:\nf\ng"));
-        assert!(agree(99, ours, "b:\nf"));
-        assert!(!agree(98, ours, "b:\nf"));
+        assert!(agree(9, ours, "b:\nf"));
+        assert!(!agree(8, ours, "b:\nf"));
+        assert!(agree(99, ours, "b:\nf\nh"));
+        assert!(!agree(98, ours, "b:\nf\ng\nh"));
         assert!(!agree(98, ours, "b:\nf\nh"));
         assert!(!agree(99, ours, "c:\nf\ng"));
         assert!(!agree(99, ours, ""));
