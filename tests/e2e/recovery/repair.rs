@@ -14,7 +14,8 @@ fn a_cut_file_gives_its_first_samples_to_perf_again() {
     for recorder in [None, Some(Peer::Perf6), Some(Peer::Perf7)] {
         let scratch = Scratch::new();
         let record = recorder.map_or(scratch.perf_cli(words), |peer| scratch.peer(peer, words));
-        record.arg(workload("hot.c")).succeeds();
+        // Were it to move, the record of its name could be in a later buffer, and be cut off.
+        record.words("taskset -c 0").arg(workload("hot.c")).succeeds();
         let whole = lines(&scratch.perf_cli(&format!("script {FIELDS}")).succeeds().stdout);
         let file = scratch.read("perf.data");
         let [start, size] =
