@@ -123,7 +123,7 @@ const PERF_FLAGS: &[(&str, &str)] = &[
          --demangle --demangle-kernel --group --ignore-vmlinux --insn-stat --itrace \
          --percent-limit --percent-type --prefix --prefix-strip --show-total-period \
          --skip-empty --skip-missing --source --stdio --stdio-color --stdio2 --symfs \
-         --tui --type-stat --objdump",
+         --tui --type-stat",
     ),
     (
         "diff",

@@ -16,7 +16,7 @@ const BPF_SYMBOL: u16 = 1;
 /// `PERF_BPF_EVENT_PROG_LOAD`.
 const PROGRAM_LOADED: u16 = 1;
 /// `PERF_BPF_EVENT_PROG_UNLOAD`.
-const PROGRAM_UNLOADED: u16 = 2;
+pub(crate) const PROGRAM_UNLOADED: u16 = 2;
 
 #[derive(Debug, Default)]
 pub(crate) struct BpfPrograms {

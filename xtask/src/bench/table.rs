@@ -78,6 +78,10 @@ mod tests {
     use super::*;
     use crate::bench::rows::ROWS;
 
+    fn cells_of(ours: Vec<Cost>, peers: Vec<Cost>) -> Vec<String> {
+        cells(&Measured { row: &ROWS[0], samples: 7, ours, peers, limit: Duration::from_millis(5) })
+    }
+
     #[test]
     fn the_ratio_is_of_medians_against_the_faster_peer() {
         let cost = |millis: &[u64]| {
@@ -90,13 +94,7 @@ mod tests {
         };
         let peers = vec![cost(&[3000]), cost(&[9000, 1000, 2000])];
         let ours = vec![cost(&[600, 400])];
-        let cells = cells(&Measured {
-            row: &ROWS[0],
-            samples: 7,
-            ours,
-            peers,
-            limit: Duration::from_millis(5),
-        });
+        let cells = cells_of(ours, peers);
         assert_eq!(
             cells[1..],
             ["7", "3.000 s, 30 MB", "2.000 s, 90 MB", "0.500 s, 6 MB, **4.0×**", "0.005 s"]
@@ -109,13 +107,7 @@ mod tests {
             vec![Cost { wall: Duration::from_secs(seconds), peak_bytes: 0, was_stopped }]
         };
         let (ours, peers) = (cost(2, false), cost(120, true));
-        let cells = cells(&Measured {
-            row: &ROWS[0],
-            samples: 7,
-            ours,
-            peers,
-            limit: Duration::from_millis(5),
-        });
+        let cells = cells_of(ours, peers);
         assert_eq!(cells[2..], ["stopped after 120 s", "2.000 s, 0 MB, **over 60.0×**", "0.005 s"]);
     }
 }

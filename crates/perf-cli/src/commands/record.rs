@@ -49,8 +49,7 @@ fn report(summary: &Summary, destination: &Destination, options: &Options) {
         log::info!("[ perf record: perf size limit reached ({size} KB), stopping session ]");
     }
     let output = &options.output;
-    let is_renamed = output.switching.is_some() || output.timestamp_name;
-    let suffix = if is_renamed { ".<timestamp>" } else { "" };
+    let suffix = if output.stamps_last_file() { ".<timestamp>" } else { "" };
     // Of a flight recorder's samples, most were never written.
     let samples = match output.overwrite {
         true => String::new(),

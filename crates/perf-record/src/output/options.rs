@@ -49,6 +49,11 @@ impl OutputOptions {
         self.switching.is_some() || self.overwrite
     }
 
+    /// Whether the time is added to the name of the file that the recording ends in.
+    pub fn stamps_last_file(&self) -> bool {
+        self.switching.is_some() || self.timestamp_name
+    }
+
     pub(super) fn is_series(&self) -> bool {
         self.can_switch() || self.timestamp_name
     }

@@ -117,8 +117,7 @@ impl Series {
 
     pub(super) fn finish(mut self) -> io::Result<()> {
         self.dump()?;
-        let is_renamed = self.options.switching.is_some() || self.options.timestamp_name;
-        let name = is_renamed.then(|| self.rename()).transpose()?;
+        let name = self.options.stamps_last_file().then(|| self.rename()).transpose()?;
         self.part.finish()?;
         name.inspect(|name| announce(name));
         Ok(())
@@ -154,8 +153,7 @@ impl Series {
     /// Adds the local time to the file's name, to a hundredth of a second.
     fn rename(&mut self) -> io::Result<PathBuf> {
         let name = loop {
-            let now = jiff::tz::TimeZone::system().to_datetime(jiff::Timestamp::now());
-            let time = now.strftime("%Y%m%d%H%M%S%2f").to_string();
+            let time = jiff::ZonedDateTime::now().strftime("%Y%m%d%H%M%S%2f").to_string();
             match self.path.with_added_extension(time) {
                 name if name.exists() => thread::sleep(NAME_RESOLUTION),
                 name => break name,

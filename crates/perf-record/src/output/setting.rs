@@ -10,6 +10,8 @@ use std::sync::Arc;
 
 use perfdata_format::{Comm, CpuMode, Framer, RawRecord, Record, RecordKind, Task, Writer};
 
+use crate::bpf_programs::PROGRAM_UNLOADED;
+
 const KINDS: [RecordKind; 9] = [
     RecordKind::MMAP,
     RecordKind::MMAP2,
@@ -21,8 +23,6 @@ const KINDS: [RecordKind; 9] = [
     RecordKind::KSYMBOL,
     RecordKind::BPF_EVENT,
 ];
-/// `PERF_BPF_EVENT_PROG_UNLOAD`.
-const PROGRAM_UNLOADED: u16 = 2;
 
 #[derive(Default)]
 pub(super) struct Setting {
