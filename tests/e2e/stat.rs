@@ -145,15 +145,18 @@ fn a_workload_can_turn_counting_and_recording_on_and_off() {
     let scratch = Scratch::new();
     scratch.copy_in(workload("waits.c"));
     scratch.shell("mkfifo commands acks").succeeds();
+    // Forking `head` races with the switch, and perf's counts are often wrong for it.
     let script = "say() { echo $1 >commands; head -c 5 acks >>heard; }
-        ./waits sleeps 1; say enable; ./waits sleeps 2; say disable; ./waits sleeps 4";
+        for round in 1 2 3 4; do
+            ./waits sleeps 1; say enable; ./waits sleeps 2; say disable; ./waits sleeps 4
+        done";
     let flags = format!("-D -1 --control fifo:commands,acks -e {SLEEPS} -- sh -c");
     let ours = scratch.perf_cli("stat -x,").words(&flags).arg(script).succeeds();
-    assert_eq!(count(&ours.stderr, SLEEPS), "2");
+    assert_eq!(count(&ours.stderr, SLEEPS), "8");
     scratch.perf_cli("record").words(&flags).arg(script).succeeds();
-    assert_eq!(scratch.perf_cli("script").succeeds().stdout.lines().count(), 2);
+    assert_eq!(scratch.perf_cli("script").succeeds().stdout.lines().count(), 8);
     scratch.peer(Peer::Perf7, "stat").words(&flags).arg(script).succeeds();
-    assert_eq!(scratch.read("heard"), b"ack\n\0".repeat(6));
+    assert_eq!(scratch.read("heard"), b"ack\n\0".repeat(3 * 8));
 }
 
 #[test]

@@ -4,9 +4,11 @@ use std::collections::BTreeMap;
 use std::collections::btree_map::Entry;
 use std::io;
 use std::os::fd::{AsFd, BorrowedFd};
+use std::time::Duration;
 
 use event_spec::Event;
 use perf_events::{Cgroup, Counter, OpenError, Refusal, Ring, Scope};
+use perfdata_format::AttrFlags;
 use rustix::event::PollFlags;
 use rustix::process::{Resource, Rlimit};
 use tracepoint_format::Format;
@@ -18,6 +20,11 @@ use crate::{Error, Plan};
 
 /// Room for a sample, besides its copy of the stack.
 const SAMPLE_ROOM: usize = 4 << 10;
+
+/// A child that is being forked misses a switch of its inherited events, and may hand the old state
+/// back to its parent, as the kernel swaps the events of the two instead of rescheduling them. So
+/// a switch is made again after each of these pauses, by when the child can be reached.
+const PAUSES_FOR_FORKS: [Duration; 2] = [Duration::from_millis(1), Duration::from_millis(4)];
 
 #[derive(Debug)]
 pub(crate) struct Counters {
@@ -33,6 +40,7 @@ struct Opened {
     event: usize,
     is_leader: bool,
     is_tracker: bool,
+    is_inherited: bool,
     /// The CPU or thread whose buffer it writes to.
     buffer_key: u32,
 }
@@ -43,6 +51,8 @@ struct Buffer {
     /// The counters that write to it and whose threads may still be alive.
     writers: Vec<usize>,
 }
+
+type Switch = fn(&Counter) -> io::Result<()>;
 
 enum Failure {
     Refused(Place, OpenError),
@@ -143,6 +153,7 @@ impl Counters {
                     event: 0,
                     is_leader: true,
                     is_tracker: true,
+                    is_inherited: group.events[0].attr.flags.contains(AttrFlags::INHERIT),
                     buffer_key,
                 }),
                 Err(cause) if cause.refusal() == Refusal::NoSuchThread => {}
@@ -185,7 +196,23 @@ impl Counters {
         self.switch(false, if enabled { Counter::enable } else { Counter::disable })
     }
 
-    fn switch(&self, tracker: bool, action: fn(&Counter) -> io::Result<()>) -> Result<(), Error> {
+    /// Disables sampling for good, when a child that is missed no longer matters.
+    pub(crate) fn stop_sampling(&self) -> Result<(), Error> {
+        self.switch_once(false, Counter::disable)
+    }
+
+    fn switch(&self, tracker: bool, action: Switch) -> Result<(), Error> {
+        self.switch_once(tracker, action)?;
+        if self.all.iter().any(|it| it.is_inherited && it.is_tracker == tracker) {
+            for pause in PAUSES_FOR_FORKS {
+                std::thread::sleep(pause);
+                self.switch_once(tracker, action)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn switch_once(&self, tracker: bool, action: Switch) -> Result<(), Error> {
         let mut leaders = self.all.iter().filter(|it| it.is_leader && it.is_tracker == tracker);
         leaders.try_for_each(|it| action(&it.counter)).map_err(Error::Control)
     }
@@ -245,12 +272,12 @@ fn open_group(
                 };
             filters.attach(first_event + member, event, &counter)?;
             set_filter(plan, event, &counter)?;
-            let (event, is_leader) = (first_event + member, member == 0);
             opened.push(Opened {
                 counter,
-                event,
-                is_leader,
+                event: first_event + member,
+                is_leader: member == 0,
                 is_tracker: group.is_tracker,
+                is_inherited: event.attr.flags.contains(AttrFlags::INHERIT),
                 buffer_key,
             });
         }

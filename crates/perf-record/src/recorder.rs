@@ -150,7 +150,7 @@ impl<'a> Recorder<'a> {
         let failed = |cause| destination.failure_midway(cause);
         let ending = self.follow(&mut sink, stop, &failed)?;
         let end = self.plan.now();
-        self.counters.set_sampling(false)?;
+        self.counters.stop_sampling()?;
         sink.drain(&mut self.counters, true).map_err(failed)?;
         let mut sink = sink.finish_unwinding(end).map_err(failed)?;
         self.filters.write_counts(&self.counters, &mut sink.writer).map_err(failed)?;

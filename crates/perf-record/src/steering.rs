@@ -88,9 +88,9 @@ impl Steering {
     }
 
     fn switch(&mut self, enables: bool, counters: &Counters) -> Result<(), Error> {
-        counters.set_sampling(enables)?;
         self.enabled_before = self.time_enabled();
         self.enabled_since = enables.then(Instant::now);
+        counters.set_sampling(enables)?;
         log::info!("Events {}", if enables { "enabled" } else { "disabled" });
         Ok(())
     }

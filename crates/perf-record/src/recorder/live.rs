@@ -54,7 +54,7 @@ impl LiveRecorder<'_> {
     pub fn run(self, stop: Option<BorrowedFd<'_>>) -> Result<Ending, Error> {
         let Self { mut recorder, mut sink } = self;
         let ending = recorder.follow(&mut sink, stop, &failed)?;
-        recorder.counters.set_sampling(false)?;
+        recorder.counters.stop_sampling()?;
         sink.drain(&mut recorder.counters, true).map_err(failed)?;
         sink.write_losses(&recorder.counters).map_err(failed)?;
         sink.writer.flush().map_err(failed)?;
