@@ -1,8 +1,8 @@
-//! Legacy map definitions, which aya-obj misreads.
+//! What aya-obj misreads or overlooks in the definitions of maps.
 
-use object::ObjectSection;
+use object::{Object, ObjectSection};
 
-use super::{Damage, Section, Symbol, word};
+use super::{Damage, File, Section, Symbol, symbols_in, word};
 use crate::{MapInfo, MapKind};
 
 /// Type, key size, value size and entries, which every definition starts with.
@@ -43,4 +43,12 @@ pub(super) fn legacy(
         Ok(LegacyMap { info, flags: field(4), section: section.index().0, symbol: symbol.index })
     };
     symbols.iter().map(read).collect()
+}
+
+/// The first map in `.maps` that starts with other maps or programs in it. Each is a relocation.
+pub(super) fn first_filled<'a>(file: &File<'a>) -> Option<&'a str> {
+    let section = file.section_by_name(".maps")?;
+    let symbols = symbols_in(file, &section).ok()?;
+    let holder = |offset| symbols.iter().find(|it| it.bytes.contains(&offset));
+    Some(section.relocations().find_map(|(offset, _)| holder(offset as usize))?.name)
 }

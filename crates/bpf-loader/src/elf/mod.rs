@@ -78,6 +78,12 @@ impl Elf {
         if file.section_by_name(".maps").is_some() && file.section_by_name(".BTF").is_none() {
             return Err(not_bpf("its `.maps` section needs the BTF that -g adds"));
         }
+        if let Some(map) = maps::first_filled(&file) {
+            return Err(Error::Unsupported(format!(
+                "{object} gives the map {map:?} initial values; remove them, as a map of maps or \
+                 programs can only start empty"
+            )));
+        }
         if elf.programs.is_empty() {
             return Err(not_bpf("none of its functions has a section, as SEC(\"...\") gives"));
         }
