@@ -1,7 +1,7 @@
 use std::process::Command;
 
 use bpf_loader::{LoadOptions, Scope};
-use perf_events::Counter;
+use perf_events::{Counter, hold_uprobe};
 use perfdata_format::{Attr, AttrFlags, EventKind};
 use tracefs::Tracefs;
 
@@ -61,6 +61,8 @@ fn the_result_decides_for_the_target_and_for_nobody_else() {
             let mut attr = Attr::default();
             (attr.kind, attr.flags) = (EventKind::TRACEPOINT, AttrFlags::INHERIT);
             attr.config = Tracefs::find().unwrap().id(&traced.tracepoint).unwrap();
+            // The loader keeps the breakpoint in its target alone, and the kernel would lose the other's.
+            let _held = hold_uprobe(attr.config, &[workloads[1].pid()], 0).unwrap();
             let counts = workloads.map(|workload| {
                 let scope = perf_events::Scope::Thread { tid: workload.pid(), cpu: None };
                 let counter = Counter::open(&attr, scope, None).unwrap();
