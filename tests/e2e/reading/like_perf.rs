@@ -91,9 +91,10 @@ fn other_records() {
             "script --show-switch-events",
             "script --show-namespace-events",
             "script --show-lost-events",
-            "script --show-round-events",
         ],
     );
+    // This prints in the file's order, where perf loses the names of a process that changed CPU.
+    check("-e cpu-clock:u --switch-events taskset -c 0", &["script --show-round-events"]);
 }
 
 #[test]
