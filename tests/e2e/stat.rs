@@ -1,6 +1,8 @@
 //! `stat`: exact counts, in perf's shapes.
 
-use harness::{Arch, HOT_TRACEPOINT, Need, Peer, Scratch, Signal, needs, perf_cli, workload};
+use harness::{
+    Arch, Command, HOT_TRACEPOINT, Need, Outcome, Peer, Scratch, Signal, needs, perf_cli, workload,
+};
 use serde_json::Value;
 
 const SLEEPS: &str = "syscalls:sys_enter_clock_nanosleep";
@@ -139,54 +141,67 @@ fn a_running_process_is_counted_by_thread_until_it_ends() {
     stat.wait().assert_status(0).assert_stderr_has(&format!("hot-{tid},7,,"));
 }
 
-/// A folder, and the arguments for a shell in it that has two sleeps counted in each of six rounds.
-fn switching_shell(hear_ack: &str) -> (Scratch, String, String) {
-    let scratch = Scratch::new();
-    scratch.copy_in(workload("waits.c"));
-    scratch.shell("mkfifo commands acks").succeeds();
-    let flags = format!("-D -1 --control fifo:commands,acks -e {SLEEPS} -- sh -c");
-    let script = format!(
-        "say() {{ echo $1 >commands; {hear_ack}; }}
-        for round in 1 2 3 4 5 6; do
-            ./waits sleeps 1; say enable; ./waits sleeps 2; say disable; ./waits sleeps 4
-        done"
-    );
-    (scratch, flags, script)
+/// A shell that turns the events on for two of its sleeps, in each of six rounds.
+struct SwitchingShell {
+    scratch: Scratch,
+    script: String,
+}
+
+impl SwitchingShell {
+    fn new(hear_ack: &str) -> Self {
+        let scratch = Scratch::new();
+        scratch.copy_in(workload("waits.c"));
+        scratch.shell("mkfifo commands acks").succeeds();
+        let script = format!(
+            "say() {{ echo $1 >commands; {hear_ack}; }}
+            for round in 1 2 3 4 5 6; do
+                ./waits sleeps 1; say enable; ./waits sleeps 2; say disable; ./waits sleeps 4
+            done"
+        );
+        Self { scratch, script }
+    }
+
+    fn run_under(&self, tool: Command) -> Outcome {
+        let flags = format!("-D -1 --control fifo:commands,acks -e {SLEEPS} -- sh -c");
+        tool.words(&flags).arg(&self.script).succeeds()
+    }
+
+    fn counted_sleeps(&self) -> String {
+        count(&self.run_under(self.scratch.perf_cli("stat -x,")).stderr, SLEEPS).to_owned()
+    }
+
+    fn recorded_sleeps(&self) -> usize {
+        self.run_under(self.scratch.perf_cli("record"));
+        self.scratch.perf_cli("script").succeeds().stdout.lines().count()
+    }
 }
 
 #[test]
 fn a_workload_can_turn_counting_and_recording_on_and_off() {
     needs!(Need::Tracepoints, Need::CCompiler);
-    let (scratch, flags, script) = switching_shell("read answer <acks");
-    let counted = scratch.perf_cli("stat -x,").words(&flags).arg(&script).succeeds();
-    assert_eq!(count(&counted.stderr, SLEEPS), "12");
-    scratch.perf_cli("record").words(&flags).arg(&script).succeeds();
-    assert_eq!(scratch.perf_cli("script").succeeds().stdout.lines().count(), 12);
+    let shell = SwitchingShell::new("read answer <acks");
+    assert_eq!(shell.counted_sleeps(), "12");
+    assert_eq!(shell.recorded_sleeps(), 12);
 }
 
 #[test]
 fn switches_are_acknowledged_in_perfs_bytes() {
     needs!(Need::Tracepoints, Need::CCompiler, Peer::Perf7);
-    let (scratch, flags, script) = switching_shell("head -c 5 acks >>heard");
-    for tool in
-        [scratch.perf_cli("stat"), scratch.perf_cli("record"), scratch.peer(Peer::Perf7, "stat")]
-    {
-        tool.words(&flags).arg(&script).succeeds();
-    }
-    assert_eq!(scratch.read("heard"), b"ack\n\0".repeat(3 * 12));
+    let shell = SwitchingShell::new("head -c 5 acks >>heard");
+    shell.run_under(shell.scratch.perf_cli("stat"));
+    shell.run_under(shell.scratch.perf_cli("record"));
+    shell.run_under(shell.scratch.peer(Peer::Perf7, "stat"));
+    assert_eq!(shell.scratch.read("heard"), b"ack\n\0".repeat(3 * 12));
 }
 
 #[test]
 fn a_switch_reaches_a_child_that_is_being_forked() {
     needs!(Need::Tracepoints, Need::CCompiler);
-    let (scratch, flags, script) = switching_shell("head -c 5 acks");
+    let shell = SwitchingShell::new("head -c 5 acks");
     // Other tests' tracepoints can stall a fork for longer than the switch is repeated. Without
     // the repeats hardly any run is right.
-    let is_right = || {
-        let counted = scratch.perf_cli("stat -x,").words(&flags).arg(&script).succeeds();
-        count(&counted.stderr, SLEEPS) == "12"
-    };
-    assert!((0..5).any(|_| is_right()), "five runs lost a switch");
+    assert!((0..5).any(|_| shell.counted_sleeps() == "12"), "five counts lost a switch");
+    assert!((0..5).any(|_| shell.recorded_sleeps() == 12), "five recordings lost a switch");
 }
 
 #[test]

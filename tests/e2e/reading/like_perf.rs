@@ -94,7 +94,10 @@ fn other_records() {
         ],
     );
     // This prints in the file's order, where perf loses the names of a process that changed CPU.
-    check("-e cpu-clock:u --switch-events taskset -c 0", &["script --show-round-events"]);
+    check(
+        "-e cpu-clock:u --switch-events --namespaces taskset -c 0",
+        &["script --show-round-events"],
+    );
 }
 
 #[test]
