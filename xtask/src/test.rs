@@ -1,24 +1,16 @@
 //! `cargo xtask test`: every check, then a summary of what failed and what was skipped.
 
-mod verdicts;
-
 use std::collections::BTreeMap;
 use std::fs;
-use std::path::Path;
 use std::process::Command;
 
 use anyhow::{Result, ensure};
 use harness::{NODE_MODULES, Need, SKIP_LOG_VARIABLE, cargo, may_run, script, workspace_dir};
 use tempfile::NamedTempFile;
 
-use self::verdicts::Verdicts;
 use crate::execute;
 
 const WITHOUT_BPF: &str = "--package perf-cli --package bpf-loader --no-default-features";
-
-/// Tests that sample a real kernel can be upset by what else the machine does. One that fails must
-/// pass this many times alone.
-const RERUNS: usize = 2;
 
 const JAVASCRIPT: [&str; 2] =
     ["crates/perf-export/src/flamegraph/viewer.js", "tests/e2e/views/use_flame_graph.js"];
@@ -54,6 +46,8 @@ pub(crate) fn run() -> Result<()> {
             summary.push(format!("skipped  {name}, which needs {}", need.remedy()));
         }
     }
+    // Last, so that the end of a log has a failed test's output.
+    checks.push(("tests and doc tests", cargo_test("--workspace --no-fail-fast")));
 
     let mut results = Vec::new();
     for (name, mut command) in checks {
@@ -61,9 +55,6 @@ pub(crate) fn run() -> Result<()> {
         command.env("RUSTDOCFLAGS", "--deny warnings").env(SKIP_LOG_VARIABLE, skip_log.path());
         results.push((name, execute(&mut command)));
     }
-    // Last, so that the end of a log has a failed test's output.
-    eprintln!("== tests and doc tests");
-    results.push(("tests and doc tests", run_tests(skip_log.path(), &mut summary)));
 
     let failures = results.iter().filter(|(_, result)| result.is_err()).count();
     let outcomes = results.iter().map(|(name, result)| match result {
@@ -74,26 +65,6 @@ pub(crate) fn run() -> Result<()> {
     summary.extend(describe_skips(&fs::read_to_string(skip_log.path())?));
     println!("\n{}", summary.join("\n"));
     ensure!(failures == 0, "{failures} of the checks failed");
-    Ok(())
-}
-
-fn run_tests(skip_log: &Path, summary: &mut Vec<String>) -> Result<()> {
-    let mut all = cargo_test("--workspace --no-fail-fast");
-    let (first, succeeded) = Verdicts::collect(all.env(SKIP_LOG_VARIABLE, skip_log))?;
-    if succeeded {
-        return Ok(());
-    }
-    ensure!(first.explain_failure(), "a test program did not build, or did not run to its end");
-    let names = first.failed.join(", ");
-    for _ in 0..RERUNS {
-        eprintln!("== again, alone: {names}");
-        let mut alone = cargo_test("--workspace --tests");
-        alone.args(["--", "--exact", "--test-threads=1"]).args(&first.failed);
-        let (again, succeeded) = Verdicts::collect(&mut alone)?;
-        ensure!(succeeded && first.failed.iter().all(|it| again.passed.contains(it)), "{names}");
-    }
-    let unsteady = |test| format!("UNSTEADY {test} failed, then passed {RERUNS} times alone");
-    summary.extend(first.failed.iter().map(unsteady));
     Ok(())
 }
 
