@@ -26,6 +26,7 @@ mod reading;
 mod record;
 mod recovery;
 mod releases;
+mod run_queue;
 mod stacks;
 mod stat;
 mod unwinding;

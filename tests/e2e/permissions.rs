@@ -68,6 +68,26 @@ fn buffers_shrink_to_what_is_left_and_one_line_says_so() {
 }
 
 #[test]
+fn what_a_recorder_without_locked_memory_is_told_works() {
+    needs!(Need::Root, Need::PerfEvents);
+    let scratch = open_scratch();
+    // The outer recorder may lock more than the user's allowance, and so leaves none of that.
+    let outer = "./perf-cli record -q -n -e dummy:u -o outer";
+    let run = |limits: &str, words: &str| as_user(&scratch, 3, limits, words);
+    let nested = |limit: &str| format!("{outer} prlimit {limit} ./perf-cli record true");
+    let said = run("--memlock=8388608", &nested("--memlock=0")).fails().stderr;
+    assert!(
+        said.contains("end another one, or raise `ulimit -l`") && !said.contains("-m"),
+        "{said}"
+    );
+    run("--memlock=0", "./perf-cli record true").succeeds();
+    run("--memlock=8388608", &nested("--memlock=8388608")).succeeds();
+
+    run("--memlock=0", "./perf-cli record -m 4096 true").fails().assert_stderr_has("fewer with -m");
+    run("--memlock=0", "./perf-cli record -m 128 true").succeeds();
+}
+
+#[test]
 fn the_descriptor_limit_is_raised_as_far_as_allowed_but_not_for_the_workload() {
     needs!(Need::PerfEvents);
     let scratch = Scratch::new();

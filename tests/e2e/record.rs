@@ -1,9 +1,11 @@
 //! `perf-cli record`, judged by what we and both perfs read in its files.
 
+mod attaching;
 mod attributes;
 mod bad_input;
 mod ending;
 mod events;
+mod outputs;
 mod sample_filter;
 mod series;
 mod targets;

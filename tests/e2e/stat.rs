@@ -1,7 +1,8 @@
 //! `stat`: exact counts, in perf's shapes.
 
 use harness::{
-    Arch, Command, HOT_TRACEPOINT, Need, Outcome, Peer, Scratch, Signal, needs, perf_cli, workload,
+    Arch, Command, HOT_TRACEPOINT, Need, Outcome, Peer, Scratch, Signal, allowed_cpus, needs,
+    perf_cli, workload,
 };
 use serde_json::Value;
 
@@ -198,10 +199,49 @@ fn switches_are_acknowledged_in_perfs_bytes() {
 fn a_switch_reaches_a_child_that_is_being_forked() {
     needs!(Need::Tracepoints, Need::CCompiler);
     let shell = SwitchingShell::new("head -c 5 acks");
-    // Other tests' tracepoints can stall a fork for longer than the switch is repeated. Without
-    // the repeats hardly any run is right.
-    assert!((0..5).any(|_| shell.counted_sleeps() == "12"), "five counts lost a switch");
-    assert!((0..5).any(|_| shell.recorded_sleeps() == 12), "five recordings lost a switch");
+    assert_eq!(shell.counted_sleeps(), "12");
+    assert_eq!(shell.recorded_sleeps(), 12);
+}
+
+#[test]
+fn a_switch_reaches_every_child_of_a_workload_that_never_stops_forking() {
+    needs!(Need::Tracepoints, Need::CCompiler);
+    // The shell that talks to us is itself a child, and hears the answer through two more.
+    let mut shell = SwitchingShell::new("head -c 5 acks | cat");
+    shell.script = format!(
+        "while [ ! -e done ]; do (true); done & ({}); : >done; wait; rm done",
+        shell.script
+    );
+    assert_eq!(shell.counted_sleeps(), "12");
+    assert_eq!(shell.recorded_sleeps(), 12);
+}
+
+#[test]
+fn what_a_thread_does_on_some_cpus_is_counted_once_and_the_rest_not_at_all() {
+    needs!(Need::Tracepoints, Need::CCompiler, Need::TwoCpus);
+    let scratch = Scratch::new();
+    scratch.copy_in(workload("hot.c"));
+    let [first, second, ..] = allowed_cpus()[..] else { unreachable!() };
+    let work = format!(
+        "taskset -c {first} ./hot --calls 3 --millis 20; taskset -c {second} ./hot --calls 40 --millis 20"
+    );
+    for (cpus, expected) in [(format!("{first}"), "3"), (format!("{first},{second}"), "43")] {
+        scratch.shell("rm -f go; mkfifo go").succeeds();
+        let target = scratch.command("sh").arg("-c").arg(format!("read line <go; {work}")).spawn();
+        let words = format!("stat -x, -e {HOT_TRACEPOINT} -C {cpus} -p {} sh -c", target.pid());
+        let said = scratch.perf_cli(&words).arg("echo >go; exec sleep 300").succeeds().stderr;
+        assert_eq!(count(&said, HOT_TRACEPOINT), expected, "{said}");
+        assert!(said.contains(",100.00,"), "{said}");
+    }
+
+    let event = format!("{HOT_TRACEPOINT}/cpu={second},name=there/");
+    let stat = scratch.perf_cli(&format!("stat -x, -e {event},{HOT_TRACEPOINT} sh -c"));
+    let said = stat.arg(&work).succeeds().stderr;
+    assert_eq!([count(&said, "there"), count(&said, HOT_TRACEPOINT)], ["40", "43"]);
+    scratch.perf_cli(&format!("record -e {event} sh -c")).arg(&work).succeeds();
+    assert_eq!(scratch.perf_cli("script").succeeds().stdout.lines().count(), 40);
+    let by_thread = scratch.perf_cli(&format!("record --per-thread -e {event} true"));
+    by_thread.fails().assert_stderr_has("the term cpu=");
 }
 
 #[test]

@@ -14,7 +14,8 @@ use crate::workspace_dir;
 pub const SAMPLES: &str = "examples/ebpf";
 
 /// The sources of the programs that are embedded in perf-cli, from the workspace's root.
-pub const BUILT_IN: &[&str] = &["crates/perf-record/src/sample_filter/program.c"];
+pub const BUILT_IN: &[&str] =
+    &["crates/perf-record/src/sample_filter/program.c", "crates/perf-record/src/off_cpu/wakeups.c"];
 
 /// The version of every package in the workspace.
 const VERSION: &str = env!("CARGO_PKG_VERSION");
@@ -80,7 +81,7 @@ pub fn kernel_build_id() -> Option<Vec<u8>> {
     Some(BuildId::from_notes(&fs::read("/sys/kernel/notes").ok()?)?.as_bytes().to_vec())
 }
 
-fn kernel_version_code() -> Result<u32> {
+pub(crate) fn kernel_version_code() -> Result<u32> {
     let release = fs::read_to_string("/proc/sys/kernel/osrelease")?;
     let mut numbers = release.split(|c: char| !c.is_ascii_digit()).map_while(|it| it.parse().ok());
     let mut next = || numbers.next().map_or(0, |number: u32| number.min(255));

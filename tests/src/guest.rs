@@ -31,6 +31,16 @@ impl Arch {
         }
     }
 
+    pub(crate) fn is_host(self) -> bool {
+        let in_rust = match self {
+            Arch::Amd64 => "x86_64",
+            Arch::Arm64 => "aarch64",
+            Arch::Ppc64el => "powerpc64",
+            Arch::S390x => "s390x",
+        };
+        in_rust == std::env::consts::ARCH
+    }
+
     pub(crate) fn qemu(self) -> &'static str {
         match self {
             Arch::Amd64 => "qemu-system-x86_64",

@@ -36,7 +36,7 @@ pub use running::Running;
 pub use scratch::Scratch;
 pub use sys::child::{ends_within, wait_with_peak_memory};
 pub use terminal::Terminal;
-pub use workload::{HOT_CHAIN, HOT_TRACEPOINT, compile, dlfilter, workload};
+pub use workload::{HOT_CHAIN, HOT_TRACEPOINT, allowed_cpus, compile, dlfilter, workload};
 pub use workspace::{
     Profile, build_perf_cli, cache_dir, cargo, perf_cli, script, shared_dir, target_dir,
     workspace_dir,

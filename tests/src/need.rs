@@ -39,6 +39,12 @@ pub enum Need {
     PerfEvents,
     /// This user may mount tracefs and record system call tracepoints.
     Tracepoints,
+    /// The tests may run on two CPUs or more.
+    TwoCpus,
+    /// The kernel has at least this version, such as `(6, 3)`.
+    Linux(u32, u32),
+    /// The machine has this architecture.
+    Host(Arch),
     /// `cc`.
     CCompiler,
     /// `c++`.
@@ -96,6 +102,10 @@ impl Need {
             Need::Root => nix::unistd::geteuid().is_root(),
             Need::PerfEvents => sys::can_open_perf_event(),
             Need::Tracepoints => Need::PerfEvents.is_met() && can_mount_tracefs(),
+            Need::TwoCpus => crate::allowed_cpus().len() >= 2,
+            Need::Linux(major, minor) => crate::ebpf::kernel_version_code()
+                .is_ok_and(|version| version >= major << 16 | minor << 8),
+            Need::Host(arch) => arch.is_host(),
             Need::CCompiler => is_installed("cc"),
             Need::CxxCompiler => is_installed("c++"),
             Need::Clang => is_installed("clang"),
@@ -135,6 +145,9 @@ impl Need {
             Need::Tracepoints => {
                 "tracepoints: run as root, on a kernel with CONFIG_FTRACE_SYSCALLS".into()
             }
+            Need::TwoCpus => "two CPUs".into(),
+            Need::Linux(major, minor) => format!("Linux {major}.{minor} or later"),
+            Need::Host(arch) => format!("an {arch} machine"),
             Need::CCompiler => format!("a C compiler: {SETUP}"),
             Need::CxxCompiler => format!("a C++ compiler: {SETUP}"),
             Need::Clang => format!("clang: {SETUP}"),

@@ -65,12 +65,19 @@ impl Running {
     /// Waits until standard output or standard error has a whole line with `text`, and returns it.
     #[track_caller]
     pub fn wait_for_line(&mut self, text: &str) -> String {
+        self.wait_for_lines(text, 1)
+    }
+
+    /// Waits until there are `count` such lines, and returns the last of them.
+    #[track_caller]
+    pub fn wait_for_lines(&mut self, text: &str, count: usize) -> String {
         self.poll(&format!("a line with {text:?}"), |running| {
             let ended = running.status().is_some();
             let outcome = running.outcome(ExitStatus::default());
             let line = (outcome.stdout.split_inclusive('\n'))
                 .chain(outcome.stderr.split_inclusive('\n'))
-                .find_map(|line| line.strip_suffix('\n').filter(|line| line.contains(text)));
+                .filter_map(|line| line.strip_suffix('\n').filter(|line| line.contains(text)))
+                .nth(count - 1);
             assert!(line.is_some() || !ended, "ended without {text:?}: {}", running.finish());
             line.map(str::to_owned)
         })

@@ -13,6 +13,12 @@ pub const HOT_CHAIN: [&str; 3] = ["hot_leaf", "hot_middle", "hot_outer"];
 /// The tracepoint that `hot.c --calls N` hits N times, with the field `policy` counting from 0.
 pub const HOT_TRACEPOINT: &str = "syscalls:sys_enter_sched_get_priority_max";
 
+/// The CPUs that a workload may be kept on.
+pub fn allowed_cpus() -> Vec<usize> {
+    let allowed = rustix::thread::sched_getaffinity(None).expect("a thread can read its own");
+    (0..rustix::thread::CpuSet::MAX_CPU).filter(|&cpu| allowed.is_set(cpu)).collect()
+}
+
 /// Compiles a C or C++ (`.cpp`) file of `tests/workloads` with optimisation, frame pointers and
 /// debug information. The program is named after the file.
 #[track_caller]

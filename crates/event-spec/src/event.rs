@@ -70,6 +70,8 @@ pub struct Overrides {
     pub inherit: Option<bool>,
     /// `branch_type=`.
     pub branches: Option<BranchSampleType>,
+    /// `cpu=`. [`Group::cpus`] is within these.
+    pub cpus: Option<CpuList>,
 }
 
 /// How often to take a sample.

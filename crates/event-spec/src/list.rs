@@ -16,6 +16,7 @@ pub struct EventList {
     latest: usize,
     /// For each written event that no `-G` has followed yet, the groups that it became part of.
     awaiting_cgroup: Vec<Range<usize>>,
+    has_default: bool,
 }
 
 impl EventList {
@@ -27,7 +28,20 @@ impl EventList {
             objects: Vec::new(),
             latest: 0,
             awaiting_cgroup: Vec::new(),
+            has_default: false,
         }
+    }
+
+    /// Adds events that nobody asked for by name, so that others may stand in without a word.
+    #[doc(hidden)]
+    pub fn add_by_default(&mut self, text: &str) -> Result<(), Error> {
+        self.has_default = true;
+        self.add(text)
+    }
+
+    #[doc(hidden)]
+    pub fn has_default(&self) -> bool {
+        self.has_default
     }
 
     /// Adds the events of one `-e`: all of them, or on an error none.

@@ -64,6 +64,7 @@ impl Terms<'_> {
             }
         }
         event.cpus = crate::grouping::common_cpus([&event.cpus, &cpus]);
+        event.overrides.cpus = cpus;
         Ok(())
     }
 

@@ -35,7 +35,7 @@ impl EventFlags {
             if self.has_filters {
                 return Err(Error::FilterWithoutEvent);
             }
-            events.add(default)?;
+            events.add_by_default(default)?;
         }
         self.steps.iter().try_for_each(|(_, step, text)| step(&mut events, text))?;
         Ok(events)

@@ -7,7 +7,7 @@ use std::process::ExitCode;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 
-use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM, SIGUSR2, SIGXFSZ};
+use signal_hook::consts::{SIGCHLD, SIGHUP, SIGINT, SIGTERM, SIGUSR2, SIGXFSZ};
 use signal_hook::{flag, low_level};
 
 const SIGNALS: [i32; 3] = [SIGINT, SIGTERM, SIGHUP];
@@ -24,7 +24,8 @@ impl Interrupts {
         let (arrived, notifier) = UnixStream::pair()?;
         let interrupts =
             Self { arrived, notifier, caught: Arc::default(), is_fatal: Arc::default() };
-        for signal in SIGNALS.into_iter().filter(|&signal| signal != SIGHUP || !ignores_hangups()) {
+        for signal in SIGNALS.into_iter().filter(|&signal| signal != SIGHUP || !is_ignored(SIGHUP))
+        {
             flag::register_conditional_default(signal, Arc::clone(&interrupts.is_fatal))?;
             flag::register_usize(signal, Arc::clone(&interrupts.caught), signal as usize)?;
             low_level::pipe::register(signal, interrupts.notifier.try_clone()?)?;
@@ -64,12 +65,21 @@ pub(crate) fn catch_switches() -> io::Result<UnixStream> {
     Ok(arrived)
 }
 
-/// Whether we run under `nohup`.
-fn ignores_hangups() -> bool {
+/// Undoes an ignored `SIGCHLD` that we inherited, under which the kernel would discard the status
+/// of each program that we run.
+pub(crate) fn heed_children() {
+    if is_ignored(SIGCHLD) {
+        // This fails only for a signal that cannot be caught.
+        flag::register(SIGCHLD, Arc::default()).ok();
+    }
+}
+
+/// As `SIGHUP` is under `nohup`.
+fn is_ignored(signal: i32) -> bool {
     let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
     let mask = status.lines().find_map(|line| line.strip_prefix("SigIgn:"));
     let mask = mask.and_then(|mask| u128::from_str_radix(mask.trim(), 16).ok());
-    mask.is_some_and(|mask| mask >> (SIGHUP - 1) & 1 == 1)
+    mask.is_some_and(|mask| mask >> (signal - 1) & 1 == 1)
 }
 
 /// Shells and cargo-flamegraph know an interruption by the signal that ends us. Any other signal

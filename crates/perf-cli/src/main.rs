@@ -30,6 +30,7 @@ use std::process::ExitCode;
 
 fn main() -> ExitCode {
     messages::init();
+    interrupts::heed_children();
     let arguments =
         arguments::parse(std::env::args_os().collect()).unwrap_or_else(|error| error.exit());
     match arguments.command.run(&arguments.global) {

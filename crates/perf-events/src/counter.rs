@@ -96,6 +96,12 @@ impl Counter {
         sys::control(self.as_fd(), Request::SetOutput(owner.as_fd()))
     }
 
+    /// Undoes [`redirect_to`](Self::redirect_to), so that its records go nowhere. Unlike
+    /// [`disable`](Self::disable), this reaches a child that is just being forked.
+    pub fn disconnect(&self) -> io::Result<()> {
+        sys::control(self.as_fd(), Request::ClearOutput)
+    }
+
     /// The present value. Under `ReadFormat::GROUP` the format must have `ReadFormat::ID` too.
     pub fn read(&self) -> io::Result<Reading> {
         let mut bytes = [0; LARGEST_READING];

@@ -34,6 +34,16 @@ impl Ring {
     pub fn may_have_overflowed(&self) -> bool {
         self.memory.least_room <= u16::MAX.into()
     }
+
+    /// The fewest bytes that were ever free, up to the last drain.
+    pub fn least_room(&self) -> u64 {
+        self.memory.least_room
+    }
+
+    /// The fewest bytes that were free between the ends of the last two drains.
+    pub fn recent_room(&self) -> u64 {
+        self.memory.recent_room
+    }
 }
 
 /// Joins the record, if any, that begins in `before` the ring's end and goes on `after` it.

@@ -10,6 +10,8 @@ use rustix::process::{Pid, Signal, WaitId, WaitIdOptions};
 use crate::sys;
 
 /// A child process. Dropping it kills the process, unless it has been waited for.
+///
+/// The caller must not ignore `SIGCHLD`, or the kernel discards the child's status.
 #[derive(Debug)]
 pub struct Workload {
     program: String,

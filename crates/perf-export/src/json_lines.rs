@@ -5,7 +5,8 @@ use std::os::unix::ffi::OsStrExt;
 
 use foldhash::HashMap;
 use perf_session::{
-    CodeKind, Error, Frame, FrameKey, Sample, Session, SourceFrame, Summary, Worker, printable_text,
+    CodeKind, Error, Frame, FrameKey, Sample, Session, SourceFrame, Summary, Waker, Worker,
+    printable_text,
 };
 use serde_json::{Value, json};
 
@@ -54,6 +55,16 @@ impl Worker for Lines {
             field(r#","trace":"#, text(&self.trace));
         }
         field(r#","cut":"#, cut_reason(sample.stack_end()).into());
+        if sample.has_doubtful_names() {
+            field(r#","doubtful":"#, true.into());
+        }
+        match sample.waker() {
+            Some(Waker::Thread { pid, tid }) => {
+                field(r#","woken_by":"#, json!({ "pid": pid, "tid": tid }));
+            }
+            Some(_) => field(r#","woken_by":"#, "interrupt".into()),
+            None => {}
+        }
 
         out.extend_from_slice(br#","stack":["#);
         let mut frames = sample.frames().into_iter().flatten();

@@ -1,16 +1,20 @@
 //! Opens a plan's events to count them, without samples or buffers.
 
+use std::collections::HashMap;
 use std::os::fd::{AsFd, BorrowedFd};
 use std::time::{Duration, Instant};
 
 use event_spec::Event;
 use perf_events::{Reading, Workload};
+use perf_session::BusyChildren;
 use tracefs::Probes;
 
-use crate::counters::Counters;
+use crate::counters::{Counters, Opened, Role, Switching, target_threads};
+use crate::idle_parent::ProcessTree;
 use crate::objects::Objects;
-use crate::recorder::threads;
+use crate::plan::{Companion, PlannedGroup};
 use crate::steering::Steering;
+use crate::window::Window;
 use crate::{Ending, Error, Plan, Target, procfs};
 
 /// A counter without a buffer cannot be waited for, so its thread is looked for this often.
@@ -21,8 +25,11 @@ const LOOK_INTERVAL: Duration = Duration::from_millis(100);
 pub struct Counting<'a> {
     plan: Plan,
     counters: Counters,
+    /// One for each counter.
+    windows: Vec<Window>,
     unsupported: Vec<(usize, Event)>,
     steering: Steering,
+    process_tree: ProcessTree,
     /// Those that have not been seen to end.
     threads: Vec<u32>,
     /// Dropped after the counters, as the kernel keeps a probe that is in use.
@@ -47,12 +54,25 @@ pub struct Count<'c> {
 impl<'a> Counting<'a> {
     /// Opens the events, as [`Recorder::open`](crate::Recorder::open) does.
     pub fn open(plan: Plan, workload: Option<&'a mut Workload>) -> Result<Self, Error> {
-        let threads = threads(&plan, workload.as_deref())?;
+        target_threads(&plan, workload.as_deref())?;
         let steering = Steering::new(&plan.options)?;
         let (mut plan, _objects) = plan.attach_objects(workload.as_deref())?;
         let _probes = plan.add_probes()?;
-        let (counters, unsupported) = Counters::open_to_count(&mut plan, &threads)?;
-        Ok(Self { plan, counters, unsupported, steering, threads, _probes, _objects, workload })
+        let (counters, unsupported) = Counters::open_to_count(&mut plan, workload.as_deref())?;
+        let threads = target_threads(&plan, workload.as_deref()).unwrap_or_default();
+        let windows = vec![Window::default(); counters.all.len()];
+        Ok(Self {
+            process_tree: ProcessTree::of(&plan.options.target),
+            plan,
+            counters,
+            windows,
+            unsupported,
+            steering,
+            threads,
+            _probes,
+            _objects,
+            workload,
+        })
     }
 
     /// Starts the events and releases the workload, whose own events start at its `exec`.
@@ -61,8 +81,10 @@ impl<'a> Counting<'a> {
         self.steering.start(options);
         if options.schedule.starts_disabled {
             log::info!("Events disabled");
-        } else if options.target != Target::Workload {
-            self.counters.set_sampling(true)?;
+        } else if options.target == Target::Workload {
+            switch_windows(&self.counters, &mut self.windows, true)?;
+        } else {
+            switch(&self.counters, &mut self.windows, true)?;
         }
         Ok(self.workload.as_mut().map_or(Ok(()), |workload| workload.release())?)
     }
@@ -80,10 +102,15 @@ impl<'a> Counting<'a> {
         let ends: Vec<_> =
             stop.map(|fd| (fd, Ending::Stopped)).into_iter().chain(workload).collect();
         loop {
-            if self.steering.act(&self.counters)? {
+            if self.steering.act(|enables| switch(&self.counters, &mut self.windows, enables))? {
                 return Ok(Some(Ending::Commanded));
             }
             while attaches && self.threads.pop_if(|&mut tid| procfs::has_ended(tid)).is_some() {}
+            if attaches && self.threads.is_empty() {
+                // A process may outlive all the threads that it had at first.
+                self.threads = target_threads(&self.plan, None).unwrap_or_default();
+                self.threads.retain(|&tid| !procfs::has_ended(tid));
+            }
             if attaches && self.threads.is_empty() {
                 return Ok(Some(Ending::TargetsEnded));
             }
@@ -99,6 +126,11 @@ impl<'a> Counting<'a> {
         }
     }
 
+    /// The targets' earlier children, which are not counted, if they have done most of the work.
+    pub fn busy_children(&self) -> Option<BusyChildren> {
+        self.process_tree.busy_children()
+    }
+
     /// For how long the events have been on.
     pub fn time_enabled(&self) -> Duration {
         self.steering.time_enabled()
@@ -106,14 +138,13 @@ impl<'a> Counting<'a> {
 
     /// Every event of the plan, in order.
     pub fn read(&self) -> Result<Vec<Count<'_>>, Error> {
-        let groups = self.plan.groups.iter();
-        let events =
-            groups.flat_map(|it| it.events.iter().map(|event| (event, it.cgroup.as_deref())));
         let mut counts = Vec::new();
-        for (position, (event, cgroup)) in events.enumerate() {
-            let readings = self.counters.with_cpus(position).map(|(key, it)| Ok((key, it.read()?)));
-            let readings = readings.collect::<Result<_, _>>().map_err(Error::Control)?;
-            counts.push(Count { event, cgroup, readings });
+        for (index, group) in self.plan.groups.iter().enumerate() {
+            let presence = self.presence(index)?;
+            for event in &group.events {
+                let readings = self.readings(counts.len(), group, &presence)?;
+                counts.push(Count { event, cgroup: group.cgroup.as_deref(), readings });
+            }
         }
         for (position, event) in &self.unsupported {
             counts.insert(
@@ -123,4 +154,58 @@ impl<'a> Counting<'a> {
         }
         Ok(counts)
     }
+
+    fn readings(
+        &self,
+        event: usize,
+        group: &PlannedGroup,
+        presence: &Presence,
+    ) -> Result<Vec<(u32, Reading)>, Error> {
+        let mut readings = Vec::new();
+        for (opened, mut reading) in self.read_all(Role::Planned(event))? {
+            if self.plan.is_confined(group) {
+                let on_cpu = presence.get(&(opened.thread, opened.cpu)).copied().flatten();
+                reading.time_enabled = reading.time_running.max(on_cpu);
+            }
+            readings.push((opened.buffer_key, reading));
+        }
+        Ok(readings)
+    }
+
+    fn presence(&self, group: usize) -> Result<Presence, Error> {
+        let readings = self.read_all(Role::Companion(Companion::Presence { group }))?.into_iter();
+        let time = |(opened, reading): (&Opened, Reading)| {
+            ((opened.thread, opened.cpu), reading.time_running)
+        };
+        Ok(readings.map(time).collect())
+    }
+
+    fn read_all(&self, role: Role) -> Result<Vec<(&Opened, Reading)>, Error> {
+        let mut readings = Vec::new();
+        for (opened, window) in self.counters.all.iter().zip(&self.windows) {
+            if opened.role == role {
+                let reading = opened.counter.read().map_err(Error::Control)?;
+                let is_windowed = opened.switching == Switching::AtOutput;
+                readings.push((opened, if is_windowed { window.apply(reading) } else { reading }));
+            }
+        }
+        Ok(readings)
+    }
+}
+
+/// By thread and CPU, the nanoseconds that the one spent on the other.
+type Presence = HashMap<(Option<u32>, Option<u32>), Option<u64>>;
+
+fn switch(counters: &Counters, windows: &mut [Window], enables: bool) -> Result<(), Error> {
+    switch_windows(counters, windows, enables)?;
+    counters.switch_in_kernel(enables)
+}
+
+fn switch_windows(counters: &Counters, windows: &mut [Window], enables: bool) -> Result<(), Error> {
+    for (opened, window) in counters.all.iter().zip(windows) {
+        if opened.switching == Switching::AtOutput {
+            window.switch(enables, || opened.counter.read()).map_err(Error::Control)?;
+        }
+    }
+    Ok(())
 }

@@ -69,7 +69,31 @@ pub enum Error {
         /// The kernel's answer.
         cause: io::Error,
     },
-    /// The recording cannot be written. A closed pipe is one cause.
+    /// Not even the smallest ring buffers can be had.
+    #[error(
+        "there is no locked memory left for even the smallest buffers: {cause}. This user's \
+         recorders share kernel.perf_event_mlock_kb, so end another one, or raise `ulimit -l`"
+    )]
+    #[non_exhaustive]
+    NoLockedMemory {
+        /// The kernel's answer.
+        cause: io::Error,
+    },
+    /// Another recorder is writing the file.
+    #[error("another recorder is writing {destination}; choose another name with -o")]
+    #[non_exhaustive]
+    DestinationInUse {
+        /// Where it was to go.
+        destination: String,
+    },
+    /// The reader of the recording's pipe went away, or read no more after a request to stop.
+    #[error("the recording is incomplete, as the reader of {destination} stopped reading")]
+    #[non_exhaustive]
+    ReaderGone {
+        /// Where it was going.
+        destination: String,
+    },
+    /// The recording cannot be written.
     #[error("cannot write {destination} (-o chooses another place)")]
     Write {
         /// Where it was going.

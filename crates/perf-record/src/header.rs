@@ -7,13 +7,19 @@ use rustix::time::{ClockId, Timespec, clock_getres, clock_gettime};
 use tracepoint_format::TracingDataBuilder;
 
 use crate::counters::Counters;
+use crate::tracking::Tracker;
 use crate::{Error, Plan};
 
-pub(crate) fn metadata(plan: &Plan, counters: &Counters) -> Result<Metadata, Error> {
+pub(crate) fn metadata(
+    plan: &Plan,
+    counters: &Counters,
+    tracker: &Tracker,
+) -> Result<Metadata, Error> {
     let mut metadata = Metadata::default();
     for (index, event) in plan.events().enumerate() {
         metadata.events.push(Event::new(&event.name, event.attr.clone(), counters.ids(index)));
     }
+    metadata.events[plan.tracking_event()].ids.extend(tracker.ids());
     let features = &mut metadata.features;
     machine::describe(plan, features);
     features.version = Some(env!("CARGO_PKG_VERSION").to_owned());

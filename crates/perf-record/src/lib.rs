@@ -21,12 +21,15 @@
 //! ```
 
 mod bpf_programs;
+mod buffers;
 mod control;
 mod counters;
 mod counting;
 mod error;
 mod existing;
 mod header;
+mod idle_parent;
+mod losses;
 mod mapped_files;
 mod objects;
 mod off_cpu;
@@ -38,11 +41,14 @@ mod recorder;
 mod refusal;
 mod registers;
 mod sample_filter;
+mod sampling;
 mod steering;
 mod tally;
+mod tracking;
 mod unwinding;
 mod uprobes;
 mod values;
+mod window;
 
 pub use control::Control;
 pub use counting::{Count, Counting};

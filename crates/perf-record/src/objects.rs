@@ -9,8 +9,8 @@ use bpf_loader::{AttachPoint, Attached, LoadOptions, Scope};
 use event_spec::{Event, EventList};
 use perf_events::Workload;
 
-use crate::counters::Counters;
-use crate::{Error, Options, Plan, Target};
+use crate::counters::Opened;
+use crate::{Error, Options, Target};
 
 #[derive(Debug, Default)]
 pub(crate) struct Objects {
@@ -72,16 +72,14 @@ impl Objects {
         Ok(objects)
     }
 
-    /// Gives the programs the events that they write to or decide on.
-    pub(crate) fn connect(&self, plan: &Plan, counters: &Counters) -> Result<(), Error> {
-        for link in &self.links {
-            let object = &self.attached[link.object];
-            let position = plan.events().position(|event| event.name == link.event);
-            for (cpu, counter) in position.into_iter().flat_map(|event| counters.with_cpus(event)) {
-                match link.is_output {
-                    true => object.set_output(&link.name, cpu, counter.as_fd())?,
-                    false => object.attach_to_event(&link.name, counter.as_fd())?,
-                }
+    /// Gives the programs a counter that has just been opened, if they write to it or decide on it.
+    pub(crate) fn connect(&self, event: &Event, opened: &Opened) -> Result<(), Error> {
+        for link in self.links.iter().filter(|link| link.event == event.name) {
+            let (object, counter) = (&self.attached[link.object], opened.counter.as_fd());
+            if link.is_output {
+                object.set_output(&link.name, opened.buffer_key, counter)?;
+            } else {
+                object.attach_to_event(&link.name, counter)?;
             }
         }
         Ok(())

@@ -1,6 +1,7 @@
 //! Small readings of /proc. A process may vanish at any moment, so a failure is only an absence.
 
 use std::fs;
+use std::time::Duration;
 
 /// The processes in /proc.
 pub(crate) fn processes() -> Vec<u32> {
@@ -12,9 +13,39 @@ pub(crate) fn threads(id: u32) -> Vec<u32> {
     numbered_entries(&format!("/proc/{id}/task"))
 }
 
+pub(crate) fn has_thread(pid: u32, tid: u32) -> bool {
+    fs::exists(format!("/proc/{pid}/task/{tid}")).unwrap_or(false)
+}
+
+/// The processes that a thread has forked, and that have not been waited for.
+pub(crate) fn children(tid: u32) -> Vec<u32> {
+    thread_file(tid, "children").split_whitespace().filter_map(|pid| pid.parse().ok()).collect()
+}
+
 /// The letter for a thread's state, such as `S` for asleep.
 pub(crate) fn state(tid: u32) -> Option<char> {
-    text(&format!("/proc/{tid}/stat")).rsplit_once(") ")?.1.chars().next()
+    thread_file(tid, "stat").rsplit_once(") ")?.1.chars().next()
+}
+
+/// For how long a thread has run, as of the scheduler's last look at it.
+pub(crate) fn run_time(tid: u32) -> Option<Duration> {
+    let nanoseconds = thread_file(tid, "schedstat").split(' ').next()?.parse().ok()?;
+    Some(Duration::from_nanos(nanoseconds))
+}
+
+/// For how long a process has run, to a tick of the clock.
+pub(crate) fn cpu_time(pid: u32) -> Option<Duration> {
+    /// Of `utime` and `stime`, among the fields after the name.
+    const POSITION: usize = 11;
+    let stat = text(&format!("/proc/{pid}/stat"));
+    let times = stat.rsplit_once(") ")?.1.split(' ').skip(POSITION).take(2);
+    let ticks = times.map(|ticks| ticks.parse::<u64>().ok()).sum::<Option<u64>>()?;
+    Some(Duration::from_millis(ticks * 1000 / rustix::param::clock_ticks_per_second()))
+}
+
+/// The files directly under /proc/TID add up the whole process, which is slow with many threads.
+fn thread_file(tid: u32, name: &str) -> String {
+    text(&format!("/proc/{tid}/task/{tid}/{name}"))
 }
 
 pub(crate) fn has_ended(tid: u32) -> bool {

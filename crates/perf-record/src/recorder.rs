@@ -8,18 +8,25 @@ use std::os::fd::{AsFd, BorrowedFd};
 use std::time::{Duration, Instant};
 
 use perf_events::Workload;
+use perf_session::Health;
+use perfdata_format::{Metadata, Writer};
+use rustix::event::PollFlags;
 use tracefs::Probes;
 
 pub use self::live::{LiveRecorder, LiveRecords};
 use self::sink::Sink;
-use crate::counters::Counters;
-use crate::mapped_files::{Copier, MappedFiles, Watcher};
+use crate::counters::target_threads;
+use crate::idle_parent::ProcessTree;
+use crate::mapped_files::{Copier, MappedFiles};
 use crate::objects::Objects;
+use crate::off_cpu::WakeupPrograms;
 use crate::output::{Link, Output};
 use crate::sample_filter::SampleFilters;
+use crate::sampling::Sampling;
 use crate::steering::Steering;
+use crate::tracking::Tracker;
 use crate::unwinding::{ROUND_INTERVAL, StoredEvents, USUAL_DELAY, Unwinding};
-use crate::{Destination, Error, Plan, Target, existing, header, off_cpu, procfs};
+use crate::{Destination, Error, Plan, Target, existing, header, off_cpu};
 
 /// The longest that records wait in a buffer, which bounds what a killed recorder loses.
 const DRAIN_INTERVAL: Duration = Duration::from_millis(200);
@@ -28,8 +35,11 @@ const DRAIN_INTERVAL: Duration = Duration::from_millis(200);
 #[derive(Debug)]
 pub struct Recorder<'a> {
     plan: Plan,
-    counters: Counters,
-    watcher: Option<Watcher>,
+    sampling: Sampling,
+    /// Until the recording starts.
+    tracker: Option<Tracker>,
+    metadata: Metadata,
+    process_tree: ProcessTree,
     copier: Option<Copier>,
     filters: SampleFilters,
     steering: Steering,
@@ -38,6 +48,7 @@ pub struct Recorder<'a> {
     /// Dropped after the counters, as the kernel keeps a probe that is in use.
     _probes: Vec<Probes>,
     _objects: Objects,
+    wakeup_programs: Option<WakeupPrograms>,
     workload: Option<&'a mut Workload>,
 }
 
@@ -65,8 +76,10 @@ pub struct Summary {
     pub ending: Ending,
     /// The samples in it.
     pub samples: u64,
-    /// The records that found their buffer full.
+    /// The records that were dropped before they reached it.
     pub lost: u64,
+    /// What the recorder knows to be wrong with it. Stacks and names are not looked at.
+    pub health: Health,
     /// How often the kernel paused an event for sampling too fast.
     pub throttles: u64,
     /// How often there was something to write.
@@ -84,26 +97,34 @@ impl<'a> Recorder<'a> {
     /// Probes that are for this run alone are added now, and removed with the recorder, so catch
     /// signals first. This raises the process's soft limit on file descriptors.
     pub fn open(plan: Plan, workload: Option<&'a mut Workload>) -> Result<Self, Error> {
-        let threads = threads(&plan, workload.as_deref())?;
+        target_threads(&plan, workload.as_deref())?;
         let steering = Steering::new(&plan.options)?;
         let (mut plan, objects) = plan.attach_objects(workload.as_deref())?;
         let probes = plan.add_probes()?;
         let copier = Copier::start(&plan);
         let filters = SampleFilters::load(&plan)?;
-        let counters = Counters::open(&mut plan, &threads, &filters)?;
-        objects.connect(&plan, &counters)?;
-        let watcher = Watcher::open(&plan, &threads);
+        let wakeup_programs = WakeupPrograms::load(&mut plan)?;
+        let process_tree = ProcessTree::of(&plan.options.target);
+        let (sampling, tracker) =
+            Sampling::open(&mut plan, workload.as_deref(), &|event, opened| {
+                filters.attach(event, opened)?;
+                objects.connect(event, opened)?;
+                wakeup_programs.iter().try_for_each(|programs| programs.connect(event, opened))
+            })?;
         log::debug!("{}", plan.to_string().trim_end());
         Ok(Self {
+            metadata: header::metadata(&plan, &sampling.counters, &tracker)?,
             plan,
-            counters,
-            watcher,
+            sampling,
+            tracker: Some(tracker),
+            process_tree,
             copier,
             filters,
             steering,
             link: Link::default(),
             switch_requests: None,
             _objects: objects,
+            wakeup_programs,
             _probes: probes,
             workload,
         })
@@ -122,12 +143,13 @@ impl<'a> Recorder<'a> {
         destination: &Destination,
         stop: Option<BorrowedFd<'_>>,
     ) -> Result<Summary, Error> {
-        let failed = |source| Error::Write { destination: destination.to_string(), source };
-        let metadata = header::metadata(&self.plan, &self.counters)?;
+        let failed = |source| destination.failure(source);
+        let _claim = destination.claim()?;
+        self.link = Link::new(stop.map(|fd| fd.try_clone_to_owned()).transpose().map_err(failed)?);
+        let metadata = self.metadata.clone();
         let stored_events = StoredEvents::new(&self.plan)?;
-        let (watcher, copier) = (self.watcher.take(), self.copier.take());
         let files =
-            MappedFiles::new(&self.plan, &metadata, watcher, copier, stored_events.is_some());
+            MappedFiles::new(&self.plan, &metadata, self.copier.take(), stored_events.is_some());
         let create = |metadata| Output::create(destination, &self.plan, metadata, &self.link);
         let (writer, new_file, unwinding) = match stored_events {
             None => create(metadata).map(|(file, new_file)| (file, new_file, None)),
@@ -139,7 +161,7 @@ impl<'a> Recorder<'a> {
             }
         }
         .map_err(failed)?;
-        let mut sink = Sink::new(&self.plan, writer, unwinding, files);
+        let mut sink = self.sink(writer, unwinding, files)?;
 
         self.start(&mut sink, &failed)?;
         if self.workload.is_none() {
@@ -150,14 +172,32 @@ impl<'a> Recorder<'a> {
         let failed = |cause| destination.failure_midway(cause);
         let ending = self.follow(&mut sink, stop, &failed)?;
         let end = self.plan.now();
-        self.counters.stop_sampling()?;
-        sink.drain(&mut self.counters, true).map_err(failed)?;
+        self.sampling.counters.stop()?;
+        let busy_children = self.process_tree.busy_children();
+        sink.drain(&mut self.sampling, true).map_err(failed)?;
         let mut sink = sink.finish_unwinding(end).map_err(failed)?;
-        self.filters.write_counts(&self.counters, &mut sink.writer).map_err(failed)?;
-        sink.finish(&self.counters, ending, &self.link).map_err(failed)
+        self.filters.write_counts(&self.sampling.counters, &mut sink.writer).map_err(failed)?;
+        // Totals would count again what the earlier files of a series have told.
+        if !self.plan.options.output.is_series() {
+            sink.write_losses(&self.sampling, &self.plan).map_err(failed)?;
+        }
+        sink.finish(ending, busy_children, &self.link).map_err(failed)
     }
 
-    /// Tracking starts before /proc is read, so that no change falls between the two.
+    /// Tracking starts here, before /proc is read, so that no change falls between the two.
+    fn sink(
+        &mut self,
+        writer: Writer<Output>,
+        unwinding: Option<Unwinding>,
+        files: MappedFiles,
+    ) -> Result<Sink, Error> {
+        let tracker = self.tracker.take().expect("a recorder starts once");
+        let mut watcher = files.watcher();
+        let tracking = tracker.start(move |records| watcher.observe(records));
+        let tracking = tracking.map_err(Error::Control)?;
+        Ok(Sink::new(&self.plan, &self.metadata, tracking, writer, unwinding, files))
+    }
+
     fn start(
         &mut self,
         sink: &mut Sink,
@@ -165,13 +205,7 @@ impl<'a> Recorder<'a> {
     ) -> Result<(), Error> {
         let options = &self.plan.options;
         let attaches = options.target != Target::Workload;
-        let has_tracker = self.plan.groups.iter().any(|group| group.is_tracker);
         existing::identify_files(&options.target, &sink.files);
-        match (attaches, has_tracker) {
-            (true, true) => self.counters.enable_tracker()?,
-            (true, false) => self.counters.set_sampling(true)?,
-            (false, _) => {}
-        }
         let workload = self.workload.as_deref().map(Workload::pid);
         sink.programs.look();
         sink.programs.write_found(None, &mut sink.writer).map_err(failed)?;
@@ -180,12 +214,13 @@ impl<'a> Recorder<'a> {
         sink.writer.flush().map_err(failed)?;
         if options.schedule.starts_disabled {
             log::info!("Events disabled");
-        } else if attaches && has_tracker {
-            self.counters.set_sampling(true)?;
-        }
-        if attaches && options.off_cpu && !options.schedule.starts_disabled {
-            off_cpu::write_sleepers(&self.plan, &self.counters, &mut sink.writer)
+        } else if attaches {
+            self.sampling.switch(true)?;
+            let (counters, programs) = (&self.sampling.counters, self.wakeup_programs.as_ref());
+            off_cpu::write_sleepers(&self.plan, counters, programs, &mut sink.writer)
                 .map_err(failed)?;
+        } else {
+            self.sampling.connect_inherited()?;
         }
         if let Some(workload) = &mut self.workload {
             workload.release()?;
@@ -206,10 +241,10 @@ impl<'a> Recorder<'a> {
         };
         let mut switch_asked = None;
         loop {
-            if self.steering.act(&self.counters)? {
+            if self.steering.act(|enables| self.sampling.switch(enables))? {
                 return Ok(Ending::Commanded);
             }
-            match self.wait(stop, interval)? {
+            match self.wait(stop, sink.tracking.targets_ended(), interval)? {
                 Wakening::End(ending) => return Ok(ending),
                 Wakening::Switch => switch_asked = switch_asked.or(Some(Instant::now())),
                 Wakening::Drain => {}
@@ -218,7 +253,7 @@ impl<'a> Recorder<'a> {
             if switch_asked.take_if(|asked| asked.elapsed() >= delay).is_some() {
                 self.link.switch();
             }
-            sink.drain(&mut self.counters, false).map_err(failed)?;
+            sink.drain(&mut self.sampling, false).map_err(failed)?;
             let limit = self.plan.options.output.max_size;
             if limit.is_some_and(|limit| self.link.bytes_written() >= limit.0) {
                 return Ok(Ending::SizeReached);
@@ -227,23 +262,31 @@ impl<'a> Recorder<'a> {
     }
 
     /// Sleeps until a buffer is half full, the time is up, or the recording should end.
-    fn wait(&mut self, stop: Option<BorrowedFd<'_>>, timeout: Duration) -> Result<Wakening, Error> {
-        let (buffers, sentinels): (Vec<_>, Vec<_>) = self.counters.sentinels().unzip();
+    fn wait(
+        &mut self,
+        stop: Option<BorrowedFd<'_>>,
+        targets_ended: BorrowedFd<'_>,
+        timeout: Duration,
+    ) -> Result<Wakening, Error> {
+        let (buffers, files): (Vec<_>, Vec<_>) = self.sampling.files().unzip();
         // A workload's events hang up a moment before its status can be had.
-        if buffers.is_empty() && self.plan.options.target != Target::Workload {
-            return Ok(Wakening::End(Ending::TargetsEnded));
-        }
+        let attaches = self.plan.options.target != Target::Workload;
         let causes = [
             stop.map(|fd| (fd, Wakening::End(Ending::Stopped))),
             self.workload.as_deref().map(|it| (it.as_fd(), Wakening::End(Ending::WorkloadEnded))),
+            attaches.then_some((targets_ended, Wakening::End(Ending::TargetsEnded))),
             self.switch_requests.map(|fd| (fd, Wakening::Switch)),
         ];
-        let all = sentinels.into_iter().chain(causes.iter().flatten().map(|cause| cause.0));
+        let all = files.into_iter().chain(causes.iter().flatten().map(|cause| cause.0));
         let states = self.steering.wait(all, timeout)?;
         let (of_buffers, of_causes) = states.split_at(buffers.len());
         let ready = causes.iter().flatten().zip(of_causes).find(|(_, state)| !state.is_empty());
         let wakening = ready.map_or(Wakening::Drain, |(cause, _)| cause.1);
-        self.counters.retire_ended(&buffers, of_buffers);
+        for (&buffer, state) in buffers.iter().zip(of_buffers) {
+            if state.intersects(PollFlags::HUP | PollFlags::ERR) {
+                self.sampling.retire(buffer);
+            }
+        }
         if let (Wakening::Switch, Some(requests)) = (wakening, self.switch_requests)
             && !matches!(rustix::io::read(requests, &mut [0; 64]), Ok(1..))
         {
@@ -259,29 +302,4 @@ enum Wakening {
     Drain,
     Switch,
     End(Ending),
-}
-
-/// The threads to open events on; none for whole CPUs.
-pub(crate) fn threads(plan: &Plan, workload: Option<&Workload>) -> Result<Vec<u32>, Error> {
-    let mut threads = Vec::new();
-    match &plan.options.target {
-        Target::System if plan.host.may_watch_cpus() => return Ok(threads),
-        Target::System => return Err(Error::CpusForbidden { paranoid: plan.host.paranoid }),
-        Target::Workload => threads.extend(workload.map(Workload::pid)),
-        target @ (Target::Processes(ids) | Target::Threads(ids)) => {
-            for &id in ids {
-                match (procfs::threads(id), target) {
-                    (found, _) if found.is_empty() => return Err(Error::NoSuchTask(id)),
-                    (found, Target::Processes(_)) => threads.extend(found),
-                    _ => threads.push(id),
-                }
-            }
-        }
-    }
-    threads.sort_unstable();
-    threads.dedup();
-    match threads.is_empty() {
-        true => Err(Error::options("there is nothing to record; give a workload or a process")),
-        false => Ok(threads),
-    }
 }

@@ -21,6 +21,14 @@ pub(crate) struct Place {
     pub(crate) member: usize,
 }
 
+impl Place {
+    /// Among all the plan's events.
+    pub(crate) fn position(self, plan: &Plan) -> usize {
+        let earlier = plan.groups[..self.group].iter().map(|group| group.events.len());
+        earlier.sum::<usize>() + self.member
+    }
+}
+
 /// Changes the plan so that the event may open, and says whether there was anything left to
 /// change. What the user should hear of is added to `notes`.
 pub(crate) fn relax(
@@ -68,7 +76,12 @@ pub(crate) fn relax(
             }
             event.replace_with_clock(whole_cpus);
             let clock = if whole_cpus { "cpu-clock" } else { "task-clock" };
-            notes.push(format!("this machine cannot sample cycles, so falling back to {clock}"));
+            let note = format!("this machine cannot sample cycles, so falling back to {clock}");
+            if plan.has_default_event {
+                log::debug!("{note}");
+            } else {
+                notes.push(note);
+            }
         }
         Invalid if place.member > 0 && event.weak_group && !event.sample_read => {
             let group = plan.groups.remove(place.group);
@@ -103,7 +116,8 @@ pub(crate) fn relax_or_remove(
     let is_lacking =
         matches!(refusal, Refusal::NoSuchEvent | Refusal::Unsupported | Refusal::Invalid);
     if !is_lacking || has_cgroup && is_software {
-        return Err(Error::Open { event: name, cause, advice: advice(plan, place, refusal) });
+        let advice = advice(plan, &plan.groups[place.group], place.member, refusal);
+        return Err(Error::Open { event: name, cause, advice });
     }
     let events = &mut plan.groups[place.group].events;
     let event = events.remove(place.member);
@@ -123,8 +137,8 @@ fn break_up(group: &PlannedGroup) -> impl Iterator<Item = PlannedGroup> {
 }
 
 /// The likely reason for a refusal, and the next step.
-pub(crate) fn advice(plan: &Plan, place: Place, refusal: Refusal) -> String {
-    let event = &plan.groups[place.group].events[place.member];
+pub(crate) fn advice(plan: &Plan, group: &PlannedGroup, member: usize, refusal: Refusal) -> String {
+    let event = &group.events[member];
     let attr = &event.attr;
     let is_generic = attr.kind <= EventKind::BREAKPOINT;
     let advice = match refusal {
@@ -132,7 +146,7 @@ pub(crate) fn advice(plan: &Plan, place: Place, refusal: Refusal) -> String {
         Refusal::NoSuchEvent | Refusal::Unsupported if !attr.branch_sample_type.is_empty() => {
             "this machine cannot record branch stacks with it, so leave out -b, -j and lbr"
         }
-        Refusal::NoSuchEvent if plan.groups[place.group].cgroup.is_some() => {
+        Refusal::NoSuchEvent if group.cgroup.is_some() => {
             "the machine lacks it, or the cgroup is not set up for events, which happens until some \
              controller is enabled (`echo +cpu >cgroup.subtree_control` in the hierarchy's root)"
         }
@@ -157,7 +171,7 @@ pub(crate) fn advice(plan: &Plan, place: Place, refusal: Refusal) -> String {
         _ if !is_generic => {
             "its PMU may only count and not sample, or may need whole CPUs (-a) and no modifiers"
         }
-        _ if place.member > 0 => "the group may not fit its PMU, so split it or add :W",
+        _ if member > 0 => "the group may not fit its PMU, so split it or add :W",
         _ if plan.options.clock.is_some() && attr.kind != EventKind::SOFTWARE => {
             "it may not work with that clock, so leave out -k"
         }

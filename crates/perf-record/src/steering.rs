@@ -8,7 +8,6 @@ use rustix::event::{PollFd, PollFlags, Timespec};
 use rustix::io::Errno;
 
 use crate::control::Channel;
-use crate::counters::Counters;
 use crate::{Control, Error, Options};
 
 #[derive(Debug)]
@@ -67,17 +66,21 @@ impl Steering {
         }
     }
 
-    /// Does what is due, and says whether there was a command to stop.
-    pub(crate) fn act(&mut self, counters: &Counters) -> Result<bool, Error> {
+    /// Does what is due, and says whether there was a command to stop. `switch` turns the events on
+    /// or off.
+    pub(crate) fn act(
+        &mut self,
+        mut switch: impl FnMut(bool) -> Result<(), Error>,
+    ) -> Result<bool, Error> {
         while let Some((_, enables)) =
             self.switches.pop_front_if(|it| it.0 <= self.started.elapsed())
         {
-            self.switch(enables, counters)?;
+            self.switch(enables, &mut switch)?;
         }
         let mut stops = false;
         for command in self.channel.as_mut().map(Channel::take_commands).unwrap_or_default() {
             match command.as_str() {
-                "enable" | "disable" => self.switch(command == "enable", counters)?,
+                "enable" | "disable" => self.switch(command == "enable", &mut switch)?,
                 "stop" => stops = true,
                 "ping" => {}
                 _ => log::warn!("`{command}` is not one of enable, disable, ping and stop"),
@@ -87,10 +90,14 @@ impl Steering {
         Ok(stops)
     }
 
-    fn switch(&mut self, enables: bool, counters: &Counters) -> Result<(), Error> {
+    fn switch(
+        &mut self,
+        enables: bool,
+        switch: impl FnOnce(bool) -> Result<(), Error>,
+    ) -> Result<(), Error> {
         self.enabled_before = self.time_enabled();
         self.enabled_since = enables.then(Instant::now);
-        counters.set_sampling(enables)?;
+        switch(enables)?;
         log::info!("Events {}", if enables { "enabled" } else { "disabled" });
         Ok(())
     }

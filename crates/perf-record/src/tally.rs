@@ -1,10 +1,10 @@
 //! Counts records as they pass, reading no more of them than it must.
 
-use perfdata_format::{AttrFlags, RecordKind, SampleTimes, SampleType};
+use perf_session::Health;
+use perfdata_format::{AttrFlags, LossCause, RecordKind, SampleTimes, SampleType};
 
 use crate::Plan;
 use crate::bpf_programs::BpfPrograms;
-use crate::counters::Counters;
 
 const HEADER_SIZE: usize = 8;
 
@@ -12,8 +12,8 @@ const HEADER_SIZE: usize = 8;
 pub(crate) struct Tally {
     pub(crate) bytes: u64,
     pub(crate) samples: u64,
-    pub(crate) lost: u64,
-    pub(crate) throttles: u64,
+    /// Of losses and throttling.
+    pub(crate) health: Health,
     pub(crate) times: Option<SampleTimes>,
     /// The time of the newest record of any kind.
     pub(crate) latest: Option<u64>,
@@ -21,8 +21,6 @@ pub(crate) struct Tally {
     tracking_time_offset: Option<usize>,
     /// Where a sample has its time, if every event's has one.
     time_offset: Option<usize>,
-    /// For each event, whether a timer drives it.
-    is_clock: Vec<bool>,
 }
 
 impl Tally {
@@ -37,23 +35,8 @@ impl Tally {
         let tracker = plan.events().find(|event| event.attr.flags.contains(AttrFlags::TASK));
         let tracking_time_offset = (tracker.filter(|_| all_timed))
             .map(|event| 8 + 8 * (event.attr.sample_type & later).iter().count());
-        let is_clock = (plan.events()).map(|it| it.attr.is_clock()).collect();
         let time_offset = all_timed.then_some(offset);
-        Self { time_offset, tracking_time_offset, is_clock, ..Self::default() }
-    }
-
-    /// The event, ID and count of each counter that has lost samples, after the last drain.
-    ///
-    /// Linux 7.3 adds to a clock's count the periods that passed while its timer was late, as it
-    /// often is in a virtual machine. No sample was taken for those, and no buffer would help.
-    pub(crate) fn lost_samples(&self, counters: &Counters) -> Vec<(usize, u64, u64)> {
-        let had_room = !counters.may_have_overflowed();
-        let (late, lost): (Vec<_>, Vec<_>) =
-            counters.losses().partition(|&(event, ..)| had_room && self.is_clock[event]);
-        if let skipped @ 1.. = late.iter().map(|&(.., count)| count).sum::<u64>() {
-            log::debug!("the kernel's timer was late, and skipped {skipped} sampling periods");
-        }
-        lost
+        Self { time_offset, tracking_time_offset, ..Self::default() }
     }
 
     pub(crate) fn add(&mut self, records: &[u8], programs: &mut BpfPrograms) {
@@ -76,8 +59,11 @@ impl Tally {
                         SampleTimes::include(&mut self.times, time);
                     }
                 }
-                RecordKind::LOST => self.lost += word(HEADER_SIZE + 8).unwrap_or(0),
-                RecordKind::THROTTLE => self.throttles += 1,
+                RecordKind::LOST => {
+                    let cause = LossCause::from_misc(u16::from_ne_bytes([record[4], record[5]]));
+                    self.health.count_loss(cause, word(HEADER_SIZE + 8).unwrap_or(0));
+                }
+                RecordKind::THROTTLE => self.health.throttles += 1,
                 RecordKind::BPF_EVENT => programs.note_record(record),
                 _ => {}
             }

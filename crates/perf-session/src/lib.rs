@@ -58,11 +58,13 @@ mod summary;
 mod text;
 mod time_ranges;
 mod unwinding;
+mod waker;
 
 pub use archive::{ArchiveContents, write_archive};
 pub use dlfilter::Dlfilter;
 pub use error::Error;
 pub use frames::cut_marker;
+pub use health::BusyChildren;
 pub use health::{CutCause, CutStacks, Finding, Health, Scrutiny, UnknownCause, UnknownFrames};
 pub use machine::Dso;
 pub use pipeline::Worker;
@@ -80,3 +82,4 @@ pub use summary::{EventSummary, Summary};
 pub use symbolizer::{BuildId, SourceFrame, StackEnd, Symbol};
 pub use text::{printable, printable_text};
 pub use time_ranges::{TimeRanges, TimeRangesError};
+pub use waker::Waker;

@@ -147,7 +147,7 @@ impl<'s, O: Default + Send, C: FnMut(&mut O) -> io::Result<()> + Send> Pipeline<
         let (mut summary, ending) =
             self.sequencer.into_inner().unwrap_or_else(PoisonError::into_inner).finish();
         ending?;
-        summary.settle_health(state.examined.finish());
+        summary.settle_health(state.examined.finish(), self.recording);
         state.damage.into_iter().for_each(|error| summary.note_damage(error));
         Ok(summary)
     }

@@ -122,6 +122,12 @@ impl<'a> Sample<'a> {
         &self.context.comm
     }
 
+    /// Whether records of mappings or threads may have been lost before it, so that its thread and
+    /// its frames may have the names of earlier ones.
+    pub fn has_doubtful_names(&self) -> bool {
+        self.context.is_doubtful
+    }
+
     /// Its control group's path, if the recording has both the group and its name.
     pub fn cgroup(&self) -> Option<&'a [u8]> {
         self.context.cgroups.get(&self.fields.cgroup?).map(|path| &**path)

@@ -2,9 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use perfdata_format::{BuildIdEntry, RawRecord, RecordKind, Shortfall};
+use perfdata_format::{BuildIdEntry, LossCause, RawRecord, RecordKind, Shortfall};
 
-use crate::{Criterion, Health};
+use crate::{BusyChildren, Criterion, Health, Recording};
 
 /// Counts of everything that was read, whether or not it was selected.
 #[derive(Debug)]
@@ -65,7 +65,7 @@ impl Summary {
     }
 
     /// Completes an account of stacks and frames with what the records themselves say.
-    pub(crate) fn settle_health(&mut self, examined: Health) {
+    pub(crate) fn settle_health(&mut self, examined: Health, recording: &Recording) {
         let sum = |count: fn(&EventSummary) -> u64| {
             self.events.iter().map(count).fold(0, u64::saturating_add)
         };
@@ -73,6 +73,10 @@ impl Summary {
             samples: sum(|event| event.samples),
             // A recorder ends by stating again, for each event, the losses that its buffers told of.
             lost: self.lost_records.max(sum(|event| event.lost_samples)),
+            lost_to_backlog: self.health.lost_to_backlog,
+            lost_tracking: self.health.lost_tracking,
+            doubtful_samples: self.health.doubtful_samples,
+            busy_children: BusyChildren::stored_in(&recording.metadata.features),
             throttles: self.other_records.get(&RecordKind::THROTTLE).copied().unwrap_or(0),
             ..examined
         };
@@ -102,6 +106,11 @@ impl Summary {
             RecordKind::HEADER_EVENT_TYPE if record.bytes().len() < WHOLE_EVENT_TYPE_SIZE => {}
             kind => *self.other_records.entry(kind).or_default() += 1,
         }
+    }
+
+    pub(crate) fn note_loss(&mut self, cause: LossCause, count: u64) {
+        self.health.count_loss(cause, count);
+        self.lost_records = self.health.lost;
     }
 
     pub(crate) fn note_lost_samples(&mut self, record: RawRecord<'_>, count: u64) {

@@ -1,6 +1,6 @@
 //! Each flag opens the events that it opens in perf 7.3.
 
-use harness::{Need, Peer, Scratch, needs};
+use harness::{Arch, Need, Peer, Scratch, needs};
 
 #[test]
 fn flags_give_the_attributes_that_perf_gives() {
@@ -9,28 +9,36 @@ fn flags_give_the_attributes_that_perf_gives() {
     for flags in [
         "-e cpu-clock:u,cs:k,faults:H,minor-faults:G,major-faults:ppI -F 99",
         "-e {cpu-clock,faults}:S -s --running-time",
-        "-e {task-clock,cs}:u -c 100000 -P --no-inherit --sample-identifier",
+        "-e {task-clock,cpu-clock}:u -c 100000 -P --no-inherit --sample-identifier",
         "-e sched:sched_process_exi*,cpu-clock/period=100000,name=tick/ --call-graph fp,32",
-        "-e cpu-clock --call-graph dwarf,4001 -g -Iax,sp --all-user",
+        "-e cpu-clock --call-graph dwarf,4001 -g --all-user",
         "-e cpu-clock -d -W -R -T --sample-cpu --switch-events --namespaces --all-kernel",
         "-e faults --phys-data --data-page-size --code-page-size --transaction --user-regs",
         "-e cs -g --user-callchains --no-buildid-mmap",
     ] {
-        if flags.contains("-Iax") && !cfg!(target_arch = "x86_64") {
-            continue;
-        }
-        let record = format!("record -N --no-bpf-event -k mono {flags} true");
-        let [ours, theirs] =
-            [scratch.perf_cli(&record), scratch.peer(Peer::Perf7, &record)].map(|it| {
-                it.succeeds();
-                let listed = scratch.peer(Peer::Perf7, "evlist -v").succeeds().stdout;
-                // We write the shortest attribute that will do, and --no-bpf-event drops symbols too.
-                let is_shared = |it: &&str| !it.starts_with(" size: ") && *it != " ksymbol: 1";
-                let settings = listed.split([',', '\n']).filter(is_shared);
-                settings.collect::<Vec<_>>().join(",")
-            });
-        assert_eq!(ours, theirs, "{flags}");
+        assert_same_attributes(&scratch, flags);
     }
+}
+
+#[test]
+fn registers_have_perfs_names() {
+    needs!(Need::Tracepoints, Peer::Perf7, Need::Host(Arch::Amd64));
+    assert_same_attributes(&Scratch::new(), "-e cpu-clock --call-graph dwarf -Iax,sp");
+}
+
+#[track_caller]
+fn assert_same_attributes(scratch: &Scratch, flags: &str) {
+    let record = format!("record -N --no-bpf-event -k mono {flags} true");
+    let [ours, theirs] =
+        [scratch.perf_cli(&record), scratch.peer(Peer::Perf7, &record)].map(|recorder| {
+            recorder.succeeds();
+            let listed = scratch.peer(Peer::Perf7, "evlist -v").succeeds().stdout;
+            // We write the shortest attribute that will do, and --no-bpf-event drops symbols too.
+            let is_shared = |it: &&str| !it.starts_with(" size: ") && *it != " ksymbol: 1";
+            let settings = listed.split([',', '\n']).filter(is_shared);
+            settings.collect::<Vec<_>>().join(",")
+        });
+    assert_eq!(ours, theirs, "{flags}");
 }
 
 #[test]

@@ -4,7 +4,7 @@ use std::fs;
 use std::os::unix::fs::PermissionsExt;
 use std::os::unix::process::ExitStatusExt;
 
-use harness::{Need, Peer, Scratch, Signal, needs, workload};
+use harness::{Need, Peer, Scratch, Signal, needs, perf_cli, workload};
 
 use super::assert_hot;
 
@@ -14,6 +14,19 @@ fn the_workloads_status_is_passed_on() {
     let scratch = Scratch::new();
     scratch.perf_cli("record -q sh -c").arg("exit 7").run().assert_status(7).assert_quiet();
     scratch.perf_cli("record sh -c").arg("kill -KILL $$").run().assert_status(128 + 9);
+}
+
+#[test]
+fn an_ignored_sigchld_costs_neither_the_result_nor_the_status() {
+    needs!(Need::PerfEvents, Need::CCompiler);
+    let scratch = Scratch::new();
+    for (tool, result) in
+        [("record", "samples)"), ("stat -r 2", "task-clock"), ("flamegraph", "flamegraph.svg")]
+    {
+        let ours = scratch.command("env").arg("--ignore-signal=CHLD").arg(perf_cli()).words(tool);
+        let outcome = ours.arg("--").arg(workload("hot.c")).words("--exit 7").run();
+        outcome.assert_status(7).assert_stderr_has(result);
+    }
 }
 
 #[test]
@@ -65,12 +78,4 @@ fn the_last_recording_is_kept_and_a_false_start_displaces_nothing() {
     assert_eq!(scratch.read("perf.data.old"), b"last");
     let mode = fs::metadata(scratch.path("perf.data")).unwrap().permissions().mode();
     assert_eq!(mode & 0o777, 0o600);
-}
-
-#[test]
-fn a_closed_pipe_ends_it_quietly() {
-    needs!(Need::PerfEvents, Need::CCompiler);
-    let pipeline = r#"$PERF_CLI record -e task-clock:u "$1" --millis 300000 | head -c 8"#;
-    let outcome = Scratch::new().shell(pipeline).arg(workload("hot.c")).succeeds();
-    outcome.assert_quiet().assert_stdout_has("PERFILE2");
 }

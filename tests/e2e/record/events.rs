@@ -113,13 +113,17 @@ fn a_breakpoint_catches_each_call() {
 }
 
 #[test]
-fn a_clock_stands_in_for_cycles_only_with_a_warning() {
+fn a_clock_stands_in_for_cycles_with_a_warning_where_they_were_asked_for() {
     needs!(Need::PerfEvents, Peer::Perf7);
     let scratch = Scratch::new();
     let said = scratch.perf_cli("record -e cycles:u true").succeeds().stderr;
     let events = scratch.peer(Peer::Perf7, "evlist").succeeds().stdout;
     assert_eq!(said.contains("falling back to task-clock"), !events.contains("cycles"), "{said}");
     assert!(events.contains("cycles") || events == "task-clock:u\n", "{events}");
+    for unasked in ["record", "flamegraph --"] {
+        let said = scratch.perf_cli(unasked).words("seq 3000000").succeeds();
+        assert!(!said.stderr.contains("cycles"), "{said}");
+    }
 }
 
 #[test]

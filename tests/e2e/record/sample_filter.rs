@@ -43,12 +43,7 @@ fn exactly_the_matching_samples_are_kept_in_threads_and_children() {
 
 #[test]
 fn terms_see_the_values_that_samples_get() {
-    needs!(Need::Root, Need::PerfEvents, Need::CCompiler);
-    let scratch = Scratch::new();
-    let probe = scratch.perf_cli("record --dry-run -e faults --filter time>0 true").run();
-    if probe.stderr.contains("before Linux 6.3") {
-        return;
-    }
+    needs!(Need::Root, Need::PerfEvents, Need::CCompiler, Need::Linux(6, 3));
     check("--code-page-size", "code_pgsz >= 4096, code_pgsz & 0xfffff000", 0..60);
     // The page is not there yet when it faults.
     check("--phys-data --data-page-size", "phys_addr == 0, data_pgsz == 0", 0..60);

@@ -76,10 +76,14 @@ fn a_series_has_each_event_once_and_keeps_as_many_files_as_asked() {
 #[test]
 fn a_flight_recorder_gives_the_latest_events_of_a_program_that_is_gone() {
     needs!(Need::Tracepoints, Need::CCompiler);
-    // Each run's events fit the buffers, and all together are far more than is kept.
-    let runs = "for n in 1 2 3 4 5 6 7 8; do ./hot --calls 1500 --millis 1; sleep 0.25; done
-                ./hot --calls 77 --millis 1; rm hot; echo gone; exec sleep 300";
+    // Each run's events fit one buffer and take a third of it, so all are twice what is kept.
     let scratch = Scratch::new();
+    let cpus = scratch.command("getconf").arg("_NPROCESSORS_ONLN").succeeds().stdout;
+    let count = 6 * cpus.trim().parse::<usize>().unwrap();
+    let runs = format!(
+        "for n in $(seq {count}); do ./hot --calls 1000 --millis 1; sleep 0.25; done
+        ./hot --calls 77 --millis 1; rm hot; echo gone; exec sleep 300"
+    );
     scratch.copy_in(workload("hot.c"));
     let record = scratch.perf_cli(&format!("record --overwrite -m 64 {CALLS} -g sh -c"));
     let mut record = record.arg(runs).spawn();
@@ -95,10 +99,8 @@ fn a_flight_recorder_gives_the_latest_events_of_a_program_that_is_gone() {
     assert!(text.split("\n\n").all(|it| it.trim().is_empty() || it.starts_with("hot")), "{text}");
     assert!(text.split("\n\n").all(|it| it.trim().is_empty() || it.contains("libc")), "{text}");
     let seen = calls(&scratch, dump);
-    assert!(seen.ends_with(&(0..1500).chain(0..77).collect::<Vec<_>>()));
-    if std::thread::available_parallelism().unwrap().get() <= 2 {
-        assert!(seen.len() < 8 * 1500, "nothing was overwritten");
-    }
+    assert!(seen.ends_with(&(0..1000).chain(0..77).collect::<Vec<_>>()));
+    assert!(seen.len() < count * 1000, "nothing was overwritten");
     assert!(calls(&scratch, "perf.data").is_empty());
 }
 

@@ -104,6 +104,9 @@ impl Run<'_> {
                 break (ending, counts);
             }
         };
+        if let Some(children) = counting.busy_children() {
+            log::warn!("{}", children.finding());
+        }
         drop(counting);
         if ending == Ending::Stopped {
             self.interrupts.stop_catching();

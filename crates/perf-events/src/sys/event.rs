@@ -4,7 +4,7 @@ use std::ffi::CStr;
 use std::io;
 use std::os::fd::{AsRawFd, BorrowedFd, FromRawFd, OwnedFd};
 
-use perf_event_open_sys::bindings::PERF_FLAG_FD_CLOEXEC;
+use perf_event_open_sys::bindings::{PERF_FLAG_FD_CLOEXEC, SET_OUTPUT};
 use perf_event_open_sys::ioctls;
 use perfdata_format::Attr;
 
@@ -36,6 +36,7 @@ pub(crate) enum Request<'a> {
     Id(&'a mut u64),
     SetFilter(&'a CStr),
     SetOutput(BorrowedFd<'a>),
+    ClearOutput,
 }
 
 pub(crate) fn control(event: BorrowedFd<'_>, request: Request<'_>) -> io::Result<()> {
@@ -49,6 +50,8 @@ pub(crate) fn control(event: BorrowedFd<'_>, request: Request<'_>) -> io::Result
             Request::Id(id) => ioctls::ID(fd, id),
             Request::SetFilter(filter) => ioctls::SET_FILTER(fd, filter.as_ptr().cast_mut()),
             Request::SetOutput(owner) => ioctls::SET_OUTPUT(fd, owner.as_raw_fd()),
+            // The kernel compares all 64 bits with -1, and an `int` would fill only 32.
+            Request::ClearOutput => libc::ioctl(fd, SET_OUTPUT as _, libc::c_ulong::MAX),
         }
     };
     if status < 0 { Err(io::Error::last_os_error()) } else { Ok(()) }

@@ -20,6 +20,8 @@ pub(crate) struct RingMemory {
     page_size: usize,
     /// The least free space that the kernel can have found.
     pub(crate) least_room: u64,
+    /// The same, between the ends of the last two calls of `consume`.
+    pub(crate) recent_room: u64,
 }
 
 impl RingMemory {
@@ -29,7 +31,7 @@ impl RingMemory {
         let length = length.ok_or(io::ErrorKind::InvalidInput)?;
         // The mapping is writable, which is what tells the kernel to respect `data_tail`.
         let mapping = MmapOptions::new().len(length).map_raw(event.as_raw_fd())?;
-        Ok(Self { mapping, page_size, least_room: u64::MAX })
+        Ok(Self { mapping, page_size, least_room: u64::MAX, recent_room: u64::MAX })
     }
 
     fn position<const OFFSET: usize>(&self) -> &AtomicU64 {
@@ -60,7 +62,8 @@ impl RingMemory {
         self.position::<TAIL>().store(head, Ordering::SeqCst);
         // The kernel went on writing against the old tail until that store.
         let peak = self.position::<HEAD>().load(Ordering::SeqCst).wrapping_sub(tail);
-        self.least_room = self.least_room.min((size as u64).saturating_sub(peak));
+        self.recent_room = (size as u64).saturating_sub(peak);
+        self.least_room = self.least_room.min(self.recent_room);
         result
     }
 }

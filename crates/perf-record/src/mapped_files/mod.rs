@@ -42,7 +42,6 @@ pub(crate) struct MappedFiles {
     framer: Framer,
     /// Absent if build IDs are not wanted.
     holder: Option<Arc<Holder>>,
-    _watcher: Option<watcher::Watching>,
     /// Absent without a cache.
     saving: Option<Saving>,
     /// A mapping that lacks its ID yet, and all that came after it.
@@ -61,7 +60,6 @@ impl MappedFiles {
     pub(crate) fn new(
         plan: &Plan,
         metadata: &Metadata,
-        watcher: Option<Watcher>,
         copier: Option<Copier>,
         unwinds: bool,
     ) -> Self {
@@ -75,12 +73,15 @@ impl MappedFiles {
         });
         Self {
             framer: Framer::new(metadata),
-            _watcher: watcher.zip(holder.clone()).and_then(|(it, holder)| it.start(holder)),
             holder,
             saving,
             waiting: VecDeque::new(),
             waiting_bytes: 0,
         }
+    }
+
+    pub(crate) fn watcher(&self) -> Watcher {
+        Watcher::new(self.holder.clone())
     }
 
     pub(crate) fn held(&self) -> Option<Arc<dyn HeldFiles>> {

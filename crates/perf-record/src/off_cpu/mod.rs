@@ -6,13 +6,17 @@
 
 mod sleepers;
 mod waits;
+mod wakeups;
 
 use event_spec::{CallGraph, Event, Rate};
 use perf_session::Wait;
 use perfdata_format::{Attr, AttrFlags, BranchSampleType, EventKind, SampleType};
+use tracefs::Tracepoint;
+use tracepoint_format::{Field, Format};
 
 pub(crate) use self::sleepers::write_sleepers;
 pub(crate) use self::waits::{Change, Decoder, Waits};
+pub(crate) use self::wakeups::WakeupPrograms;
 use crate::plan::PlannedGroup;
 use crate::{Error, Plan};
 
@@ -40,12 +44,7 @@ pub(crate) fn groups(plan: &Plan) -> Result<Vec<PlannedGroup>, Error> {
         (Wait::Runnable, "sched_wakeup", CallGraph::None, None),
     ];
     let group = |(wait, name, stacks, cgroup): (Wait, &str, _, _)| {
-        let found = plan.catalogue().tracefs()?.matching("sched", name)?.pop();
-        let lacking = || {
-            Error::options(format!("time off the CPU needs sched:{name}, which this kernel lacks"))
-        };
-        let tracepoint = found.ok_or_else(lacking)?;
-        let mut event = Event::of_tracepoint(&tracepoint, plan.catalogue())?;
+        let mut event = Event::of_tracepoint(&tracepoint(plan, name)?, plan.catalogue())?;
         event.name = wait.event_name().to_owned();
         event.overrides.rate = Some(Rate::Period(1));
         event.overrides.call_graph = Some(stacks);
@@ -54,6 +53,35 @@ pub(crate) fn groups(plan: &Plan) -> Result<Vec<PlannedGroup>, Error> {
         Ok(PlannedGroup { name: None, events: vec![event], cpus, cgroup, is_tracker: false })
     };
     parts.into_iter().map(group).collect()
+}
+
+fn tracepoint(plan: &Plan, name: &str) -> Result<Tracepoint, Error> {
+    plan.catalogue().tracefs()?.matching("sched", name)?.pop().ok_or_else(|| {
+        Error::options(format!("time off the CPU needs sched:{name}, which this kernel lacks"))
+    })
+}
+
+fn field_of(plan: &Plan, tracepoint_name: &str, name: &str) -> Result<Field, Error> {
+    let tracepoint = tracepoint(plan, tracepoint_name)?;
+    let text = plan.catalogue().tracefs()?.format(&tracepoint)?;
+    let field = Format::parse("sched", &text).ok().and_then(|format| format.field(name).cloned());
+    field.ok_or_else(|| Error::options(format!("this kernel's {tracepoint} has no {name}")))
+}
+
+/// Whether the wake-ups come from [`WakeupPrograms`], and not straight from their tracepoint.
+fn has_programs(plan: &Plan) -> bool {
+    plan.events().any(|event| wait_of(event).is_some() && event.is_bpf_output())
+}
+
+/// The event by which the programs learn that a thread is one of ours, if they need one.
+pub(crate) fn departures(plan: &Plan) -> Option<Event> {
+    let switches = plan.events().find(|event| wait_of(event) == Some(Wait::Blocked))?;
+    let mut event = Event::default();
+    event.name = "context-switches".to_owned();
+    (event.attr.kind, event.attr.config) = (EventKind::SOFTWARE, CONTEXT_SWITCHES);
+    event.attr.flags = switches.attr.flags & AttrFlags::INHERIT | AttrFlags::DISABLED;
+    event.attr.sample_period = 1;
+    (has_programs(plan) && !plan.watches_cpus()).then_some(event)
 }
 
 fn check(plan: &Plan) -> Result<(), Error> {
@@ -93,10 +121,12 @@ pub(crate) fn adjust(event: &mut Event) {
 }
 
 /// Turns the attribute of one of these tracepoints, as it would be stored, into that of a wait.
-pub(crate) fn stored_attr(attr: &mut Attr, deepest: u16) {
+pub(crate) fn stored_attr(attr: &mut Attr, wait: Wait, deepest: u16) {
     (attr.kind, attr.config) = (EventKind::SOFTWARE, CONTEXT_SWITCHES);
     attr.sample_type =
         attr.sample_type & COMMON_FIELDS | SampleType::PERIOD | SampleType::CALLCHAIN;
+    // The raw data says who woke the thread.
+    attr.sample_type.set(SampleType::RAW, wait == Wait::Blocked);
     attr.flags -= AttrFlags::CONTEXT_SWITCH;
     (attr.sample_regs_user, attr.sample_regs_intr, attr.sample_max_stack) = (0, 0, deepest);
 }

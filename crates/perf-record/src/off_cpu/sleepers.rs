@@ -9,7 +9,7 @@ use perfdata_format::{
     ByteOrder, CpuMode, Record, Registers, Sample, SampleId, SampleType, Words, Writer,
 };
 
-use super::wait_of;
+use super::{WakeupPrograms, wait_of};
 use crate::counters::Counters;
 use crate::unwinding::CONTEXT_USER;
 use crate::{Plan, RegisterSet, Target, procfs};
@@ -22,6 +22,7 @@ const ABI_64: u64 = 2;
 pub(crate) fn write_sleepers(
     plan: &Plan,
     counters: &Counters,
+    programs: Option<&WakeupPrograms>,
     out: &mut Writer<impl Write>,
 ) -> io::Result<()> {
     let event = plan.events().enumerate().find(|it| wait_of(it.1) == Some(Wait::Blocked));
@@ -35,6 +36,7 @@ pub(crate) fn write_sleepers(
     let (stack_pointer, instruction_pointer) =
         (RegisterSet::stack_pointer(), RegisterSet::instruction_pointer());
     for tid in threads {
+        programs.inspect(|programs| programs.follow(tid));
         let (Some(time), Some((pid, sp, ip))) = (plan.now(), asleep_at(tid)) else { continue };
         let mut stack = vec![0; event.attr.sample_stack_user as usize];
         let length =

@@ -5,16 +5,19 @@ use std::io;
 use std::time::Duration;
 
 use foldhash::HashMap;
-use perf_session::{Sample, SideRecord, Wait};
+use perf_session::{Sample, SideRecord, Wait, Waker};
 use perfdata_format::{Attr, ByteOrder, CpuMode, Record, Words};
-use tracepoint_format::{Field, Format};
+use tracepoint_format::Field;
 
-use super::wait_of;
+use super::{field_of, has_programs};
 use crate::{Error, Plan};
 
 /// Of `prev_state`: any state but runnable; and dead, parked, or an idle thread of the kernel's.
 const NOT_RUNNABLE: u64 = 0xff;
 const NOT_WAITING: u64 = 0xf0;
+
+/// Wake-ups that were not seen are worth a warning from one in so many.
+const NOTABLE_SHARE: u64 = 100;
 
 /// What a record says of a thread.
 pub(crate) enum Change {
@@ -22,6 +25,13 @@ pub(crate) enum Change {
     /// The kernel's own number for a thread differs from the sampled one in a PID namespace.
     Woken {
         kernel_tid: u64,
+        time: u64,
+        waker: Option<Waker>,
+    },
+    /// A new thread waits for a CPU from the start.
+    Born {
+        pid: i32,
+        tid: i32,
         time: u64,
     },
     Resumed {
@@ -53,26 +63,29 @@ pub(crate) struct Departure {
     since: u64,
 }
 
+impl Departure {
+    /// It has no stack yet.
+    fn of_newborn(pid: i32, tid: i32, since: u64) -> Self {
+        let (ip, chain) = ((0, CpuMode::USER), Vec::new());
+        Self { pid, tid, kernel_tid: 0, cpu: None, ip, chain, wait: Wait::Runnable, since }
+    }
+}
+
 /// Reads the scheduler's records, on any thread.
 pub(crate) struct Decoder {
     previous_tid: Field,
     previous_state: Field,
-    woken_tid: Field,
+    /// Absent where the eBPF programs report the wake-ups.
+    woken_tid: Option<Field>,
 }
 
 impl Decoder {
     pub(crate) fn new(plan: &Plan) -> Result<Self, Error> {
-        let field = |wait, name: &str| -> Result<Field, Error> {
-            let event = plan.events().find(|event| wait_of(event) == Some(wait));
-            let tracepoint = event.and_then(|it| it.tracepoint.as_ref()).expect("it was planned");
-            let text = plan.catalogue().tracefs()?.format(tracepoint)?;
-            let field = Format::parse("sched", &text).ok().and_then(|it| it.field(name).cloned());
-            field.ok_or_else(|| Error::options(format!("this kernel's {tracepoint} has no {name}")))
-        };
+        let woken_tid = (!has_programs(plan)).then(|| field_of(plan, "sched_wakeup", "pid"));
         Ok(Self {
-            previous_tid: field(Wait::Blocked, "prev_pid")?,
-            previous_state: field(Wait::Blocked, "prev_state")?,
-            woken_tid: field(Wait::Runnable, "pid")?,
+            previous_tid: field_of(plan, "sched_switch", "prev_pid")?,
+            previous_state: field_of(plan, "sched_switch", "prev_state")?,
+            woken_tid: woken_tid.transpose()?,
         })
     }
 
@@ -95,8 +108,18 @@ impl Decoder {
     }
 
     pub(crate) fn of_wakeup(&self, sample: &Sample<'_>) -> Option<Change> {
-        let kernel_tid = self.woken_tid.integer(sample.fields.raw?)?;
-        Some(Change::Woken { kernel_tid, time: sample.fields.time? })
+        let (raw, time) = (sample.fields.raw?, sample.fields.time?);
+        if let Some(field) = &self.woken_tid {
+            return Some(Change::Woken { kernel_tid: field.integer(raw)?, time, waker: None });
+        }
+        // `struct wakeup` of `wakeups.c`.
+        let [woken, tid, pid] = raw.as_chunks().0.first_chunk()?.map(i32::from_ne_bytes);
+        let waker = match tid {
+            ..0 => Some(Waker::Interrupt),
+            0 => None,
+            _ => Some(Waker::Thread { pid, tid }),
+        };
+        Some(Change::Woken { kernel_tid: woken as u64, time, waker })
     }
 
     pub(crate) fn of_record(side: &SideRecord<'_>) -> Option<Change> {
@@ -108,8 +131,8 @@ impl Decoder {
             Record::Comm(comm) if comm.is_exec => {
                 Some(Change::Replaced { pid: comm.pid, time: side.time })
             }
-            Record::Fork(task) if task.pid == task.tid => {
-                Some(Change::Replaced { pid: task.pid, time: side.time })
+            Record::Fork(task) if !task.is_preexisting => {
+                Some(Change::Born { pid: task.pid, tid: task.tid, time: side.time })
             }
             Record::Lost(_) => Some(Change::Lost),
             _ => None,
@@ -128,6 +151,11 @@ pub(crate) struct Waits {
     threshold: u64,
     /// By process.
     sums: BTreeMap<i32, Sums>,
+    /// Whether context switches are being recorded yet, which `-D` puts off.
+    has_begun: bool,
+    /// How many blocked threads ran again, and how many of those with no wake-up in between.
+    resumed: u64,
+    woken_unseen: u64,
     pub(crate) samples: u64,
     pub(crate) last_time: Option<u64>,
 }
@@ -136,51 +164,89 @@ pub(crate) struct Waits {
 type Sums = BTreeMap<(i32, usize, Vec<[u8; 8]>), (Departure, u64)>;
 
 impl Waits {
-    pub(crate) fn new(events: [(Attr, u64); 2], threshold: Duration) -> Self {
+    pub(crate) fn new(events: [(Attr, u64); 2], threshold: Duration, has_begun: bool) -> Self {
         let (departures, blocked, sums) = Default::default();
         let threshold = threshold.as_nanos().try_into().unwrap_or(u64::MAX);
-        Self { events, departures, blocked, threshold, sums, samples: 0, last_time: None }
+        Self {
+            events,
+            departures,
+            blocked,
+            threshold,
+            sums,
+            has_begun,
+            resumed: 0,
+            woken_unseen: 0,
+            samples: 0,
+            last_time: None,
+        }
     }
 
     /// Appends the sample of the wait that this ends, if it ends one.
     pub(crate) fn apply(&mut self, change: Change, out: &mut Vec<u8>) -> io::Result<()> {
         match change {
             Change::Left(departure) => {
+                self.has_begun = true;
                 self.remove(departure.tid);
                 self.insert(departure);
             }
-            Change::Woken { kernel_tid, time } => {
+            Change::Woken { kernel_tid, time, waker } => {
                 if let Some(departure) =
                     self.blocked.remove(&kernel_tid).and_then(|tid| self.remove(tid))
                 {
-                    self.write(&departure, time, out)?;
+                    self.resumed += 1;
+                    self.write(&departure, time, waker, out)?;
                     self.insert(Departure { wait: Wait::Runnable, since: time, ..departure });
+                }
+            }
+            Change::Born { pid, tid, time } => {
+                if pid == tid {
+                    self.write_sums(pid, time, out)?;
+                }
+                if self.has_begun {
+                    self.insert(Departure::of_newborn(pid, tid, time));
                 }
             }
             Change::Resumed { tid, time } => {
                 if let Some(departure) = self.remove(tid) {
-                    self.write(&departure, time, out)?;
+                    let was_blocked = u64::from(departure.wait == Wait::Blocked);
+                    self.resumed += was_blocked;
+                    self.woken_unseen += was_blocked;
+                    self.write(&departure, time, None, out)?;
                 }
             }
             Change::Ended { tid } => drop(self.remove(tid)),
-            Change::Replaced { pid, time } => {
-                for (departure, sum) in self.sums.remove(&pid).unwrap_or_default().values() {
-                    self.write_sample(departure, time.saturating_sub(1), *sum, out)?;
-                }
-            }
+            Change::Replaced { pid, time } => self.write_sums(pid, time, out)?,
             Change::Lost => (self.departures, self.blocked) = Default::default(),
+        }
+        Ok(())
+    }
+
+    /// Writes a process's sums just before `time`, when its addresses lose their meaning.
+    fn write_sums(&mut self, pid: i32, time: u64, out: &mut Vec<u8>) -> io::Result<()> {
+        for (departure, sum) in self.sums.remove(&pid).unwrap_or_default().values() {
+            self.write_sample(departure, time.saturating_sub(1), *sum, None, out)?;
         }
         Ok(())
     }
 
     /// Ends every wait that is still going on.
     pub(crate) fn finish(&mut self, time: u64, out: &mut Vec<u8>) -> io::Result<()> {
+        if self.woken_unseen * NOTABLE_SHARE > self.resumed {
+            log::warn!(
+                "the wake-ups of {} of {} waits were not seen, so those count as blocked until \
+                 their threads ran again",
+                self.woken_unseen,
+                self.resumed
+            );
+        }
         let mut departures: Vec<_> = self.departures.drain().map(|(_, it)| it).collect();
         departures.sort_by_key(|departure| departure.tid);
         let time = time.max(self.last_time.unwrap_or(0));
-        departures.iter().try_for_each(|departure| self.write(departure, time, out))?;
+        departures.iter().try_for_each(|departure| self.write(departure, time, None, out))?;
         let mut sums = std::mem::take(&mut self.sums).into_values().flat_map(Sums::into_values);
-        sums.try_for_each(|(first, sum)| self.write_sample(&first, Wait::TIME_OF_SUMS, sum, out))
+        sums.try_for_each(|(first, sum)| {
+            self.write_sample(&first, Wait::TIME_OF_SUMS, sum, None, out)
+        })
     }
 
     fn insert(&mut self, departure: Departure) {
@@ -192,16 +258,24 @@ impl Waits {
 
     fn remove(&mut self, tid: i32) -> Option<Departure> {
         let departure = self.departures.remove(&tid)?;
-        self.blocked.remove(&departure.kernel_tid);
+        if departure.wait == Wait::Blocked {
+            self.blocked.remove(&departure.kernel_tid);
+        }
         Some(departure)
     }
 
     /// The sample has the time of the wait's end, which keeps the file in order.
-    fn write(&mut self, departure: &Departure, time: u64, out: &mut Vec<u8>) -> io::Result<()> {
+    fn write(
+        &mut self,
+        departure: &Departure,
+        time: u64,
+        waker: Option<Waker>,
+        out: &mut Vec<u8>,
+    ) -> io::Result<()> {
         let Some(period @ 1..) = time.checked_sub(departure.since) else { return Ok(()) };
         self.last_time = Some(time);
         if period >= self.threshold {
-            return self.write_sample(departure, time, period, out);
+            return self.write_sample(departure, time, period, waker, out);
         }
         let key = (departure.tid, departure.wait as usize, departure.chain.clone());
         let sums = self.sums.entry(departure.pid).or_default();
@@ -214,6 +288,7 @@ impl Waits {
         departure: &Departure,
         time: u64,
         period: u64,
+        waker: Option<Waker>,
         out: &mut Vec<u8>,
     ) -> io::Result<()> {
         let (attr, id) = &self.events[departure.wait as usize];
@@ -223,6 +298,8 @@ impl Waits {
         (sample.ip, sample.cpu_mode) = (Some(departure.ip.0), departure.ip.1);
         (sample.id, sample.time, sample.period) = (Some(*id), Some(time), Some(period));
         sample.callchain = Some(Words::new(&departure.chain, ByteOrder::NATIVE));
+        let raw = Waker::to_raw(waker);
+        sample.raw = Some(&raw);
         self.samples += 1;
         sample.write_to(out, attr, ByteOrder::NATIVE)
     }

@@ -3,12 +3,14 @@
 use std::fmt;
 use std::fs::{self, File};
 use std::io::{self, IsTerminal};
-use std::os::fd::AsFd;
+use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::fs::{FileTypeExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
 use tempfile::TempPath;
 
+use super::claim::Claim;
+use super::stream;
 use crate::Error;
 
 /// Where to write a recording.
@@ -32,11 +34,27 @@ impl Destination {
         }
     }
 
+    /// Keeps other recorders off the name for as long as the result lives.
+    pub(crate) fn claim(&self) -> Result<Option<Claim>, Error> {
+        let Self::File(path) = self else { return Ok(None) };
+        // Any number may write to /dev/null.
+        if fs::metadata(path).is_ok_and(|found| found.file_type().is_char_device()) {
+            return Ok(None);
+        }
+        Claim::on(path).map(Some).map_err(|cause| match cause.kind() {
+            io::ErrorKind::ResourceBusy => {
+                Error::DestinationInUse { destination: self.to_string() }
+            }
+            _ => self.failure(cause),
+        })
+    }
+
     /// A new file stays under a temporary name until it is installed.
-    pub(super) fn open(&self) -> io::Result<(File, Option<NewFile>)> {
+    pub(super) fn open(&self, stop: Option<&OwnedFd>) -> io::Result<(File, Option<NewFile>)> {
         let (file, new_file) = match self {
             Self::StandardOutput => (standard_output()?, None),
             Self::File(path) => match fs::metadata(path) {
+                Ok(found) if found.file_type().is_fifo() => (stream::open_fifo(path, stop)?, None),
                 // An empty file was made for us by someone who may hold it open.
                 Ok(found) if !found.is_file() || found.len() == 0 => {
                     let file = File::options().write(true).open(path)?;
@@ -61,13 +79,24 @@ impl Destination {
         Ok((file, new_file))
     }
 
+    pub(crate) fn failure(&self, source: io::Error) -> Error {
+        match (source.kind(), self) {
+            (io::ErrorKind::BrokenPipe, Self::StandardOutput) => {
+                Error::ReaderGone { destination: "standard output".into() }
+            }
+            (io::ErrorKind::BrokenPipe, _) => Error::ReaderGone { destination: self.to_string() },
+            _ => Error::Write { destination: self.to_string(), source },
+        }
+    }
+
     /// The error for a write that fails once the recording is in place.
     pub(crate) fn failure_midway(&self, cause: io::Error) -> Error {
         use io::ErrorKind::{FileTooLarge, QuotaExceeded, StorageFull};
-        let destination = self.to_string();
         match cause.kind() {
-            StorageFull | QuotaExceeded | FileTooLarge => Error::DiskFull { destination, cause },
-            _ => Error::Write { destination, source: cause },
+            StorageFull | QuotaExceeded | FileTooLarge => {
+                Error::DiskFull { destination: self.to_string(), cause }
+            }
+            _ => self.failure(cause),
         }
     }
 }

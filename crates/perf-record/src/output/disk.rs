@@ -2,19 +2,27 @@
 
 use std::fs::File;
 use std::io::{self, Seek, SeekFrom, Write};
+use std::os::fd::OwnedFd;
 use std::panic;
+use std::sync::Arc;
 use std::sync::atomic::Ordering;
 use std::sync::mpsc::{self, SyncSender};
 use std::thread::{self, JoinHandle};
 
-use super::Link;
+use super::{Link, stream};
 
 pub(crate) struct Disk {
-    file: File,
+    file: Target,
     queue: Option<Queue>,
     /// How many writes may wait for the thread. With none there is no thread.
     pub(super) queue_length: usize,
     link: Link,
+}
+
+struct Target {
+    file: File,
+    /// For what is not a regular file, whose reader may stall.
+    stop: Option<Arc<OwnedFd>>,
 }
 
 struct Queue {
@@ -24,10 +32,12 @@ struct Queue {
 
 impl Disk {
     pub(super) fn new(file: File, queue_length: usize, link: &Link) -> io::Result<Self> {
+        let is_regular = file.metadata()?.is_file();
+        let file = Target { file, stop: link.stop.clone().filter(|_| !is_regular) };
         let mut queue = None;
         if queue_length > 0 {
             let (sender, blocks) = mpsc::sync_channel::<Vec<u8>>(queue_length);
-            let mut file = file.try_clone()?;
+            let mut file = Target { file: file.file.try_clone()?, stop: file.stop.clone() };
             let work = move || blocks.into_iter().try_for_each(|block| file.write_all(&block));
             let thread = thread::Builder::new().name("write".into()).spawn(work)?;
             queue = Some(Queue { sender, thread });
@@ -40,6 +50,16 @@ impl Disk {
         let Some(Queue { sender, thread }) = self.queue.take() else { return Ok(()) };
         drop(sender);
         thread.join().unwrap_or_else(|cause| panic::resume_unwind(cause))
+    }
+}
+
+impl Write for Target {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        stream::write(&self.file, bytes, self.stop.as_deref())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
     }
 }
 
@@ -67,7 +87,7 @@ impl Write for Disk {
 impl Seek for Disk {
     fn seek(&mut self, to: SeekFrom) -> io::Result<u64> {
         self.settle()?;
-        self.file.seek(to)
+        self.file.file.seek(to)
     }
 }
 

@@ -1,12 +1,15 @@
 //! The last step of a recording: from records to one file, or to a series of them.
 
+mod claim;
 mod destination;
 mod disk;
 mod options;
 mod series;
 mod setting;
+mod stream;
 
 use std::io::{self, Seek, SeekFrom, Write};
+use std::os::fd::OwnedFd;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 
@@ -34,9 +37,15 @@ pub(crate) struct Link {
     bytes_written: Arc<AtomicU64>,
     wants_switch: Arc<AtomicBool>,
     has_begun: Arc<AtomicBool>,
+    /// Readable once the recording should stop.
+    stop: Option<Arc<OwnedFd>>,
 }
 
 impl Link {
+    pub(crate) fn new(stop: Option<OwnedFd>) -> Self {
+        Self { stop: stop.map(Arc::new), ..Self::default() }
+    }
+
     pub(crate) fn bytes_written(&self) -> u64 {
         self.bytes_written.load(Ordering::Relaxed)
     }
@@ -60,7 +69,7 @@ impl Output {
         mut metadata: Metadata,
         link: &Link,
     ) -> io::Result<(Writer<Self>, Option<NewFile>)> {
-        let (file, new_file) = destination.open()?;
+        let (file, new_file) = destination.open(link.stop.as_deref())?;
         let path = match destination {
             Destination::File(path) if file.metadata()?.is_file() => Some(path),
             _ => None,

@@ -54,7 +54,7 @@ impl OutputOptions {
         self.switching.is_some() || self.timestamp_name
     }
 
-    pub(super) fn is_series(&self) -> bool {
+    pub(crate) fn is_series(&self) -> bool {
         self.can_switch() || self.timestamp_name
     }
 

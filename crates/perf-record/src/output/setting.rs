@@ -8,7 +8,9 @@ use std::collections::BTreeMap;
 use std::io::{self, Write};
 use std::sync::Arc;
 
-use perfdata_format::{Comm, CpuMode, Framer, RawRecord, Record, RecordKind, Task, Writer};
+use perfdata_format::{
+    Comm, CpuMode, Framer, LossCause, RawRecord, Record, RecordKind, Task, Writer,
+};
 
 use crate::bpf_programs::PROGRAM_UNLOADED;
 
@@ -36,6 +38,8 @@ pub(super) struct Setting {
     latest: u64,
     latest_before: u64,
     mapping_count: u64,
+    /// A record of the first loss that may have left all this wrong.
+    doubt: Option<Vec<u8>>,
 }
 
 #[derive(Default)]
@@ -60,7 +64,11 @@ impl Setting {
         for record in framer.records(records) {
             let time = record.time().unwrap_or(0);
             self.latest = self.latest.max(time);
-            if KINDS.contains(&record.kind()) {
+            if record.kind() == RecordKind::LOST {
+                if LossCause::from_misc(record.misc()).casts_doubt_on_names() {
+                    self.doubt.get_or_insert_with(|| without_count(&record));
+                }
+            } else if KINDS.contains(&record.kind()) {
                 self.unsettled.push((time, record.bytes().into()));
             } else if record.kind() == RecordKind::FINISHED_ROUND {
                 self.settle(framer);
@@ -141,9 +149,18 @@ impl Setting {
         for (&pid, process) in &self.processes {
             process.write(pid, framer, to)?;
         }
+        self.doubt.iter().try_for_each(|record| to.write_bytes(record))?;
         self.standing.values().try_for_each(|record| to.write_bytes(record))?;
         self.unsettled.iter().try_for_each(|(_, record)| to.write_bytes(record))
     }
+}
+
+/// A record of loss that counts nothing, as the file that had it has counted it.
+fn without_count(lost: &RawRecord<'_>) -> Vec<u8> {
+    const COUNT: std::ops::Range<usize> = 16..24;
+    let mut bytes = lost.bytes().to_vec();
+    bytes.get_mut(COUNT).unwrap_or_default().fill(0);
+    bytes
 }
 
 impl Process {

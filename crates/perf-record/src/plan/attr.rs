@@ -121,6 +121,12 @@ fn set_contents(plan: &Plan, event: &mut Event) -> Result<(), Error> {
     if attr.kind == EventKind::TRACEPOINT {
         attr.sample_type |= SampleType::RAW | SampleType::CPU | SampleType::PERIOD;
     }
+    // The kernel takes every hit of such an event, whatever its period, if samples state theirs.
+    let counts_hits = !attr.is_clock()
+        && matches!(attr.kind, EventKind::TRACEPOINT | EventKind::SOFTWARE | EventKind::BREAKPOINT);
+    if counts_hits && !attr.flags.contains(AttrFlags::FREQ) && attr.sample_period > 1 {
+        attr.sample_type -= SampleType::PERIOD;
+    }
     if attr.sample_type.contains(SampleType::WEIGHT) && plan.host.features.weight_struct {
         attr.sample_type ^= SampleType::WEIGHT | SampleType::WEIGHT_STRUCT;
     }
@@ -174,13 +180,15 @@ fn set_call_graph(plan: &Plan, event: &mut Event) -> Result<(), Error> {
 
 /// Members are left enabled, as they count only while their leader does.
 fn set_group(plan: &Plan, group: &mut PlannedGroup) {
+    let is_on_whole_cpus = group.is_on_whole_cpus();
     let Some((leader, members)) = group.events.split_first_mut() else { return };
     let starts_at_once = group.is_tracker || !plan.options.schedule.starts_disabled;
     let on_exec = plan.options.target == Target::Workload && starts_at_once;
-    if leader.is_bpf_output() {
+    if is_on_whole_cpus {
         leader.attr.flags -= AttrFlags::INHERIT;
+        leader.attr.flags.set(AttrFlags::DISABLED, !starts_at_once);
         leader.attr.sample_type |= SampleType::RAW;
-        return leader.attr.flags.set(AttrFlags::DISABLED, !starts_at_once);
+        return;
     }
     leader.attr.flags |= AttrFlags::DISABLED;
     leader.attr.flags.set(AttrFlags::ENABLE_ON_EXEC, on_exec);

@@ -1,15 +1,18 @@
 //! Decides what to open, without asking the kernel anything.
 
 mod attr;
+mod companions;
 mod display;
 
 use event_spec::{Catalogue, Event, EventList, Rate};
 use perf_events::{CpuList, Host, Workload};
+use perf_session::Wait;
 use perfdata_format::{AttrFlags, SampleType};
 use tracefs::Probes;
 
+pub(crate) use self::companions::{Companion, TRACKING};
 use crate::objects::Objects;
-use crate::{BufferSize, Clock, Error, Options, Target};
+use crate::{BufferSize, Clock, Error, Options, Target, off_cpu};
 
 const DEFAULT_FREQUENCY: u64 = 4000;
 /// What the kernel lets any user lock for each CPU, unless it is configured otherwise.
@@ -28,6 +31,8 @@ pub struct Plan {
     pub(crate) clock: Option<Clock>,
     pub(crate) options: Options,
     pub(crate) host: Host,
+    /// Whether the choice of event was left to us.
+    pub(crate) has_default_event: bool,
     events: EventList,
     only_counts: bool,
 }
@@ -44,10 +49,15 @@ pub(crate) struct PlannedGroup {
 }
 
 impl PlannedGroup {
-    /// The kernel lets programs write only to events that are not inherited, so these are opened on
-    /// whole CPUs. The programs themselves keep to the target.
-    pub(crate) fn is_bpf_output(&self) -> bool {
-        self.events[0].is_bpf_output()
+    /// Whether it is opened on whole CPUs, whatever the target. The kernel lets programs write only
+    /// to events that are not inherited, and a thread is woken while it is not running.
+    pub(crate) fn is_on_whole_cpus(&self) -> bool {
+        self.events[0].is_bpf_output() || off_cpu::wait_of(&self.events[0]) == Some(Wait::Runnable)
+    }
+
+    /// Whether a `cpu=` term limits it.
+    pub(crate) fn has_chosen_cpus(&self) -> bool {
+        self.events.iter().any(|event| event.overrides.cpus.is_some())
     }
 }
 
@@ -58,9 +68,15 @@ impl Plan {
     /// Plans a recording of `events`.
     pub fn new(mut events: EventList, options: Options, host: Host) -> Result<Self, Error> {
         if events.groups().is_empty() && events.objects().is_empty() {
-            events.add(Self::DEFAULT_EVENT)?;
+            events.add_by_default(Self::DEFAULT_EVENT)?;
         }
         check(&options, &host)?;
+        let mut all = events.groups().iter().flat_map(|group| &group.events);
+        if options.per_thread && all.any(|event| event.overrides.cpus.is_some()) {
+            return Err(Error::options(
+                "--per-thread follows threads on any CPU; leave out it or the term cpu=",
+            ));
+        }
         if options.per_thread && !events.objects().is_empty() {
             return Err(Error::options(
                 "eBPF programs write to each CPU's buffer; leave out --per-thread",
@@ -105,14 +121,23 @@ impl Plan {
     ) -> Result<Self, Error> {
         let clock = options.clock.or(host.features.clocks.then_some(Clock::MONOTONIC));
         let groups = place(&events, &options, &host)?;
-        let mut plan = Self { groups, buffer_pages: 0, clock, options, host, events, only_counts };
+        let mut plan = Self {
+            groups,
+            buffer_pages: 0,
+            clock,
+            options,
+            host,
+            has_default_event: events.has_default(),
+            events,
+            only_counts,
+        };
         if only_counts {
             attr::configure_counting(&mut plan);
             return Ok(plan);
         }
         plan.add_tracker();
         if plan.options.off_cpu {
-            let groups = crate::off_cpu::groups(&plan)?;
+            let groups = off_cpu::groups(&plan)?;
             plan.groups.extend(groups);
         }
         attr::configure(&mut plan)?;
@@ -154,14 +179,14 @@ impl Plan {
         self.options.target == Target::System
     }
 
-    /// The first event also reports processes and mappings, unless it would miss some: because it
-    /// is late, or confined to some CPUs, a cgroup or the first thread. Whole CPUs get a tracker
-    /// too, so that sampling need not be on while /proc is read.
+    /// The file gives the records of processes and mappings to the first event, unless, as perf
+    /// would open it, it would miss some: because it is late, or confined to some CPUs, a cgroup or
+    /// the first thread. Whole CPUs get an event for them too.
     fn add_tracker(&mut self) {
         let misses_some = |first: &PlannedGroup| {
             first.cpus != self.host.online_cpus
                 || first.events[0].overrides.inherit.is_some()
-                || first.is_bpf_output()
+                || first.is_on_whole_cpus()
         };
         if self.options.schedule.starts_disabled
             || self.watches_cpus()
@@ -204,6 +229,13 @@ impl Plan {
             return Err(Error::options("a buffer can be at most 2G; ask for less with -m"));
         }
         let pages = bytes.div_ceil(page_size).next_power_of_two();
+        let copy = self.events().map(|event| event.attr.sample_stack_user).max().unwrap_or(0);
+        if pages * page_size <= u64::from(copy) {
+            return Err(Error::options(format!(
+                "a buffer of {pages} pages cannot hold one sample with {copy} bytes of stack; ask \
+                 for more with -m"
+            )));
+        }
         if self.options.buffer_size.is_some() && pages * page_size != bytes {
             log::info!("rounding mmap pages size to {}K ({pages} pages)", pages * page_size / 1024);
         }

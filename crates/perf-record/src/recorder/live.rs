@@ -9,9 +9,9 @@ use perfdata_format::{Block, Container, Metadata, Reader};
 use symbolizer::HeldFiles;
 
 use super::{Ending, Recorder, Sink};
+use crate::Error;
 use crate::mapped_files::MappedFiles;
 use crate::unwinding::Unwinding;
-use crate::{Error, header};
 
 /// A recorder that has started, and whose buffers wait to be drained into [`LiveRecords`].
 pub struct LiveRecorder<'a> {
@@ -33,12 +33,11 @@ impl<'a> Recorder<'a> {
         if self.plan.options.off_cpu {
             return Err(Error::options("time off the CPU can only be recorded to a file"));
         }
-        let metadata = header::metadata(&self.plan, &self.counters)?;
-        let files =
-            MappedFiles::new(&self.plan, &metadata, self.watcher.take(), self.copier.take(), true);
+        let metadata = self.metadata.clone();
+        let files = MappedFiles::new(&self.plan, &metadata, self.copier.take(), true);
         let held_files = files.held();
         let (limiter, writer, stream) = Unwinding::elsewhere(metadata).map_err(failed)?;
-        let mut sink = Sink::new(&self.plan, writer, Some(limiter), files);
+        let mut sink = self.sink(writer, Some(limiter), files)?;
         self.start(&mut sink, &failed)?;
         // The reader knows that the header is over once it sees a record.
         sink.writer.write_record(&perfdata_format::Record::FinishedRound).map_err(failed)?;
@@ -54,9 +53,12 @@ impl LiveRecorder<'_> {
     pub fn run(self, stop: Option<BorrowedFd<'_>>) -> Result<Ending, Error> {
         let Self { mut recorder, mut sink } = self;
         let ending = recorder.follow(&mut sink, stop, &failed)?;
-        recorder.counters.stop_sampling()?;
-        sink.drain(&mut recorder.counters, true).map_err(failed)?;
-        sink.write_losses(&recorder.counters).map_err(failed)?;
+        recorder.sampling.counters.stop()?;
+        if let Some(children) = recorder.process_tree.busy_children() {
+            log::warn!("{}", children.finding());
+        }
+        sink.drain(&mut recorder.sampling, true).map_err(failed)?;
+        sink.write_losses(&recorder.sampling, &recorder.plan).map_err(failed)?;
         sink.writer.flush().map_err(failed)?;
         Ok(ending)
     }

@@ -2,15 +2,18 @@
 
 use std::io;
 
-use perfdata_format::{Record, SampleId, SampleTimes, Writer};
+use perf_session::{BusyChildren, Health};
+use perfdata_format::{LossCause, Metadata, Record, SampleId, SampleTimes, Writer};
 
 use super::{Ending, Summary};
 use crate::Plan;
 use crate::bpf_programs::BpfPrograms;
-use crate::counters::Counters;
+use crate::losses::Losses;
 use crate::mapped_files::MappedFiles;
 use crate::output::{Link, Output};
+use crate::sampling::{self, Sampling};
 use crate::tally::Tally;
+use crate::tracking::Tracking;
 use crate::unwinding::Unwinding;
 
 /// Takes records from the buffers to the file.
@@ -20,6 +23,10 @@ pub(super) struct Sink {
     pub(super) unwinding: Option<Unwinding>,
     pub(super) files: MappedFiles,
     pub(super) programs: BpfPrograms,
+    pub(super) tracking: Tracking,
+    /// Whether the tracker's records are stored.
+    tracks_apart: bool,
+    losses: Losses,
     tally: Tally,
     rounds: u64,
 }
@@ -27,36 +34,59 @@ pub(super) struct Sink {
 impl Sink {
     pub(super) fn new(
         plan: &Plan,
+        metadata: &Metadata,
+        tracking: Tracking,
         writer: Writer<Output>,
         unwinding: Option<Unwinding>,
         files: MappedFiles,
     ) -> Self {
-        let (programs, tally) = (BpfPrograms::new(plan), Tally::new(plan));
-        Self { writer, unwinding, files, programs, tally, rounds: 0 }
+        let tracks_apart = plan.tracks_apart();
+        let cause =
+            if tracks_apart { LossCause::SampleBufferFull } else { LossCause::SharedBufferFull };
+        Self {
+            writer,
+            unwinding,
+            files,
+            programs: BpfPrograms::new(plan),
+            tracking,
+            tracks_apart,
+            losses: Losses::new(metadata.clone(), cause, sampling::longest_record(plan)),
+            tally: Tally::new(plan),
+            rounds: 0,
+        }
     }
 
-    pub(super) fn drain(&mut self, counters: &mut Counters, is_last: bool) -> io::Result<()> {
+    pub(super) fn drain(&mut self, sampling: &mut Sampling, is_last: bool) -> io::Result<()> {
         // A program that is new now cannot have run before the records that are already written.
         let last_time = self.tally.latest;
+        let earlier_samples = self.tally.samples;
         self.programs.look();
         let mut has_written = false;
         let mut write = |records: &[u8]| {
-            has_written = true;
+            has_written |= !records.is_empty();
             match &mut self.unwinding {
                 Some(unwinding) => unwinding.write(records, &mut self.writer),
                 None => self.writer.write_bytes(records),
             }
         };
-        for ring in counters.rings() {
-            ring.drain(|records| {
-                self.tally.add(records, &mut self.programs);
-                self.files.pass(records, &mut write)
-            })?;
+        let mut pass = |records: &[u8]| {
+            self.tally.add(records, &mut self.programs);
+            self.files.pass(records, &mut write)
+        };
+        sampling.drain(&mut self.losses, &mut pass)?;
+        // These come last, so that no sample is in an earlier round than its mapping.
+        let tracked = self.tracking.take();
+        if self.tracks_apart {
+            pass(&tracked)?;
+        }
+        if self.tally.health.lost_tracking > 0 {
+            self.tally.health.doubtful_samples += self.tally.samples - earlier_samples;
         }
         let is_whole = self.files.end_round(is_last, &mut write)?;
         let found_programs = self.programs.write_found(last_time, &mut self.writer)?;
         if let Some(unwinding) = &mut self.unwinding {
-            unwinding.write_loss(self.tally.latest, &mut self.writer)?;
+            let dropped = unwinding.write_loss(self.tally.latest, &mut self.writer)?;
+            self.tally.health.count_loss(LossCause::Backlog, dropped);
         }
         let has_news = has_written || found_programs;
         self.rounds += u64::from(has_news);
@@ -81,35 +111,40 @@ impl Sink {
         Ok(self)
     }
 
-    /// A buffer reports a loss only with its next record, so the counters may know of more.
-    pub(super) fn write_losses(&mut self, counters: &Counters) -> io::Result<u64> {
-        let mut lost = 0;
-        for (event, id, count) in self.tally.lost_samples(counters) {
+    /// States each event's losses once more, in the form that perf adds up.
+    pub(super) fn write_losses(&mut self, sampling: &Sampling, plan: &Plan) -> io::Result<()> {
+        for (event, id, count) in sampling.lost_samples(plan) {
             let mut sample_id = SampleId::default();
             sample_id.id = Some(id);
             self.writer.write_event_record(event, &Record::LostSamples(count), &sample_id)?;
-            lost += count;
         }
-        Ok(lost)
+        Ok(())
     }
 
     pub(super) fn finish(
         mut self,
-        counters: &Counters,
         ending: Ending,
+        busy_children: Option<BusyChildren>,
         link: &Link,
     ) -> io::Result<Summary> {
-        let lost = self.write_losses(counters)?;
         self.programs.write_metadata(&mut self.writer)?;
-        self.writer.features_mut().sample_times = self.tally.times;
-        let jit_folder = self.writer.features_mut().jit_folder();
+        let features = self.writer.features_mut();
+        features.sample_times = self.tally.times;
+        busy_children.iter().for_each(|children| children.store(features));
+        let jit_folder = features.jit_folder();
         self.writer.finish()?.close()?;
         self.files.finish(jit_folder);
+
+        let mut health: Health = self.tally.health;
+        health.samples = self.tally.samples;
+        health.doubtful_samples = health.doubtful_samples.min(health.samples);
+        health.busy_children = busy_children;
         Ok(Summary {
             ending,
-            samples: self.tally.samples,
-            lost: lost.max(self.tally.lost),
-            throttles: self.tally.throttles,
+            samples: health.samples,
+            lost: health.lost,
+            throttles: health.throttles,
+            health,
             rounds: self.rounds,
             bytes_read: self.tally.bytes,
             bytes_written: link.bytes_written(),

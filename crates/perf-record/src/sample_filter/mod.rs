@@ -7,11 +7,10 @@ use std::os::fd::AsFd;
 
 use bpf_loader::{LoadOptions, Loaded, Map, Object};
 use event_spec::Event;
-use perf_events::Counter;
 use perfdata_format::{SampleId, Writer};
 use rules::{Kernel, Rule};
 
-use crate::counters::Counters;
+use crate::counters::{Counters, Opened, Role};
 use crate::output::Output;
 use crate::{Error, Plan};
 
@@ -50,16 +49,11 @@ impl SampleFilters {
         Ok(Self(filters))
     }
 
-    /// Call this as soon as the counter is open: a thread or child inherits only the filter that
-    /// is there when it starts.
-    pub(crate) fn attach(
-        &self,
-        index: usize,
-        event: &Event,
-        counter: &Counter,
-    ) -> Result<(), Error> {
-        let Some((_, loaded)) = self.0.iter().find(|it| it.0 == index) else { return Ok(()) };
-        loaded.attach_to_event(PROGRAM, counter.as_fd()).map_err(failure(event))
+    /// Attaches the filter of a counter that has just been opened, if it has one.
+    pub(crate) fn attach(&self, event: &Event, opened: &Opened) -> Result<(), Error> {
+        let filter = self.0.iter().find(|(index, _)| opened.role == Role::Planned(*index));
+        let Some((_, loaded)) = filter else { return Ok(()) };
+        loaded.attach_to_event(PROGRAM, opened.counter.as_fd()).map_err(failure(event))
     }
 
     /// Records how many samples each filter has turned down.

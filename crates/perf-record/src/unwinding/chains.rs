@@ -1,7 +1,6 @@
 //! Rewrites a sample to hold its call chain in place of its registers and stack.
 
 use std::io;
-use std::time::Duration;
 
 use event_spec::{CallGraph, Event};
 use perf_session::{Sample, SideRecord, StackEnd, Wait, Worker, cut_marker};
@@ -10,7 +9,7 @@ use perfdata_format::{
 };
 
 use crate::off_cpu::{self, Change, Decoder, Waits};
-use crate::{Error, Plan};
+use crate::{Error, Options, Plan};
 
 /// `PERF_CONTEXT_USER`, the mark before the user part of a chain.
 pub(crate) const CONTEXT_USER: u64 = -512i64 as u64;
@@ -39,19 +38,22 @@ impl StoredEvents {
         if scheduler.is_some() {
             let blocked = events.iter().find(|event| event.wait == Some(Wait::Blocked));
             let deepest = blocked.map_or(0, |event| event.attr.sample_max_stack);
-            let waits = events.iter_mut().filter(|event| event.wait.is_some());
-            waits.for_each(|event| off_cpu::stored_attr(&mut event.attr, deepest));
+            for event in &mut events {
+                let Some(wait) = event.wait else { continue };
+                off_cpu::stored_attr(&mut event.attr, wait, deepest);
+            }
         }
         let is_needed = scheduler.is_some() || events.iter().any(|event| event.is_unwound);
         Ok(is_needed.then_some(Self { events, scheduler }))
     }
 
-    pub(super) fn waits(&self, metadata: &Metadata, threshold: Duration) -> Option<Waits> {
+    pub(super) fn waits(&self, metadata: &Metadata, options: &Options) -> Option<Waits> {
         let event = |wait| {
             let position = self.events.iter().position(|event| event.wait == Some(wait))?;
             Some((self.events[position].attr.clone(), *metadata.events[position].ids.first()?))
         };
-        Some(Waits::new([event(Wait::Blocked)?, event(Wait::Runnable)?], threshold))
+        let events = [event(Wait::Blocked)?, event(Wait::Runnable)?];
+        Some(Waits::new(events, options.off_cpu_threshold, !options.schedule.starts_disabled))
     }
 
     /// The file's metadata, given that of the kernel's records.

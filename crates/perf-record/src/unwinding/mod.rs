@@ -16,7 +16,9 @@ use std::time::Duration;
 use std::{mem, panic, thread};
 
 use perf_session::Session;
-use perfdata_format::{Lost, Metadata, Reader, Record, RecordKind, SampleId, Writer};
+use perfdata_format::{
+    Attr, ByteOrder, LossCause, Lost, Metadata, Reader, RecordKind, SampleId, Writer,
+};
 
 use crate::Plan;
 use crate::mapped_files::MappedFiles;
@@ -44,9 +46,9 @@ pub(crate) struct Feed {
 pub(crate) struct Unwinding {
     backlog: queue::Backlog,
     limit: usize,
-    /// The ID under which losses are written.
+    /// The event and ID under which losses are written.
+    attr: Attr,
     id: u64,
-    dropped: u64,
     unreported: u64,
 }
 
@@ -76,7 +78,7 @@ impl Unwinding {
         options.side_records.extend([RecordKind::FINISHED_ROUND, RecordKind::FINISHED_INIT]);
 
         let (sender, receiver, backlog) = queue::new();
-        let store = Store::new(file, events.waits(&metadata, plan.options.off_cpu_threshold));
+        let store = Store::new(file, events.waits(&metadata, &plan.options));
         let work = move || unwind(receiver, options, &events, store);
         let thread = thread::Builder::new().name("unwind".into()).spawn(work)?;
         Self::feeding(Feed { queue: sender, thread: Some(thread) }, backlog, metadata)
@@ -97,9 +99,10 @@ impl Unwinding {
         mut metadata: Metadata,
     ) -> io::Result<(Self, Writer<Output>)> {
         metadata.features.compression = None;
-        let id = metadata.events.iter().find_map(|it| it.ids.first()).copied().unwrap_or(0);
+        let event = &metadata.events[0];
+        let (attr, id) = (event.attr.clone(), event.ids.first().copied().unwrap_or(0));
         let feed = Output::Unwinder(Box::new(feed));
-        let unwinding = Self { backlog, limit: BACKLOG_LIMIT, id, dropped: 0, unreported: 0 };
+        let unwinding = Self { backlog, limit: BACKLOG_LIMIT, attr, id, unreported: 0 };
         Ok((unwinding, Writer::pipe(feed, metadata)?))
     }
 
@@ -110,7 +113,6 @@ impl Unwinding {
             // Until the gap has been reported, a later sample could be paired with an earlier one.
             let has_no_room = self.unreported > 0 || self.backlog.bytes() >= self.limit;
             if kind == RecordKind::SAMPLE && has_no_room {
-                self.dropped += 1;
                 self.unreported += 1;
             } else {
                 to.write_bytes(record)?;
@@ -119,19 +121,27 @@ impl Unwinding {
         Ok(())
     }
 
-    /// Says in the file how many samples have been dropped since the last call.
+    /// Says in the file how many samples have been dropped since the last call, and gives that.
     pub(crate) fn write_loss(
         &mut self,
         time: Option<u64>,
         to: &mut Writer<impl Write>,
-    ) -> io::Result<()> {
-        let lost @ 1.. = mem::take(&mut self.unreported) else { return Ok(()) };
+    ) -> io::Result<u64> {
+        let lost @ 1.. = mem::take(&mut self.unreported) else { return Ok(0) };
         let mut sample_id = SampleId::default();
         (sample_id.id, sample_id.time) = (Some(self.id), time);
-        to.write_event_record(0, &Record::Lost(Lost { id: self.id, lost }), &sample_id)
+        let (record, mut bytes) = (Lost { id: self.id, lost }, Vec::new());
+        record.write_to(
+            &mut bytes,
+            LossCause::Backlog,
+            &sample_id,
+            &self.attr,
+            ByteOrder::NATIVE,
+        )?;
+        to.write_bytes(&bytes).map(|()| lost)
     }
 
-    /// Waits for the backlog, warns of what was lost or cut, and gives back the file.
+    /// Waits for the backlog, warns of what was cut, and gives back the file.
     pub(crate) fn finish(
         self,
         stream: Writer<Output>,
@@ -143,13 +153,6 @@ impl Unwinding {
         let Feed { queue, mut thread } = *feed;
         drop(queue);
         let (store, counts) = join(&mut thread)?;
-        if self.dropped > 0 {
-            log::warn!(
-                "{} samples were lost because unwinding did not keep up; sample less often with \
-                 -F, or copy less with --call-graph unwind,BYTES",
-                self.dropped
-            );
-        }
         counts.warn();
         store.finish(counts.samples, end)
     }
@@ -196,7 +199,7 @@ fn stopped() -> io::Error {
 
 #[cfg(test)]
 mod tests {
-    use perfdata_format::{Attr, Comm, Event};
+    use perfdata_format::{Comm, Event, Record};
 
     use super::*;
 
@@ -212,11 +215,12 @@ mod tests {
         let records = source.finish()?.split_off(start);
 
         let (mut sender, mut receiver, backlog) = queue::new();
-        let mut unwinding = Unwinding { backlog, limit: 4, id: 7, dropped: 0, unreported: 0 };
+        let mut unwinding =
+            Unwinding { backlog, limit: 4, attr: Attr::default(), id: 7, unreported: 0 };
         let mut out = Writer::pipe(Vec::new(), metadata)?;
         assert!(sender.send(b"full"));
         unwinding.write(&records.repeat(2), &mut out)?;
-        unwinding.write_loss(None, &mut out)?;
+        assert_eq!(unwinding.write_loss(None, &mut out)?, 2);
         io::Read::read_exact(&mut receiver, &mut [0; 4])?;
         unwinding.write(&records, &mut out)?;
         unwinding.write_loss(None, &mut out)?;
@@ -226,7 +230,6 @@ mod tests {
         let [sample, comm] = kinds;
         assert!(written.iter().map(|it| it.0).eq([comm, comm, RecordKind::LOST, sample, comm]));
         assert_eq!(written[2].1[8..], [7u64, 2].map(u64::to_ne_bytes).concat());
-        assert_eq!(unwinding.dropped, 2);
         Ok(())
     }
 }

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use super::{CutCause, CutStacks, Health, UnknownCause, UnknownFrames};
+use super::{BusyChildren, CutCause, CutStacks, Health, UnknownCause, UnknownFrames};
 
 /// The kernel copies no more of a stack.
 const LARGEST_COPY: u32 = 65_528;
@@ -40,7 +40,12 @@ impl fmt::Display for Finding {
 }
 
 impl Finding {
-    fn new(code: &'static str, count: u64, problem: String, remedy: impl Into<String>) -> Self {
+    pub(super) fn new(
+        code: &'static str,
+        count: u64,
+        problem: String,
+        remedy: impl Into<String>,
+    ) -> Self {
         Self { code, count, binary: None, problem, remedy: remedy.into(), is_notable: true }
     }
 }
@@ -48,14 +53,9 @@ impl Finding {
 impl Health {
     /// Every fault: losses, throttling, cut stacks, then unknown frames.
     pub fn findings(&self) -> Vec<Finding> {
-        let Self { lost, throttles, .. } = *self;
-        let mut findings = Vec::new();
-        if lost > 0 {
-            let share = percent(lost, lost.saturating_add(self.samples));
-            let problem = format!("{lost} records were lost ({share})");
-            let remedy = "record with larger buffers (-m), or sample less often (-F, -c)";
-            findings.push(Finding::new("lost", lost, problem, remedy));
-        }
+        let throttles = self.throttles;
+        let mut findings = Vec::from_iter(self.loss().into_iter().chain(self.doubt()));
+        findings.extend(self.busy_children.as_ref().map(BusyChildren::finding));
         if throttles > 0 {
             let problem = format!("the kernel throttled sampling {throttles} times, leaving gaps");
             let remedy = "sample less often (-F, -c), or raise kernel.perf_event_max_sample_rate";
@@ -66,6 +66,35 @@ impl Health {
         let unknown = self.unknown_frames.iter().map(|unknown| unknown.finding(self.frames));
         findings.extend(graded(unknown.collect(), self.frames));
         findings
+    }
+
+    fn loss(&self) -> Option<Finding> {
+        let lost @ 1.. = self.lost else { return None };
+        let share = percent(lost, lost.saturating_add(self.samples));
+        let problem = format!("{lost} records were lost ({share})");
+        // No buffer helps a recorder that is slower than its samples.
+        let remedy = if self.lost_to_backlog > lost / 10 {
+            "they came faster than the recorder could unwind or show them, so sample less often \
+             (-F, -c), or record with -g"
+        } else {
+            "record with larger buffers (-m), or sample less often (-F, -c)"
+        };
+        Some(Finding::new("lost", lost, problem, remedy))
+    }
+
+    fn doubt(&self) -> Option<Finding> {
+        let count @ 1.. = self.doubtful_samples else { return None };
+        let (loss, remedy) = if self.lost_tracking > 0 {
+            ("were lost", "record with larger buffers (-m)")
+        } else {
+            ("may have been lost", "record with perf-cli, which gives those a buffer of their own")
+        };
+        let problem = format!(
+            "the names of {} of samples are doubtful: records of mappings or threads {loss} before \
+             them",
+            percent(count, self.samples)
+        );
+        Some(Finding::new("doubtful_names", count, problem, remedy))
     }
 }
 

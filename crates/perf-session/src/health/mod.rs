@@ -1,9 +1,13 @@
 //! How good a recording's data is: what was lost, which stacks are cut, and what has no name.
 
+mod busy_children;
 mod examiner;
 mod findings;
 mod glance;
 
+use perfdata_format::LossCause;
+
+pub use busy_children::BusyChildren;
 pub(crate) use examiner::Examiner;
 pub use findings::Finding;
 
@@ -32,6 +36,15 @@ pub struct Health {
     pub samples: u64,
     /// The records, mostly samples, that were dropped before they reached it.
     pub lost: u64,
+    /// Those of them that the recorder dropped, as it could not unwind or show them in time.
+    pub lost_to_backlog: u64,
+    /// Those that were records of mappings, forks and names.
+    pub lost_tracking: u64,
+    /// The samples that came after such records were or may have been lost, so that their names
+    /// may be wrong.
+    pub doubtful_samples: u64,
+    /// The children that did most of the work unrecorded, if any did.
+    pub busy_children: Option<BusyChildren>,
     /// How often the kernel paused an event for sampling too fast.
     pub throttles: u64,
     /// The call stacks of selected samples.
@@ -42,6 +55,29 @@ pub struct Health {
     pub frames: u64,
     /// Those with no function's name, commonest first.
     pub unknown_frames: Vec<UnknownFrames>,
+}
+
+impl Health {
+    /// Completes the account of a recording's beginning with what its recorder knows of the whole.
+    #[doc(hidden)]
+    pub fn take_totals(&mut self, whole: &Self) {
+        (self.samples, self.throttles) = (whole.samples, whole.throttles);
+        (self.lost, self.lost_to_backlog) = (whole.lost, whole.lost_to_backlog);
+        (self.lost_tracking, self.doubtful_samples) = (whole.lost_tracking, whole.doubtful_samples);
+        self.busy_children.clone_from(&whole.busy_children);
+    }
+
+    #[doc(hidden)]
+    pub fn count_loss(&mut self, cause: LossCause, count: u64) {
+        self.lost = self.lost.saturating_add(count);
+        match cause {
+            LossCause::Backlog => self.lost_to_backlog = self.lost_to_backlog.saturating_add(count),
+            LossCause::TrackingBufferFull => {
+                self.lost_tracking = self.lost_tracking.saturating_add(count);
+            }
+            _ => {}
+        }
+    }
 }
 
 /// Stacks that were cut short in the same way.

@@ -20,6 +20,8 @@ use crate::Recording;
 type CgroupNames = HashMap<u64, Arc<[u8]>>;
 
 pub(crate) struct Machine {
+    /// Whether records that it needs may have been lost.
+    pub(crate) is_doubtful: bool,
     threads: Threads,
     kernel: Arc<AddressSpace>,
     cgroups: Arc<CgroupNames>,
@@ -37,11 +39,13 @@ pub(crate) struct Context {
     pub(crate) user: Arc<AddressSpace>,
     pub(crate) kernel: Arc<AddressSpace>,
     pub(crate) cgroups: Arc<CgroupNames>,
+    pub(crate) is_doubtful: bool,
 }
 
 impl Machine {
     pub(crate) fn new(recording: &Recording, options: symbolizer::Options) -> Self {
         Self {
+            is_doubtful: false,
             threads: Threads::default(),
             kernel: Arc::default(),
             cgroups: Arc::default(),
@@ -57,6 +61,7 @@ impl Machine {
             user: Arc::clone(self.threads.space(pid, tid)),
             kernel: Arc::clone(&self.kernel),
             cgroups: Arc::clone(&self.cgroups),
+            is_doubtful: self.is_doubtful,
         }
     }
 

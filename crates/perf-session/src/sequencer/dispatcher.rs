@@ -1,7 +1,9 @@
 //! Applies records to the machine in order, and fills batches with what the workers must see.
 
 use foldhash::HashMap;
-use perfdata_format::{AttrFlags, Block, CpuMode, RawRecord, Record, RecordKind, SampleType};
+use perfdata_format::{
+    AttrFlags, Block, CpuMode, LossCause, RawRecord, Record, RecordKind, SampleType,
+};
 
 use super::counter_deltas::CounterDeltas;
 use super::deferred::{self, Deferred, HeldSample};
@@ -128,6 +130,7 @@ impl<'s> Dispatcher<'s> {
 
         let mut add = |this: &mut Self, event: usize, period| {
             this.summary.events[event].samples += 1;
+            this.summary.health.doubtful_samples += u64::from(this.machine.is_doubtful);
             // Early native filters see the samples of every time and CPU.
             if !is_guest
                 && this.filter.covers_event(event)
@@ -167,7 +170,12 @@ impl<'s> Dispatcher<'s> {
         }
         match &record {
             Record::Lost(lost) => {
-                self.summary.lost_records = self.summary.lost_records.saturating_add(lost.lost)
+                let cause = LossCause::from_misc(raw.misc());
+                self.summary.note_loss(cause, lost.lost);
+                if cause.casts_doubt_on_names() && !self.machine.is_doubtful {
+                    self.machine.is_doubtful = true;
+                    self.forget_contexts();
+                }
             }
             Record::LostSamples(count) => self.summary.note_lost_samples(raw, *count),
             Record::BuildId(entry) => self.summary.build_ids.push(entry.clone()),

@@ -30,7 +30,7 @@ pub(crate) use raw::{HEADER_SIZE, Header};
 pub use registers::Registers;
 pub use sample::{DeferredCallchain, Sample, Weight};
 pub use sample_id::SampleId;
-pub use stream::{Lost, Throttle};
+pub use stream::{LossCause, Lost, Throttle};
 pub use task::{Cgroup, Comm, Namespaces, Switch, Task};
 
 use crate::bytes::{Cursor, Encoder};

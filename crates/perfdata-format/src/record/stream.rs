@@ -1,6 +1,13 @@
 //! Records of gaps in an event's stream.
 
-use crate::bytes::{Cursor, Encoder};
+use std::io;
+
+use super::{Header, RecordKind, SampleId};
+use crate::Attr;
+use crate::bytes::{ByteOrder, Cursor, Encoder};
+
+/// Where the `misc` of a `PERF_RECORD_LOST`, which the kernel leaves zero, has its [`LossCause`].
+const CAUSE_SHIFT: u32 = 13;
 
 /// `PERF_RECORD_LOST`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -9,6 +16,37 @@ pub struct Lost {
     pub id: u64,
     /// How many records were dropped.
     pub lost: u64,
+}
+
+/// Why records were lost, which tells what they can have been.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum LossCause {
+    /// A buffer for records of every kind was full. perf's recordings have no other cause.
+    SharedBufferFull = 0,
+    /// A buffer for samples was full. No mapping, fork or name was lost with them.
+    SampleBufferFull = 1,
+    /// The buffer for mappings, forks and names was full.
+    TrackingBufferFull = 2,
+    /// The recorder dropped samples that came faster than it could unwind or show them.
+    Backlog = 3,
+}
+
+impl LossCause {
+    /// The cause that the `misc` field of a `PERF_RECORD_LOST` states.
+    pub fn from_misc(misc: u16) -> Self {
+        match misc >> CAUSE_SHIFT {
+            1 => Self::SampleBufferFull,
+            2 => Self::TrackingBufferFull,
+            3 => Self::Backlog,
+            _ => Self::SharedBufferFull,
+        }
+    }
+
+    /// Whether later samples may be named after a mapping or thread that had been replaced.
+    pub fn casts_doubt_on_names(self) -> bool {
+        matches!(self, Self::SharedBufferFull | Self::TrackingBufferFull)
+    }
 }
 
 /// `PERF_RECORD_THROTTLE` or `PERF_RECORD_UNTHROTTLE`.
@@ -23,6 +61,22 @@ pub struct Throttle {
 }
 
 impl Lost {
+    /// Appends the whole record, in the layout of the event that `attr` describes.
+    pub fn write_to(
+        &self,
+        out: &mut Vec<u8>,
+        cause: LossCause,
+        sample_id: &SampleId,
+        attr: &Attr,
+        order: ByteOrder,
+    ) -> io::Result<()> {
+        Header::frame(&mut Encoder::new(out, order), |body| {
+            self.encode(body);
+            sample_id.encode_trailer(body, attr);
+            (RecordKind::LOST, (cause as u16) << CAUSE_SHIFT)
+        })
+    }
+
     pub(super) fn parse(body: &mut Cursor<'_>) -> Option<Self> {
         Some(Self { id: body.u64()?, lost: body.u64()? })
     }

@@ -17,8 +17,7 @@ const FEWEST_SAMPLES: u64 = 10;
 pub(super) fn note(summary: &Summary, destination: &Destination, global: &GlobalFlags) {
     let is_wanted = log::log_enabled!(log::Level::Warn) && summary.samples >= FEWEST_SAMPLES;
     let mut health = is_wanted.then(|| glance(destination, global)).flatten().unwrap_or_default();
-    (health.samples, health.lost) = (summary.samples, summary.lost);
-    health.throttles = summary.throttles;
+    health.take_totals(&summary.health);
     // A recorder that unwinds has told of these itself.
     health.cut_stacks.retain(|cut| cut.cause != CutCause::CopyTooSmall { bytes: None });
     messages::note_health(&health);

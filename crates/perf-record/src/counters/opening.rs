@@ -1,0 +1,237 @@
+//! Opens a plan's events, and the companions that they need, on CPUs and threads.
+
+use std::io;
+
+use event_spec::Event;
+use perf_events::{Cgroup, Counter, OpenError, Refusal, Scope};
+use perfdata_format::{Attr, AttrFlags, SampleType};
+use tracepoint_format::Format;
+
+use crate::plan::{Companion, PlannedGroup};
+use crate::refusal::{self, Place};
+use crate::{Error, Plan};
+
+/// An event on one CPU, one thread, or one thread while it is on one CPU.
+#[derive(Debug)]
+pub(crate) struct Opened {
+    pub(crate) counter: Counter,
+    pub(crate) role: Role,
+    pub(crate) thread: Option<u32>,
+    pub(crate) cpu: Option<u32>,
+    /// The CPU, or else the thread, whose buffer it writes to.
+    pub(crate) buffer_key: u32,
+    pub(crate) is_leader: bool,
+    pub(crate) switching: Switching,
+    /// Whether a timer drives it.
+    pub(crate) is_clock: bool,
+    /// Whether the kernel enables it when the workload calls `exec`.
+    starts_at_exec: bool,
+}
+
+/// What a counter was opened for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Role {
+    /// The event at this position in the plan.
+    Planned(usize),
+    Companion(Companion),
+}
+
+/// How a counter is turned on and off.
+///
+/// The kernel's own switch misses a child that is just being forked, which may even hand the old
+/// state back to its parent. So an inherited event stays enabled, and its output is cut instead.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Switching {
+    /// It is on for as long as it is open.
+    Never,
+    InKernel,
+    AtOutput,
+}
+
+/// Called for each counter as soon as it is open, since a child inherits only what is there when
+/// it starts.
+pub(crate) type Prepare<'a> = &'a dyn Fn(&Event, &Opened) -> Result<(), Error>;
+
+pub(super) enum Failure {
+    Refused(Place, OpenError),
+    Fatal(Error),
+}
+
+impl<E: Into<Error>> From<E> for Failure {
+    fn from(error: E) -> Self {
+        Self::Fatal(error.into())
+    }
+}
+
+pub(super) struct Opener<'a> {
+    pub(super) plan: &'a Plan,
+    pub(super) prepare: Prepare<'a>,
+}
+
+impl Opener<'_> {
+    /// Opens the plan's group number `index` on `threads`, or on whole CPUs.
+    pub(super) fn group(&self, index: usize, threads: &[u32]) -> Result<Vec<Opened>, Failure> {
+        let role_of = |member| Role::Planned(Place { group: index, member }.position(self.plan));
+        self.open(&self.plan.groups[index], index, role_of, threads)
+    }
+
+    pub(super) fn companions(&self, threads: &[u32]) -> Result<Vec<Opened>, Error> {
+        let mut all = Vec::new();
+        for (companion, group) in self.plan.companions() {
+            let opened = self.open(&group, 0, |_| Role::Companion(companion), threads);
+            all.extend(self.without_relaxing(opened, Some(&group))?);
+        }
+        Ok(all)
+    }
+
+    /// Opens all that follows a thread, once the kernel is known to take the plan. There is
+    /// nothing to open on a thread that has ended.
+    pub(super) fn thread(&self, tid: u32) -> Result<Vec<Opened>, Error> {
+        let mut all = Vec::new();
+        for (index, group) in self.plan.groups.iter().enumerate() {
+            if !group.is_on_whole_cpus() {
+                all.extend(self.without_relaxing(self.group(index, &[tid]), None)?);
+            }
+        }
+        all.extend(self.companions(&[tid])?);
+        start_early(&all)?;
+        Ok(all)
+    }
+
+    fn without_relaxing(
+        &self,
+        outcome: Result<Vec<Opened>, Failure>,
+        companion: Option<&PlannedGroup>,
+    ) -> Result<Vec<Opened>, Error> {
+        match outcome {
+            Ok(opened) => Ok(opened),
+            Err(Failure::Fatal(error)) => Err(error),
+            Err(Failure::Refused(_, cause)) if cause.refusal() == Refusal::NoSuchThread => {
+                Ok(Vec::new())
+            }
+            Err(Failure::Refused(place, cause)) => {
+                let group = companion.unwrap_or_else(|| &self.plan.groups[place.group]);
+                let advice = refusal::advice(self.plan, group, place.member, cause.refusal());
+                Err(Error::Open { event: group.events[place.member].name.clone(), cause, advice })
+            }
+        }
+    }
+
+    fn open(
+        &self,
+        group: &PlannedGroup,
+        index: usize,
+        role_of: impl Fn(usize) -> Role,
+        threads: &[u32],
+    ) -> Result<Vec<Opened>, Failure> {
+        let cgroup = group.cgroup.as_deref().map(Cgroup::open).transpose()?;
+        let (mut all, mut vanished) = (Vec::new(), None);
+        'scopes: for scope in scopes(self.plan, group, cgroup.as_ref(), threads) {
+            let mut members: Vec<Opened> = Vec::new();
+            for (member, event) in group.events.iter().enumerate() {
+                let role = role_of(member);
+                let leader = members.first().map(|leader| &leader.counter);
+                let counter = match Counter::open(&self.attr_of(event, role), scope, leader) {
+                    Ok(counter) => counter,
+                    Err(cause) => {
+                        let is_gone = cause.refusal() == Refusal::NoSuchThread;
+                        let failure = Failure::Refused(Place { group: index, member }, cause);
+                        if !is_gone {
+                            return Err(failure);
+                        }
+                        vanished = Some(failure);
+                        continue 'scopes;
+                    }
+                };
+                let (thread, cpu) = thread_and_cpu(scope);
+                let key = if self.plan.options.per_thread { thread.or(cpu) } else { cpu };
+                let opened = Opened {
+                    counter,
+                    role,
+                    thread,
+                    cpu,
+                    buffer_key: key.unwrap_or(0),
+                    is_leader: member == 0,
+                    switching: switching(group),
+                    is_clock: event.attr.is_clock(),
+                    starts_at_exec: group.events[0].attr.flags.contains(AttrFlags::ENABLE_ON_EXEC),
+                };
+                (self.prepare)(event, &opened)?;
+                set_filter(self.plan, event, &opened.counter)?;
+                members.push(opened);
+            }
+            all.extend(members);
+        }
+        vanished.filter(|_| all.is_empty()).map_or(Ok(all), Err)
+    }
+
+    /// The file says that a planned event reports mappings, but its companion does that for it.
+    fn attr_of(&self, event: &Event, role: Role) -> Attr {
+        let mut attr = event.attr.clone();
+        if matches!(role, Role::Planned(_)) && self.plan.tracks_apart() {
+            attr.flags -= crate::plan::TRACKING;
+        }
+        attr
+    }
+}
+
+fn switching(group: &PlannedGroup) -> Switching {
+    let leader = &group.events[0].attr;
+    // Counts that samples carry would go on growing while only the output is cut.
+    let carries_counts = |event: &Event| event.attr.sample_type.contains(SampleType::READ);
+    if group.is_tracker {
+        Switching::Never
+    } else if leader.flags.contains(AttrFlags::INHERIT) && !group.events.iter().any(carries_counts)
+    {
+        Switching::AtOutput
+    } else {
+        Switching::InKernel
+    }
+}
+
+/// Enables the counters that the kernel's switch is not used on later. Nothing comes of them yet.
+pub(super) fn start_early(counters: &[Opened]) -> Result<(), Error> {
+    let is_due = |opened: &&Opened| {
+        opened.is_leader && opened.switching != Switching::InKernel && !opened.starts_at_exec
+    };
+    let enable = |opened: &Opened| -> io::Result<()> { opened.counter.enable() };
+    counters.iter().filter(is_due).try_for_each(enable).map_err(Error::Control)
+}
+
+fn scopes<'a>(
+    plan: &Plan,
+    group: &PlannedGroup,
+    cgroup: Option<&'a Cgroup>,
+    threads: &[u32],
+) -> Vec<Scope<'a>> {
+    let cpus = group.cpus.iter();
+    if plan.options.per_thread && !group.has_chosen_cpus() {
+        threads.iter().map(|&tid| Scope::Thread { tid, cpu: None }).collect()
+    } else if let Some(cgroup) = cgroup {
+        cpus.map(|cpu| Scope::Cgroup(cgroup, cpu)).collect()
+    } else if plan.watches_cpus() || group.is_on_whole_cpus() {
+        cpus.map(Scope::Cpu).collect()
+    } else {
+        let on = |cpu| threads.iter().map(move |&tid| Scope::Thread { tid, cpu: Some(cpu) });
+        cpus.flat_map(on).collect()
+    }
+}
+
+fn thread_and_cpu(scope: Scope<'_>) -> (Option<u32>, Option<u32>) {
+    match scope {
+        Scope::Thread { tid, cpu } => (Some(tid), cpu),
+        Scope::Cpu(cpu) | Scope::Cgroup(_, cpu) => (None, Some(cpu)),
+        _ => (None, None),
+    }
+}
+
+fn set_filter(plan: &Plan, event: &Event, counter: &Counter) -> Result<(), Error> {
+    let (Some(filter), Some(tracepoint)) = (&event.filter, &event.tracepoint) else {
+        return Ok(());
+    };
+    let Err(cause) = counter.set_filter(filter) else { return Ok(()) };
+    let format = plan.catalogue().tracefs()?.format(tracepoint)?;
+    let names = |format: Format| format.fields().iter().map(|it| it.name().to_owned()).collect();
+    let fields = Format::parse(&tracepoint.system, &format).map(names).unwrap_or_default();
+    Err(Error::Filter { event: event.name.clone(), filter: filter.clone(), fields, cause })
+}

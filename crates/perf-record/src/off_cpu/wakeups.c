@@ -1,0 +1,126 @@
+/* SPDX-License-Identifier: MIT OR Apache-2.0
+ *
+ * Reports the wake-ups of the recorded threads, whoever makes them, and of no others. An event that
+ * follows a thread cannot: it runs only while that thread does. Rebuild with
+ * `cargo xtask build-ebpf`.
+ */
+#include "perf_bpf.h"
+
+char _license[] SEC("license") = "Dual MIT/GPL";
+/* Lets a test tell that the object is older than this file. */
+__asm__(".ident \"" SOURCE_STAMP "\"");
+
+#define BPF_MAP_TYPE_PERCPU_ARRAY 6
+#define BPF_NOEXIST 1
+#define MOST_THREADS 65536
+/* In place of a waker's thread. Zero is a waker that is not known. */
+#define INTERRUPT 0xffffffff
+/* Any other result would take the hit away from other tracers. */
+#define KEEP_HIT 1
+
+static long (*const bpf_map_delete_elem)(void *map, const void *key) = (void *)3;
+static long (*const bpf_get_ns_current_pid_tgid)(u64 device, u64 inode, void *ids,
+						 u32 size) = (void *)120;
+
+struct waker {
+	u32 tid;
+	u32 pid;
+};
+
+struct wakeup {
+	/* By the kernel's own number. */
+	u32 woken;
+	struct waker waker;
+};
+
+/* By the kernel's own numbers, each with who is waking it. */
+struct bpf_map_def threads SEC("maps") = { BPF_MAP_TYPE_HASH, 4, sizeof(struct waker), MOST_THREADS };
+struct bpf_map_def task_context SEC("maps") = { BPF_MAP_TYPE_PERCPU_ARRAY, 4, sizeof(u64), 1 };
+struct bpf_map_def wakeups SEC("maps") = { BPF_MAP_TYPE_PERF_EVENT_ARRAY, 4, 4, 0 };
+
+/* Where the two tracepoints have the woken thread. */
+const volatile u32 woken_offset;
+/* Whether the whole system is recorded. */
+const volatile u32 everyone;
+/* The recorder's PID namespace, unless that is the first. */
+const volatile u64 namespace_device, namespace_inode;
+
+/* Runs on an event that the recorded threads have and pass on, so it sees just those. */
+SEC("perf_event")
+int perf_departure(void *context)
+{
+	u32 tid = bpf_get_current_pid_tgid();
+	struct waker nobody = {};
+
+	if (!bpf_map_lookup_elem(&threads, &tid))
+		bpf_map_update_elem(&threads, &tid, &nobody, 0);
+	return 0;
+}
+
+/* The kernel builds a tracepoint's fields in one of several buffers, by whether it is in a task or
+ * in an interrupt. A switch is always in a task, so this learns which buffer that is. */
+SEC("tracepoint/sched/sched_switch")
+int perf_switch(void *context)
+{
+	u32 first = 0;
+	u64 *buffer = bpf_map_lookup_elem(&task_context, &first);
+
+	if (buffer)
+		*buffer = (u64)context;
+	return KEEP_HIT;
+}
+
+SEC("tracepoint/sched/sched_process_exit")
+int perf_exit(void *context)
+{
+	u32 tid = bpf_get_current_pid_tgid();
+
+	bpf_map_delete_elem(&threads, &tid);
+	return KEEP_HIT;
+}
+
+/* This runs in the waker. */
+SEC("tracepoint/sched/sched_waking")
+int perf_waking(void *context)
+{
+	u32 woken = 0, first = 0;
+	struct waker current = {}, *waker;
+	u64 ids, *buffer = bpf_map_lookup_elem(&task_context, &first);
+
+	bpf_probe_read_kernel(&woken, sizeof(woken), context + woken_offset);
+	if (everyone)
+		bpf_map_update_elem(&threads, &woken, &current, BPF_NOEXIST);
+	waker = bpf_map_lookup_elem(&threads, &woken);
+	if (!waker || !buffer || !*buffer)
+		return KEEP_HIT;
+	if (*buffer != (u64)context) {
+		current.tid = INTERRUPT;
+	} else if (namespace_inode) {
+		bpf_get_ns_current_pid_tgid(namespace_device, namespace_inode, &current,
+					    sizeof(current));
+	} else {
+		ids = bpf_get_current_pid_tgid();
+		current.tid = ids;
+		current.pid = ids >> 32;
+	}
+	*waker = current;
+	return KEEP_HIT;
+}
+
+/* This runs once the thread is on a run queue, perhaps on another CPU. */
+SEC("tracepoint/sched/sched_wakeup")
+int perf_wakeup(void *context)
+{
+	struct wakeup wakeup = {};
+	struct waker nobody = {}, *waker;
+
+	bpf_probe_read_kernel(&wakeup.woken, sizeof(wakeup.woken), context + woken_offset);
+	waker = bpf_map_lookup_elem(&threads, &wakeup.woken);
+	if (waker) {
+		wakeup.waker = *waker;
+		*waker = nobody;
+	}
+	if (waker || everyone)
+		bpf_perf_event_output(context, &wakeups, BPF_F_CURRENT_CPU, &wakeup, sizeof(wakeup));
+	return KEEP_HIT;
+}

@@ -1,0 +1,93 @@
+//! Loads the eBPF programs of `wakeups.c`, which pick the wake-ups of the recorded threads.
+//!
+//! Without them the tracepoint itself is recorded, for every thread of the machine. The waits come
+//! out the same, but that costs more, and does not tell who woke a thread.
+
+use std::fs;
+use std::os::fd::AsFd;
+use std::os::unix::fs::MetadataExt;
+
+use bpf_loader::{Attached, LoadOptions, Object, Scope};
+use event_spec::Event;
+use perf_session::Wait;
+
+use super::{field_of, wait_of};
+use crate::counters::{Opened, Role};
+use crate::plan::Companion;
+use crate::{Error, Plan};
+
+#[cfg(target_endian = "little")]
+const OBJECT: &[u8] = include_bytes!("wakeups.el.o");
+#[cfg(target_endian = "big")]
+const OBJECT: &[u8] = include_bytes!("wakeups.eb.o");
+/// `PROC_PID_INIT_INO`, the inode of the first PID namespace.
+const FIRST_NAMESPACE: u64 = 0xefff_fffc;
+
+#[derive(Debug)]
+pub(crate) struct WakeupPrograms {
+    attached: Attached,
+    /// Whether the kernel's numbers for threads are ours.
+    is_in_first_namespace: bool,
+}
+
+impl WakeupPrograms {
+    /// Where the programs can be had, their output takes the tracepoint's place in the plan.
+    pub(crate) fn load(plan: &mut Plan) -> Result<Option<Self>, Error> {
+        if !plan.options.off_cpu {
+            return Ok(None);
+        }
+        let woken_offset = field_of(plan, "sched_wakeup", "pid")?.offset() as u32;
+        let programs = match Self::attach(woken_offset, plan.watches_cpus()) {
+            Ok(programs) => programs,
+            Err(cause) => {
+                log::debug!("all wake-ups are recorded, without their wakers: {cause}");
+                return Ok(None);
+            }
+        };
+        let events = plan.groups.iter_mut().flat_map(|group| &mut group.events);
+        for event in events.filter(|event| wait_of(event) == Some(Wait::Runnable)) {
+            let output = Event::bpf_output("").attr;
+            (event.attr.kind, event.attr.config) = (output.kind, output.config);
+        }
+        Ok(Some(programs))
+    }
+
+    fn attach(woken_offset: u32, everyone: bool) -> Result<Self, bpf_loader::Error> {
+        let mut options = LoadOptions::default();
+        options.open_outputs = false;
+        options.set_global("woken_offset", &woken_offset.to_ne_bytes());
+        options.set_global("everyone", &u32::from(everyone).to_ne_bytes());
+        let namespace = fs::metadata("/proc/self/ns/pid").ok();
+        let nested = namespace.filter(|namespace| namespace.ino() != FIRST_NAMESPACE);
+        if let Some(namespace) = &nested {
+            let device = namespace.dev();
+            let in_kernel = rustix::fs::major(device) << 20 | rustix::fs::minor(device);
+            options.set_global("namespace_device", &u64::from(in_kernel).to_ne_bytes());
+            options.set_global("namespace_inode", &namespace.ino().to_ne_bytes());
+        }
+        let loaded = Object::from_bytes("wakeups", OBJECT)?.load(&options)?;
+        Ok(Self {
+            attached: loaded.attach(Scope::System)?,
+            is_in_first_namespace: nested.is_none(),
+        })
+    }
+
+    /// Connects a counter that has just been opened, if it concerns the programs.
+    pub(crate) fn connect(&self, event: &Event, opened: &Opened) -> Result<(), Error> {
+        let counter = opened.counter.as_fd();
+        if opened.role == Role::Companion(Companion::Departures) {
+            self.attached.attach_to_event("perf_departure", counter)?;
+        } else if let (Some(Wait::Runnable), Some(cpu)) = (wait_of(event), opened.cpu) {
+            self.attached.set_output("wakeups", cpu, counter)?;
+        }
+        Ok(())
+    }
+
+    /// Adds a thread that fell asleep before the programs could see it.
+    pub(super) fn follow(&self, tid: u32) {
+        if let Some(threads) = self.attached.map("threads").filter(|_| self.is_in_first_namespace) {
+            // If the map is full, the wake-up is counted among those that were not seen.
+            threads.set(&tid.to_ne_bytes(), &[0; 8]).ok();
+        }
+    }
+}

@@ -1,0 +1,119 @@
+//! `runnable-time` against the kernel's own count of the time that a thread waited for a CPU.
+
+use harness::{Arch, Need, Running, Scratch, Signal, allowed_cpus, needs, perf_cli, workload};
+use serde_json::Value;
+
+/// A scratch folder with `starved.c`, a rival for its CPU, and a writer to its pipe.
+struct Crowd {
+    scratch: Scratch,
+    cpu: usize,
+    feeder: Running,
+    _rival: Running,
+}
+
+impl Crowd {
+    fn new() -> Self {
+        let (scratch, cpu) = (Scratch::new(), allowed_cpus()[0]);
+        scratch.shell("mkfifo bytes").succeeds();
+        let program = scratch.copy_in(workload("starved.c"));
+        let start = |mode| scratch.command(&program).words(&format!("{mode} {cpu}")).spawn();
+        Self { feeder: start("feed"), _rival: start("spin"), scratch, cpu }
+    }
+
+    /// Each of these gives the line in which the program states its waits.
+    fn record_workload(&self, mode: &str) -> String {
+        let words = format!("record --off-cpu ./starved {mode} {}", self.cpu);
+        self.scratch.perf_cli(&words).succeeds().stdout
+    }
+
+    fn record_running(&self, mode: &str, flag: &str) -> String {
+        let program = self.scratch.command(self.scratch.path("starved"));
+        let mut target = program.words(&format!("{mode} {} wait", self.cpu)).spawn();
+        target.wait_for_line("ready");
+        let words = format!("record --off-cpu {flag} {}", target.pid());
+        let mut record = self.scratch.perf_cli(&words).spawn();
+        record.wait_for_line("Recording");
+        target.signal(Signal::SIGUSR1);
+        let said = record.wait();
+        assert!(said.status.success() && !said.stderr.contains("wake-ups"), "{said}");
+        target.wait_for_line("waited")
+    }
+}
+
+fn samples(scratch: &Scratch, file: &str, event: &str) -> Vec<Value> {
+    let words = format!("export --format jsonl -i {file} -e {event} -c starved");
+    let lines = scratch.perf_cli(&words).succeeds().stdout;
+    lines.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
+}
+
+fn is_starving(sample: &Value) -> bool {
+    sample["stack"].as_array().unwrap().iter().any(|frame| frame["symbol"] == "starve")
+}
+
+/// `waited` is the program's line. The waits of its first thread that count are those in `starve`.
+#[track_caller]
+fn assert_agrees(scratch: &Scratch, file: &str, waited: &str) {
+    let truth: f64 = waited.split_whitespace().filter_map(|word| word.parse::<f64>().ok()).sum();
+    let waits = samples(scratch, file, "runnable-time");
+    let counts = |wait: &&Value| is_starving(wait) || wait["tid"] != wait["pid"];
+    let ours: f64 = waits.iter().filter(counts).map(|wait| wait["period"].as_f64().unwrap()).sum();
+    assert!(truth > 10e6, "the rival did not make it wait: {waited}");
+    assert!((0.9..1.1).contains(&(ours / truth)), "{file}: {ours} ns, but it {waited}");
+}
+
+fn wakers(scratch: &Scratch, file: &str) -> Vec<Value> {
+    let waits = samples(scratch, file, "offcpu-time");
+    let mut wakers: Vec<_> = waits
+        .iter()
+        .filter(|wait| is_starving(wait))
+        .map(|wait| wait["woken_by"].clone())
+        .collect();
+    wakers.dedup();
+    wakers
+}
+
+#[test]
+fn waits_agree_with_schedstat_whoever_wakes_the_thread_and_name_who_did() {
+    needs!(Need::Tracepoints, Need::CCompiler);
+    let crowd = Crowd::new();
+    let feeder = serde_json::json!({ "pid": crowd.feeder.pid(), "tid": crowd.feeder.pid() });
+    for (mode, waker) in [("timer", Value::from("interrupt")), ("pipe", feeder)] {
+        for flag in [None, Some("-p"), Some("-t")] {
+            let waited = match flag {
+                None => crowd.record_workload(mode),
+                Some(flag) => crowd.record_running(mode, flag),
+            };
+            assert_agrees(&crowd.scratch, "perf.data", &waited);
+            assert_eq!(wakers(&crowd.scratch, "perf.data"), [waker.clone()], "{mode} {flag:?}");
+        }
+    }
+}
+
+#[test]
+fn a_new_thread_waits_from_its_birth() {
+    needs!(Need::Tracepoints, Need::CCompiler);
+    let crowd = Crowd::new();
+    assert_agrees(&crowd.scratch, "perf.data", &crowd.record_workload("brood"));
+}
+
+#[test]
+fn the_whole_system_and_a_user_without_ebpf_agree_too() {
+    needs!(Need::Guest(Arch::Amd64), Need::CCompiler);
+    let scratch = Scratch::new();
+    scratch.copy_in(perf_cli());
+    scratch.copy_in(workload("starved.c"));
+    let commands = "./starved spin 0 & rival=$!
+        record() { file=$1; shift; \"$@\" -N --off-cpu -e dummy -o $file ./starved timer 0 >$file.txt; }
+        record system ./perf-cli record -a
+        record workload ./perf-cli record
+        record plain /usr/bin/setpriv --bounding-set -bpf,-sys_admin ./perf-cli record
+        kill $rival";
+    scratch.guest(Arch::Amd64, commands).succeeds();
+    for (file, waker) in
+        [("system", "interrupt".into()), ("workload", "interrupt".into()), ("plain", Value::Null)]
+    {
+        let waited = String::from_utf8(scratch.read(&format!("{file}.txt"))).unwrap();
+        assert_agrees(&scratch, file, &waited);
+        assert_eq!(wakers(&scratch, file), [waker], "{file}");
+    }
+}

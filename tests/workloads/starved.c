@@ -1,0 +1,88 @@
+/* Waits for a CPU, and prints the nanoseconds that the kernel says it and its threads did. It never
+ * takes the CPU that it is given from another program, so run `spin` there too.
+ *
+ *   spin CPU    keeps the CPU busy
+ *   timer CPU   sleeps 40 times
+ *   pipe CPU    reads 40 bytes from the FIFO `bytes`, one at a time
+ *   feed CPU    writes them, each once the last has been read
+ *   brood CPU   starts 40 threads, one after the other, and counts their waits too
+ *
+ * With a third argument it prints "ready", and begins once it gets SIGUSR1.
+ */
+#define _GNU_SOURCE
+#include <fcntl.h>
+#include <pthread.h>
+#include <sched.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#define KEEP __attribute__((noipa))
+#define ROUNDS 40
+
+static long waited(void)
+{
+	long ran, queued;
+	FILE *file = fopen("/proc/thread-self/schedstat", "r");
+	if (!file || fscanf(file, "%ld %ld", &ran, &queued) != 2)
+		exit(2);
+	fclose(file);
+	return queued;
+}
+
+static void *tell_wait(void *unused) { return (void *)waited() + (long)unused; }
+
+KEEP long starve(const char *mode)
+{
+	long of_threads = 0;
+	int bytes = !strcmp(mode, "pipe") ? open("bytes", O_RDWR) : -1;
+	for (int round = 0; round < ROUNDS; round++) {
+		pthread_t thread;
+		void *result;
+		if (!strcmp(mode, "timer")) {
+			usleep(3000);
+		} else if (!strcmp(mode, "pipe")) {
+			if (read(bytes, &result, 1) != 1)
+				exit(2);
+		} else {
+			pthread_create(&thread, NULL, tell_wait, NULL);
+			pthread_join(thread, &result);
+			of_threads += (long)result;
+		}
+	}
+	return of_threads;
+}
+
+int main(int argc, char **argv)
+{
+	cpu_set_t one;
+	sigset_t go;
+	long before = 0, of_threads;
+	int number;
+
+	if (!strcmp(argv[1], "feed")) {
+		for (int bytes = open("bytes", O_RDWR), unread;; usleep(5000))
+			if (ioctl(bytes, FIONREAD, &unread) || (!unread && write(bytes, "x", 1) != 1))
+				return 2;
+	}
+	CPU_ZERO(&one);
+	CPU_SET(atoi(argv[2]), &one);
+	sched_setaffinity(0, sizeof one, &one);
+	while (!strcmp(argv[1], "spin"))
+		;
+	if (argc > 3) {
+		sigemptyset(&go);
+		sigaddset(&go, SIGUSR1);
+		sigprocmask(SIG_BLOCK, &go, NULL);
+		dprintf(1, "ready\n");
+		sigwait(&go, &number);
+	}
+	before = waited();
+	sched_setscheduler(0, SCHED_BATCH, &(struct sched_param){ 0 });
+	of_threads = starve(argv[1]);
+	dprintf(1, "waited %ld %ld\n", waited() - before, of_threads);
+	return 0;
+}
