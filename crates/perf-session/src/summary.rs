@@ -27,6 +27,8 @@ pub struct Summary {
     /// How many records were damaged, and one of them.
     damage: Option<(u64, perfdata_format::Error)>,
     sample_records: u64,
+    /// Whether an event was described after the first sample, which no recorder does.
+    has_late_event: bool,
     other_records: BTreeMap<RecordKind, u64>,
 }
 
@@ -94,6 +96,7 @@ impl Summary {
             shortfall: None,
             damage: None,
             sample_records: 0,
+            has_late_event: false,
             other_records: BTreeMap::new(),
         }
     }
@@ -104,7 +107,10 @@ impl Summary {
             RecordKind::SAMPLE => self.sample_records += 1,
             // perf 3 cut these after the name, and later versions do not count them as records.
             RecordKind::HEADER_EVENT_TYPE if record.bytes().len() < WHOLE_EVENT_TYPE_SIZE => {}
-            kind => *self.other_records.entry(kind).or_default() += 1,
+            kind => {
+                self.has_late_event |= kind == RecordKind::HEADER_ATTR && self.sample_records > 0;
+                *self.other_records.entry(kind).or_default() += 1;
+            }
         }
     }
 
@@ -135,6 +141,12 @@ impl Summary {
             log::warn!(
                 "{} samples belong to none of the recorded events, and were passed over",
                 self.unattributed_samples
+            );
+        }
+        if self.has_late_event {
+            log::warn!(
+                "an event is described among the samples, as when another recording is joined to one \
+                 that was cut short, so later samples may be shown under the wrong event"
             );
         }
         if self.guest_samples > 0 {

@@ -54,6 +54,13 @@ pub enum Error {
         /// Where the record starts.
         offset: u64,
     },
+    /// Another recording follows the first. Their events, clocks and processes are unrelated, so
+    /// they cannot be read as one.
+    #[error("it is several recordings joined together: another begins at byte {offset}")]
+    Joined {
+        /// Where the second starts.
+        offset: u64,
+    },
     /// It asks for far more than any real recording does.
     #[error("it has more than the limit of {limit} {what}")]
     PastLimit {

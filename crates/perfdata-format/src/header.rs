@@ -18,6 +18,7 @@ use crate::bytes::{ByteOrder, Cursor, Encoder};
 const MAGIC: u64 = u64::from_le_bytes(*b"PERFILE2");
 /// The magic up to perf 3.3, which is the same text in either byte order.
 const OLD_MAGIC: &[u8; 8] = b"PERFFILE";
+const MAGICS: [[u8; 8]; 3] = [MAGIC.to_le_bytes(), MAGIC.to_be_bytes(), *OLD_MAGIC];
 pub(crate) const EARLY_FEATURES_MAGIC: &[u8; 8] = b"PERFEAT1";
 pub(crate) const PIPE_HEADER_SIZE: usize = 16;
 pub(crate) const FILE_HEADER_SIZE: usize = 104;
@@ -44,6 +45,21 @@ impl Prefix {
         let size =
             Cursor::new(&bytes[8..], order).u64().ok_or(Error::DamagedHeader { part: "header" })?;
         Ok(Self { order, size })
+    }
+
+    /// Whether `bytes` begin with the magic of a recording.
+    pub(crate) fn starts(bytes: &[u8]) -> bool {
+        MAGICS.iter().any(|magic| bytes.starts_with(magic))
+    }
+
+    /// Where the first recording that begins within `bytes` does. The magic alone could be a word
+    /// of a command line, so the size of a header must follow it.
+    pub(crate) fn find(bytes: &[u8]) -> Option<usize> {
+        let sizes = PIPE_HEADER_SIZE as u64..=FILE_HEADER_SIZE as u64;
+        let is_header =
+            |&start: &usize| Self::parse(&bytes[start..]).is_ok_and(|it| sizes.contains(&it.size));
+        let first = |magic| memchr::memmem::find_iter(bytes, magic).find(is_header);
+        MAGICS.iter().filter_map(first).min()
     }
 
     pub(crate) fn is_pipe(self) -> bool {

@@ -44,9 +44,18 @@ pub(crate) fn unpack(path: &Path) -> Result<Option<Folder>, Error> {
         Ok(folder)
     };
     let folder = unpack_members().map_err(Error::Unpack)?;
-    // The checksum comes last.
-    io::copy(&mut archive.into_inner().take(1 << 20), &mut io::sink()).map_err(Error::Unpack)?;
+    check_end(archive.into_inner()).map_err(Error::Unpack)?;
     Ok(Some(folder))
+}
+
+/// Only padding may follow the last member. Reading that also checks the checksum.
+fn check_end(rest: impl Read) -> io::Result<()> {
+    let mut padding = Vec::new();
+    rest.take(1 << 20).read_to_end(&mut padding)?;
+    if padding.iter().any(|&byte| byte != 0) {
+        return Err(refusal("it is several archives joined together; read each by itself"));
+    }
+    Ok(())
 }
 
 /// With plain files alone, there is no link that a later member could be written through.

@@ -27,7 +27,8 @@ use crate::{Error, Metadata, RawRecord, RecordKind};
 /// Reads a recording: a file, a pipe, or the folder that `perf record --threads` writes.
 ///
 /// Records come in the order in which they were written, which is time order only within one CPU.
-/// A compressed record is followed by the records that it holds.
+/// A compressed record is followed by the records that it holds. Recordings that were joined end to
+/// end give [`Error::Joined`]: a file when it is opened, and a pipe after its last record.
 pub struct Reader {
     metadata: Metadata,
     events: Arc<EventTable>,

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use super::Block;
 use super::input::{Buffer, Input};
+use crate::header::Prefix;
 use crate::record::{EventTable, HEADER_SIZE, Header};
 use crate::{Error, RecordKind};
 
@@ -31,6 +32,13 @@ impl<I: Input> Splitter<I> {
             let mut length = 0;
             while let Some(header) = Header::parse(&unread[length..], events.order) {
                 let size = usize::from(header.size);
+                // Read as a record, a second recording's magic has a type that no record has.
+                if header.kind.0 > u16::MAX.into() && Prefix::starts(&unread[length..]) {
+                    if length == 0 {
+                        return Err(Error::Joined { offset: self.offset });
+                    }
+                    break;
+                }
                 if size < HEADER_SIZE && length == 0 {
                     return Err(Error::ImpossibleSize { offset: self.offset, size: header.size });
                 }

@@ -25,6 +25,9 @@ pub(super) fn parse(file: &[u8], prefix: Prefix) -> Result<Tables, Error> {
     if data.start > file_size || data.start < prefix.size {
         return Err(Error::DamagedHeader { part: "header" });
     }
+    if !data.is_empty() && data.end <= file_size {
+        refuse_second_recording(file, data.end)?;
+    }
     let mut shortfall = None;
     if data.is_empty() || data.end > file_size {
         shortfall = Some(if data.is_empty() { Shortfall::Unfinished } else { Shortfall::CutShort });
@@ -36,6 +39,15 @@ pub(super) fn parse(file: &[u8], prefix: Prefix) -> Result<Tables, Error> {
         parse_early_features(file, &header, &mut metadata);
     }
     Ok(Tables { metadata, data, shortfall })
+}
+
+/// Only features may follow the data. A recording that begins within the data, as after a file that
+/// is unfinished, is met among the records.
+fn refuse_second_recording(file: &[u8], data_end: u64) -> Result<(), Error> {
+    match Prefix::find(&file[data_end as usize..]) {
+        Some(start) => Err(Error::Joined { offset: data_end + start as u64 }),
+        None => Ok(()),
+    }
 }
 
 fn parse_events(file: &[u8], header: &FileHeader, order: ByteOrder) -> Option<Vec<Event>> {

@@ -50,6 +50,9 @@ pub enum RepairError {
     /// The input is a pipe that ends before its first event.
     #[error("it ends before it describes any event, so it holds no samples")]
     NoEvents,
+    /// The input holds several recordings, as this [`Error::Joined`] says.
+    #[error(transparent)]
+    Joined(Error),
     /// The input is a pipe that adds an event among its samples.
     #[error("it describes an event after its first sample, which a file cannot")]
     LateEvent,
@@ -94,6 +97,9 @@ pub fn repair(
     // Unlike damage, this may pass, and a short copy would be taken for all that there was.
     if let Some(Error::Io(error)) = stopped_at {
         return Err(RepairError::Read(error));
+    }
+    if let Some(joined @ Error::Joined { .. }) = stopped_at {
+        return Err(RepairError::Joined(joined));
     }
     if reader.metadata().events.len() != event_count {
         return Err(RepairError::LateEvent);

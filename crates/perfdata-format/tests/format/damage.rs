@@ -1,6 +1,6 @@
 //! Unfinished, cut and corrupted recordings.
 
-use perfdata_format::Shortfall;
+use perfdata_format::{Error, Shortfall};
 
 use super::*;
 
@@ -97,5 +97,25 @@ fn a_cut_compressed_record_gives_its_whole_blocks() {
         let mut reader = open(&form.write(addresses(), &whole[..whole.len() - 1]));
         assert_eq!(kernel_bytes(&mut reader), samples(form.order, 0..3));
         assert_eq!(reader.shortfall(), Some(Shortfall::CutShort));
+    }
+}
+
+#[test]
+fn a_second_recording_is_located_in_every_form_and_byte_order() {
+    let read = |bytes: Vec<u8>| {
+        let mut reader = Reader::from_stream(Pieces(Cursor::new(bytes), 37))?;
+        while reader.next_block()?.is_some() {}
+        Ok(())
+    };
+    let whole = |form: Form| form.write(addresses(), &samples(form.order, 0..5));
+    for first in Form::all() {
+        for second in Form::all() {
+            let outcome = read([whole(first), whole(second)].concat());
+            let length = whole(first).len() as u64;
+            assert!(
+                matches!(outcome, Err(Error::Joined { offset }) if offset == length),
+                "{first:?} {second:?}: {outcome:?}"
+            );
+        }
     }
 }
