@@ -6,8 +6,9 @@ use std::time::UNIX_EPOCH;
 use foldhash::HashMap;
 use fxprof_processed_profile::{
     CategoryColor, CategoryHandle, CpuDelta, Frame, FrameFlags, FrameHandle, FrameInfo,
-    MarkerLocations, MarkerTiming, SamplingInterval, StackHandle, StaticSchemaMarker,
-    StaticSchemaMarkerField, StringHandle, ThreadHandle, Timestamp,
+    MarkerFieldFlags, MarkerFieldFormat, MarkerLocations, MarkerTiming, SamplingInterval,
+    StackHandle, StaticSchemaMarker, StaticSchemaMarkerField, StringHandle, ThreadHandle,
+    Timestamp,
 };
 use perf_session::{Entry, Event, FunctionId, Profile, Weight, printable_text};
 use perfdata_format::AttrFlags;
@@ -65,6 +66,7 @@ pub(crate) fn write(profile: &Profile, event: usize, out: &mut impl Write) -> io
             }
         }
     }
+    builder.add_notes(event);
     Ok(serde_json::to_writer(out, &builder.out)?)
 }
 
@@ -118,13 +120,47 @@ impl StaticSchemaMarker for Waiting {
     }
 }
 
+/// One of the profile's notes.
+struct Warning(StringHandle);
+
+impl StaticSchemaMarker for Warning {
+    const UNIQUE_MARKER_TYPE_NAME: &'static str = "Warning";
+    const LOCATIONS: MarkerLocations = Waiting::LOCATIONS;
+    const TABLE_LABEL: Option<&'static str> = Some("{marker.data.text}");
+    const FIELDS: &'static [StaticSchemaMarkerField] = &[StaticSchemaMarkerField {
+        key: "text",
+        label: "Warning",
+        format: MarkerFieldFormat::String,
+        flags: MarkerFieldFlags::SEARCHABLE,
+    }];
+
+    fn name(&self, profile: &mut fxprof_processed_profile::Profile) -> StringHandle {
+        profile.intern_string("Warning")
+    }
+
+    fn category(&self, _: &mut fxprof_processed_profile::Profile) -> CategoryHandle {
+        CategoryHandle::OTHER
+    }
+
+    fn string_field_value(&self, _: u32) -> StringHandle {
+        self.0
+    }
+
+    fn number_field_value(&self, _: u32) -> f64 {
+        unreachable!("its one field is text")
+    }
+}
+
+/// The number and birth of a thread or process.
+type TaskKey = (i32, u64);
+
 struct Builder<'p> {
     profile: &'p Profile,
     out: fxprof_processed_profile::Profile,
     /// The last name of each thread.
-    names: HashMap<i32, &'p [u8]>,
-    processes: HashMap<i32, fxprof_processed_profile::ProcessHandle>,
-    threads: HashMap<(i32, i32), ThreadHandle>,
+    names: HashMap<TaskKey, &'p [u8]>,
+    processes: HashMap<TaskKey, fxprof_processed_profile::ProcessHandle>,
+    threads: HashMap<(TaskKey, TaskKey), ThreadHandle>,
     categories: HashMap<FrameKind, CategoryHandle>,
     frames: HashMap<(ThreadHandle, FunctionId), FrameHandle>,
 }
@@ -140,7 +176,7 @@ impl<'p> Builder<'p> {
             interval,
         );
         out.set_symbolicated(true);
-        let names = profile.threads.iter().map(|thread| (thread.tid, &*thread.comm)).collect();
+        let names = profile.threads.iter().map(|it| ((it.tid, it.birth), &*it.comm)).collect();
         let (processes, threads, categories, frames) = Default::default();
         Self { profile, out, names, processes, threads, categories, frames }
     }
@@ -165,14 +201,32 @@ impl<'p> Builder<'p> {
         let Self { profile, out, names, processes, threads, .. } = self;
         let (thread, start) = (&profile[entry.thread], Timestamp::from_nanos_since_reference(time));
         let (pid, tid) = (thread.pid, thread.tid);
-        let name = |id| printable_text(names.get(&id).unwrap_or(&&*thread.comm));
-        *threads.entry((pid, tid)).or_insert_with(|| {
-            let process = *(processes.entry(pid))
-                .or_insert_with(|| out.add_process(&name(pid), pid as u32, start));
+        let (process_key, thread_key) = ((pid, thread.process_birth), (tid, thread.birth));
+        let name = |key| printable_text(names.get(&key).unwrap_or(&&*thread.comm));
+        // A number that is added again gets a suffix, as in `1234.1`.
+        *threads.entry((process_key, thread_key)).or_insert_with(|| {
+            let process = *(processes.entry(process_key))
+                .or_insert_with(|| out.add_process(&name(process_key), pid as u32, start));
             let handle = out.add_thread(process, tid as u32, start, pid == tid);
-            out.set_thread_name(handle, &name(tid));
+            out.set_thread_name(handle, &name(thread_key));
             handle
         })
+    }
+
+    /// Puts the notes on the track of the heaviest stack, as the Profiler hides quiet tracks, and
+    /// points to them in the product's name, which it always shows.
+    fn add_notes(&mut self, event: &Event) {
+        let notes = self.profile.notes();
+        let entries = self.profile.entries.iter().filter(|entry| entry.event == event.index);
+        let heaviest = entries.max_by_key(|entry| entry.weight.period);
+        let Some(heaviest) = heaviest.filter(|_| !notes.is_empty()) else { return };
+        let thread = self.thread(heaviest, 0);
+        self.out.set_product("perf-cli (see the Warning markers)");
+        for note in notes {
+            let marker = Warning(self.out.intern_string(&note));
+            let start = Timestamp::from_nanos_since_reference(0);
+            self.out.add_marker(thread, MarkerTiming::Instant(start), marker);
+        }
     }
 
     fn category(&mut self, kind: FrameKind) -> CategoryHandle {

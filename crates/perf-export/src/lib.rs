@@ -2,7 +2,8 @@
 //! [`Format`].
 //!
 //! The caller opens a [`Session`], which orders and filters the samples, and supplies somewhere to
-//! write. In every form a sample weighs its period.
+//! write. In every form a sample weighs its period, and those with room for them hold the profile's
+//! [notes](Profile::notes).
 //!
 //! ```
 //! use perf_export::{Format, Options};

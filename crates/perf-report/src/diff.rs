@@ -9,6 +9,7 @@ use crate::model::{percent, tinted};
 
 /// A change of fewer standard errors is noise. Chance alone reaches this for one function in 370.
 const LEAST_STANDARD_ERRORS: f64 = 3.0;
+const BOUNDLESS: Weight = Weight { samples: 1 << 48, period: 1 << 62 };
 
 /// How two profiles are compared and shown.
 #[derive(Clone, Debug, Default)]
@@ -37,6 +38,8 @@ pub struct Diff {
     pub changes: Vec<Change>,
     event_name: String,
     totals: [Weight; 2],
+    /// The most that each profile can lack.
+    missing: [Weight; 2],
     options: DiffOptions,
 }
 
@@ -54,7 +57,19 @@ pub struct Change {
     pub is_noise: bool,
     dso: String,
     is_kernel: bool,
-    is_new: bool,
+    weights: [Weight; 2],
+}
+
+/// Whether a function rose by more than a limit, beyond noise.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Verdict {
+    /// None did, whatever samples are missing.
+    NoRise,
+    /// One did, whatever samples are missing.
+    Rise,
+    /// It depends on the samples that the recordings lack.
+    Unknown,
 }
 
 /// Why two profiles cannot be compared.
@@ -105,10 +120,10 @@ impl Diff {
                 name,
                 baseline: percent(weights[0].period, totals[0].period),
                 delta,
-                is_noise: delta.abs() <= LEAST_STANDARD_ERRORS * error,
+                is_noise: is_noise(delta, error),
                 dso,
                 is_kernel,
-                is_new: weights[0].samples == 0,
+                weights,
             }
         });
         let mut changes: Vec<_> = changes.collect();
@@ -119,7 +134,36 @@ impl Diff {
             changes,
             event_name,
             totals,
+            missing: [most_missing(before, old.index), most_missing(after, new.index)],
             options: options.clone(),
+        })
+    }
+
+    /// Judges the changes against a limit in percentage points, allowing for the samples that were
+    /// lost, throttled or cut off. Those could all have been in any one function.
+    pub fn verdict(&self, limit: f64) -> Verdict {
+        let known = || self.changes.iter().map(|change| change.weights);
+        let rises = |(delta, error): (f64, f64)| delta > limit && !is_noise(delta, error);
+        let unseen = [Weight::default(); 2];
+        if known().any(|weights| self.extremes(weights).all(rises)) {
+            Verdict::Rise
+        } else if known().chain([unseen]).any(|weights| self.extremes(weights).any(rises)) {
+            Verdict::Unknown
+        } else {
+            Verdict::NoRise
+        }
+    }
+
+    /// A function's change and its error, for each extreme of what the two profiles lack.
+    fn extremes(&self, weights: [Weight; 2]) -> impl Iterator<Item = (f64, f64)> {
+        let [before, after] = [0, 1].map(|side| {
+            let (own, total, missing) = (weights[side], self.totals[side], self.missing[side]);
+            let with_missing = |weight| [weight, missing].into_iter().sum::<Weight>();
+            // Nothing is missing after all, it is all elsewhere, or it is all in the function.
+            [(own, total), (own, with_missing(total)), (with_missing(own), with_missing(total))]
+        });
+        before.into_iter().flat_map(move |(old, old_total)| {
+            after.map(|(new, total)| measure([old, new], [old_total, total], self.options.absolute))
         })
     }
 
@@ -138,8 +182,9 @@ impl Diff {
             writeln!(out, "# Baseline  Delta Abs  {:width$}  Symbol", "Shared Object")?;
             writeln!(out, "# ........  .........  {}  ......\n#", ".".repeat(width))?;
         }
-        for Change { name, baseline, delta, is_noise, dso, is_kernel, is_new } in changes() {
-            let baseline = if *is_new { String::new() } else { format!("{baseline:.2}%") };
+        for Change { name, baseline, delta, is_noise, dso, is_kernel, weights } in changes() {
+            let is_new = weights[0].samples == 0;
+            let baseline = if is_new { String::new() } else { format!("{baseline:.2}%") };
             // Only a rise can be red.
             let size = if *delta < 0.0 { 0.5 } else { 5.0 };
             let delta = tinted(format!("{delta:+8.2}%"), size, colour && !is_noise);
@@ -179,6 +224,16 @@ fn add(profile: &Profile, event: usize, side: usize, children: bool, sums: &mut 
             (sum.0[side], sum.1) = (weight, dso.unwrap_or_else(|| "[unknown]".to_owned()));
         }
     }
+}
+
+/// An unknown amount is taken to be more than any profile holds.
+fn most_missing(profile: &Profile, event: usize) -> Weight {
+    let missing = profile.most_missing(event).filter(|it| it.samples < BOUNDLESS.samples);
+    missing.unwrap_or(BOUNDLESS)
+}
+
+fn is_noise(delta: f64, error: f64) -> bool {
+    delta.abs() <= LEAST_STANDARD_ERRORS * error
 }
 
 /// A change and its standard error, in percentage points.

@@ -7,7 +7,7 @@ use perfdata_format::{CpuMode, RawRecord, Record, SampleId, Words};
 use symbolizer::{RuntimeAddr, SourceFrame, StackEnd, Symbol};
 
 use crate::frames::Frames;
-use crate::machine::{AddressSpace, Context, Mapping};
+use crate::machine::{AddressSpace, Births, Context, Mapping};
 use crate::unwinding::UserStack;
 use crate::{Dso, Event, Recording};
 
@@ -126,6 +126,11 @@ impl<'a> Sample<'a> {
     /// its frames may have the names of earlier ones.
     pub fn has_doubtful_names(&self) -> bool {
         self.context.is_doubtful
+    }
+
+    #[inline]
+    pub(crate) fn births(&self) -> Births {
+        self.context.births
     }
 
     /// Its control group's path, if the recording has both the group and its name.

@@ -49,7 +49,10 @@ pub struct Session {
     sample_times: Option<SampleTimes>,
     options: Options,
     observer: Option<Observer>,
+    end_observer: Option<EndObserver>,
 }
+
+type EndObserver = Box<dyn FnOnce(&Summary) + Send>;
 
 impl Session {
     /// Opens the file, named pipe, `--threads` folder or [archive](crate::write_archive) at `path`.
@@ -84,6 +87,12 @@ impl Session {
         self.observer = Some(Box::new(observer));
     }
 
+    /// Has `observer` called once [`run`](Self::run) has read everything, so that the caller learns
+    /// of losses even from a view that keeps the summary, or fails to write its output.
+    pub fn on_end(&mut self, observer: impl FnOnce(&Summary) + Send + 'static) {
+        self.end_observer = Some(Box::new(observer));
+    }
+
     /// Shows every selected sample to one of the workers that `new_worker` makes, and passes their
     /// outputs to `commit` in the order of the samples, whatever the number of threads.
     ///
@@ -96,7 +105,7 @@ impl Session {
         if self.lacks_duration() {
             return Err(Error::UnknownDuration);
         }
-        let Self { source, recording, sample_times, options, observer } = self;
+        let Self { source, recording, sample_times, options, observer, end_observer } = self;
         let times = sample_times.unwrap_or_default();
         let filter = Filter::new(options.selection.clone(), &recording, times.first, times.last)?;
         let jobs = options
@@ -117,6 +126,9 @@ impl Session {
         stopped?;
         warn_of_shortfall(summary.shortfall.filter(|_| !has_warned));
         summary.warn();
+        if let Some(observer) = end_observer {
+            observer(&summary);
+        }
         Ok((summary, workers))
     }
 
@@ -140,6 +152,7 @@ impl Session {
             sample_times,
             options,
             observer: None,
+            end_observer: None,
         })
     }
 

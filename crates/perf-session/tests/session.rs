@@ -13,11 +13,15 @@ struct Script(Writer<Vec<u8>>);
 
 impl Script {
     fn new(extra: SampleType) -> Self {
+        Self::with_flags(extra, AttrFlags::empty())
+    }
+
+    fn with_flags(extra: SampleType, flags: AttrFlags) -> Self {
         let mut attr = Attr::default();
         attr.sample_type =
             SampleType::IP | SampleType::TID | SampleType::TIME | SampleType::ID | extra;
         (attr.flags, attr.read_format) = (
-            AttrFlags::SAMPLE_ID_ALL | AttrFlags::DEFER_CALLCHAIN,
+            AttrFlags::SAMPLE_ID_ALL | AttrFlags::DEFER_CALLCHAIN | flags,
             ReadFormat::GROUP | ReadFormat::ID,
         );
         let mut metadata = Metadata::default();
@@ -226,4 +230,37 @@ fn a_sample_whose_counters_name_no_event_is_not_dropped_in_silence() {
     script.sample(3, 5, &[0]);
     let (summary, _) = script.session(jobs(1)).run(|| (), |()| Ok(())).unwrap();
     assert_eq!(summary.unattributed_samples, 2);
+}
+
+fn task(pid: i32) -> Task {
+    Task { pid, ppid: 1, tid: pid, ptid: 1, time: 0, is_preexisting: false }
+}
+
+#[test]
+fn a_new_thread_counts_from_zero_under_an_old_number() {
+    let mut script = Script::with_flags(SampleType::READ, AttrFlags::INHERIT);
+    script.sample(1, 5, &[1, 100, 1]);
+    script.add(2, 5, Record::Exit(task(5)));
+    script.add(3, 1, Record::Fork(task(5)));
+    script.sample(4, 5, &[1, 130, 1]);
+    script.sample(5, 5, &[1, 150, 1]);
+    assert_eq!(script.lines(jobs(1), |sample| sample.period.to_string()), ["100", "130", "20"]);
+}
+
+#[test]
+fn a_process_is_one_through_an_exec_in_another_thread_and_a_second_listing() {
+    let mut script = Script::new(SampleType::empty());
+    script.add(1, 1, Record::Fork(task(5)));
+    script.exec(2, 5, "/p");
+    script.sample(4, 5, &[]);
+    script.add(5, 5, Record::Exit(task(5)));
+    script.exec(6, 5, "/p");
+    // So many later exits that a thread which had really ended would be forgotten.
+    (100..5000).for_each(|pid| script.add(8, pid, Record::Exit(task(pid))));
+    script.sample(9, 5, &[]);
+    script.add(10, 1, Record::Fork(Task { is_preexisting: true, ..task(5) }));
+    script.exec(11, 5, "/p");
+    script.sample(13, 5, &[]);
+    let (profile, _) = Profile::collect(script.session(jobs(1)), &Default::default()).unwrap();
+    assert_eq!((profile.threads.len(), profile.totals[0].samples), (1, 3));
 }

@@ -21,7 +21,7 @@ pub(super) fn write(
         "changeFills": palette::CHANGES,
         "sharedFill": palette::SHARED,
         "margin": layout::MARGIN,
-        "header": layout::HEADER,
+        "header": graph.header_height(),
         "row": layout::ROW,
         "column": layout::COLUMN,
         "padding": layout::PADDING,

@@ -19,7 +19,8 @@ use self::tree::{Amount, Stacks};
 use crate::frame_kind::{FrameKind, cut_frame};
 
 /// Stacks, merged from their roots and drawn as boxes as wide as the sums of their periods. Each
-/// starts with its thread's name and then, if it was cut, a frame that says why.
+/// starts with its thread's name and then, if it was cut, a frame that says why. The profile's
+/// [notes](Profile::notes) stand above them.
 #[derive(Debug)]
 pub struct FlameGraph {
     options: FlameOptions,
@@ -27,6 +28,8 @@ pub struct FlameGraph {
     unit: String,
     stacks: Stacks,
     is_differential: bool,
+    /// What is wrong with the data, a line each.
+    notes: Vec<String>,
 }
 
 /// How a [`FlameGraph`] is drawn.
@@ -46,7 +49,8 @@ pub struct FlameOptions {
 impl FlameGraph {
     /// The samples of the event at this position.
     pub fn new(profile: &Profile, event: usize, options: FlameOptions) -> Self {
-        let mut graph = Self::empty(profile, event, options);
+        let mut graph =
+            Self { notes: notes("Warning", profile), ..Self::empty(profile, event, options) };
         let name = |function: &Function| function.label().into_owned();
         graph.add(profile, event, None, name, |Weight { samples, period }| Amount {
             weight: period,
@@ -65,7 +69,8 @@ impl FlameGraph {
     ) -> Self {
         let (old_total, total) = (before.totals[old_event].period, after.totals[event].period);
         let scale = if options.absolute { 1.0 } else { total as f64 / old_total.max(1) as f64 };
-        let mut graph = Self { is_differential: true, ..Self::empty(after, event, options) };
+        let notes = [notes("Earlier recording", before), notes("Later recording", after)].concat();
+        let mut graph = Self { is_differential: true, notes, ..Self::empty(after, event, options) };
         // Two builds of a program often have two names, and then so do their threads.
         let is_gone = |comm: &&[u8]| after.threads.iter().all(|thread| *thread.comm != **comm);
         let renamed = busiest(before, old_event).filter(is_gone).zip(busiest(after, event));
@@ -93,7 +98,12 @@ impl FlameGraph {
         let event = &profile.recording.events[event];
         let unit =
             if event.counts_time() { "ns".into() } else { label::text_of(event.name.as_bytes()) };
-        Self { options, unit, stacks: Stacks::new(), is_differential: false }
+        Self { options, unit, stacks: Stacks::new(), is_differential: false, notes: Vec::new() }
+    }
+
+    /// The height of all that stands above the boxes.
+    fn header_height(&self) -> f64 {
+        layout::HEADER + self.notes.len() as f64 * layout::ROW
     }
 
     fn add(
@@ -125,6 +135,11 @@ impl FlameGraph {
             }
         }
     }
+}
+
+fn notes(heading: &str, profile: &Profile) -> Vec<String> {
+    let line = |note: &String| label::text_of(format!("{heading}: {note}").as_bytes());
+    profile.notes().iter().map(line).collect()
 }
 
 /// The thread name with the most samples.

@@ -12,13 +12,15 @@ use super::{FlameGraph, data, palette};
 const STYLE: &str = include_str!("style.css");
 const SCRIPT: &str = include_str!("viewer.js");
 const TITLE_COLUMNS: usize = 100;
+const NOTE_COLUMNS: usize = ((WIDTH - 2.0 * MARGIN) / COLUMN) as usize;
 
 pub(super) fn write(graph: &FlameGraph, out: &mut impl Write) -> io::Result<()> {
     let (tree, options) = (&graph.stacks.tree(), &graph.options);
     let is_differential = graph.is_differential;
     let tiles = layout::tiles(tree);
     let rows = tiles.iter().map(|tile| tile.node.depth + 1).max().unwrap_or(0);
-    let height = HEADER + f64::from(rows) * ROW + MARGIN;
+    let header = graph.header_height();
+    let height = header + f64::from(rows) * ROW + MARGIN;
     let full_change = is_differential.then(|| palette::full_change(tree));
     let title = match options.title.as_str() {
         "" => "Flame graph".to_owned(),
@@ -39,7 +41,7 @@ pub(super) fn write(graph: &FlameGraph, out: &mut impl Write) -> io::Result<()> 
     )?;
     for tile in &tiles {
         let row = if options.inverted { tile.node.depth } else { rows - 1 - tile.node.depth };
-        write_tile(tree, tile, HEADER + f64::from(row) * ROW, full_change, out)?;
+        write_tile(tree, tile, header + f64::from(row) * ROW, full_change, out)?;
     }
     writeln!(
         out,
@@ -48,10 +50,11 @@ pub(super) fn write(graph: &FlameGraph, out: &mut impl Write) -> io::Result<()> 
 <rect class="paper" width="100%" height="{}"/>
 <text id="title" x="{MARGIN}" y="27">{title}</text>
 <text id="summary" x="{MARGIN}" y="47">{}</text>"#,
-        HEADER - 4.0,
+        header - 4.0,
         Xml(&summary(tree, graph)),
     )?;
     write_legend(&legend(tree, &tiles, is_differential), out)?;
+    write_notes(&graph.notes, out)?;
     write!(out, "</g>\n<script id=\"data\" type=\"application/json\">")?;
     data::write(tree, graph, full_change, out)?;
     writeln!(out, "</script>\n<script><![CDATA[\n{SCRIPT}]]></script>\n</svg>")
@@ -144,6 +147,20 @@ fn write_legend(legend: &Legend, out: &mut impl Write) -> io::Result<()> {
         x += meaning.len() as f64 * COLUMN + 20.0;
     }
     writeln!(out, "</g>")
+}
+
+/// A note that is too long for its line is whole in its tooltip.
+fn write_notes(notes: &[String], out: &mut impl Write) -> io::Result<()> {
+    for (row, note) in notes.iter().enumerate() {
+        let y = HEADER + 6.0 + row as f64 * ROW;
+        let shown = shortened(note, NOTE_COLUMNS);
+        write!(out, r#"<text class="note" x="{MARGIN}" y="{y}">{}"#, Xml(&shown))?;
+        if shown != *note {
+            write!(out, "<title>{}</title>", Xml(note))?;
+        }
+        writeln!(out, "</text>")?;
+    }
+    Ok(())
 }
 
 fn percent(part: u64, whole: u64) -> f64 {

@@ -87,6 +87,10 @@ impl<'p> Builder<'p> {
         self.message.sample_type = vec![samples, weight];
         self.message.period_type = Some(weight);
         self.message.period = signed(total.period / total.samples.max(1));
+        for note in self.profile.notes() {
+            let comment = self.string(format!("Warning: {note}").as_bytes());
+            self.message.comment.push(comment);
+        }
         if let &Some((first, last)) = span {
             let start = recording.time_of_day(first).or(recording.modified);
             let start = start.and_then(|start| start.duration_since(UNIX_EPOCH).ok());

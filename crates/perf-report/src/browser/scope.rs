@@ -37,7 +37,8 @@ impl Scope {
     }
 
     pub(super) fn holds(&self, profile: &Profile, entry: &Entry) -> bool {
-        self.thread.as_ref().is_none_or(|thread| thread.tid == profile[entry.thread].tid)
+        let own = &profile[entry.thread];
+        self.thread.as_ref().is_none_or(|thread| (thread.tid, thread.birth) == (own.tid, own.birth))
     }
 
     pub(super) fn shows(&self, function: &Function) -> bool {

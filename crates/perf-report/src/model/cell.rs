@@ -15,6 +15,8 @@ pub(crate) enum Cell {
     Name(Arc<[u8]>),
     Task {
         id: i32,
+        /// Tells apart the tasks that had that number.
+        birth: u64,
         comm: Arc<[u8]>,
     },
     Cpu(Option<u32>),
@@ -53,8 +55,8 @@ impl Cell {
         let text = |text: &Option<_>| Self::Name(text.clone().unwrap_or_else(|| (*b"N/A").into()));
         Some(match key {
             SortKey::Comm => Self::Name(Arc::clone(&thread.comm)),
-            SortKey::Thread => names.task(thread.tid, thread),
-            SortKey::Process => names.task(thread.pid, thread),
+            SortKey::Thread => names.task((thread.tid, thread.birth), thread),
+            SortKey::Process => names.task((thread.pid, thread.process_birth), thread),
             SortKey::Cpu => Self::Cpu(entry.cpu),
             SortKey::Cgroup => text(&entry.cgroup),
             SortKey::Trace => text(&entry.trace),
@@ -100,7 +102,9 @@ impl Cell {
     pub(crate) fn text(&self) -> Vec<u8> {
         match self {
             Self::Name(name) => printable(name).into_owned(),
-            Self::Task { id, comm } => [format!("{id:7}:").as_bytes(), &printable(comm)].concat(),
+            Self::Task { id, comm, .. } => {
+                [format!("{id:7}:").as_bytes(), &printable(comm)].concat()
+            }
             Self::Cpu(Some(cpu)) => format!("{cpu:03}").into_bytes(),
             Self::Cpu(None) => b"-001".to_vec(),
             Self::Symbol { name, kind, is_inlined, .. } => {
@@ -150,17 +154,21 @@ fn inlined_mark(is_inlined: bool) -> &'static [u8] {
 }
 
 /// One name for each thread and process, so that renaming it does not split its row.
-pub(super) struct TaskNames(foldhash::HashMap<i32, Arc<[u8]>>);
+pub(super) struct TaskNames(foldhash::HashMap<TaskKey, Arc<[u8]>>);
+
+/// A number and a birth.
+type TaskKey = (i32, u64);
 
 impl TaskNames {
     /// A thread has its last name. A process has its first thread's, or failing that another's.
     pub(super) fn new(threads: &[Thread]) -> Self {
-        let processes = threads.iter().map(|thread| (thread.pid, Arc::clone(&thread.comm)));
-        let own = threads.iter().map(|thread| (thread.tid, Arc::clone(&thread.comm)));
-        Self(processes.chain(own).collect())
+        let processes = threads.iter().map(|thread| ((thread.pid, thread.process_birth), thread));
+        let own = threads.iter().map(|thread| ((thread.tid, thread.birth), thread));
+        Self(processes.chain(own).map(|(key, thread)| (key, Arc::clone(&thread.comm))).collect())
     }
 
-    fn task(&self, id: i32, thread: &Thread) -> Cell {
-        Cell::Task { id, comm: Arc::clone(self.0.get(&id).unwrap_or(&thread.comm)) }
+    fn task(&self, (id, birth): TaskKey, thread: &Thread) -> Cell {
+        let comm = self.0.get(&(id, birth)).unwrap_or(&thread.comm);
+        Cell::Task { id, birth, comm: Arc::clone(comm) }
     }
 }

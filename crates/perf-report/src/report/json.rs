@@ -12,9 +12,9 @@ use crate::model::{Cell, Row, SortKey, percent};
 
 /// Rows are written one by one, as there may be millions.
 pub(super) fn write(report: &Report, out: &mut impl Write) -> io::Result<()> {
-    let Report { profile, options, lost_samples, .. } = report;
+    let Report { profile, options, lost, .. } = report;
     let comma = |index: usize| if index == 0 { "" } else { "," };
-    write!(out, r#"{{"lost_samples":{lost_samples},"events":["#)?;
+    write!(out, r#"{{"lost_samples":{lost},"events":["#)?;
     for (index, events) in event_groups(profile, true).into_iter().enumerate() {
         let table = table_of(profile, events, options, |_| true);
         let (name, Weight { samples, period }) = (text(events[0].name.as_bytes()), table.totals[0]);

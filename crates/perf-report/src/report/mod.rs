@@ -20,7 +20,10 @@ pub struct Report {
     pub(crate) profile: Profile,
     pub(crate) options: Options,
     selection: Selection,
+    /// As perf counts them: only those that the recorder summed up for each event as it ended.
     lost_samples: u64,
+    /// All that were lost.
+    lost: u64,
 }
 
 impl Report {
@@ -31,7 +34,7 @@ impl Report {
         let (profile, summary) = Profile::collect(session, &options.profile_options())?;
         let lost = summary.events.iter().map(|event| event.lost_samples);
         let lost_samples = lost.fold(0, u64::saturating_add);
-        Ok((Self { profile, options, selection, lost_samples }, summary))
+        Ok((Self { profile, options, selection, lost_samples, lost: summary.health.lost }, summary))
     }
 
     /// Whether no sample was selected.

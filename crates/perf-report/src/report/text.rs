@@ -10,7 +10,7 @@ use crate::Options;
 use crate::model::{SortKey, Table, abbreviated};
 
 pub(super) fn write(report: &Report, out: &mut impl Write) -> io::Result<()> {
-    let Report { profile, options, selection, lost_samples } = report;
+    let Report { profile, options, selection, lost_samples, .. } = report;
     // A column that a filter has narrowed to one value is stated once, unless none would be left.
     let filters = [
         (SortKey::Dso, &selection.dsos),

@@ -15,7 +15,7 @@ use symbolizer::{Module, Problem};
 
 use super::{MARKER, RECORDING, VERSION};
 use crate::session::open_reader;
-use crate::{Error, Frame, FrameKey, Options, Sample, Session, Worker};
+use crate::{Error, Frame, FrameKey, Health, Options, Sample, Session, Worker};
 
 /// What [`write_archive`] packed, and what it could not.
 #[derive(Debug, Default)]
@@ -25,6 +25,8 @@ pub struct ArchiveContents {
     pub files: usize,
     /// The code that has no names, here or in the archive: each one's name, and why.
     pub unnamed: Vec<(Vec<u8>, String)>,
+    /// How good the recording's data is, as closely as [`Options::scrutiny`] asked.
+    pub health: Health,
 }
 
 /// Writes the recording at `path` with every file that names or unwinds its samples.
@@ -39,9 +41,11 @@ pub fn write_archive(
         return Err(Error::NotAFile);
     }
     // The options outlive the session, as they keep an archive that is packed again unpacked.
-    let (_, workers) = Session::new(reader, options.clone())?.run(Needs::default, |()| Ok(()))?;
+    let (summary, workers) =
+        Session::new(reader, options.clone())?.run(Needs::default, |()| Ok(()))?;
     let modules = workers.into_iter().flat_map(|needs| needs.modules).collect();
-    write_members(&recording, &modules, out).map_err(Error::Output)
+    let contents = write_members(&recording, &modules, out).map_err(Error::Output)?;
+    Ok(ArchiveContents { health: summary.health, ..contents })
 }
 
 /// Each module by the ID of its [`Dso`](crate::Dso), with that one's name.

@@ -13,6 +13,7 @@ pub use dso::Dso;
 use dso::Dsos;
 use foldhash::HashMap;
 use perfdata_format::{CpuMode, Ksymbol, Mmap, Record};
+pub(crate) use threads::Births;
 use threads::Threads;
 
 use crate::Recording;
@@ -36,6 +37,7 @@ pub(crate) struct Machine {
 #[derive(Debug)]
 pub(crate) struct Context {
     pub(crate) comm: Arc<[u8]>,
+    pub(crate) births: Births,
     pub(crate) user: Arc<AddressSpace>,
     pub(crate) kernel: Arc<AddressSpace>,
     pub(crate) cgroups: Arc<CgroupNames>,
@@ -58,6 +60,7 @@ impl Machine {
     pub(crate) fn context(&mut self, pid: i32, tid: i32) -> Context {
         Context {
             comm: self.threads.comm(pid, tid),
+            births: self.threads.births(pid, tid),
             user: Arc::clone(self.threads.space(pid, tid)),
             kernel: Arc::clone(&self.kernel),
             cgroups: Arc::clone(&self.cgroups),

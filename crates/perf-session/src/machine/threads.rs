@@ -16,6 +16,15 @@ pub(super) struct Threads {
     threads: HashMap<i32, Thread>,
     processes: HashMap<i32, Process>,
     ended: VecDeque<i32>,
+    forks: u64,
+}
+
+/// Numbers are used again, so a thread and its process are also known by the forks that made them.
+/// Those count from 1, and 0 stands for one that the recording does not have.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Births {
+    pub(crate) thread: u64,
+    pub(crate) process: u64,
 }
 
 struct Thread {
@@ -23,12 +32,14 @@ struct Thread {
     pid: i32,
     comm: Option<Arc<[u8]>>,
     has_ended: bool,
+    birth: u64,
 }
 
 #[derive(Default)]
 struct Process {
     space: Arc<AddressSpace>,
     thread_count: usize,
+    birth: u64,
 }
 
 impl Threads {
@@ -41,7 +52,16 @@ impl Threads {
     }
 
     pub(super) fn set_comm(&mut self, pid: i32, tid: i32, comm: &[u8]) {
-        self.thread(pid, tid).comm = Some(comm.into());
+        let thread = self.thread(pid, tid);
+        thread.comm = Some(comm.into());
+        // An exec in another thread ends the first one, and then goes on under its number.
+        thread.has_ended = false;
+    }
+
+    pub(super) fn births(&mut self, pid: i32, tid: i32) -> Births {
+        let &mut Thread { pid, birth, .. } = self.thread(pid, tid);
+        let process = self.processes.get(&pid).map_or(0, |process| process.birth);
+        Births { thread: birth, process }
     }
 
     pub(super) fn space(&mut self, pid: i32, tid: i32) -> &mut Arc<AddressSpace> {
@@ -57,12 +77,30 @@ impl Threads {
         }
         let comm = self.thread(task.ppid, task.ptid).comm.clone();
         let inherited = Arc::clone(self.space(task.ppid, task.ptid));
+        let births = self.births_by(task);
         self.forget(task.tid);
-        self.thread(task.pid, task.tid).comm = comm;
+        let thread = self.thread(task.pid, task.tid);
+        (thread.comm, thread.birth) = (comm, births.thread);
+        self.processes.entry(task.pid).or_default().birth = births.process;
         if task.pid != task.ppid && task.pid == task.tid {
             *self.space(task.pid, task.tid) =
                 if task.is_preexisting { Arc::default() } else { inherited };
         }
+    }
+
+    /// The births of the thread that a fork tells of.
+    fn births_by(&mut self, task: &Task) -> Births {
+        // A recorder may list a running thread more than once.
+        if task.is_preexisting && !self.thread(task.pid, task.tid).has_ended {
+            return self.births(task.pid, task.tid);
+        }
+        self.forks += 1;
+        let process = if task.pid == task.tid {
+            self.forks
+        } else {
+            self.processes.get(&task.pid).map_or(0, |process| process.birth)
+        };
+        Births { thread: self.forks, process }
     }
 
     pub(super) fn exit(&mut self, task: &Task) {
@@ -79,7 +117,7 @@ impl Threads {
     fn thread(&mut self, pid: i32, tid: i32) -> &mut Thread {
         let thread = self.threads.entry(tid).or_insert_with(|| {
             let comm = (tid == 0).then(|| b"swapper".as_slice().into());
-            Thread { pid: -1, comm, has_ended: false }
+            Thread { pid: -1, comm, has_ended: false, birth: 0 }
         });
         if thread.pid == -1 && pid != -1 {
             thread.pid = pid;

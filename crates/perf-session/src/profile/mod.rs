@@ -6,6 +6,7 @@
 
 mod catalogue;
 mod code;
+mod flaws;
 mod live;
 mod rows;
 mod stable_name;
@@ -20,6 +21,7 @@ pub use code::{CodeKind, Function, Place, SourceLine};
 pub use live::LiveProfile;
 
 use self::catalogue::Catalogue;
+use self::flaws::Flaws;
 use self::rows::Rows;
 use self::wall_time::WallTime;
 use self::worker::RowWriter;
@@ -79,6 +81,7 @@ pub struct Profile {
     /// The places in them.
     pub places: Vec<Place>,
     stacks: Vec<PlaceId>,
+    flaws: Flaws,
 }
 
 /// The samples that are alike in all that the options tell apart.
@@ -135,6 +138,11 @@ pub struct Thread {
     pub tid: i32,
     /// Its name, which may hold any bytes.
     pub comm: Arc<[u8]>,
+    /// Tells it from the other threads that had its number: which of the recording's forks made
+    /// it, counting from 1, or 0 if none did.
+    pub birth: u64,
+    /// The same for its process.
+    pub process_birth: u64,
 }
 
 /// Defines the ID of the items in one of a profile's lists.
@@ -190,8 +198,11 @@ impl Profile {
                 .zip(&worker.filtered)
                 .for_each(|(total, &more)| *total += more);
         }
+        profile.flaws = Flaws::of(&summary);
         if let Some(wall_time) = wall_time {
             wall_time.apply(&mut profile);
+            // The one event that is left stands for all.
+            profile.flaws.lost_by_others.clear();
         }
         Ok((profile, summary))
     }

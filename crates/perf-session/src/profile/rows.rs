@@ -8,6 +8,7 @@ use foldhash::fast::FixedState;
 use hashbrown::HashTable;
 
 use super::catalogue::{Catalogue, Translation};
+use super::flaws::Flaws;
 use super::{Entry, FunctionId, Moment, Place, PlaceId, Profile, ThreadId, Weight};
 use crate::{Recording, StackEnd};
 
@@ -171,6 +172,7 @@ impl Rows {
             functions: functions.used,
             places,
             stacks,
+            flaws: Flaws::default(),
         }
     }
 }

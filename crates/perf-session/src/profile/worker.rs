@@ -8,17 +8,18 @@ use foldhash::HashMap;
 use super::catalogue::{Catalogue, Lookup};
 use super::rows::{Batch, Head, Row};
 use super::{PlaceId, ProfileOptions, Thread, ThreadId, Weight};
+use crate::machine::Births;
 use crate::{Frame, FrameKey, Sample, StackEnd, Wait, Worker};
 
 /// A cache with this many keys starts again, as JIT code and garbage bring ever new ones.
 const MAX_CACHED: usize = 400_000;
 
-type NamedThread = (Arc<[u8]>, ThreadId);
+type NamedThread = (Arc<[u8]>, Births, ThreadId);
 
 pub(super) struct RowWriter<'p> {
     options: &'p ProfileOptions,
     pub(super) catalogue: Arc<Mutex<Catalogue>>,
-    /// By process and thread, the name that was last seen.
+    /// By process and thread, the one that was last seen.
     threads: HashMap<(i32, i32), NamedThread>,
     texts: HashMap<Vec<u8>, u32>,
     text: Vec<u8>,
@@ -52,19 +53,21 @@ impl<'p> RowWriter<'p> {
 
     #[inline]
     fn thread(&mut self, sample: &Sample<'_>) -> ThreadId {
-        let (pid, tid) = (sample.pid, sample.tid);
-        if let Some((comm, id)) = self.threads.get(&(pid, tid))
+        let (pid, tid, births) = (sample.pid, sample.tid, sample.births());
+        if let Some((comm, known_births, id)) = self.threads.get(&(pid, tid))
+            && *known_births == births
             && **comm == *sample.comm()
         {
             return *id;
         }
         let comm = Arc::from(sample.comm());
-        let mut thread = Thread { pid, tid, comm: Arc::clone(&comm) };
+        let (birth, process_birth) = (births.thread, births.process);
+        let mut thread = Thread { pid, tid, comm: Arc::clone(&comm), birth, process_birth };
         if self.options.no_thread_ids {
-            (thread.pid, thread.tid) = (-1, -1);
+            thread = Thread { pid: -1, tid: -1, birth: 0, process_birth: 0, ..thread };
         }
         let id = ThreadId(lock(&self.catalogue).threads.number(thread, Thread::clone));
-        self.threads.insert((pid, tid), (comm, id));
+        self.threads.insert((pid, tid), (comm, births, id));
         id
     }
 

@@ -178,6 +178,9 @@ impl<'s> Dispatcher<'s> {
                 }
             }
             Record::LostSamples(count) => self.summary.note_lost_samples(raw, *count),
+            Record::Fork(task) if !task.is_preexisting => {
+                self.counter_deltas.start_thread(task.tid)
+            }
             Record::BuildId(entry) => self.summary.build_ids.push(entry.clone()),
             Record::DeferredCallchain(chain) => {
                 for sample in self.deferred.release(id.tid.unwrap_or(-1)) {

@@ -31,6 +31,9 @@ impl Latencies {
                 PERCENTILES.map(cell).concat()
             )?;
         }
+        if self.lost > 0 {
+            writeln!(out, "\n{} probe hits were lost, so some calls are missing", self.lost)?;
+        }
         for (name, tally) in rows {
             write_details(name, tally, &mut out)?;
         }
