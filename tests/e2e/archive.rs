@@ -140,10 +140,12 @@ fn each_fault_of_an_archive_is_named() {
     refusal("zstd -c perf.data > bad").assert_stderr_has("not a perf recording");
     refusal("echo 2 > parts/perf-cli-archive; tar -C parts --zstd -cf bad perf-cli-archive")
         .assert_stderr_has("a later perf-cli made it");
+    refusal("cat packed packed > bad").assert_stderr_has("joined together");
+    refusal("cat packed perf.data > bad").assert_stderr_has("the archive cannot be unpacked");
 
     let packed = scratch.read("packed");
     scratch.perf_cli("archive -i bad -o packed").fails();
-    scratch.perf_cli("archive -i packed -o ./packed").fails().assert_stderr_has("would replace");
+    scratch.perf_cli("archive -i packed -o ./packed").fails().assert_stderr_has("would alter");
     assert!(scratch.read("packed") == packed);
 }
 

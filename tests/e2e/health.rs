@@ -62,8 +62,9 @@ fn a_stripped_binary_is_named_to_people_and_not_to_tools() {
     for reader in ["script", "report"] {
         assert!(on_terminal(&scratch, reader).contains(&note));
         scratch.perf_cli(reader).arg("-v").succeeds().assert_stderr_has(&note);
-        scratch.perf_cli(reader).succeeds().assert_quiet();
     }
+    scratch.perf_cli("script").succeeds().assert_quiet();
+    scratch.perf_cli("report").succeeds().assert_stderr_has(&note);
     // It shows no name.
     assert_eq!(on_terminal(&scratch, "script -F time"), "");
     assert_eq!(on_terminal(&scratch, "report -q"), "");
@@ -130,7 +131,7 @@ fn losses_are_counted_once() {
     let note = format!("warning: {lost} records were lost");
     said.assert_stderr_has(&note).assert_stderr_has("(-m)");
     assert!(on_terminal(&scratch, "script").contains(&note));
-    scratch.perf_cli("script").succeeds().assert_quiet();
+    scratch.perf_cli("script").succeeds().assert_stderr_has(&note);
 }
 
 #[test]

@@ -2,6 +2,7 @@
 
 mod bad_input;
 mod foreign;
+mod joined;
 mod known_truth;
 mod like_perf;
 

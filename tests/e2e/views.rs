@@ -5,7 +5,11 @@ mod browser;
 mod diff;
 mod export;
 mod flamegraph;
+mod made_up;
+mod notes;
+mod own_files;
 mod report;
+mod reused_numbers;
 
 use std::collections::BTreeMap;
 
@@ -76,6 +80,7 @@ fn every_view_has_the_same_total_weight() {
                 values.map(|it| it.as_u64().unwrap()).sum()
             };
             let expected: u64 = view("script -F period").lines().map(number).sum();
+            assert!(expected > 0, "record {flags}, read {filter}");
 
             view("export --format pprof -o p.pb.gz");
             let report = json(&view("report --json"));
@@ -88,7 +93,10 @@ fn every_view_has_the_same_total_weight() {
                     .map(|row| &row["self"]["period"])),
                 number(after(&view("flamegraph -o -"), "data-total=\"")),
                 folded(&view("export --format folded")).values().sum(),
-                number(after(&pprof(&scratch, "-top -unit=ns p.pb.gz"), "% of ")),
+                number(after(
+                    &pprof(&scratch, "-top -nodefraction=0 -unit=ns p.pb.gz"),
+                    "100% of ",
+                )),
                 sum(&mut list(&firefox["threads"])
                     .iter()
                     .flat_map(|it| list(&it["samples"]["weight"]))),
@@ -128,7 +136,8 @@ fn odd_names_stay_text_in_every_view() {
         );
     }
     for words in ["report --stdio", "report -t ; -g folded", "annotate", "flamegraph -o -"] {
-        assert!(!output(&scratch, words).contains('\x1b'), "{words}");
+        let text = output(&scratch, words);
+        assert!(text.contains("[2J") && !text.contains('\x1b'), "{words}");
     }
 }
 
@@ -161,6 +170,7 @@ fn no_view_depends_on_the_number_of_threads() {
     for words in exports.iter().map(String::as_str).chain(["report", "flamegraph -o -", "annotate"])
     {
         let with = |jobs| scratch.perf_cli(words).args(["--jobs", jobs]).succeeds().stdout_bytes;
-        assert!(with("1") == with("5"), "{words}");
+        let alone = with("1");
+        assert!(!alone.is_empty() && alone == with("5"), "{words}");
     }
 }

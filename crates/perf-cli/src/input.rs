@@ -5,11 +5,14 @@ use std::io;
 use std::os::fd::AsFd;
 use std::os::unix::fs::{FileTypeExt, MetadataExt};
 use std::path::{Path, PathBuf};
+use std::sync::mpsc;
 
 use anyhow::{Context, bail};
 use clap::Args;
 use perf_session::{Options, Session};
 use perfdata_format::{Error as FormatError, Reader};
+
+use crate::messages::Notes;
 
 #[derive(Debug, Args)]
 pub(crate) struct InputFlags {
@@ -19,23 +22,34 @@ pub(crate) struct InputFlags {
     /// Read a file that belongs to another user
     #[arg(short, long)]
     force: bool,
+    /// What messages call a recording whose path would mean nothing to the user.
+    #[arg(skip)]
+    pub(crate) description: Option<&'static str>,
 }
 
 impl InputFlags {
     pub(crate) fn new(path: &Path, force: bool) -> Self {
-        Self { input: Some(path.to_owned()), force }
+        Self { input: Some(path.to_owned()), force, description: None }
     }
 
     /// Opens the recording and runs `view` on it, adding its name and the next step to any error.
+    /// If all of it was read, `notes` then tell how good the data is, even if the view failed.
     pub(crate) fn with_session<T>(
         &self,
         options: Options,
+        notes: Notes,
         view: impl FnOnce(Session) -> anyhow::Result<T>,
     ) -> anyhow::Result<T> {
         self.with_path(|path| {
             let mut session = open(path, options)?;
             crate::progress::follow(&mut session);
-            view(session)
+            let (sender, account) = mpsc::channel();
+            session.on_end(move |summary| _ = sender.send(summary.health.clone()));
+            let outcome = view(session);
+            if let Ok(health) = account.try_recv() {
+                notes.tell(&health);
+            }
+            outcome
         })
     }
 
@@ -62,7 +76,16 @@ impl InputFlags {
     }
 
     pub(crate) fn name(&self) -> String {
-        self.path().map_or("standard input".into(), |path| path.display().to_string())
+        match (self.description, self.path()) {
+            (Some(description), _) => description.into(),
+            (None, Some(path)) => path.display().to_string(),
+            (None, None) => "standard input".into(),
+        }
+    }
+
+    /// A path to the recording, also when that is standard input.
+    pub(crate) fn file(&self) -> PathBuf {
+        self.path().unwrap_or(Path::new("/dev/stdin")).to_owned()
     }
 
     /// `None` for standard input.
@@ -88,15 +111,16 @@ impl InputFlags {
         Ok(())
     }
 
-    fn next_step(&self, error: &anyhow::Error) -> Option<&'static str> {
+    fn next_step(&self, error: &anyhow::Error) -> Option<String> {
         let error = match session_error(error)? {
             perf_session::Error::Read(error) => error,
             perf_session::Error::NoEvents => {
-                return Some("See what the recorder printed, and record again");
+                return Some("See what the recorder printed, and record again".into());
             }
             _ => return None,
         };
-        Some(match error {
+        let step = match error {
+            FormatError::Joined { offset } => return Some(how_to_part(*offset)),
             FormatError::Io(error) => match error.kind() {
                 io::ErrorKind::NotFound => {
                     "Make one with `perf-cli record -- COMMAND`, or name one with -i FILE"
@@ -114,8 +138,17 @@ impl InputFlags {
                 "Name a file that `perf-cli record` or `perf record` wrote, unpacked if it was compressed later"
             }
             _ => "Fetch a sound copy, or record again",
-        })
+        };
+        Some(step.into())
     }
+}
+
+/// The advice for recordings that are joined at `offset`.
+pub(crate) fn how_to_part(offset: u64) -> String {
+    let rest = offset + 1;
+    format!(
+        "Read each by itself: `head -c {offset}` gives the first, and `tail -c +{rest}` the rest"
+    )
 }
 
 fn open(path: Option<&Path>, options: Options) -> Result<Session, perf_session::Error> {

@@ -4,7 +4,7 @@ use std::io::{self, Write};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use log::{Level, LevelFilter, Log, Metadata, Record};
-use perf_session::Health;
+use perf_session::{Finding, Health};
 
 use crate::progress;
 
@@ -12,6 +12,21 @@ struct StandardError;
 
 /// The lines that are waiting for the terminal, while something else has it.
 static WAITING: Mutex<Option<String>> = Mutex::new(None);
+
+/// The recording that warnings are about, where a command reads several.
+static SUBJECT: Mutex<Option<String>> = Mutex::new(None);
+
+/// Starts each warning that `read` causes with the name of its recording.
+pub(crate) fn about<T>(name: String, read: impl FnOnce() -> T) -> T {
+    *subject() = Some(name);
+    let value = read();
+    *subject() = None;
+    value
+}
+
+fn subject() -> MutexGuard<'static, Option<String>> {
+    SUBJECT.lock().unwrap_or_else(PoisonError::into_inner)
+}
 
 /// Shows the messages that were held back, when it is dropped.
 #[must_use]
@@ -56,8 +71,30 @@ pub(crate) fn set_verbosity(verbose: u8, quiet: bool) {
 
 /// The note on how good the data is, which is nothing when all is well.
 pub(crate) fn note_health(health: &Health) {
-    for finding in health.findings().iter().filter(|finding| finding.is_notable) {
+    note_findings(health, |_| true);
+}
+
+fn note_findings(health: &Health, is_wanted: impl Fn(&Finding) -> bool) {
+    for finding in health.findings().iter().filter(|it| it.is_notable && is_wanted(it)) {
         log::warn!("{finding}");
+    }
+}
+
+/// Which parts of that note a reader gives.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Notes {
+    /// For where silence is expected, or the rest is in the output.
+    OnlyLosses,
+    All,
+}
+
+impl Notes {
+    pub(crate) fn tell(self, health: &Health) {
+        note_findings(health, |finding| match self {
+            Self::OnlyLosses => finding.code.starts_with("lost"),
+            // Another build is warned of as soon as it is opened.
+            Self::All => finding.code != "other_build",
+        });
     }
 }
 
@@ -72,8 +109,12 @@ impl Log for StandardError {
             Level::Warn => "warning: ",
             _ => "",
         });
+        let text = match &*subject() {
+            Some(name) if record.level() == Level::Warn => format!("{name}: {}", record.args()),
+            _ => record.args().to_string(),
+        };
         // Messages quote names from recordings and binaries, which must not drive the terminal.
-        for character in record.args().to_string().chars() {
+        for character in text.chars() {
             match character {
                 '\n' | '\t' => line.push(character),
                 _ if code_image::drives_terminal(character) => {

@@ -22,6 +22,11 @@ pub(crate) struct NameFlags {
 }
 
 impl NameFlags {
+    /// The files that these flags have us read.
+    pub(crate) fn files(&self) -> impl Iterator<Item = PathBuf> {
+        self.kallsyms.iter().chain(&self.vmlinux).cloned()
+    }
+
     pub(crate) fn options(&self, global: &GlobalFlags) -> anyhow::Result<symbolizer::Options> {
         let mut symbols = symbolizer::Options::default();
         if let Some(argument) = self.symfs.as_ref().map(|symfs| symfs.as_os_str().as_bytes()) {

@@ -1,11 +1,16 @@
-//! Writes a file so that the old one is replaced only by a complete new one.
+//! Writes a command's output: never over one of its inputs, and over an older file only once the
+//! new one is complete.
 
-use std::fs::{File, Permissions};
-use std::os::unix::fs::PermissionsExt;
-use std::path::Path;
+mod draft;
+mod inputs;
+
+use std::fs::File;
+use std::path::{Path, PathBuf};
 
 use anyhow::Context;
 
+use self::draft::Draft;
+pub(crate) use self::draft::path_of_open;
 use crate::input::standard_output;
 
 /// Who may read a new file.
@@ -17,13 +22,16 @@ pub(crate) enum Readers {
     Anyone = 0o666,
 }
 
-/// Lets `write` fill the file at `path`, or standard output if that is `-`.
+/// Lets `write` fill the file at `path`, or standard output if that is `-`. `inputs` are the files
+/// and folder recordings that the command reads.
 pub(crate) fn write_file<T>(
     path: &Path,
     readers: Readers,
+    inputs: &[PathBuf],
     write: impl FnOnce(&File) -> anyhow::Result<T>,
 ) -> anyhow::Result<T> {
     let failure = || format!("cannot write {}", path.display());
+    inputs::protect(inputs, path)?;
     if path == "-" {
         return write(&standard_output()?);
     }
@@ -32,12 +40,8 @@ pub(crate) fn write_file<T>(
         return write(&File::create(path).with_context(failure)?);
     }
     let target = path.canonicalize().or_else(|_| std::path::absolute(path))?;
-    let draft = tempfile::Builder::new()
-        .prefix(".perf-cli-")
-        .permissions(Permissions::from_mode(readers as u32))
-        .tempfile_in(target.parent().unwrap_or(&target))
-        .with_context(failure)?;
-    let value = write(draft.as_file())?;
-    draft.persist(&target).map_err(|error| error.error).with_context(failure)?;
+    let draft = Draft::new(&target, readers).with_context(failure)?;
+    let value = write(draft.file())?;
+    draft.publish().with_context(failure)?;
     Ok(value)
 }

@@ -1,8 +1,9 @@
 //! The flags that every view of a recording takes: which samples, and where names come from.
 
 use std::fs;
-use std::io::{self, IsTerminal};
+use std::io;
 use std::num::NonZeroUsize;
+use std::path::PathBuf;
 
 use anyhow::{Context, bail, ensure};
 use clap::{ArgAction, Args};
@@ -13,7 +14,7 @@ use perfdata_format::FeatureId;
 use crate::arguments::GlobalFlags;
 use crate::dlfilters::DlfilterFlags;
 use crate::input::InputFlags;
-use crate::messages;
+use crate::messages::{self, Notes};
 use crate::name_flags::NameFlags;
 
 /// More threads than this only cost memory.
@@ -117,9 +118,8 @@ impl ReadingFlags {
         );
         let mut options = Options::default();
         options.jobs = self.jobs;
-        if self.notes_health() {
-            options.scrutiny = Scrutiny::Shown;
-        }
+        // Even with -q, as pictures and exports hold the notes too.
+        options.scrutiny = Scrutiny::Shown;
         options.dlfilters = self.dlfilters.0.clone();
 
         let selection = &mut options.selection;
@@ -145,11 +145,12 @@ impl ReadingFlags {
         global: &GlobalFlags,
         quiet: bool,
     ) -> anyhow::Result<Profile> {
-        let (profile, summary) = input.with_session(self.options(global, quiet)?, |session| {
+        let session_options = self.options(global, quiet)?;
+        let (profile, summary) = input.with_session(session_options, Notes::All, |session| {
             self.check(session.recording())?;
             Ok(Profile::collect(session, options)?)
         })?;
-        self.note_quality(&profile.recording, &summary);
+        self.note_trace(&profile.recording, &summary);
         match self.why_empty(&summary) {
             Some(reason) => bail!("{}: {reason}", input.name()),
             None => Ok(profile),
@@ -169,23 +170,24 @@ impl ReadingFlags {
         Ok(())
     }
 
-    /// Tools that read our output may expect silence, and a person at a terminal does not.
-    fn notes_health(&self) -> bool {
-        log::log_enabled!(log::Level::Warn) && (self.verbose > 0 || io::stderr().is_terminal())
+    /// The files that these flags have us read.
+    pub(crate) fn files(&self) -> impl Iterator<Item = PathBuf> {
+        let filters = self.dlfilters.0.iter().map(|filter| filter.file.clone());
+        let lists = [&self.events, &self.comms, &self.dsos, &self.symbols].into_iter().flatten();
+        let lists =
+            lists.flat_map(|list| entries(list)).filter_map(|it| it.strip_prefix("file://"));
+        self.names.files().chain(filters).chain(lists.map(PathBuf::from))
     }
 
-    /// Says how good the data is, and what the output left out. Every view ends with this.
+    /// Says what the output left out.
     pub(crate) fn end(&self, recording: &Recording, summary: &perf_session::Summary) {
-        self.note_quality(recording, summary);
+        self.note_trace(recording, summary);
         if let Some(reason) = self.why_empty(summary) {
             log::warn!("{reason}");
         }
     }
 
-    pub(crate) fn note_quality(&self, recording: &Recording, summary: &perf_session::Summary) {
-        if self.notes_health() {
-            messages::note_health(&summary.health);
-        }
+    pub(crate) fn note_trace(&self, recording: &Recording, summary: &perf_session::Summary) {
         let has_trace = recording.metadata.feature_ids().contains(&FeatureId::AUXTRACE)
             || summary.record_counts().contains_key(&perfdata_format::RecordKind::AUXTRACE_INFO);
         if has_trace && !self.no_itrace {
@@ -199,6 +201,9 @@ impl ReadingFlags {
     /// Why no sample was selected, if none was.
     pub(crate) fn why_empty(&self, summary: &perf_session::Summary) -> Option<String> {
         let total: u64 = summary.events.iter().map(|event| event.samples).sum();
+        if total == 0 && summary.health.lost > 0 {
+            return Some("the recording has no samples but those that were lost".into());
+        }
         if total == 0 {
             return Some(
                 "the recording has no samples. Record for longer, or more often with -F or -c"

@@ -1,17 +1,19 @@
 //! The samples of a view that writes a file: a recording that exists, or one that is made for it.
 
+use std::ffi::OsString;
 use std::fs::File;
-use std::path::Path;
-use std::process::ExitCode;
+use std::path::{Path, PathBuf};
+use std::process::{Command, ExitCode};
 
-use anyhow::{Context, bail, ensure};
+use anyhow::{Context, anyhow, bail, ensure};
 use clap::Args;
-use perf_record::Destination;
+use perf_record::{Destination, Plan};
 use perf_session::{Session, Summary};
 
 use crate::arguments::GlobalFlags;
 use crate::input::InputFlags;
-use crate::output_file::{Readers, write_file};
+use crate::messages::Notes;
+use crate::output_file::{Readers, path_of_open, write_file};
 use crate::reading::ReadingFlags;
 use crate::sampling_flags::SamplingFlags;
 use crate::{messages, recording};
@@ -61,6 +63,7 @@ impl SourceFlags {
     ) -> anyhow::Result<ExitCode> {
         self.check()?;
         messages::set_verbosity(self.reading.verbose, self.quiet);
+        let inputs = self.inputs();
         let plan = self.records().then(|| {
             let true_stacks = "unwind".parse().expect("it is a method");
             if self.wall && self.reading.events.is_empty() {
@@ -72,31 +75,34 @@ impl SourceFlags {
         });
         let (plan, options) = (plan.transpose()?, self.reading.options(global, self.quiet)?);
         // The file is started first, so that a wrong path costs no recording.
-        let outcome = write_file(path, Readers::Anyone, |out| {
-            let (mut outcome, mut _folder) = (None, None);
-            if let Some(plan) = plan {
-                let folder = tempfile::tempdir().context("cannot make a folder to record into")?;
-                let file = _folder.insert(folder).path().join("perf.data");
-                let command = recording::command(&self.sampling.workload, path == "-");
-                outcome = Some(recording::record(
-                    plan,
-                    command,
-                    &Destination::File(file.clone()),
-                    |_| {},
-                )?);
-                self.input.input = Some(file);
+        let outcome = write_file(path, Readers::Anyone, &inputs, |out| {
+            let command = recording::command(&self.sampling.workload, path == "-");
+            let recorded = plan.map(|plan| record_unnamed(plan, command)).transpose()?;
+            if let Some((file, _)) = &recorded {
+                self.input.input = Some(path_of_open(file));
+                self.input.description = Some("the new recording");
             }
-            let summary = self.input.with_session(options, |session| {
+            let summary = self.input.with_session(options, Notes::All, |session| {
                 let recording = session.recording().clone();
                 self.reading.check(&recording)?;
                 let summary = write(session, out)?;
-                self.reading.note_quality(&recording, &summary);
+                self.reading.note_trace(&recording, &summary);
                 Ok(summary)
             })?;
+            let outcome = recorded.map(|(_, outcome)| outcome);
             let emptiness = self.reading.why_empty(&summary);
             emptiness.map_or(Ok(outcome), |reason| bail!("nothing was written, as {reason}"))
         })?;
         Ok(outcome.map_or(ExitCode::SUCCESS, recording::Outcome::status_of_view))
+    }
+
+    fn inputs(&self) -> Vec<PathBuf> {
+        let subject = if self.records() {
+            program_of(&self.sampling.workload)
+        } else {
+            Some(self.input.file())
+        };
+        subject.into_iter().chain(self.reading.files()).collect()
     }
 
     fn records(&self) -> bool {
@@ -117,4 +123,31 @@ impl SourceFlags {
         );
         Ok(())
     }
+}
+
+/// Records into a file in `$TMPDIR` that has no name, and so is gone however we end.
+fn record_unnamed(
+    plan: Plan,
+    command: Option<Command>,
+) -> anyhow::Result<(File, recording::Outcome)> {
+    let folder = std::env::temp_dir();
+    let folder = folder.display();
+    let failure = || format!("cannot record into {folder} (TMPDIR chooses another folder)");
+    let file = tempfile::tempfile().with_context(failure)?;
+    let outcome = recording::record(plan, command, &Destination::File(path_of_open(&file)), |_| {});
+    // The recorder's own advice is for a file that its user named, and keeps.
+    let outcome = outcome.map_err(|error| match error.downcast_ref() {
+        Some(perf_record::Error::DiskFull { cause, .. }) => anyhow!(
+            "nothing was written, as there is no more room for the recording in {folder}: {cause}. \
+             Free some space, or set TMPDIR to a larger folder"
+        ),
+        Some(perf_record::Error::Write { source, .. }) => anyhow!("{}: {source}", failure()),
+        _ => error,
+    })?;
+    Ok((file, outcome))
+}
+
+/// The file that a workload runs, unless that is left to `$PATH`.
+pub(crate) fn program_of(workload: &[OsString]) -> Option<PathBuf> {
+    workload.first().filter(|word| word.as_encoded_bytes().contains(&b'/')).map(PathBuf::from)
 }

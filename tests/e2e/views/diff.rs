@@ -1,7 +1,9 @@
 //! `diff`.
 
 use harness::{Need, Scratch, compile, needs};
+use perfdata_format::{Lost, Record};
 
+use super::made_up::MadeUp;
 use super::output;
 
 /// Records `split.c`, built under another name with this suffix on `second`.
@@ -59,4 +61,71 @@ fn different_events_are_not_compared() {
     let scratch = super::recorded("-e cpu-clock:u", "split.c");
     output(&scratch, "record -e page-faults:u -c 1 -- ls");
     scratch.perf_cli("diff").fails().assert_stderr_has("no samples of cpu-clock");
+}
+
+#[test]
+fn the_gate_fails_exactly_where_missing_samples_could_change_its_verdict() {
+    const PASSES: (i32, bool) = (0, false);
+    const FAILS: (i32, bool) = (1, false);
+    const CANNOT_TELL: (i32, bool) = (1, true);
+    let scratch = Scratch::new();
+    let clock = |samples| MadeUp::clock().samples(samples, (1, 1));
+    let faults = || MadeUp::faults().samples(10_000, (1, 1));
+    let lost = |lost| Record::Lost(Lost { id: 0, lost });
+    for (name, recording) in [
+        ("whole", clock(10_000)),
+        ("lost-little", clock(10_000).add(&lost(100))),
+        ("lost-much", clock(10_000).add(&lost(2000))),
+        ("lost-all", clock(10_000).add(&lost(u64::MAX))),
+        ("doubled-and-lost", clock(20_000).add(&lost(2000))),
+        ("halved-by-loss", clock(5000).add(&lost(5000))),
+        ("throttled-little", clock(10_000).throttles(10)),
+        ("throttled-much", clock(10_000).throttles(200)),
+        ("faults", faults()),
+        ("faults-throttled", faults().throttles(1)),
+    ] {
+        recording.save(&scratch, name);
+    }
+    scratch.shell("head -c 100000 whole >cut").succeeds();
+    for (words, expected) in [
+        ("whole whole", PASSES),
+        ("whole lost-little", PASSES),
+        ("whole lost-little --absolute", PASSES),
+        ("whole lost-much", CANNOT_TELL),
+        ("whole lost-much --absolute", CANNOT_TELL),
+        ("whole lost-all", CANNOT_TELL),
+        ("lost-much whole", CANNOT_TELL),
+        // What the earlier one lacks can only have cost more.
+        ("lost-much whole --absolute", PASSES),
+        ("whole halved-by-loss --absolute", PASSES),
+        ("halved-by-loss whole --absolute", CANNOT_TELL),
+        ("whole doubled-and-lost --absolute", FAILS),
+        ("whole throttled-little", PASSES),
+        ("whole throttled-much", CANNOT_TELL),
+        ("faults faults-throttled", CANNOT_TELL),
+        ("whole cut", CANNOT_TELL),
+        ("whole cut --absolute", CANNOT_TELL),
+    ] {
+        // Half of the samples could all be in a function that is new.
+        let limit = if words.starts_with("whole halved") { 51 } else { 5 };
+        let outcome = scratch.perf_cli(&format!("diff -q --fail-above {limit} {words}")).run();
+        let verdict = (outcome.status.code().unwrap(), outcome.stderr.contains("cannot tell"));
+        assert_eq!(verdict, expected, "{outcome}");
+    }
+    let outcome = scratch.perf_cli("diff --fail-above 5 whole lost-much").fails();
+    outcome.assert_stderr_has("as lost-much has lost up to 2000 samples");
+    // The header sums up no loss, as that of a killed recorder would not.
+    assert_eq!(super::json(&output(&scratch, "report --json -i lost-much"))["lost_samples"], 2000);
+}
+
+#[test]
+fn a_doubled_workload_whose_samples_were_lost_does_not_pass() {
+    needs!(Need::PerfEvents, Need::CCompiler);
+    let scratch = Scratch::new();
+    scratch.copy_in(harness::workload("hot.c"));
+    output(&scratch, "record -e cpu-clock:u -o old ./hot --millis 200");
+    let stall = "kill -STOP $PPID; ./hot --millis 380; kill -CONT $PPID; ./hot --millis 20";
+    scratch.perf_cli("record -e cpu-clock:u -o new -m 1 sh -c").arg(stall).succeeds();
+    let gate = scratch.perf_cli("diff old new --absolute --fail-above 50").run();
+    gate.assert_status(1).assert_stderr_has("cannot tell").assert_stderr_has("new has lost");
 }

@@ -16,6 +16,7 @@ fn folded_stacks_are_infernos() {
             .succeeds();
         let collapse = |text| scratch.command(inferno_collapse()).stdin(text).succeeds().stdout;
         let by_inferno = collapse(scratch.perf_cli("script").succeeds().stdout_bytes);
+        assert!(by_inferno.contains("main;"), "{by_inferno}");
         assert_eq!(folded(&output(&scratch, "export --format folded")), folded(&by_inferno));
 
         // perf spells a few names its own way, such as those of PLT stubs.
@@ -105,6 +106,7 @@ fn one_event_is_taken_and_the_others_are_named() {
     let scratch = recorded("-e cpu-clock:u -e page-faults/period=1/u", "split.c");
     scratch.perf_cli("export --format folded").succeeds().assert_stderr_has("--event: page-faults");
     let faults = scratch.perf_cli("export --format folded -e page-faults").succeeds();
+    assert!(!faults.stderr.contains("--event"), "{faults}");
     let count = output(&scratch, "script -e page-faults -F tid").lines().count() as u64;
-    assert_eq!(folded(&faults.assert_quiet().stdout).values().sum::<u64>(), count);
+    assert_eq!(folded(&faults.stdout).values().sum::<u64>(), count);
 }

@@ -9,6 +9,7 @@ use perf_session::{Error, Options, write_archive};
 
 use crate::arguments::GlobalFlags;
 use crate::input::InputFlags;
+use crate::messages::{self, Notes};
 use crate::name_flags::NameFlags;
 use crate::output_file::{Readers, write_file};
 
@@ -25,12 +26,16 @@ pub(crate) struct Flags {
     /// Where to write, or - for standard output [default: the recording's name and .tar.zst]
     #[arg(short, long, value_name = "FILE")]
     output: Option<PathBuf>,
+    /// Print only errors
+    #[arg(short, long)]
+    quiet: bool,
     #[command(flatten)]
     names: NameFlags,
 }
 
 impl Flags {
     pub(crate) fn run(mut self, global: &GlobalFlags) -> anyhow::Result<()> {
+        messages::set_verbosity(0, self.quiet);
         // Standard input cannot be archived, so it is never the default.
         let path = self.file.or(self.input.input).unwrap_or("perf.data".into());
         let output = self.output.unwrap_or_else(|| path.with_added_extension("tar.zst"));
@@ -39,17 +44,15 @@ impl Flags {
             output != *"-" || !io::stdout().is_terminal(),
             "an archive is not text, so name a file with -o, or pipe it"
         );
-        ensure!(
-            !output.canonicalize().is_ok_and(|it| path.canonicalize().is_ok_and(|path| it == path)),
-            "the archive would replace the recording; name another file with -o"
-        );
         let mut options = Options::default();
         options.symbols = self.names.options(global)?;
 
-        let contents = write_file(&output, Readers::Owner, |out| {
+        let inputs: Vec<_> = self.names.files().chain([self.input.file()]).collect();
+        let contents = write_file(&output, Readers::Owner, &inputs, |out| {
             self.input
                 .with_path(|path| Ok(write_archive(path.ok_or(Error::NotAFile)?, options, out)?))
         })?;
+        Notes::All.tell(&contents.health);
         for (name, problem) in contents.unnamed.iter().take(MAX_WARNINGS) {
             log::warn!("{} will have no names: {problem}", String::from_utf8_lossy(name));
         }

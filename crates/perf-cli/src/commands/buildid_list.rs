@@ -7,6 +7,7 @@ use clap::Args;
 use code_image::BuildId;
 
 use crate::input::InputFlags;
+use crate::messages::{self, Notes};
 
 #[derive(Debug, Args)]
 pub(crate) struct Flags {
@@ -18,10 +19,14 @@ pub(crate) struct Flags {
     /// Show the build ID of the running kernel
     #[arg(short, long, conflicts_with_all = ["input", "with_hits"])]
     kernel: bool,
+    /// Leave out the warnings
+    #[arg(short, long)]
+    quiet: bool,
 }
 
 impl Flags {
     pub(crate) fn run(self) -> anyhow::Result<()> {
+        messages::set_verbosity(0, self.quiet);
         let mut out = io::stdout().lock();
         if self.kernel {
             let id = code_image::BuildId::of_running_kernel()
@@ -37,7 +42,7 @@ impl Flags {
             })?;
             return Ok(writeln!(out, "{id}")?);
         }
-        self.input.with_session(perf_session::Options::default(), |session| {
+        self.input.with_session(perf_session::Options::default(), Notes::All, |session| {
             Ok(perf_report::write_build_ids(session, self.with_hits, out)?)
         })
     }

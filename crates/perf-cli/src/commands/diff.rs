@@ -6,11 +6,12 @@ use std::process::ExitCode;
 
 use clap::Args;
 use perf_export::{FlameGraph, FlameOptions};
-use perf_report::{Diff, DiffOptions};
-use perf_session::ProfileOptions;
+use perf_report::{Diff, DiffOptions, Verdict};
+use perf_session::{Profile, ProfileOptions};
 
 use crate::arguments::GlobalFlags;
 use crate::input::InputFlags;
+use crate::messages;
 use crate::output_file::{Readers, write_file};
 use crate::reading::ReadingFlags;
 use crate::table_flags::percentage;
@@ -36,7 +37,8 @@ pub(crate) struct Flags {
     /// Leave out the functions that changed by less than this
     #[arg(long, value_name = "PERCENT", value_parser = percentage, default_value = "0")]
     percent_limit: f64,
-    /// Exit with status 1 if a function rose by more percentage points than this, beyond noise
+    /// Exit with status 1 if a function rose by more percentage points than this, beyond noise,
+    /// or if lost samples could hide that
     #[arg(long, value_name = "PERCENT", value_parser = percentage)]
     fail_above: Option<f64>,
     /// Also draw a differential flame graph into this file; - writes it in place of the table
@@ -58,11 +60,12 @@ impl Flags {
         profile_options.no_thread_ids = true;
         profile_options.no_stacks = !self.children && self.flamegraph.is_none();
         profile_options.no_inline = self.reading.no_inline;
-        let read = |path| {
-            let input = InputFlags::new(path, self.force);
-            self.reading.profile(&input, &profile_options, global, self.quiet)
+        let recordings = [&self.before, &self.after].map(|path| InputFlags::new(path, self.force));
+        let read = |input: &InputFlags| {
+            let read = || self.reading.profile(input, &profile_options, global, self.quiet);
+            messages::about(input.name(), read)
         };
-        let (before, after) = (read(&self.before)?, read(&self.after)?);
+        let (before, after) = (read(&recordings[0])?, read(&recordings[1])?);
 
         let mut options = DiffOptions::default();
         (options.children, options.absolute) = (self.children, self.absolute);
@@ -76,7 +79,10 @@ impl Flags {
             options.absolute = self.absolute;
             let graph =
                 FlameGraph::of_change((&before, diff.events.0), (&after, diff.events.1), options);
-            write_file(path, Readers::Anyone, |out| Ok(graph.write_svg(out)?))?;
+            let inputs = recordings.iter().map(InputFlags::file).chain(self.reading.files());
+            write_file(path, Readers::Anyone, &Vec::from_iter(inputs), |out| {
+                Ok(graph.write_svg(out)?)
+            })?;
         }
         if self.flamegraph.as_deref() != Some(Path::new("-")) {
             // A reader such as `head` must not open the gate by leaving early.
@@ -85,20 +91,41 @@ impl Flags {
                 outcome => outcome?,
             }
         }
-        Ok(self.fail_above.map_or(ExitCode::SUCCESS, |limit| gate(&diff, limit)))
+        let Some(limit) = self.fail_above else { return Ok(ExitCode::SUCCESS) };
+        let sides = recordings.iter().zip([(&before, diff.events.0), (&after, diff.events.1)]);
+        let incomplete = sides.filter_map(|(input, (profile, event))| {
+            Some(format!("{} {}", input.name(), lack(profile, event)?))
+        });
+        Ok(gate(&diff, limit, &Vec::from_iter(incomplete)))
     }
 }
 
-fn gate(diff: &Diff, limit: f64) -> ExitCode {
-    let mut status = ExitCode::SUCCESS;
+/// What a profile lacks of an event, if anything.
+fn lack(profile: &Profile, event: usize) -> Option<String> {
+    match profile.most_missing(event).map(|missing| missing.samples) {
+        Some(0) => None,
+        Some(count) => Some(format!("has lost up to {count} samples")),
+        None => Some("has lost an unknown number of samples".into()),
+    }
+}
+
+/// `incomplete` says what each recording lacks.
+fn gate(diff: &Diff, limit: f64, incomplete: &[String]) -> ExitCode {
     for change in diff.changes.iter().filter(|change| change.delta > limit) {
         let rise = format!("{} rose by {:.2} points, more than {limit}", change.name, change.delta);
         if change.is_noise {
             log::warn!("{rise}, but there are too few samples to be sure; record for longer");
         } else {
             log::error!("{rise}");
-            status = ExitCode::FAILURE;
         }
     }
-    status
+    let verdict = diff.verdict(limit);
+    if verdict == Verdict::Unknown {
+        log::error!(
+            "cannot tell whether a function rose by more than {limit} points, as {}. Record again \
+             without that loss; `perf-cli report --health` shows its cause",
+            incomplete.join(" and ")
+        );
+    }
+    if verdict == Verdict::NoRise { ExitCode::SUCCESS } else { ExitCode::FAILURE }
 }

@@ -4,8 +4,10 @@ use std::io;
 
 use clap::Args;
 use perf_script::EventListOptions;
+use perfdata_format::Container;
 
 use crate::input::InputFlags;
+use crate::messages::{self, Notes};
 
 #[derive(Debug, Args)]
 pub(crate) struct Flags {
@@ -23,17 +25,26 @@ pub(crate) struct Flags {
     /// Show each tracepoint's fields
     #[arg(long)]
     trace_fields: bool,
+    /// Leave out the warnings
+    #[arg(short, long)]
+    quiet: bool,
 }
 
 impl Flags {
     pub(crate) fn run(self) -> anyhow::Result<()> {
+        messages::set_verbosity(0, self.quiet);
         let mut options = EventListOptions::default();
         options.frequency = self.freq;
         options.settings = self.verbose;
         options.groups = self.group;
         options.trace_fields = self.trace_fields;
-        self.input.with_session(perf_session::Options::default(), |session| {
-            Ok(perf_script::write_event_list(session.recording(), options, io::stdout().lock())?)
+        self.input.with_session(perf_session::Options::default(), Notes::All, |session| {
+            perf_script::write_event_list(session.recording(), options, io::stdout().lock())?;
+            // Only its end shows that no other recording, with other events, follows a pipe.
+            if matches!(session.recording().container, Container::Pipe { .. }) {
+                session.run(|| (), |()| Ok(()))?;
+            }
+            Ok(())
         })
     }
 }

@@ -17,6 +17,7 @@ use crate::interrupts::Interrupts;
 use crate::messages;
 use crate::output_file::{Readers, write_file};
 use crate::recording::{self, Outcome};
+use crate::source::program_of;
 use crate::target_flags::TargetFlags;
 
 #[derive(Debug, Args)]
@@ -45,13 +46,16 @@ pub(crate) struct Flags {
     /// Show the probes as they were opened
     #[arg(short, long, action = ArgAction::Count)]
     verbose: u8,
+    /// Print only errors
+    #[arg(short, long)]
+    quiet: bool,
     #[command(flatten)]
     target: TargetFlags,
 }
 
 impl Flags {
     pub(crate) fn run(self, global: &GlobalFlags) -> anyhow::Result<ExitCode> {
-        messages::set_verbosity(self.verbose, false);
+        messages::set_verbosity(self.verbose, self.quiet);
         let mut options = Options::default();
         self.target.apply(&mut options, !self.workload.is_empty());
         options.buffer_size = self.mmap_pages;
@@ -61,7 +65,8 @@ impl Flags {
             "give a command after --, a process with -p, or -a for the whole system"
         );
         let functions = Functions::find(self.exec.as_deref(), &self.functions, self.slowest)?;
-        let outcome = write_file(&self.output, Readers::Anyone, |out| {
+        let inputs: Vec<_> = self.exec.iter().cloned().chain(program_of(&self.workload)).collect();
+        let outcome = write_file(&self.output, Readers::Anyone, &inputs, |out| {
             let (latencies, outcome) = self.measure(&functions, options, global)?;
             match self.json {
                 true => latencies.write_json(BufWriter::new(out))?,

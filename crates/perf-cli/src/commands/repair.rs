@@ -1,13 +1,14 @@
 //! `perf-cli repair`.
 
-use std::fs;
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, ensure};
+use anyhow::{Context, anyhow, ensure};
 use clap::Args;
-use perfdata_format::{Reader, RepairOptions, Repaired};
+use perf_session::Session;
+use perfdata_format::{Error as FormatError, Reader, RepairError, RepairOptions, Repaired};
 
+use crate::input::how_to_part;
+use crate::messages::{self, Notes};
 use crate::output_file::{Readers, write_file};
 
 #[derive(Debug, Args)]
@@ -21,10 +22,14 @@ pub(crate) struct Flags {
     /// Take lost tracepoint formats from this recording of the same events, made in the same boot
     #[arg(long, value_name = "FILE")]
     formats_from: Option<PathBuf>,
+    /// Print only errors
+    #[arg(short, long)]
+    quiet: bool,
 }
 
 impl Flags {
     pub(crate) fn run(self) -> anyhow::Result<()> {
+        messages::set_verbosity(0, self.quiet);
         let input =
             if self.input == Path::new("-") { Path::new("/dev/stdin") } else { &self.input };
         let (name, output) = (self.input.display(), self.output.display());
@@ -32,13 +37,6 @@ impl Flags {
             self.output != Path::new("-") && !self.output.metadata().is_ok_and(|it| !it.is_file()),
             "cannot write {output}: a complete recording needs a regular file; name one with -o"
         );
-        for source in self.formats_from.as_deref().into_iter().chain([input]) {
-            ensure!(
-                !would_alter(source, &self.output),
-                "writing {output} would alter {}, which repair only reads; name another file with -o",
-                source.display()
-            );
-        }
 
         let mut options = RepairOptions::default();
         if let Some(path) = &self.formats_from {
@@ -46,29 +44,42 @@ impl Flags {
             let lack = || format!("{} describes no tracepoints", path.display());
             options.tracing_data = Some(formats.with_context(lack)?);
         }
-        let reader = open(input)?;
-        let repaired = write_file(&self.output, Readers::Owner, |file| {
-            perfdata_format::repair(reader, file, &options)
+        let inputs: Vec<_> = self.formats_from.iter().cloned().chain([input.into()]).collect();
+        let repaired = write_file(&self.output, Readers::Owner, &inputs, |file| {
+            perfdata_format::repair(open(input)?, file, &options)
+                .map_err(|error| match error {
+                    RepairError::Joined(error) => with_advice(error),
+                    error => error.into(),
+                })
                 .with_context(|| format!("cannot repair {name} into {output}"))
         })?;
         warn_of_losses(&repaired);
+        if !self.quiet {
+            note_health(&self.output).with_context(|| format!("cannot read {output} back"))?;
+        }
         log::info!("wrote {} samples to {output}", repaired.samples);
         Ok(())
     }
 }
 
 fn open(path: &Path) -> anyhow::Result<Reader> {
-    Reader::open(path).with_context(|| format!("cannot read {}", path.display()))
+    Reader::open(path)
+        .map_err(with_advice)
+        .with_context(|| format!("cannot read {}", path.display()))
 }
 
-/// Whether `output` is `input` under any name, or is in it, as it may be a `--threads` folder.
-fn would_alter(input: &Path, output: &Path) -> bool {
-    let identity = |path: &Path| path.metadata().ok().map(|it| (it.dev(), it.ino()));
-    let parts = fs::read_dir(input).into_iter().flatten().flatten().map(|entry| entry.path());
-    let touched = [identity(output), output.parent().and_then(|it| identity(&it.join(".")))];
-    parts
-        .chain([input.into()])
-        .any(|it| identity(&it).is_some_and(|it| touched.contains(&Some(it))))
+fn with_advice(error: FormatError) -> anyhow::Error {
+    match error {
+        FormatError::Joined { offset } => anyhow!("{error}. {}", how_to_part(offset)),
+        error => error.into(),
+    }
+}
+
+/// Tells of what the recorder lost, which no repair brings back.
+fn note_health(repaired: &Path) -> Result<(), perf_session::Error> {
+    let session = Session::open(repaired, perf_session::Options::default())?;
+    Notes::All.tell(&session.run(|| (), |()| Ok(()))?.0.health);
+    Ok(())
 }
 
 fn warn_of_losses(repaired: &Repaired) {

@@ -11,7 +11,7 @@ use crate::annotate_flags::AnnotateFlags;
 use crate::arguments::GlobalFlags;
 use crate::input::InputFlags;
 use crate::interrupts::Interrupts;
-use crate::messages;
+use crate::messages::{self, Notes};
 use crate::reading::{HeaderFlags, ReadingFlags};
 use crate::table_flags::TableFlags;
 use crate::text_output::TextOutput;
@@ -63,7 +63,8 @@ impl Flags {
     pub(crate) fn run(self, global: &GlobalFlags) -> anyhow::Result<()> {
         let options = self.options()?;
         let mut out = BufWriter::with_capacity(64 << 10, TextOutput::paged(global)?);
-        self.input.with_session(self.reading.options(global, self.quiet)?, |session| {
+        let notes = if self.health { Notes::OnlyLosses } else { Notes::All };
+        self.input.with_session(self.reading.options(global, self.quiet)?, notes, |session| {
             if !self.header.write(session.recording(), &mut out)? {
                 return Ok(out.flush()?);
             }

@@ -1,12 +1,16 @@
 //! `perf-cli script`.
 
+use std::io::{self, IsTerminal};
+
 use anyhow::Context;
 use clap::Args;
 use perf_script::TimeOrigin;
+use perf_session::Scrutiny;
 use perfdata_format::RecordKind;
 
 use crate::arguments::GlobalFlags;
 use crate::input::InputFlags;
+use crate::messages::Notes;
 use crate::reading::{HeaderFlags, ReadingFlags};
 use crate::text_output::TextOutput;
 
@@ -42,6 +46,9 @@ pub(crate) struct Flags {
     /// perf's list of Python scripts, which must not be taken as short for the flag above
     #[arg(long, hide = true, num_args = 0, default_missing_value = "", value_parser = refuse_list)]
     list: Option<String>,
+    /// Leave out the warnings
+    #[arg(short, long)]
+    quiet: bool,
     #[command(flatten)]
     header: HeaderFlags,
     #[command(flatten)]
@@ -84,11 +91,16 @@ impl Flags {
         if self.list_dlfilters {
             return Ok(crate::dlfilters::write_list(
                 self.reading.verbose > 0,
-                std::io::stdout().lock(),
+                io::stdout().lock(),
             )?);
         }
         let options = self.options()?;
-        let mut session_options = self.reading.options(global, false)?;
+        let mut session_options = self.reading.options(global, self.quiet)?;
+        // The tools that read our text expect silence, and a person at a terminal does not.
+        let mut notes = Notes::All;
+        if self.quiet || self.reading.verbose == 0 && !io::stderr().is_terminal() {
+            (notes, session_options.scrutiny) = (Notes::OnlyLosses, Scrutiny::Losses);
+        }
         session_options.side_records = self.side_records.kinds();
         session_options.file_order = self.side_records.show_round_events;
         // Live samples are wanted as they come, and filters also print straight to the terminal.
@@ -96,7 +108,7 @@ impl Flags {
             true => TextOutput::paged(global)?,
             false => TextOutput::unpaged()?,
         };
-        self.input.with_session(session_options, |session| {
+        self.input.with_session(session_options, notes, |session| {
             let recording = session.recording().clone();
             if self.header.write(&recording, &mut out)? {
                 self.reading.check(&recording)?;

@@ -14,7 +14,7 @@ use perf_report::{Browser, Top};
 use crate::annotate_flags::AnnotateFlags;
 use crate::arguments::GlobalFlags;
 use crate::interrupts::Interrupts;
-use crate::messages;
+use crate::messages::{self, Notes};
 use crate::reading::ReadingFlags;
 use crate::recording::{self, Outcome};
 use crate::sampling_flags::SamplingFlags;
@@ -40,6 +40,9 @@ pub(crate) struct Flags {
     /// Record stacks, by frame pointers unless --call-graph says otherwise
     #[arg(short = 'g')]
     call_chains: bool,
+    /// Leave out the warnings
+    #[arg(short, long)]
+    quiet: bool,
     #[command(flatten)]
     reading: ReadingFlags,
     #[command(flatten)]
@@ -57,14 +60,14 @@ fn seconds(text: &str) -> Result<Duration, &'static str> {
 
 impl Flags {
     pub(crate) fn run(mut self, global: &GlobalFlags) -> anyhow::Result<ExitCode> {
-        messages::set_verbosity(self.reading.verbose, false);
+        messages::set_verbosity(self.reading.verbose, self.quiet);
         let options = self.table.options(&self.reading, self.entries.is_some())?;
         let mut recording_options = perf_record::Options::default();
         if self.call_chains {
             recording_options.call_graph = CallGraph::FramePointers { max_frames: None };
         }
         let plan = self.sampling.plan(&mut self.reading, recording_options, global)?;
-        let session_options = self.reading.options(global, false)?;
+        let session_options = self.reading.options(global, self.quiet)?;
         let mut command = recording::command(&self.sampling.workload, true);
         if let Some(command) = command.as_mut().filter(|_| options.for_browser) {
             command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
@@ -88,6 +91,9 @@ impl Flags {
         });
         interrupts.stop_catching();
         let status = recording::end(workload);
+        if let Ok(summary) = &summary {
+            Notes::All.tell(&summary.health);
+        }
         shown?;
         if let Some(reason) = self.reading.why_empty(&summary?) {
             log::warn!("{reason}");

@@ -1,0 +1,88 @@
+//! A file that has no name until it is complete, so that a killed command leaves nothing behind.
+
+use std::fs::{File, Permissions};
+use std::io::{self, Seek};
+use std::os::fd::AsRawFd;
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+
+use rustix::fs::{AtFlags, CWD, Mode, OFlags};
+
+use super::Readers;
+
+pub(super) struct Draft<'t> {
+    file: File,
+    target: &'t Path,
+    folder: &'t Path,
+    readers: Readers,
+}
+
+/// A path by which this process reaches a file that it has open, even one with no name.
+pub(crate) fn path_of_open(file: &File) -> PathBuf {
+    format!("/proc/self/fd/{}", file.as_raw_fd()).into()
+}
+
+impl<'t> Draft<'t> {
+    /// `target` is absolute.
+    pub(super) fn new(target: &'t Path, readers: Readers) -> io::Result<Self> {
+        let folder = target.parent().unwrap_or(target);
+        let flags = OFlags::TMPFILE | OFlags::RDWR | OFlags::CLOEXEC;
+        let file = match rustix::fs::open(folder, flags, Mode::from_raw_mode(readers as u32)) {
+            Ok(file) => file.into(),
+            // Some file systems, such as NFS, can only remove a file's name once it is open.
+            Err(_) => tempfile::tempfile_in(folder)?,
+        };
+        Ok(Self { file, target, folder, readers })
+    }
+
+    pub(super) fn file(&self) -> &File {
+        &self.file
+    }
+
+    /// Puts it in the target's place. A link cannot replace a file, so that takes a passing name.
+    pub(super) fn publish(mut self) -> io::Result<()> {
+        if self.link(self.target).is_ok() {
+            return Ok(());
+        }
+        let mut names = tempfile::Builder::new();
+        names.prefix(".perf-cli-").permissions(Permissions::from_mode(self.readers as u32));
+        let named = match names.make_in(self.folder, |path| self.link(path)) {
+            Ok(link) => link.into_temp_path(),
+            // A file whose name was removed cannot be given another.
+            Err(_) => {
+                let mut copy = names.tempfile_in(self.folder)?;
+                self.file.rewind()?;
+                io::copy(&mut self.file, copy.as_file_mut())?;
+                copy.into_temp_path()
+            }
+        };
+        Ok(named.persist(self.target)?)
+    }
+
+    fn link(&self, path: &Path) -> io::Result<()> {
+        Ok(rustix::fs::linkat(CWD, path_of_open(&self.file), CWD, path, AtFlags::SYMLINK_FOLLOW)?)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::fs;
+    use std::io::Write;
+
+    use super::*;
+
+    #[test]
+    fn a_draft_that_cannot_be_linked_is_copied_into_place() {
+        let folder = tempfile::tempdir().unwrap();
+        let target = folder.path().join("out");
+        fs::write(&target, "old").unwrap();
+        let mut draft = Draft::new(&target, Readers::Owner).unwrap();
+        draft.file = tempfile::NamedTempFile::new_in(&folder).unwrap().into_file();
+        draft.file().write_all(b"new").unwrap();
+        assert!(draft.link(&folder.path().join("link")).is_err());
+        draft.publish().unwrap();
+        assert_eq!(fs::read(&target).unwrap(), b"new");
+        assert_eq!(target.metadata().unwrap().permissions().mode() & 0o777, 0o600);
+        assert_eq!(fs::read_dir(&folder).unwrap().count(), 1);
+    }
+}
