@@ -4,7 +4,7 @@ use std::fs::{self, File};
 use std::os::unix::fs::MetadataExt;
 use std::time::{Duration, SystemTime};
 
-use harness::{Need, Outcome, Peer, Scratch, compile, needs};
+use harness::{Need, Outcome, Peer, Scratch, compile, needs, workload};
 
 const LINKINGS: [&str; 2] = ["--build-id", "--build-id=none"];
 const RECORD: &str = "record -o perf.data -e task-clock:u";
@@ -168,7 +168,8 @@ fn only_sampled_files_are_copied_also_for_a_pipe() {
         .perf_cli("script -i perf.data --show-mmap-events")
         .succeeds()
         .assert_stdout_has("idle.so");
-    assert!(!listing(&scratch).contains("idle.so"));
+    let listed = listing(&scratch);
+    assert!(listed.contains("/app\n") && !listed.contains("idle.so"), "{listed}");
 }
 
 #[test]
@@ -227,15 +228,14 @@ fn perf_and_we_use_each_others_entries() {
 fn the_kernels_symbols_and_the_vdso_are_kept() {
     needs!(Need::Root, Need::CCompiler);
     let scratch = Scratch::new();
-    let program = compile("cc", "chain.c", "-O2 -pthread");
-    // `clock` enters the kernel through the vDSO.
-    let record = "record -o perf.data -e task-clock -c 20000 --call-graph dwarf,512 --";
-    scratch.perf_cli(record).arg(program).succeeds();
+    scratch.perf_cli("record -o perf.data -e task-clock --").arg(workload("clock.c")).succeeds();
     let id = scratch.perf_cli("buildid-list -k").succeeds().stdout;
     let listed = listing(&scratch);
     assert!(listed.contains(&format!("{} [kernel.kallsyms]\n", id.trim())), "{listed}");
     let needed = scratch.perf_cli("buildid-list -i perf.data").succeeds().stdout;
-    assert!(needed.lines().all(|line| !line.ends_with("[vdso]") || listed.contains(line)));
+    let vdso = needed.lines().find(|line| line.ends_with(" [vdso]"));
+    let vdso = vdso.unwrap_or_else(|| panic!("no sample fell in the vDSO: {needed}"));
+    assert!(listed.lines().any(|line| line == vdso), "no {vdso} in {listed}");
     let copy = scratch.read(&format!(".debug/[kernel.kallsyms]/{}/kallsyms", id.trim()));
     assert!(String::from_utf8_lossy(&copy).contains(" schedule\n"));
 }

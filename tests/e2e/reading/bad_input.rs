@@ -57,7 +57,7 @@ fn a_cut_file_gives_its_first_samples_and_says_so() {
     let file = scratch.read("perf.data");
     scratch.write("half", &file[..data_offset(&file).midpoint(file.len())]);
     let whole = scratch.perf_cli("script -F time").succeeds().stdout;
-    let half = scratch.perf_cli("script -F time -i half").run();
+    let half = scratch.perf_cli("script -F time -i half").succeeds();
     half.assert_stderr_has("cut short");
     assert!(!half.stdout.is_empty() && half.stdout.lines().all(|it| whole.contains(it)), "{half}");
 }
@@ -89,7 +89,8 @@ fn a_closed_pipe_ends_quietly() {
     let scratch = recorded("", "--millis 10");
     for reader in READERS {
         let closed = format!("exec 3> >(true); wait $!; $PERF_CLI {reader} >&3");
-        scratch.shell(&closed).run().assert_quiet();
+        let outcome = scratch.shell(&closed).succeeds();
+        assert!(!outcome.stderr.contains("error") && !outcome.stderr.contains("pipe"), "{outcome}");
     }
 }
 

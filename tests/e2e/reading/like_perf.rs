@@ -1,6 +1,6 @@
 //! Our text is perf 7.3's, on recordings that perf 7.3 made.
 
-use harness::{HOT_TRACEPOINT, Need, Peer, Scratch, needs, workload};
+use harness::{HOT_TRACEPOINT, Need, Outcome, Peer, Scratch, needs, workload};
 
 /// Records `hot.c` with perf, and compares what each command prints.
 #[track_caller]
@@ -90,7 +90,6 @@ fn other_records() {
             "script --show-mmap-events",
             "script --show-switch-events",
             "script --show-namespace-events",
-            "script --show-lost-events",
         ],
     );
     // This prints in the file's order, where perf loses the names of a process that changed CPU.
@@ -98,6 +97,23 @@ fn other_records() {
         "-e cpu-clock:u --switch-events --namespaces taskset -c 0",
         &["script --show-round-events"],
     );
+}
+
+#[test]
+fn lost_records() {
+    needs!(Need::PerfEvents, Need::CCompiler, Peer::Perf7);
+    let scratch = Scratch::new();
+    // The recorder is stopped meanwhile, so its one page must overflow.
+    let stall = r#"kill -STOP $PPID; "$0"; kill -CONT $PPID; "$0""#;
+    let record = scratch.peer(Peer::Perf7, "record -m 1 -e cpu-clock:u taskset -c 0 sh -c");
+    record.arg(stall).arg(workload("hot.c")).succeeds();
+    let losses = |outcome: Outcome| -> Vec<String> {
+        let lines = outcome.stdout.lines().filter(|line| line.contains("PERF_RECORD_LOST"));
+        lines.map(str::to_owned).collect()
+    };
+    let perfs = losses(scratch.peer(Peer::Perf7, "script --show-lost-events").succeeds());
+    assert!(!perfs.is_empty());
+    assert_eq!(losses(scratch.perf_cli("script --show-lost-events").succeeds()), perfs);
 }
 
 #[test]

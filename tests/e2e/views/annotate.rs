@@ -32,6 +32,7 @@ fn lines_and_instructions_have_their_shares() {
         );
     }
     let code = output(&scratch, "annotate second --no-source");
+    assert_eq!(instructions(&code), own);
     assert!(!code.contains("loop") && !code.contains(",)"), "{code}");
 }
 

@@ -64,7 +64,8 @@ fn an_inlined_function_has_a_row_and_a_place_in_trees() {
         .iter()
         .map(|it| format!("{} {}", it["depth"], it["symbol"]));
     assert_eq!(Vec::from_iter(tree), [r#"0 "outer""#, r#"1 "middle""#, r#"2 "second""#]);
-    assert!(!output(&scratch, "report --no-inline").contains("middle"));
+    let plain = output(&scratch, "report --no-inline");
+    assert!(plain.contains("outer") && !plain.contains("middle"), "{plain}");
 }
 
 #[test]
