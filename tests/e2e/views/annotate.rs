@@ -1,6 +1,6 @@
 //! `annotate`.
 
-use harness::{Need, needs};
+use harness::{Need, Scratch, compile, needs};
 
 use super::{output, recorded};
 
@@ -41,4 +41,20 @@ fn a_name_without_samples_is_answered_with_the_nearest() {
     needs!(Need::PerfEvents, Need::CCompiler);
     let scratch = recorded("-e cpu-clock:u", "split.c");
     scratch.perf_cli("annotate secnod").fails().assert_stderr_has("with samples: second");
+}
+
+#[test]
+fn what_many_functions_lack_is_said_once() {
+    needs!(Need::PerfEvents, Need::CCompiler);
+    for (flags, warning) in [
+        ("-O1", "has no line information"),
+        ("-O1 -g -fdebug-prefix-map=/=/nowhere/", "cannot read the source file /nowhere"),
+    ] {
+        let scratch = Scratch::new();
+        let program = compile("cc", "split.c", &format!("{flags} -pthread"));
+        scratch.perf_cli("record -N -e cpu-clock:u").arg(program).succeeds();
+        let annotated = scratch.perf_cli("annotate --dsos split").succeeds();
+        assert!(annotated.stdout.matches("Disassembly of split").count() >= 2);
+        assert_eq!(annotated.stderr.matches(warning).count(), 1, "{}", annotated.stderr);
+    }
 }

@@ -2,6 +2,7 @@
 
 mod disassembly;
 mod model;
+mod notes;
 mod objdump;
 mod sources;
 mod text;

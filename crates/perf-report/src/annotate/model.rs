@@ -6,11 +6,12 @@ use std::path::PathBuf;
 use std::time::SystemTime;
 
 use code_image::LinkAddr;
-use perf_session::{FunctionId, Profile, SourceFrame, Weight, printable_text};
+use perf_session::{Function, FunctionId, Profile, SourceFrame, Weight, printable_text};
 use symbolizer::Code;
 
 use super::AnnotateOptions;
 use super::disassembly::{self, NoCode};
+use super::notes::{Note, NoteKind};
 use super::sources::Sources;
 
 /// Annotates functions, and keeps the source files that it has read.
@@ -26,7 +27,7 @@ pub(crate) struct Annotation {
     /// The samples that fell in the function, by the position of their event.
     pub(crate) totals: Vec<Weight>,
     /// What the reader should know about its source lines.
-    pub(crate) notes: Vec<String>,
+    pub(crate) notes: Vec<Note>,
 }
 
 pub(crate) struct Instruction {
@@ -103,7 +104,7 @@ impl Annotator {
                 totals[entry.event] += entry.weight;
             }
         }
-        let notes = self.notes(&instructions, built(profile, code));
+        let notes = self.notes(&profile[id], &instructions, built(profile, code));
         Ok(Annotation { instructions, totals, notes })
     }
 
@@ -113,14 +114,22 @@ impl Annotator {
         Some(Line { text: self.sources.line(&file, number), file, number, function })
     }
 
-    fn notes(&mut self, instructions: &[Instruction], built: Option<SystemTime>) -> Vec<String> {
+    fn notes(
+        &mut self,
+        function: &Function,
+        instructions: &[Instruction],
+        built: Option<SystemTime>,
+    ) -> Vec<Note> {
         // Few have the sources of the standard library that was inlined, and its rows name it.
         let inlined = instructions.iter().flat_map(|it| &it.inlined).filter(|it| it.text.is_some());
         let lines = instructions.iter().flat_map(|it| &it.line).chain(inlined);
         let files: BTreeSet<_> = lines.map(|line| &line.file).collect();
         if files.is_empty() {
-            let note = "it has no line information; build with -g, or install the debug package";
-            return vec![note.to_owned()];
+            let name = printable_text(&function.label());
+            let text = format!(
+                "{name} has no line information; build with -g, or install the debug package"
+            );
+            return vec![Note { kind: NoteKind::NoLines, text }];
         }
         files.into_iter().filter_map(|file| self.sources.caveat(file, built)).collect()
     }

@@ -6,6 +6,8 @@ use std::time::SystemTime;
 use foldhash::HashMap;
 use perf_session::printable_text;
 
+use super::notes::{Note, NoteKind};
+
 /// Debug information may name any file. SQLite's amalgamation is 9 MB.
 const MAX_SOURCE_BYTES: u64 = 64 << 20;
 
@@ -29,16 +31,22 @@ impl Sources {
     }
 
     /// Why a file's text is missing, or may not be that which was compiled before `built`.
-    pub(super) fn caveat(&mut self, path: &Path, built: Option<SystemTime>) -> Option<String> {
+    pub(super) fn caveat(&mut self, path: &Path, built: Option<SystemTime>) -> Option<Note> {
         let name = self.locate(path);
         let name = printable_text(name.as_os_str().as_encoded_bytes());
         match self.file(path) {
-            Err(reason) => Some(format!(
-                "cannot read the source file {name}: {reason}. If the sources are elsewhere, give \
-                 --prefix DIR and --prefix-strip N"
-            )),
-            Ok(file) => (file.modified? > built?).then(|| {
-                format!("{name} is newer than the recorded program, so its lines may have moved")
+            Err(reason) => Some(Note {
+                kind: NoteKind::UnreadableSource,
+                text: format!(
+                    "cannot read the source file {name}: {reason}. If the sources are elsewhere, \
+                     give --prefix DIR and --prefix-strip N"
+                ),
+            }),
+            Ok(file) => (file.modified? > built?).then(|| Note {
+                kind: NoteKind::NewerSource,
+                text: format!(
+                    "{name} is newer than the recorded program, so its lines may have moved"
+                ),
             }),
         }
     }

@@ -7,6 +7,7 @@ use std::io::{self, Write};
 use perf_session::{Event, Function, FunctionId, Profile, Weight, printable_text};
 
 use super::model::Line;
+use super::notes::Notes;
 use super::{AnnotateOptions, Annotation, Annotator, NoCode, Row};
 use crate::model::{percent, tinted};
 
@@ -42,6 +43,7 @@ pub fn write_annotations(
 ) -> Result<(), AnnotateError> {
     let mut annotator = Annotator::new(options);
     let (mut failures, mut has_written) = (Vec::new(), false);
+    let mut notes = Notes::default();
     for id in choose(profile, name, options.percent_limit)? {
         let annotation = match annotator.annotate(profile, id) {
             Ok(annotation) => annotation,
@@ -50,7 +52,7 @@ pub fn write_annotations(
                 continue;
             }
         };
-        annotation.notes.iter().filter(|_| !options.no_source).for_each(|it| log::warn!("{it}"));
+        annotation.notes.iter().filter(|_| !options.no_source).for_each(|note| notes.add(note));
         for event in
             profile.recording.events.iter().filter(|it| annotation.totals[it.index].samples > 0)
         {
@@ -59,6 +61,7 @@ pub fn write_annotations(
         }
     }
     out.flush()?;
+    notes.warn();
     let count = failures.len();
     match failures.into_iter().next() {
         Some(first) if !has_written => return Err(first),

@@ -172,7 +172,7 @@ impl State {
         }
         match self.annotator.annotate(profile, function) {
             Ok(annotation) => {
-                self.message = annotation.notes.first().cloned();
+                self.message = annotation.notes.first().map(|note| note.text.clone());
                 self.code = Some(Code::new(&name, annotation, event, &self.annotate_options));
             }
             Err(reason) => self.message = Some(format!("Cannot annotate: {reason}")),
