@@ -109,3 +109,16 @@ fn a_kernel_function_is_timed() {
     let all: Value = serde_json::from_slice(&scratch.read("out.json")).unwrap();
     assert!(all["calls"] == 9 && all["min_ns"].as_u64().unwrap() >= 1_000_000, "{all:#}");
 }
+
+#[test]
+fn a_tracepoint_is_refused_with_commands_that_work() {
+    needs!(Need::Tracepoints);
+    let scratch = Scratch::new();
+    let said = scratch.perf_cli("latency syscalls:sys_enter_read -- true").fails().stderr;
+    assert!(said.contains("is a tracepoint") && !said.contains("use a tracepoint"), "{said}");
+    let advised: Vec<_> = said.split('`').filter_map(|it| it.strip_prefix("perf-cli ")).collect();
+    let [count, time] = advised[..] else { panic!("{said}") };
+    let run = |words| scratch.perf_cli(words).words("-- cat /dev/null").succeeds();
+    run(count).assert_stderr_has("syscalls:sys_enter_read");
+    run(time).assert_stdout_has("  read\n");
+}

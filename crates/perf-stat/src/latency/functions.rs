@@ -34,11 +34,14 @@ impl Functions {
     ) -> Result<Self, LatencyError> {
         let (catalogue, mut options) =
             (Catalogue::of_this_machine(), probe_resolver::Options::default());
+        if let Some(name) = patterns.iter().find(|name| is_tracepoint(&catalogue, name.trim())) {
+            return Err(LatencyError::Tracepoint(name.trim().to_owned()));
+        }
         let target = match binary {
             Some(binary) => Target::user(binary, &options)?,
             None => {
                 let support = catalogue.tracefs()?.probe_support()?;
-                support.require_kprobes()?;
+                support.require_kprobes().map_err(|_| LatencyError::NoKprobes)?;
                 options.return_offsets = support.return_offsets;
                 Target::kernel(&options)?
             }
@@ -96,4 +99,11 @@ impl Functions {
             }
         }
     }
+}
+
+fn is_tracepoint(catalogue: &Catalogue, pattern: &str) -> bool {
+    // A C++ or Rust path has two colons.
+    let parts = pattern.split_once(':').filter(|(_, name)| !name.contains(':'));
+    let Some(((system, name), tracefs)) = parts.zip(catalogue.tracefs().ok()) else { return false };
+    tracefs.matching(system, name).is_ok_and(|found| !found.is_empty())
 }

@@ -22,6 +22,19 @@ pub enum LatencyError {
     /// The kernel lacks probes of that kind, or this user may not add them.
     #[error(transparent)]
     Tracefs(#[from] tracefs::Error),
+    /// The name is that of a tracepoint.
+    #[error(
+        "{0} is a tracepoint: it marks a moment, and has no return to time. Count its hits with \
+         `perf-cli stat -e {0}`, or time a function around it, such as a system call's wrapper \
+         with `perf-cli latency -x libc.so.6 read`"
+    )]
+    Tracepoint(String),
+    /// The kernel's functions cannot be probed.
+    #[error(
+        "this kernel has no kprobes, so its functions cannot be timed; boot one built with \
+         CONFIG_KPROBE_EVENTS, or time a function of a program or library with -x"
+    )]
+    NoKprobes,
     /// The binary is for another architecture.
     #[error("{0} cannot run on this machine")]
     ForeignCode(String),
