@@ -1,8 +1,13 @@
-//! The note on how good the data is, and `report --health`.
+//! The note on how good the data is, and `report --health`. The modules provoke each finding,
+//! follow the remedy that it prints, and see it gone.
 
-use std::fs;
+mod cut_stacks;
+mod depth_limit;
+mod names;
+mod settings;
+mod short_threads;
 
-use harness::{Arch, Need, Outcome, Scratch, compile, needs, perf_cli, workload};
+use harness::{Need, Outcome, Scratch, compile, needs, perf_cli, workload};
 use serde_json::Value;
 
 /// With its own C library, so that the machine's debug packages make no difference.
@@ -11,7 +16,7 @@ const STRIPPED: &str = "-O1 -fno-omit-frame-pointer -static -s";
 
 /// Records `deep`. With `-v`, the recorder waits for its note however busy the machine is.
 fn record(scratch: &Scratch, build: &str, flags: &str, depth: u32) -> Outcome {
-    fs::rename(scratch.copy_in(compile("cc", "deep.c", build)), scratch.path("deep")).unwrap();
+    scratch.copy_in(compile("cc", "deep.c", build));
     scratch.perf_cli(&format!("record -v -N -e cpu-clock:u {flags} -- ./deep {depth}")).succeeds()
 }
 
@@ -29,6 +34,24 @@ fn finding<'a>(account: &'a Value, code: &str) -> &'a Value {
 fn assert_most(account: &Value, code: &str, total: &str) {
     let (count, total) = (&finding(account, code)["count"], &account[total]);
     assert!(count.as_u64().unwrap() * 2 > total.as_u64().unwrap(), "{account:#}");
+}
+
+/// A few samples, as of a program's start, may have any fault, but under one in twenty.
+#[track_caller]
+fn assert_gone(account: &Value, total: &str) {
+    let faulty = if total == "stacks" { "cut_stacks" } else { "unknown_frames" };
+    let [faulty, total] = [faulty, total].map(|key| account[key].as_u64().unwrap());
+    assert!(total >= 10 && faulty * 20 < total, "{account:#}");
+}
+
+/// The words of a finding's remedy that start with the flag `start`: it, and the given number more.
+#[track_caller]
+fn advised(account: &Value, code: &str, start: &str, more: usize) -> String {
+    let remedy = finding(account, code)["remedy"].as_str().unwrap();
+    let words = remedy.split(' ').map(|word| word.trim_matches([',', ';', '`']));
+    let words: Vec<_> = words.skip_while(|word| !word.starts_with(start)).take(1 + more).collect();
+    assert_eq!(words.len(), 1 + more, "no {start} in: {remedy}");
+    words.join(" ")
 }
 
 /// What a reader says when its standard error is a terminal.
@@ -79,45 +102,6 @@ fn a_stripped_binary_is_named_to_people_and_not_to_tools() {
 }
 
 #[test]
-fn a_missing_binary_is_told_from_another_build() {
-    needs!(Need::PerfEvents, Need::CCompiler);
-    let scratch = Scratch::new();
-    record(&scratch, WHOLE, "", 0);
-    fs::remove_file(scratch.path("deep")).unwrap();
-    assert_most(&account(&scratch), "missing", "frames");
-    fs::copy(workload("hot.c"), scratch.path("deep")).unwrap();
-    assert_most(&account(&scratch), "other_build", "frames");
-    // This warning does not wait for a terminal.
-    scratch.perf_cli("script").succeeds().assert_stderr_has("is not the build that was recorded");
-}
-
-#[test]
-fn a_small_copy_cuts_stacks_and_the_remedy_mends_them() {
-    needs!(Need::PerfEvents, Need::CCompiler);
-    let scratch = Scratch::new();
-    let note = "the copy of the stack was too small; record with --call-graph dwarf,65528";
-    record(&scratch, WHOLE, "-F 499 --call-graph dwarf,256", 100).assert_stderr_has(note);
-    assert!(on_terminal(&scratch, "script").contains(note));
-    assert_most(&account(&scratch), "copy_too_small", "stacks");
-    let said = record(&scratch, WHOLE, "-F 199 --call-graph dwarf,65528", 100).stderr;
-    assert!(!said.contains("cut short"), "{said}");
-
-    let said = record(&scratch, WHOLE, "-F 499 --call-graph unwind,256", 100).stderr;
-    assert_eq!(said.matches("cut short").count(), 1, "{said}");
-    assert!(on_terminal(&scratch, "script").contains("--call-graph unwind,65528"));
-}
-
-#[test]
-fn the_kernels_limit_cuts_stacks_and_the_remedy_mends_them() {
-    needs!(Need::PerfEvents, Need::CCompiler);
-    let scratch = Scratch::new();
-    record(&scratch, WHOLE, "-F 499 -g", 200).assert_stderr_has("the limit of 127 frames");
-    assert_most(&account(&scratch), "depth_limit", "stacks");
-    let said = record(&scratch, WHOLE, "-F 499 --call-graph unwind", 200).stderr;
-    assert!(!said.contains("cut short"), "{said}");
-}
-
-#[test]
 fn losses_are_counted_once() {
     needs!(Need::PerfEvents, Need::CCompiler);
     let scratch = Scratch::new();
@@ -154,25 +138,4 @@ fn a_long_recordings_note_is_an_estimate_for_any_number_of_threads() {
     let estimate = share("script -v -F ip,sym --jobs 1");
     assert!((estimate - truth).abs() < 2.0, "{estimate} against {truth}");
     assert_eq!(share("script -v -F ip,sym --jobs 3"), estimate);
-}
-
-#[test]
-fn throttling_and_hidden_kernel_addresses_are_told() {
-    needs!(Need::Guest(Arch::Amd64));
-    let scratch = Scratch::new();
-    scratch.copy_in(perf_cli());
-    let commands = "
-        echo 250 >/proc/sys/kernel/perf_event_max_sample_rate
-        echo 2 >/proc/sys/kernel/kptr_restrict
-        ./perf-cli record -N -e cpu-clock -c 500000 -- dd if=/dev/urandom of=/dev/null bs=1M count=32
-        ./perf-cli doctor";
-    let guest = scratch.guest(Arch::Amd64, commands).succeeds();
-    guest.assert_stdout_has("$ sudo sysctl kernel.kptr_restrict=0");
-    guest.assert_stdout_has("ok       kprobes");
-    let account = account(&scratch);
-    guest.assert_stderr_has(&format!(
-        "the kernel throttled sampling {} times",
-        account["throttles"]
-    ));
-    assert_eq!(finding(&account, "kernel_unmapped")["binary"], Value::Null);
 }

@@ -51,6 +51,8 @@ pub enum Need {
     CxxCompiler,
     /// `clang`.
     Clang,
+    /// `musl-gcc`.
+    Musl,
     /// `ld.lld`.
     Lld,
     /// `llvm-symbolizer` and `llvm-dwp`.
@@ -109,6 +111,7 @@ impl Need {
             Need::CCompiler => is_installed("cc"),
             Need::CxxCompiler => is_installed("c++"),
             Need::Clang => is_installed("clang"),
+            Need::Musl => is_installed("musl-gcc"),
             Need::Lld => is_installed("ld.lld"),
             Need::Llvm => is_installed("llvm-symbolizer"),
             Need::Dwz => is_installed("dwz"),
@@ -151,6 +154,7 @@ impl Need {
             Need::CCompiler => format!("a C compiler: {SETUP}"),
             Need::CxxCompiler => format!("a C++ compiler: {SETUP}"),
             Need::Clang => format!("clang: {SETUP}"),
+            Need::Musl => format!("musl-gcc: {SETUP}"),
             Need::Lld => format!("lld: {SETUP}"),
             Need::Llvm => format!("LLVM's tools: {SETUP}"),
             Need::Dwz => format!("dwz: {SETUP}"),

@@ -31,6 +31,7 @@ const PACKAGES: &[&str] = &[
     "lld",
     "llvm",
     "mount",
+    "musl-tools",
     "node-typescript",
     "nodejs",
     "shellcheck",

@@ -1,5 +1,6 @@
 //! Shows the log on standard error.
 
+use std::collections::BTreeSet;
 use std::io::{self, Write};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
@@ -12,6 +13,9 @@ struct StandardError;
 
 /// The lines that are waiting for the terminal, while something else has it.
 static WAITING: Mutex<Option<String>> = Mutex::new(None);
+
+/// The targets of the warnings so far. A library that warns of a finding gives its code as that.
+static WARNED_OF: Mutex<BTreeSet<String>> = Mutex::new(BTreeSet::new());
 
 /// The recording that warnings are about, where a command reads several.
 static SUBJECT: Mutex<Option<String>> = Mutex::new(None);
@@ -48,6 +52,10 @@ fn waiting() -> MutexGuard<'static, Option<String>> {
     WAITING.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
+fn warned_of() -> MutexGuard<'static, BTreeSet<String>> {
+    WARNED_OF.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
 fn show(lines: &str) {
     // There is nowhere left to report a failure to report.
     let _ = progress::suspend(|| io::stderr().write_all(lines.as_bytes()));
@@ -76,7 +84,10 @@ pub(crate) fn note_health(health: &Health) {
 
 fn note_findings(health: &Health, is_wanted: impl Fn(&Finding) -> bool) {
     for finding in health.findings().iter().filter(|it| it.is_notable && is_wanted(it)) {
-        log::warn!("{finding}");
+        let is_known = warned_of().contains(finding.code);
+        if !is_known {
+            log::warn!("{finding}");
+        }
     }
 }
 
@@ -91,7 +102,7 @@ pub(crate) enum Notes {
 impl Notes {
     pub(crate) fn tell(self, health: &Health) {
         note_findings(health, |finding| match self {
-            Self::OnlyLosses => finding.code.starts_with("lost"),
+            Self::OnlyLosses => matches!(finding.code, "lost" | "doubtful_names"),
             // Another build is warned of as soon as it is opened.
             Self::All => finding.code != "other_build",
         });
@@ -104,6 +115,9 @@ impl Log for StandardError {
     }
 
     fn log(&self, record: &Record<'_>) {
+        if record.level() == Level::Warn {
+            warned_of().insert(record.target().to_owned());
+        }
         let mut line = String::from(match record.level() {
             Level::Error => "error: ",
             Level::Warn => "warning: ",

@@ -53,7 +53,12 @@ impl FrameKind {
 pub(crate) fn cut_reason(end: StackEnd) -> Option<&'static str> {
     Some(match end {
         StackEnd::Complete => return None,
-        StackEnd::CopyTooSmall => "stack deeper than its copy",
+        StackEnd::CopyTooSmall | StackEnd::TooLargeToCopy => "stack deeper than its copy",
+        StackEnd::UntouchedPage => "untouched stack page",
+        StackEnd::OtherStack => "on another stack",
+        StackEnd::MemoryReleased => "inside execve or exit",
+        StackEnd::Unsupported => "unsupported code",
+        StackEnd::DepthLimit => "depth limit",
         StackEnd::NoUnwindTable => "no unwind table",
         StackEnd::BinaryMissing => "binary missing",
         _ => "damaged stack",

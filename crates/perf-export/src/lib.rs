@@ -102,6 +102,7 @@ fn write_plain(
     profile_options.no_inline = options.no_inline;
     profile_options.no_thread_ids = options.format == Format::Folded;
     profile_options.by_address = options.format == Format::Pprof;
+    profile_options.mark_depth_limit = matches!(options.format, Format::Folded | Format::Pprof);
     profile_options.timeline = options.format == Format::Firefox;
     let shows_waits = options.format == Format::Firefox
         && session.options_mut().selection.events.is_empty()

@@ -148,6 +148,7 @@ impl Options {
         options.no_thread_ids = !self.for_browser && !self.sort_keys.iter().any(shows_ids);
         options.no_inline = self.no_inline;
         options.max_stack = self.max_stack;
+        options.mark_depth_limit = true;
         options.wall_time = self.wall_time;
         options.by_sampled_address = self.for_browser;
         options

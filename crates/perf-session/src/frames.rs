@@ -14,14 +14,20 @@ pub(crate) const LOWEST_MARK: u64 = -4095i64 as u64;
 
 /// Addresses at which nothing can be mapped, and which lie below the marks, so that perf shows one
 /// as an unknown frame. They are part of our file format.
-const CUT_MARKERS: [(u64, StackEnd); 4] = [
+const CUT_MARKERS: [(u64, StackEnd); 9] = [
     (0xffff_ffff_ffff_c701, StackEnd::CopyTooSmall),
     (0xffff_ffff_ffff_c702, StackEnd::NoUnwindTable),
     (0xffff_ffff_ffff_c703, StackEnd::BinaryMissing),
     (0xffff_ffff_ffff_c704, StackEnd::Damaged),
+    (0xffff_ffff_ffff_c705, StackEnd::TooLargeToCopy),
+    (0xffff_ffff_ffff_c706, StackEnd::UntouchedPage),
+    (0xffff_ffff_ffff_c707, StackEnd::OtherStack),
+    (0xffff_ffff_ffff_c708, StackEnd::MemoryReleased),
+    (0xffff_ffff_ffff_c709, StackEnd::Unsupported),
 ];
 
-/// The frame to put last in a stored chain that ended in this way, if it was cut.
+/// The frame to put last in a stored chain that ended in this way, if it was cut. One that reached
+/// its limit of frames needs none.
 ///
 /// [`Sample::frames`](crate::Sample::frames) leaves it out, and
 /// [`Sample::stack_end`](crate::Sample::stack_end) reads it back.

@@ -39,6 +39,7 @@
 
 mod archive;
 mod batch;
+mod depth_limit;
 mod dlfilter;
 mod error;
 mod event_choice;

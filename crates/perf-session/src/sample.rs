@@ -9,7 +9,7 @@ use symbolizer::{RuntimeAddr, SourceFrame, StackEnd, Symbol};
 use crate::frames::Frames;
 use crate::machine::{AddressSpace, Births, Context, Mapping};
 use crate::unwinding::UserStack;
-use crate::{Dso, Event, Recording};
+use crate::{Dso, Event, Recording, depth_limit};
 
 /// A sample, with the means to say what its addresses are.
 #[derive(Clone, Copy, Debug)]
@@ -147,14 +147,17 @@ impl<'a> Sample<'a> {
     /// Its call stack, innermost first, if its event records one. A copied stack is unwound now.
     #[inline]
     pub fn frames(&self) -> Option<impl Iterator<Item = Frame> + use<'a>> {
-        let (unwound, _) = self.user_stack.get(self.fields, &self.context.user);
+        let (unwound, _) = self.user_stack.get(self.fields, &self.event.attr, &self.context.user);
         Frames::new(self.fields, &self.event.attr, self.user_chain, unwound)
     }
 
-    /// Why the unwinding of its stack stopped. Nothing is known of a chain that the kernel followed,
-    /// which counts as complete.
+    /// Why its stack has no more frames. A chain that the kernel followed counts as complete unless
+    /// it reached its limit of frames.
     pub fn stack_end(&self) -> StackEnd {
-        self.user_stack.get(self.fields, &self.context.user).1
+        match self.user_stack.get(self.fields, &self.event.attr, &self.context.user).1 {
+            StackEnd::Complete if depth_limit::has_cut(self) => StackEnd::DepthLimit,
+            end => end,
+        }
     }
 
     /// Whether its frames have been asked for.

@@ -80,6 +80,7 @@ impl Summary {
             doubtful_samples: self.health.doubtful_samples,
             busy_children: BusyChildren::stored_in(&recording.metadata.features),
             throttles: self.other_records.get(&RecordKind::THROTTLE).copied().unwrap_or(0),
+            short_threads: self.health.short_threads,
             ..examined
         };
     }

@@ -3,13 +3,17 @@
 use std::cell::{OnceCell, RefCell};
 use std::fmt;
 
-use perfdata_format::{ByteOrder, Metadata, Sample};
+use perfdata_format::{Attr, ByteOrder, Metadata, Sample};
 use symbolizer::{Mappings, Module, Placement, RuntimeAddr, StackEnd, Unwinder, UnwoundFrame};
 
 use crate::machine::AddressSpace;
 
 /// `PERF_SAMPLE_REGS_ABI_32`.
 const ABI_32: u64 = 1;
+/// The kernel copies no more of a stack.
+pub(crate) const LARGEST_COPY: u32 = 65_528;
+/// The kernel shortens a copy of more than this, to leave room for the sample's other fields.
+const NEVER_SHORTENED: u32 = 56 << 10;
 
 /// One thread's unwinder.
 #[derive(Default)]
@@ -41,6 +45,7 @@ impl UserStack<'_> {
     pub(crate) fn get(
         &self,
         sample: &Sample<'_>,
+        attr: &Attr,
         space: &AddressSpace,
     ) -> &(Vec<UnwoundFrame>, StackEnd) {
         self.result.get_or_init(|| {
@@ -48,6 +53,7 @@ impl UserStack<'_> {
             let marked = || sample.callchain.and_then(crate::frames::marked_end);
             let end = self
                 .unwind(sample, space, &mut frames)
+                .map(|end| given_the_copy(end, sample, attr))
                 .or_else(marked)
                 .unwrap_or(StackEnd::Complete);
             (frames, end)
@@ -69,7 +75,7 @@ impl UserStack<'_> {
             let arch = self.metadata.features.arch.as_deref().unwrap_or(std::env::consts::ARCH);
             Unwinder::new(arch, self.metadata.byte_order == ByteOrder::Big).map(RefCell::new)
         });
-        let Some(unwinder) = unwinder else { return Some(StackEnd::NoUnwindTable) };
+        let Some(unwinder) = unwinder else { return Some(StackEnd::Unsupported) };
         let register = |number| registers.get(number);
         Some(unwinder.borrow_mut().unwind(
             &register,
@@ -78,6 +84,20 @@ impl UserStack<'_> {
             space,
             frames,
         ))
+    }
+}
+
+/// Corrects the unwinder's reason by what it does not know: how much the kernel was asked to copy.
+fn given_the_copy(end: StackEnd, sample: &Sample<'_>, attr: &Attr) -> StackEnd {
+    let (asked, copied) = (attr.sample_stack_user, sample.stack_user.unwrap_or_default().len());
+    // The kernel copies from an interrupt, where it cannot wait for a page.
+    let has_stopped_early = copied < asked.min(NEVER_SHORTENED) as usize;
+    match end {
+        StackEnd::CopyTooSmall | StackEnd::TooLargeToCopy if has_stopped_early => {
+            StackEnd::UntouchedPage
+        }
+        StackEnd::CopyTooSmall if asked >= LARGEST_COPY => StackEnd::TooLargeToCopy,
+        end => end,
     }
 }
 

@@ -8,6 +8,8 @@ use crate::{Error, RegisterSet, Target};
 
 /// `PERF_COUNT_SW_DUMMY` and `PERF_COUNT_SW_BPF_OUTPUT`, which have no count to take a rate from.
 const UNCOUNTED: [u64; 2] = [9, 10];
+/// `kernel.perf_event_max_stack` as the kernel sets it.
+const USUAL_MAX_STACK: u32 = 127;
 
 pub(super) fn configure(plan: &mut Plan) -> Result<(), Error> {
     if let Some(rate) = plan.options.rate {
@@ -174,6 +176,10 @@ fn set_call_graph(plan: &Plan, event: &mut Event) -> Result<(), Error> {
             "the kernel follows at most {limit} frames; ask for fewer, or run \
              `sudo sysctl kernel.perf_event_max_stack={asked}`"
         )));
+    }
+    // Readers tell a cut chain by its length, and assume the usual limit where none is stated.
+    if asked == 0 && limit != USUAL_MAX_STACK {
+        attr.sample_max_stack = u16::try_from(limit).unwrap_or(u16::MAX);
     }
     Ok(())
 }

@@ -15,8 +15,11 @@ use crate::{Error, Options, Plan};
 pub(crate) const CONTEXT_USER: u64 = -512i64 as u64;
 /// The kernel copies no more.
 const LARGEST_COPY: u32 = 65_528;
-/// Cut stacks are worth a warning from one in so many.
+/// Cut stacks are worth a warning from one in so many, and from so many in all.
 const NOTABLE_SHARE: u64 = 20;
+const FEWEST_NOTABLE: u64 = 10;
+const FOLLOW_DEEP_STACKS: &str = "build with -fno-omit-frame-pointer, run `sudo sysctl \
+                                  kernel.perf_event_max_stack=8000` and record with -g";
 
 /// The events as the file describes them.
 pub(crate) struct StoredEvents {
@@ -103,9 +106,11 @@ pub(super) struct Records {
 pub(super) struct Counts {
     pub(super) samples: u64,
     unwound: u64,
-    /// The stacks that went on beyond their copy, and the largest such copy.
+    /// The stacks that a larger copy might have held, and the largest copy that they outgrew.
     too_deep: u64,
     outgrown_copy: u32,
+    /// The stacks that no copy could hold.
+    too_large: u64,
 }
 
 pub(super) struct Chains<'a> {
@@ -138,6 +143,7 @@ impl<'a> Chains<'a> {
             self.counts.too_deep += 1;
             self.counts.outgrown_copy = self.counts.outgrown_copy.max(copy);
         }
+        self.counts.too_large += u64::from(end == StackEnd::TooLargeToCopy);
     }
 }
 
@@ -189,21 +195,29 @@ impl Counts {
             unwound: sum.unwound + counts.unwound,
             too_deep: sum.too_deep + counts.too_deep,
             outgrown_copy: sum.outgrown_copy.max(counts.outgrown_copy),
+            too_large: sum.too_large + counts.too_large,
         })
     }
 
+    /// The file does not keep the size of the copies, so the recorder tells of those that were too
+    /// small. The warning's target is the code of the same finding, which a front can then leave out.
     pub(super) fn warn(&self) {
-        let Self { unwound, too_deep, outgrown_copy, .. } = *self;
-        if too_deep == 0 || too_deep * NOTABLE_SHARE < unwound {
+        let Self { unwound, too_deep, outgrown_copy, too_large, .. } = *self;
+        let cut = too_deep + too_large;
+        if cut < FEWEST_NOTABLE || cut * NOTABLE_SHARE < unwound {
             return;
         }
-        let remedy = match outgrown_copy < LARGEST_COPY {
-            true => format!("copy more with --call-graph unwind,{LARGEST_COPY}"),
-            false => "the kernel copies no more, so build with frame pointers and use -g".into(),
+        let reason_and_remedy = if too_deep > too_large {
+            format!(
+                "at the {outgrown_copy} bytes that were copied; copy more with --call-graph \
+                 unwind,{LARGEST_COPY}, or if the stack is over 64 KB, {FOLLOW_DEEP_STACKS}"
+            )
+        } else {
+            format!("as they are larger than the kernel can copy; {FOLLOW_DEEP_STACKS}")
         };
         log::warn!(
-            "{too_deep} of {unwound} stacks were cut short at the {outgrown_copy} bytes that were \
-             copied; {remedy}"
+            target: "copy_too_small",
+            "{cut} of {unwound} stacks were cut short {reason_and_remedy}"
         );
     }
 }

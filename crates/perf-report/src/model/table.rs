@@ -2,7 +2,7 @@
 
 use std::cmp::Reverse;
 
-use perf_session::{Entry, FunctionId, PlaceId, Profile, ThreadId, Weight};
+use perf_session::{CodeKind, Entry, FunctionId, PlaceId, Profile, ThreadId, Weight};
 
 use super::row_index::RowIndex;
 use super::{CallTree, Cell, SortKey, Walk};
@@ -64,7 +64,7 @@ impl Table {
             let row = index.row(entry, context, entry.sampled) as usize;
             sums.add(row, column, position, entry.weight);
             sums.own[row * events.len() + column] += entry.weight;
-            for &place in if children { profile.stack(entry) } else { &[] } {
+            for &place in if children { real_frames(profile, entry) } else { &[] } {
                 sums.add(index.row(entry, context, place) as usize, column, position, entry.weight);
             }
         }
@@ -75,7 +75,7 @@ impl Table {
                 let (entry, place) = index.example(row);
                 let columns = row * events.len()..(row + 1) * events.len();
                 let (own, total) = (own[columns.clone()].to_vec(), total[columns].to_vec());
-                let mut from_outermost = profile.stack(entry).iter().rev();
+                let mut from_outermost = real_frames(profile, entry).iter().rev();
                 let depth =
                     from_outermost.position(|&it| profile[it].function == profile[place].function);
                 let depth = depth.filter(|_| children).unwrap_or(0);
@@ -143,6 +143,14 @@ impl Table {
             (part.unwrap_or(stack), entry.weight)
         };
         entries.filter(|entry| Some(&entry.event) == self.events.first()).map(path).collect()
+    }
+}
+
+/// An entry's stack without the mark of a cut, which trees show but which has no row.
+fn real_frames<'p>(profile: &'p Profile, entry: &Entry) -> &'p [PlaceId] {
+    match profile.stack(entry) {
+        [frames @ .., last] if profile[profile[*last].function].kind == CodeKind::Cut => frames,
+        frames => frames,
     }
 }
 

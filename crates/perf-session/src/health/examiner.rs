@@ -9,15 +9,13 @@ use perfdata_format::{CpuMode, EventKind};
 use symbolizer::{Origin, Problem, StackEnd};
 
 use super::{CutCause, CutStacks, Health, Scrutiny, UnknownCause, UnknownFrames};
-use crate::frames::LOWEST_MARK;
-use crate::{Dso, Frame, Location, Sample, printable};
+use crate::unwinding::LARGEST_COPY;
+use crate::{Dso, Frame, Location, Sample, depth_limit, printable};
 
 /// An estimate takes in these first batches whole, so that a short recording's counts are exact.
 const WHOLE_BATCHES: u64 = 8;
 /// After them it takes one sample in so many. A prime does not fall in step with a program's loop.
 const STRIDE: u64 = 61;
-/// `kernel.perf_event_max_stack` as the kernel sets it, which recordings seldom state.
-const USUAL_DEPTH_LIMIT: u16 = 127;
 
 /// The counts of one batch, or of several.
 #[derive(Default)]
@@ -63,7 +61,14 @@ impl Examiner {
         if let Some(frames) = wants_stack.then(|| sample.frames()).flatten() {
             let start =
                 LazyCell::new(|| sample.frames()?.position(|it| starts_program(sample, it)));
+            let cause = cut_cause(sample);
             for (depth, frame) in frames.enumerate() {
+                // The code that called `execve` may be from before the recording.
+                let is_released =
+                    frame.mode == CpuMode::USER && cause == Some(CutCause::MemoryReleased);
+                if is_released && sample.locate(frame).is_none() {
+                    continue;
+                }
                 // The C library's start-up code keeps no frame pointer, so a chain that is whole
                 // may go on past it to nowhere.
                 if sample.locate(frame).is_none() && start.is_some_and(|start| start < depth) {
@@ -73,7 +78,7 @@ impl Examiner {
                 last = Some(frame);
             }
             self.stacks += self.stride;
-            if let Some(cause) = cut_cause(sample) {
+            if let Some(cause) = cause {
                 let blames_file =
                     matches!(cause, CutCause::NoUnwindTable | CutCause::BinaryMissing);
                 let place = last.filter(|_| blames_file).and_then(|frame| sample.locate(frame));
@@ -168,12 +173,13 @@ fn starts_program(sample: &Sample<'_>, frame: Frame) -> bool {
 fn cut_cause(sample: &Sample<'_>) -> Option<CutCause> {
     let attr = &sample.event.attr;
     Some(match sample.stack_end() {
-        StackEnd::Complete => {
-            let limit =
-                Some(attr.sample_max_stack).filter(|&it| it > 0).unwrap_or(USUAL_DEPTH_LIMIT);
-            let depth = sample.fields.callchain?.iter().filter(|&word| word < LOWEST_MARK).count();
-            (depth == limit.into()).then_some(CutCause::DepthLimit { frames: limit })?
-        }
+        StackEnd::Complete => return None,
+        StackEnd::DepthLimit => CutCause::DepthLimit { frames: depth_limit::of(attr) },
+        StackEnd::TooLargeToCopy => CutCause::CopyTooSmall { bytes: Some(LARGEST_COPY) },
+        StackEnd::UntouchedPage => CutCause::UntouchedPage,
+        StackEnd::Unsupported => CutCause::Unsupported,
+        StackEnd::OtherStack => CutCause::OtherStack,
+        StackEnd::MemoryReleased => CutCause::MemoryReleased,
         StackEnd::CopyTooSmall => {
             CutCause::CopyTooSmall { bytes: Some(attr.sample_stack_user).filter(|&it| it > 0) }
         }

@@ -2,10 +2,16 @@
 
 use std::fmt;
 
-use super::{BusyChildren, CutCause, CutStacks, Health, UnknownCause, UnknownFrames};
+use super::short_threads::NANOSECONDS;
+use super::{BusyChildren, CutCause, CutStacks, Health, ShortThreads, UnknownCause, UnknownFrames};
+use crate::unwinding::LARGEST_COPY;
 
-/// The kernel copies no more of a stack.
-const LARGEST_COPY: u32 = 65_528;
+/// A chain of this many frames nearly fills the largest sample.
+const DEEPEST_CHAIN: u16 = 8000;
+/// Above this rate, taking samples costs about as much as the work that they are of.
+const FASTEST_ADVISED_HERTZ: u64 = 50_000;
+/// A thread loses what it does after its last sample, so it needs a few.
+const SAMPLES_FOR_A_THREAD: u64 = 5;
 /// Every profile has a few cut stacks and unknown frames, as while a program is loaded. They are
 /// notable from this percentage in all, and then the few largest causes are, unless they are tiny.
 const NOTABLE_PERCENT: u64 = 5;
@@ -51,7 +57,7 @@ impl Finding {
 }
 
 impl Health {
-    /// Every fault: losses, throttling, cut stacks, then unknown frames.
+    /// Every fault: losses, throttling, short threads, cut stacks, then unknown frames.
     pub fn findings(&self) -> Vec<Finding> {
         let throttles = self.throttles;
         let mut findings = Vec::from_iter(self.loss().into_iter().chain(self.doubt()));
@@ -61,6 +67,7 @@ impl Health {
             let remedy = "sample less often (-F, -c), or raise kernel.perf_event_max_sample_rate";
             findings.push(Finding::new("throttled", throttles, problem, remedy));
         }
+        findings.extend(self.short_threads.map(ShortThreads::finding));
         let cut = self.cut_stacks.iter().map(|cut| cut.finding(self.stacks));
         findings.extend(graded(cut.collect(), self.stacks));
         let unknown = self.unknown_frames.iter().map(|unknown| unknown.finding(self.frames));
@@ -116,27 +123,97 @@ fn percent(count: u64, total: u64) -> String {
     }
 }
 
+fn raise_depth_limit() -> String {
+    format!("run `sudo sysctl kernel.perf_event_max_stack={DEEPEST_CHAIN}`")
+}
+
+/// What works for a stack of any size. Without the setting, the chain would be cut in its turn.
+fn follow_deep_stacks() -> String {
+    format!("build with -fno-omit-frame-pointer, {} and record with -g", raise_depth_limit())
+}
+
+impl ShortThreads {
+    fn finding(self) -> Finding {
+        let Self { count, unseen_time, sampled_time, period } = self;
+        let whole_time = unseen_time.saturating_add(sampled_time);
+        let problem = format!(
+            "{count} threads or processes ended before their first sample, which takes {} µs of \
+             running; their work is missing, and may be as much as {:.0}% of all",
+            period.div_ceil(1000),
+            (100.0 * unseen_time as f64 / whole_time as f64).ceil()
+        );
+        let mut remedy =
+            String::from("record as root with -a, which samples each CPU whatever runs");
+        let hertz = SAMPLES_FOR_A_THREAD * NANOSECONDS / (unseen_time / count);
+        let hertz = hertz.next_multiple_of(1000).min(FASTEST_ADVISED_HERTZ);
+        if hertz >= 2 * NANOSECONDS / period {
+            remedy += &format!(", or sample more often with -F {hertz}");
+        }
+        let is_notable =
+            count >= FEWEST_NOTABLE && unseen_time >= whole_time / 100 * NOTABLE_PERCENT;
+        Finding { is_notable, ..Finding::new("short_threads", count, problem, remedy) }
+    }
+}
+
 impl CutStacks {
     fn finding(&self, stacks: u64) -> Finding {
         let binary = self.binary.as_deref().unwrap_or("their last frame's code");
         let (code, reason, remedy) = match self.cause {
+            CutCause::CopyTooSmall { bytes: Some(LARGEST_COPY..) } => (
+                "copy_too_small",
+                "the stack is larger than the kernel can copy".into(),
+                follow_deep_stacks(),
+            ),
             CutCause::CopyTooSmall { bytes } => (
                 "copy_too_small",
                 "the copy of the stack was too small".into(),
-                match bytes {
-                    Some(LARGEST_COPY..) => format!("none is larger, so {USE_FRAME_POINTERS}"),
-                    Some(_) => format!("record with --call-graph dwarf,{LARGEST_COPY}"),
-                    None => format!(
-                        "record with --call-graph unwind,{LARGEST_COPY}, or {USE_FRAME_POINTERS}"
-                    ),
-                },
+                format!(
+                    "record with --call-graph {},{LARGEST_COPY}, or if the stack is over 64 KB, {}",
+                    if bytes.is_some() { "dwarf" } else { "unwind" },
+                    follow_deep_stacks()
+                ),
             ),
             CutCause::DepthLimit { frames } => (
                 "depth_limit",
                 format!("they reach the limit of {frames} frames"),
-                "record with --call-graph unwind, or raise kernel.perf_event_max_stack and any \
-                 limit that was given"
+                if frames < DEEPEST_CHAIN {
+                    format!(
+                        "{} and record with -g and no limit of your own, or if the stack is under \
+                         64 KB, record with --call-graph unwind,{LARGEST_COPY}",
+                        raise_depth_limit()
+                    )
+                } else {
+                    "give the program input on which it recurses less, as no sample holds more".into()
+                },
+            ),
+            CutCause::UntouchedPage => (
+                "untouched_page",
+                "the kernel's copy stops at a page of the stack that was never used, or is swapped \
+                 out"
+                .into(),
+                USE_FRAME_POINTERS.into(),
+            ),
+            CutCause::OtherStack => (
+                "other_stack",
+                "they go on in another stack, as under a signal handler that has its own".into(),
+                USE_FRAME_POINTERS.into(),
+            ),
+            CutCause::MemoryReleased => (
+                "memory_released",
+                "they were taken inside execve or exit, when the caller's stack was gone".into(),
+                "record with --all-user, which leaves out the kernel's time, as nothing can recover \
+                 those callers"
                     .into(),
+            ),
+            CutCause::Unsupported => (
+                "unsupported_code",
+                "they are of 32-bit code, or of an architecture that cannot be unwound".into(),
+                USE_FRAME_POINTERS.into(),
+            ),
+            CutCause::NoUnwindTable if binary.starts_with("/tmp/perf-") && binary.ends_with(".map") => (
+                "no_unwind_table",
+                "they stop in JIT code that keeps no frame pointer".into(),
+                "make the runtime keep one, as java does with -XX:+PreserveFramePointer".into(),
             ),
             CutCause::NoUnwindTable => (
                 "no_unwind_table",
@@ -146,11 +223,11 @@ impl CutStacks {
             CutCause::BinaryMissing => (
                 "binary_missing",
                 format!("{binary} is missing or of another build"),
-                BRING_FILE.into(),
+                format!("{BRING_FILE}; if --call-graph unwind made them, record again with dwarf"),
             ),
             CutCause::Damaged => (
                 "damaged_stack",
-                "an unwind table or the stack itself is damaged".into(),
+                "an unwind table or the stack itself is damaged, or leads to no known code".into(),
                 USE_FRAME_POINTERS.into(),
             ),
         };
@@ -189,7 +266,8 @@ impl UnknownFrames {
             UnknownCause::Kernel => (
                 "kernel",
                 format!("the symbols of {binary} are hidden or were not found"),
-                "read with sudo on the recorded machine, or give --kallsyms or -k",
+                "read with sudo on the recorded machine, with kernel.kptr_restrict below 2, or give \
+                 --kallsyms or -k",
             ),
             UnknownCause::Unmapped => (
                 "unmapped",
@@ -212,7 +290,8 @@ fn debug_symbols(path: &str) -> &'static str {
     if path == "[vdso]" {
         "install the kernel's debug package (linux-image-RELEASE-dbg or kernel-debuginfo)"
     } else if !is_packaged {
-        "build it without -s or strip (in Cargo, strip = false), or put its debug file beside it"
+        "build it without -s or strip (in Cargo, strip = false), or put its debug file beside \
+         it and link that with objcopy --add-gnu-debuglink=FILE"
     } else if starts_with_any(name, &["libc.so", "libm.so", "libpthread.so", "ld-linux"]) {
         "install libc6-dbg (Debian, Ubuntu) or glibc-debuginfo (Fedora), or set DEBUGINFOD_URLS"
     } else {

@@ -25,7 +25,7 @@ impl Health {
             Ok(Session::new(source, options)?.run(|| (), |()| Ok(()))?.0.health)
         };
         let (sender, receiver) = mpsc::channel();
-        thread::Builder::new().spawn(move || sender.send(examine().ok())).ok()?;
+        thread::Builder::new().spawn(move || sender.send(examine().ok()).ok()).ok()?;
         receiver.recv_timeout(patience).ok()?
     }
 }

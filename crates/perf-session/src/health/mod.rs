@@ -4,12 +4,14 @@ mod busy_children;
 mod examiner;
 mod findings;
 mod glance;
+mod short_threads;
 
 use perfdata_format::LossCause;
 
 pub use busy_children::BusyChildren;
 pub(crate) use examiner::Examiner;
 pub use findings::Finding;
+pub(crate) use short_threads::{Lifetimes, ShortThreads};
 
 /// How much of the work of a pass goes into its [`Health`]. Losses are always counted.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -55,6 +57,7 @@ pub struct Health {
     pub frames: u64,
     /// Those with no function's name, commonest first.
     pub unknown_frames: Vec<UnknownFrames>,
+    pub(crate) short_threads: Option<ShortThreads>,
 }
 
 impl Health {
@@ -98,7 +101,8 @@ pub struct CutStacks {
 pub enum CutCause {
     /// It went on beyond what was copied.
     CopyTooSmall {
-        /// The size of the copy, which is not kept where the recorder did the unwinding.
+        /// The size that is known to be too small: the largest there is, or else that of the copy,
+        /// which is not kept where the recorder did the unwinding.
         bytes: Option<u32>,
     },
     /// It has as many frames as a chain was allowed.
@@ -112,6 +116,14 @@ pub enum CutCause {
     BinaryMissing,
     /// A table or the stack makes no sense.
     Damaged,
+    /// The kernel's copy stops at a page that was not in memory.
+    UntouchedPage,
+    /// It goes on in another stack, as under a signal handler that has its own.
+    OtherStack,
+    /// Its thread was in `execve` or `exit`, which had released the stack.
+    MemoryReleased,
+    /// Code of its kind is not unwound, as in a 32-bit process.
+    Unsupported,
 }
 
 /// Frames in one body of code that have no name.

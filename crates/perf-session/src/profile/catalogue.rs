@@ -109,6 +109,21 @@ impl Catalogue {
         add(symbol.map_or(Within::Address(offset), |symbol| Within::Symbol(symbol.index)), own);
     }
 
+    /// The place that stands for the frames beyond a chain's limit.
+    pub(super) fn cut_place(&mut self) -> PlaceId {
+        let key = FunctionKey { dso: None, kind: CodeKind::Cut, within: Within::Address(0) };
+        let function = FunctionId(self.functions.number(key, |key| Function {
+            name: Some(b"[cut: depth limit]".as_slice().into()),
+            dso: None,
+            kind: key.kind,
+            is_inlined: false,
+            unnamed_at: None,
+            start: None,
+        }));
+        let place = Place { function, offset: None, link_address: None, line: None };
+        PlaceId(self.places.number(place, Place::clone))
+    }
+
     fn line_of(&mut self, source: &SourceFrame) -> Option<SourceLine> {
         let path = source.file.as_deref()?;
         let file = self.files.get(path).cloned().unwrap_or_else(|| path.into());

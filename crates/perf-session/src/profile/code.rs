@@ -41,6 +41,9 @@ pub enum CodeKind {
     Waiting(Wait),
     /// A hypervisor's, or of a level that the recording does not say.
     Other,
+    /// No code, but the frames that a stack lacks: see
+    /// [`mark_depth_limit`](super::ProfileOptions::mark_depth_limit).
+    Cut,
 }
 
 /// One frame of a stack: a function or, with [`by_address`](super::ProfileOptions::by_address), an
@@ -79,7 +82,7 @@ impl CodeKind {
         }
     }
 
-    /// `user`, `jit`, `kernel`, `waiting` or `other`.
+    /// `user`, `jit`, `kernel`, `waiting`, `cut` or `other`.
     pub fn name(self) -> &'static str {
         match self {
             Self::User => "user",
@@ -87,6 +90,7 @@ impl CodeKind {
             Self::Kernel => "kernel",
             Self::Waiting(_) => "waiting",
             Self::Other => "other",
+            Self::Cut => "cut",
         }
     }
 }

@@ -44,6 +44,9 @@ pub struct ProfileOptions {
     pub by_sampled_address: bool,
     /// Reads at most this many frames of a stack, from the innermost.
     pub max_stack: Option<usize>,
+    /// Ends a stack that was cut at its [limit of frames](StackEnd::DepthLimit) with a function of
+    /// the kind [`CodeKind::Cut`], so that its last real frame is not taken for a root.
+    pub mark_depth_limit: bool,
     /// Tells CPUs apart.
     pub by_cpu: bool,
     /// Tells cgroups apart.

@@ -28,6 +28,7 @@ pub(super) struct RowWriter<'p> {
     /// The places of each frame, as a part of `expansions`.
     expanded: HashMap<FrameKey, Range<u32>>,
     expansions: Vec<PlaceId>,
+    cut_place: Option<PlaceId>,
     /// By event, the samples that were turned down.
     pub(super) filtered: Vec<Weight>,
 }
@@ -47,6 +48,7 @@ impl<'p> RowWriter<'p> {
             plain: Default::default(),
             expanded: HashMap::default(),
             expansions: Vec::new(),
+            cut_place: None,
             filtered: vec![Weight::default(); event_count],
         }
     }
@@ -157,15 +159,20 @@ impl Worker for RowWriter<'_> {
         let start = batch.stacks.len();
         let mut stack_end = StackEnd::Complete;
         if !self.options.no_stacks
-            && let Some(frames) = sample.frames()
+            && let Some(mut frames) = sample.frames()
         {
             stack_end = sample.stack_end();
-            for frame in frames.take(max_stack.unwrap_or(usize::MAX)) {
+            for frame in frames.by_ref().take(max_stack.unwrap_or(usize::MAX)) {
                 if self.options.no_inline {
                     batch.stacks.push(self.plain_place(sample, frame, by_address));
                 } else {
                     batch.stacks.extend_from_slice(self.expanded_places(sample, frame));
                 }
+            }
+            let is_marked = self.options.mark_depth_limit && stack_end == StackEnd::DepthLimit;
+            if is_marked && frames.next().is_none() {
+                let new_place = || lock(&self.catalogue).cut_place();
+                batch.stacks.push(*self.cut_place.get_or_insert_with(new_place));
             }
         }
         let sampled = self.plain_place(sample, sample.ip(), by_address || by_sampled_address);

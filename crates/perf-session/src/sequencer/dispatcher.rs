@@ -9,6 +9,7 @@ use super::counter_deltas::CounterDeltas;
 use super::deferred::{self, Deferred, HeldSample};
 use super::queue::HeldBlock;
 use crate::batch::{Batch, Item, Place};
+use crate::health::Lifetimes;
 use crate::machine::Machine;
 use crate::selection::Filter;
 use crate::{Options, Recording, Summary};
@@ -24,6 +25,7 @@ pub(super) struct Dispatcher<'s> {
     contexts: HashMap<i32, u32>,
     /// The entry of `contexts` that was used last.
     last_context: Option<(i32, u32)>,
+    pub(super) lifetimes: Option<Lifetimes>,
     pub(super) summary: Summary,
 }
 
@@ -43,6 +45,7 @@ impl<'s> Dispatcher<'s> {
             deferred: Deferred::default(),
             contexts: HashMap::default(),
             last_context: None,
+            lifetimes: Lifetimes::new(recording),
             summary: Summary::new(recording.events.len()),
         }
     }
@@ -131,6 +134,9 @@ impl<'s> Dispatcher<'s> {
         let mut add = |this: &mut Self, event: usize, period| {
             this.summary.events[event].samples += 1;
             this.summary.health.doubtful_samples += u64::from(this.machine.is_doubtful);
+            if let Some(lifetimes) = &mut this.lifetimes {
+                lifetimes.sample(event, tid, id.time);
+            }
             // Early native filters see the samples of every time and CPU.
             if !is_guest
                 && this.filter.covers_event(event)
@@ -167,6 +173,9 @@ impl<'s> Dispatcher<'s> {
         let id = raw.sample_id();
         if self.machine.apply(&record) {
             self.forget_contexts();
+        }
+        if let Some(lifetimes) = &mut self.lifetimes {
+            lifetimes.side_record(&record);
         }
         match &record {
             Record::Lost(lost) => {

@@ -114,6 +114,8 @@ impl<'s> Sequencer<'s> {
     pub(crate) fn finish(self) -> (Summary, Result<(), perfdata_format::Error>) {
         let mut summary = self.dispatcher.summary;
         summary.shortfall = self.source.shortfall();
+        summary.health.short_threads =
+            self.dispatcher.lifetimes.and_then(|lifetimes| lifetimes.finish(&summary.events));
         (summary, self.ending.unwrap_or(Ok(())))
     }
 

@@ -14,6 +14,11 @@ pub(super) struct Code<'a> {
 }
 
 impl<'a> Code<'a> {
+    /// For a return address, `address` is that of the byte before it.
+    pub(super) fn new(image: &'a Image, address: LinkAddr, is_return: bool) -> Self {
+        Self { image, address: address.0.wrapping_add(is_return.into()) }
+    }
+
     /// The bytes from `distance` past that instruction's start.
     pub(super) fn at(self, distance: i64) -> &'a [u8] {
         let address = LinkAddr(self.address.wrapping_add_signed(distance));
@@ -34,12 +39,18 @@ impl<'a> Code<'a> {
         [".plt", ".plt.sec", ".plt.got", ".iplt"].iter().any(|name| self.offset_in(name).is_some())
     }
 
-    /// Whether this is the first function of a process, which in the dynamic loader has no table.
-    fn is_at_entry_point(self) -> bool {
-        const E_ENTRY: FileOffset = FileOffset(24);
+    /// Whether this return address is in the first function of a process or of a thread. The
+    /// dynamic loader's has no table, and neither have musl's.
+    pub(super) fn is_outermost_call(self, architecture: &dyn Architecture) -> bool {
         const LONGEST_START: u64 = 96;
-        let entry = self.image.link_address(E_ENTRY).and_then(|field| self.image.word_at(field));
-        entry.is_some_and(|entry| entry != 0 && self.address.wrapping_sub(entry) < LONGEST_START)
+        self.distance_from_entry_point().is_some_and(|distance| distance < LONGEST_START)
+            || architecture.is_first_return_of_stack(self)
+    }
+
+    fn distance_from_entry_point(self) -> Option<u64> {
+        const E_ENTRY: FileOffset = FileOffset(24);
+        let entry = self.image.word_at(self.image.link_address(E_ENTRY)?)?;
+        (entry != 0).then(|| self.address.wrapping_sub(entry))
     }
 }
 
@@ -55,7 +66,7 @@ pub(super) fn find_rule(
     if tables.image().machine().0 != layout.elf_machine {
         return Err(StackEnd::BinaryMissing);
     }
-    let code = Code { image: tables.image(), address: address.0.wrapping_add(is_return.into()) };
+    let code = Code::new(tables.image(), address, is_return);
     if let Some(rule) = architecture.signal_rule(code) {
         return Ok(rule);
     }
@@ -71,9 +82,11 @@ pub(super) fn find_rule(
         found => return found,
     }
     if is_return {
-        if code.is_at_entry_point() {
+        if code.is_outermost_call(architecture) {
             return Err(StackEnd::Complete);
         }
+    } else if code.distance_from_entry_point() == Some(0) {
+        return Err(StackEnd::Complete);
     } else if let Some(rule) = architecture.partial_frame_rule(code) {
         return Ok(rule);
     } else if code.is_in_plt() || starts_function() {

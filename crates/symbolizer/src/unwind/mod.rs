@@ -2,6 +2,7 @@
 
 mod arch;
 mod code;
+mod ending;
 mod expression;
 mod rule;
 mod state;
@@ -13,12 +14,15 @@ use foldhash::HashMap;
 
 use crate::{LinkAddr, Module, Placement, RuntimeAddr};
 use arch::Architecture;
+use ending::Progress;
 use rule::{Rule, Source};
 use state::{Registers, Stack};
 pub(crate) use tables::Tables;
 
 /// The cache starts afresh when it holds this many rules.
 const MAX_CACHED_RULES: usize = 1 << 18;
+/// The kernel copies no more of a stack.
+const LARGEST_COPY: u64 = 65_528;
 
 /// What was mapped in the sampled process.
 pub trait Mappings {
@@ -49,6 +53,19 @@ pub enum StackEnd {
     BinaryMissing,
     /// The table or the stack makes no sense.
     Damaged,
+    /// The rest lies beyond the most that the kernel ever copies.
+    TooLargeToCopy,
+    /// The copy stops at a page that was not in memory, as under a large buffer that is unused.
+    /// An [`Unwinder`] does not know how much was asked for, so it takes such a copy to be too small.
+    UntouchedPage,
+    /// The rest is on another stack, as when a signal handler has its own.
+    OtherStack,
+    /// The thread was in `execve` or `exit`, which had released its memory.
+    MemoryReleased,
+    /// Code of this kind is not unwound, as in a 32-bit process.
+    Unsupported,
+    /// The chain has as many frames as its event allowed. An [`Unwinder`] has no such limit.
+    DepthLimit,
 }
 
 /// Unwinds the stacks of one architecture, on any host. It remembers the rule for each address
@@ -89,17 +106,40 @@ impl Unwinder {
     ) -> StackEnd {
         let layout = self.architecture.layout();
         let Some(address) = register(layout.sampled_pc) else { return StackEnd::Damaged };
-        let mut frame = UnwoundFrame { address: RuntimeAddr(address), is_return: false };
+        let frame = UnwoundFrame { address: RuntimeAddr(address), is_return: false };
         frames.push(frame);
         if is_32_bit {
-            return StackEnd::NoUnwindTable;
+            return StackEnd::Unsupported;
         }
-        let mut registers = Registers::sampled(layout, register);
+        let registers = Registers::sampled(layout, register);
         let Some(start) = registers.get(layout.sp) else { return StackEnd::Damaged };
-        let address_mask = self.architecture.address_mask(start.max(address));
-        // A call takes at least a word of stack, so a longer chain goes in circles.
-        let most_frames = stack.len() / 8 + 2;
         let stack = Stack { start, bytes: stack, is_big_endian: self.is_big_endian };
+        let mut progress = Progress { frame, sp: start, registers, has_changed_stacks: false };
+
+        let end = self.follow(&mut progress, &stack, mappings, frames);
+        if end == StackEnd::Complete || progress.is_in_launcher(self.architecture, &stack, mappings)
+        {
+            return StackEnd::Complete;
+        }
+        if stack.bytes.is_empty() && ending::is_in_system_call(self.architecture, frame, mappings) {
+            return StackEnd::MemoryReleased;
+        }
+        if end == StackEnd::CopyTooSmall { progress.why_not_copied(layout, &stack) } else { end }
+    }
+
+    /// Appends the callers of the frame that `progress` is at, for as long as rules lead on.
+    fn follow(
+        &mut self,
+        progress: &mut Progress,
+        stack: &Stack<'_>,
+        mappings: &dyn Mappings,
+        frames: &mut Vec<UnwoundFrame>,
+    ) -> StackEnd {
+        let layout = self.architecture.layout();
+        let Progress { frame, sp, registers, has_changed_stacks } = progress;
+        let address_mask = self.architecture.address_mask(stack.start.max(frame.address.0));
+        // A call takes at least a word of stack, so a longer chain goes in circles.
+        let most_frames = stack.bytes.len() / 8 + 2;
 
         let mut mapping = mappings.find(frame.code_address());
         let mut followed_frame_pointer = false;
@@ -107,8 +147,8 @@ impl Unwinder {
             if let Some(slot) = layout.pc {
                 registers.set(slot, Some(frame.address.0));
             }
-            let Some((module, placement)) = mapping else { return StackEnd::BinaryMissing };
-            let rule = match self.rule(module, placement, frame) {
+            let Some((module, placement)) = mapping else { return StackEnd::Damaged };
+            let rule = match self.rule(module, placement, *frame) {
                 Ok(rule) => rule,
                 Err(end) => return end,
             };
@@ -117,23 +157,27 @@ impl Unwinder {
                 trampoline.is_return = false;
             }
             let is_guess = rule.source == Source::FramePointer;
-            let address = match rule.apply(layout, &mut registers, &stack, frame.is_return) {
+            let address = match rule.apply(layout, registers, stack, frame.is_return) {
                 Ok(address) => RuntimeAddr(address & address_mask),
                 // The register may never have been a frame pointer.
                 Err(_) if is_guess && !followed_frame_pointer => return StackEnd::NoUnwindTable,
                 Err(StackEnd::Damaged) if is_guess => return StackEnd::NoUnwindTable,
                 Err(end) => return end,
             };
-            frame = UnwoundFrame { address, is_return: rule.source != Source::Signal };
-            mapping = mappings.find(frame.code_address());
+            let caller = UnwoundFrame { address, is_return: rule.source != Source::Signal };
+            mapping = mappings.find(caller.code_address());
             if is_guess && mapping.is_none() {
                 return StackEnd::NoUnwindTable;
             }
             if address.0 == 0 {
                 return StackEnd::Complete;
             }
+            let caller_sp = registers.get(layout.sp).unwrap_or(*sp);
+            *has_changed_stacks |=
+                rule.source == Source::Signal && caller_sp.wrapping_sub(*sp) > LARGEST_COPY;
+            (*frame, *sp) = (caller, caller_sp);
             followed_frame_pointer = is_guess;
-            frames.push(frame);
+            frames.push(caller);
         }
         StackEnd::Damaged
     }

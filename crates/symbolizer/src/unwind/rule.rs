@@ -21,6 +21,9 @@ pub(super) enum Source {
     Signal,
     /// The code is assumed to keep a chain of frames.
     FramePointer,
+    /// The code follows a `clone`. As `Call` in the parent, but in the child, which has a zero in
+    /// this register, the frame is the outermost.
+    Clone { result: Slot },
 }
 
 /// How to find the canonical frame address, which saved registers are placed by.
@@ -54,7 +57,9 @@ impl Rule {
         stack: &Stack<'_>,
         is_return: bool,
     ) -> Result<u64, StackEnd> {
-        if matches!(self.return_address, Recovery::Undefined) {
+        let is_new_thread =
+            matches!(self.source, Source::Clone { result } if registers.get(result) == Some(0));
+        if is_new_thread || matches!(self.return_address, Recovery::Undefined) {
             return Err(StackEnd::Complete);
         }
         let callee = registers.clone();

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use perf_record::{Destination, Summary};
-use perf_session::{CutCause, Health, Options};
+use perf_session::{Health, Options};
 
 use crate::arguments::GlobalFlags;
 use crate::messages;
@@ -18,8 +18,6 @@ pub(super) fn note(summary: &Summary, destination: &Destination, global: &Global
     let is_wanted = log::log_enabled!(log::Level::Warn) && summary.samples >= FEWEST_SAMPLES;
     let mut health = is_wanted.then(|| glance(destination, global)).flatten().unwrap_or_default();
     health.take_totals(&summary.health);
-    // A recorder that unwinds has told of these itself.
-    health.cut_stacks.retain(|cut| cut.cause != CutCause::CopyTooSmall { bytes: None });
     messages::note_health(&health);
 }
 

@@ -34,6 +34,11 @@ impl Architecture for Arm64 {
         matches!(code.instruction(0), Some(0xd65f_03c0 | 0xd65f_0bff | 0xd65f_0fff))
     }
 
+    fn follows_system_call(&self, code: Code<'_>) -> bool {
+        // svc #0
+        code.instruction(-1) == Some(0xd400_0001)
+    }
+
     fn partial_frame_rule(&self, code: Code<'_>) -> Option<Rule> {
         // stp x29, x30, [sp, #-N]!
         let pushed = |count| {

@@ -38,6 +38,19 @@ pub(super) trait Architecture: Sync {
 
     fn is_return_instruction(&self, code: Code<'_>) -> bool;
 
+    fn follows_system_call(&self, code: Code<'_>) -> bool;
+
+    /// Whether this return address is in code that passes what a callback returned to another
+    /// function, as a C library does with the result of `main` or of a thread.
+    fn may_be_launcher(&self, _code: Code<'_>) -> bool {
+        false
+    }
+
+    /// Whether this return address is the first on a stack that the C library has set up.
+    fn is_first_return_of_stack(&self, _code: Code<'_>) -> bool {
+        false
+    }
+
     /// The rule for interrupted code with no table, if it is a stub or half-way through a prologue.
     fn partial_frame_rule(&self, _code: Code<'_>) -> Option<Rule> {
         None

@@ -35,6 +35,11 @@ impl Architecture for Ppc64le {
         code.instruction(0) == Some(0x4e80_0020)
     }
 
+    fn follows_system_call(&self, code: Code<'_>) -> bool {
+        // sc, scv 0
+        matches!(code.instruction(-1), Some(0x4400_0002 | 0x4400_0001))
+    }
+
     /// PLT stubs lie among the functions here. Each has at most five instructions.
     fn partial_frame_rule(&self, code: Code<'_>) -> Option<Rule> {
         // mtctr r12; bctr

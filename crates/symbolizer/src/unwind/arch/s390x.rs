@@ -37,6 +37,11 @@ impl Architecture for S390x {
         code.at(0).starts_with(&[0x07, 0xfe])
     }
 
+    fn follows_system_call(&self, code: Code<'_>) -> bool {
+        // svc
+        code.at(-2).starts_with(&[0x0a])
+    }
+
     fn signal_rule(&self, code: Code<'_>) -> Option<Rule> {
         // Where `_sigregs` is: a status word that ends with the address, then r0 to r15.
         let saved = match code.at(0) {

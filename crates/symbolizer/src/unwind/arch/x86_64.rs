@@ -1,4 +1,4 @@
-use super::{Architecture, Cfa, Code, Layout, Rule};
+use super::{Architecture, Cfa, Code, Layout, Rule, Slot, Source};
 
 pub(super) struct X86_64;
 
@@ -17,6 +17,9 @@ const LAYOUT: Layout = Layout {
     has_floating_record: false,
 };
 
+const RAX: Slot = 0;
+
+const SYSCALL: &[u8] = &[0x0f, 0x05];
 const ENDBR64: &[u8] = &[0xf3, 0x0f, 0x1e, 0xfa];
 /// `mov $__NR_rt_sigreturn,%rax; syscall`
 const TRAMPOLINE: &[u8] = &[0x48, 0xc7, 0xc0, 0x0f, 0, 0, 0, 0x0f, 0x05];
@@ -34,7 +37,32 @@ impl Architecture for X86_64 {
         matches!(code.at(0), [0xc3, ..] | [0xf3, 0xc3, ..])
     }
 
+    fn follows_system_call(&self, code: Code<'_>) -> bool {
+        code.at(-2).starts_with(SYSCALL)
+    }
+
+    fn may_be_launcher(&self, code: Code<'_>) -> bool {
+        // mov %eax,%edi or mov %rax,%rdi or movslq %eax,%rdi; call
+        matches!(
+            code.at(0),
+            [0x89, 0xc7, 0xe8, ..] | [0x48, 0x89, 0xc7, 0xe8, ..] | [0x48, 0x63, 0xf8, 0xe8, ..]
+        )
+    }
+
+    fn is_first_return_of_stack(&self, code: Code<'_>) -> bool {
+        /// `xor %ebp,%ebp; pop %rdi; call *%r9`
+        const MUSL_CLONE: &[u8] = &[0x31, 0xed, 0x5f, 0x41, 0xff, 0xd1];
+        /// `mov %rbx,%rsp; mov (%rsp),%rdi`, which no call comes before.
+        const GLIBC_START_CONTEXT: &[u8] = &[0x48, 0x89, 0xdc, 0x48, 0x8b, 0x3c, 0x24];
+        let next = code.at(0);
+        code.at(-6).starts_with(MUSL_CLONE)
+            || next.strip_prefix(ENDBR64).unwrap_or(next).starts_with(GLIBC_START_CONTEXT)
+    }
+
     fn partial_frame_rule(&self, code: Code<'_>) -> Option<Rule> {
+        if is_parting_from_clone(code) {
+            return Some(Rule { source: Source::Clone { result: RAX }, ..self.entry_rule() });
+        }
         let next = code.at(0);
         let pushed = match (code.offset_in(".plt"), next.strip_prefix(ENDBR64).unwrap_or(next)) {
             // To bind a function, its stub pushes a number and jumps to the first stub, which
@@ -54,6 +82,18 @@ impl Architecture for X86_64 {
     fn signal_rule(&self, code: Code<'_>) -> Option<Rule> {
         [0, -7].into_iter().any(|start| code.at(start).starts_with(TRAMPOLINE)).then(signal_frame)
     }
+}
+
+/// Whether this is one of the few instructions that both threads run around a `clone`. No table
+/// could be true of both, so glibc leaves a gap there.
+fn is_parting_from_clone(code: Code<'_>) -> bool {
+    [0, -2, -4, -5, -7].into_iter().any(|start| match code.at(start).strip_prefix(SYSCALL) {
+        // glibc's: test %rax,%rax; jl failed; je child; ret
+        Some([0x48, 0x85, 0xc0, 0x7c, _, 0x74, 0x01, 0xc3, ..]) => true,
+        // musl's: test %eax,%eax; jne parent; xor %ebp,%ebp
+        Some([0x85, 0xc0, 0x75, _, 0x31, 0xed, ..]) => start > -7,
+        _ => false,
+    })
 }
 
 fn signal_frame() -> Rule {
