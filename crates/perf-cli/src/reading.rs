@@ -206,7 +206,7 @@ impl ReadingFlags {
         }
         if total == 0 {
             return Some(
-                "the recording has no samples. Record for longer, or more often with -F or -c"
+                "the recording has no samples. Record for longer, or more often with -F or --count"
                     .into(),
             );
         }

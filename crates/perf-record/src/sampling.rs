@@ -61,13 +61,12 @@ impl Sampling {
     }
 
     pub(crate) fn switch(&self, enables: bool) -> Result<(), Error> {
+        self.counters.switch_in_kernel(enables)?;
         if enables {
-            self.connect_inherited()?;
-        } else {
-            let mut inherited = self.writers(|switching| switching == Switching::AtOutput);
-            inherited.try_for_each(|opened| opened.counter.disconnect()).map_err(Error::Control)?;
+            return self.connect_inherited();
         }
-        self.counters.switch_in_kernel(enables)
+        let mut inherited = self.writers(|switching| switching == Switching::AtOutput);
+        inherited.try_for_each(|opened| opened.counter.disconnect()).map_err(Error::Control)
     }
 
     /// All that a workload's events need, as its `exec` enables them.

@@ -128,7 +128,7 @@ fn larger_buffers_or_fewer_samples_end_a_loss_as_advised() {
     };
     record("-m 8")
         .assert_stderr_has("larger buffers (-m)")
-        .assert_stderr_has("less often (-F, -c)");
+        .assert_stderr_has("less often (-F, --count)");
     let lost = finding(&scratch, "perf.data", "lost").unwrap();
     assert_eq!(samples(&scratch, "perf.data") + lost, 5000);
     // Each CPU counts its own hits, and may be left with a part of a period.

@@ -4,8 +4,6 @@ mod attach;
 mod opening;
 mod witness;
 
-use std::io;
-
 use event_spec::Event;
 use perf_events::{Counter, OpenError, Workload};
 use rustix::process::{Resource, Rlimit};
@@ -103,23 +101,27 @@ impl Counters {
 
     /// Turns the counters on or off that the kernel's own switch is good for.
     pub(crate) fn switch_in_kernel(&self, enables: bool) -> Result<(), Error> {
-        let action = if enables { Counter::enable } else { Counter::disable };
-        self.for_leaders(|switching| switching == Switching::InKernel, action)
+        self.switch(|switching| switching == Switching::InKernel, enables)
     }
 
     /// Ends the sampling for good, when a child that is missed no longer matters.
     pub(crate) fn stop(&self) -> Result<(), Error> {
-        self.for_leaders(|switching| switching != Switching::Never, Counter::disable)
+        self.switch(|switching| switching != Switching::Never, false)
     }
 
-    fn for_leaders(
+    fn switch(
         &self,
         is_chosen: impl Fn(Switching) -> bool,
-        action: fn(&Counter) -> io::Result<()>,
+        enables: bool,
     ) -> Result<(), Error> {
-        let mut leaders =
-            self.all.iter().filter(|opened| opened.is_leader && is_chosen(opened.switching));
-        leaders.try_for_each(|opened| action(&opened.counter)).map_err(Error::Control)
+        let is_due = |opened: &&Opened| opened.is_leader && is_chosen(opened.switching);
+        let mut leaders: Vec<_> = self.all.iter().filter(is_due).collect();
+        // Wake-ups come last in a plan, and must be on for as long as switches are.
+        if enables {
+            leaders.reverse();
+        }
+        let action = if enables { Counter::enable } else { Counter::disable };
+        leaders.iter().try_for_each(|opened| action(&opened.counter)).map_err(Error::Control)
     }
 }
 

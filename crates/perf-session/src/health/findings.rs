@@ -64,7 +64,7 @@ impl Health {
         findings.extend(self.busy_children.as_ref().map(BusyChildren::finding));
         if throttles > 0 {
             let problem = format!("the kernel throttled sampling {throttles} times, leaving gaps");
-            let remedy = "sample less often (-F, -c), or raise kernel.perf_event_max_sample_rate";
+            let remedy = "sample less often (-F, --count), or raise kernel.perf_event_max_sample_rate";
             findings.push(Finding::new("throttled", throttles, problem, remedy));
         }
         findings.extend(self.short_threads.map(ShortThreads::finding));
@@ -82,9 +82,9 @@ impl Health {
         // No buffer helps a recorder that is slower than its samples.
         let remedy = if self.lost_to_backlog > lost / 10 {
             "they came faster than the recorder could unwind or show them, so sample less often \
-             (-F, -c), or record with -g"
+             (-F, --count), or record with -g"
         } else {
-            "record with larger buffers (-m), or sample less often (-F, -c)"
+            "record with larger buffers (-m), or sample less often (-F, --count)"
         };
         Some(Finding::new("lost", lost, problem, remedy))
     }
