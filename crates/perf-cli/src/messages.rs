@@ -14,7 +14,8 @@ struct StandardError;
 /// The lines that are waiting for the terminal, while something else has it.
 static WAITING: Mutex<Option<String>> = Mutex::new(None);
 
-/// The targets of the warnings so far. A library that warns of a finding gives its code as that.
+/// The lines and the targets of the warnings so far. A library that warns of a finding gives its
+/// code as the target.
 static WARNED_OF: Mutex<BTreeSet<String>> = Mutex::new(BTreeSet::new());
 
 /// The recording that warnings are about, where a command reads several.
@@ -138,6 +139,9 @@ impl Log for StandardError {
             }
         }
         line.push('\n');
+        if record.level() == Level::Warn && !warned_of().insert(line.clone()) {
+            return;
+        }
         match &mut *waiting() {
             Some(lines) => lines.push_str(&line),
             None => show(&line),

@@ -49,6 +49,7 @@ impl JitFiles {
 
     /// Copies the files into `folder`, named by the process numbers that the recording has.
     pub(super) fn store(self, folder: &Path) {
+        let mut failures = Vec::new();
         for (pid, process) in self.processes {
             let Some(Contained { view, own_pid, dump }) = process else { continue };
             let map = (format!("tmp/perf-{own_pid}.map").into(), format!("perf-{pid}.map"));
@@ -56,15 +57,21 @@ impl JitFiles {
                 dump.map(|it| (it, format!("jit-{pid}.dump"))).into_iter().chain([map])
             {
                 match copy(&self.roots[&view].folder, &path, folder, &name) {
-                    Err(error) if error.kind() != io::ErrorKind::NotFound => log::warn!(
-                        "cannot copy /{} of process {pid} into {}: {error}; its JIT code will \
-                         have names only while it runs",
-                        path.display(),
-                        folder.display()
-                    ),
+                    Err(error) if error.kind() != io::ErrorKind::NotFound => {
+                        failures.push((path, pid, error));
+                    }
                     _ => {}
                 }
             }
+        }
+        if let Some((path, pid, error)) = failures.first() {
+            log::warn!(
+                "cannot copy /{} of process {pid} into {}: {error}; the JIT code of {} such files \
+                 will have names only while its process runs",
+                path.display(),
+                folder.display(),
+                failures.len()
+            );
         }
     }
 }
