@@ -59,6 +59,8 @@ pub enum Need {
     Llvm,
     /// `dwz`.
     Dwz,
+    /// `openssl`.
+    OpenSsl,
     /// `bpftool`.
     Bpftool,
     /// `node`.
@@ -115,6 +117,7 @@ impl Need {
             Need::Lld => is_installed("ld.lld"),
             Need::Llvm => is_installed("llvm-symbolizer"),
             Need::Dwz => is_installed("dwz"),
+            Need::OpenSsl => answers("openssl", "version"),
             Need::Bpftool => is_installed("bpftool"),
             Need::Node => is_installed("node"),
             Need::Jdk => is_installed("javac"),
@@ -158,6 +161,7 @@ impl Need {
             Need::Lld => format!("lld: {SETUP}"),
             Need::Llvm => format!("LLVM's tools: {SETUP}"),
             Need::Dwz => format!("dwz: {SETUP}"),
+            Need::OpenSsl => format!("openssl: {SETUP}"),
             Need::Bpftool => format!("bpftool: {SETUP}"),
             Need::Node => format!("Node.js: {SETUP}"),
             Need::Jdk => format!("a JDK: {SETUP}"),

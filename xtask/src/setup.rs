@@ -18,6 +18,7 @@ const PACKAGES: &[&str] = &[
     "cpio",
     "default-jdk-headless",
     "dwz",
+    "openssl",
     "eslint",
     "g++",
     "gcc",

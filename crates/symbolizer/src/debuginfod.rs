@@ -1,30 +1,32 @@
 //! Fetches files by build ID from debuginfod servers, into the cache that elfutils and gdb share.
 
-use std::fs::{self, File};
-use std::io::{self, Read};
+mod server;
+mod trust;
+
+use std::fs;
+use std::io;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, PoisonError};
-use std::time::{Duration, Instant};
+use std::sync::{Mutex, PoisonError};
+use std::time::Duration;
 
 use code_image::{BuildId, Image};
 use tempfile::NamedTempFile;
-use ureq::Agent;
-use ureq::http::Uri;
-use ureq::tls::TlsConfig;
 
+use self::server::Server;
 use crate::search::open_build;
 
 /// How long an empty file in the cache stands for "no server has it", as in elfutils.
 const MISS_LIFETIME: Duration = Duration::from_secs(600);
-const PROGRESS_INTERVAL: Duration = Duration::from_secs(3);
-/// A server that never stops sending must not fill the disk.
-const MAX_FILE_BYTES: u64 = 16 << 30;
+/// Ends the name of a download whose signature should have been checked. Other clients trust what
+/// they find in the cache, so it must not have the name that they look for.
+const UNCHECKED: &str = "unchecked";
 
 /// The debuginfod servers to ask for files that this machine lacks.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Debuginfod {
-    /// The servers' `http` or `https` addresses, in the order in which they are asked.
+    /// The words of `DEBUGINFOD_URLS`: `http`, `https` or `file` addresses in the order in which
+    /// they are asked, and tags such as `ima:enforcing` that apply to those after them.
     pub urls: Vec<String>,
     /// Where downloads are kept, as `BUILD_ID/debuginfo` and `BUILD_ID/executable`.
     pub cache: PathBuf,
@@ -46,24 +48,17 @@ pub(crate) struct Client {
     servers: Mutex<Vec<Option<Server>>>,
 }
 
-#[derive(Debug)]
-struct Server {
-    url: String,
-    /// The address without any password in it.
-    name: String,
-    agent: Agent,
-}
-
 impl Client {
     pub(crate) fn new(options: &Debuginfod) -> Self {
-        let servers = options.urls.iter().map(|url| Some(Server::new(url, options.timeout)));
+        let servers = Server::list(&options.urls, options.timeout).into_iter().map(Some);
         Self { cache: options.cache.clone(), servers: Mutex::new(servers.collect()) }
     }
 
     /// The `debuginfo` or `executable` of the build that was installed as `installed`.
     pub(crate) fn fetch(&self, build_id: BuildId, kind: &str, installed: &Path) -> Option<Image> {
         let entry = self.cache.join(build_id.to_string()).join(kind);
-        let cached = || open_build(&entry, Some(build_id)).ok();
+        let names = [entry.clone(), entry.with_extension(UNCHECKED)];
+        let cached = || names.iter().find_map(|name| open_build(name, Some(build_id)).ok());
         cached().or_else(|| {
             let mut servers = self.servers.lock().unwrap_or_else(PoisonError::into_inner);
             if let Err(error) = fill(&mut servers, &entry, build_id, kind, installed) {
@@ -98,14 +93,19 @@ fn fill(
         let mut file = create()?;
         match server.download(&format!("buildid/{id}/{kind}"), &what, file.as_file_mut()) {
             Ok(()) if open_build(file.path(), Some(id)).is_ok() => {
-                return Ok(file.persist(entry).map(drop)?);
+                let extension = if server.wants_signatures { UNCHECKED } else { "" };
+                return Ok(file.persist(entry.with_extension(extension)).map(drop)?);
             }
             Ok(()) => log::warn!("{what} from {} is not build {id}; not using it", server.name),
             Err(ureq::Error::StatusCode(404)) => log::debug!("{} lacks {what}", server.name),
             Err(error) => {
+                let advice = if trust::is_unknown_issuer(&error) {
+                    "To trust it, name its authority's certificate in SSL_CERT_FILE"
+                } else {
+                    "DEBUGINFOD_URLS lists the servers"
+                };
                 log::warn!(
-                    "cannot download {what} from {}: {error}; not asking that server again. \
-                         DEBUGINFOD_URLS lists the servers",
+                    "cannot download {what} from {}: {error}; not asking that server again. {advice}",
                     server.name
                 );
                 *slot = None;
@@ -123,41 +123,4 @@ fn is_recent_miss(entry: &Path) -> bool {
     let age = |file: fs::Metadata| file.modified().ok()?.elapsed().ok();
     let empty = entry.metadata().ok().filter(|file| file.len() == 0);
     empty.and_then(age).is_some_and(|age| age < MISS_LIFETIME)
-}
-
-impl Server {
-    fn new(url: &str, timeout: Option<Duration>) -> Self {
-        let url = url.trim_end_matches('/').to_owned();
-        #[allow(deprecated, reason = "the successor, aws-lc, is a far larger C build")]
-        let cryptography = Arc::new(rustls::crypto::ring::default_provider());
-        let tls = TlsConfig::builder().unversioned_rustls_crypto_provider(cryptography).build();
-        let mut config = (Agent::config_builder().tls_config(tls))
-            .timeout_resolve(timeout)
-            .timeout_connect(timeout)
-            .timeout_recv_response(timeout)
-            .timeout_per_read(timeout);
-        // A proxy's loopback is not ours.
-        let is_local = |uri: Uri| matches!(uri.host(), Some("localhost" | "127.0.0.1" | "[::1]"));
-        if url.parse().is_ok_and(is_local) {
-            config = config.proxy(None);
-        }
-        let name = url.rsplit_once('@').map_or(url.as_str(), |(_, host)| host).to_owned();
-        Self { url, name, agent: config.build().new_agent() }
-    }
-
-    fn download(&self, path: &str, what: &str, file: &mut File) -> Result<(), ureq::Error> {
-        let body = self.agent.get(format!("{}/{path}", self.url)).call()?.into_body();
-        log::info!("downloading {what} from {}", self.name);
-        let total = body.content_length().map(|bytes| format!(" of {}", bytes >> 20));
-        let mut reader = body.into_with_config().limit(MAX_FILE_BYTES).reader();
-        let (mut mebibytes, mut reported) = (0, Instant::now());
-        while io::copy(&mut reader.by_ref().take(1 << 20), file)? == 1 << 20 {
-            mebibytes += 1;
-            if reported.elapsed() >= PROGRESS_INTERVAL {
-                log::info!("  {mebibytes}{} MiB", total.as_deref().unwrap_or_default());
-                reported = Instant::now();
-            }
-        }
-        Ok(file.sync_data()?)
-    }
 }
