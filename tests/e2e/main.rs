@@ -17,6 +17,7 @@ mod latency;
 mod layers;
 mod list;
 mod manual;
+mod moved_code;
 mod mutation;
 mod objects;
 mod off_cpu;

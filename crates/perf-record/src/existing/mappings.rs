@@ -7,13 +7,14 @@ use std::sync::Arc;
 
 use perfdata_format::{AttrFlags, CpuMode, FileIdentity, Mmap, Record, Writer};
 
+use super::moved_code::with_moved_code;
 use crate::Plan;
 use crate::mapped_files::{MappedFile, MappedFiles};
 use crate::output::Output;
 use crate::procfs::{address_range, hexadecimal};
 
 const PROT_READ: u32 = 1;
-const PROT_WRITE: u32 = 2;
+pub(super) const PROT_WRITE: u32 = 2;
 const PROT_EXEC: u32 = 4;
 const MAP_SHARED: u32 = 1;
 const MAP_PRIVATE: u32 = 2;
@@ -47,7 +48,7 @@ impl Mappings {
             return Ok(());
         }
         let maps = fs::read(format!("/proc/{tid}/maps")).unwrap_or_default();
-        for mut mmap in maps.split(|&byte| byte == b'\n').filter_map(parse) {
+        for mut mmap in parse_all(&maps, tid) {
             self.described.insert(pid);
             if mmap.is_data && !self.with_data {
                 continue;
@@ -77,10 +78,15 @@ impl Mappings {
 /// Waits until the programs of a thread have their IDs, which may take hashing.
 pub(super) fn identify(tid: u32, files: &MappedFiles) {
     let maps = fs::read(format!("/proc/{tid}/maps")).unwrap_or_default();
-    for mut mmap in maps.split(|&byte| byte == b'\n').filter_map(parse).filter(|it| !it.is_data) {
-        mmap.tid = tid as i32;
+    for mmap in parse_all(&maps, tid as i32).into_iter().filter(|it| !it.is_data) {
         files.hold(&mmap, None).inspect(|file| _ = file.id());
     }
+}
+
+fn parse_all(maps: &[u8], tid: i32) -> Vec<Mmap<'_>> {
+    let mut mmaps: Vec<_> = maps.split(|&byte| byte == b'\n').filter_map(parse).collect();
+    mmaps.iter_mut().for_each(|mmap| mmap.tid = tid);
+    with_moved_code(&mmaps)
 }
 
 /// Reads `START-END PERMISSIONS OFFSET MAJOR:MINOR INODE PATH`, whose path may hold any byte.

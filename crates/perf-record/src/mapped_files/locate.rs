@@ -7,7 +7,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
-use code_image::BuildId;
+use code_image::{BuildId, Image};
 use perfdata_format::{FileIdentity, Mmap};
 use rustix::fs::{Mode, OFlags};
 
@@ -59,6 +59,12 @@ impl Locator {
         let mut paths = through_process.into_iter().chain(roots.map(|root| root.join(name)));
         paths.find_map(|path| open_if(&path, mmap.identity?))
     }
+}
+
+/// Reads the headers of the file that a running process has mapped.
+pub(crate) fn mapped_image(mmap: &Mmap<'_>) -> Option<Image> {
+    let (file, _) = Locator { roots: Vec::new() }.open(mmap, None)?;
+    Image::open(&path_of(&file)).ok()
 }
 
 fn open_if(path: &Path, identity: FileIdentity<'_>) -> Option<(File, Metadata)> {

@@ -31,6 +31,7 @@ pub(crate) use copier::Copier;
 pub(crate) use file::MappedFile;
 use holder::Holder;
 use jit::JitFiles;
+pub(crate) use locate::mapped_image;
 use touches::Touches;
 pub(crate) use watcher::Watcher;
 

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use symbolizer::{Placement, RuntimeAddr};
 
-use super::Dso;
+use super::{Dso, ResidentCode};
 use crate::Frame;
 
 #[derive(Clone, Debug)]
@@ -49,6 +49,7 @@ impl Mapping {
 pub(crate) struct AddressSpace {
     /// None is empty.
     runs: Vec<Arc<Vec<Mapping>>>,
+    pub(super) resident_code: Arc<ResidentCode>,
 }
 
 const MAX_RUN_LENGTH: usize = 128;

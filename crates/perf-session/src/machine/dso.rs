@@ -127,8 +127,7 @@ impl Dsos {
     pub(super) fn of_user_mapping(&mut self, mmap: &Mmap<'_>) -> (Arc<Dso>, u64) {
         let name = mmap.filename;
         let build_id = mapped_build_id(mmap).or_else(|| self.user_ids.get(name).copied());
-        let is_code =
-            if mmap.identity.is_some() { mmap.prot & PROT_EXEC != 0 } else { !mmap.is_data };
+        let is_code = is_code(mmap);
         let is_anonymous = match JitRole::of_name(name) {
             Some(JitRole::Anonymous) => true,
             Some(JitRole::Memfd) => is_code && build_id.is_none(),
@@ -246,6 +245,10 @@ impl Dsos {
         });
         Arc::clone(dso)
     }
+}
+
+pub(super) fn is_code(mmap: &Mmap<'_>) -> bool {
+    if mmap.identity.is_some() { mmap.prot & PROT_EXEC != 0 } else { !mmap.is_data }
 }
 
 fn note_build_id(

@@ -2,6 +2,7 @@
 
 mod address_space;
 mod dso;
+mod resident_code;
 mod threads;
 
 use std::ops::Range;
@@ -13,6 +14,7 @@ pub use dso::Dso;
 use dso::Dsos;
 use foldhash::HashMap;
 use perfdata_format::{CpuMode, Ksymbol, Mmap, Record};
+use resident_code::ResidentCode;
 pub(crate) use threads::Births;
 use threads::Threads;
 
@@ -72,7 +74,13 @@ impl Machine {
     pub(crate) fn apply(&mut self, record: &Record<'_>) -> bool {
         match record {
             // An exec keeps the old mappings, which the stacks of its own samples still point into.
-            Record::Comm(comm) => self.threads.set_comm(comm.pid, comm.tid, comm.comm),
+            Record::Comm(comm) => {
+                if comm.is_exec {
+                    let space = Arc::make_mut(self.threads.space(comm.pid, comm.tid));
+                    space.resident_code = Arc::new(ResidentCode::after_exec());
+                }
+                self.threads.set_comm(comm.pid, comm.tid, comm.comm);
+            }
             Record::Fork(task) => {
                 if task.pid != task.ppid && task.pid == task.tid {
                     self.dsos.forget_dump(task.pid);
@@ -110,7 +118,15 @@ impl Machine {
         }
         let (dso, file_offset) = self.dsos.of_user_mapping(mmap);
         let mapping = self.mapping(mmap.addr..mmap.addr.saturating_add(mmap.len), file_offset, dso);
-        Arc::make_mut(self.threads.space(mmap.pid, mmap.tid)).insert(mapping);
+        let space = Arc::make_mut(self.threads.space(mmap.pid, mmap.tid));
+        if dso::is_code(mmap) && space.resident_code.takes(&mapping) {
+            Arc::make_mut(&mut space.resident_code).add(mapping.clone());
+        }
+        let moved_code = space.resident_code.moved_into(&mapping);
+        space.insert(mapping);
+        for code in moved_code {
+            space.insert(code);
+        }
     }
 
     fn map_kernel(&mut self, mmap: &Mmap<'_>) {
