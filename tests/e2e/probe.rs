@@ -4,6 +4,9 @@ mod bad_input;
 mod containers;
 mod kernel;
 mod lasting;
+mod markers;
+mod one_hit;
+mod rust_names;
 mod temporary;
 
 use std::sync::atomic::{AtomicU32, Ordering};

@@ -61,6 +61,16 @@ impl Image {
         Ok(symbols)
     }
 
+    /// The address of each variable with this symbol. Static ones can share a name.
+    pub fn variables_named(&self, name: &str) -> Result<Vec<LinkAddr>, Error> {
+        if self.is_64_bit() {
+            self.find_variables::<elf::FileHeader64<Endianness>>(name)
+        } else {
+            self.find_variables::<elf::FileHeader32<Endianness>>(name)
+        }
+        .map_err(Error::damaged)
+    }
+
     /// The `e_machine` and `e_flags` of its header.
     pub fn machine(&self) -> (u16, u32) {
         let flags = self.u32_at(&self.bytes, if self.is_64_bit() { 48 } else { 36 });
@@ -81,6 +91,30 @@ impl Image {
     pub fn section_range(&self, name: &str) -> Option<std::ops::Range<u64>> {
         self.section_named(name.as_bytes())
             .map(|section| section.address..section.address.saturating_add(section.size))
+    }
+
+    fn find_variables<Elf: FileHeader<Endian = Endianness>>(
+        &self,
+        name: &str,
+    ) -> object::Result<Vec<LinkAddr>> {
+        let (data, endian) = (&*self.bytes, self.endian);
+        let sections = Elf::parse(data)?.sections(endian, data)?;
+        let mut addresses = Vec::new();
+        for kind in [elf::SHT_SYMTAB, elf::SHT_DYNSYM] {
+            let symbols = sections.symbols(endian, data, kind)?;
+            for symbol in symbols.iter() {
+                let is_variable = matches!(symbol.st_type(), elf::STT_OBJECT | elf::STT_NOTYPE)
+                    && !symbol.is_undefined(endian);
+                let versioned = symbols.symbol_name(endian, symbol).unwrap_or_default();
+                let plain = versioned.split(|&byte| byte == b'@').next();
+                if is_variable && plain == Some(name.as_bytes()) {
+                    addresses.push(LinkAddr(symbol.st_value(endian).into()));
+                }
+            }
+        }
+        addresses.sort_unstable();
+        addresses.dedup();
+        Ok(addresses)
     }
 
     fn add_raw_symbols<Elf: FileHeader<Endian = Endianness>>(

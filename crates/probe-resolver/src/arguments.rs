@@ -4,6 +4,7 @@ use code_image::LinkAddr;
 
 use crate::copies::Place;
 use crate::definitions::identifier;
+use crate::names::variants::is_thunk;
 use crate::site::Site;
 use crate::source::{self, Dwarf, Fetcher, Request};
 use crate::syntax::{Argument, Point};
@@ -21,20 +22,26 @@ impl Target {
         &'a self,
         dwarf: Option<&'a Dwarf<'a>>,
         probe: &Probe,
-        places: Vec<Place<'a>>,
+        mut places: Vec<Place<'a>>,
     ) -> Result<Vec<Site<'a>>, Error> {
-        let (mut sites, mut scopes) = (Vec::new(), Vec::new());
-        let variable = probe.arguments.iter().find(|argument| argument.needs_debug_info());
-        for mut place in places {
-            if let Some(variable) = variable {
+        // A marker's places have the fields that use its arguments already.
+        let is_marker = matches!(probe.point, Point::Marker { .. });
+        let arguments = probe.arguments.iter();
+        let arguments = arguments.filter(|it| !(is_marker && it.marker_argument().is_some()));
+        let scopes = match arguments.clone().find(|argument| argument.needs_debug_info()) {
+            Some(variable) => {
                 let need = format!("the variable `{}`", variable.value);
-                scopes.push(self.scope_of(dwarf, probe, &mut place, &need)?);
+                self.scopes_of(dwarf, probe, &mut places, &need)?
             }
-            sites.push(place.site);
-        }
-        for argument in &probe.arguments {
+            None => Vec::new(),
+        };
+        let mut sites: Vec<_> = places.into_iter().map(|place| place.site).collect();
+        for argument in arguments {
             if argument.needs_debug_info() {
-                let fetch = |scope| self.with_fetcher(scope, |fetcher| fields(fetcher, argument));
+                let fetch = |scope: &Option<_>| match scope {
+                    Some(scope) => self.with_fetcher(scope, |fetcher| fields(fetcher, argument)),
+                    None => Ok(Vec::new()),
+                };
                 add_fields(&mut sites, scopes.iter().map(fetch).collect())?;
             } else {
                 sites.iter_mut().for_each(|site| site.arguments.push(argument.to_string()));
@@ -43,8 +50,26 @@ impl Target {
         Ok(sites)
     }
 
-    /// The place as DWARF sees it. It is moved past the prologue where variables need that.
-    pub(crate) fn scope_of<'a>(
+    /// Each place as DWARF sees it. A thunk may be left undescribed where its method is not.
+    pub(crate) fn scopes_of<'a>(
+        &self,
+        dwarf: Option<&'a Dwarf<'a>>,
+        probe: &Probe,
+        places: &mut [Place<'a>],
+        need: &str,
+    ) -> Result<Vec<Option<source::Site<'a>>>, Error> {
+        let is_thunk =
+            |place: &Place<'_>| place.site.function.is_some_and(|it| is_thunk(&it.symbol.name));
+        let has_method = !places.iter().all(is_thunk);
+        let scope = |place: &mut Place<'a>| match self.scope_of(dwarf, probe, place, need) {
+            Err(_) if has_method && is_thunk(place) => Ok(None),
+            scope => scope.map(Some),
+        };
+        places.iter_mut().map(scope).collect()
+    }
+
+    /// The place is moved past the prologue where variables need that.
+    fn scope_of<'a>(
         &self,
         dwarf: Option<&'a Dwarf<'a>>,
         probe: &Probe,

@@ -1,13 +1,16 @@
 //! Joins what the symbols and the debug information know of a function or a line.
 
+use std::collections::HashSet;
+
 use code_image::LinkAddr;
 
 use crate::functions::Function;
-use crate::names::{NamePattern, short_name};
+use crate::names::{NamePattern, short_name, variants};
+use crate::repeats::{Instance, Keep};
 use crate::site::Site;
 use crate::source::{self, Dwarf, FunctionName};
-use crate::syntax::{Lines, Within};
-use crate::{Error, SourceError, Target};
+use crate::syntax::{Argument, Lines, Within};
+use crate::{Error, Probe, SourceError, Target};
 
 /// A site, with the function that DWARF sees there if that is known already.
 pub(crate) struct Place<'a> {
@@ -45,7 +48,7 @@ impl Target {
         dwarf: Option<&'a Dwarf<'a>>,
         (name, file): (&NamePattern, Option<&str>),
         within: &Within,
-        is_return: bool,
+        probe: &Probe,
     ) -> Result<Vec<Place<'a>>, Error> {
         let offset = match within {
             Within::Entry => None,
@@ -60,43 +63,88 @@ impl Target {
                 return Ok(sites.map(|site| self.place_of(site, Some(name), &suffix)).collect());
             }
         };
-        let Copies { symbols, mut described, .. } = self.copies(dwarf, name, file)?;
-        if is_return || offset.is_some() {
-            let count = described.extract_if(.., |copy| copy.is_inlined()).count();
-            let lack = if is_return { "return" } else { "start for an offset to count from" };
-            if symbols.is_empty() && described.is_empty() {
-                let problem = format!(
-                    "it is always inlined, and so has no {lack}; probe one of its lines, which -L shows"
-                );
-                return Err(Error::BadPlace { place: name.to_string(), problem });
-            } else if count > 0 && is_return {
-                log::warn!("`{name}` is also inlined at {count} places, which have no {lack}");
-            }
+        let needs_symbol = probe.is_return || offset.is_some();
+        let needs_variables = probe.arguments.iter().any(Argument::needs_debug_info);
+        let keep = if needs_variables && !needs_symbol { Keep::InlinedBody } else { Keep::Wrapper };
+        let mut instances = self.instances(self.copies(dwarf, name, file)?);
+        instances = self.without_repeats(instances, keep);
+        if needs_symbol {
+            self.keep_real_functions(&mut instances, name, probe.is_return)?;
         }
+        self.warn_of_inexact_counts(name, &instances, dwarf.is_some());
 
         let mut places = Vec::new();
-        for function in symbols {
-            let is_it = |copy: &source::Site<'_>| copy.address == function.start.0;
-            let source = described.iter().position(is_it).map(|index| described.remove(index));
-            let address = match offset {
-                Some(offset) => self.offset_in(function, offset)?,
-                None => self.functions.entry(function),
-            };
-            let site = Site::new(address, Some(function), self.event_stem(name, function));
-            places.push(Place { site, source });
-        }
-        for copy in described {
-            let start = LinkAddr(copy.address);
-            let mut place = self.place_of(copy, Some(name), "");
-            if let Some(offset) = offset {
-                let function = place.site.function.filter(|function| function.start == start);
-                let Some(function) = function else { continue };
-                place.site.address = self.offset_in(function, offset)?;
+        for Instance { symbol, source } in instances {
+            match (symbol, source) {
+                (Some(function), source) => {
+                    let address = match offset {
+                        Some(offset) => self.offset_in(function, offset)?,
+                        None => self.functions.entry(function),
+                    };
+                    let site = Site::new(address, Some(function), self.event_stem(name, function));
+                    places.push(Place { site, source });
+                }
+                (None, Some(copy)) if offset.is_none() => {
+                    places.push(self.place_of(copy, Some(name), ""));
+                }
+                (None, _) => {}
             }
-            places.push(place);
         }
         places.sort_by_key(|place| place.site.address);
         Ok(places)
+    }
+
+    /// Pairs each symbol with its description.
+    fn instances<'a>(&'a self, copies: Copies<'a>) -> Vec<Instance<'a>> {
+        let Copies { symbols, mut described, .. } = copies;
+        let mut instances = Vec::new();
+        for function in symbols {
+            let is_it = |copy: &source::Site<'_>| copy.address == function.start.0;
+            let source = described.iter().position(is_it).map(|index| described.remove(index));
+            instances.push(Instance { symbol: Some(function), source });
+        }
+        for copy in described {
+            let start = LinkAddr(copy.address);
+            let mut instance = self.instance(copy);
+            instance.symbol.take_if(|function| function.start != start);
+            instances.push(instance);
+        }
+        instances
+    }
+
+    /// Leaves what has a return, or else a start for an offset to count from.
+    fn keep_real_functions(
+        &self,
+        instances: &mut Vec<Instance<'_>>,
+        name: &NamePattern,
+        is_return: bool,
+    ) -> Result<(), Error> {
+        let refuse = |problem| Err(Error::BadPlace { place: name.to_string(), problem });
+        let is_inlined = |instance: &mut Instance<'_>| {
+            instance.symbol.is_none() && instance.source.as_ref().is_some_and(|it| it.is_inlined())
+        };
+        let count = instances.extract_if(.., is_inlined).count();
+        let lack = if is_return { "return" } else { "start for an offset to count from" };
+        if instances.is_empty() {
+            return refuse(format!(
+                "it is always inlined, and so has no {lack}; probe one of its lines, which -L shows"
+            ));
+        }
+        if is_return && count > 0 {
+            log::warn!("`{name}` is also inlined at {count} places, which have no {lack}");
+        }
+        // A return probe on a cold part would overwrite a word that is no return address, and an
+        // offset that suits a method may be in the middle of its thunk's instructions.
+        let is_unsuitable = |instance: &Instance<'_>| {
+            let symbol = instance.symbol.map_or("", |function| self.functions.name(function));
+            if is_return { variants::is_cold(symbol) } else { variants::is_thunk(symbol) }
+        };
+        if !instances.iter().all(is_unsuitable) {
+            instances.retain(|instance| !is_unsuitable(instance));
+        } else if is_return {
+            return refuse("it is jumped to, not called; probe its function's return".to_owned());
+        }
+        Ok(())
     }
 
     pub(crate) fn file_places<'a>(
@@ -147,7 +195,7 @@ impl Target {
     }
 
     fn line_sites<'a>(
-        &self,
+        &'a self,
         all: &[source::Lines<'a>],
         place: &str,
         wanted: &Lines,
@@ -158,6 +206,9 @@ impl Target {
             Lines::Matching(pattern) => source::sites_matching(all, place, pattern, folder),
         }?;
         sites.retain(|site| !(self.options.no_inlines && site.is_inlined()));
+        let instances = sites.into_iter().map(|site| self.instance(site)).collect();
+        let instances = self.without_repeats(instances, Keep::InlinedBody);
+        let sites: Vec<_> = instances.into_iter().filter_map(|it| it.source).collect();
         if sites.is_empty() { Err(only_inlined(place)) } else { Ok(sites) }
     }
 
@@ -177,7 +228,7 @@ impl Target {
         let dwarf = match dwarf {
             Some(dwarf) if !matches!(found, Err(Error::IndirectFunction { .. })) => dwarf,
             None if file.is_some() => return Err(self.no_debug_info("`@FILE`")),
-            _ => return Ok(Copies { symbols: found?, ..Copies::default() }),
+            _ => return Ok(Copies { symbols: self.with_thunks(found?, &[]), ..Copies::default() }),
         };
 
         let mut described = dwarf.functions(&|function| is_named(function, name));
@@ -201,7 +252,21 @@ impl Target {
         if symbols.is_empty() && described.is_empty() {
             return Err(only_inlined(name.as_str()));
         }
+        let symbols = self.with_thunks(symbols, &described);
         Ok(Copies { symbols, described, parts })
+    }
+
+    /// Adds the thunks of what was found, as debug information often has no word of them.
+    fn with_thunks<'a>(
+        &'a self,
+        mut symbols: Vec<&'a Function>,
+        described: &[source::Site<'a>],
+    ) -> Vec<&'a Function> {
+        let described = described.iter().filter_map(|copy| self.instance(copy.clone()).symbol);
+        let mut starts: HashSet<_> = symbols.iter().map(|function| function.start).collect();
+        let thunks = self.functions.thunks_of(symbols.iter().copied().chain(described));
+        symbols.extend(thunks.into_iter().filter(|thunk| starts.insert(thunk.start)));
+        symbols
     }
 
     fn is_part(&self, copy: &source::Site<'_>) -> bool {

@@ -1,5 +1,7 @@
 //! Turns places into definitions, and definitions back into words.
 
+use std::collections::HashMap;
+
 use code_image::{FileOffset, LinkAddr};
 use tracefs::{ProbeDefinition, ProbeKind, ProbePlace};
 
@@ -22,6 +24,8 @@ impl Target {
             (ProbeKind::Instruction, "")
         };
         let mut definitions: Vec<ProbeDefinition> = Vec::new();
+        // By event, the function that it is for.
+        let mut owners = HashMap::new();
         for site in sites {
             let group = probe
                 .group
@@ -34,7 +38,10 @@ impl Target {
                 let mut others = definitions
                     .iter()
                     .filter(|other| other.group == group && other.event == *event);
-                others.all(|other| fields(&other.arguments).eq(fields(&site.arguments)))
+                // `Job::Job` and `Job::~Job` give one identifier, but are not one function.
+                let is_its_own = owners.get(event).is_none_or(|owner| *owner == site.name);
+                (is_its_own || probe.event.is_some())
+                    && others.all(|other| fields(&other.arguments).eq(fields(&site.arguments)))
             };
             let numbered = (0..).map(|number| {
                 let ending =
@@ -42,6 +49,7 @@ impl Target {
                 format!("{}{ending}", &stem[..stem.len().min(MAX_NAME_LENGTH - ending.len())])
             });
             let event = numbered.into_iter().find(fits).unwrap_or_default();
+            owners.insert(event.clone(), site.name.clone());
             let mut definition = ProbeDefinition::new(kind, group, event, self.place(&site, kind)?);
             definition.arguments = site.arguments;
             if !definitions.contains(&definition) {

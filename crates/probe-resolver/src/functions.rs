@@ -1,10 +1,12 @@
 //! The functions of a target, as its architecture's policy reads its symbols.
 
 use std::cmp::Reverse;
+use std::collections::HashSet;
 
 use code_image::{Image, LinkAddr, RawKind, RawSymbol};
 
 use crate::names::NamePattern;
+use crate::names::variants::thunk_target;
 use crate::policy::Policy;
 
 /// One name of a function.
@@ -88,6 +90,25 @@ impl Functions {
             .start;
         let function = &self.all[self.all.partition_point(|function| function.start < start)];
         self.size(function).is_none_or(|size| address.0 - start.0 < size).then_some(function)
+    }
+
+    /// Every name of the function that starts at `start`.
+    pub(crate) fn aliases(&self, start: LinkAddr) -> &[Function] {
+        let first = self.all.partition_point(|function| function.start < start);
+        &self.all[first..self.all.partition_point(|function| function.start <= start)]
+    }
+
+    /// The C++ thunks that stand for any of `methods`.
+    pub(crate) fn thunks_of<'a>(
+        &'a self,
+        methods: impl Iterator<Item = &'a Function>,
+    ) -> Vec<&'a Function> {
+        let aliases = methods.flat_map(|method| self.aliases(method.start));
+        let names: HashSet<_> = aliases.map(|alias| self.name(alias)).collect();
+        let is_thunk = |function: &&Function| {
+            thunk_target(self.name(function)).is_some_and(|method| names.contains(&*method))
+        };
+        self.all.iter().filter(is_thunk).collect()
     }
 
     /// As the symbol states it, or else up to the next one.

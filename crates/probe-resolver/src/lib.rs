@@ -21,15 +21,18 @@
 //! ```
 
 mod arguments;
+mod caveats;
 mod copies;
 mod definitions;
 mod error;
 mod filter;
+mod flow;
 mod functions;
 mod listings;
 mod markers;
 mod names;
 mod policy;
+mod repeats;
 mod resolve;
 mod site;
 mod source;

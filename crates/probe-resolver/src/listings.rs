@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use crate::copies::Place;
 use crate::resolve::place_text;
 use crate::source::LineRange;
 use crate::syntax::{Lines, Point, Within};
@@ -48,15 +49,20 @@ impl Target {
             _ => String::new(),
         };
         let mut text = format!("Available variables at {}{detail}\n", place_text(probe));
-        for mut place in self.places(dwarf.as_ref(), probe)? {
+        let mut places = self.places(dwarf.as_ref(), probe)?;
+        let label = |place: &Place<'_>| {
             let address = place.site.address.0;
-            let label = place.site.function.map_or(format!("{address:#x}"), |function| {
+            place.site.function.map_or(format!("{address:#x}"), |function| {
                 let name = self.shown(self.functions.name(function));
                 format!("{name}+{}", address.wrapping_sub(function.start.0))
-            });
-            let scope = self.scope_of(dwarf.as_ref(), probe, &mut place, "a list of variables")?;
+            })
+        };
+        let labels: Vec<_> = places.iter().map(label).collect();
+        let scopes = self.scopes_of(dwarf.as_ref(), probe, &mut places, "a list of variables")?;
+        for (label, scope) in labels.iter().zip(&scopes) {
+            let Some(scope) = scope else { continue };
             let wants = |name: &str| filter.matches(name);
-            text += &self.with_fetcher(&scope, |fetcher| fetcher.list(&label, &wants, externs));
+            text += &self.with_fetcher(scope, |fetcher| fetcher.list(label, &wants, externs));
         }
         Ok(text)
     }

@@ -1,12 +1,14 @@
 //! Finds the places that a probe means.
 
+use std::collections::HashSet;
+
 use code_image::{LinkAddr, RawKind};
 use tracefs::ProbeDefinition;
 
 use crate::copies::Place;
 use crate::error::nearest;
 use crate::functions::Function;
-use crate::names::{NamePattern, short_name};
+use crate::names::{NamePattern, short_name, variants};
 use crate::site::Site;
 use crate::source::Dwarf;
 use crate::syntax::{Argument, Point, Within};
@@ -20,6 +22,11 @@ impl Target {
     pub fn resolve(&self, probe: &Probe) -> Result<Vec<ProbeDefinition>, Error> {
         let dwarf = self.dwarf();
         let places = self.places(dwarf.as_ref(), probe)?;
+        if let Some(dwarf) = &dwarf
+            && !matches!(probe.point, Point::Function { within: Within::Offset(_), .. })
+        {
+            self.warn_of_undescribed_copies(dwarf, &places);
+        }
         self.definitions(probe, self.with_arguments(dwarf.as_ref(), probe, places)?)
     }
 
@@ -31,14 +38,14 @@ impl Target {
         self.check_return(probe)?;
         let places = match &probe.point {
             Point::Function { name, file, within } => {
-                self.function_places(dwarf, (name, file.as_deref()), within, probe.is_return)?
+                self.function_places(dwarf, (name, file.as_deref()), within, probe)?
             }
             Point::File { file, lines } => self.file_places(dwarf, file, lines)?,
             Point::Address(address) => vec![self.address_site(LinkAddr(*address))?.into()],
-            Point::Marker { provider, name } => markers::sites(self, provider.as_ref(), name)?
-                .into_iter()
-                .map(Place::from)
-                .collect(),
+            Point::Marker { provider, name } => {
+                let sites = markers::sites(self, provider.as_ref(), name, &probe.arguments)?;
+                sites.into_iter().map(Place::from).collect()
+            }
         };
         let (count, limit) = (places.len(), self.options.max_probes);
         if count > limit {
@@ -86,6 +93,9 @@ impl Target {
             found = self.functions.matching(name);
         }
         if !found.is_empty() {
+            if name.is_glob() {
+                self.drop_fragments(&mut found);
+            }
             return self.callable(name, found);
         }
         let (target, name) = (self.to_string(), name.to_string());
@@ -99,13 +109,25 @@ impl Target {
             }
             None => nearest(&name, known.map(short_name)),
         };
-        let is_stripped = self.debug_file.is_none()
-            && self.image.as_ref().is_some_and(|image| !image.has_symtab());
-        Err(if is_stripped && nearest.is_empty() {
+        Err(if self.is_stripped() && nearest.is_empty() {
             Error::Stripped { name, target }
         } else {
             Error::NoSuchFunction { name, target, nearest }
         })
+    }
+
+    /// A call that reaches `parse.cold` or `parse.part.0` has been counted at `parse`.
+    fn drop_fragments(&self, found: &mut Vec<&Function>) {
+        let names = found.iter().map(|function| variants::original(self.functions.name(function)));
+        let names: HashSet<_> = names.collect();
+        found.retain(|function| {
+            let whole = variants::whole_of_fragment(self.functions.name(function));
+            whole.is_none_or(|whole| !names.contains(variants::original(whole)))
+        });
+    }
+
+    pub(crate) fn is_stripped(&self) -> bool {
+        self.debug_file.is_none() && self.image.as_ref().is_some_and(|image| !image.has_symtab())
     }
 
     /// Refuses an indirect function, or leaves it out of what a glob found.

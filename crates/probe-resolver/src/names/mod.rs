@@ -1,5 +1,8 @@
 //! Matches what people call a function to what symbol tables call it.
 
+mod rust;
+pub(crate) mod variants;
+
 use std::fmt;
 
 use glob::Pattern;
@@ -12,13 +15,10 @@ pub(crate) struct NamePattern {
     text: String,
     /// As [`spellings`] gives names.
     compact: String,
+    /// The same under either of Rust's manglings.
+    rust_name: String,
     glob: Option<Pattern>,
 }
-
-/// What compilers add to a copy of a function that is called in its place. `.part` and `.cold`
-/// are not among them, as those are entered from the middle of the function.
-const CLONE_SUFFIXES: [&str; 6] =
-    [".isra.", ".constprop.", ".lto_priv.", ".llvm.", ".__uniq.", ".specialized."];
 
 impl NamePattern {
     pub(crate) fn new(text: &str) -> Self {
@@ -44,6 +44,7 @@ impl NamePattern {
         }
         Self {
             compact: compact(&with_trailing_const(&text)),
+            rust_name: rust::normalised(&text),
             glob: Pattern::new(&glob).ok().filter(|_| is_wild),
             text,
         }
@@ -73,8 +74,17 @@ impl NamePattern {
         let whole = |name: &String| {
             !self.is_glob() || split_parameters(name).1.is_empty() || self.text.contains('(')
         };
-        is_for_mangled && self.matches(symbol)
-            || spellings(symbol).iter().any(|name| whole(name) && self.matches(name))
+        let is_same_method = |name: &String| {
+            self.rust_name == *name
+                || symbol.starts_with("_R") && rust::is_instance(&self.rust_name, name)
+        };
+        let is_it = |name| whole(name) && self.matches(name) || is_same_method(name);
+        is_for_mangled && self.matches(symbol) || spellings(symbol).iter().any(is_it)
+    }
+
+    /// Whether it is like `<T as Trait>::method`, with no real type in it.
+    pub(crate) fn is_for_any_rust_type(&self) -> bool {
+        rust::is_for_any_type(&self.rust_name)
     }
 }
 
@@ -91,9 +101,8 @@ pub(crate) fn short_name(symbol: &str) -> String {
 
 /// The ways to write a function, from the fullest to the shortest.
 fn spellings(symbol: &str) -> Vec<String> {
-    let clone_start = CLONE_SUFFIXES.iter().filter_map(|suffix| symbol.find(suffix)).min();
-    let is_fragment = [".part.", ".cold"].iter().any(|suffix| symbol.contains(suffix));
-    let symbol = &symbol[..clone_start.filter(|_| !is_fragment).unwrap_or(symbol.len())];
+    let is_fragment = variants::whole_of_fragment(symbol).is_some();
+    let symbol = variants::original(symbol);
     let Some(full) = code_image::demangle(symbol.as_bytes())
         .or_else(|| symbol.contains("::").then(|| symbol.to_owned()))
     else {
@@ -103,22 +112,19 @@ fn spellings(symbol: &str) -> Vec<String> {
     if is_fragment {
         return vec![full];
     }
+    if rust::is_rust(symbol) {
+        return rust::spellings(symbol, &full);
+    }
     let full = without_abi_tags(&full);
     let (name, parameters) = split_parameters(&full);
     let name = without_return_type(name);
-    let method = rust_method(name).unwrap_or_else(|| name.to_owned());
-    let bare = without_type_arguments(&method);
+    let bare = without_type_arguments(name);
     let unqualified = parameters.trim_end_matches(|c| c != ')');
     let mut spellings = vec![full.clone()];
     for name in [name, &bare] {
         spellings.extend([format!("{name}{parameters}"), format!("{name}{unqualified}")]);
     }
-    spellings.extend([
-        name.to_owned(),
-        method,
-        bare.clone(),
-        bare.replace("(anonymous namespace)::", ""),
-    ]);
+    spellings.extend([name.to_owned(), bare.clone(), bare.replace("(anonymous namespace)::", "")]);
     spellings
 }
 
@@ -164,7 +170,7 @@ fn split_parameters(name: &str) -> (&str, &str) {
     name.split_at(open.unwrap_or(name.len()))
 }
 
-/// A C++ template's name starts with its return type.
+/// A C++ template's name starts with its return type, and a thunk's with words that say what it is.
 fn without_return_type(name: &str) -> &str {
     let mut depth = 0;
     let before_operator = &name[..name.find("operator").unwrap_or(name.len())];
@@ -173,21 +179,6 @@ fn without_return_type(name: &str) -> &str {
         character == ' ' && depth == 0
     });
     spaces.last().map_or(name, |(space, _)| &name[space + 1..])
-}
-
-/// `Type::method` for Rust's `<Type>::method` and `<Type as Trait>::method`.
-fn rust_method(name: &str) -> Option<String> {
-    let mut depth = 0;
-    let close = name.strip_prefix('<').and(name.find(|character| {
-        depth += i32::from(character == '<') - i32::from(character == '>');
-        depth == 0
-    }))?;
-    let inner = &name[1..close];
-    Some(format!(
-        "{}{}",
-        inner.split_once(" as ").map_or(inner, |(receiver, _)| receiver),
-        &name[close + 1..]
-    ))
 }
 
 fn without_type_arguments(name: &str) -> String {

@@ -10,6 +10,8 @@ mod x86;
 
 use code_image::{Image, LinkAddr, RawSymbol};
 
+use crate::flow::Decoder;
+
 /// An architecture and ABI, which decide how names match, which alias wins, and where a function's
 /// entry is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -121,6 +123,11 @@ pub(crate) trait Policy: Sync {
     /// Instructions start at multiples of this.
     fn instruction_alignment(&self) -> u64 {
         1
+    }
+
+    /// What reads its calls and branches.
+    fn decoder(&self) -> Option<Decoder> {
+        None
     }
 
     /// tracefs's name, without the `%`, for the register with this DWARF number.

@@ -7,6 +7,7 @@ use code_image::{Image, LinkAddr, RawSymbol};
 
 use super::Policy;
 use super::powerpc64_elfv2::ElfV2;
+use crate::flow::Decoder;
 
 pub(super) struct ElfV1;
 
@@ -31,6 +32,10 @@ impl Policy for ElfV1 {
 
     fn instruction_alignment(&self) -> u64 {
         4
+    }
+
+    fn decoder(&self) -> Option<Decoder> {
+        ElfV2.decoder()
     }
 
     fn register(&self, number: u16) -> Option<String> {

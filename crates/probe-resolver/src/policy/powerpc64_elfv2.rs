@@ -7,6 +7,7 @@
 use code_image::RawSymbol;
 
 use super::{Policy, numbered};
+use crate::flow::{Code, Decoder, Destination, Flow};
 
 pub(super) struct ElfV2;
 
@@ -34,6 +35,10 @@ impl Policy for ElfV2 {
         4
     }
 
+    fn decoder(&self) -> Option<Decoder> {
+        Some(decode)
+    }
+
     fn register(&self, number: u16) -> Option<String> {
         match number {
             0..=31 => Some(format!("gpr{number}")),
@@ -50,4 +55,19 @@ impl Policy for ElfV2 {
     fn has_numeric_registers(&self) -> bool {
         true
     }
+}
+
+fn decode(code: Code<'_>) -> Option<(u64, Flow)> {
+    let word = code.word()?;
+    let far = Destination::Address(code.relative(word & !3, 26));
+    let sets_link = word & 1 == 1;
+    let flow = match word >> 26 {
+        18 if sets_link => Flow::Call(far),
+        18 => Flow::Jump(far),
+        16 if !sets_link => Flow::Branch(code.relative(word & !3, 16)),
+        // `bclr` and `bcctr`.
+        19 if !sets_link && matches!(word >> 1 & 0x3ff, 16 | 528) => Flow::Leave,
+        _ => Flow::Next,
+    };
+    Some((4, flow))
 }

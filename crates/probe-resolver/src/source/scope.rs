@@ -92,7 +92,48 @@ impl<'a> Site<'a> {
 
     /// Its function's mangled name, or else the plain one.
     pub(crate) fn symbol_name(&self) -> Option<&'a str> {
-        self.function.text(gimli::DW_AT_linkage_name).or_else(|| self.function_name())
+        self.linkage_name().or_else(|| self.function_name())
+    }
+
+    pub(crate) fn linkage_name(&self) -> Option<&'a str> {
+        self.function.text(gimli::DW_AT_linkage_name)
+    }
+
+    /// Whether it may be C++, as code in a unit that link-time optimisation made may be.
+    pub(crate) fn is_cpp(&self) -> bool {
+        use gimli::{DW_LANG_C, DW_LANG_C11, DW_LANG_C89, DW_LANG_C99, DW_LANG_Go, DW_LANG_Rust};
+        let others = [DW_LANG_C, DW_LANG_C89, DW_LANG_C99, DW_LANG_C11, DW_LANG_Go, DW_LANG_Rust];
+        let language = self.function.unit.root().and_then(|it| it.value(gimli::DW_AT_language));
+        !matches!(language, Some(gimli::AttributeValue::Language(it)) if others.contains(&it))
+    }
+
+    /// The first instruction of its function or inlined copy.
+    pub(crate) fn entry(&self) -> Option<u64> {
+        self.function.entry_address()
+    }
+
+    /// The code of its function or inlined copy.
+    pub(crate) fn ranges(&self) -> Vec<Range<u64>> {
+        self.function.ranges()
+    }
+
+    pub(crate) fn is_in_same_copy(&self, other: &Site<'_>) -> bool {
+        self.function.offset() == other.function.offset()
+    }
+
+    /// The entry of the function, itself inlined or not, whose call this inlined copy stands for.
+    pub(crate) fn inlined_in(&self) -> Option<Self> {
+        let unit = self.function.unit;
+        let scopes = &unit.outline().scopes;
+        let position = scopes.binary_search_by_key(&self.function.entry.offset(), |it| it.offset);
+        let position = position.ok().filter(|_| self.is_inlined())?;
+        let mut depth = scopes[position].depth;
+        let caller = scopes[..position].iter().rev().find(|scope| {
+            let is_ancestor = scope.depth < depth;
+            depth = depth.min(scope.depth);
+            is_ancestor && scope.is_function
+        })?;
+        Some(Self { address: caller.entry, function: unit.die(caller.offset)? })
     }
 
     /// The real function that holds it.

@@ -32,6 +32,13 @@ impl Argument {
         Ok(Self { name, value: value.to_owned(), cast })
     }
 
+    /// The text and number of the marker's argument that it is, or reads through as `+8(arg1)` does.
+    pub(crate) fn marker_argument(&self) -> Option<(&str, usize)> {
+        let innermost = self.value.rsplit('(').next()?.trim_end_matches(')');
+        let number = innermost.trim_start_matches('$').strip_prefix("arg")?.parse().ok()?;
+        Some((innermost, number))
+    }
+
     /// Whether it names variables, as opposed to registers and memory.
     pub(crate) fn needs_debug_info(&self) -> bool {
         let is_kernel_syntax = |first: char| "%$@+-\\".contains(first) || first.is_ascii_digit();

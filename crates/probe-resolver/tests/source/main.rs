@@ -1,6 +1,7 @@
 //! Probes that need DWARF, in programs built by the real compilers. The registers are x86-64's.
 #![cfg(target_arch = "x86_64")]
 
+mod foreign;
 mod places;
 mod variables;
 

@@ -1,0 +1,93 @@
+//! Follows a function's branches, to tell whether it always calls another.
+
+use std::collections::HashSet;
+use std::ops::Range;
+
+use code_image::{Image, LinkAddr};
+
+/// Instructions, starting with the one to decode.
+#[derive(Clone, Copy)]
+pub(crate) struct Code<'a> {
+    pub(crate) bytes: &'a [u8],
+    pub(crate) address: u64,
+    pub(crate) is_big_endian: bool,
+}
+
+/// The length of an instruction, and where control goes after it.
+pub(crate) type Decoder = fn(Code<'_>) -> Option<(u64, Flow)>;
+
+#[derive(Clone, Copy)]
+pub(crate) enum Flow {
+    Next,
+    Call(Destination),
+    Jump(Destination),
+    /// A jump that may or may not be taken.
+    Branch(u64),
+    /// A return, or a jump to where a register says.
+    Leave,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) enum Destination {
+    Address(u64),
+    /// Wherever the pointer at this address leads.
+    Slot(u64),
+}
+
+impl Code<'_> {
+    pub(crate) fn word(&self) -> Option<u32> {
+        let bytes = *self.bytes.first_chunk()?;
+        Some(if self.is_big_endian { u32::from_be_bytes(bytes) } else { u32::from_le_bytes(bytes) })
+    }
+
+    /// The address at a distance from this instruction, given as a signed number of so many bits.
+    pub(crate) fn relative(&self, distance: u32, bits: u32) -> u64 {
+        let distance = (distance << (32 - bits)).cast_signed() >> (32 - bits);
+        self.address.wrapping_add_signed(distance.into())
+    }
+}
+
+/// A function, or a copy that was inlined in one.
+pub(crate) struct Body<'a> {
+    pub(crate) image: &'a Image,
+    pub(crate) decode: Decoder,
+    pub(crate) entry: u64,
+    /// The code of the real function.
+    pub(crate) function: Range<u64>,
+    /// Which of that is its own.
+    pub(crate) own: &'a [Range<u64>],
+}
+
+impl Body<'_> {
+    /// Whether it cannot end without a call or a jump that `is_wanted`. A recursive function can.
+    pub(crate) fn always_calls(&self, is_wanted: impl Fn(Destination) -> bool) -> bool {
+        let (mut pending, mut seen) = (vec![self.entry], HashSet::new());
+        let mut has_called = false;
+        while let Some(address) = pending.pop() {
+            if !seen.insert(address) {
+                continue;
+            }
+            let Some((length, flow)) = self.instruction(address) else { return false };
+            // Code ends like this only after a call that never returns.
+            let next = address.checked_add(length).filter(|next| self.function.contains(next));
+            let is_own = self.own.iter().any(|range| range.contains(&address));
+            match flow {
+                Flow::Call(to) | Flow::Jump(to) if is_own && is_wanted(to) => has_called = true,
+                Flow::Next | Flow::Call(_) => pending.extend(next),
+                Flow::Jump(Destination::Address(to)) => pending.push(to),
+                Flow::Branch(to) if is_own => pending.extend(next.into_iter().chain([to])),
+                Flow::Branch(_) | Flow::Jump(_) | Flow::Leave => return false,
+            }
+        }
+        has_called
+    }
+
+    fn instruction(&self, address: u64) -> Option<(u64, Flow)> {
+        const EI_DATA: usize = 5;
+        const ELFDATA2MSB: u8 = 2;
+        let bytes = self.image.bytes_at(LinkAddr(address));
+        let bytes = bytes.filter(|_| self.function.contains(&address))?;
+        let is_big_endian = self.image.bytes().get(EI_DATA) == Some(&ELFDATA2MSB);
+        (self.decode)(Code { bytes, address, is_big_endian })
+    }
+}
