@@ -31,6 +31,18 @@ impl Target {
                 self.shown(part)
             );
         }
+        let loops =
+            |function: &&&Function| self.body_of(function).is_some_and(|it| it.loops_to_entry());
+        // Every Go function starts again once its stack has grown, which is no loop.
+        if !self.is_go()
+            && let Some(function) = functions.iter().find(loops)
+        {
+            log::warn!(
+                "`{}` jumps back to its first instruction, so a probe there fires for each round \
+                 of that loop; build without optimisation to count calls",
+                self.shown(&function.symbol.name)
+            );
+        }
         if name.is_for_any_rust_type()
             && functions.iter().any(|it| it.symbol.name.starts_with("_R"))
         {

@@ -71,7 +71,9 @@ impl Target {
         if needs_symbol {
             self.keep_real_functions(&mut instances, name, probe.is_return)?;
         }
-        self.warn_of_inexact_counts(name, &instances, dwarf.is_some());
+        if offset.is_none() {
+            self.warn_of_inexact_counts(name, &instances, dwarf.is_some());
+        }
 
         let mut places = Vec::new();
         for Instance { symbol, source } in instances {

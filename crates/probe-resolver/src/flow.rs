@@ -5,6 +5,9 @@ use std::ops::Range;
 
 use code_image::{Image, LinkAddr};
 
+use crate::functions::Function;
+use crate::{Target, source};
+
 /// Instructions, starting with the one to decode.
 #[derive(Clone, Copy)]
 pub(crate) struct Code<'a> {
@@ -49,13 +52,34 @@ impl Code<'_> {
 
 /// A function, or a copy that was inlined in one.
 pub(crate) struct Body<'a> {
-    pub(crate) image: &'a Image,
-    pub(crate) decode: Decoder,
-    pub(crate) entry: u64,
+    image: &'a Image,
+    decode: Decoder,
+    entry: u64,
     /// The code of the real function.
-    pub(crate) function: Range<u64>,
+    function: Range<u64>,
     /// Which of that is its own.
-    pub(crate) own: &'a [Range<u64>],
+    own: Vec<Range<u64>>,
+}
+
+impl Target {
+    /// `None` if its instructions cannot be had, or cannot be decoded.
+    pub(crate) fn body_of(&self, function: &Function) -> Option<Body<'_>> {
+        let code =
+            function.start.0..function.start.0.checked_add(self.functions.size(function)?)?;
+        Some(Body {
+            image: self.image.as_ref()?,
+            decode: self.architecture.policy().decoder()?,
+            entry: self.functions.entry(function).0,
+            own: Vec::from([code.clone()]),
+            function: code,
+        })
+    }
+
+    pub(crate) fn body_of_inlined(&self, copy: &source::Site<'_>) -> Option<Body<'_>> {
+        let entry = copy.entry()?;
+        let holder = self.body_of(self.functions.at(LinkAddr(entry))?)?;
+        Some(Body { entry, own: copy.ranges(), ..holder })
+    }
 }
 
 impl Body<'_> {
@@ -80,6 +104,20 @@ impl Body<'_> {
             }
         }
         has_called
+    }
+
+    /// Whether it jumps back to its first instruction.
+    pub(crate) fn loops_to_entry(&self) -> bool {
+        let mut address = self.entry;
+        while let Some((length, flow)) = self.instruction(address) {
+            if let Flow::Branch(to) | Flow::Jump(Destination::Address(to)) = flow
+                && to == self.entry
+            {
+                return true;
+            }
+            address = address.saturating_add(length);
+        }
+        false
     }
 
     fn instruction(&self, address: u64) -> Option<(u64, Flow)> {

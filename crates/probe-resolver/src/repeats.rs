@@ -9,7 +9,7 @@ use std::collections::HashSet;
 use code_image::{LinkAddr, NameStyle, SymbolTable};
 
 use crate::Target;
-use crate::flow::{Body, Destination};
+use crate::flow::Destination;
 use crate::functions::Function;
 use crate::names::{short_name, variants};
 use crate::source::{self, Dwarf};
@@ -108,13 +108,10 @@ impl<'a> Search<'a> {
         let is_next = |next: &Function| {
             next.start != function.start && variants::may_lead_to(name, functions.name(next))
         };
-        let Some(decode) = self.target.architecture.policy().decoder() else {
+        let Some(body) = self.target.body_of(function) else {
             let next = self.starts.iter().flat_map(|&start| functions.aliases(start));
             return Some(next.into_iter().any(is_next) && self.is_presumed_to_lead_on(name));
         };
-        let code = function.start.0..function.start.0.checked_add(functions.size(function)?)?;
-        let (image, own) = (self.target.image.as_ref()?, [code.clone()]);
-        let body = Body { image, decode, entry: code.start, function: code, own: &own };
         Some(body.always_calls(|to| self.placed_functions_at(to).iter().any(is_next)))
     }
 
@@ -141,15 +138,7 @@ impl<'a> Search<'a> {
                 None => short_name(next).ends_with(own_name),
             }
         };
-        let entry = copy.entry()?;
-        let holder = functions.at(LinkAddr(entry))?;
-        let body = Body {
-            image: self.target.image.as_ref()?,
-            decode: self.target.architecture.policy().decoder()?,
-            entry,
-            function: holder.start.0..holder.start.0.checked_add(functions.size(holder)?)?,
-            own: &copy.ranges(),
-        };
+        let body = self.target.body_of_inlined(copy)?;
         Some(body.always_calls(|to| self.placed_functions_at(to).iter().any(is_next)))
     }
 

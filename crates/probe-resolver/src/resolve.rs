@@ -59,9 +59,6 @@ impl Target {
     }
 
     fn check_return(&self, probe: &Probe) -> Result<(), Error> {
-        let is_go = || {
-            self.image.as_ref().is_some_and(|image| image.section_range(".go.buildinfo").is_some())
-        };
         let problem = match &probe.point {
             _ if !probe.is_return => {
                 let wants_result =
@@ -75,7 +72,7 @@ impl Target {
             _ if probe.arguments.iter().any(Argument::needs_debug_info) => {
                 "its variables are gone when it returns; record $retval here, and them with a probe on its entry"
             }
-            Point::Function { within: Within::Entry, .. } | Point::Address(_) if is_go() => {
+            Point::Function { within: Within::Entry, .. } | Point::Address(_) if self.is_go() => {
                 "a return probe replaces the return address, which crashes a Go program when its stack grows"
             }
             Point::Function { within: Within::Entry, .. } | Point::Address(_) => return Ok(()),
@@ -124,6 +121,10 @@ impl Target {
             let whole = variants::whole_of_fragment(self.functions.name(function));
             whole.is_none_or(|whole| !names.contains(variants::original(whole)))
         });
+    }
+
+    pub(crate) fn is_go(&self) -> bool {
+        self.image.as_ref().is_some_and(|image| image.section_range(".go.buildinfo").is_some())
     }
 
     pub(crate) fn is_stripped(&self) -> bool {

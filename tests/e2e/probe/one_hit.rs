@@ -123,6 +123,15 @@ fn a_glob_keeps_a_constructor_and_a_destructor_apart() {
 }
 
 #[test]
+fn latency_gives_a_thunks_calls_to_its_method() {
+    needs!(Need::Tracepoints, Need::CxxCompiler);
+    let Build { scratch, .. } = Build::new("c++", "-O2");
+    let latency = scratch.perf_cli("latency --json -x ./variants Both::tin* -- ./variants");
+    let timed: Value = serde_json::from_str(&latency.succeeds().stdout).unwrap();
+    assert_eq!(timed["functions"]["Both::tiny(int)"]["calls"], 10, "{timed:#}");
+}
+
+#[test]
 fn a_copy_in_an_undescribed_thunk_is_told_of() {
     needs!(Need::Tracepoints, Need::CxxCompiler);
     let (hits, outcome) = Build::new("c++", "-O2 -g").stat(["helper".to_owned()]);
@@ -142,11 +151,13 @@ fn what_the_optimiser_merged_or_split_is_told_of() {
         void part() asm("whole.part.0"), cold() asm("whole.cold");
         void part() {}
         void cold() {}
+        __attribute__((optimize("O2"))) void spin(volatile int *flag) { while (*flag) {} }
         int main() {}"#;
     scratch.write("app.cpp", source);
-    scratch.command("c++").words("app.cpp -o app").succeeds();
+    scratch.command("c++").words("app.cpp -fcf-protection=none -o app").succeeds();
     let define = |probe| scratch.perf_cli("probe -x ./app -D").arg(probe);
     define("one").succeeds().assert_stderr_has("shares its code with `twin()`");
+    define("spin").succeeds().assert_stderr_has("jumps back to its first instruction");
     let whole = define("whole*").succeeds();
     whole.assert_stderr_has("go straight to `whole.part.0`");
     assert_eq!(whole.stdout.lines().count(), 1, "{whole}");

@@ -1,5 +1,7 @@
 //! The fields of a probe on a marker: `arg1`, `arg2` and so on, and what the user makes of them.
 
+use std::collections::BTreeSet;
+
 use code_image::Marker;
 
 use super::fetch::{Fetch, Fetcher, Unreadable};
@@ -8,11 +10,12 @@ use crate::syntax::Argument;
 use crate::{Error, SourceError, Target};
 
 /// Every argument that can be read, unless one that was `asked` for takes its name, and then the
-/// rest of those asked for that use one.
+/// rest of those asked for that use one. Each of the others adds to `warnings`.
 pub(super) fn fields(
     target: &Target,
     marker: &Marker,
     asked: &[Argument],
+    warnings: &mut BTreeSet<String>,
 ) -> Result<Vec<String>, Error> {
     let fetcher = Fetcher { target, marker };
     let texts = operand::split(&marker.arguments);
@@ -30,25 +33,32 @@ pub(super) fn fields(
         match fetch {
             _ if asked.iter().any(|argument| argument.name.as_ref() == Some(&name)) => {}
             Ok(Fetch { value, kind, .. }) => fields.push((name, format!("{value}:{kind}"))),
-            Err(unreadable) => fields.extend(stand_ins(marker, &name, unreadable)),
+            Err(unreadable) => {
+                let stand_ins = stand_ins(&name, unreadable);
+                let place = format!("%{}:{}", marker.provider, marker.name);
+                let (fate, reason) = (fate(&stand_ins), &unreadable.reason);
+                warnings.insert(format!("{name} of {place} is {fate}: {reason}"));
+                fields.extend(stand_ins);
+            }
         }
     }
     fields.append(&mut derived);
     Ok(fields.iter().map(|(name, fetch)| format!("{name}={fetch}")).collect())
 }
 
-/// Warns of an argument that is left out, and gives what can be recorded in its place.
-fn stand_ins(marker: &Marker, name: &str, unreadable: &Unreadable) -> Vec<(String, String)> {
+/// What can be recorded in the place of an argument.
+fn stand_ins(name: &str, unreadable: &Unreadable) -> Vec<(String, String)> {
     let field = |(part, register): &(_, _)| (format!("{name}_{part}"), format!("%{register}:x64"));
-    let fields: Vec<_> = unreadable.parts.iter().map(field).collect();
-    let names: Vec<_> = fields.iter().map(|(name, _)| name.as_str()).collect();
-    let fate = if names.is_empty() {
-        "left out".to_owned()
+    unreadable.parts.iter().map(field).collect()
+}
+
+fn fate(stand_ins: &[(String, String)]) -> String {
+    let names: Vec<_> = stand_ins.iter().map(|(name, _)| name.as_str()).collect();
+    if names.is_empty() {
+        "left out".into()
     } else {
         format!("replaced by {}", names.join(" and "))
-    };
-    log::warn!("{name} of %{}:{} is {fate}: {}", marker.provider, marker.name, unreadable.reason);
-    fields
+    }
 }
 
 /// The name and `FETCH:TYPE` for a value such as `arg1:string` or `+8(arg2):u32`.

@@ -4,6 +4,8 @@ mod arguments;
 mod fetch;
 mod operand;
 
+use std::collections::BTreeSet;
+
 use code_image::{Image, Marker};
 
 use crate::error::nearest;
@@ -24,15 +26,20 @@ pub(crate) fn sites<'t>(
         provider.is_none_or(|provider| provider.matches(&marker.provider))
             && (name.matches(&marker.name) || name.matches(&marker.name.replace("__", "-")))
     };
+    // A marker in an inlined function has many places, with the same faults.
+    let mut warnings = BTreeSet::new();
     let site = |marker: &Marker| {
         Ok(Site {
             group: Some(format!("sdt_{}", marker.provider)),
             semaphore: marker.semaphore,
-            arguments: arguments::fields(target, marker, asked)?,
+            arguments: arguments::fields(target, marker, asked, &mut warnings)?,
             ..Site::new(marker.address, None, marker.name.clone())
         })
     };
     let sites = markers.iter().filter(is_wanted).map(site).collect::<Result<Vec<_>, Error>>()?;
+    for warning in warnings {
+        log::warn!("{warning}");
+    }
     if !sites.is_empty() {
         return Ok(sites);
     }

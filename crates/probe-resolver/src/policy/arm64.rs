@@ -39,10 +39,17 @@ impl Policy for Arm64 {
 }
 
 fn decode(code: Code<'_>) -> Option<(u64, Flow)> {
-    // Instructions are little-endian even where data is not.
-    let word = u32::from_le_bytes(*code.bytes.first_chunk()?);
+    through_slot(code).or_else(|| Some((4, flow(code, word(code, 0)?))))
+}
+
+/// Instructions are little-endian even where data is not.
+fn word(code: Code<'_>, index: usize) -> Option<u32> {
+    Some(u32::from_le_bytes(*code.bytes.get(4 * index..)?.first_chunk()?))
+}
+
+fn flow(code: Code<'_>, word: u32) -> Flow {
     let far = Destination::Address(code.relative(word << 2, 28));
-    let flow = match word >> 24 {
+    match word >> 24 {
         0x14..=0x17 => Flow::Jump(far),
         0x94..=0x97 => Flow::Call(far),
         // `b.cond`, `cbz` and `cbnz`; then `tbz` and `tbnz`.
@@ -51,6 +58,30 @@ fn decode(code: Code<'_>) -> Option<(u64, Flow)> {
         // `br` and `ret`, but not `blr`.
         0xd6 | 0xd7 if word >> 21 & 7 != 1 => Flow::Leave,
         _ => Flow::Next,
-    };
-    Some((4, flow))
+    }
+}
+
+/// `adrp xA, slot; ldr xB, [xA, slot]; ...; blr xB` or `br xB`, taken as one instruction.
+fn through_slot(code: Code<'_>) -> Option<(u64, Flow)> {
+    const MAX_INSTRUCTIONS: usize = 12;
+    let adrp = word(code, 0).filter(|word| word & 0x9f00_0000 == 0x9000_0000)?;
+    let pages = ((adrp >> 5 << 2 | adrp >> 29 & 3) << 11).cast_signed() >> 11;
+    let page = (code.address & !0xfff).wrapping_add_signed(i64::from(pages) << 12);
+    let mut loaded = None;
+    for index in 1..MAX_INSTRUCTIONS {
+        let (word, length) = (word(code, index)?, 4 * (index as u64 + 1));
+        let source = word >> 5 & 31;
+        let slot = loaded.filter(|&(register, _)| register == source).map(|(_, slot)| slot);
+        match word & !0x3e0 {
+            0xd63f_0000 => return Some((length, Flow::Call(slot?))),
+            0xd61f_0000 => return Some((length, Flow::Jump(slot?))),
+            _ if loaded.is_none() && word >> 22 == 0x3e5 && source == adrp & 31 => {
+                let offset = u64::from(word >> 10 & 0xfff) * 8;
+                loaded = Some((word & 31, Destination::Slot(page.wrapping_add(offset))));
+            }
+            _ if !matches!(flow(code, word), Flow::Next) => return None,
+            _ => {}
+        }
+    }
+    None
 }
