@@ -65,6 +65,7 @@ int main(int argc, char **argv) {
 
     int is_endless = !strcmp(argv[argc - 1], "go");
     if (is_endless) puts("ready"), fflush(stdout);
-    while (is_endless || clock() < CLOCKS_PER_SEC / 4) spin();
+    clock_t end = clock() + CLOCKS_PER_SEC / 4;
+    while (is_endless || clock() < end) spin();
 }
 #endif
