@@ -9,7 +9,7 @@
 #define TEN_TIMES for (volatile int round = 0; round < 10; round = round + 1)
 
 enum { METHOD, TINY, CLONE, BOTH_MADE, BOTH_GONE, VISIT, MID_MADE, MID_GONE, LEAF_GONE, NODE_GONE,
-       NEAR_GONE, FAR_GONE, LINK_GONE, LOCAL_GONE, SPLIT, COUNTERS };
+       NEAR_GONE, FAR_GONE, LINK_GONE, LOCAL_GONE, FILL, SPLIT, COUNTERS };
 static volatile int calls[COUNTERS];
 static volatile int sink;
 #define COUNT(counter) (calls[counter] = calls[counter] + 1)
@@ -102,6 +102,16 @@ NOINLINE void split(int n) {
     sink = sink + n;
 }
 
+// An optimiser may load the address once, before the caller's loop.
+static inline void fill(const volatile int *volatile *slot) {
+    *slot = &sink;
+    COUNT(FILL);
+}
+NOINLINE void fill_all(const volatile int *volatile *slot, const volatile int *volatile *end) {
+    do fill(slot);
+    while (opaque(++slot) != end);
+}
+
 template <class T> static void destroy_both_ways() {
     delete opaque<First>(new T);
     delete opaque<T>(new T);
@@ -132,13 +142,16 @@ int main(int argc, char **) {
         destroy_both_ways<Local>();
         delete opaque<Second>(new Local);
         delete opaque<First>(new Link(new Link(new Link(nullptr))));
+        const volatile int *volatile slots[3];
+        fill_all(opaque(slots), opaque(slots + 3));
         split(round);
     }
     const char *names[] = {"Both::method", "Both::tiny", "Both::clone", "Both::Both", "Both::~Both",
                            "Mid::visit", "Mid::Mid", "Mid::~Mid", "Leaf::~Leaf", "Node::~Node",
-                           "Near::~Near", "Far::~Far", "Link::~Link", "Local::~Local", "split*"};
+                           "Near::~Near", "Far::~Far", "Link::~Link", "Local::~Local",
+                           "fill", "split*"};
     for (int counter = 0; counter < COUNTERS; counter++) {
-        bool may_be_inlined = counter == NEAR_GONE || counter == LINK_GONE || counter == LOCAL_GONE;
+        bool may_be_inlined = counter >= NEAR_GONE && counter <= FILL && counter != FAR_GONE;
         if (argc > 1 || !may_be_inlined) printf("%s %d\n", names[counter], calls[counter]);
     }
 }

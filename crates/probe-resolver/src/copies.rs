@@ -86,7 +86,11 @@ impl Target {
                     let site = Site::new(address, Some(function), self.event_stem(name, function));
                     places.push(Place { site, source });
                 }
-                (None, Some(copy)) if offset.is_none() => {
+                (None, Some(mut copy)) if offset.is_none() => {
+                    if copy.is_inlined() && !copy.has_stated_entry() {
+                        let in_loop = self.body_of_inlined(&copy).and_then(|it| it.entry_in_loop());
+                        copy.address = in_loop.unwrap_or(copy.address);
+                    }
                     places.push(self.place_of(copy, Some(name), ""));
                 }
                 (None, _) => {}

@@ -1,4 +1,4 @@
-//! Follows a function's branches, to tell whether it always calls another.
+//! Follows a function's branches, to tell what each call of it runs.
 
 use std::collections::HashSet;
 use std::ops::Range;
@@ -94,7 +94,7 @@ impl Body<'_> {
             let Some((length, flow)) = self.instruction(address) else { return false };
             // Code ends like this only after a call that never returns.
             let next = address.checked_add(length).filter(|next| self.function.contains(next));
-            let is_own = self.own.iter().any(|range| range.contains(&address));
+            let is_own = self.is_own(address);
             match flow {
                 Flow::Call(to) | Flow::Jump(to) if is_own && is_wanted(to) => has_called = true,
                 Flow::Next | Flow::Call(_) => pending.extend(next),
@@ -108,16 +108,46 @@ impl Body<'_> {
 
     /// Whether it jumps back to its first instruction.
     pub(crate) fn loops_to_entry(&self) -> bool {
-        let mut address = self.entry;
-        while let Some((length, flow)) = self.instruction(address) {
-            if let Flow::Branch(to) | Flow::Jump(Destination::Address(to)) = flow
-                && to == self.entry
-            {
-                return true;
-            }
-            address = address.saturating_add(length);
+        self.jumps().any(|(_, to)| to == self.entry)
+    }
+
+    /// Where an inlined copy starts in its caller's loop, if what comes first was hoisted out of that.
+    pub(crate) fn entry_in_loop(&self) -> Option<u64> {
+        let is_straight = |(_, flow): &(u64, Flow)| matches!(flow, Flow::Next | Flow::Call(_));
+        let (first_jump, _) = self.instructions().find(|it| !is_straight(it))?;
+        let heads = self.entry.checked_add(1)?..=first_jump;
+        let loops: Vec<_> = self.jumps().filter(|(_, to)| heads.contains(to)).collect();
+        let head = loops.iter().map(|&(_, to)| to).min()?;
+        let ends = || loops.iter().filter(|&&(_, to)| to == head).map(|&(from, _)| from);
+        if ends().any(|end| self.is_own(end)) {
+            return None;
         }
-        false
+        let mut addresses = self.instructions().map(|(address, _)| address);
+        let start = addresses.find(|&address| address >= head && self.is_own(address))?;
+        (start <= ends().max()?).then_some(start)
+    }
+
+    fn is_own(&self, address: u64) -> bool {
+        self.own.iter().any(|range| range.contains(&address))
+    }
+
+    /// The address and target of each jump and branch from the entry on.
+    fn jumps(&self) -> impl Iterator<Item = (u64, u64)> {
+        self.instructions().filter_map(|(address, flow)| match flow {
+            Flow::Branch(to) | Flow::Jump(Destination::Address(to)) => Some((address, to)),
+            _ => None,
+        })
+    }
+
+    /// From the entry to the end of the real function.
+    fn instructions(&self) -> impl Iterator<Item = (u64, Flow)> {
+        let mut next = self.entry;
+        std::iter::from_fn(move || {
+            let address = next;
+            let (length, flow) = self.instruction(address)?;
+            next = address.checked_add(length)?;
+            Some((address, flow))
+        })
     }
 
     fn instruction(&self, address: u64) -> Option<(u64, Flow)> {

@@ -112,6 +112,11 @@ impl<'a> Site<'a> {
         self.function.entry_address()
     }
 
+    /// Whether the compiler said where it is entered, as GCC does. Others give only its code.
+    pub(crate) fn has_stated_entry(&self) -> bool {
+        self.function.entry.has_attr(gimli::DW_AT_entry_pc)
+    }
+
     /// The code of its function or inlined copy.
     pub(crate) fn ranges(&self) -> Vec<Range<u64>> {
         self.function.ranges()
