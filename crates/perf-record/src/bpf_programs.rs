@@ -6,17 +6,16 @@
 use std::{io, mem};
 
 use bpf_loader::{RunningProgram, RunningPrograms};
-use perfdata_format::{AttrFlags, BpfEvent, BpfMetadata, Ksymbol, Record, SampleId, Writer};
+use perfdata_format::{AttrFlags, BpfEvent, BpfMetadata, Ksymbol, Record, RecordBuffer, SampleId};
 
 use crate::Plan;
-use crate::output::Output;
 
 /// `PERF_RECORD_KSYMBOL_TYPE_BPF`.
 const BPF_SYMBOL: u16 = 1;
 /// `PERF_BPF_EVENT_PROG_LOAD`.
 const PROGRAM_LOADED: u16 = 1;
 /// `PERF_BPF_EVENT_PROG_UNLOAD`.
-pub(crate) const PROGRAM_UNLOADED: u16 = 2;
+const PROGRAM_UNLOADED: u16 = 2;
 
 #[derive(Debug, Default)]
 pub(crate) struct BpfPrograms {
@@ -53,14 +52,9 @@ impl BpfPrograms {
         }
     }
 
-    /// Takes note of a `BPF_EVENT` record from the kernel.
-    pub(crate) fn note_record(&mut self, record: &[u8]) {
-        // After the header come the type, the flags and the ID.
-        let Some(&[a, b, _, _, c, d, e, f]) = record.get(8..).and_then(<[u8]>::first_chunk) else {
-            return;
-        };
-        let id = u32::from_ne_bytes([c, d, e, f]);
-        match u16::from_ne_bytes([a, b]) {
+    /// Takes note of what the kernel has announced.
+    pub(crate) fn note_event(&mut self, &BpfEvent { kind, id, .. }: &BpfEvent) {
+        match kind {
             PROGRAM_LOADED if self.listing.is_some() => {
                 self.announced.push(id);
                 self.has_news = true;
@@ -70,26 +64,23 @@ impl BpfPrograms {
         }
     }
 
-    /// Announces, as of `time`, the changes that the kernel did not. Says whether there were any.
+    /// Announces, as of `time`, the changes that the kernel did not.
     pub(crate) fn write_found(
         &mut self,
         time: Option<u64>,
-        writer: &mut Writer<Output>,
-    ) -> io::Result<bool> {
+        out: &mut RecordBuffer,
+    ) -> io::Result<()> {
         let mut sample_id = SampleId::default();
         sample_id.time = time;
-        let mut wrote = false;
         // A new program may have the addresses of one that has gone, and must not get its name.
         if mem::take(&mut self.has_news) || !self.found.is_empty() {
             for program in self.loaded.extract_if(.., |program| !program.is_loaded()) {
-                announce(&program, PROGRAM_UNLOADED, &sample_id, writer)?;
-                wrote = true;
+                announce(&program, PROGRAM_UNLOADED, &sample_id, out)?;
             }
         }
         for program in self.found.drain(..) {
             if !self.announced.contains(&program.id) {
-                announce(&program, PROGRAM_LOADED, &sample_id, writer)?;
-                wrote = true;
+                announce(&program, PROGRAM_LOADED, &sample_id, out)?;
             }
             self.announced.retain(|&id| id > program.id);
             if !program.metadata.is_empty() {
@@ -97,17 +88,17 @@ impl BpfPrograms {
             }
             self.loaded.push(program);
         }
-        Ok(wrote)
+        Ok(())
     }
 
     /// Ends the records. perf 6.1 stops at the first metadata record, and the two rounds before
     /// it make that reader print the samples that it still holds.
-    pub(crate) fn write_metadata(&self, writer: &mut Writer<Output>) -> io::Result<()> {
+    pub(crate) fn write_metadata(&self, out: &mut RecordBuffer) -> io::Result<()> {
         if !self.with_metadata.is_empty() {
-            writer.write_record(&Record::FinishedRound)?;
-            writer.write_record(&Record::FinishedRound)?;
+            out.write_record(&Record::FinishedRound)?;
+            out.write_record(&Record::FinishedRound)?;
         }
-        self.with_metadata.iter().try_for_each(|program| describe(program, writer))
+        self.with_metadata.iter().try_for_each(|program| describe(program, out))
     }
 }
 
@@ -115,7 +106,7 @@ fn announce(
     program: &RunningProgram,
     kind: u16,
     sample_id: &SampleId,
-    writer: &mut Writer<Output>,
+    out: &mut RecordBuffer,
 ) -> io::Result<()> {
     let flags = u16::from(kind == PROGRAM_UNLOADED);
     for function in &program.functions {
@@ -124,21 +115,21 @@ fn announce(
             continue;
         };
         let symbol = Ksymbol { addr, len, ksym_type: BPF_SYMBOL, flags, name };
-        writer.write_event_record(0, &Record::Ksymbol(symbol), sample_id)?;
+        out.write_event_record(0, &Record::Ksymbol(symbol), sample_id)?;
     }
     let event = BpfEvent { kind, flags: 0, id: program.id, tag: program.tag };
-    writer.write_event_record(0, &Record::BpfEvent(event), sample_id)
+    out.write_event_record(0, &Record::BpfEvent(event), sample_id)
 }
 
 /// Like perf, this repeats the metadata for each function, so that any sample's symbol finds it.
-fn describe(program: &RunningProgram, writer: &mut Writer<Output>) -> io::Result<()> {
+fn describe(program: &RunningProgram, out: &mut RecordBuffer) -> io::Result<()> {
     let values: Vec<_> = program.metadata.iter().map(|(_, value)| quoted(value)).collect();
     let keys = program.metadata.iter().map(|(key, _)| key.as_bytes());
     let entries: Vec<_> = keys.zip(values.iter().map(String::as_bytes)).collect();
     for function in &program.functions {
         for entries in entries.chunks(BpfMetadata::MAX_ENTRIES) {
             let (prog_name, entries) = (function.symbol.as_bytes(), entries.to_vec());
-            writer.write_record(&Record::BpfMetadata(BpfMetadata { prog_name, entries }))?;
+            out.write_record(&Record::BpfMetadata(BpfMetadata { prog_name, entries }))?;
         }
     }
     Ok(())

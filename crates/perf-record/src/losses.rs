@@ -7,7 +7,9 @@
 use std::collections::BTreeMap;
 use std::io;
 
-use perfdata_format::{ByteOrder, Framer, LossCause, Lost, Metadata, Record, RecordKind, SampleId};
+use perfdata_format::{
+    Framer, LossCause, Lost, Metadata, Record, RecordBuffer, RecordKind, SampleId,
+};
 
 use crate::buffers::Buffers;
 use crate::counters::Opened;
@@ -21,6 +23,7 @@ pub(crate) struct Losses {
     longest_record: u64,
     /// By buffer.
     accounts: BTreeMap<u32, Account>,
+    latest_time: Option<u64>,
 }
 
 #[derive(Debug, Default)]
@@ -46,7 +49,23 @@ impl Losses {
     /// For buffers with records of the events in `metadata`.
     pub(crate) fn new(metadata: Metadata, cause: LossCause, longest_record: u64) -> Self {
         let framer = Framer::new(&metadata);
-        Self { metadata, framer, cause, longest_record, accounts: BTreeMap::new() }
+        Self {
+            metadata,
+            framer,
+            cause,
+            longest_record,
+            accounts: BTreeMap::new(),
+            latest_time: None,
+        }
+    }
+
+    /// The time of the newest record that it has drained or been told of.
+    pub(crate) fn latest_time(&self) -> Option<u64> {
+        self.latest_time
+    }
+
+    pub(crate) fn note_time(&mut self, time: Option<u64>) {
+        self.latest_time = self.latest_time.max(time);
     }
 
     /// Passes on all that waits in `buffers`, to which `writers` write, as runs of whole records.
@@ -71,6 +90,7 @@ impl Losses {
                     consume(&self.record(lost, event, &sample_id)?)?;
                 }
             }
+            self.note_time(account.last_record.and_then(|(_, sample_id)| sample_id.time));
             self.accounts.insert(key, account);
         }
         Ok(())
@@ -105,11 +125,9 @@ impl Losses {
     }
 
     fn record(&self, lost: u64, event: usize, sample_id: &SampleId) -> io::Result<Vec<u8>> {
-        let event = &self.metadata.events[event];
-        let id = sample_id.id.or(event.ids.first().copied()).unwrap_or(0);
-        let mut bytes = Vec::new();
-        let record = Lost { id, lost };
-        record.write_to(&mut bytes, self.cause, sample_id, &event.attr, ByteOrder::NATIVE)?;
-        Ok(bytes)
+        let id = sample_id.id.or(self.metadata.events[event].ids.first().copied()).unwrap_or(0);
+        let mut buffer = RecordBuffer::new(&self.metadata);
+        buffer.write_loss(event, Lost { id, lost }, self.cause, sample_id)?;
+        Ok(buffer.bytes)
     }
 }

@@ -1,31 +1,34 @@
 //! Runs a recording: starts the workload, and drains the buffers until the end.
 
+mod collector;
 mod live;
-mod sink;
 
 use std::io;
 use std::os::fd::{AsFd, BorrowedFd};
-use std::time::{Duration, Instant};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::time::Duration;
 
 use perf_events::Workload;
 use perf_session::Health;
-use perfdata_format::{Metadata, Writer};
+use perfdata_format::Metadata;
 use rustix::event::PollFlags;
 use tracefs::Probes;
 
+use self::collector::Collector;
 pub use self::live::{LiveRecorder, LiveRecords};
-use self::sink::Sink;
 use crate::counters::target_threads;
 use crate::idle_parent::ProcessTree;
-use crate::mapped_files::{Copier, MappedFiles};
+use crate::mapped_files::{Copier, FileKeepers, MappedFiles};
 use crate::objects::Objects;
 use crate::off_cpu::WakeupPrograms;
-use crate::output::{Link, Output};
+use crate::output::{self, DiskOptions};
 use crate::sample_filter::SampleFilters;
 use crate::sampling::Sampling;
+use crate::stages::{Census, Closing, Signal, Stage};
 use crate::steering::Steering;
 use crate::tracking::Tracker;
-use crate::unwinding::{ROUND_INTERVAL, StoredEvents, USUAL_DELAY, Unwinding};
+use crate::unwinding::{ROUND_INTERVAL, StoredEvents, Unwinder};
 use crate::{Destination, Error, Plan, Target, existing, header, off_cpu};
 
 /// The longest that records wait in a buffer, which bounds what a killed recorder loses.
@@ -43,7 +46,7 @@ pub struct Recorder<'a> {
     copier: Option<Copier>,
     filters: SampleFilters,
     steering: Steering,
-    link: Link,
+    bytes_written: Arc<AtomicU64>,
     switch_requests: Option<BorrowedFd<'a>>,
     /// Dropped after the counters, as the kernel keeps a probe that is in use.
     _probes: Vec<Probes>,
@@ -121,7 +124,7 @@ impl<'a> Recorder<'a> {
             copier,
             filters,
             steering,
-            link: Link::default(),
+            bytes_written: Arc::default(),
             switch_requests: None,
             _objects: objects,
             wakeup_programs,
@@ -145,120 +148,147 @@ impl<'a> Recorder<'a> {
     ) -> Result<Summary, Error> {
         let failed = |source| destination.failure(source);
         let _claim = destination.claim()?;
-        self.link = Link::new(stop.map(|fd| fd.try_clone_to_owned()).transpose().map_err(failed)?);
-        let metadata = self.metadata.clone();
+        let cpus = self.plan.host.online_cpus.iter().len();
+        let disk_options = DiskOptions {
+            queue_length: self.plan.options.output.queued_writes * cpus,
+            stop: stop
+                .map(|fd| fd.try_clone_to_owned().map(Arc::new))
+                .transpose()
+                .map_err(failed)?,
+            bytes_written: Arc::clone(&self.bytes_written),
+        };
         let stored_events = StoredEvents::new(&self.plan)?;
-        let files =
-            MappedFiles::new(&self.plan, &metadata, self.copier.take(), stored_events.is_some());
-        let create = |metadata| Output::create(destination, &self.plan, metadata, &self.link);
-        let (writer, new_file, unwinding) = match stored_events {
-            None => create(metadata).map(|(file, new_file)| (file, new_file, None)),
-            Some(events) => {
-                let stored = events.describe(metadata.clone());
-                let (file, new_file) = create(stored).map_err(failed)?;
-                Unwinding::start(&self.plan, metadata, events, file, &files)
-                    .map(|(unwinding, stream)| (stream, new_file, Some(unwinding)))
-            }
-        }
-        .map_err(failed)?;
-        let mut sink = self.sink(writer, unwinding, files)?;
+        let interval = if stored_events.is_some() { ROUND_INTERVAL } else { DRAIN_INTERVAL };
+        let keepers = FileKeepers::new(&self.plan, self.copier.take(), stored_events.is_some());
 
-        self.start(&mut sink, &failed)?;
+        // The chain is built from its end.
+        let stored = match &stored_events {
+            Some(events) => events.describe(self.metadata.clone()),
+            None => self.metadata.clone(),
+        };
+        let (sink, new_file) =
+            output::create(destination, &self.plan, &stored, &disk_options).map_err(failed)?;
+        let mut chain: Box<dyn Stage> = Box::new(Census::new(sink));
+        if let Some(events) = stored_events {
+            let unwinder =
+                Unwinder::start(&self.plan, &self.metadata, events, keepers.held(), chain);
+            chain = Box::new(unwinder.map_err(failed)?);
+        }
+        let mut collector = self.start(keepers, chain, &failed)?;
+
         if self.workload.is_none() {
             log::info!("Recording; press Ctrl-C to stop");
         }
         new_file.map_or(Ok(()), |file| file.install()).map_err(failed)?;
-        self.link.begin();
         let failed = |cause| destination.failure_midway(cause);
-        let ending = self.follow(&mut sink, stop, &failed)?;
-        let end = self.plan.now();
-        self.sampling.counters.stop()?;
-        let busy_children = self.process_tree.busy_children();
-        sink.drain(&mut self.sampling, true).map_err(failed)?;
-        let mut sink = sink.finish_unwinding(end).map_err(failed)?;
-        self.filters.write_counts(&self.sampling.counters, &mut sink.writer).map_err(failed)?;
-        // Totals would count again what the earlier files of a series have told.
-        if !self.plan.options.output.is_series() {
-            sink.write_losses(&self.sampling, &self.plan).map_err(failed)?;
-        }
-        sink.finish(ending, busy_children, &self.link).map_err(failed)
+        collector.signal(Signal::Installed).map_err(failed)?;
+        let ending = self.follow(&mut collector, stop, interval, &failed)?;
+        let mut closing = self.stop(&mut collector, &failed)?;
+        let rounds = collector.rounds;
+        collector.finish(&mut closing).map_err(failed)?;
+
+        let mut health = closing.totals.health;
+        health.busy_children = closing.busy_children;
+        Ok(Summary {
+            ending,
+            samples: health.samples,
+            lost: health.lost,
+            throttles: health.throttles,
+            health,
+            rounds,
+            bytes_read: closing.totals.bytes,
+            bytes_written: self.bytes_written.load(Ordering::Relaxed),
+        })
     }
 
-    /// Tracking starts here, before /proc is read, so that no change falls between the two.
-    fn sink(
-        &mut self,
-        writer: Writer<Output>,
-        unwinding: Option<Unwinding>,
-        files: MappedFiles,
-    ) -> Result<Sink, Error> {
-        let tracker = self.tracker.take().expect("a recorder starts once");
-        let mut watcher = files.watcher();
-        let tracking = tracker.start(move |records| watcher.observe(records));
-        let tracking = tracking.map_err(Error::Control)?;
-        Ok(Sink::new(&self.plan, &self.metadata, tracking, writer, unwinding, files))
-    }
-
+    /// Sends the preamble down `chain`, turns the events on, and releases the workload.
     fn start(
         &mut self,
-        sink: &mut Sink,
+        keepers: FileKeepers,
+        chain: Box<dyn Stage>,
         failed: &impl Fn(io::Error) -> Error,
-    ) -> Result<(), Error> {
+    ) -> Result<Collector, Error> {
+        let files = MappedFiles::new(&self.plan, &self.metadata, keepers, chain);
+        // Tracking starts before /proc is read, so that no change falls between the two.
+        let mut watcher = files.watcher();
+        let tracker = self.tracker.take().expect("a recorder starts once");
+        let tracking =
+            tracker.start(move |records| watcher.observe(records)).map_err(Error::Control)?;
+        let mut collector = Collector::new(&self.plan, &self.metadata, tracking, files);
+        self.send_preamble(&mut collector).map_err(failed)?;
+
         let options = &self.plan.options;
-        let attaches = options.target != Target::Workload;
-        existing::identify_files(&options.target, &sink.files);
-        let workload = self.workload.as_deref().map(Workload::pid);
-        sink.programs.look();
-        sink.programs.write_found(None, &mut sink.writer).map_err(failed)?;
-        existing::describe(&self.plan, workload, &mut sink.writer, &mut sink.files)
-            .map_err(failed)?;
-        sink.writer.flush().map_err(failed)?;
         if options.schedule.starts_disabled {
             log::info!("Events disabled");
-        } else if attaches {
+        } else if options.target == Target::Workload {
+            self.sampling.connect_inherited()?;
+        } else {
             self.sampling.switch(true)?;
             let (counters, programs) = (&self.sampling.counters, self.wakeup_programs.as_ref());
-            off_cpu::write_sleepers(&self.plan, counters, programs, &mut sink.writer)
+            off_cpu::write_sleepers(&self.plan, counters, programs, &mut collector.own)
+                .and_then(|()| collector.pass_own())
                 .map_err(failed)?;
-        } else {
-            self.sampling.connect_inherited()?;
         }
         if let Some(workload) = &mut self.workload {
             workload.release()?;
         }
-        Ok(())
+        Ok(collector)
     }
 
+    fn send_preamble(&self, collector: &mut Collector) -> io::Result<()> {
+        existing::identify_files(&self.plan.options.target, &collector.first_stage);
+        collector.list_programs()?;
+        let workload = self.workload.as_deref().map(Workload::pid);
+        existing::describe(&self.plan, workload, &mut collector.own, &mut collector.first_stage)?;
+        collector.pass_own()?;
+        collector.signal(Signal::EndOfPreamble)?;
+        collector.signal(Signal::Flush)
+    }
+
+    /// Collects a round at least every `interval`, until the end.
     fn follow(
         &mut self,
-        sink: &mut Sink,
+        collector: &mut Collector,
         stop: Option<BorrowedFd<'_>>,
+        interval: Duration,
         failed: &impl Fn(io::Error) -> Error,
     ) -> Result<Ending, Error> {
         self.steering.start(&self.plan.options);
-        let (interval, delay) = match sink.unwinding {
-            Some(_) => (ROUND_INTERVAL, USUAL_DELAY),
-            None => (DRAIN_INTERVAL, Duration::ZERO),
-        };
-        let mut switch_asked = None;
         loop {
             if self.steering.act(|enables| self.sampling.switch(enables))? {
                 return Ok(Ending::Commanded);
             }
-            match self.wait(stop, sink.tracking.targets_ended(), interval)? {
-                Wakening::End(ending) => return Ok(ending),
-                Wakening::Switch => switch_asked = switch_asked.or(Some(Instant::now())),
-                Wakening::Drain => {}
+            let wakening = self.wait(stop, collector.tracking.targets_ended(), interval)?;
+            if let Wakening::End(ending) = wakening {
+                return Ok(ending);
             }
-            // The file gets the samples up to the request, also those that are being unwound.
-            if switch_asked.take_if(|asked| asked.elapsed() >= delay).is_some() {
-                self.link.switch();
+            collector.collect_round(&mut self.sampling).map_err(failed)?;
+            if let Wakening::Switch = wakening {
+                collector.signal(Signal::Rotate).map_err(failed)?;
             }
-            sink.drain(&mut self.sampling, false).map_err(failed)?;
-            let limit = self.plan.options.output.max_size;
-            if limit.is_some_and(|limit| self.link.bytes_written() >= limit.0) {
+            let written = self.bytes_written.load(Ordering::Relaxed);
+            if self.plan.options.output.max_size.is_some_and(|limit| written >= limit.0) {
                 return Ok(Ending::SizeReached);
             }
         }
+    }
+
+    /// Ends the sampling, and collects the last round and the totals.
+    fn stop(
+        &mut self,
+        collector: &mut Collector,
+        failed: &impl Fn(io::Error) -> Error,
+    ) -> Result<Closing, Error> {
+        let time = self.plan.now();
+        self.sampling.counters.stop()?;
+        let busy_children = self.process_tree.busy_children();
+        collector.collect_round(&mut self.sampling).map_err(failed)?;
+        self.filters.write_counts(&self.sampling.counters, &mut collector.own).map_err(failed)?;
+        // Totals would count again what the earlier files of a series have told.
+        if !self.plan.options.output.is_series() {
+            collector.total_losses(&self.sampling, &self.plan).map_err(failed)?;
+        }
+        Ok(Closing { time: time.or(collector.latest_time()), busy_children, ..Closing::default() })
     }
 
     /// Sleeps until a buffer is half full, the time is up, or the recording should end.

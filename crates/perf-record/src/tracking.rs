@@ -34,6 +34,8 @@ pub(crate) struct Tracker {
 /// A tracker at work. Its thread ends when this is dropped.
 pub(crate) struct Tracking {
     shared: Arc<Shared>,
+    /// For its records, which alone have times if the samples have none.
+    pub(crate) framer: Framer,
     targets_ended: PipeReader,
     thread: Option<(PipeWriter, JoinHandle<()>)>,
 }
@@ -70,7 +72,7 @@ impl Tracker {
         for opened in &counters {
             buffers.connect(opened.buffer_key, &opened.counter)?;
         }
-        let framer = Framer::new(&metadata);
+        let [framer, threads_framer] = [(); 2].map(|()| Framer::new(&metadata));
         let losses = Losses::new(metadata, LossCause::TrackingBufferFull, LONGEST_RECORD);
         let inbox = Mutex::new(Inbox { buffers, losses, waiting: Vec::new() });
         let shared = Arc::new(Shared { counters, inbox });
@@ -79,10 +81,10 @@ impl Tracker {
         let (targets_ended, targets_live) = io::pipe()?;
         let for_thread = Arc::clone(&shared);
         let thread = thread::Builder::new().name("mappings".into()).spawn(move || {
-            for_thread.follow(&framer, &stopped, observe);
+            for_thread.follow(&threads_framer, &stopped, observe);
             drop(targets_live);
         })?;
-        Ok(Tracking { shared, targets_ended, thread: Some((stop, thread)) })
+        Ok(Tracking { shared, framer, targets_ended, thread: Some((stop, thread)) })
     }
 }
 

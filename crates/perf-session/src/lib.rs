@@ -77,6 +77,7 @@ pub use progress::Progress;
 pub use recording::{Event, Recording, Wait};
 pub use sample::{Frame, FrameKey, Location, Sample, SideRecord};
 pub use selection::{Criterion, Selection};
+pub use sequencer::ProcessSnapshot;
 pub use session::{Options, Session};
 pub use source::RecordSource;
 pub use summary::{EventSummary, Summary};

@@ -72,4 +72,4 @@ pub use record::{
 };
 pub use repair::{RepairError, RepairOptions, Repaired, repair};
 pub use words::Words;
-pub use write::Writer;
+pub use write::{RecordBuffer, Writer};

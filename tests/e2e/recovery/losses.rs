@@ -96,7 +96,7 @@ fn any_loss_in_perfs_own_recording_casts_doubt_on_names() {
 fn each_file_of_a_series_has_its_own_losses() {
     needs!(Need::Tracepoints, Need::CCompiler);
     const CALLS: u64 = 5000;
-    for flags in ["", "-z"] {
+    for flags in ["", "-z", "--call-graph unwind,1024"] {
         let scratch = Scratch::new();
         let words = format!("record -m 8 --switch-output {flags} -e {HOT_TRACEPOINT}");
         let mut record = unwatched(scratch.perf_cli(&words), &format!("bursts {CALLS}")).spawn();

@@ -3,12 +3,11 @@
 use std::io;
 use std::os::unix::ffi::OsStrExt;
 
-use perfdata_format::{AttrFlags, Cgroup, Record, Writer};
+use perfdata_format::{AttrFlags, Cgroup, Record, RecordBuffer};
 
 use crate::Plan;
-use crate::output::Output;
 
-pub(super) fn describe(plan: &Plan, writer: &mut Writer<Output>) -> io::Result<()> {
+pub(super) fn describe(plan: &Plan, out: &mut RecordBuffer) -> io::Result<()> {
     if !plan.options.tracking_flags.contains(AttrFlags::CGROUP) || !plan.options.synthesis.cgroups {
         return Ok(());
     }
@@ -17,6 +16,6 @@ pub(super) fn describe(plan: &Plan, writer: &mut Writer<Output>) -> io::Result<(
         Vec::new()
     });
     groups.iter().try_for_each(|(id, name)| {
-        writer.write_record(&Record::Cgroup(Cgroup { id: *id, path: name.as_os_str().as_bytes() }))
+        out.write_record(&Record::Cgroup(Cgroup { id: *id, path: name.as_os_str().as_bytes() }))
     })
 }

@@ -4,10 +4,9 @@ use std::fs::File;
 use std::io::{self, BufRead, BufReader};
 
 use code_image::BuildId;
-use perfdata_format::{AttrFlags, CpuMode, FileIdentity, Mmap, Record, Writer};
+use perfdata_format::{AttrFlags, CpuMode, FileIdentity, Mmap, Record, RecordBuffer};
 
 use crate::Plan;
-use crate::output::Output;
 use crate::procfs::{self, hexadecimal};
 
 struct Region {
@@ -19,7 +18,7 @@ struct Region {
     build_id: Option<BuildId>,
 }
 
-pub(super) fn describe(plan: &Plan, writer: &mut Writer<Output>) -> io::Result<()> {
+pub(super) fn describe(plan: &Plan, out: &mut RecordBuffer) -> io::Result<()> {
     let Some(kernel) = kernel_text() else {
         if plan.events().any(|event| !event.attr.flags.contains(AttrFlags::EXCLUDE_KERNEL)) {
             log::warn!(
@@ -37,7 +36,7 @@ pub(super) fn describe(plan: &Plan, writer: &mut Writer<Output>) -> io::Result<(
         (mmap.addr, mmap.len, mmap.pgoff) = (region.start, region.size, region.anchor);
         mmap.identity = build_id.as_ref().map(|id| FileIdentity::BuildId(id.as_bytes()));
         mmap.filename = region.name.as_bytes();
-        writer.write_record(&Record::Mmap(mmap))?;
+        out.write_record(&Record::Mmap(mmap))?;
     }
     Ok(())
 }

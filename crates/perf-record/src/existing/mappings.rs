@@ -5,12 +5,11 @@ use std::fs;
 use std::io;
 use std::sync::Arc;
 
-use perfdata_format::{AttrFlags, CpuMode, FileIdentity, Mmap, Record, Writer};
+use perfdata_format::{AttrFlags, CpuMode, FileIdentity, Mmap, Record, RecordBuffer};
 
 use super::moved_code::with_moved_code;
 use crate::Plan;
 use crate::mapped_files::{MappedFile, MappedFiles};
-use crate::output::Output;
 use crate::procfs::{address_range, hexadecimal};
 
 const PROT_READ: u32 = 1;
@@ -41,7 +40,7 @@ impl Mappings {
         &mut self,
         pid: i32,
         tid: i32,
-        writer: &mut Writer<Output>,
+        out: &mut RecordBuffer,
         files: &mut MappedFiles,
     ) -> io::Result<()> {
         if self.described.contains(&pid) {
@@ -69,7 +68,7 @@ impl Mappings {
                 }
                 file => mmap.added_id = file.as_ref().map(|file| file.id().as_bytes()),
             }
-            writer.write_record(&Record::Mmap(mmap))?;
+            out.write_record(&Record::Mmap(mmap))?;
         }
         Ok(())
     }

@@ -8,11 +8,10 @@ mod tasks;
 
 use std::io;
 
-use perfdata_format::{Comm, Record, Writer};
+use perfdata_format::{Comm, Record, RecordBuffer};
 
 pub(crate) use self::kernel::kernel_is_visible;
 use crate::mapped_files::MappedFiles;
-use crate::output::Output;
 use crate::{Plan, Target, procfs};
 
 /// Does the slow part of describing the targets, which should not hold up their first samples.
@@ -25,12 +24,12 @@ pub(crate) fn identify_files(target: &Target, files: &MappedFiles) {
 pub(crate) fn describe(
     plan: &Plan,
     workload: Option<u32>,
-    writer: &mut Writer<Output>,
+    out: &mut RecordBuffer,
     files: &mut MappedFiles,
 ) -> io::Result<()> {
-    kernel::describe(plan, writer)?;
-    cgroups::describe(plan, writer)?;
-    let mut tasks = tasks::Tasks::new(plan, writer, files);
+    kernel::describe(plan, out)?;
+    cgroups::describe(plan, out)?;
+    let mut tasks = tasks::Tasks::new(plan, out, files);
     match &plan.options.target {
         Target::Workload => {}
         _ if !plan.options.synthesis.tasks => {}
@@ -41,7 +40,7 @@ pub(crate) fn describe(
     if let Some(pid) = workload {
         // perf's name for the workload until its `exec` is through.
         let (pid, comm) = (pid as i32, b"perf-exec");
-        writer.write_record(&Record::Comm(Comm { pid, tid: pid, comm, is_exec: false }))?;
+        out.write_record(&Record::Comm(Comm { pid, tid: pid, comm, is_exec: false }))?;
     }
-    writer.write_record(&Record::FinishedInit)
+    Ok(())
 }

@@ -5,11 +5,10 @@ use std::fs;
 use std::io;
 use std::os::unix::fs::MetadataExt;
 
-use perfdata_format::{AttrFlags, ByteOrder, Comm, Namespaces, Record, Task, Words, Writer};
+use perfdata_format::{AttrFlags, ByteOrder, Comm, Namespaces, Record, RecordBuffer, Task, Words};
 
 use super::mappings::Mappings;
 use crate::mapped_files::MappedFiles;
-use crate::output::Output;
 use crate::{Plan, procfs};
 
 /// In the order of `PERF_RECORD_NAMESPACES`.
@@ -18,7 +17,7 @@ const NAMESPACES: [&str; 7] = ["net", "uts", "ipc", "pid", "user", "mnt", "cgrou
 /// Describes each thread once, after its process.
 pub(super) struct Tasks<'a> {
     plan: &'a Plan,
-    writer: &'a mut Writer<Output>,
+    out: &'a mut RecordBuffer,
     files: &'a mut MappedFiles,
     mappings: Mappings,
     described: HashSet<u32>,
@@ -27,10 +26,10 @@ pub(super) struct Tasks<'a> {
 impl<'a> Tasks<'a> {
     pub(super) fn new(
         plan: &'a Plan,
-        writer: &'a mut Writer<Output>,
+        out: &'a mut RecordBuffer,
         files: &'a mut MappedFiles,
     ) -> Self {
-        Self { plan, writer, files, mappings: Mappings::new(plan), described: HashSet::new() }
+        Self { plan, out, files, mappings: Mappings::new(plan), described: HashSet::new() }
     }
 
     pub(super) fn process(&mut self, pid: u32) -> io::Result<()> {
@@ -52,16 +51,16 @@ impl<'a> Tasks<'a> {
 
         let ppid = if tid == pid { parent } else { pid };
         let task = Task { pid, ppid, tid, ptid: ppid, time: 0, is_preexisting: true };
-        self.writer.write_record(&Record::Fork(task))?;
+        self.out.write_record(&Record::Fork(task))?;
         let comm = name.strip_suffix(b"\n").unwrap_or(&name);
-        self.writer.write_record(&Record::Comm(Comm { pid, tid, comm, is_exec: false }))?;
+        self.out.write_record(&Record::Comm(Comm { pid, tid, comm, is_exec: false }))?;
         if self.plan.options.tracking_flags.contains(AttrFlags::NAMESPACES) {
             self.namespaces(pid, tid)?;
         }
         if !self.plan.options.synthesis.mappings {
             return Ok(());
         }
-        self.mappings.describe(pid, tid, self.writer, self.files)
+        self.mappings.describe(pid, tid, self.out, self.files)
     }
 
     fn namespaces(&mut self, pid: i32, tid: i32) -> io::Result<()> {
@@ -71,6 +70,6 @@ impl<'a> Tasks<'a> {
         };
         let links = NAMESPACES.map(link);
         let links = Words::new(links.as_flattened(), ByteOrder::NATIVE);
-        self.writer.write_record(&Record::Namespaces(Namespaces { pid, tid, links }))
+        self.out.write_record(&Record::Namespaces(Namespaces { pid, tid, links }))
     }
 }

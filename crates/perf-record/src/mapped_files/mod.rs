@@ -20,6 +20,7 @@ mod watcher;
 
 use std::collections::VecDeque;
 use std::io;
+use std::ops::Range;
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -27,6 +28,7 @@ use perfdata_format::{CpuMode, FileIdentity, Framer, Metadata, Mmap, Record, Rec
 use symbolizer::HeldFiles;
 
 use crate::Plan;
+use crate::stages::{Closing, Records, Signal, Stage};
 pub(crate) use copier::Copier;
 pub(crate) use file::MappedFile;
 use holder::Holder;
@@ -38,7 +40,8 @@ pub(crate) use watcher::Watcher;
 /// With more than this waiting for a hash, the recorder waits too.
 const WAITING_LIMIT: usize = 256 << 20;
 
-/// The draining thread's part, which reads no more of a file than its headers.
+/// The stage that adds an ID to each mapping that the kernel gave none. A file may have to be hashed
+/// for that, and until then all later records wait here. It reads no more of a file than its headers.
 pub(crate) struct MappedFiles {
     framer: Framer,
     /// Absent if build IDs are not wanted.
@@ -48,6 +51,30 @@ pub(crate) struct MappedFiles {
     /// A mapping that lacks its ID yet, and all that came after it.
     waiting: VecDeque<(Vec<u8>, Option<Arc<MappedFile>>)>,
     waiting_bytes: usize,
+    /// The mappings of the preamble have been looked at while it was made.
+    is_past_preamble: bool,
+    jit_folder: Option<PathBuf>,
+    next: Box<dyn Stage>,
+}
+
+/// What takes hold of files, which the stages after [`MappedFiles`] may need before that exists.
+pub(crate) struct FileKeepers {
+    /// Absent if build IDs are not wanted.
+    holder: Option<Arc<Holder>>,
+    copier: Option<Copier>,
+}
+
+impl FileKeepers {
+    /// `reads_files` says whether the files are read while recording.
+    pub(crate) fn new(plan: &Plan, copier: Option<Copier>, reads_files: bool) -> Self {
+        let cache = copier.as_ref().map(|copier| copier.cache().clone());
+        let new_holder = || Arc::new(Holder::new(plan, cache, reads_files));
+        Self { holder: (!plan.options.no_build_ids).then(new_holder), copier }
+    }
+
+    pub(crate) fn held(&self) -> Option<Arc<dyn HeldFiles>> {
+        Some(self.holder.clone()?)
+    }
 }
 
 struct Saving {
@@ -61,12 +88,9 @@ impl MappedFiles {
     pub(crate) fn new(
         plan: &Plan,
         metadata: &Metadata,
-        copier: Option<Copier>,
-        unwinds: bool,
+        FileKeepers { holder, copier }: FileKeepers,
+        next: Box<dyn Stage>,
     ) -> Self {
-        let cache = copier.as_ref().map(|copier| copier.cache().clone());
-        let holder =
-            (!plan.options.no_build_ids).then(|| Arc::new(Holder::new(plan, cache, unwinds)));
         let saving = copier.map(|copier| Saving {
             touches: Touches::default(),
             copier,
@@ -78,15 +102,14 @@ impl MappedFiles {
             saving,
             waiting: VecDeque::new(),
             waiting_bytes: 0,
+            is_past_preamble: false,
+            jit_folder: metadata.features.jit_folder(),
+            next,
         }
     }
 
     pub(crate) fn watcher(&self) -> Watcher {
         Watcher::new(self.holder.clone())
-    }
-
-    pub(crate) fn held(&self) -> Option<Arc<dyn HeldFiles>> {
-        Some(self.holder.clone()?)
     }
 
     /// Takes hold of a mapping's file. Without a time, the mapping is there now.
@@ -101,16 +124,11 @@ impl MappedFiles {
         }
     }
 
-    /// Passes records on to `write`, with an ID in each mapping that the kernel gave none. A file
-    /// may have to be hashed for that, and until then all later records wait here.
-    pub(crate) fn pass(
-        &mut self,
-        records: &[u8],
-        write: &mut impl FnMut(&[u8]) -> io::Result<()>,
-    ) -> io::Result<()> {
+    /// Gives the place of each mapping that lacks an ID, with its file.
+    fn examine(&mut self, records: Records<'_>) -> Vec<(Range<usize>, Arc<MappedFile>)> {
         let (mut unidentified, mut end) = (Vec::new(), 0);
         let mut sample = Sample::default();
-        for record in self.framer.records(records) {
+        for record in records.iter() {
             let start = end;
             end += record.bytes().len();
             match (record.kind(), &mut self.saving) {
@@ -131,58 +149,20 @@ impl MappedFiles {
                 _ => {}
             }
         }
-
-        let mut done = 0;
-        for (place, file) in unidentified {
-            self.send(&records[done..place.start], None, write)?;
-            done = place.end;
-            self.send(&records[place], Some(file), write)?;
-        }
-        self.send(&records[done..], None, write)
+        unidentified
     }
 
-    /// Starts to copy what the round's samples touched, and passes on what need wait no longer.
-    /// Says whether that was all; only then may the file's round end. The last round waits.
-    pub(crate) fn end_round(
-        &mut self,
-        is_last: bool,
-        write: &mut impl FnMut(&[u8]) -> io::Result<()>,
-    ) -> io::Result<bool> {
-        if let Some(Saving { touches, copier, .. }) = &mut self.saving {
-            touches.end_round(|file| copier.copy(file));
-        }
-        self.release(is_last, write)?;
-        Ok(self.waiting.is_empty())
-    }
-
-    /// Waits for the copies. A failure costs names but no samples, so it is a warning.
-    pub(crate) fn finish(self, jit_folder: Option<PathBuf>) {
-        let Some(Saving { copier, jit, .. }) = self.saving else { return };
-        if let Some((jit, folder)) = jit.zip(jit_folder) {
-            jit.store(&copier.cache().dir().join(folder));
-        }
-        copier.finish();
-    }
-
-    fn send(
-        &mut self,
-        records: &[u8],
-        unidentified: Option<Arc<MappedFile>>,
-        write: &mut impl FnMut(&[u8]) -> io::Result<()>,
-    ) -> io::Result<()> {
+    fn send(&mut self, bytes: &[u8], unidentified: Option<Arc<MappedFile>>) -> io::Result<()> {
         if self.waiting.is_empty() && unidentified.is_none() {
-            return write(records);
+            return self.next.records(Records { bytes, framer: &self.framer });
         }
-        self.waiting_bytes += records.len();
-        self.waiting.push_back((records.to_vec(), unidentified));
-        self.release(self.waiting_bytes > WAITING_LIMIT, write)
+        self.waiting_bytes += bytes.len();
+        self.waiting.push_back((bytes.to_vec(), unidentified));
+        self.release(self.waiting_bytes > WAITING_LIMIT)
     }
 
-    fn release(
-        &mut self,
-        waits: bool,
-        write: &mut impl FnMut(&[u8]) -> io::Result<()>,
-    ) -> io::Result<()> {
+    /// Passes on what need wait no longer, or else waits for the hashes and passes on all.
+    fn release(&mut self, waits: bool) -> io::Result<()> {
         let is_ready = |(_, file): &mut (_, Option<Arc<MappedFile>>)| {
             waits || file.as_ref().is_none_or(|file| file.known_id().is_some())
         };
@@ -190,8 +170,56 @@ impl MappedFiles {
             self.waiting_bytes -= records.len();
             let first = self.framer.records(&records).next();
             let identified = file.and_then(|file| first?.with_added_id(file.id().as_bytes()));
-            write(identified.as_ref().unwrap_or(&records))?;
+            let bytes = identified.as_ref().unwrap_or(&records);
+            self.next.records(Records { bytes, framer: &self.framer })?;
         }
+        Ok(())
+    }
+}
+
+impl Stage for MappedFiles {
+    fn records(&mut self, records: Records<'_>) -> io::Result<()> {
+        let unidentified = if self.is_past_preamble { self.examine(records) } else { Vec::new() };
+        let mut done = 0;
+        for (place, file) in unidentified {
+            self.send(&records.bytes[done..place.start], None)?;
+            done = place.end;
+            self.send(&records.bytes[place], Some(file))?;
+        }
+        self.send(&records.bytes[done..], None)
+    }
+
+    fn signal(&mut self, signal: Signal) -> io::Result<()> {
+        match signal {
+            Signal::EndOfPreamble => self.is_past_preamble = true,
+            Signal::EndOfRound => {
+                if let Some(Saving { touches, copier, .. }) = &mut self.saving {
+                    touches.end_round(|file| copier.copy(file));
+                }
+                self.release(false)?;
+                // The round goes on for as long as any of its records wait.
+                if !self.waiting.is_empty() {
+                    return Ok(());
+                }
+            }
+            Signal::Rotate if !self.waiting.is_empty() => {
+                self.release(true)?;
+                self.next.signal(Signal::EndOfRound)?;
+            }
+            Signal::Installed | Signal::Flush | Signal::Rotate => {}
+        }
+        self.next.signal(signal)
+    }
+
+    /// It also waits for the copies. Their failure costs names but no samples, so it is a warning.
+    fn finish(mut self: Box<Self>, closing: &mut Closing) -> io::Result<()> {
+        self.release(true)?;
+        self.next.finish(closing)?;
+        let Some(Saving { copier, jit, .. }) = self.saving else { return Ok(()) };
+        if let Some((jit, folder)) = jit.zip(self.jit_folder) {
+            jit.store(&copier.cache().dir().join(folder));
+        }
+        copier.finish();
         Ok(())
     }
 }

@@ -1,12 +1,12 @@
 //! The threads that were asleep before the recording began, whose leaving the CPU nobody saw.
 
 use std::fs::File;
-use std::io::{self, Write};
+use std::io;
 use std::os::unix::fs::FileExt;
 
 use perf_session::Wait;
 use perfdata_format::{
-    ByteOrder, CpuMode, Record, Registers, Sample, SampleId, SampleType, Words, Writer,
+    ByteOrder, CpuMode, Record, RecordBuffer, Registers, Sample, SampleId, SampleType, Words,
 };
 
 use super::{WakeupPrograms, wait_of};
@@ -23,7 +23,7 @@ pub(crate) fn write_sleepers(
     plan: &Plan,
     counters: &Counters,
     programs: Option<&WakeupPrograms>,
-    out: &mut Writer<impl Write>,
+    out: &mut RecordBuffer,
 ) -> io::Result<()> {
     let event = plan.events().enumerate().find(|it| wait_of(it.1) == Some(Wait::Blocked));
     let Some((position, event)) = event else { return Ok(()) };

@@ -156,8 +156,7 @@ pub(crate) struct Waits {
     /// How many blocked threads ran again, and how many of those with no wake-up in between.
     resumed: u64,
     woken_unseen: u64,
-    pub(crate) samples: u64,
-    pub(crate) last_time: Option<u64>,
+    last_time: Option<u64>,
 }
 
 /// By thread, kind of wait and stack: the first such wait, and the length of all.
@@ -176,7 +175,6 @@ impl Waits {
             has_begun,
             resumed: 0,
             woken_unseen: 0,
-            samples: 0,
             last_time: None,
         }
     }
@@ -300,7 +298,6 @@ impl Waits {
         sample.callchain = Some(Words::new(&departure.chain, ByteOrder::NATIVE));
         let raw = Waker::to_raw(waker);
         sample.raw = Some(&raw);
-        self.samples += 1;
         sample.write_to(out, attr, ByteOrder::NATIVE)
     }
 }

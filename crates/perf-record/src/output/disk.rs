@@ -5,55 +5,65 @@ use std::io::{self, Seek, SeekFrom, Write};
 use std::os::fd::OwnedFd;
 use std::panic;
 use std::sync::Arc;
-use std::sync::atomic::Ordering;
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::mpsc::{self, SyncSender};
 use std::thread::{self, JoinHandle};
 
-use super::{Link, stream};
+use super::stream;
 
-pub(crate) struct Disk {
-    file: Target,
-    queue: Option<Queue>,
-    /// How many writes may wait for the thread. With none there is no thread.
-    pub(super) queue_length: usize,
-    link: Link,
+/// What all the files of a recording share.
+#[derive(Clone, Debug)]
+pub(crate) struct DiskOptions {
+    /// How many writes may wait for a thread. With none there is no thread.
+    pub(crate) queue_length: usize,
+    /// Readable once the recording should stop.
+    pub(crate) stop: Option<Arc<OwnedFd>>,
+    pub(crate) bytes_written: Arc<AtomicU64>,
 }
 
-struct Target {
+pub(super) struct Disk {
+    file: StoppableFile,
+    pub(super) is_regular: bool,
+    queue: Option<WriteQueue>,
+    bytes_written: Arc<AtomicU64>,
+}
+
+struct StoppableFile {
     file: File,
-    /// For what is not a regular file, whose reader may stall.
+    /// Only for what is not a regular file, whose reader may stall.
     stop: Option<Arc<OwnedFd>>,
 }
 
-struct Queue {
+struct WriteQueue {
     sender: SyncSender<Vec<u8>>,
     thread: JoinHandle<io::Result<()>>,
 }
 
 impl Disk {
-    pub(super) fn new(file: File, queue_length: usize, link: &Link) -> io::Result<Self> {
+    pub(super) fn new(file: File, options: &DiskOptions) -> io::Result<Self> {
         let is_regular = file.metadata()?.is_file();
-        let file = Target { file, stop: link.stop.clone().filter(|_| !is_regular) };
+        let stop = options.stop.clone().filter(|_| !is_regular);
         let mut queue = None;
-        if queue_length > 0 {
-            let (sender, blocks) = mpsc::sync_channel::<Vec<u8>>(queue_length);
-            let mut file = Target { file: file.file.try_clone()?, stop: file.stop.clone() };
+        if options.queue_length > 0 {
+            let (sender, blocks) = mpsc::sync_channel::<Vec<u8>>(options.queue_length);
+            let mut file = StoppableFile { file: file.try_clone()?, stop: stop.clone() };
             let work = move || blocks.into_iter().try_for_each(|block| file.write_all(&block));
             let thread = thread::Builder::new().name("write".into()).spawn(work)?;
-            queue = Some(Queue { sender, thread });
+            queue = Some(WriteQueue { sender, thread });
         }
-        Ok(Self { file, queue, queue_length, link: link.clone() })
+        let bytes_written = Arc::clone(&options.bytes_written);
+        Ok(Self { file: StoppableFile { file, stop }, is_regular, queue, bytes_written })
     }
 
     /// Waits for the queued writes. Later ones are made at once.
     pub(super) fn settle(&mut self) -> io::Result<()> {
-        let Some(Queue { sender, thread }) = self.queue.take() else { return Ok(()) };
+        let Some(WriteQueue { sender, thread }) = self.queue.take() else { return Ok(()) };
         drop(sender);
         thread.join().unwrap_or_else(|cause| panic::resume_unwind(cause))
     }
 }
 
-impl Write for Target {
+impl Write for StoppableFile {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         stream::write(&self.file, bytes, self.stop.as_deref())
     }
@@ -67,7 +77,7 @@ impl Write for Disk {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         let written = match &self.queue {
             None => self.file.write(bytes)?,
-            Some(Queue { sender, .. }) => {
+            Some(WriteQueue { sender, .. }) => {
                 // The thread ends early only when a write has failed.
                 if sender.send(bytes.to_vec()).is_err() {
                     self.settle()?;
@@ -75,7 +85,7 @@ impl Write for Disk {
                 bytes.len()
             }
         };
-        self.link.bytes_written.fetch_add(written as u64, Ordering::Relaxed);
+        self.bytes_written.fetch_add(written as u64, Ordering::Relaxed);
         Ok(written)
     }
 

@@ -5,24 +5,25 @@ use std::sync::Arc;
 use std::{fmt, io};
 
 use perf_session::{RecordSource, Session};
-use perfdata_format::{Block, Container, Metadata, Reader};
+use perfdata_format::{Block, Container, Metadata};
 use symbolizer::HeldFiles;
 
-use super::{Ending, Recorder, Sink};
+use super::{Collector, Ending, Recorder};
 use crate::Error;
-use crate::mapped_files::MappedFiles;
-use crate::unwinding::Unwinding;
+use crate::mapped_files::FileKeepers;
+use crate::stages::{FedRecords, SessionFeed, Signal};
+use crate::unwinding::ROUND_INTERVAL;
 
 /// A recorder that has started, and whose buffers wait to be drained into [`LiveRecords`].
 pub struct LiveRecorder<'a> {
     recorder: Recorder<'a>,
-    sink: Sink,
+    collector: Collector,
 }
 
 /// The records of a [`LiveRecorder`], which end when it does. While their reader is far behind,
 /// samples are dropped, and counted as lost.
 pub struct LiveRecords {
-    reader: Reader,
+    records: FedRecords,
     held_files: Option<Arc<dyn HeldFiles>>,
 }
 
@@ -33,17 +34,11 @@ impl<'a> Recorder<'a> {
         if self.plan.options.off_cpu {
             return Err(Error::options("time off the CPU can only be recorded to a file"));
         }
-        let metadata = self.metadata.clone();
-        let files = MappedFiles::new(&self.plan, &metadata, self.copier.take(), true);
-        let held_files = files.held();
-        let (limiter, writer, stream) = Unwinding::elsewhere(metadata).map_err(failed)?;
-        let mut sink = self.sink(writer, Some(limiter), files)?;
-        self.start(&mut sink, &failed)?;
-        // The reader knows that the header is over once it sees a record.
-        sink.writer.write_record(&perfdata_format::Record::FinishedRound).map_err(failed)?;
-        sink.writer.flush().map_err(failed)?;
-        let reader = Reader::from_stream(stream).map_err(io::Error::other).map_err(failed)?;
-        Ok((LiveRecorder { recorder: self, sink }, LiveRecords { reader, held_files }))
+        let keepers = FileKeepers::new(&self.plan, self.copier.take(), true);
+        let held_files = keepers.held();
+        let (feed, records) = SessionFeed::new(&self.metadata);
+        let collector = self.start(keepers, Box::new(feed), &failed)?;
+        Ok((LiveRecorder { recorder: self, collector }, LiveRecords { records, held_files }))
     }
 }
 
@@ -51,15 +46,14 @@ impl LiveRecorder<'_> {
     /// Drains the buffers until the workload ends, the targets end, or `stop` is readable. The
     /// workload is left for the caller to end and wait for.
     pub fn run(self, stop: Option<BorrowedFd<'_>>) -> Result<Ending, Error> {
-        let Self { mut recorder, mut sink } = self;
-        let ending = recorder.follow(&mut sink, stop, &failed)?;
-        recorder.sampling.counters.stop()?;
-        if let Some(children) = recorder.process_tree.busy_children() {
+        let Self { mut recorder, mut collector } = self;
+        let ending = recorder.follow(&mut collector, stop, ROUND_INTERVAL, &failed)?;
+        let closing = recorder.stop(&mut collector, &failed)?;
+        if let Some(children) = closing.busy_children {
             log::warn!("{}", children.finding());
         }
-        sink.drain(&mut recorder.sampling, true).map_err(failed)?;
-        sink.write_losses(&recorder.sampling, &recorder.plan).map_err(failed)?;
-        sink.writer.flush().map_err(failed)?;
+        // To finish the chain would wait for copies of programs, which no file will need.
+        collector.pass_own().and_then(|()| collector.signal(Signal::Flush)).map_err(failed)?;
         Ok(ending)
     }
 }
@@ -77,15 +71,15 @@ impl LiveRecords {
 
 impl RecordSource for LiveRecords {
     fn metadata(&self) -> &Metadata {
-        self.reader.metadata()
+        self.records.metadata()
     }
 
     fn container(&self) -> &Container {
-        self.reader.container()
+        self.records.container()
     }
 
     fn next_block(&mut self) -> Result<Option<Block>, perfdata_format::Error> {
-        self.reader.next_block()
+        self.records.next_block()
     }
 }
 

@@ -7,11 +7,10 @@ use std::os::fd::AsFd;
 
 use bpf_loader::{LoadOptions, Loaded, Map, Object};
 use event_spec::Event;
-use perfdata_format::{SampleId, Writer};
+use perfdata_format::{RecordBuffer, SampleId};
 use rules::{Kernel, Rule};
 
 use crate::counters::{Counters, Opened, Role};
-use crate::output::Output;
 use crate::{Error, Plan};
 
 const PROGRAM: &str = "perf_sample_filter";
@@ -60,14 +59,14 @@ impl SampleFilters {
     pub(crate) fn write_counts(
         &self,
         counters: &Counters,
-        writer: &mut Writer<Output>,
+        out: &mut RecordBuffer,
     ) -> io::Result<()> {
         for (event, loaded) in &self.0 {
             let count = dropped(loaded).map_err(io::Error::other)?;
             if count > 0 {
                 let mut sample_id = SampleId::default();
                 sample_id.id = counters.ids(*event).first().copied();
-                writer.write_filtered_count(*event, count, &sample_id)?;
+                out.write_filtered_count(*event, count, &sample_id)?;
             }
         }
         Ok(())

@@ -93,18 +93,29 @@ impl StoredEvent {
 
 /// A run of records, ready for the file.
 #[derive(Default)]
-pub(super) struct Records {
+pub(super) struct Rewritten {
     pub(super) bytes: Vec<u8>,
-    /// Where `FINISHED_INIT` belongs, which must not be compressed with the rest.
-    pub(super) end_of_init: Option<usize>,
-    /// What happened to threads, each with its place in `bytes`.
-    pub(super) changes: Vec<(usize, Change)>,
+    /// Each with its place in `bytes`.
+    pub(super) marks: Vec<(usize, Mark)>,
     pub(super) failure: Option<io::Error>,
+}
+
+/// What lies between two stored records.
+pub(super) enum Mark {
+    /// Something happened to a thread that bears on its waits.
+    Change(Change),
+    EndOfPreamble,
+    EndOfRound,
+}
+
+impl Rewritten {
+    fn mark(&mut self, mark: Option<Mark>) {
+        self.marks.extend(mark.map(|mark| (self.bytes.len(), mark)));
+    }
 }
 
 #[derive(Clone, Copy, Default)]
 pub(super) struct Counts {
-    pub(super) samples: u64,
     unwound: u64,
     /// The stacks that a larger copy might have held, and the largest copy that they outgrew.
     too_deep: u64,
@@ -148,9 +159,9 @@ impl<'a> Chains<'a> {
 }
 
 impl Worker for Chains<'_> {
-    type Output = Records;
+    type Output = Rewritten;
 
-    fn sample(&mut self, sample: &Sample<'_>, records: &mut Records) {
+    fn sample(&mut self, sample: &Sample<'_>, records: &mut Rewritten) {
         let event = &self.events.events[sample.event.index];
         let mut fields = *sample.fields;
         if event.is_unwound {
@@ -165,24 +176,24 @@ impl Worker for Chains<'_> {
                     scheduler.of_switch(sample, chain.iter().map(u64::to_ne_bytes).collect())
                 }
             };
-            return records.changes.extend(change.map(|change| (records.bytes.len(), change)));
+            records.mark(change.map(Mark::Change));
+            return;
         }
-        match fields.write_to(&mut records.bytes, &event.attr, ByteOrder::NATIVE) {
-            Ok(()) => self.counts.samples += 1,
-            Err(failure) => records.failure = Some(failure),
+        if let Err(failure) = fields.write_to(&mut records.bytes, &event.attr, ByteOrder::NATIVE) {
+            records.failure = Some(failure);
         }
     }
 
-    fn side_record(&mut self, side: &SideRecord<'_>, records: &mut Records) {
+    fn side_record(&mut self, side: &SideRecord<'_>, records: &mut Rewritten) {
         let is_ours =
             side.event.is_some_and(|event| self.events.events[event.index].wait.is_some());
         if self.events.scheduler.is_some() {
-            records.changes.extend(Decoder::of_record(side).map(|it| (records.bytes.len(), it)));
+            records.mark(Decoder::of_record(side).map(Mark::Change));
         }
         match side.record {
             Record::Switch(_) if is_ours => {}
-            Record::FinishedRound => {}
-            Record::FinishedInit => records.end_of_init = Some(records.bytes.len()),
+            Record::FinishedRound => records.mark(Some(Mark::EndOfRound)),
+            Record::FinishedInit => records.mark(Some(Mark::EndOfPreamble)),
             _ => records.bytes.extend_from_slice(side.bytes),
         }
     }
@@ -191,7 +202,6 @@ impl Worker for Chains<'_> {
 impl Counts {
     pub(super) fn total(workers: &[Chains<'_>]) -> Self {
         workers.iter().fold(Self::default(), |sum, Chains { counts, .. }| Self {
-            samples: sum.samples + counts.samples,
             unwound: sum.unwound + counts.unwound,
             too_deep: sum.too_deep + counts.too_deep,
             outgrown_copy: sum.outgrown_copy.max(counts.outgrown_copy),

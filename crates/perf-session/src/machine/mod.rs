@@ -15,8 +15,7 @@ use dso::Dsos;
 use foldhash::HashMap;
 use perfdata_format::{CpuMode, Ksymbol, Mmap, Record};
 use resident_code::ResidentCode;
-pub(crate) use threads::Births;
-use threads::Threads;
+pub(crate) use threads::{Births, LivingProcess, Threads};
 
 use crate::Recording;
 

@@ -1,6 +1,6 @@
 //! The threads and processes that a recording has told of so far.
 
-use std::collections::VecDeque;
+use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
 
 use foldhash::HashMap;
@@ -11,10 +11,11 @@ use super::AddressSpace;
 /// Samples can follow their thread's exit, so the threads that ended last are remembered.
 const ENDED_THREADS_KEPT: usize = 4096;
 
+/// Each process has a `Space`, which says what it has mapped.
 #[derive(Default)]
-pub(super) struct Threads {
+pub(crate) struct Threads<Space = AddressSpace> {
     threads: HashMap<i32, Thread>,
-    processes: HashMap<i32, Process>,
+    processes: HashMap<i32, Process<Space>>,
     ended: VecDeque<i32>,
     forks: u64,
 }
@@ -36,40 +37,50 @@ struct Thread {
 }
 
 #[derive(Default)]
-struct Process {
-    space: Arc<AddressSpace>,
+struct Process<Space> {
+    space: Arc<Space>,
+    parent: i32,
     thread_count: usize,
     birth: u64,
 }
 
-impl Threads {
+/// A process that has threads left.
+pub(crate) struct LivingProcess<'a, Space> {
+    pub(crate) pid: i32,
+    pub(crate) parent: i32,
+    /// Each with its name, if that is known. The first thread comes first.
+    pub(crate) threads: Vec<(i32, Option<&'a [u8]>)>,
+    pub(crate) space: &'a Space,
+}
+
+impl<Space: Default> Threads<Space> {
     /// A thread's name, or `:TID` if it has none yet.
-    pub(super) fn comm(&mut self, pid: i32, tid: i32) -> Arc<[u8]> {
+    pub(crate) fn comm(&mut self, pid: i32, tid: i32) -> Arc<[u8]> {
         match &self.thread(pid, tid).comm {
             Some(comm) => Arc::clone(comm),
             None => format!(":{tid}").into_bytes().into(),
         }
     }
 
-    pub(super) fn set_comm(&mut self, pid: i32, tid: i32, comm: &[u8]) {
+    pub(crate) fn set_comm(&mut self, pid: i32, tid: i32, comm: &[u8]) {
         let thread = self.thread(pid, tid);
         thread.comm = Some(comm.into());
         // An exec in another thread ends the first one, and then goes on under its number.
         thread.has_ended = false;
     }
 
-    pub(super) fn births(&mut self, pid: i32, tid: i32) -> Births {
+    pub(crate) fn births(&mut self, pid: i32, tid: i32) -> Births {
         let &mut Thread { pid, birth, .. } = self.thread(pid, tid);
         let process = self.processes.get(&pid).map_or(0, |process| process.birth);
         Births { thread: birth, process }
     }
 
-    pub(super) fn space(&mut self, pid: i32, tid: i32) -> &mut Arc<AddressSpace> {
+    pub(crate) fn space(&mut self, pid: i32, tid: i32) -> &mut Arc<Space> {
         let pid = self.thread(pid, tid).pid;
         &mut self.processes.entry(pid).or_default().space
     }
 
-    pub(super) fn fork(&mut self, task: &Task) {
+    pub(crate) fn fork(&mut self, task: &Task) {
         // A thread of that number in another process is one whose exit was lost.
         if self.threads.get(&task.ptid).is_some_and(|parent| ![task.ppid, -1].contains(&parent.pid))
         {
@@ -83,6 +94,7 @@ impl Threads {
         (thread.comm, thread.birth) = (comm, births.thread);
         self.processes.entry(task.pid).or_default().birth = births.process;
         if task.pid != task.ppid && task.pid == task.tid {
+            self.processes.entry(task.pid).or_default().parent = task.ppid;
             *self.space(task.pid, task.tid) =
                 if task.is_preexisting { Arc::default() } else { inherited };
         }
@@ -103,7 +115,7 @@ impl Threads {
         Births { thread: self.forks, process }
     }
 
-    pub(super) fn exit(&mut self, task: &Task) {
+    pub(crate) fn exit(&mut self, task: &Task) {
         self.thread(task.pid, task.tid).has_ended = true;
         self.ended.push_back(task.tid);
         if self.ended.len() > ENDED_THREADS_KEPT
@@ -112,6 +124,21 @@ impl Threads {
         {
             self.forget(oldest);
         }
+    }
+
+    /// In order of their numbers. A thread that is known only as another's parent is left out.
+    pub(crate) fn living(&self) -> impl Iterator<Item = LivingProcess<'_, Space>> {
+        let mut by_process = BTreeMap::<i32, Vec<_>>::new();
+        for (&tid, thread) in self.threads.iter().filter(|(_, thread)| !thread.has_ended) {
+            by_process.entry(thread.pid).or_default().push((tid, thread.comm.as_deref()));
+        }
+        by_process.into_iter().filter_map(|(pid, mut threads)| {
+            threads.iter().find(|(tid, name)| *tid != 0 && name.is_some())?;
+            // Thread numbers wrap around.
+            threads.sort_unstable_by_key(|&(tid, _)| (tid != pid, tid));
+            let Process { parent, space, .. } = self.processes.get(&pid)?;
+            Some(LivingProcess { pid, parent: *parent, threads, space: &**space })
+        })
     }
 
     fn thread(&mut self, pid: i32, tid: i32) -> &mut Thread {

@@ -3,11 +3,13 @@
 mod counter_deltas;
 pub(crate) mod deferred;
 mod dispatcher;
+mod process_snapshot;
 mod queue;
 mod residency;
 
 use dispatcher::Dispatcher;
 use perfdata_format::{AttrFlags, Block, Container, CpuMode, RecordKind};
+pub use process_snapshot::ProcessSnapshot;
 use queue::Queue;
 
 use crate::batch::Batch;

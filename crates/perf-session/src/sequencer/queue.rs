@@ -125,6 +125,20 @@ impl Queue {
         true
     }
 
+    /// The records that have not been released, a run at a time.
+    pub(super) fn waiting(&self) -> impl Iterator<Item = RawRecord<'_>> {
+        let mut runs = Vec::from_iter(self.runs.iter().map(|run| run.0));
+        runs.sort_unstable();
+        runs.into_iter().flat_map(|Run { block, mut start, end, .. }| {
+            let held = self.blocks[(block - self.first_block) as usize].as_ref();
+            std::iter::from_fn(move || {
+                let record = held?.block.record_at(start).filter(|_| start < end)?;
+                start += record.bytes().len() as u32;
+                Some(record)
+            })
+        })
+    }
+
     fn close_run(&mut self) {
         let Some((run, last)) = self.open_run.take() else { return };
         self.latest = if self.runs.is_empty() { last } else { self.latest.max(last) };

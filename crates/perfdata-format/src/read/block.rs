@@ -24,6 +24,11 @@ pub struct Block {
 }
 
 impl Block {
+    pub(crate) fn owning(records: Vec<u8>, events: Arc<EventTable>) -> Self {
+        let range = 0..records.len();
+        Self { buffer: Arc::new(Buffer::Owned(records)), range, offset: 0, events }
+    }
+
     /// The records, in the order in which they were written.
     #[inline]
     pub fn records(&self) -> impl Iterator<Item = RawRecord<'_>> {

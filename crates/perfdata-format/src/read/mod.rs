@@ -65,6 +65,14 @@ pub enum Container {
     Directory(Range<u64>),
 }
 
+impl Container {
+    /// The form of records that arrive as they are made.
+    #[doc(hidden)]
+    pub fn pipe() -> Self {
+        Self::Pipe { features_first: false }
+    }
+}
+
 /// How a recording falls short of a complete one. All of its whole records are still read.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]

@@ -1,16 +1,24 @@
 //! Records straight from a ring buffer.
 
+use std::sync::Arc;
+
 use super::{EventTable, HEADER_SIZE, Header, RawRecord};
-use crate::Metadata;
+use crate::{Block, Metadata};
 
 /// Finds the records in bytes that have no recording around them yet.
 #[derive(Debug)]
-pub struct Framer(EventTable);
+pub struct Framer(Arc<EventTable>);
 
 impl Framer {
     /// For the records of the events in `metadata`.
     pub fn new(metadata: &Metadata) -> Self {
-        Self(EventTable::new(metadata))
+        Self(Arc::new(EventTable::new(metadata)))
+    }
+
+    /// Makes a block of whole records, as a source of a session hands them out.
+    #[doc(hidden)]
+    pub fn block(&self, records: Vec<u8>) -> Block {
+        Block::owning(records, Arc::clone(&self.0))
     }
 
     /// The whole records that `bytes` begin with.

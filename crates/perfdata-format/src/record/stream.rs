@@ -1,10 +1,6 @@
 //! Records of gaps in an event's stream.
 
-use std::io;
-
-use super::{Header, RecordKind, SampleId};
-use crate::Attr;
-use crate::bytes::{ByteOrder, Cursor, Encoder};
+use crate::bytes::{Cursor, Encoder};
 
 /// Where the `misc` of a `PERF_RECORD_LOST`, which the kernel leaves zero, has its [`LossCause`].
 const CAUSE_SHIFT: u32 = 13;
@@ -43,6 +39,10 @@ impl LossCause {
         }
     }
 
+    pub(crate) fn to_misc(self) -> u16 {
+        (self as u16) << CAUSE_SHIFT
+    }
+
     /// Whether later samples may be named after a mapping or thread that had been replaced.
     pub fn casts_doubt_on_names(self) -> bool {
         matches!(self, Self::SharedBufferFull | Self::TrackingBufferFull)
@@ -61,22 +61,6 @@ pub struct Throttle {
 }
 
 impl Lost {
-    /// Appends the whole record, in the layout of the event that `attr` describes.
-    pub fn write_to(
-        &self,
-        out: &mut Vec<u8>,
-        cause: LossCause,
-        sample_id: &SampleId,
-        attr: &Attr,
-        order: ByteOrder,
-    ) -> io::Result<()> {
-        Header::frame(&mut Encoder::new(out, order), |body| {
-            self.encode(body);
-            sample_id.encode_trailer(body, attr);
-            (RecordKind::LOST, (cause as u16) << CAUSE_SHIFT)
-        })
-    }
-
     pub(super) fn parse(body: &mut Cursor<'_>) -> Option<Self> {
         Some(Self { id: body.u64()?, lost: body.u64()? })
     }

@@ -1,5 +1,6 @@
 //! Writes a recording that this crate and perf both read.
 
+mod buffer;
 mod compressor;
 mod file;
 mod pipe;
@@ -7,12 +8,13 @@ mod pipe;
 use std::fmt;
 use std::io::{self, Seek, SeekFrom, Write};
 
+use buffer::MISC_LOST_SAMPLES_BPF;
+pub use buffer::RecordBuffer;
 use compressor::Compressor;
 use file::FileLayout;
 
 use crate::bytes::Encoder;
-use crate::record::Header;
-use crate::{Features, Metadata, Record, RecordKind, SampleId};
+use crate::{Features, Metadata, Record, SampleId};
 
 /// Output is gathered up to this size before it is written.
 const BUFFER_SIZE: usize = 64 << 10;
@@ -95,7 +97,6 @@ impl<W: Write> Writer<W> {
         count: u64,
         sample_id: &SampleId,
     ) -> io::Result<()> {
-        const MISC_LOST_SAMPLES_BPF: u16 = 1 << 15;
         self.write_flagged(event, &Record::LostSamples(count), sample_id, MISC_LOST_SAMPLES_BPF)
     }
 
@@ -106,23 +107,10 @@ impl<W: Write> Writer<W> {
         sample_id: &SampleId,
         misc_flags: u16,
     ) -> io::Result<()> {
-        let Some(event) = self.metadata.events.get(event) else {
-            return Err(io::Error::new(
-                io::ErrorKind::InvalidInput,
-                format!("the recording has no event {event}"),
-            ));
-        };
+        let event = self.metadata.events.get(event).ok_or_else(|| buffer::no_such_event(event))?;
         let (start, kind) = (self.buffer.len(), record.kind());
-        Header::frame(&mut Encoder::new(&mut self.buffer, self.metadata.byte_order), |body| {
-            let misc = record.encode(body, &event.attr);
-            if kind.is_from_kernel() && kind != RecordKind::SAMPLE {
-                sample_id.encode_trailer(body, &event.attr);
-            } else if kind == RecordKind::BPF_METADATA {
-                // Alone among the recorder's types, perf ends this one with a trailer, of zeros.
-                SampleId::default().encode_trailer(body, &event.attr);
-            }
-            (kind, misc | misc_flags)
-        })?;
+        let mut encoder = Encoder::new(&mut self.buffer, self.metadata.byte_order);
+        buffer::encode(&mut encoder, &event.attr, record, sample_id, misc_flags)?;
         if let Some(compressor) = &mut self.compressor {
             let bytes = self.buffer.split_off(start);
             if kind.is_from_kernel() {

@@ -1,0 +1,122 @@
+//! Passes the workers' records on in order, with the signals in their places.
+
+use std::collections::VecDeque;
+use std::io;
+use std::sync::mpsc;
+use std::time::Instant;
+
+use perfdata_format::{Framer, Metadata};
+
+use super::ROUND_INTERVAL;
+use super::chains::{Mark, Rewritten};
+use crate::off_cpu::Waits;
+use crate::stages::{Closing, Records, Signal, Stage};
+
+/// A signal that must not overtake the records before it.
+pub(super) struct DueSignal {
+    /// It is passed on when the end of the round with this number comes out of the session.
+    round: u64,
+    signal: Signal,
+}
+
+impl DueSignal {
+    /// A session lets a round's records go just after it has shown the end of the next round.
+    pub(super) fn after_round(round: u64, signal: Signal) -> Self {
+        Self { round: round + 2, signal }
+    }
+}
+
+pub(super) struct Outlet {
+    framer: Framer,
+    waits: Option<Waits>,
+    /// The records that are yet to be passed on.
+    ready: Vec<u8>,
+    rounds_seen: u64,
+    new_signals: mpsc::Receiver<DueSignal>,
+    signals: VecDeque<DueSignal>,
+    last_flush: Instant,
+    next: Box<dyn Stage>,
+}
+
+impl Outlet {
+    pub(super) fn new(
+        stored: &Metadata,
+        waits: Option<Waits>,
+        new_signals: mpsc::Receiver<DueSignal>,
+        next: Box<dyn Stage>,
+    ) -> Self {
+        Self {
+            framer: Framer::new(stored),
+            waits,
+            ready: Vec::new(),
+            rounds_seen: 0,
+            new_signals,
+            signals: VecDeque::new(),
+            last_flush: Instant::now(),
+            next,
+        }
+    }
+
+    pub(super) fn commit(&mut self, output: &mut Rewritten) -> io::Result<()> {
+        if let Some(failure) = output.failure.take() {
+            return Err(failure);
+        }
+        let mut taken = 0;
+        for (position, mark) in output.marks.drain(..) {
+            self.ready.extend_from_slice(&output.bytes[taken..position]);
+            taken = position;
+            match (mark, &mut self.waits) {
+                (Mark::Change(change), Some(waits)) => waits.apply(change, &mut self.ready)?,
+                (Mark::Change(_), None) => {}
+                (Mark::EndOfPreamble, _) => self.signal(Signal::EndOfPreamble)?,
+                (Mark::EndOfRound, _) => self.end_round()?,
+            }
+        }
+        self.ready.extend_from_slice(&output.bytes[taken..]);
+        output.bytes.clear();
+        self.pass_on()
+    }
+
+    pub(super) fn finish(mut self, closing: &mut Closing) -> io::Result<()> {
+        self.pass_signals(u64::MAX)?;
+        if let Some((waits, end)) = self.waits.as_mut().zip(closing.time) {
+            waits.finish(end, &mut self.ready)?;
+        }
+        self.flush()?;
+        self.next.finish(closing)
+    }
+
+    /// Copies of the stack fill a buffer in milliseconds, and their chains would make tiny rounds.
+    fn end_round(&mut self) -> io::Result<()> {
+        self.rounds_seen += 1;
+        self.pass_signals(self.rounds_seen)?;
+        if self.last_flush.elapsed() >= ROUND_INTERVAL / 2 { self.flush() } else { Ok(()) }
+    }
+
+    fn pass_signals(&mut self, round: u64) -> io::Result<()> {
+        self.signals.extend(self.new_signals.try_iter());
+        while let Some(due) = self.signals.pop_front_if(|due| due.round <= round) {
+            self.flush()?;
+            self.signal(due.signal)?;
+        }
+        Ok(())
+    }
+
+    /// The records are in order of time by now, so a round may end anywhere.
+    fn flush(&mut self) -> io::Result<()> {
+        self.last_flush = Instant::now();
+        self.signal(Signal::EndOfRound)?;
+        self.signal(Signal::Flush)
+    }
+
+    fn signal(&mut self, signal: Signal) -> io::Result<()> {
+        self.pass_on()?;
+        self.next.signal(signal)
+    }
+
+    fn pass_on(&mut self) -> io::Result<()> {
+        self.next.records(Records { bytes: &self.ready, framer: &self.framer })?;
+        self.ready.clear();
+        Ok(())
+    }
+}
