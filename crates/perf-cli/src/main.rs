@@ -19,6 +19,7 @@ mod output_file;
 mod progress;
 mod reading;
 mod recording;
+mod remedies;
 mod sampling_flags;
 mod source;
 mod table_flags;
@@ -37,7 +38,7 @@ fn main() -> ExitCode {
         Ok(status) => status,
         Err(error) if is_closed_pipe(&error) => ExitCode::SUCCESS,
         Err(error) => {
-            log::error!("{error:#}");
+            log::error!("{}", remedies::describe(&error));
             ExitCode::FAILURE
         }
     }

@@ -54,13 +54,7 @@ pub(crate) fn record(
 }
 
 pub(crate) fn open(plan: Plan, workload: Option<&mut Workload>) -> anyhow::Result<Recorder<'_>> {
-    Recorder::open(plan, workload).map_err(|error| match error {
-        // The loader knows nothing of our flags.
-        perf_record::Error::Object(bpf_loader::Error::BuildIdMismatch { .. }) => {
-            anyhow::anyhow!("{error}; build it again for this kernel, or add --ignore-bpf-buildid")
-        }
-        error => error.into(),
-    })
+    Ok(Recorder::open(plan, workload)?)
 }
 
 /// Asks a workload that still runs to end, and waits for it.

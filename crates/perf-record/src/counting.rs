@@ -1,42 +1,17 @@
-//! Opens a plan's events to count them, without samples or buffers.
+//! Counts a plan's events, through `event-targets`.
 
-use std::collections::HashMap;
-use std::os::fd::{AsFd, BorrowedFd};
+use std::os::fd::BorrowedFd;
 use std::time::{Duration, Instant};
 
 use event_spec::Event;
 use perf_events::{Reading, Workload};
-use perf_session::BusyChildren;
-use tracefs::Probes;
 
-use crate::counters::{Counters, Opened, Role, Switching, target_threads};
-use crate::idle_parent::ProcessTree;
-use crate::objects::Objects;
-use crate::plan::{Companion, PlannedGroup};
-use crate::steering::Steering;
-use crate::window::Window;
-use crate::{Ending, Error, Plan, Target, procfs};
+use crate::{Ending, Error, Plan};
 
-/// A counter without a buffer cannot be waited for, so its thread is looked for this often.
-const LOOK_INTERVAL: Duration = Duration::from_millis(100);
-
-/// The open events of [`Plan::counting`].
+/// The open events of [`Plan::counting`]. A program that only counts needs less with
+/// [`event_targets::Counting`], which this wraps.
 #[derive(Debug)]
-pub struct Counting<'a> {
-    plan: Plan,
-    counters: Counters,
-    /// One for each counter.
-    windows: Vec<Window>,
-    unsupported: Vec<(usize, Event)>,
-    steering: Steering,
-    process_tree: ProcessTree,
-    /// Those that have not been seen to end.
-    threads: Vec<u32>,
-    /// Dropped after the counters, as the kernel keeps a probe that is in use.
-    _probes: Vec<Probes>,
-    _objects: Objects,
-    workload: Option<&'a mut Workload>,
-}
+pub struct Counting<'a>(event_targets::Counting<'a>);
 
 /// The present values of one event.
 #[derive(Clone, Debug)]
@@ -54,39 +29,12 @@ pub struct Count<'c> {
 impl<'a> Counting<'a> {
     /// Opens the events, as [`Recorder::open`](crate::Recorder::open) does.
     pub fn open(plan: Plan, workload: Option<&'a mut Workload>) -> Result<Self, Error> {
-        target_threads(&plan, workload.as_deref())?;
-        let steering = Steering::new(&plan.options)?;
-        let (mut plan, _objects) = plan.attach_objects(workload.as_deref())?;
-        let _probes = plan.add_probes()?;
-        let (counters, unsupported) = Counters::open_to_count(&mut plan, workload.as_deref())?;
-        let threads = target_threads(&plan, workload.as_deref()).unwrap_or_default();
-        let windows = vec![Window::default(); counters.all.len()];
-        Ok(Self {
-            process_tree: ProcessTree::of(&plan.options.target),
-            plan,
-            counters,
-            windows,
-            unsupported,
-            steering,
-            threads,
-            _probes,
-            _objects,
-            workload,
-        })
+        Ok(Self(event_targets::Counting::open(plan.placed, workload)?))
     }
 
     /// Starts the events and releases the workload, whose own events start at its `exec`.
     pub fn start(&mut self) -> Result<(), Error> {
-        let options = &self.plan.options;
-        self.steering.start(options);
-        if options.schedule.starts_disabled {
-            log::info!("Events disabled");
-        } else if options.target == Target::Workload {
-            switch_windows(&self.counters, &mut self.windows, true)?;
-        } else {
-            switch(&self.counters, &mut self.windows, true)?;
-        }
-        Ok(self.workload.as_mut().map_or(Ok(()), |workload| workload.release())?)
+        Ok(self.0.start()?)
     }
 
     /// Counts until the workload ends, the targets end or `stop` is readable; or until `deadline`,
@@ -96,116 +44,39 @@ impl<'a> Counting<'a> {
         stop: Option<BorrowedFd<'_>>,
         deadline: Option<Instant>,
     ) -> Result<Option<Ending>, Error> {
-        let attaches =
-            matches!(self.plan.options.target, Target::Processes(_) | Target::Threads(_));
-        let workload = self.workload.as_deref().map(|it| (it.as_fd(), Ending::WorkloadEnded));
-        let ends: Vec<_> =
-            stop.map(|fd| (fd, Ending::Stopped)).into_iter().chain(workload).collect();
-        loop {
-            if self.steering.act(|enables| switch(&self.counters, &mut self.windows, enables))? {
-                return Ok(Some(Ending::Commanded));
-            }
-            while attaches && self.threads.pop_if(|&mut tid| procfs::has_ended(tid)).is_some() {}
-            if attaches && self.threads.is_empty() {
-                // A process may outlive all the threads that it had at first.
-                self.threads = target_threads(&self.plan, None).unwrap_or_default();
-                self.threads.retain(|&tid| !procfs::has_ended(tid));
-            }
-            if attaches && self.threads.is_empty() {
-                return Ok(Some(Ending::TargetsEnded));
-            }
-            let left = deadline.map(|deadline| deadline.saturating_duration_since(Instant::now()));
-            let longest = if attaches { LOOK_INTERVAL } else { Duration::from_secs(3600) };
-            let states = self
-                .steering
-                .wait(ends.iter().map(|end| end.0), left.unwrap_or(longest).min(longest))?;
-            let ending = ends.iter().zip(states).find(|it| !it.1.is_empty()).map(|(end, _)| end.1);
-            if ending.is_some() || deadline.is_some_and(|deadline| deadline <= Instant::now()) {
-                return Ok(ending);
-            }
-        }
-    }
-
-    /// The targets' earlier children, which are not counted, if they have done most of the work.
-    pub fn busy_children(&self) -> Option<BusyChildren> {
-        self.process_tree.busy_children()
+        Ok(self.0.wait(stop, deadline)?.map(Ending::from))
     }
 
     /// For how long the events have been on.
     pub fn time_enabled(&self) -> Duration {
-        self.steering.time_enabled()
+        self.0.time_enabled()
     }
 
     /// Every event of the plan, in order.
     pub fn read(&self) -> Result<Vec<Count<'_>>, Error> {
-        let mut counts = Vec::new();
-        for (index, group) in self.plan.groups.iter().enumerate() {
-            let presence = self.presence(index)?;
-            for event in &group.events {
-                let readings = self.readings(counts.len(), group, &presence)?;
-                counts.push(Count { event, cgroup: group.cgroup.as_deref(), readings });
-            }
-        }
-        for (position, event) in &self.unsupported {
-            counts.insert(
-                *position.min(&counts.len()),
-                Count { event, cgroup: None, readings: Vec::new() },
-            );
-        }
-        Ok(counts)
+        let counts = self.0.read()?.into_iter();
+        Ok(counts
+            .map(|count| Count {
+                event: count.event,
+                cgroup: count.cgroup,
+                readings: count.readings,
+            })
+            .collect())
     }
 
-    fn readings(
-        &self,
-        event: usize,
-        group: &PlannedGroup,
-        presence: &Presence,
-    ) -> Result<Vec<(u32, Reading)>, Error> {
-        let mut readings = Vec::new();
-        for (opened, mut reading) in self.read_all(Role::Planned(event))? {
-            if self.plan.is_confined(group) {
-                let on_cpu = presence.get(&(opened.thread, opened.cpu)).copied().flatten();
-                reading.time_enabled = reading.time_running.max(on_cpu);
-            }
-            readings.push((opened.buffer_key, reading));
-        }
-        Ok(readings)
-    }
-
-    fn presence(&self, group: usize) -> Result<Presence, Error> {
-        let readings = self.read_all(Role::Companion(Companion::Presence { group }))?.into_iter();
-        let time = |(opened, reading): (&Opened, Reading)| {
-            ((opened.thread, opened.cpu), reading.time_running)
-        };
-        Ok(readings.map(time).collect())
-    }
-
-    fn read_all(&self, role: Role) -> Result<Vec<(&Opened, Reading)>, Error> {
-        let mut readings = Vec::new();
-        for (opened, window) in self.counters.all.iter().zip(&self.windows) {
-            if opened.role == role {
-                let reading = opened.counter.read().map_err(Error::Control)?;
-                let is_windowed = opened.switching == Switching::AtOutput;
-                readings.push((opened, if is_windowed { window.apply(reading) } else { reading }));
-            }
-        }
-        Ok(readings)
+    #[doc(hidden)]
+    pub fn inner(&self) -> &event_targets::Counting<'a> {
+        &self.0
     }
 }
 
-/// By thread and CPU, the nanoseconds that the one spent on the other.
-type Presence = HashMap<(Option<u32>, Option<u32>), Option<u64>>;
-
-fn switch(counters: &Counters, windows: &mut [Window], enables: bool) -> Result<(), Error> {
-    switch_windows(counters, windows, enables)?;
-    counters.switch_in_kernel(enables)
-}
-
-fn switch_windows(counters: &Counters, windows: &mut [Window], enables: bool) -> Result<(), Error> {
-    for (opened, window) in counters.all.iter().zip(windows) {
-        if opened.switching == Switching::AtOutput {
-            window.switch(enables, || opened.counter.read()).map_err(Error::Control)?;
+impl From<event_targets::Ending> for Ending {
+    fn from(ending: event_targets::Ending) -> Self {
+        match ending {
+            event_targets::Ending::WorkloadEnded => Self::WorkloadEnded,
+            event_targets::Ending::TargetsEnded => Self::TargetsEnded,
+            event_targets::Ending::Stopped => Self::Stopped,
+            _ => Self::Commanded,
         }
     }
-    Ok(())
 }

@@ -1,22 +1,23 @@
 use std::io;
+use std::path::PathBuf;
 
 use perf_events::{CgroupError, OpenError, WorkloadError};
 
-/// A recording cannot be made. Each message says what to do about it.
+use crate::InvalidOption;
+
+/// A recording cannot be made.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
     /// An eBPF object cannot be used.
     #[error(transparent)]
     Object(#[from] bpf_loader::Error),
-    /// An option is malformed, or conflicts with another or with the machine.
+    /// An option was wrong, in the words of earlier releases.
     #[error("{0}")]
+    #[deprecated = "it is no longer returned; match `Invalid`, `Target` and `ControlPipe`"]
     Options(String),
     /// This user may watch processes, but not whole CPUs.
-    #[error(
-        "recording whole CPUs is not allowed while kernel.perf_event_paranoid is {paranoid}; name \
-         a program (`perf-cli record -- PROGRAM`) or one of your processes (`-p PID`), or use sudo"
-    )]
+    #[error("recording whole CPUs is not allowed while kernel.perf_event_paranoid is {paranoid}")]
     CpusForbidden {
         /// The level that is set.
         paranoid: i32,
@@ -59,42 +60,15 @@ pub enum Error {
         source: bpf_loader::Error,
     },
     /// A ring buffer cannot be had.
-    #[error(
-        "cannot map a buffer of {pages} pages: {cause}; ask for fewer with -m, or raise \
-         `ulimit -l` or kernel.perf_event_mlock_kb"
-    )]
+    #[error("cannot map a buffer of {pages} pages: {cause}")]
     Buffer {
         /// The size that was refused.
         pages: usize,
         /// The kernel's answer.
         cause: io::Error,
     },
-    /// Not even the smallest ring buffers can be had.
-    #[error(
-        "there is no locked memory left for even the smallest buffers: {cause}. This user's \
-         recorders share kernel.perf_event_mlock_kb, so end another one, or raise `ulimit -l`"
-    )]
-    #[non_exhaustive]
-    NoLockedMemory {
-        /// The kernel's answer.
-        cause: io::Error,
-    },
-    /// Another recorder is writing the file.
-    #[error("another recorder is writing {destination}; choose another name with -o")]
-    #[non_exhaustive]
-    DestinationInUse {
-        /// Where it was to go.
-        destination: String,
-    },
-    /// The reader of the recording's pipe went away, or read no more after a request to stop.
-    #[error("the recording is incomplete, as the reader of {destination} stopped reading")]
-    #[non_exhaustive]
-    ReaderGone {
-        /// Where it was going.
-        destination: String,
-    },
     /// The recording cannot be written.
-    #[error("cannot write {destination} (-o chooses another place)")]
+    #[error("cannot write {destination}")]
     Write {
         /// Where it was going.
         destination: String,
@@ -102,12 +76,7 @@ pub enum Error {
         source: io::Error,
     },
     /// The disk filled up, which ended the recording. What was written by then can be read.
-    #[error(
-        "the recording stopped early, as there is no more room for {destination}: {cause}. What \
-         was written is kept: perf-cli reads it, and `perf-cli repair` makes a copy that perf \
-         reads. To record for longer, free some space, compress with -z, or choose another place \
-         with -o"
-    )]
+    #[error("the recording stopped early, as there is no more room for {destination}: {cause}")]
     DiskFull {
         /// Where it was going.
         destination: String,
@@ -129,10 +98,69 @@ pub enum Error {
     /// The workload cannot be run.
     #[error(transparent)]
     Workload(#[from] WorkloadError),
+    /// Not even the smallest ring buffers can be had.
+    #[error(
+        "there is no locked memory left for even the smallest buffers: {cause}. This user's \
+         recorders share kernel.perf_event_mlock_kb, so end another one, or raise `ulimit -l`"
+    )]
+    #[non_exhaustive]
+    NoLockedMemory {
+        /// The kernel's answer.
+        cause: io::Error,
+    },
+    /// Another recorder is writing the file.
+    #[error("another recorder is writing {destination}")]
+    #[non_exhaustive]
+    DestinationInUse {
+        /// Where it was to go.
+        destination: String,
+    },
+    /// The reader of the recording's pipe went away, or read no more after a request to stop.
+    #[error("the recording is incomplete, as the reader of {destination} stopped reading")]
+    #[non_exhaustive]
+    ReaderGone {
+        /// Where it was going.
+        destination: String,
+    },
+    /// An option is malformed, or conflicts with another or with the machine.
+    #[error(transparent)]
+    Invalid(#[from] InvalidOption),
+    /// The same for an option that says whose events to record, or when.
+    #[error(transparent)]
+    Target(#[from] event_targets::InvalidOption),
+    /// A pipe of [`Options::control`](crate::Options) cannot be opened.
+    #[error("cannot use {} for commands", path.display())]
+    #[non_exhaustive]
+    ControlPipe {
+        /// Which.
+        path: PathBuf,
+        /// The cause.
+        source: io::Error,
+    },
 }
 
-impl Error {
-    pub(crate) fn options(message: impl Into<String>) -> Self {
-        Self::Options(message.into())
+impl From<event_targets::Error> for Error {
+    fn from(error: event_targets::Error) -> Self {
+        use event_targets::Error as Opening;
+        match error {
+            Opening::Invalid(invalid) => Self::Target(invalid),
+            Opening::Object(cause) => Self::Object(cause),
+            Opening::CpusForbidden { paranoid, .. } => Self::CpusForbidden { paranoid },
+            Opening::NoSuchTask(id) => Self::NoSuchTask(id),
+            Opening::Open { event, source, advice, .. } => {
+                Self::Open { event, cause: source, advice }
+            }
+            Opening::Filter { event, filter, fields, source, .. } => {
+                Self::Filter { event, filter, fields, cause: source }
+            }
+            Opening::SampleFilter { event, source } => Self::SampleFilter { event, source },
+            Opening::ControlPipe { path, source, .. } => Self::ControlPipe { path, source },
+            Opening::Control(cause) => Self::Control(cause),
+            Opening::Events(cause) => Self::Events(cause),
+            Opening::Tracefs(cause) => Self::Tracefs(cause),
+            Opening::Cgroup(cause) => Self::Cgroup(cause),
+            Opening::Workload(cause) => Self::Workload(cause),
+            other => Self::Control(io::Error::other(other)),
+        }
     }
 }

@@ -3,12 +3,11 @@
 mod machine;
 
 use perfdata_format::{ClockReference, Compression, Event, FeatureId, Group, Metadata};
-use rustix::time::{ClockId, Timespec, clock_getres, clock_gettime};
 use tracepoint_format::TracingDataBuilder;
 
-use crate::counters::Counters;
 use crate::tracking::Tracker;
-use crate::{Error, Plan};
+use crate::{Clock, Error, Plan};
+use event_targets::sampling::Counters;
 
 pub(crate) fn metadata(
     plan: &Plan,
@@ -31,13 +30,12 @@ pub(crate) fn metadata(
         features.other.insert(FeatureId::BRANCH_STACK, Vec::new());
     }
     if let Some(clock) = plan.clock {
-        let nanoseconds = |time: Timespec| time.tv_sec as u64 * 1_000_000_000 + time.tv_nsec as u64;
-        features.clock_resolution = Some(nanoseconds(clock_getres(clock.0)));
+        features.clock_resolution = Some(clock.resolution());
         features.clock_reference = Some(ClockReference {
             version: 1,
-            clockid: clock.0 as u32,
-            wall_time: nanoseconds(clock_gettime(ClockId::Realtime)),
-            clock_time: nanoseconds(clock_gettime(clock.0)),
+            clockid: clock.0.as_raw() as u32,
+            wall_time: Clock::REALTIME.now(),
+            clock_time: clock.now(),
         });
     }
     Ok(metadata)
@@ -45,7 +43,7 @@ pub(crate) fn metadata(
 
 fn groups(plan: &Plan) -> Vec<Group> {
     let (mut groups, mut leader) = (Vec::new(), 0);
-    for group in &plan.groups {
+    for group in &plan.placed.groups {
         let members = group.events.len() as u32;
         if members > 1 {
             let name = group.name.as_deref().unwrap_or("{anon_group}").to_owned();
@@ -63,7 +61,7 @@ fn tracing_data(plan: &Plan) -> Result<Option<Vec<u8>>, Error> {
     }
     let tracefs = plan.catalogue().tracefs()?;
     let shared = tracefs.shared_formats()?;
-    let mut builder = TracingDataBuilder::new(plan.host.page_size as u32);
+    let mut builder = TracingDataBuilder::new(plan.placed.host.page_size as u32);
     builder.header_page(&shared.header_page).header_event(&shared.header_event);
     builder.printk_formats(&shared.printk_formats);
     for tracepoint in tracepoints {

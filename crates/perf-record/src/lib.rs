@@ -21,41 +21,34 @@
 //! ```
 
 mod bpf_programs;
-mod buffers;
-mod control;
-mod counters;
 mod counting;
 mod error;
 mod existing;
 mod header;
-mod idle_parent;
+mod invalid_option;
 mod losses;
 mod mapped_files;
-mod objects;
 mod off_cpu;
 mod options;
 mod output;
 mod plan;
-mod procfs;
 mod recorder;
-mod refusal;
 mod registers;
 mod sample_filter;
 mod sampling;
 mod stages;
-mod steering;
 mod tracking;
 mod unwinding;
-mod uprobes;
 mod values;
-mod window;
 
-pub use control::Control;
+use event_targets::procfs;
+
 pub use counting::{Count, Counting};
 pub use error::Error;
+pub use invalid_option::{InvalidOption, OffCpuObstacle};
 pub use options::{Options, Target};
 pub use output::{ByteSize, Destination, OutputOptions, Switching};
 pub use plan::Plan;
 pub use recorder::{Ending, LiveRecorder, LiveRecords, Recorder, Summary};
 pub use registers::RegisterSet;
-pub use values::{BufferSize, Clock, Schedule, Synthesis};
+pub use values::{BufferSize, Clock, Control, Schedule, Synthesis};

@@ -11,8 +11,8 @@ use perfdata_format::{
     Framer, LossCause, Lost, Metadata, Record, RecordBuffer, RecordKind, SampleId,
 };
 
-use crate::buffers::Buffers;
-use crate::counters::Opened;
+use event_targets::sampling::Buffers;
+use event_targets::sampling::Opened;
 
 #[derive(Debug)]
 pub(crate) struct Losses {

@@ -88,3 +88,29 @@ pub struct Options {
     /// The recorder's own arguments, to keep in the header.
     pub command_line: Vec<String>,
 }
+
+impl From<&Target> for event_targets::Target {
+    fn from(target: &Target) -> Self {
+        match target {
+            Target::Workload => Self::Workload,
+            Target::Processes(pids) => Self::Processes(pids.clone()),
+            Target::Threads(tids) => Self::Threads(tids.clone()),
+            Target::System => Self::System,
+        }
+    }
+}
+
+/// The part that counting has in common with recording.
+impl From<&Options> for event_targets::Options {
+    fn from(options: &Options) -> Self {
+        let mut shared = Self::default();
+        shared.target = (&options.target).into();
+        shared.cpus.clone_from(&options.cpus);
+        shared.inherit = options.inherit;
+        shared.event_flags = options.event_flags;
+        shared.ignore_bpf_build_id = options.ignore_bpf_build_id;
+        shared.schedule = options.schedule.0.clone();
+        shared.control = options.control.clone().map(|control| control.0);
+        shared
+    }
+}

@@ -9,27 +9,27 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
+use event_targets::sampling::Readiness;
 use perf_events::Workload;
-use perf_session::Health;
+use perf_session::{BusyChildren, Health};
 use perfdata_format::Metadata;
-use rustix::event::PollFlags;
 use tracefs::Probes;
 
 use self::collector::Collector;
 pub use self::live::{LiveRecorder, LiveRecords};
-use crate::counters::target_threads;
-use crate::idle_parent::ProcessTree;
 use crate::mapped_files::{Copier, FileKeepers, MappedFiles};
-use crate::objects::Objects;
 use crate::off_cpu::WakeupPrograms;
 use crate::output::{self, DiskOptions};
 use crate::sample_filter::SampleFilters;
 use crate::sampling::Sampling;
 use crate::stages::{Census, Closing, Signal, Stage};
-use crate::steering::Steering;
 use crate::tracking::Tracker;
 use crate::unwinding::{ROUND_INTERVAL, StoredEvents, Unwinder};
 use crate::{Destination, Error, Plan, Target, existing, header, off_cpu};
+use event_targets::sampling::Objects;
+use event_targets::sampling::ProcessTree;
+use event_targets::sampling::Switchboard;
+use event_targets::sampling::target_threads;
 
 /// The longest that records wait in a buffer, which bounds what a killed recorder loses.
 const DRAIN_INTERVAL: Duration = Duration::from_millis(200);
@@ -45,7 +45,7 @@ pub struct Recorder<'a> {
     process_tree: ProcessTree,
     copier: Option<Copier>,
     filters: SampleFilters,
-    steering: Steering,
+    switchboard: Switchboard,
     bytes_written: Arc<AtomicU64>,
     switch_requests: Option<BorrowedFd<'a>>,
     /// Dropped after the counters, as the kernel keeps a probe that is in use.
@@ -100,14 +100,14 @@ impl<'a> Recorder<'a> {
     /// Probes that are for this run alone are added now, and removed with the recorder, so catch
     /// signals first. This raises the process's soft limit on file descriptors.
     pub fn open(plan: Plan, workload: Option<&'a mut Workload>) -> Result<Self, Error> {
-        target_threads(&plan, workload.as_deref())?;
-        let steering = Steering::new(&plan.options)?;
+        target_threads(&plan.placed, workload.as_deref())?;
+        let switchboard = Switchboard::new(&plan.placed.options)?;
         let (mut plan, objects) = plan.attach_objects(workload.as_deref())?;
-        let probes = plan.add_probes()?;
+        let probes = plan.placed.add_probes()?;
         let copier = Copier::start(&plan);
         let filters = SampleFilters::load(&plan)?;
         let wakeup_programs = WakeupPrograms::load(&mut plan)?;
-        let process_tree = ProcessTree::of(&plan.options.target);
+        let process_tree = ProcessTree::of(&plan.placed.options.target);
         let (sampling, tracker) =
             Sampling::open(&mut plan, workload.as_deref(), &|event, opened| {
                 filters.attach(event, opened)?;
@@ -123,7 +123,7 @@ impl<'a> Recorder<'a> {
             process_tree,
             copier,
             filters,
-            steering,
+            switchboard,
             bytes_written: Arc::default(),
             switch_requests: None,
             _objects: objects,
@@ -148,7 +148,7 @@ impl<'a> Recorder<'a> {
     ) -> Result<Summary, Error> {
         let failed = |source| destination.failure(source);
         let _claim = destination.claim()?;
-        let cpus = self.plan.host.online_cpus.iter().len();
+        let cpus = self.plan.placed.host.online_cpus.iter().len();
         let disk_options = DiskOptions {
             queue_length: self.plan.options.output.queued_writes * cpus,
             stop: stop
@@ -218,7 +218,7 @@ impl<'a> Recorder<'a> {
         self.send_preamble(&mut collector).map_err(failed)?;
 
         let options = &self.plan.options;
-        if options.schedule.starts_disabled {
+        if options.schedule.0.starts_disabled {
             log::info!("Events disabled");
         } else if options.target == Target::Workload {
             self.sampling.connect_inherited()?;
@@ -253,9 +253,9 @@ impl<'a> Recorder<'a> {
         interval: Duration,
         failed: &impl Fn(io::Error) -> Error,
     ) -> Result<Ending, Error> {
-        self.steering.start(&self.plan.options);
+        self.switchboard.start(&self.plan.placed.options);
         loop {
-            if self.steering.act(|enables| self.sampling.switch(enables))? {
+            if self.switchboard.act(|enables| self.sampling.switch(enables))? {
                 return Ok(Ending::Commanded);
             }
             let wakening = self.wait(stop, collector.tracking.targets_ended(), interval)?;
@@ -281,7 +281,9 @@ impl<'a> Recorder<'a> {
     ) -> Result<Closing, Error> {
         let time = self.plan.now();
         self.sampling.counters.stop()?;
-        let busy_children = self.process_tree.busy_children();
+        let busy_children = self.process_tree.busy_children().map(|busy| {
+            BusyChildren::new(busy.targets, busy.targets_time, busy.children, busy.children_time)
+        });
         collector.collect_round(&mut self.sampling).map_err(failed)?;
         self.filters.write_counts(&self.sampling.counters, &mut collector.own).map_err(failed)?;
         // Totals would count again what the earlier files of a series have told.
@@ -303,22 +305,25 @@ impl<'a> Recorder<'a> {
         let attaches = self.plan.options.target != Target::Workload;
         let causes = [
             stop.map(|fd| (fd, Wakening::End(Ending::Stopped))),
-            self.workload.as_deref().map(|it| (it.as_fd(), Wakening::End(Ending::WorkloadEnded))),
+            self.workload
+                .as_deref()
+                .map(|workload| (workload.as_fd(), Wakening::End(Ending::WorkloadEnded))),
             attaches.then_some((targets_ended, Wakening::End(Ending::TargetsEnded))),
             self.switch_requests.map(|fd| (fd, Wakening::Switch)),
         ];
-        let all = files.into_iter().chain(causes.iter().flatten().map(|cause| cause.0));
-        let states = self.steering.wait(all, timeout)?;
+        let all = files.into_iter().chain(causes.iter().flatten().map(|&(fd, _)| fd));
+        let states = self.switchboard.wait(all, timeout)?;
         let (of_buffers, of_causes) = states.split_at(buffers.len());
-        let ready = causes.iter().flatten().zip(of_causes).find(|(_, state)| !state.is_empty());
-        let wakening = ready.map_or(Wakening::Drain, |(cause, _)| cause.1);
+        let ready =
+            causes.iter().flatten().zip(of_causes).find(|(_, state)| **state != Readiness::Idle);
+        let wakening = ready.map_or(Wakening::Drain, |(&(_, wakening), _)| wakening);
         for (&buffer, state) in buffers.iter().zip(of_buffers) {
-            if state.intersects(PollFlags::HUP | PollFlags::ERR) {
+            if *state == Readiness::HungUp {
                 self.sampling.retire(buffer);
             }
         }
         if let (Wakening::Switch, Some(requests)) = (wakening, self.switch_requests)
-            && !matches!(rustix::io::read(requests, &mut [0; 64]), Ok(1..))
+            && !matches!(nix::unistd::read(requests, &mut [0; 64]), Ok(1..))
         {
             self.switch_requests = None;
             return Ok(Wakening::Drain);

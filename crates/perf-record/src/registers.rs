@@ -4,7 +4,7 @@ use std::str::FromStr;
 
 use perfdata_format::Registers;
 
-use crate::Error;
+use crate::{Error, InvalidOption};
 
 /// In the order of each architecture's `asm/perf_regs.h`. A dash is one that cannot be sampled.
 const NAMES: &str = if cfg!(target_arch = "x86_64") {
@@ -70,9 +70,10 @@ impl FromStr for RegisterSet {
         }
         let mut mask = 0;
         for wanted in text.split(',').map(str::trim) {
-            let Some((bit, _)) = registers().find(|it| it.1.eq_ignore_ascii_case(wanted)) else {
-                let names: Vec<_> = registers().map(|(_, name)| name).collect();
-                return Err(Error::options(format!("available registers: {}", names.join(" "))));
+            let is_wanted = |(_, name): &(u64, &str)| name.eq_ignore_ascii_case(wanted);
+            let Some((bit, _)) = registers().find(is_wanted) else {
+                let available = registers().map(|(_, name)| name).collect();
+                return Err(InvalidOption::UnknownRegister { available }.into());
             };
             mask |= bit;
         }

@@ -4,15 +4,16 @@ use std::collections::BTreeSet;
 use std::io;
 use std::os::fd::BorrowedFd;
 
+use event_spec::Event;
 use perf_events::Workload;
-use perfdata_format::{Attr, SampleType};
+use perfdata_format::{Attr, AttrFlags, SampleType};
 
-use crate::buffers::Buffers;
-use crate::counters::{Counters, Opened, Prepare, Role, Switching};
 use crate::losses::Losses;
-use crate::plan::Companion;
+use crate::plan::{TRACKER, TRACKING};
 use crate::tracking::{self, Tracker};
 use crate::{Error, Plan};
+use event_targets::sampling::Buffers;
+use event_targets::sampling::{Counters, Extras, Opened, Role, Switching};
 
 /// Room for a sample, besides its copy of the stack.
 const SAMPLE_ROOM: usize = 4 << 10;
@@ -34,14 +35,18 @@ impl Sampling {
     pub(crate) fn open(
         plan: &mut Plan,
         workload: Option<&Workload>,
-        prepare: Prepare<'_>,
+        prepare: &dyn Fn(&Event, &Opened) -> Result<(), event_targets::Error>,
     ) -> Result<(Self, Tracker), Error> {
         let mut notes = Vec::new();
-        let mut counters = Counters::open(plan, workload, prepare, &mut notes)?;
-        let is_tracker = |opened: &mut Opened| opened.role == Role::Companion(Companion::Tracker);
+        let companions = plan.companions();
+        // The file says that a planned event reports mappings, but the tracker does that for it.
+        let delegated = if plan.tracks_apart() { TRACKING } else { AttrFlags::empty() };
+        let extras = Extras { delegated, companions: &|_| companions.clone(), prepare };
+        let mut counters = Counters::open(&mut plan.placed, workload, &extras, &mut notes)?;
+        let is_tracker = |opened: &mut Opened| opened.role == TRACKER;
         let trackers: Vec<_> = counters.all.extract_if(.., is_tracker).collect();
 
-        let first_attr = &plan.groups[0].events[0].attr;
+        let first_attr = &plan.placed.groups[0].events[0].attr;
         let planned = counters.all.iter().filter(|opened| writes_records(opened));
         let mut buffers = unmapped_buffers(plan, first_attr, planned)?;
         let mut tracking_buffers = unmapped_buffers(plan, &plan.tracker_attr(), trackers.iter())?;
@@ -60,23 +65,25 @@ impl Sampling {
         Ok((sampling, Tracker::new(plan.tracker_attr(), trackers, tracking_buffers)))
     }
 
-    pub(crate) fn switch(&self, enables: bool) -> Result<(), Error> {
+    pub(crate) fn switch(&self, enables: bool) -> Result<(), event_targets::Error> {
         self.counters.switch_in_kernel(enables)?;
         if enables {
             return self.connect_inherited();
         }
         let mut inherited = self.writers(|switching| switching == Switching::AtOutput);
-        inherited.try_for_each(|opened| opened.counter.disconnect()).map_err(Error::Control)
+        inherited
+            .try_for_each(|opened| opened.counter.disconnect())
+            .map_err(event_targets::Error::Control)
     }
 
     /// All that a workload's events need, as its `exec` enables them.
-    pub(crate) fn connect_inherited(&self) -> Result<(), Error> {
+    pub(crate) fn connect_inherited(&self) -> Result<(), event_targets::Error> {
         self.connect(|switching| switching == Switching::AtOutput)
     }
 
-    fn connect(&self, is_chosen: impl Fn(Switching) -> bool) -> Result<(), Error> {
+    fn connect(&self, is_chosen: impl Fn(Switching) -> bool) -> Result<(), event_targets::Error> {
         let connect = |opened: &Opened| self.buffers.connect(opened.buffer_key, &opened.counter);
-        self.writers(is_chosen).try_for_each(connect).map_err(Error::Control)
+        self.writers(is_chosen).try_for_each(connect).map_err(event_targets::Error::Control)
     }
 
     fn writers(&self, is_chosen: impl Fn(Switching) -> bool) -> impl Iterator<Item = &Opened> {
@@ -137,14 +144,14 @@ pub(crate) fn longest_record(plan: &Plan) -> u64 {
     const OTHER_FIELDS: u64 = 2 << 10;
     /// The kernel's limit on a tracepoint's fields.
     const TRACEPOINT_FIELDS: u64 = 8 << 10;
-    let longest = |event: &event_spec::Event| {
+    let longest = |event: &Event| {
         let has = |field| u64::from(event.attr.sample_type.contains(field));
         if event.is_bpf_output() {
             return u16::MAX.into();
         }
         OTHER_FIELDS
             + u64::from(event.attr.sample_stack_user)
-            + has(SampleType::CALLCHAIN) * 8 * u64::from(plan.host.max_stack)
+            + has(SampleType::CALLCHAIN) * 8 * u64::from(plan.placed.host.max_stack)
             + has(SampleType::RAW) * TRACEPOINT_FIELDS
     };
     let mapping = if plan.tracks_apart() { 0 } else { tracking::LONGEST_RECORD };
@@ -167,7 +174,7 @@ fn unmapped_buffers<'a>(
 
 /// Shares out the memory that the user may lock, and gives the pages of the samples' buffers.
 fn map(plan: &Plan, samples: &mut Buffers, tracking: &mut Buffers) -> Result<usize, Error> {
-    let in_pages = |bytes: usize| bytes.div_ceil(plan.host.page_size).next_power_of_two();
+    let in_pages = |bytes: usize| bytes.div_ceil(plan.placed.host.page_size).next_power_of_two();
     let copy = plan.events().map(|event| event.attr.sample_stack_user).max().unwrap_or(0);
     let wanted = plan.buffer_pages;
     let fewest = in_pages(SAMPLE_ROOM + copy as usize).min(wanted);

@@ -10,13 +10,12 @@ use std::os::fd::{AsFd, BorrowedFd};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::thread::{self, JoinHandle};
 
+use event_targets::sampling::{Readiness, wait_for};
 use perfdata_format::{Attr, Framer, LossCause, Metadata, RawRecord};
-use rustix::event::{PollFd, PollFlags};
-use rustix::io::Errno;
 
-use crate::buffers::Buffers;
-use crate::counters::Opened;
 use crate::losses::Losses;
+use event_targets::sampling::Buffers;
+use event_targets::sampling::Opened;
 
 /// A mapping with the longest path.
 pub(crate) const LONGEST_RECORD: u64 = 4096 + 256;
@@ -160,14 +159,12 @@ impl Inbox {
 fn wait(writers_by_buffer: &mut Vec<Vec<BorrowedFd<'_>>>, stopped: &PipeReader) -> bool {
     let sentinels = writers_by_buffer.iter().filter_map(|writers| writers.last().copied());
     let files = [stopped.as_fd()].into_iter().chain(sentinels);
-    let mut polled: Vec<_> = files.map(|fd| PollFd::from_borrowed_fd(fd, PollFlags::IN)).collect();
-    let result = rustix::event::poll(&mut polled, None);
-    let states: Vec<_> = polled.iter().map(PollFd::revents).collect();
+    let Ok(states) = wait_for(files, None) else { return false };
     for (writers, state) in writers_by_buffer.iter_mut().zip(&states[1..]) {
-        if state.intersects(PollFlags::HUP | PollFlags::ERR) {
+        if *state == Readiness::HungUp {
             writers.pop();
         }
     }
     writers_by_buffer.retain(|writers| !writers.is_empty());
-    matches!(result, Ok(_) | Err(Errno::INTR)) && states[0].is_empty()
+    states[0] == Readiness::Idle
 }

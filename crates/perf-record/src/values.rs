@@ -1,18 +1,32 @@
 //! Options that are written as text of their own.
 
 use std::str::FromStr;
-use std::time::Duration;
 
-use rustix::time::ClockId;
+use nix::sys::time::TimeSpec;
+use nix::time::ClockId;
 
-use crate::{ByteSize, Error};
+use crate::{ByteSize, Error, InvalidOption};
 
 /// A clock for timestamps. It parses from names such as `mono` and `CLOCK_BOOTTIME`, or a number.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Clock(pub(crate) ClockId);
 
 impl Clock {
-    pub(crate) const MONOTONIC: Self = Self(ClockId::Monotonic);
+    pub(crate) const MONOTONIC: Self = Self(ClockId::CLOCK_MONOTONIC);
+    pub(crate) const REALTIME: Self = Self(ClockId::CLOCK_REALTIME);
+
+    /// In nanoseconds. Only a clock that the kernel lacks has no time, and no event takes that.
+    pub(crate) fn now(self) -> u64 {
+        self.0.now().map_or(0, nanoseconds)
+    }
+
+    pub(crate) fn resolution(self) -> u64 {
+        self.0.res().map_or(0, nanoseconds)
+    }
+}
+
+fn nanoseconds(time: TimeSpec) -> u64 {
+    time.tv_sec() as u64 * 1_000_000_000 + time.tv_nsec() as u64
 }
 
 impl FromStr for Clock {
@@ -20,15 +34,12 @@ impl FromStr for Clock {
 
     fn from_str(text: &str) -> Result<Self, Error> {
         Ok(Self(match text.trim().to_ascii_lowercase().trim_start_matches("clock_") {
-            "realtime" | "real" | "0" => ClockId::Realtime,
-            "monotonic" | "mono" | "1" => ClockId::Monotonic,
-            "monotonic_raw" | "raw" | "4" => ClockId::MonotonicRaw,
-            "boottime" | "boot" | "7" => ClockId::Boottime,
-            "tai" | "11" => ClockId::Tai,
-            _ => {
-                let known = "the clocks are monotonic, monotonic_raw, realtime, boottime and tai";
-                return Err(Error::options(known));
-            }
+            "realtime" | "real" | "0" => ClockId::CLOCK_REALTIME,
+            "monotonic" | "mono" | "1" => ClockId::CLOCK_MONOTONIC,
+            "monotonic_raw" | "raw" | "4" => ClockId::CLOCK_MONOTONIC_RAW,
+            "boottime" | "boot" | "7" => ClockId::CLOCK_BOOTTIME,
+            "tai" | "11" => ClockId::CLOCK_TAI,
+            _ => return Err(InvalidOption::MalformedClock.into()),
         }))
     }
 }
@@ -49,45 +60,38 @@ impl FromStr for BufferSize {
 
     fn from_str(text: &str) -> Result<Self, Error> {
         if text.contains(',') {
-            return Err(Error::options("AUX tracing is not supported; give only one size"));
+            return Err(InvalidOption::AuxBufferSize.into());
         }
         let size = match text.trim().parse() {
             Ok(pages @ 1..) => Some(Self::Pages(pages)),
             _ => text.parse().ok().map(|ByteSize(bytes)| Self::Bytes(bytes)),
         };
-        size.ok_or_else(|| Error::options("give a number of pages, or a size such as 512K or 16M"))
+        Ok(size.ok_or(InvalidOption::MalformedBufferSize)?)
     }
 }
 
 /// When the events are enabled; by default, always. It parses from milliseconds after the start:
 /// a delay (`500`), ranges (`10-20,30-40`), or `-1` for never.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Schedule {
-    pub(crate) starts_disabled: bool,
-    /// The moments at which the state flips.
-    pub(crate) switches: Vec<Duration>,
-}
+pub struct Schedule(pub(crate) event_targets::Schedule);
 
 impl FromStr for Schedule {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self, Error> {
-        let moment =
-            |text: &str| Some(Duration::from_millis(text.trim().parse::<u32>().ok()?.into()));
-        let range = |text: &str| {
-            let (start, end) = text.split_once('-')?;
-            Some([moment(start)?, moment(end)?])
-        };
-        let switches = match moment(text) {
-            Some(Duration::ZERO) => return Ok(Self::default()),
-            Some(delay) => Some(vec![delay]),
-            None if text.trim() == "-1" => Some(Vec::new()),
-            None => text.split(',').map(range).collect::<Option<Vec<_>>>().map(|it| it.concat()),
-        };
-        match switches.filter(|switches| switches.is_sorted_by(|a, b| a < b)) {
-            Some(switches) => Ok(Self { starts_disabled: true, switches }),
-            None => Err(Error::options("give milliseconds, or rising ranges such as 10-20,30-40")),
-        }
+        Ok(Self(text.parse()?))
+    }
+}
+
+/// Where commands come from. It parses from `fifo:COMMANDS[,ACKS]` or `fd:NUMBER[,NUMBER]`.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Control(pub(crate) event_targets::Control);
+
+impl FromStr for Control {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self, Error> {
+        Ok(Self(text.parse()?))
     }
 }
 
@@ -118,7 +122,7 @@ impl FromStr for Synthesis {
                 "task" => chosen.tasks = true,
                 "mmap" => (chosen.tasks, chosen.mappings) = (true, true),
                 "cgroup" => chosen.cgroups = true,
-                _ => return Err(Error::options("give all, no, or some of task, mmap and cgroup")),
+                _ => return Err(InvalidOption::MalformedSynthesis.into()),
             }
         }
         Ok(chosen)
@@ -135,24 +139,6 @@ mod tests {
         assert_eq!(" 16 m".parse::<BufferSize>().unwrap(), BufferSize::Bytes(16 << 20));
         for text in ["0", "", "M", "1X", "8,8", "-1"] {
             assert!(text.parse::<BufferSize>().is_err(), "{text}");
-        }
-    }
-
-    #[test]
-    fn a_schedule_is_a_rising_list_of_switches() {
-        let switches = |text: &str| {
-            let schedule = text.parse::<Schedule>().ok()?;
-            Some((
-                schedule.starts_disabled,
-                schedule.switches.iter().map(Duration::as_millis).collect(),
-            ))
-        };
-        assert_eq!(switches("0"), Some((false, vec![])));
-        assert_eq!(switches("-1"), Some((true, vec![])));
-        assert_eq!(switches("5"), Some((true, vec![5])));
-        assert_eq!(switches("0-20, 30-40"), Some((true, vec![0, 20, 30, 40])));
-        for text in ["20-10", "10-30,20-40", "-2", "1,2", ""] {
-            assert_eq!(switches(text), None, "{text}");
         }
     }
 }

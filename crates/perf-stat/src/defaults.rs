@@ -1,6 +1,6 @@
 //! The events that are counted when none is asked for, and the figures derived from them.
 
-use perf_record::Target;
+use event_targets::Target;
 
 const HARDWARE: &str = "branch-misses,branches,cpu-cycles,instructions,stalled-cycles-frontend";
 /// What each `-d` adds.
@@ -10,8 +10,14 @@ const DETAILS: [&str; 3] = [
     "L1-dcache-prefetches,L1-dcache-prefetch-misses",
 ];
 
+/// [`default_events_for`], with the recorder's type.
+#[cfg(feature = "record")]
+pub fn default_events(target: &perf_record::Target) -> String {
+    default_events_for(&target.into())
+}
+
 /// The text of `-e` for perf's default set.
-pub fn default_events(target: &Target) -> String {
+pub fn default_events_for(target: &Target) -> String {
     let software = match target {
         Target::System => "context-switches,cpu-clock,cpu-migrations,page-faults",
         _ => "context-switches,cpu-migrations,page-faults,task-clock",

@@ -1,32 +1,39 @@
 //! Counts events as `perf stat` does, and times the calls of functions.
 //!
-//! `perf-record` plans and opens the events. A [`Meter`] reads them, scales and adds them up, and a
-//! [`Printer`] writes the result in perf's shapes. [`Functions`] and [`Latencies`] do the timing.
+//! `event-targets` opens the events. [`Runs`] reads them, scales and adds them up, and a [`Printer`]
+//! writes the result in perf's shapes. With the default feature `record`, `Functions` and
+//! `Latencies` do the timing; counting needs no recorder.
 //!
 //! ```no_run
 //! use event_spec::{Catalogue, EventList};
+//! use event_targets::{Options, Placement};
 //! use perf_events::{Host, Workload};
-//! use perf_record::{Counting, Options, Plan};
-//! use perf_stat::{Breakdown, Meter, Printer};
+//! use perf_stat::{Printer, Runs};
 //!
-//! let mut events = EventList::new(Catalogue::of_this_machine());
-//! events.add("task-clock,page-faults")?;
-//! let plan = Plan::counting(events, Options::default(), Host::detect()?)?;
-//! let mut workload = Workload::hold(std::process::Command::new("make"))?;
-//! let mut counting = Counting::open(plan, Some(&mut workload))?;
-//! let mut meter = Meter::new(&counting, Breakdown::None)?;
-//! counting.start()?;
-//! counting.wait(None, None)?;
-//! Printer::default().write_totals("'make'", &[meter.read(&counting)?], std::io::stderr())?;
+//! type Failure = Box<dyn std::error::Error>;
+//! let next_run = || {
+//!     let mut events = EventList::new(Catalogue::of_this_machine());
+//!     events.add("task-clock,page-faults")?;
+//!     let placement = Placement::for_counting(events, Options::default(), Host::detect()?)?;
+//!     Ok::<_, Failure>((placement, Some(Workload::hold(std::process::Command::new("make"))?)))
+//! };
+//! let measured = Runs::default().measure(next_run, None, |_| Ok(()))?;
+//! Printer::default().write_totals("'make'", &measured.runs, std::io::stderr())?;
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
 mod defaults;
+#[cfg(feature = "record")]
 mod latency;
 mod meter;
 mod printer;
+mod runs;
 
-pub use defaults::{default_events, detailed_events};
+#[cfg(feature = "record")]
+pub use defaults::default_events;
+pub use defaults::{default_events_for, detailed_events};
+#[cfg(feature = "record")]
 pub use latency::{Functions, Latencies, LatencyError};
 pub use meter::{Breakdown, Counts, Meter};
 pub use printer::{Printer, Style};
+pub use runs::{Measured, RunEvent, Runs};

@@ -7,10 +7,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use event_spec::Event;
+use event_targets::{Count, Counting, Error};
 use nix::sys::resource::{UsageWho, getrusage};
 use nix::sys::time::TimeValLike;
 use perf_events::Reading;
-use perf_record::{Count, Counting, Error};
 use perf_session::printable_text;
 
 /// What gets a line of its own, besides each event.
@@ -73,11 +73,30 @@ pub(crate) struct Sum {
     pub(crate) running: u64,
 }
 
+#[cfg(feature = "record")]
 impl Meter {
     /// Make it before the counting starts.
-    pub fn new(counting: &Counting<'_>, breakdown: Breakdown) -> Result<Self, Error> {
+    pub fn new(
+        counting: &perf_record::Counting<'_>,
+        breakdown: Breakdown,
+    ) -> Result<Self, perf_record::Error> {
+        Ok(Self::start(counting.inner(), breakdown)?)
+    }
+
+    /// Reads every counter.
+    pub fn read(
+        &mut self,
+        counting: &perf_record::Counting<'_>,
+    ) -> Result<Counts, perf_record::Error> {
+        Ok(self.advance(counting.inner())?)
+    }
+}
+
+impl Meter {
+    pub(crate) fn start(counting: &Counting<'_>, breakdown: Breakdown) -> Result<Self, Error> {
         let counts = counting.read()?;
-        let keys: BTreeSet<_> = counts.iter().flat_map(|it| &it.readings).map(|it| it.0).collect();
+        let keys: BTreeSet<_> =
+            counts.iter().flat_map(|count| &count.readings).map(|&(key, _)| key).collect();
         let places = keys.into_iter().filter_map(|key| match breakdown {
             Breakdown::None => None,
             Breakdown::Cpu => Some((key, Place::Cpu(key))),
@@ -95,8 +114,7 @@ impl Meter {
         })
     }
 
-    /// Reads every counter.
-    pub fn read(&mut self, counting: &Counting<'_>) -> Result<Counts, Error> {
+    pub(crate) fn advance(&mut self, counting: &Counting<'_>) -> Result<Counts, Error> {
         let (time, counts) = (counting.time_enabled(), counting.read()?);
         let lines =
             counts.iter().zip(&self.previous).flat_map(|(now, before)| self.lines(now, before));
@@ -144,8 +162,9 @@ impl Sum {
         let growth = |part: fn(&Reading) -> Option<u64>| {
             part(&now).unwrap_or(0).saturating_sub(part(&before).unwrap_or(0))
         };
-        let (enabled, running) = (growth(|it| it.time_enabled), growth(|it| it.time_running));
-        let count = u128::from(growth(|it| Some(it.value)));
+        let (enabled, running) =
+            (growth(|reading| reading.time_enabled), growth(|reading| reading.time_running));
+        let count = u128::from(growth(|reading| Some(reading.value)));
         self.count +=
             (count * u128::from(enabled.max(running))).checked_div(running.into()).unwrap_or(0);
         self.enabled += enabled;
@@ -158,14 +177,15 @@ impl Sum {
 }
 
 fn scale_of(event: &Event) -> (f64, String) {
-    match event.attr.is_clock() {
-        true => (1e-6, "msec".to_owned()),
-        false => event.scale.clone().unwrap_or((1.0, String::new())),
+    if event.attr.is_clock() {
+        return (1e-6, "msec".to_owned());
     }
+    event.scale.clone().unwrap_or((1.0, String::new()))
 }
 
 fn children_time() -> [Duration; 2] {
-    let usage = getrusage(UsageWho::RUSAGE_CHILDREN).map(|it| [it.user_time(), it.system_time()]);
+    let usage =
+        getrusage(UsageWho::RUSAGE_CHILDREN).map(|usage| [usage.user_time(), usage.system_time()]);
     let duration =
         |time: nix::sys::time::TimeVal| Duration::from_micros(time.num_microseconds() as u64);
     usage.map(|times| times.map(duration)).unwrap_or_default()

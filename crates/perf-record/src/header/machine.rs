@@ -10,13 +10,14 @@ use super::non_empty;
 use crate::{Plan, procfs};
 
 pub(super) fn describe(plan: &Plan, features: &mut Features) {
-    let system = rustix::system::uname();
-    let text = |name: &std::ffi::CStr| Some(name.to_string_lossy().into_owned());
-    features.hostname = text(system.nodename());
-    features.os_release = text(system.release());
-    features.arch = text(system.machine());
+    if let Ok(system) = nix::sys::utsname::uname() {
+        let text = |name: &std::ffi::OsStr| Some(name.to_string_lossy().into_owned());
+        features.hostname = text(system.nodename());
+        features.os_release = text(system.release());
+        features.arch = text(system.machine());
+    }
 
-    let online = &plan.host.online_cpus;
+    let online = &plan.placed.host.online_cpus;
     let present: CpuList =
         procfs::text("/sys/devices/system/cpu/present").parse().unwrap_or_default();
     let available = present.iter().chain(online.iter()).max().map_or(0, |last| last + 1);

@@ -34,7 +34,7 @@ impl Copier {
         let mut copier = Self { cache, background, has_kernel: false, failures };
         let sees_kernel = |event: &Event| !event.attr.flags.contains(AttrFlags::EXCLUDE_KERNEL);
         let mut sampled = plan.events().filter(|event| event.attr.flags.contains(AttrFlags::FREQ));
-        if plan.host.privileged && !plan.options.no_build_ids && sampled.any(sees_kernel) {
+        if plan.placed.host.privileged && !plan.options.no_build_ids && sampled.any(sees_kernel) {
             copier.copy_kernel_symbols();
         }
         Some(copier)

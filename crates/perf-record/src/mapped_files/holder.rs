@@ -11,9 +11,8 @@ use std::sync::atomic::Ordering;
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
 use code_image::{BuildId, Image};
+use nix::sys::resource::{Resource, getrlimit};
 use perfdata_format::{FileIdentity, JitRole, Mmap};
-use rustix::process::Resource;
-use rustix::time::{ClockId, clock_gettime};
 use symbolizer::{BuildIdCache, HeldFiles};
 
 use super::background::Background;
@@ -123,8 +122,10 @@ impl Holder {
         parent: Option<i32>,
     ) -> Result<Option<Arc<MappedFile>>, Gone> {
         let mut state = self.state();
-        let age = time.zip(self.clock).map_or(0, |(time, it)| now(it.0) - WallTime::from(time));
-        let present = now(ClockId::Realtime);
+        let age = time
+            .zip(self.clock)
+            .map_or(0, |(time, clock)| WallTime::from(clock.now()) - WallTime::from(time));
+        let present = WallTime::from(Clock::REALTIME.now());
         let mapped = present - age.max(0);
         let versions = state.by_inode.get(&key).map_or(&[][..], Vec::as_slice);
         if let Some(version) = versions.iter().rev().find(|it| it.during.contains(&mapped)) {
@@ -213,13 +214,8 @@ fn vdso() -> Option<Arc<MappedFile>> {
 /// How many files may be open: half of the descriptors that are left.
 fn spare_descriptors() -> usize {
     let used = fs::read_dir("/proc/self/fd").map_or(0, Iterator::count);
-    let limit = rustix::process::getrlimit(Resource::Nofile).current.unwrap_or(u64::MAX);
+    let limit = getrlimit(Resource::RLIMIT_NOFILE).map_or(u64::MAX, |(soft, _)| soft);
     (limit.saturating_sub(used as u64) / 2).clamp(1, MOST_OPEN_FILES) as usize
-}
-
-fn now(clock: ClockId) -> WallTime {
-    let time = clock_gettime(clock);
-    nanoseconds(time.tv_sec, time.tv_nsec)
 }
 
 fn nanoseconds(seconds: i64, rest: impl Into<WallTime>) -> WallTime {

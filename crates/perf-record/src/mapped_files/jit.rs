@@ -10,8 +10,9 @@ use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
+use nix::fcntl::{OFlag, openat};
+use nix::sys::stat::Mode;
 use perfdata_format::JitRole;
-use rustix::fs::{Mode, OFlags};
 use tempfile::NamedTempFile;
 
 use super::locate::{Root, path_of};
@@ -99,9 +100,9 @@ fn view_of(process: &str) -> Option<ViewId> {
 
 fn copy(root: &File, path: &Path, folder: &Path, name: &str) -> io::Result<()> {
     // The container chose what is there: a link could lead out of it, and a FIFO would block.
-    let flags = OFlags::PATH | OFlags::NOFOLLOW | OFlags::CLOEXEC;
-    let source = rustix::fs::openat(root, path, flags, Mode::empty())?;
-    if !rustix::fs::FileType::from_raw_mode(rustix::fs::fstat(&source)?.st_mode).is_file() {
+    let flags = OFlag::O_PATH | OFlag::O_NOFOLLOW | OFlag::O_CLOEXEC;
+    let source = File::from(openat(root, path, flags, Mode::empty())?);
+    if !source.metadata()?.is_file() {
         return Err(io::Error::other("not a regular file"));
     }
     fs::create_dir_all(folder)?;

@@ -8,8 +8,9 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use code_image::{BuildId, Image};
+use nix::fcntl::OFlag;
+use nix::sys::stat::{self, Mode};
 use perfdata_format::{FileIdentity, Mmap};
-use rustix::fs::{Mode, OFlags};
 
 use crate::Target;
 
@@ -72,7 +73,7 @@ fn open_if(path: &Path, identity: FileIdentity<'_>) -> Option<(File, Metadata)> 
     let status = place.metadata().ok().filter(Metadata::is_file)?;
     if let FileIdentity::Inode { major, minor, inode, .. } = identity {
         // Overlays and btrfs show devices of their own, and overlays add high bits to an inode.
-        let device = (rustix::fs::major(status.dev()), rustix::fs::minor(status.dev()));
+        let device = (stat::major(status.dev()) as u32, stat::minor(status.dev()) as u32);
         let is_on_device = device == (major, minor) || device.0 == 0;
         if !is_on_device || status.ino() as u32 != inode as u32 {
             return None;
@@ -87,7 +88,7 @@ fn open_if(path: &Path, identity: FileIdentity<'_>) -> Option<(File, Metadata)> 
 
 /// Opens without reading, which is harmless even for a FIFO or a device.
 fn hold(path: &Path) -> Option<File> {
-    rustix::fs::open(path, OFlags::PATH | OFlags::CLOEXEC, Mode::empty()).ok().map(File::from)
+    nix::fcntl::open(path, OFlag::O_PATH | OFlag::O_CLOEXEC, Mode::empty()).ok().map(File::from)
 }
 
 pub(super) fn path_of(file: &impl AsRawFd) -> PathBuf {

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use code_image::BuildId;
-use rustix::fs::MemfdFlags;
+use nix::sys::memfd::{MFdFlags, memfd_create};
 use symbolizer::BuildIdCache;
 
 use super::file::{Contents, MappedFile, unknown_id};
@@ -68,7 +68,7 @@ impl Preparer {
         self.snapshot_room.fetch_update(Ordering::Relaxed, Ordering::Relaxed, take).ok()?;
         // Reading moves the position, which others who hold the file share.
         let source = File::open(super::locate::path_of(file)).ok()?;
-        let mut copy = File::from(rustix::fs::memfd_create("snapshot", MemfdFlags::CLOEXEC).ok()?);
+        let mut copy = File::from(memfd_create("snapshot", MFdFlags::MFD_CLOEXEC).ok()?);
         let copied = io::copy(&mut source.take(size), &mut copy).ok()?;
         (copied == size && is_unchanged(file, status)).then_some(copy)
     }

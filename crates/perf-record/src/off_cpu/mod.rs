@@ -17,8 +17,8 @@ use tracepoint_format::{Field, Format};
 pub(crate) use self::sleepers::write_sleepers;
 pub(crate) use self::waits::{Change, Decoder, Waits};
 pub(crate) use self::wakeups::WakeupPrograms;
-use crate::plan::PlannedGroup;
-use crate::{Error, Plan};
+use crate::{Error, InvalidOption, OffCpuObstacle, Plan};
+use event_targets::sampling::PlacedGroup;
 
 /// `PERF_COUNT_SW_CONTEXT_SWITCHES`, as which other tools can read the stored events.
 const CONTEXT_SWITCHES: u64 = 3;
@@ -30,42 +30,54 @@ const COMMON_FIELDS: SampleType = (SampleType::IDENTIFIER.union(SampleType::ID))
     .union(SampleType::CPU);
 
 /// The events to add to a plan.
-pub(crate) fn groups(plan: &Plan) -> Result<Vec<PlannedGroup>, Error> {
+pub(crate) fn groups(plan: &Plan) -> Result<Vec<PlacedGroup>, Error> {
     check(plan)?;
     let stacks = match plan.options.call_graph {
         CallGraph::Dwarf { stack_size } => CallGraph::Unwind { stack_size },
         CallGraph::None | CallGraph::Lbr => "unwind".parse()?,
         method => method,
     };
-    let cgroup = plan.groups.first().and_then(|group| group.cgroup.clone());
+    let cgroup = plan.placed.groups.first().and_then(|group| group.cgroup.clone());
     // A thread is woken by another, which may be in any cgroup.
     let parts = [
         (Wait::Blocked, "sched_switch", stacks, cgroup),
         (Wait::Runnable, "sched_wakeup", CallGraph::None, None),
     ];
-    let group = |(wait, name, stacks, cgroup): (Wait, &str, _, _)| {
+    let group = |(wait, name, stacks, cgroup): (Wait, &'static str, _, _)| {
         let mut event = Event::of_tracepoint(&tracepoint(plan, name)?, plan.catalogue())?;
         event.name = wait.event_name().to_owned();
         event.overrides.rate = Some(Rate::Period(1));
         event.overrides.call_graph = Some(stacks);
         event.overrides.branches = Some(BranchSampleType::empty());
-        let cpus = plan.host.online_cpus.clone();
-        Ok(PlannedGroup { name: None, events: vec![event], cpus, cgroup, is_tracker: false })
+        // A thread is woken while it is not running.
+        let is_on_whole_cpus = wait == Wait::Runnable;
+        Ok(PlacedGroup {
+            cgroup,
+            is_on_whole_cpus,
+            ..PlacedGroup::everywhere(event, &plan.placed.host)
+        })
     };
     parts.into_iter().map(group).collect()
 }
 
-fn tracepoint(plan: &Plan, name: &str) -> Result<Tracepoint, Error> {
-    plan.catalogue().tracefs()?.matching("sched", name)?.pop().ok_or_else(|| {
-        Error::options(format!("time off the CPU needs sched:{name}, which this kernel lacks"))
-    })
+fn tracepoint(plan: &Plan, name: &'static str) -> Result<Tracepoint, Error> {
+    let found = plan.catalogue().tracefs()?.matching("sched", name)?.pop();
+    found.ok_or_else(|| refuse(OffCpuObstacle::Lacking { tracepoint: name, field: None }))
 }
 
-fn field_of(plan: &Plan, tracepoint_name: &str, name: &str) -> Result<Field, Error> {
-    let tracepoint = tracepoint(plan, tracepoint_name)?;
-    let text = plan.catalogue().tracefs()?.format(&tracepoint)?;
+fn field_of(
+    plan: &Plan,
+    tracepoint_name: &'static str,
+    name: &'static str,
+) -> Result<Field, Error> {
+    let text = plan.catalogue().tracefs()?.format(&tracepoint(plan, tracepoint_name)?)?;
     let field = Format::parse("sched", &text).ok().and_then(|format| format.field(name).cloned());
-    field.ok_or_else(|| Error::options(format!("this kernel's {tracepoint} has no {name}")))
+    let lacking = OffCpuObstacle::Lacking { tracepoint: tracepoint_name, field: Some(name) };
+    field.ok_or_else(|| refuse(lacking))
+}
+
+pub(crate) fn refuse(obstacle: OffCpuObstacle) -> Error {
+    InvalidOption::OffCpu(obstacle).into()
 }
 
 /// Whether the wake-ups come from [`WakeupPrograms`], and not straight from their tracepoint.
@@ -87,25 +99,27 @@ pub(crate) fn departures(plan: &Plan) -> Option<Event> {
 fn check(plan: &Plan) -> Result<(), Error> {
     let options = &plan.options;
     let is_taken = |event: &Event| wait_named(event).is_some();
-    let problem = if !plan.host.privileged && plan.host.paranoid >= 0 {
-        "needs the scheduler's tracepoints, and so root or CAP_PERFMON; use sudo"
+    let obstacle = if !plan.placed.host.privileged && plan.placed.host.paranoid >= 0 {
+        OffCpuObstacle::Unprivileged
     } else if options.cpus.is_some() || options.per_thread {
-        "must see threads on every CPU; leave out -C and --per-thread"
-    } else if options.schedule.switches.len() > 1 || options.control.is_some() {
-        "cannot tell when a wait ended while events were off; leave out --control and ranges of -D"
-    } else if options.no_samples || plan.events().any(|it| it.overrides.time == Some(false)) {
-        "needs samples with times; leave out -n and time=0"
+        OffCpuObstacle::SomeCpus
+    } else if options.schedule.0.switches.len() > 1 || options.control.is_some() {
+        OffCpuObstacle::Pauses
+    } else if options.no_samples || plan.events().any(|event| event.overrides.time == Some(false)) {
+        OffCpuObstacle::NoTimes
     } else if plan.events().any(is_taken) {
-        "adds the events offcpu-time and runnable-time; give yours other names"
+        OffCpuObstacle::NameTaken
     } else {
         return Ok(());
     };
-    Err(Error::options(format!("recording time off the CPU {problem}")))
+    Err(refuse(obstacle))
 }
 
 /// What the event is stored as, if it is one of [`groups`].
 pub(crate) fn wait_of(event: &Event) -> Option<Wait> {
-    wait_named(event).filter(|_| event.tracepoint.as_ref().is_some_and(|it| it.system == "sched"))
+    wait_named(event).filter(|_| {
+        event.tracepoint.as_ref().is_some_and(|tracepoint| tracepoint.system == "sched")
+    })
 }
 
 fn wait_named(event: &Event) -> Option<Wait> {

@@ -10,9 +10,9 @@ use perfdata_format::{
 };
 
 use super::{WakeupPrograms, wait_of};
-use crate::counters::Counters;
 use crate::unwinding::CONTEXT_USER;
 use crate::{Plan, RegisterSet, Target, procfs};
+use event_targets::sampling::Counters;
 
 /// `PERF_SAMPLE_REGS_ABI_64`.
 const ABI_64: u64 = 2;

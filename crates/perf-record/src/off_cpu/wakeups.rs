@@ -9,12 +9,13 @@ use std::os::unix::fs::MetadataExt;
 
 use bpf_loader::{Attached, LoadOptions, Object, Scope};
 use event_spec::Event;
+use nix::sys::stat::{major, minor};
 use perf_session::Wait;
 
 use super::{field_of, wait_of};
-use crate::counters::{Opened, Role};
-use crate::plan::Companion;
+use crate::plan::DEPARTURES;
 use crate::{Error, Plan};
+use event_targets::sampling::Opened;
 
 #[cfg(target_endian = "little")]
 const OBJECT: &[u8] = include_bytes!("wakeups.el.o");
@@ -44,7 +45,7 @@ impl WakeupPrograms {
                 return Ok(None);
             }
         };
-        let events = plan.groups.iter_mut().flat_map(|group| &mut group.events);
+        let events = plan.placed.groups.iter_mut().flat_map(|group| &mut group.events);
         for event in events.filter(|event| wait_of(event) == Some(Wait::Runnable)) {
             let output = Event::bpf_output("").attr;
             (event.attr.kind, event.attr.config) = (output.kind, output.config);
@@ -61,8 +62,8 @@ impl WakeupPrograms {
         let nested = namespace.filter(|namespace| namespace.ino() != FIRST_NAMESPACE);
         if let Some(namespace) = &nested {
             let device = namespace.dev();
-            let in_kernel = rustix::fs::major(device) << 20 | rustix::fs::minor(device);
-            options.set_global("namespace_device", &u64::from(in_kernel).to_ne_bytes());
+            let in_kernel = major(device) << 20 | minor(device);
+            options.set_global("namespace_device", &in_kernel.to_ne_bytes());
             options.set_global("namespace_inode", &namespace.ino().to_ne_bytes());
         }
         let loaded = Object::from_bytes("wakeups", OBJECT)?.load(&options)?;
@@ -73,9 +74,13 @@ impl WakeupPrograms {
     }
 
     /// Connects a counter that has just been opened, if it concerns the programs.
-    pub(crate) fn connect(&self, event: &Event, opened: &Opened) -> Result<(), Error> {
+    pub(crate) fn connect(
+        &self,
+        event: &Event,
+        opened: &Opened,
+    ) -> Result<(), event_targets::Error> {
         let counter = opened.counter.as_fd();
-        if opened.role == Role::Companion(Companion::Departures) {
+        if opened.role == DEPARTURES {
             self.attached.attach_to_event("perf_departure", counter)?;
         } else if let (Some(Wait::Runnable), Some(cpu)) = (wait_of(event), opened.cpu) {
             self.attached.set_output("wakeups", cpu, counter)?;

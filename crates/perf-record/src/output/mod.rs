@@ -20,8 +20,8 @@ pub(crate) use self::disk::DiskOptions;
 use self::file::SingleFile;
 pub use self::options::{ByteSize, OutputOptions, Switching};
 use self::series::Series;
-use crate::Plan;
 use crate::stages::Stage;
+use crate::{InvalidOption, Plan};
 
 /// Writes the headers. A new file stays under a temporary name until it is installed.
 pub(crate) fn create(
@@ -41,9 +41,6 @@ pub(crate) fn create(
         Destination::File(path) if disk.is_regular => {
             Ok((Box::new(Series::new(disk, path, plan, metadata, disk_options)?), new_file))
         }
-        _ => {
-            let reason = "--switch-output, --overwrite and --timestamp-filename need files";
-            Err(io::Error::other(format!("it is a pipe or a device, and {reason}")))
-        }
+        _ => Err(io::Error::other(InvalidOption::SeriesWithoutFiles)),
     }
 }

@@ -4,7 +4,7 @@ use std::num::NonZeroUsize;
 use std::str::FromStr;
 use std::time::Duration;
 
-use crate::Error;
+use crate::{Error, InvalidOption};
 
 /// How a recording is written. The default is all of it, into one file.
 #[derive(Clone, Debug, Default)]
@@ -58,14 +58,10 @@ impl OutputOptions {
         self.can_switch() || self.timestamp_name
     }
 
-    pub(crate) fn check(&self) -> Result<(), Error> {
+    pub(crate) fn check(&self) -> Result<(), InvalidOption> {
         match self.switching {
-            Some(Switching::Size(_)) if self.overwrite => Err(Error::options(
-                "with --overwrite no file grows; switch by signal or by time, and set the size with -m",
-            )),
-            _ if self.max_files.is_some() && !self.can_switch() => {
-                Err(Error::options("there is only one file to keep; add --switch-output"))
-            }
+            Some(Switching::Size(_)) if self.overwrite => Err(InvalidOption::OverwriteBySize),
+            _ if self.max_files.is_some() && !self.can_switch() => Err(InvalidOption::OnlyOneFile),
             _ => Ok(()),
         }
     }
@@ -85,7 +81,7 @@ impl FromStr for ByteSize {
             };
             Some(Self(count.saturating_mul(1 << shift)))
         });
-        size.ok_or_else(|| Error::options("give a size with its unit, such as 512K, 16M or 1G"))
+        Ok(size.ok_or(InvalidOption::MalformedByteSize)?)
     }
 }
 
@@ -101,8 +97,8 @@ impl FromStr for Switching {
             Some((count, "h" | "H")) => (count, 3600),
             Some((count, "d" | "D")) => (count, 86_400),
             _ => {
-                let advice = "give signal, a size such as 100M, or a time such as 30s or 5m";
-                return text.parse().map(Self::Size).map_err(|_| Error::options(advice));
+                let size = text.parse().map_err(|_| InvalidOption::MalformedSwitching)?;
+                return Ok(Self::Size(size));
             }
         };
         Ok(Self::Interval(Duration::from_secs(count.saturating_mul(seconds))))
@@ -112,7 +108,7 @@ impl FromStr for Switching {
 /// A positive number, and what follows it.
 fn split_unit(text: &str) -> Option<(u64, &str)> {
     let text = text.trim();
-    let (digits, unit) = text.split_at(text.find(|it: char| !it.is_ascii_digit())?);
+    let (digits, unit) = text.split_at(text.find(|character: char| !character.is_ascii_digit())?);
     Some((digits.parse().ok().filter(|&count| count > 0)?, unit.trim()))
 }
 

@@ -58,7 +58,9 @@ impl Series {
         disk_options: &DiskOptions,
     ) -> io::Result<Self> {
         let options = plan.options.output.clone();
-        let capacity = plan.buffer_pages * plan.host.page_size * plan.host.online_cpus.iter().len();
+        let capacity = plan.buffer_pages
+            * plan.placed.host.page_size
+            * plan.placed.host.online_cpus.iter().len();
         Ok(Self {
             recent: options.overwrite.then(|| RecentRounds::new(capacity)),
             options,

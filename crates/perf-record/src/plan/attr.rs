@@ -3,8 +3,9 @@
 use event_spec::{CallGraph, Event, Rate};
 use perfdata_format::{Attr, AttrFlags, BranchSampleType, EventKind, ReadFormat, SampleType};
 
-use super::{Plan, PlannedGroup};
-use crate::{Error, RegisterSet, Target};
+use super::Plan;
+use crate::{Error, InvalidOption, RegisterSet, Target};
+use event_targets::sampling::PlacedGroup;
 
 /// `PERF_COUNT_SW_DUMMY` and `PERF_COUNT_SW_BPF_OUTPUT`, which have no count to take a rate from.
 const UNCOUNTED: [u64; 2] = [9, 10];
@@ -15,11 +16,11 @@ pub(super) fn configure(plan: &mut Plan) -> Result<(), Error> {
     if let Some(rate) = plan.options.rate {
         plan.options.rate = Some(within_limit(plan, rate)?);
     }
-    let mut groups = std::mem::take(&mut plan.groups);
+    let mut groups = std::mem::take(&mut plan.placed.groups);
     for group in &mut groups {
         for event in &mut group.events {
             set_common(plan, event);
-            if group.is_tracker {
+            if group.is_always_on {
                 event.attr.sample_period = 1;
             } else {
                 set_rate(plan, event)?;
@@ -34,29 +35,13 @@ pub(super) fn configure(plan: &mut Plan) -> Result<(), Error> {
         let method = it.overrides.call_graph.unwrap_or(plan.options.call_graph);
         matches!(method, CallGraph::Dwarf { .. })
     });
-    let tracker = groups.iter().position(|group| group.is_tracker).unwrap_or(0);
+    let tracker = groups.iter().position(|group| group.is_always_on).unwrap_or(0);
     set_tracking(plan, &mut groups[tracker].events[0].attr, stores_stacks);
     set_identification(
         groups.iter_mut().flat_map(|it| &mut it.events).map(|it| &mut it.attr).collect(),
     );
-    plan.groups = groups;
+    plan.placed.groups = groups;
     Ok(())
-}
-
-pub(super) fn configure_counting(plan: &mut Plan) {
-    let (options, watches_cpus) = (&plan.options, plan.watches_cpus());
-    let on_exec = options.target == Target::Workload && !options.schedule.starts_disabled;
-    for group in &mut plan.groups {
-        for event in &mut group.events {
-            let inherits = event.overrides.inherit.or(options.inherit).unwrap_or(true);
-            event.attr.flags |= options.event_flags;
-            event.attr.flags.set(AttrFlags::INHERIT, inherits && !watches_cpus);
-            event.attr.read_format =
-                ReadFormat::TOTAL_TIME_ENABLED | ReadFormat::TOTAL_TIME_RUNNING;
-        }
-        group.events[0].attr.flags |= AttrFlags::DISABLED;
-        group.events[0].attr.flags.set(AttrFlags::ENABLE_ON_EXEC, on_exec);
-    }
 }
 
 fn set_common(plan: &Plan, event: &mut Event) {
@@ -69,14 +54,14 @@ fn set_common(plan: &Plan, event: &mut Event) {
         attr.sample_type |= SampleType::CPU;
     }
     attr.read_format = ReadFormat::ID | options.read_fields;
-    attr.read_format.set(ReadFormat::LOST, plan.host.features.lost_counts);
+    attr.read_format.set(ReadFormat::LOST, plan.placed.host.features.lost_counts);
 
     let by_default = !matches!(options.target, Target::Threads(_));
     let wanted = event.overrides.inherit.or(options.inherit).unwrap_or(by_default);
     attr.flags.set(AttrFlags::INHERIT, wanted && !plan.watches_cpus() && !options.per_thread);
     if let Some(clock) = plan.clock {
         attr.flags |= AttrFlags::USE_CLOCKID;
-        attr.clockid = clock.0 as i32;
+        attr.clockid = clock.0.as_raw();
     }
 }
 
@@ -102,14 +87,15 @@ fn set_rate(plan: &Plan, event: &mut Event) -> Result<(), Error> {
 }
 
 fn within_limit(plan: &Plan, rate: Rate) -> Result<Rate, Error> {
-    let limit = plan.host.max_sample_rate;
+    let limit = plan.placed.host.max_sample_rate;
     match rate {
         Rate::Frequency(asked) if asked > limit => {
-            let problem = format!("{asked} Hz is above kernel.perf_event_max_sample_rate");
             if plan.options.strict_frequency {
-                return Err(Error::options(format!("{problem}; ask for at most {limit}")));
+                return Err(InvalidOption::FrequencyTooHigh { asked, limit }.into());
             }
-            log::warn!("{problem}, so sampling at {limit} Hz");
+            log::warn!(
+                "{asked} Hz is above kernel.perf_event_max_sample_rate, so sampling at {limit} Hz"
+            );
             Ok(Rate::Frequency(limit))
         }
         _ => Ok(rate),
@@ -129,7 +115,7 @@ fn set_contents(plan: &Plan, event: &mut Event) -> Result<(), Error> {
     if counts_hits && !attr.flags.contains(AttrFlags::FREQ) && attr.sample_period > 1 {
         attr.sample_type -= SampleType::PERIOD;
     }
-    if attr.sample_type.contains(SampleType::WEIGHT) && plan.host.features.weight_struct {
+    if attr.sample_type.contains(SampleType::WEIGHT) && plan.placed.host.features.weight_struct {
         attr.sample_type ^= SampleType::WEIGHT | SampleType::WEIGHT_STRUCT;
     }
     attr.branch_sample_type = event.overrides.branches.unwrap_or(options.branches);
@@ -162,20 +148,15 @@ fn set_call_graph(plan: &Plan, event: &mut Event) -> Result<(), Error> {
                 | BranchSampleType::NO_FLAGS;
         }
         CallGraph::Lbr => {
-            return Err(Error::options(
-                "lbr call graphs use the branch stack; leave out -b and -j",
-            ));
+            return Err(InvalidOption::BranchStackTaken.into());
         }
         _ => return Ok(()),
     }
     attr.sample_type |= SampleType::CALLCHAIN;
     attr.sample_max_stack = overrides.max_stack.unwrap_or(attr.sample_max_stack);
-    let (asked, limit) = (attr.sample_max_stack, plan.host.max_stack);
+    let (asked, limit) = (attr.sample_max_stack, plan.placed.host.max_stack);
     if u32::from(asked) > limit {
-        return Err(Error::options(format!(
-            "the kernel follows at most {limit} frames; ask for fewer, or run \
-             `sudo sysctl kernel.perf_event_max_stack={asked}`"
-        )));
+        return Err(InvalidOption::ChainTooDeep { asked, limit }.into());
     }
     // Readers tell a cut chain by its length, and assume the usual limit where none is stated.
     if asked == 0 && limit != USUAL_MAX_STACK {
@@ -185,12 +166,11 @@ fn set_call_graph(plan: &Plan, event: &mut Event) -> Result<(), Error> {
 }
 
 /// Members are left enabled, as they count only while their leader does.
-fn set_group(plan: &Plan, group: &mut PlannedGroup) {
-    let is_on_whole_cpus = group.is_on_whole_cpus();
+fn set_group(plan: &Plan, group: &mut PlacedGroup) {
     let Some((leader, members)) = group.events.split_first_mut() else { return };
-    let starts_at_once = group.is_tracker || !plan.options.schedule.starts_disabled;
+    let starts_at_once = group.is_always_on || !plan.options.schedule.0.starts_disabled;
     let on_exec = plan.options.target == Target::Workload && starts_at_once;
-    if is_on_whole_cpus {
+    if group.is_on_whole_cpus {
         leader.attr.flags -= AttrFlags::INHERIT;
         leader.attr.flags.set(AttrFlags::DISABLED, !starts_at_once);
         leader.attr.sample_type |= SampleType::RAW;
@@ -213,14 +193,14 @@ fn set_group(plan: &Plan, group: &mut PlannedGroup) {
         event.attr.read_format.set(ReadFormat::GROUP, is_group);
     }
     let cannot_inherit = |it: &Event| it.sample_read && it.attr.flags.contains(AttrFlags::INHERIT);
-    if !plan.host.features.inherited_reads && group.events.iter().any(cannot_inherit) {
+    if !plan.placed.host.features.inherited_reads && group.events.iter().any(cannot_inherit) {
         log::warn!("before Linux 6.12, events with :S cannot follow new threads and children");
         group.events.iter_mut().for_each(|event| event.attr.flags -= AttrFlags::INHERIT);
     }
 }
 
 fn set_tracking(plan: &Plan, attr: &mut Attr, stores_stacks: bool) {
-    let (options, features) = (&plan.options, plan.host.features);
+    let (options, features) = (&plan.options, plan.placed.host.features);
     attr.flags |= AttrFlags::MMAP | AttrFlags::MMAP2 | AttrFlags::TASK;
     attr.flags |= AttrFlags::COMM | AttrFlags::COMM_EXEC | options.tracking_flags;
     attr.flags.set(AttrFlags::BUILD_ID, features.build_ids && !options.no_build_ids);

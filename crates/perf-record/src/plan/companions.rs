@@ -1,10 +1,11 @@
 //! The events that are opened beside a plan's own, and that no file lists.
 
 use event_spec::Event;
-use perfdata_format::{Attr, AttrFlags, EventKind, ReadFormat, SampleType};
+use perfdata_format::{Attr, AttrFlags, ReadFormat, SampleType};
 
-use super::{Plan, PlannedGroup};
+use super::Plan;
 use crate::off_cpu;
+use event_targets::sampling::{PlacedGroup, Role};
 
 /// The flags that ask for the records by which samples are named.
 pub(crate) const TRACKING: AttrFlags = (AttrFlags::MMAP.union(AttrFlags::MMAP2))
@@ -26,39 +27,24 @@ const TRAILER: SampleType = (SampleType::TID.union(SampleType::TIME))
     .union(SampleType::CPU)
     .union(SampleType::IDENTIFIER);
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Companion {
-    /// Reports mappings, forks and names, to buffers of its own.
-    Tracker,
-    /// Tells the eBPF program that picks wake-ups which threads are ours.
-    Departures,
-    /// Measures for how long a thread was on a CPU, for the group at this position.
-    Presence { group: usize },
-}
+const TRACKER_NUMBER: usize = 0;
+const DEPARTURES_NUMBER: usize = 1;
+/// Reports mappings, forks and names, to buffers of its own.
+pub(crate) const TRACKER: Role = Role::Companion(TRACKER_NUMBER);
+/// Tells the eBPF program that picks wake-ups which threads are ours.
+pub(crate) const DEPARTURES: Role = Role::Companion(DEPARTURES_NUMBER);
 
 impl Plan {
-    pub(crate) fn companions(&self) -> Vec<(Companion, PlannedGroup)> {
-        let everywhere = |event| PlannedGroup {
-            name: None,
-            events: vec![event],
-            cpus: self.host.online_cpus.clone(),
-            cgroup: None,
-            is_tracker: true,
+    pub(crate) fn companions(&self) -> Vec<(usize, PlacedGroup)> {
+        let always_on = |event| PlacedGroup {
+            is_always_on: true,
+            ..PlacedGroup::everywhere(event, &self.placed.host)
         };
-        if self.only_counts {
-            let groups = self.groups.iter().enumerate();
-            let timed = groups.filter(|(_, group)| self.is_confined(group) && group.takes_turns());
-            return timed
-                .map(|(group, of)| (Companion::Presence { group }, presence(of)))
-                .collect();
-        }
         let mut tracker = Event::dummy();
         tracker.attr = self.tracker_attr();
-        let mut companions = vec![(Companion::Tracker, everywhere(tracker))];
-        companions.extend(
-            off_cpu::departures(self).map(|event| (Companion::Departures, everywhere(event))),
-        );
-        companions
+        let departures =
+            off_cpu::departures(self).map(|event| (DEPARTURES_NUMBER, always_on(event)));
+        [(TRACKER_NUMBER, always_on(tracker))].into_iter().chain(departures).collect()
     }
 
     /// The position of the event that the file gives the records of mappings to.
@@ -89,28 +75,4 @@ impl Plan {
         }
         attr
     }
-
-    /// Whether a counting group follows threads on only some CPUs. The kernel then has it enabled
-    /// but not running while a thread is elsewhere, just as if it were waiting for its turn.
-    pub(crate) fn is_confined(&self, group: &PlannedGroup) -> bool {
-        !self.watches_cpus() && (self.options.cpus.is_some() || group.has_chosen_cpus())
-    }
-}
-
-impl PlannedGroup {
-    /// Whether it may have to share hardware counters with others.
-    fn takes_turns(&self) -> bool {
-        let always_runs = [EventKind::SOFTWARE, EventKind::TRACEPOINT, EventKind::BREAKPOINT];
-        self.events.iter().any(|event| !always_runs.contains(&event.attr.kind))
-    }
-}
-
-/// An event that runs whenever `group` could.
-fn presence(group: &PlannedGroup) -> PlannedGroup {
-    let (mut event, leader) = (Event::dummy(), &group.events[0]);
-    let shared = AttrFlags::INHERIT | AttrFlags::DISABLED | AttrFlags::ENABLE_ON_EXEC;
-    event.attr.flags |= leader.attr.flags & shared;
-    event.attr.read_format = leader.attr.read_format;
-    event.overrides.cpus = group.has_chosen_cpus().then(|| group.cpus.clone());
-    PlannedGroup { name: None, events: vec![event], ..group.clone() }
 }

@@ -17,7 +17,7 @@ impl fmt::Display for Plan {
         }
         let owner = if self.options.per_thread { "thread" } else { "CPU" };
         writeln!(f, "buffers: {} pages for each {owner}", self.buffer_pages)?;
-        for object in self.events.objects() {
+        for object in self.placed.written.objects() {
             writeln!(f, "{}", object.name().escape_debug())?;
             for program in object.programs() {
                 writeln!(
@@ -28,7 +28,7 @@ impl fmt::Display for Plan {
                 )?;
             }
         }
-        for group in &self.groups {
+        for group in &self.placed.groups {
             for (position, event) in group.events.iter().enumerate() {
                 let attr = &event.attr;
                 writeln!(f, "{}", event.name.escape_debug())?;

@@ -9,10 +9,10 @@ use perfdata_format::{Block, Container, Metadata};
 use symbolizer::HeldFiles;
 
 use super::{Collector, Ending, Recorder};
-use crate::Error;
 use crate::mapped_files::FileKeepers;
 use crate::stages::{FedRecords, SessionFeed, Signal};
 use crate::unwinding::ROUND_INTERVAL;
+use crate::{Error, OffCpuObstacle, off_cpu};
 
 /// A recorder that has started, and whose buffers wait to be drained into [`LiveRecords`].
 pub struct LiveRecorder<'a> {
@@ -32,7 +32,7 @@ impl<'a> Recorder<'a> {
     /// on another thread.
     pub fn start_live(mut self) -> Result<(LiveRecorder<'a>, LiveRecords), Error> {
         if self.plan.options.off_cpu {
-            return Err(Error::options("time off the CPU can only be recorded to a file"));
+            return Err(off_cpu::refuse(OffCpuObstacle::Live));
         }
         let keepers = FileKeepers::new(&self.plan, self.copier.take(), true);
         let held_files = keepers.held();

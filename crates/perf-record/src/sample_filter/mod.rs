@@ -10,8 +10,8 @@ use event_spec::Event;
 use perfdata_format::{RecordBuffer, SampleId};
 use rules::{Kernel, Rule};
 
-use crate::counters::{Counters, Opened, Role};
-use crate::{Error, Plan};
+use crate::{Error, InvalidOption, Plan};
+use event_targets::sampling::{Counters, Opened, Role};
 
 const PROGRAM: &str = "perf_sample_filter";
 #[cfg(target_endian = "little")]
@@ -31,8 +31,8 @@ pub(crate) fn check(plan: &Plan) -> Result<(), Error> {
 fn rules_of(plan: &Plan, event: &Event) -> Result<Option<Vec<Rule>>, Error> {
     let Some(filter) = &event.sample_filter else { return Ok(None) };
     // The program names members of the kernel's sample that came with this feature.
-    if !plan.host.features.weight_struct {
-        return Err(Error::options("filtering samples needs Linux 5.12; leave out --filter"));
+    if !plan.placed.host.features.weight_struct {
+        return Err(InvalidOption::NoSampleFilters.into());
     }
     rules::compile(event, filter, Kernel::running()).map(Some)
 }
@@ -49,7 +49,11 @@ impl SampleFilters {
     }
 
     /// Attaches the filter of a counter that has just been opened, if it has one.
-    pub(crate) fn attach(&self, event: &Event, opened: &Opened) -> Result<(), Error> {
+    pub(crate) fn attach(
+        &self,
+        event: &Event,
+        opened: &Opened,
+    ) -> Result<(), event_targets::Error> {
         let filter = self.0.iter().find(|(index, _)| opened.role == Role::Planned(*index));
         let Some((_, loaded)) = filter else { return Ok(()) };
         loaded.attach_to_event(PROGRAM, opened.counter.as_fd()).map_err(failure(event))
@@ -73,8 +77,8 @@ impl SampleFilters {
     }
 }
 
-fn failure(event: &Event) -> impl Fn(bpf_loader::Error) -> Error {
-    |source| Error::SampleFilter { event: event.name.clone(), source }
+fn failure(event: &Event) -> impl Fn(bpf_loader::Error) -> event_targets::Error {
+    |source| event_targets::Error::SampleFilter { event: event.name.clone(), source }
 }
 
 fn load(rules: &[Rule]) -> Result<Loaded, bpf_loader::Error> {

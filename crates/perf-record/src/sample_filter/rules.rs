@@ -5,7 +5,7 @@ use std::os::unix::fs::MetadataExt;
 use event_spec::{Comparison, Condition, Event, SampleField, SampleFilter};
 use perfdata_format::{Attr, EventKind, SampleType};
 
-use crate::Error;
+use crate::{Error, InvalidOption};
 
 /// `struct rule`, in this machine's byte order.
 pub(super) type Rule = [u8; 40];
@@ -56,8 +56,8 @@ pub(super) struct Kernel {
 
 impl Kernel {
     pub(super) fn running() -> Self {
-        let names = rustix::system::uname();
-        let release = names.release().to_string_lossy();
+        let release = nix::sys::utsname::uname().map(|names| names.release().to_owned());
+        let release = release.unwrap_or_default().to_string_lossy().into_owned();
         let numbers =
             release.split(|c: char| !c.is_ascii_digit()).map_while(|it| it.parse::<u32>().ok());
         let namespace = std::fs::metadata("/proc/self/ns/pid").map(|it| it.ino());
@@ -78,13 +78,8 @@ pub(super) fn compile(
         for (position, condition) in clause.iter().enumerate() {
             check_sampled(event, condition)?;
             let source = source(condition.field, &event.attr, kernel).ok_or_else(|| {
-                let (term, name) = (condition.term, &event.name);
-                let is_pid = matches!(condition.field, SampleField::Pid | SampleField::Tid);
-                let place = if is_pid { " inside a PID namespace" } else { "" };
-                Error::options(format!(
-                    "before Linux 6.3 a filter on '{name}' cannot see the term '{term}'{place}; \
-                     leave it out, and select the samples when you read them"
-                ))
+                let Condition { term, field, .. } = *condition;
+                InvalidOption::FilterTermHidden { event: event.name.clone(), term, field }
             })?;
             let ends_clause = position + 1 == clause.len();
             let is_last = ends_clause && index + 1 == filter.clauses().len();
@@ -95,30 +90,12 @@ pub(super) fn compile(
 }
 
 fn check_sampled(event: &Event, condition: &Condition) -> Result<(), Error> {
-    let wanted = condition.field.sample_types();
-    let Some((flag, _)) = wanted.iter_names().next() else { return Ok(()) };
-    if event.attr.sample_type.intersects(wanted) {
+    let Condition { term, field, .. } = *condition;
+    let wanted = field.sample_types();
+    if wanted.is_empty() || event.attr.sample_type.intersects(wanted) {
         return Ok(());
     }
-    let remedy = match condition.field {
-        SampleField::Id => "add --sample-identifier",
-        SampleField::Cpu => "add --sample-cpu",
-        SampleField::Time => "leave out time=0",
-        SampleField::Addr | SampleField::DataSource => "add -d",
-        SampleField::Period => "add -P",
-        SampleField::Transaction => "add --transaction",
-        SampleField::Weight | SampleField::WeightParts => "add -W",
-        SampleField::PhysAddr => "add --phys-data",
-        SampleField::CodePageSize => "add --code-page-size",
-        SampleField::DataPageSize => "add --data-page-size",
-        SampleField::Cgroup => "add --all-cgroups",
-        _ => "leave it out",
-    };
-    Err(Error::options(format!(
-        "the event '{}' does not have PERF_SAMPLE_{flag}, which the filter's term '{}' needs; \
-         {remedy}",
-        event.name, condition.term
-    )))
+    Err(InvalidOption::FilterFieldMissing { event: event.name.clone(), term, field }.into())
 }
 
 fn source(field: SampleField, attr: &Attr, kernel: Kernel) -> Option<Source> {

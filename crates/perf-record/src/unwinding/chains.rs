@@ -56,7 +56,7 @@ impl StoredEvents {
             Some((self.events[position].attr.clone(), *metadata.events[position].ids.first()?))
         };
         let events = [event(Wait::Blocked)?, event(Wait::Runnable)?];
-        Some(Waits::new(events, options.off_cpu_threshold, !options.schedule.starts_disabled))
+        Some(Waits::new(events, options.off_cpu_threshold, !options.schedule.0.starts_disabled))
     }
 
     /// The file's metadata, given that of the kernel's records.
@@ -78,7 +78,7 @@ impl StoredEvent {
         let is_unwound = matches!(method, CallGraph::Unwind { .. }) && attr.sample_stack_user > 0;
         if is_unwound {
             // Readers stop at this many frames. A frame takes at least four bytes of stack.
-            let deepest = plan.host.max_stack.saturating_add(attr.sample_stack_user / 4 + 2);
+            let deepest = plan.placed.host.max_stack.saturating_add(attr.sample_stack_user / 4 + 2);
             let deepest = u16::try_from(deepest).unwrap_or(u16::MAX);
             attr.sample_max_stack = event.overrides.max_stack.unwrap_or(deepest);
             attr.flags -= AttrFlags::EXCLUDE_CALLCHAIN_USER;

@@ -9,7 +9,7 @@ use clap::builder::NonEmptyStringValueParser;
 use clap::{ArgAction, Args, value_parser};
 use event_spec::EventList;
 use perf_record::{Control, Options, Schedule, Target};
-use perf_stat::{Breakdown, Printer, Style, default_events, detailed_events};
+use perf_stat::{Breakdown, Printer, Runs, Style, default_events, detailed_events};
 use perfdata_format::AttrFlags;
 
 use crate::event_flags::EventFlags;
@@ -114,7 +114,15 @@ impl Flags {
         Ok(events)
     }
 
-    pub(super) fn breakdown(&self) -> Breakdown {
+    pub(super) fn runs(&self) -> Runs {
+        let mut runs = Runs::default();
+        (runs.breakdown, runs.repeat) = (self.breakdown(), Some(self.repeat));
+        (runs.interval, runs.interval_count) = (self.interval_print, self.interval_count);
+        runs.timeout = self.timeout;
+        runs
+    }
+
+    fn breakdown(&self) -> Breakdown {
         match (self.no_aggr, self.per_thread) {
             (true, _) => Breakdown::Cpu,
             (_, true) => Breakdown::Thread,

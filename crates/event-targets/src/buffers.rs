@@ -14,21 +14,23 @@ use perfdata_format::{Attr, AttrFlags};
 
 /// By the number of the CPU or thread.
 #[derive(Debug, Default)]
-pub(crate) struct Buffers {
+#[doc(hidden)]
+pub struct Buffers {
     owners: BTreeMap<u32, Counter>,
-    pub(crate) rings: BTreeMap<u32, Ring>,
+    pub rings: BTreeMap<u32, Ring>,
 }
 
+#[doc(hidden)]
 impl Buffers {
     /// For events that have the clock and the watermark of `writer`. They are not mapped yet.
-    pub(crate) fn for_cpus(writer: &Attr, cpus: impl Iterator<Item = u32>) -> io::Result<Self> {
+    pub fn for_cpus(writer: &Attr, cpus: impl Iterator<Item = u32>) -> io::Result<Self> {
         // Any user may watch our own process, and a buffer takes records of any thread on its CPU.
         let ourselves = |cpu| (cpu, Scope::Thread { tid: std::process::id(), cpu: Some(cpu) });
         Self::new(writer, cpus.map(ourselves))
     }
 
     /// The same for events that follow a thread on any CPU. One that has ended gets no buffer.
-    pub(crate) fn for_threads(writer: &Attr, tids: impl Iterator<Item = u32>) -> io::Result<Self> {
+    pub fn for_threads(writer: &Attr, tids: impl Iterator<Item = u32>) -> io::Result<Self> {
         Self::new(writer, tids.map(|tid| (tid, Scope::Thread { tid, cpu: None })))
     }
 
@@ -49,7 +51,7 @@ impl Buffers {
     }
 
     /// Gives each buffer `most` pages, or else the most that the user may lock, down to `fewest`.
-    pub(crate) fn map_largest(&mut self, most: usize, fewest: usize) -> io::Result<usize> {
+    pub fn map_largest(&mut self, most: usize, fewest: usize) -> io::Result<usize> {
         let mut pages = most;
         loop {
             self.rings.clear();
@@ -65,17 +67,17 @@ impl Buffers {
         }
     }
 
-    pub(crate) fn connect(&self, key: u32, writer: &Counter) -> io::Result<()> {
+    pub fn connect(&self, key: u32, writer: &Counter) -> io::Result<()> {
         self.owners.get(&key).map_or(Ok(()), |owner| writer.redirect_to(owner))
     }
 
     /// Each is readable when its buffer wants draining, and hung up when its thread has ended.
-    pub(crate) fn files(&self) -> impl Iterator<Item = (u32, BorrowedFd<'_>)> {
+    pub fn files(&self) -> impl Iterator<Item = (u32, BorrowedFd<'_>)> {
         self.owners.iter().map(|(&key, owner)| (key, owner.as_fd()))
     }
 
     /// Passes on all that is waiting, as runs of whole records.
-    pub(crate) fn drain(&mut self, mut consume: impl FnMut(&[u8])) {
+    pub fn drain(&mut self, mut consume: impl FnMut(&[u8])) {
         for ring in self.rings.values_mut() {
             let Ok(()) = ring.drain(|records| {
                 consume(records);

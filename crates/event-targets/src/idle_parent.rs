@@ -3,22 +3,36 @@
 use std::collections::BTreeSet;
 use std::time::Duration;
 
-use perf_session::BusyChildren;
-
 use crate::{Target, procfs};
 
 /// Less than this is the ticking of idle helpers.
 const LEAST_NOTABLE: Duration = Duration::from_millis(50);
 
+/// Children that the targets had before they were attached to, and that ran for longer than they.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct BusyChildren {
+    /// The targets' processes.
+    pub targets: Vec<u32>,
+    /// Their time on a CPU.
+    pub targets_time: Duration,
+    /// The children, and children's children, that ran at all.
+    pub children: Vec<u32>,
+    /// Their time on a CPU.
+    pub children_time: Duration,
+}
+
 /// The processes of a target and below it, each with its time on a CPU so far.
 #[derive(Debug, Default)]
-pub(crate) struct ProcessTree {
+#[doc(hidden)]
+pub struct ProcessTree {
     targets: Vec<(u32, Duration)>,
     children: Vec<(u32, Duration)>,
 }
 
+#[doc(hidden)]
 impl ProcessTree {
-    pub(crate) fn of(target: &Target) -> Self {
+    pub fn of(target: &Target) -> Self {
         let Target::Processes(pids) = target else { return Self::default() };
         let mut known: BTreeSet<u32> = pids.iter().copied().collect();
         // We may well have been started by the shell that is recorded.
@@ -40,15 +54,15 @@ impl ProcessTree {
     }
 
     /// The children that have run since, if together they ran for longer than the targets.
-    pub(crate) fn busy_children(&self) -> Option<BusyChildren> {
+    pub fn busy_children(&self) -> Option<BusyChildren> {
         let growth = |&(pid, before): &(u32, Duration)| {
             Some((pid, procfs::cpu_time(pid)?.checked_sub(before).filter(|time| !time.is_zero())?))
         };
-        let of_targets = self.targets.iter().filter_map(growth).map(|(_, time)| time).sum();
+        let targets_time = self.targets.iter().filter_map(growth).map(|(_, time)| time).sum();
         let (pids, times): (Vec<_>, Vec<_>) = self.children.iter().filter_map(growth).unzip();
-        let of_children: Duration = times.into_iter().sum();
-        let matters = of_children >= LEAST_NOTABLE && of_children > of_targets;
+        let children_time: Duration = times.into_iter().sum();
+        let matters = children_time >= LEAST_NOTABLE && children_time > targets_time;
         let targets = self.targets.iter().map(|&(pid, _)| pid).collect();
-        matters.then(|| BusyChildren::new(targets, of_targets, pids, of_children))
+        matters.then_some(BusyChildren { targets, targets_time, children: pids, children_time })
     }
 }

@@ -13,14 +13,15 @@ use crate::counters::Opened;
 use crate::{Error, Options, Target};
 
 #[derive(Debug, Default)]
-pub(crate) struct Objects {
+#[doc(hidden)]
+pub struct Objects {
     attached: Vec<Attached>,
-    links: Vec<Link>,
+    connections: Vec<Connection>,
 }
 
 /// Something of an object's that is to be connected to an event, once that is open.
 #[derive(Debug)]
-struct Link {
+struct Connection {
     object: usize,
     /// The name of the map or program.
     name: String,
@@ -29,9 +30,10 @@ struct Link {
     is_output: bool,
 }
 
+#[doc(hidden)]
 impl Objects {
     /// Loads and attaches the objects of `events`, and puts their own events in their place.
-    pub(crate) fn attach(
+    pub fn attach(
         events: &mut EventList,
         options: &Options,
         workload: Option<&Workload>,
@@ -55,10 +57,10 @@ impl Objects {
             let on_samples: Vec<_> = on_samples.map(|program| program.name.clone()).collect();
             let attached = object.load(&load_options)?.attach(scope.clone())?;
             for map in attached.output_maps() {
-                objects.link(map.to_owned(), Event::bpf_output(map), events);
+                objects.add_connection(map.to_owned(), Event::bpf_output(map), events);
             }
             for program in on_samples {
-                objects.link(program.clone(), Event::bpf_clock(&program), events);
+                objects.add_connection(program.clone(), Event::bpf_clock(&program), events);
             }
             for hits in attached.trace_events() {
                 // The programs on one tracepoint decide together, so it is recorded once.
@@ -73,19 +75,21 @@ impl Objects {
     }
 
     /// Gives the programs a counter that has just been opened, if they write to it or decide on it.
-    pub(crate) fn connect(&self, event: &Event, opened: &Opened) -> Result<(), Error> {
-        for link in self.links.iter().filter(|link| link.event == event.name) {
-            let (object, counter) = (&self.attached[link.object], opened.counter.as_fd());
-            if link.is_output {
-                object.set_output(&link.name, opened.buffer_key, counter)?;
+    pub fn connect(&self, event: &Event, opened: &Opened) -> Result<(), Error> {
+        for connection in
+            self.connections.iter().filter(|connection| connection.event == event.name)
+        {
+            let (object, counter) = (&self.attached[connection.object], opened.counter.as_fd());
+            if connection.is_output {
+                object.set_output(&connection.name, opened.buffer_key, counter)?;
             } else {
-                object.attach_to_event(&link.name, counter)?;
+                object.attach_to_event(&connection.name, counter)?;
             }
         }
         Ok(())
     }
 
-    fn link(&mut self, name: String, mut event: Event, events: &mut EventList) {
+    fn add_connection(&mut self, name: String, mut event: Event, events: &mut EventList) {
         let is_taken = |name: &String| {
             events.groups().iter().flat_map(|group| &group.events).any(|event| event.name == *name)
         };
@@ -95,7 +99,7 @@ impl Objects {
             .chain(numbered)
             .find(|name| !is_taken(name))
             .unwrap_or_default();
-        self.links.push(Link {
+        self.connections.push(Connection {
             object: self.attached.len(),
             name,
             event: event.name.clone(),

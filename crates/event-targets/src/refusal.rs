@@ -4,8 +4,8 @@ use event_spec::Event;
 use perf_events::{Host, OpenError, Refusal};
 use perfdata_format::{AttrFlags, EventKind, SampleType};
 
-use crate::plan::PlannedGroup;
-use crate::{Error, Plan};
+use crate::placement::PlacedGroup;
+use crate::{Error, Placement};
 
 const EXCLUSIONS: AttrFlags =
     AttrFlags::EXCLUDE_USER.union(AttrFlags::EXCLUDE_KERNEL).union(AttrFlags::EXCLUDE_HV);
@@ -23,8 +23,8 @@ pub(crate) struct Place {
 
 impl Place {
     /// Among all the plan's events.
-    pub(crate) fn position(self, plan: &Plan) -> usize {
-        let earlier = plan.groups[..self.group].iter().map(|group| group.events.len());
+    pub(crate) fn position(self, placement: &Placement) -> usize {
+        let earlier = placement.groups[..self.group].iter().map(|group| group.events.len());
         earlier.sum::<usize>() + self.member
     }
 }
@@ -32,15 +32,15 @@ impl Place {
 /// Changes the plan so that the event may open, and says whether there was anything left to
 /// change. What the user should hear of is added to `notes`.
 pub(crate) fn relax(
-    plan: &mut Plan,
+    placement: &mut Placement,
     place: Place,
     refusal: Refusal,
     notes: &mut Vec<String>,
 ) -> bool {
     use Refusal::{Invalid, NoSuchEvent, Permission, Unsupported};
 
-    let whole_cpus = plan.watches_cpus();
-    let event = &mut plan.groups[place.group].events[place.member];
+    let whole_cpus = placement.watches_cpus();
+    let event = &mut placement.groups[place.group].events[place.member];
     let (flags, fields) = (event.attr.flags, event.attr.sample_type);
     let has_kernel_chain = fields.contains(SampleType::CALLCHAIN)
         && !flags.contains(AttrFlags::EXCLUDE_CALLCHAIN_KERNEL);
@@ -50,7 +50,7 @@ pub(crate) fn relax(
             notes.push(format!(
                 "recording user space only, as kernel.perf_event_paranoid is {} (sudo shows the \
                  kernel too)",
-                plan.host.paranoid
+                placement.host.paranoid
             ));
         }
         Permission if flags.contains(AttrFlags::EXCLUDE_KERNEL) && has_kernel_chain => {
@@ -77,15 +77,15 @@ pub(crate) fn relax(
             event.replace_with_clock(whole_cpus);
             let clock = if whole_cpus { "cpu-clock" } else { "task-clock" };
             let note = format!("this machine cannot sample cycles, so falling back to {clock}");
-            if plan.has_default_event {
+            if placement.written.has_default() {
                 log::debug!("{note}");
             } else {
                 notes.push(note);
             }
         }
         Invalid if place.member > 0 && event.weak_group && !event.sample_read => {
-            let group = plan.groups.remove(place.group);
-            plan.groups.splice(place.group..place.group, break_up(&group));
+            let group = placement.groups.remove(place.group);
+            placement.groups.splice(place.group..place.group, break_up(&group));
             notes.push("a weak group does not fit its PMU, so its events count apart".into());
         }
         _ => return false,
@@ -96,11 +96,11 @@ pub(crate) fn relax(
 /// As [`relax`], for counting. There an event that the machine lacks is given up, and nothing
 /// stands in for it.
 pub(crate) fn relax_or_remove(
-    plan: &mut Plan,
+    placement: &mut Placement,
     place: Place,
     cause: OpenError,
 ) -> Result<Option<Event>, Error> {
-    let (group, refusal) = (&plan.groups[place.group], cause.refusal());
+    let (group, refusal) = (&placement.groups[place.group], cause.refusal());
     let event = &group.events[place.member];
     let (name, has_cgroup) = (event.name.clone(), group.cgroup.is_some());
     let is_software = matches!(event.attr.kind, EventKind::SOFTWARE | EventKind::TRACEPOINT);
@@ -110,39 +110,44 @@ pub(crate) fn relax_or_remove(
         && has_tried_all
         && matches!(refusal, Refusal::NoSuchEvent | Refusal::Unsupported);
     log::debug!("the kernel refused {name}: {cause}");
-    if !lacks_cycles && relax(plan, place, refusal, &mut Vec::new()) {
+    if !lacks_cycles && relax(placement, place, refusal, &mut Vec::new()) {
         return Ok(None);
     }
     let is_lacking =
         matches!(refusal, Refusal::NoSuchEvent | Refusal::Unsupported | Refusal::Invalid);
     if !is_lacking || has_cgroup && is_software {
-        let advice = advice(plan, &plan.groups[place.group], place.member, refusal);
-        return Err(Error::Open { event: name, cause, advice });
+        let advice = advice(placement, &placement.groups[place.group], place.member, refusal);
+        return Err(Error::Open { event: name, source: cause, advice });
     }
-    let events = &mut plan.groups[place.group].events;
+    let events = &mut placement.groups[place.group].events;
     let event = events.remove(place.member);
     match events.first_mut() {
         Some(leader) => leader.attr.flags |= event.attr.flags & START,
-        None => drop(plan.groups.remove(place.group)),
+        None => drop(placement.groups.remove(place.group)),
     }
     Ok(Some(event))
 }
 
-fn break_up(group: &PlannedGroup) -> impl Iterator<Item = PlannedGroup> {
+fn break_up(group: &PlacedGroup) -> impl Iterator<Item = PlacedGroup> {
     let start = group.events[0].attr.flags & START;
     group.events.iter().cloned().map(move |mut event| {
         event.attr.flags |= start;
-        PlannedGroup { name: None, events: vec![event], ..group.clone() }
+        PlacedGroup { name: None, events: vec![event], ..group.clone() }
     })
 }
 
 /// The likely reason for a refusal, and the next step.
-pub(crate) fn advice(plan: &Plan, group: &PlannedGroup, member: usize, refusal: Refusal) -> String {
+pub(crate) fn advice(
+    placement: &Placement,
+    group: &PlacedGroup,
+    member: usize,
+    refusal: Refusal,
+) -> String {
     let event = &group.events[member];
     let attr = &event.attr;
     let is_generic = attr.kind <= EventKind::BREAKPOINT;
     let advice = match refusal {
-        Refusal::Permission => return permission_advice(&plan.host, event),
+        Refusal::Permission => return permission_advice(&placement.host, event),
         Refusal::NoSuchEvent | Refusal::Unsupported if !attr.branch_sample_type.is_empty() => {
             "this machine cannot record branch stacks with it, so leave out -b, -j and lbr"
         }
@@ -172,7 +177,10 @@ pub(crate) fn advice(plan: &Plan, group: &PlannedGroup, member: usize, refusal: 
             "its PMU may only count and not sample, or may need whole CPUs (-a) and no modifiers"
         }
         _ if member > 0 => "the group may not fit its PMU, so split it or add :W",
-        _ if plan.options.clock.is_some() && attr.kind != EventKind::SOFTWARE => {
+        _ if attr.flags.contains(AttrFlags::USE_CLOCKID)
+            && attr.clockid != nix::libc::CLOCK_MONOTONIC
+            && attr.kind != EventKind::SOFTWARE =>
+        {
             "it may not work with that clock, so leave out -k"
         }
         _ => "the kernel does not take one of its settings, which --dry-run shows",
@@ -215,22 +223,22 @@ mod tests {
     use crate::Options;
 
     /// Stands in for a PMU: relaxes the plan until `answer` refuses none of its events.
-    fn settle(text: &str, answer: impl Fn(&Event, Place) -> Option<Refusal>) -> Option<Plan> {
+    fn settle(text: &str, answer: impl Fn(&Event, Place) -> Option<Refusal>) -> Option<Placement> {
         let empty = tempfile::tempdir().unwrap();
         let mut events = EventList::new(Catalogue::new(empty.path(), Tracefs::at(empty.path())));
         events.add(text).unwrap();
         let mut host = Host::default();
         host.online_cpus = "0".parse().unwrap();
-        let mut plan = Plan::new(events, Options::default(), host).unwrap();
+        let mut placement = Placement::for_counting(events, Options::default(), host).unwrap();
         loop {
-            let refused = plan.groups.iter().enumerate().find_map(|(group, planned)| {
+            let refused = placement.groups.iter().enumerate().find_map(|(group, planned)| {
                 planned.events.iter().enumerate().find_map(|(member, event)| {
                     let place = Place { group, member };
                     Some((place, answer(event, place)?))
                 })
             });
-            let Some((place, refusal)) = refused else { return Some(plan) };
-            relax(&mut plan, place, refusal, &mut Vec::new()).then_some(())?;
+            let Some((place, refusal)) = refused else { return Some(placement) };
+            relax(&mut placement, place, refusal, &mut Vec::new()).then_some(())?;
         }
     }
 
@@ -245,9 +253,11 @@ mod tests {
     #[test]
     fn only_a_weak_group_is_broken_up() {
         let one_counter = |_: &Event, place: Place| (place.member > 0).then_some(Refusal::Invalid);
-        let plan = settle("{cycles,branches}:W", one_counter).unwrap();
-        assert_eq!(plan.groups.len(), 2);
-        assert!(plan.events().all(|event| event.attr.flags.contains(AttrFlags::ENABLE_ON_EXEC)));
+        let placement = settle("{cycles,branches}:W", one_counter).unwrap();
+        assert_eq!(placement.groups.len(), 2);
+        assert!(
+            placement.events().all(|event| event.attr.flags.contains(AttrFlags::ENABLE_ON_EXEC))
+        );
         assert!(settle("{cycles,branches}", one_counter).is_none());
     }
 

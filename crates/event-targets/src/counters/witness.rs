@@ -13,7 +13,7 @@ use perfdata_format::{Attr, AttrFlags, Framer, Metadata, RecordKind, SampleType}
 
 use super::attach::wait_for_each;
 use crate::buffers::Buffers;
-use crate::{Error, Plan, procfs};
+use crate::{Error, Placement, procfs};
 
 /// Holds about 100 ms of the busiest thread's switches.
 const BUFFER_BYTES: usize = 2 << 20;
@@ -44,16 +44,16 @@ pub(super) struct Witness {
 }
 
 impl Witness {
-    pub(super) fn new(plan: &Plan) -> io::Result<Self> {
+    pub(super) fn new(placement: &Placement) -> io::Result<Self> {
         let mut attr = Event::dummy().attr;
         attr.flags |= AttrFlags::INHERIT | AttrFlags::CONTEXT_SWITCH | AttrFlags::SAMPLE_ID_ALL;
         attr.sample_type = SampleType::TID | SampleType::ID;
         let mut metadata = Metadata::default();
         metadata.events.push(perfdata_format::Event::new("", attr.clone(), Vec::new()));
 
-        let cpus = plan.host.online_cpus.clone();
+        let cpus = placement.host.online_cpus.clone();
         let mut buffers = Buffers::for_cpus(&attr, cpus.iter())?;
-        buffers.map_largest((BUFFER_BYTES / plan.host.page_size).max(1), 1)?;
+        buffers.map_largest((BUFFER_BYTES / placement.host.page_size).max(1), 1)?;
         Ok(Self {
             attr,
             framer: Framer::new(&metadata),

@@ -3,11 +3,12 @@
 use perf_events::Counter;
 use perfdata_format::AttrFlags;
 
-use crate::Plan;
+use crate::Placement;
 
 /// Idle events to keep for as long as the recording. Without them it still works as perf's does.
-pub(crate) fn hold(plan: &Plan, threads: &[u32]) -> Vec<Counter> {
-    let inherited = plan.events().filter(|event| event.attr.flags.contains(AttrFlags::INHERIT));
+pub(crate) fn hold(placement: &Placement, threads: &[u32]) -> Vec<Counter> {
+    let inherited =
+        placement.events().filter(|event| event.attr.flags.contains(AttrFlags::INHERIT));
     let tracepoints: Vec<_> = inherited
         .filter_map(|event| Some((event.tracepoint.as_ref()?, event.attr.config)))
         .collect();
@@ -15,8 +16,8 @@ pub(crate) fn hold(plan: &Plan, threads: &[u32]) -> Vec<Counter> {
         return Vec::new();
     }
     let probes =
-        plan.catalogue().tracefs().and_then(|tracefs| tracefs.probes()).unwrap_or_default();
-    let any_cpu = plan.host.online_cpus.iter().next().unwrap_or(0);
+        placement.catalogue().tracefs().and_then(|tracefs| tracefs.probes()).unwrap_or_default();
+    let any_cpu = placement.host.online_cpus.iter().next().unwrap_or(0);
     let uprobes = tracepoints.into_iter().filter(|(event, _)| {
         probes.iter().any(|probe| probe.file().is_some() && probe.raises(event))
     });

@@ -3,44 +3,47 @@
 use std::fs;
 use std::time::Duration;
 
+use nix::unistd::{SysconfVar, sysconf};
+
 /// The processes in /proc.
-pub(crate) fn processes() -> Vec<u32> {
+pub fn processes() -> Vec<u32> {
     numbered_entries("/proc")
 }
 
 /// The threads of the process that has the thread `id`.
-pub(crate) fn threads(id: u32) -> Vec<u32> {
+pub fn threads(id: u32) -> Vec<u32> {
     numbered_entries(&format!("/proc/{id}/task"))
 }
 
-pub(crate) fn has_thread(pid: u32, tid: u32) -> bool {
+pub fn has_thread(pid: u32, tid: u32) -> bool {
     fs::exists(format!("/proc/{pid}/task/{tid}")).unwrap_or(false)
 }
 
 /// The processes that a thread has forked, and that have not been waited for.
-pub(crate) fn children(tid: u32) -> Vec<u32> {
+pub fn children(tid: u32) -> Vec<u32> {
     thread_file(tid, "children").split_whitespace().filter_map(|pid| pid.parse().ok()).collect()
 }
 
 /// The letter for a thread's state, such as `S` for asleep.
-pub(crate) fn state(tid: u32) -> Option<char> {
+pub fn state(tid: u32) -> Option<char> {
     thread_file(tid, "stat").rsplit_once(") ")?.1.chars().next()
 }
 
 /// For how long a thread has run, as of the scheduler's last look at it.
-pub(crate) fn run_time(tid: u32) -> Option<Duration> {
+pub fn run_time(tid: u32) -> Option<Duration> {
     let nanoseconds = thread_file(tid, "schedstat").split(' ').next()?.parse().ok()?;
     Some(Duration::from_nanos(nanoseconds))
 }
 
 /// For how long a process has run, to a tick of the clock.
-pub(crate) fn cpu_time(pid: u32) -> Option<Duration> {
+pub fn cpu_time(pid: u32) -> Option<Duration> {
     /// Of `utime` and `stime`, among the fields after the name.
     const POSITION: usize = 11;
     let stat = text(&format!("/proc/{pid}/stat"));
     let times = stat.rsplit_once(") ")?.1.split(' ').skip(POSITION).take(2);
     let ticks = times.map(|ticks| ticks.parse::<u64>().ok()).sum::<Option<u64>>()?;
-    Some(Duration::from_millis(ticks * 1000 / rustix::param::clock_ticks_per_second()))
+    let per_second = sysconf(SysconfVar::CLK_TCK).ok()??;
+    Some(Duration::from_millis(ticks * 1000 / per_second as u64))
 }
 
 /// The files directly under /proc/TID add up the whole process, which is slow with many threads.
@@ -48,7 +51,7 @@ fn thread_file(tid: u32, name: &str) -> String {
     text(&format!("/proc/{tid}/task/{tid}/{name}"))
 }
 
-pub(crate) fn has_ended(tid: u32) -> bool {
+pub fn has_ended(tid: u32) -> bool {
     matches!(state(tid), None | Some('Z' | 'X'))
 }
 
@@ -58,22 +61,22 @@ fn numbered_entries(folder: &str) -> Vec<u32> {
 }
 
 /// The text of a file, or nothing.
-pub(crate) fn text(path: &str) -> String {
+pub fn text(path: &str) -> String {
     String::from_utf8_lossy(&fs::read(path).unwrap_or_default()).into_owned()
 }
 
 /// The value on the first line of the form `NAME: VALUE`.
-pub(crate) fn field<'a>(text: &'a str, name: &str) -> Option<&'a str> {
+pub fn field<'a>(text: &'a str, name: &str) -> Option<&'a str> {
     let mut fields = text.lines().filter_map(|line| line.split_once(':'));
     fields.find(|(key, _)| key.trim() == name).map(|(_, value)| value.trim())
 }
 
-pub(crate) fn hexadecimal(text: &str) -> Option<u64> {
+pub fn hexadecimal(text: &str) -> Option<u64> {
     u64::from_str_radix(text.trim().trim_start_matches("0x"), 16).ok()
 }
 
 /// The two numbers of `START-END`.
-pub(crate) fn address_range(text: &str) -> Option<(u64, u64)> {
+pub fn address_range(text: &str) -> Option<(u64, u64)> {
     let (start, end) = text.split_once('-')?;
     Some((hexadecimal(start)?, hexadecimal(end)?))
 }

@@ -1,39 +1,42 @@
 //! Opens a plan's events, and the companions that they need, on CPUs and threads.
 
-use std::io;
+use std::{fmt, io};
 
 use event_spec::Event;
 use perf_events::{Cgroup, Counter, OpenError, Refusal, Scope};
 use perfdata_format::{Attr, AttrFlags, SampleType};
 use tracepoint_format::Format;
 
-use crate::plan::{Companion, PlannedGroup};
+use crate::placement::PlacedGroup;
 use crate::refusal::{self, Place};
-use crate::{Error, Plan};
+use crate::{Error, Placement};
 
 /// An event on one CPU, one thread, or one thread while it is on one CPU.
 #[derive(Debug)]
-pub(crate) struct Opened {
-    pub(crate) counter: Counter,
-    pub(crate) role: Role,
-    pub(crate) thread: Option<u32>,
-    pub(crate) cpu: Option<u32>,
+#[doc(hidden)]
+pub struct Opened {
+    pub counter: Counter,
+    pub role: Role,
+    pub thread: Option<u32>,
+    pub cpu: Option<u32>,
     /// The CPU, or else the thread, whose buffer it writes to.
-    pub(crate) buffer_key: u32,
-    pub(crate) is_leader: bool,
-    pub(crate) switching: Switching,
+    pub buffer_key: u32,
+    pub is_leader: bool,
+    pub switching: Switching,
     /// Whether a timer drives it.
-    pub(crate) is_clock: bool,
+    pub is_clock: bool,
     /// Whether the kernel enables it when the workload calls `exec`.
     starts_at_exec: bool,
 }
 
 /// What a counter was opened for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Role {
+#[doc(hidden)]
+pub enum Role {
     /// The event at this position in the plan.
     Planned(usize),
-    Companion(Companion),
+    /// The companion that [`Extras::companions`] gave this number.
+    Companion(usize),
 }
 
 /// How a counter is turned on and off.
@@ -41,16 +44,31 @@ pub(crate) enum Role {
 /// The kernel's own switch misses a child that is just being forked, which may even hand the old
 /// state back to its parent. So an inherited event stays enabled, and its output is cut instead.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Switching {
+#[doc(hidden)]
+pub enum Switching {
     /// It is on for as long as it is open.
     Never,
     InKernel,
     AtOutput,
 }
 
-/// Called for each counter as soon as it is open, since a child inherits only what is there when
-/// it starts.
-pub(crate) type Prepare<'a> = &'a dyn Fn(&Event, &Opened) -> Result<(), Error>;
+/// What a caller adds to the opening of a placement.
+#[doc(hidden)]
+pub struct Extras<'a> {
+    /// Flags that the planned events have in name only, as a companion does that work for them.
+    pub delegated: AttrFlags,
+    /// The events to open beside the planned ones, once those are settled, each with a number.
+    pub companions: &'a dyn Fn(&Placement) -> Vec<(usize, PlacedGroup)>,
+    /// Called for each counter as soon as it is open, since a child inherits only what is there
+    /// when it starts.
+    pub prepare: &'a dyn Fn(&Event, &Opened) -> Result<(), Error>,
+}
+
+impl fmt::Debug for Extras<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Extras").field("delegated", &self.delegated).finish_non_exhaustive()
+    }
+}
 
 pub(super) enum Failure {
     Refused(Place, OpenError),
@@ -64,20 +82,21 @@ impl<E: Into<Error>> From<E> for Failure {
 }
 
 pub(super) struct Opener<'a> {
-    pub(super) plan: &'a Plan,
-    pub(super) prepare: Prepare<'a>,
+    pub(super) placement: &'a Placement,
+    pub(super) extras: &'a Extras<'a>,
 }
 
 impl Opener<'_> {
     /// Opens the plan's group number `index` on `threads`, or on whole CPUs.
     pub(super) fn group(&self, index: usize, threads: &[u32]) -> Result<Vec<Opened>, Failure> {
-        let role_of = |member| Role::Planned(Place { group: index, member }.position(self.plan));
-        self.open(&self.plan.groups[index], index, role_of, threads)
+        let role_of =
+            |member| Role::Planned(Place { group: index, member }.position(self.placement));
+        self.open(&self.placement.groups[index], index, role_of, threads)
     }
 
     pub(super) fn companions(&self, threads: &[u32]) -> Result<Vec<Opened>, Error> {
         let mut all = Vec::new();
-        for (companion, group) in self.plan.companions() {
+        for (companion, group) in (self.extras.companions)(self.placement) {
             let opened = self.open(&group, 0, |_| Role::Companion(companion), threads);
             all.extend(self.without_relaxing(opened, Some(&group))?);
         }
@@ -88,8 +107,8 @@ impl Opener<'_> {
     /// nothing to open on a thread that has ended.
     pub(super) fn thread(&self, tid: u32) -> Result<Vec<Opened>, Error> {
         let mut all = Vec::new();
-        for (index, group) in self.plan.groups.iter().enumerate() {
-            if !group.is_on_whole_cpus() {
+        for (index, group) in self.placement.groups.iter().enumerate() {
+            if !group.is_on_whole_cpus {
                 all.extend(self.without_relaxing(self.group(index, &[tid]), None)?);
             }
         }
@@ -101,7 +120,7 @@ impl Opener<'_> {
     fn without_relaxing(
         &self,
         outcome: Result<Vec<Opened>, Failure>,
-        companion: Option<&PlannedGroup>,
+        companion: Option<&PlacedGroup>,
     ) -> Result<Vec<Opened>, Error> {
         match outcome {
             Ok(opened) => Ok(opened),
@@ -110,23 +129,27 @@ impl Opener<'_> {
                 Ok(Vec::new())
             }
             Err(Failure::Refused(place, cause)) => {
-                let group = companion.unwrap_or_else(|| &self.plan.groups[place.group]);
-                let advice = refusal::advice(self.plan, group, place.member, cause.refusal());
-                Err(Error::Open { event: group.events[place.member].name.clone(), cause, advice })
+                let group = companion.unwrap_or_else(|| &self.placement.groups[place.group]);
+                let advice = refusal::advice(self.placement, group, place.member, cause.refusal());
+                Err(Error::Open {
+                    event: group.events[place.member].name.clone(),
+                    source: cause,
+                    advice,
+                })
             }
         }
     }
 
     fn open(
         &self,
-        group: &PlannedGroup,
+        group: &PlacedGroup,
         index: usize,
         role_of: impl Fn(usize) -> Role,
         threads: &[u32],
     ) -> Result<Vec<Opened>, Failure> {
         let cgroup = group.cgroup.as_deref().map(Cgroup::open).transpose()?;
         let (mut all, mut vanished) = (Vec::new(), None);
-        'scopes: for scope in scopes(self.plan, group, cgroup.as_ref(), threads) {
+        'scopes: for scope in scopes(self.placement, group, cgroup.as_ref(), threads) {
             let mut members: Vec<Opened> = Vec::new();
             for (member, event) in group.events.iter().enumerate() {
                 let role = role_of(member);
@@ -144,7 +167,7 @@ impl Opener<'_> {
                     }
                 };
                 let (thread, cpu) = thread_and_cpu(scope);
-                let key = if self.plan.options.per_thread { thread.or(cpu) } else { cpu };
+                let key = if self.placement.per_thread { thread.or(cpu) } else { cpu };
                 let opened = Opened {
                     counter,
                     role,
@@ -156,8 +179,8 @@ impl Opener<'_> {
                     is_clock: event.attr.is_clock(),
                     starts_at_exec: group.events[0].attr.flags.contains(AttrFlags::ENABLE_ON_EXEC),
                 };
-                (self.prepare)(event, &opened)?;
-                set_filter(self.plan, event, &opened.counter)?;
+                (self.extras.prepare)(event, &opened)?;
+                set_filter(self.placement, event, &opened.counter)?;
                 members.push(opened);
             }
             all.extend(members);
@@ -165,21 +188,20 @@ impl Opener<'_> {
         vanished.filter(|_| all.is_empty()).map_or(Ok(all), Err)
     }
 
-    /// The file says that a planned event reports mappings, but its companion does that for it.
     fn attr_of(&self, event: &Event, role: Role) -> Attr {
         let mut attr = event.attr.clone();
-        if matches!(role, Role::Planned(_)) && self.plan.tracks_apart() {
-            attr.flags -= crate::plan::TRACKING;
+        if matches!(role, Role::Planned(_)) {
+            attr.flags -= self.extras.delegated;
         }
         attr
     }
 }
 
-fn switching(group: &PlannedGroup) -> Switching {
+fn switching(group: &PlacedGroup) -> Switching {
     let leader = &group.events[0].attr;
     // Counts that samples carry would go on growing while only the output is cut.
     let carries_counts = |event: &Event| event.attr.sample_type.contains(SampleType::READ);
-    if group.is_tracker {
+    if group.is_always_on {
         Switching::Never
     } else if leader.flags.contains(AttrFlags::INHERIT) && !group.events.iter().any(carries_counts)
     {
@@ -199,17 +221,17 @@ pub(super) fn start_early(counters: &[Opened]) -> Result<(), Error> {
 }
 
 fn scopes<'a>(
-    plan: &Plan,
-    group: &PlannedGroup,
+    placement: &Placement,
+    group: &PlacedGroup,
     cgroup: Option<&'a Cgroup>,
     threads: &[u32],
 ) -> Vec<Scope<'a>> {
     let cpus = group.cpus.iter();
-    if plan.options.per_thread && !group.has_chosen_cpus() {
+    if placement.per_thread && !group.has_chosen_cpus() {
         threads.iter().map(|&tid| Scope::Thread { tid, cpu: None }).collect()
     } else if let Some(cgroup) = cgroup {
         cpus.map(|cpu| Scope::Cgroup(cgroup, cpu)).collect()
-    } else if plan.watches_cpus() || group.is_on_whole_cpus() {
+    } else if placement.watches_cpus() || group.is_on_whole_cpus {
         cpus.map(Scope::Cpu).collect()
     } else {
         let on = |cpu| threads.iter().map(move |&tid| Scope::Thread { tid, cpu: Some(cpu) });
@@ -225,13 +247,13 @@ fn thread_and_cpu(scope: Scope<'_>) -> (Option<u32>, Option<u32>) {
     }
 }
 
-fn set_filter(plan: &Plan, event: &Event, counter: &Counter) -> Result<(), Error> {
+fn set_filter(placement: &Placement, event: &Event, counter: &Counter) -> Result<(), Error> {
     let (Some(filter), Some(tracepoint)) = (&event.filter, &event.tracepoint) else {
         return Ok(());
     };
     let Err(cause) = counter.set_filter(filter) else { return Ok(()) };
-    let format = plan.catalogue().tracefs()?.format(tracepoint)?;
+    let format = placement.catalogue().tracefs()?.format(tracepoint)?;
     let names = |format: Format| format.fields().iter().map(|it| it.name().to_owned()).collect();
     let fields = Format::parse(&tracepoint.system, &format).map(names).unwrap_or_default();
-    Err(Error::Filter { event: event.name.clone(), filter: filter.clone(), fields, cause })
+    Err(Error::Filter { event: event.name.clone(), filter: filter.clone(), fields, source: cause })
 }

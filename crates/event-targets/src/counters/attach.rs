@@ -13,7 +13,7 @@ use perfdata_format::AttrFlags;
 
 use super::opening::{Opened, Opener};
 use super::witness::{Inheritance, Witness};
-use crate::{Error, Plan, Target, procfs, uprobes};
+use crate::{Error, Placement, Target, procfs, uprobes};
 
 /// A thread that starts others faster than its events can be opened is given up on after so many.
 const MOST_ROUNDS: usize = 100;
@@ -35,13 +35,13 @@ pub(super) struct Family {
 
 impl Family {
     /// There is none unless the targets are running, and pass their events on.
-    pub(super) fn before_attaching(plan: &Plan) -> Option<Self> {
-        let (members, wants_all_threads) = match &plan.options.target {
+    pub(super) fn before_attaching(placement: &Placement) -> Option<Self> {
+        let (members, wants_all_threads) = match &placement.options.target {
             Target::Processes(pids) => (pids.clone(), true),
             Target::Threads(tids) => (tids.clone(), false),
             Target::Workload | Target::System => return None,
         };
-        plan.events().find(|event| event.attr.flags.contains(AttrFlags::INHERIT))?;
+        placement.events().find(|event| event.attr.flags.contains(AttrFlags::INHERIT))?;
         let mut family = Self { members, wants_all_threads, elders: BTreeSet::new() };
         family.elders = family.threads_and_children();
         Some(family)
@@ -60,7 +60,7 @@ impl Family {
         counters: Vec<Opened>,
         uprobe_holds: &mut Vec<Counter>,
     ) -> Result<Vec<Opened>, Error> {
-        let mut witness = match Witness::new(opener.plan) {
+        let mut witness = match Witness::new(opener.placement) {
             Ok(witness) => witness,
             Err(cause) => {
                 log::warn!("threads that started while we attached may be missed: {cause}");
@@ -77,7 +77,8 @@ impl Family {
         let mut ended: Vec<u32> =
             by_thread.keys().flatten().copied().filter(|tid| !due.contains(tid)).collect();
         for _ in 0..MOST_ROUNDS {
-            uprobe_holds.extend(uprobes::hold(opener.plan, &Vec::from_iter(due.iter().copied())));
+            uprobe_holds
+                .extend(uprobes::hold(opener.placement, &Vec::from_iter(due.iter().copied())));
             for &tid in &due {
                 // The old ones go last, as the kernel is slow to let go of a tracepoint's last event.
                 let counters = witness.watch(tid, || opener.thread(tid))?;

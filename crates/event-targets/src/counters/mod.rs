@@ -5,54 +5,61 @@ mod opening;
 mod witness;
 
 use event_spec::Event;
+use nix::sys::resource::{Resource, getrlimit, setrlimit};
 use perf_events::{Counter, OpenError, Workload};
-use rustix::process::{Resource, Rlimit};
 
 use self::attach::Family;
+pub use self::opening::{Extras, Opened, Role, Switching};
 use self::opening::{Failure, Opener};
-pub(crate) use self::opening::{Opened, Prepare, Role, Switching};
 use crate::refusal::{self, Place};
-use crate::{Error, Plan, Target, procfs, uprobes};
+use crate::{Error, InvalidOption, Placement, Target, procfs, uprobes};
 
 #[derive(Debug)]
-pub(crate) struct Counters {
-    pub(crate) all: Vec<Opened>,
+#[doc(hidden)]
+pub struct Counters {
+    pub all: Vec<Opened>,
     _uprobe_holds: Vec<Counter>,
 }
 
+#[doc(hidden)]
 impl Counters {
     /// Opens the plan on its targets, and leaves it as it was opened. What the user should hear of
     /// is added to `notes`.
-    pub(crate) fn open(
-        plan: &mut Plan,
+    pub fn open(
+        placement: &mut Placement,
         workload: Option<&Workload>,
-        prepare: Prepare<'_>,
+        extras: &Extras<'_>,
         notes: &mut Vec<String>,
     ) -> Result<Self, Error> {
-        let asked: Vec<String> = plan.events().map(|event| event.name.clone()).collect();
-        Self::open_relaxing(plan, workload, prepare, |plan, place, cause| {
-            let event = asked[place.position(plan)].clone();
+        let asked: Vec<String> = placement.events().map(|event| event.name.clone()).collect();
+        Self::open_relaxing(placement, workload, extras, |placement, place, cause| {
+            let event = asked[place.position(placement)].clone();
             log::debug!("the kernel refused {event}: {cause}");
-            if refusal::relax(plan, place, cause.refusal(), notes) {
+            if refusal::relax(placement, place, cause.refusal(), notes) {
                 return Ok(());
             }
-            let advice =
-                refusal::advice(plan, &plan.groups[place.group], place.member, cause.refusal());
-            Err(Error::Open { event, cause, advice })
+            let advice = refusal::advice(
+                placement,
+                &placement.groups[place.group],
+                place.member,
+                cause.refusal(),
+            );
+            Err(Error::Open { event, source: cause, advice })
         })
     }
 
     /// The same for counting. An event that the machine lacks is taken out of the plan, and given
     /// back with its position.
     pub(crate) fn open_to_count(
-        plan: &mut Plan,
+        placement: &mut Placement,
         workload: Option<&Workload>,
+        extras: &Extras<'_>,
     ) -> Result<(Self, Vec<(usize, Event)>), Error> {
         let mut unsupported = Vec::new();
         let counters =
-            Self::open_relaxing(plan, workload, &|_, _| Ok(()), |plan, place, cause| {
-                let position = place.position(plan) + unsupported.len();
-                let removed = refusal::relax_or_remove(plan, place, cause)?;
+            Self::open_relaxing(placement, workload, extras, |placement, place, cause| {
+                let position = place.position(placement) + unsupported.len();
+                let removed = refusal::relax_or_remove(placement, place, cause)?;
                 unsupported.extend(removed.map(|event| (position, event)));
                 Ok(())
             })?;
@@ -61,27 +68,27 @@ impl Counters {
 
     /// `relax` changes the plan after a refusal, or gives up.
     fn open_relaxing(
-        plan: &mut Plan,
+        placement: &mut Placement,
         workload: Option<&Workload>,
-        prepare: Prepare<'_>,
-        mut relax: impl FnMut(&mut Plan, Place, OpenError) -> Result<(), Error>,
+        extras: &Extras<'_>,
+        mut relax: impl FnMut(&mut Placement, Place, OpenError) -> Result<(), Error>,
     ) -> Result<Self, Error> {
         raise_descriptor_limit();
-        let family = Family::before_attaching(plan);
-        let threads = target_threads(plan, workload)?;
-        let mut holds = uprobes::hold(plan, &threads);
+        let family = Family::before_attaching(placement);
+        let threads = target_threads(placement, workload)?;
+        let mut holds = uprobes::hold(placement, &threads);
         let (mut all, mut group) = (Vec::new(), 0);
-        while group < plan.groups.len() {
-            match (Opener { plan, prepare }).group(group, &threads) {
+        while group < placement.groups.len() {
+            match (Opener { placement, extras }).group(group, &threads) {
                 Ok(opened) => {
                     all.extend(opened);
                     group += 1;
                 }
                 Err(Failure::Fatal(error)) => return Err(error),
-                Err(Failure::Refused(place, cause)) => relax(plan, place, cause)?,
+                Err(Failure::Refused(place, cause)) => relax(placement, place, cause)?,
             }
         }
-        let opener = Opener { plan, prepare };
+        let opener = Opener { placement, extras };
         all.extend(opener.companions(&threads)?);
         opening::start_early(&all)?;
         if let Some(family) = family.filter(|family| family.has_grown(&threads)) {
@@ -91,21 +98,21 @@ impl Counters {
     }
 
     /// The counters of the event at a position in the plan.
-    pub(crate) fn of_event(&self, event: usize) -> impl Iterator<Item = &Opened> {
+    pub fn of_event(&self, event: usize) -> impl Iterator<Item = &Opened> {
         self.all.iter().filter(move |opened| opened.role == Role::Planned(event))
     }
 
-    pub(crate) fn ids(&self, event: usize) -> Vec<u64> {
+    pub fn ids(&self, event: usize) -> Vec<u64> {
         self.of_event(event).map(|opened| opened.counter.id()).collect()
     }
 
     /// Turns the counters on or off that the kernel's own switch is good for.
-    pub(crate) fn switch_in_kernel(&self, enables: bool) -> Result<(), Error> {
+    pub fn switch_in_kernel(&self, enables: bool) -> Result<(), Error> {
         self.switch(|switching| switching == Switching::InKernel, enables)
     }
 
     /// Ends the sampling for good, when a child that is missed no longer matters.
-    pub(crate) fn stop(&self) -> Result<(), Error> {
+    pub fn stop(&self) -> Result<(), Error> {
         self.switch(|switching| switching != Switching::Never, false)
     }
 
@@ -122,11 +129,14 @@ impl Counters {
 }
 
 /// The threads to open events on, in order; none for whole CPUs.
-pub(crate) fn target_threads(plan: &Plan, workload: Option<&Workload>) -> Result<Vec<u32>, Error> {
+pub fn target_threads(
+    placement: &Placement,
+    workload: Option<&Workload>,
+) -> Result<Vec<u32>, Error> {
     let mut threads = Vec::new();
-    match &plan.options.target {
-        Target::System if plan.host.may_watch_cpus() => return Ok(threads),
-        Target::System => return Err(Error::CpusForbidden { paranoid: plan.host.paranoid }),
+    match &placement.options.target {
+        Target::System if placement.host.may_watch_cpus() => return Ok(threads),
+        Target::System => return Err(Error::CpusForbidden { paranoid: placement.host.paranoid }),
         Target::Workload => threads.extend(workload.map(Workload::pid)),
         target @ (Target::Processes(ids) | Target::Threads(ids)) => {
             for &id in ids {
@@ -141,13 +151,14 @@ pub(crate) fn target_threads(plan: &Plan, workload: Option<&Workload>) -> Result
     threads.sort_unstable();
     threads.dedup();
     if threads.is_empty() {
-        return Err(Error::options("there is nothing to record; give a workload or a process"));
+        return Err(InvalidOption::NoTarget.into());
     }
     Ok(threads)
 }
 
 /// A workload has been forked by now, so it keeps its own limit.
 fn raise_descriptor_limit() {
-    let limit = rustix::process::getrlimit(Resource::Nofile);
-    rustix::process::setrlimit(Resource::Nofile, Rlimit { current: limit.maximum, ..limit }).ok();
+    if let Ok((_, hard)) = getrlimit(Resource::RLIMIT_NOFILE) {
+        setrlimit(Resource::RLIMIT_NOFILE, hard, hard).ok();
+    }
 }

@@ -7,9 +7,9 @@ use std::os::unix::fs::{FileTypeExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 use std::str::FromStr;
 
-use rustix::fs::OFlags;
+use nix::fcntl::OFlag;
 
-use crate::Error;
+use crate::{Error, InvalidOption};
 
 /// Where commands come from. It parses from `fifo:COMMANDS[,ACKS]` or `fd:NUMBER[,NUMBER]`.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -19,16 +19,16 @@ pub struct Control {
 }
 
 #[derive(Debug)]
-pub(crate) struct Channel {
+pub(crate) struct ControlCommands {
     commands: File,
     acks: Option<File>,
 }
 
 impl FromStr for Control {
-    type Err = Error;
+    type Err = InvalidOption;
 
-    fn from_str(text: &str) -> Result<Self, Error> {
-        let malformed = || Error::options("write fifo:COMMANDS[,ACKS] or fd:NUMBER[,NUMBER]");
+    fn from_str(text: &str) -> Result<Self, InvalidOption> {
+        let malformed = || InvalidOption::MalformedControl;
         let (kind, places) = text.split_once(':').ok_or_else(malformed)?;
         let path = |place: &str| match kind {
             "fifo" if !place.is_empty() => Ok(PathBuf::from(place)),
@@ -45,13 +45,11 @@ impl FromStr for Control {
 }
 
 impl Control {
-    pub(crate) fn open(&self) -> Result<Channel, Error> {
+    pub(crate) fn open(&self) -> Result<ControlCommands, Error> {
         let open = |path: &Path| {
-            open_pipe(path).map_err(|error| {
-                Error::options(format!("cannot use {} for --control: {error}", path.display()))
-            })
+            open_pipe(path).map_err(|source| Error::ControlPipe { path: path.to_owned(), source })
         };
-        Ok(Channel {
+        Ok(ControlCommands {
             commands: open(&self.commands)?,
             acks: self.acks.as_deref().map(open).transpose()?,
         })
@@ -63,14 +61,10 @@ fn open_pipe(path: &Path) -> io::Result<File> {
     if !path.metadata()?.file_type().is_fifo() {
         return Err(io::Error::other("it is not a pipe; make one with mkfifo"));
     }
-    OpenOptions::new()
-        .read(true)
-        .write(true)
-        .custom_flags(OFlags::NONBLOCK.bits() as i32)
-        .open(path)
+    OpenOptions::new().read(true).write(true).custom_flags(OFlag::O_NONBLOCK.bits()).open(path)
 }
 
-impl Channel {
+impl ControlCommands {
     /// The commands that have come. One write is whole, so a last line needs no end.
     pub(crate) fn take_commands(&mut self) -> Vec<String> {
         let mut bytes = [0; 4096];
@@ -86,7 +80,7 @@ impl Channel {
     }
 }
 
-impl AsFd for Channel {
+impl AsFd for ControlCommands {
     fn as_fd(&self) -> BorrowedFd<'_> {
         self.commands.as_fd()
     }
