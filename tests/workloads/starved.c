@@ -81,7 +81,7 @@ int main(int argc, char **argv)
 		sigwait(&go, &number);
 	}
 	before = waited();
-	sched_setscheduler(0, SCHED_BATCH, &(struct sched_param){ 0 });
+	sched_setscheduler(0, SCHED_IDLE, &(struct sched_param){ 0 });
 	of_threads = starve(argv[1]);
 	dprintf(1, "waited %ld %ld\n", waited() - before, of_threads);
 	return 0;
