@@ -1,7 +1,5 @@
 //! C++ and Rust names as their authors wrote them.
 
-use crate::itanium;
-
 /// How a symbol table spells its names.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
@@ -26,5 +24,5 @@ pub fn demangle(name: &[u8]) -> Option<String> {
     {
         return Some(format!("{name:#}"));
     }
-    itanium::demangle(name)
+    itanium_demangle::demangle(name)
 }

@@ -28,7 +28,6 @@ mod elf_symbols;
 mod error;
 mod file;
 mod image;
-mod itanium;
 mod kallsyms;
 mod line_table;
 mod markers;

@@ -3,16 +3,16 @@
 use std::ops::Index;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) struct Id(u32);
+pub(crate) struct Id(u32);
 
 #[derive(Clone, Copy, Default)]
-pub(super) struct List {
+pub(crate) struct List {
     start: u32,
     end: u32,
 }
 
 #[derive(Clone, Copy)]
-pub(super) enum Node<'a> {
+pub(crate) enum Node<'a> {
     Identifier(&'a str),
     /// Keywords, built-in types and punctuation.
     Text(&'a str),
@@ -64,37 +64,37 @@ pub(super) enum Node<'a> {
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
-pub(super) struct Qualifiers {
-    pub(super) is_const: bool,
-    pub(super) is_volatile: bool,
-    pub(super) is_restrict: bool,
+pub(crate) struct Qualifiers {
+    pub(crate) is_const: bool,
+    pub(crate) is_volatile: bool,
+    pub(crate) is_restrict: bool,
     /// How many `&` follow a member function.
-    pub(super) references: u8,
+    pub(crate) references: u8,
 }
 
-pub(super) struct Tree<'a> {
+pub(crate) struct Tree<'a> {
     nodes: Vec<Node<'a>>,
     lists: Vec<Id>,
 }
 
 impl<'a> Tree<'a> {
-    pub(super) fn new() -> Self {
+    pub(crate) fn new() -> Self {
         Self { nodes: Vec::with_capacity(32), lists: Vec::with_capacity(16) }
     }
 
-    pub(super) fn add(&mut self, node: Node<'a>) -> Id {
+    pub(crate) fn add(&mut self, node: Node<'a>) -> Id {
         self.nodes.push(node);
         Id(self.nodes.len() as u32 - 1)
     }
 
-    pub(super) fn add_list(&mut self, items: &[Id]) -> List {
+    pub(crate) fn add_list(&mut self, items: &[Id]) -> List {
         let start = self.lists.len() as u32;
         self.lists.extend_from_slice(items);
         List { start, end: self.lists.len() as u32 }
     }
 
     /// The template arguments with which `name` ends, and the name before them.
-    pub(super) fn as_template(&self, mut name: Id) -> Option<(Id, List)> {
+    pub(crate) fn as_template(&self, mut name: Id) -> Option<(Id, List)> {
         loop {
             match self[name] {
                 Node::Template(name, arguments) => return Some((name, arguments)),

@@ -1,10 +1,10 @@
 //! The grammar of types.
 
-use super::parser::{Parser, Part};
-use super::tree::{Id, List, Node, Qualifiers};
+use crate::parser::{Parser, Part};
+use crate::tree::{Id, List, Node, Qualifiers};
 
 impl Parser<'_> {
-    pub(super) fn type_(&mut self) -> Option<Id> {
+    pub(crate) fn type_(&mut self) -> Option<Id> {
         if let Some((length, name)) = built_in(self.rest.as_bytes()) {
             self.take(length)?;
             return Some(self.add(Node::Text(name)));
@@ -116,7 +116,7 @@ impl Parser<'_> {
         Some(Node::Signature { result, parameters, qualifiers, exceptions })
     }
 
-    pub(super) fn parameters(&mut self) -> Option<List> {
+    pub(crate) fn parameters(&mut self) -> Option<List> {
         let is_over = |parser: &mut Self| {
             matches!(parser.rest.as_bytes(), [] | [b'E' | b'.', ..] | [b'R' | b'O', b'E', ..])
         };
@@ -128,19 +128,19 @@ impl Parser<'_> {
         }
     }
 
-    pub(super) fn decltype(&mut self) -> Option<Id> {
+    pub(crate) fn decltype(&mut self) -> Option<Id> {
         self.take(2)?;
         let expression = self.expression()?;
         self.expect("E")?;
         Some(self.enclose("decltype (", expression, ")"))
     }
 
-    pub(super) fn qualifiers(&mut self) -> Qualifiers {
+    pub(crate) fn qualifiers(&mut self) -> Qualifiers {
         let (is_restrict, is_volatile, is_const) = (self.eat("r"), self.eat("V"), self.eat("K"));
         Qualifiers { is_const, is_volatile, is_restrict, references: 0 }
     }
 
-    pub(super) fn reference_qualifier(&mut self) -> u8 {
+    pub(crate) fn reference_qualifier(&mut self) -> u8 {
         if self.eat("O") { 2 } else { self.eat("R").into() }
     }
 }

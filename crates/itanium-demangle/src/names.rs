@@ -1,12 +1,12 @@
 //! The grammar of names.
 
-use super::operators;
-use super::parser::{Parser, Part};
-use super::tree::{Id, List, Node, Qualifiers};
+use crate::operators;
+use crate::parser::{Parser, Part};
+use crate::tree::{Id, List, Node, Qualifiers};
 
 impl<'a> Parser<'a> {
     /// A name, and the qualifiers that it has if it is a member function's.
-    pub(super) fn name(&mut self) -> Option<(Id, Qualifiers)> {
+    pub(crate) fn name(&mut self) -> Option<(Id, Qualifiers)> {
         if self.eat("N") {
             let mut qualifiers = self.qualifiers();
             qualifiers.references = self.reference_qualifier();
@@ -29,7 +29,7 @@ impl<'a> Parser<'a> {
     }
 
     /// Names within one another, up to an `E`.
-    pub(super) fn path(&mut self, is_substitutable: bool) -> Option<Id> {
+    pub(crate) fn path(&mut self, is_substitutable: bool) -> Option<Id> {
         let mut path = None;
         loop {
             let longer = match self.rest.as_bytes() {
@@ -84,7 +84,7 @@ impl<'a> Parser<'a> {
         }
     }
 
-    pub(super) fn unqualified_name(&mut self, scope: Option<Id>) -> Option<Id> {
+    pub(crate) fn unqualified_name(&mut self, scope: Option<Id>) -> Option<Id> {
         let mut name = match self.rest.as_bytes() {
             [b'0'..=b'9', ..] => self.identifier()?,
             [b'a'..=b'z', ..] => self.operator_name()?,
@@ -150,7 +150,7 @@ impl<'a> Parser<'a> {
         }
     }
 
-    pub(super) fn identifier(&mut self) -> Option<Id> {
+    pub(crate) fn identifier(&mut self) -> Option<Id> {
         let name = self.source_name()?;
         self.class_name =
             if name.starts_with("_GLOBAL__N") { "(anonymous namespace)" } else { name };
@@ -163,7 +163,7 @@ impl<'a> Parser<'a> {
     }
 
     /// A reference to an earlier part of the symbol, or an abbreviation from the standard library.
-    pub(super) fn substitution(&mut self) -> Option<Id> {
+    pub(crate) fn substitution(&mut self) -> Option<Id> {
         self.expect("S")?;
         if !self.peek()?.is_ascii_lowercase() {
             let index = self.index(36)?;
@@ -184,14 +184,14 @@ impl<'a> Parser<'a> {
         Some(self.add(Node::Text(full.filter(|_| is_before_structor).unwrap_or(short))))
     }
 
-    pub(super) fn template_parameter(&mut self) -> Option<Id> {
+    pub(crate) fn template_parameter(&mut self) -> Option<Id> {
         self.expect("T")?;
         let index = self.index(10)?;
         Some(self.add(Node::Parameter(index)))
     }
 
     /// `name`, with the template arguments that follow, if any do.
-    pub(super) fn with_arguments(&mut self, name: Id) -> Option<Id> {
+    pub(crate) fn with_arguments(&mut self, name: Id) -> Option<Id> {
         if !self.eat("I") {
             return Some(name);
         }
@@ -199,14 +199,14 @@ impl<'a> Parser<'a> {
         Some(self.add(Node::Template(name, arguments)))
     }
 
-    pub(super) fn template_arguments(&mut self) -> Option<List> {
+    pub(crate) fn template_arguments(&mut self) -> Option<List> {
         let outer = (self.class_name, std::mem::take(&mut self.is_in_conversion));
         let arguments = self.nested(|parser| parser.list("E", Self::template_argument));
         (self.class_name, self.is_in_conversion) = outer;
         arguments
     }
 
-    pub(super) fn template_argument(&mut self) -> Option<Id> {
+    pub(crate) fn template_argument(&mut self) -> Option<Id> {
         if self.eat("X") {
             let expression = self.expression()?;
             self.expect("E").map(|()| expression)

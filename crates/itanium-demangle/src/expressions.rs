@@ -1,12 +1,12 @@
 //! The grammar of expressions, which occur in template arguments and `decltype`.
 
-use super::operators::{self, Form};
-use super::parser::Parser;
-use super::parser::Part::{self, Commas, Operand, Text};
-use super::tree::{Id, Node, Qualifiers};
+use crate::operators::{self, Form};
+use crate::parser::Parser;
+use crate::parser::Part::{self, Commas, Operand, Text};
+use crate::tree::{Id, Node, Qualifiers};
 
 impl<'a> Parser<'a> {
-    pub(super) fn expression(&mut self) -> Option<Id> {
+    pub(crate) fn expression(&mut self) -> Option<Id> {
         self.nested(|parser| match parser.rest.as_bytes() {
             [b'L', ..] => parser.literal(),
             [b'T', ..] => parser.template_parameter(),

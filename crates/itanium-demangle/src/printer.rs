@@ -6,10 +6,10 @@
 use std::fmt::Write;
 use std::mem;
 
-use super::tree::{Id, List, Node, Qualifiers, Tree};
-use super::{MAX_DEPTH, MAX_LENGTH};
+use crate::tree::{Id, List, Node, Qualifiers, Tree};
+use crate::{MAX_DEPTH, MAX_LENGTH};
 
-pub(super) fn print(tree: &Tree<'_>, root: Id) -> Option<String> {
+pub(crate) fn print(tree: &Tree<'_>, root: Id) -> Option<String> {
     let mut printer = Printer {
         tree,
         text: String::with_capacity(128),

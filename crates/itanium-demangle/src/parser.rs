@@ -1,19 +1,19 @@
 //! The cursor that the parts of the grammar share, and its top: whole symbols.
 
-use super::MAX_DEPTH;
-use super::tree::{Id, List, Node, Tree};
+use crate::MAX_DEPTH;
+use crate::tree::{Id, List, Node, Tree};
 
-pub(super) struct Parser<'a> {
-    pub(super) rest: &'a str,
-    pub(super) tree: Tree<'a>,
+pub(crate) struct Parser<'a> {
+    pub(crate) rest: &'a str,
+    pub(crate) tree: Tree<'a>,
     /// What `S_`, `S0_` and so on refer to.
-    pub(super) substitutions: Vec<Id>,
+    pub(crate) substitutions: Vec<Id>,
     /// The name that a constructor would have.
-    pub(super) class_name: &'a str,
+    pub(crate) class_name: &'a str,
     /// Whether `sr` is followed by a type, as before GCC 11, or by names up to an `E`.
-    pub(super) has_old_dependent_names: bool,
+    pub(crate) has_old_dependent_names: bool,
     /// In `operator T<int>` the arguments are the operator's, not `T`'s.
-    pub(super) is_in_conversion: bool,
+    pub(crate) is_in_conversion: bool,
     /// The items of the lists that are being read.
     pending: Vec<Id>,
     depth: u32,
@@ -21,7 +21,7 @@ pub(super) struct Parser<'a> {
 
 /// Fixed text or a node, as an item of [`Parser::sequence`].
 #[derive(Clone, Copy)]
-pub(super) enum Part<'a> {
+pub(crate) enum Part<'a> {
     Text(&'a str),
     Node(Id),
     Operand(Id),
@@ -29,7 +29,7 @@ pub(super) enum Part<'a> {
 }
 
 impl<'a> Parser<'a> {
-    pub(super) fn new(rest: &'a str, has_old_dependent_names: bool) -> Self {
+    pub(crate) fn new(rest: &'a str, has_old_dependent_names: bool) -> Self {
         Self {
             rest,
             tree: Tree::new(),
@@ -43,7 +43,7 @@ impl<'a> Parser<'a> {
     }
 
     /// An encoding, then the suffixes of the compiler's clones: `.isra.0`, `.cold`.
-    pub(super) fn symbol(mut self) -> Option<(Tree<'a>, Id)> {
+    pub(crate) fn symbol(mut self) -> Option<(Tree<'a>, Id)> {
         let mut root = self.encoding()?;
         while !self.rest.is_empty() {
             let suffix = self.rest;
@@ -64,7 +64,7 @@ impl<'a> Parser<'a> {
     }
 
     /// A function, a variable, or something that the compiler made for one.
-    pub(super) fn encoding(&mut self) -> Option<Id> {
+    pub(crate) fn encoding(&mut self) -> Option<Id> {
         if matches!(self.peek()?, b'T' | b'G') {
             return self.nested(Self::special_name);
         }
@@ -139,7 +139,7 @@ impl<'a> Parser<'a> {
     }
 
     /// Every cycle in the grammar goes through this, which bounds the stack.
-    pub(super) fn nested<T>(&mut self, parse: impl FnOnce(&mut Self) -> Option<T>) -> Option<T> {
+    pub(crate) fn nested<T>(&mut self, parse: impl FnOnce(&mut Self) -> Option<T>) -> Option<T> {
         self.depth += 1;
         let parsed = if self.depth < MAX_DEPTH { parse(self) } else { None };
         self.depth -= 1;
@@ -147,11 +147,11 @@ impl<'a> Parser<'a> {
     }
 
     /// Items up to `end`, which is consumed.
-    pub(super) fn list(&mut self, end: &str, item: fn(&mut Self) -> Option<Id>) -> Option<List> {
+    pub(crate) fn list(&mut self, end: &str, item: fn(&mut Self) -> Option<Id>) -> Option<List> {
         self.list_until(|parser| parser.eat(end), item)
     }
 
-    pub(super) fn list_until(
+    pub(crate) fn list_until(
         &mut self,
         is_over: impl Fn(&mut Self) -> bool,
         item: fn(&mut Self) -> Option<Id>,
@@ -166,11 +166,11 @@ impl<'a> Parser<'a> {
         Some(list)
     }
 
-    pub(super) fn add(&mut self, node: Node<'a>) -> Id {
+    pub(crate) fn add(&mut self, node: Node<'a>) -> Id {
         self.tree.add(node)
     }
 
-    pub(super) fn sequence<const N: usize>(&mut self, parts: [Part<'a>; N]) -> Id {
+    pub(crate) fn sequence<const N: usize>(&mut self, parts: [Part<'a>; N]) -> Id {
         let items = parts.map(|part| match part {
             Part::Text(text) => self.add(Node::Text(text)),
             Part::Node(id) => id,
@@ -181,39 +181,39 @@ impl<'a> Parser<'a> {
         self.add(Node::Sequence(list))
     }
 
-    pub(super) fn enclose(&mut self, before: &'a str, inner: Id, after: &'a str) -> Id {
+    pub(crate) fn enclose(&mut self, before: &'a str, inner: Id, after: &'a str) -> Id {
         self.sequence([Part::Text(before), Part::Node(inner), Part::Text(after)])
     }
 
-    pub(super) fn peek(&self) -> Option<u8> {
+    pub(crate) fn peek(&self) -> Option<u8> {
         self.rest.bytes().next()
     }
 
-    pub(super) fn eat(&mut self, prefix: &str) -> bool {
+    pub(crate) fn eat(&mut self, prefix: &str) -> bool {
         self.expect(prefix).is_some()
     }
 
-    pub(super) fn expect(&mut self, prefix: &str) -> Option<()> {
+    pub(crate) fn expect(&mut self, prefix: &str) -> Option<()> {
         self.rest = self.rest.strip_prefix(prefix)?;
         Some(())
     }
 
-    pub(super) fn take(&mut self, length: usize) -> Option<&'a str> {
+    pub(crate) fn take(&mut self, length: usize) -> Option<&'a str> {
         let (taken, rest) = self.rest.split_at_checked(length)?;
         self.rest = rest;
         Some(taken)
     }
 
-    pub(super) fn take_while(&mut self, accept: impl Fn(u8) -> bool) -> &'a str {
+    pub(crate) fn take_while(&mut self, accept: impl Fn(u8) -> bool) -> &'a str {
         self.take(self.rest.bytes().take_while(|&byte| accept(byte)).count()).unwrap_or_default()
     }
 
-    pub(super) fn digits(&mut self) -> &'a str {
+    pub(crate) fn digits(&mut self) -> &'a str {
         self.take_while(|byte| byte.is_ascii_digit())
     }
 
     /// `_` is 0, `0_` is 1, and so on.
-    pub(super) fn index(&mut self, radix: u32) -> Option<usize> {
+    pub(crate) fn index(&mut self, radix: u32) -> Option<usize> {
         let digits = self.take_while(|byte| char::from(byte).is_digit(radix));
         self.expect("_")?;
         if digits.is_empty() {

@@ -2,14 +2,14 @@
 
 /// How an operator is written with its operands.
 #[derive(Clone, Copy)]
-pub(super) enum Form {
+pub(crate) enum Form {
     Prefix,
     Infix,
     /// It has a grammar of its own.
     Other,
 }
 
-pub(super) fn find(code: &str) -> Option<(&'static str, Form)> {
+pub(crate) fn find(code: &str) -> Option<(&'static str, Form)> {
     use Form::{Infix, Other, Prefix};
     Some(match code {
         "aN" => ("&=", Infix),
