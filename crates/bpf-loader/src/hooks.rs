@@ -126,7 +126,7 @@ impl Hooks {
     /// A uprobe's breakpoint is only in the processes that have an event on it, so others run at
     /// full speed.
     fn spread_to(&mut self, thread: u32) -> Result<()> {
-        let any_cpu = map::cpus("online")?.iter().next().unwrap_or(0);
+        let any_cpu = map::online_cpus()?.iter().next().unwrap_or(0);
         for &id in &self.uprobes {
             let held = perf_events::hold_uprobe(id, &[thread], any_cpu);
             self.events.extend(held.map_err(|cause| failed("start a uprobe", cause))?);
@@ -135,7 +135,7 @@ impl Hooks {
     }
 
     fn spread_everywhere(&mut self) -> Result<()> {
-        let cpu = perf_events::Scope::Cpu(map::cpus("online")?.iter().next().unwrap_or(0));
+        let cpu = perf_events::Scope::Cpu(map::online_cpus()?.iter().next().unwrap_or(0));
         for id in std::mem::take(&mut self.uprobes) {
             let event = Counter::open(&idle_event(id), cpu, None);
             self.events.push(event.map_err(|cause| failed("start a uprobe", cause))?);

@@ -46,8 +46,22 @@ impl MapKind {
     /// An event for each CPU, through which programs emit messages.
     pub const PERF_EVENT_ARRAY: Self = Self(4);
 
+    const PERCPU_HASH: Self = Self(5);
+    const PERCPU_ARRAY: Self = Self(6);
+    const LRU_PERCPU_HASH: Self = Self(10);
+    const PERCPU_CGROUP_STORAGE: Self = Self(21);
+    /// `BPF_MAP_TYPE_ARENA`. Before raising it, see whether a later kind is per-CPU.
+    const LAST_KNOWN: Self = Self(33);
+
+    /// Whether the kernel copies a value for each possible CPU, which decides a buffer's size.
     pub(crate) fn is_per_cpu(self) -> bool {
-        self.name().is_some_and(|name| name.contains("percpu"))
+        matches!(
+            self,
+            Self::PERCPU_HASH
+                | Self::PERCPU_ARRAY
+                | Self::LRU_PERCPU_HASH
+                | Self::PERCPU_CGROUP_STORAGE
+        )
     }
 
     fn name(self) -> Option<&'static str> {
@@ -61,12 +75,25 @@ impl MapKind {
 
     /// Whether this crate knows how many bytes the kernel copies for a value.
     pub(crate) fn is_known(self) -> bool {
-        self.name().is_some()
+        self.0 <= Self::LAST_KNOWN.0
     }
 }
 
 impl fmt::Display for MapKind {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.pad(&self.name().map_or_else(|| format!("type {}", self.0), str::to_owned))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_numbers_agree_with_the_kernels_names() {
+        for kind in (0..64).map(MapKind) {
+            assert_eq!(kind.is_per_cpu(), kind.to_string().contains("percpu"), "{kind}");
+            assert_eq!(kind.is_known(), kind.name().is_some(), "{kind}");
+        }
     }
 }

@@ -37,7 +37,7 @@ pub struct Map {
 
 impl Map {
     pub(crate) fn create(mut plan: MapPlan, btf: Option<BorrowedFd<'_>>) -> Result<Self> {
-        let cpus = cpus("possible")?;
+        let cpus = possible_cpus()?;
         let MapInfo { name, kind, .. } = plan.info.clone();
         let failed = |cause| Error::kernel(format!("create the map {name:?} ({kind})"), cause);
         if !kind.is_known() {
@@ -124,10 +124,16 @@ impl AsFd for Map {
     }
 }
 
-/// The CPUs that are `possible` or `online`.
-pub(crate) fn cpus(state: &str) -> Result<CpuList> {
-    let path = format!("/sys/devices/system/cpu/{state}");
-    std::fs::read_to_string(&path)
+pub(crate) fn online_cpus() -> Result<CpuList> {
+    read_cpu_list("/sys/devices/system/cpu/online")
+}
+
+fn possible_cpus() -> Result<CpuList> {
+    read_cpu_list("/sys/devices/system/cpu/possible")
+}
+
+fn read_cpu_list(path: &str) -> Result<CpuList> {
+    std::fs::read_to_string(path)
         .and_then(|text| text.trim().parse().map_err(std::io::Error::other))
         .map_err(|cause| Error::Read { path: path.into(), cause })
 }

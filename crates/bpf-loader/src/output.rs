@@ -68,7 +68,7 @@ impl Outputs {
         let name = &map.info().name;
         let failed = |cause| Error::kernel(format!("open a buffer for the map {name:?}"), cause);
         let pages = buffer_size.div_ceil(rustix::param::page_size()).next_power_of_two();
-        for cpu in map::cpus("online")?.iter() {
+        for cpu in map::online_cpus()?.iter() {
             // Linux 6.0 began to count lost records.
             let event = open_event(cpu, ReadFormat::LOST)
                 .or_else(|_| open_event(cpu, ReadFormat::empty()))

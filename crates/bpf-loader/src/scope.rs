@@ -31,7 +31,7 @@ impl Scope {
         // A thread that starts after its creator was admitted is followed by the guard, so a
         // process that never stops starting them needs no more than a few rounds.
         const ROUNDS: usize = 4;
-        let (ids, kind) = match self {
+        let (ids, noun) = match self {
             Self::System => return Ok(()),
             Self::FromExec(pid) => return admit(*pid),
             Self::Processes(ids) => (ids, "process"),
@@ -40,15 +40,18 @@ impl Scope {
         let mut admitted = BTreeSet::new();
         for &id in ids {
             if threads_beside(id).is_empty() {
-                return Err(Error::NotFound { kind, name: id.to_string() });
+                return Err(Error::NotFound { kind: noun, name: id.to_string() });
             }
             if namespace.zip(Namespace::of(&id.to_string())).is_some_and(|it| it.0 != it.1) {
                 return Err(Error::Unsupported(format!(
-                    "{kind} {id} is in a nested PID namespace; attach from there, or from the host"
+                    "{noun} {id} is in a nested PID namespace; attach from there, or from the host"
                 )));
             }
             for _ in 0..ROUNDS {
-                let threads = if kind == "thread" { vec![id] } else { threads_beside(id) };
+                let threads = match self {
+                    Self::Threads(_) => vec![id],
+                    _ => threads_beside(id),
+                };
                 threads.into_iter().filter(|&it| admitted.insert(it)).try_for_each(&mut admit)?;
             }
         }
