@@ -1,5 +1,7 @@
 //! Bounds-checked reading and writing of integers and strings in either byte order.
 
+use byteorder::{BigEndian, ByteOrder as _, LittleEndian};
+
 /// The order in which a recording stores the bytes of an integer.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 // A whole word leaves no padding in the views that hold one, which the CPU is slow to copy.
@@ -33,8 +35,8 @@ impl ByteOrder {
     #[inline]
     pub(crate) fn u64(self, bytes: [u8; 8]) -> u64 {
         match self {
-            Self::Little => u64::from_le_bytes(bytes),
-            Self::Big => u64::from_be_bytes(bytes),
+            Self::Little => LittleEndian::read_u64(&bytes),
+            Self::Big => BigEndian::read_u64(&bytes),
         }
     }
 }
@@ -60,29 +62,36 @@ pub(crate) struct Encoder<'a> {
 }
 
 macro_rules! integers {
-    ($($int:ident)*) => {
+    ($($int:ident: $read:ident, $write:ident;)*) => {
         impl Cursor<'_> {$(
             #[inline]
             pub(crate) fn $int(&mut self) -> Option<$int> {
-                let bytes = self.array()?;
+                let bytes: [u8; size_of::<$int>()] = self.array()?;
                 Some(match self.order {
-                    ByteOrder::Little => $int::from_le_bytes(bytes),
-                    ByteOrder::Big => $int::from_be_bytes(bytes),
+                    ByteOrder::Little => LittleEndian::$read(&bytes),
+                    ByteOrder::Big => BigEndian::$read(&bytes),
                 })
             }
         )*}
 
         impl Encoder<'_> {$(
             pub(crate) fn $int(&mut self, value: $int) {
-                self.bytes(&match self.order {
-                    ByteOrder::Little => value.to_le_bytes(),
-                    ByteOrder::Big => value.to_be_bytes(),
-                });
+                let mut bytes = [0; size_of::<$int>()];
+                match self.order {
+                    ByteOrder::Little => LittleEndian::$write(&mut bytes, value),
+                    ByteOrder::Big => BigEndian::$write(&mut bytes, value),
+                }
+                self.bytes(&bytes);
             }
         )*}
     };
 }
-integers!(u16 u32 u64 i32);
+integers! {
+    u16: read_u16, write_u16;
+    u32: read_u32, write_u32;
+    u64: read_u64, write_u64;
+    i32: read_i32, write_i32;
+}
 
 impl<'a> Cursor<'a> {
     #[inline]

@@ -35,8 +35,8 @@ impl Prefix {
     pub(crate) fn parse(bytes: &[u8]) -> Result<Self, Error> {
         let order = match bytes.first_chunk() {
             _ if bytes.is_empty() => return Err(Error::Empty),
-            Some(&magic) if u64::from_le_bytes(magic) == MAGIC => ByteOrder::Little,
-            Some(&magic) if u64::from_be_bytes(magic) == MAGIC => ByteOrder::Big,
+            Some(&magic) if ByteOrder::Little.u64(magic) == MAGIC => ByteOrder::Little,
+            Some(&magic) if ByteOrder::Big.u64(magic) == MAGIC => ByteOrder::Big,
             // The header's size follows, and is under 256.
             Some(OLD_MAGIC) if bytes.get(8) == Some(&0) => ByteOrder::Big,
             Some(OLD_MAGIC) => ByteOrder::Little,
