@@ -8,7 +8,7 @@ use std::path::PathBuf;
 
 use harness::mutation::acts_on_terminal;
 use harness::{Need, Outcome, Scratch, needs, workload};
-use rustix::fs::inotify;
+use nix::sys::inotify::{AddWatchFlags, InitFlags, Inotify};
 
 /// `-N`, so that readers must go to the paths in the recording.
 const RECORD: &str = "record -N -e cpu-clock:u -g";
@@ -33,11 +33,10 @@ fn a_recording_is_private_whatever_was_there() {
 fn with_fifo(scratch: &Scratch, path: PathBuf, words: &str) -> Outcome {
     fs::remove_file(&path).unwrap();
     scratch.command("mkfifo").arg(&path).succeeds();
-    let opens = inotify::init(inotify::CreateFlags::NONBLOCK | inotify::CreateFlags::CLOEXEC);
-    let opens = opens.unwrap();
-    inotify::add_watch(&opens, &path, inotify::WatchFlags::OPEN).unwrap();
+    let opens = Inotify::init(InitFlags::IN_NONBLOCK | InitFlags::IN_CLOEXEC).unwrap();
+    opens.add_watch(&path, AddWatchFlags::IN_OPEN).unwrap();
     let outcome = scratch.perf_cli(words).run();
-    let was_opened = rustix::io::read(&opens, &mut [0; 256]).is_ok();
+    let was_opened = opens.read_events().is_ok();
     fs::remove_file(&path).unwrap();
     assert!(!was_opened, "{path:?} was opened: {outcome}");
     outcome

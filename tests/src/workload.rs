@@ -15,8 +15,9 @@ pub const HOT_TRACEPOINT: &str = "syscalls:sys_enter_sched_get_priority_max";
 
 /// The CPUs that a workload may be kept on.
 pub fn allowed_cpus() -> Vec<usize> {
-    let allowed = rustix::thread::sched_getaffinity(None).expect("a thread can read its own");
-    (0..rustix::thread::CpuSet::MAX_CPU).filter(|&cpu| allowed.is_set(cpu)).collect()
+    let this_thread = nix::unistd::Pid::from_raw(0);
+    let allowed = nix::sched::sched_getaffinity(this_thread).expect("a thread can read its own");
+    (0..nix::sched::CpuSet::count()).filter(|&cpu| allowed.is_set(cpu) == Ok(true)).collect()
 }
 
 /// Compiles a C or C++ (`.cpp`) file of `tests/workloads` with optimisation, frame pointers and

@@ -7,6 +7,8 @@
 use std::os::fd::OwnedFd;
 use std::os::unix::fs::MetadataExt;
 
+use nix::sys::stat::{major, minor};
+
 use crate::instruction::{Assembler, At, CONTEXT, Helper, Jump, Operation, Register, Width};
 use crate::map::MapPlan;
 use crate::program::{self, Code, ProgramKind};
@@ -48,8 +50,8 @@ pub(crate) struct Namespace {
 impl Namespace {
     pub(crate) fn of(process: &str) -> Option<Self> {
         let file = std::fs::metadata(format!("/proc/{process}/ns/pid")).ok()?;
-        let device = rustix::fs::major(file.dev()) << 20 | rustix::fs::minor(file.dev());
-        Some(Self { device: device.into(), inode: file.ino() })
+        let device = major(file.dev()) << 20 | minor(file.dev());
+        Some(Self { device, inode: file.ino() })
     }
 }
 

@@ -5,9 +5,11 @@ use std::io;
 use std::os::fd::{AsFd, AsRawFd};
 use std::time::Duration;
 
+use nix::errno::Errno;
+use nix::poll::{PollFd, PollFlags, ppoll};
+use nix::sys::time::TimeSpec;
 use perf_events::{Counter, Ring};
 use perfdata_format::{Attr, AttrFlags, EventKind, ReadFormat, SampleType};
-use rustix::event::{PollFd, PollFlags, Timespec};
 
 use crate::{Error, Map, Result, map};
 
@@ -67,7 +69,7 @@ impl Outputs {
     pub(crate) fn open(&mut self, map: &Map, buffer_size: usize) -> Result<()> {
         let name = &map.info().name;
         let failed = |cause| Error::kernel(format!("open a buffer for the map {name:?}"), cause);
-        let pages = buffer_size.div_ceil(rustix::param::page_size()).next_power_of_two();
+        let pages = buffer_size.div_ceil(perf_events::page_size()).next_power_of_two();
         for cpu in map::online_cpus()?.iter() {
             // Linux 6.0 began to count lost records.
             let event = open_event(cpu, ReadFormat::LOST)
@@ -109,10 +111,14 @@ pub(crate) fn read(outputs: &mut [&mut Outputs], timeout: Duration) -> Result<Ve
 }
 
 fn wait(channels: &[&mut Channel], timeout: Duration) -> Result<()> {
-    let mut events: Vec<_> =
-        channels.iter().map(|it| PollFd::new(&it.event, PollFlags::IN)).collect();
-    match rustix::event::poll(&mut events, Timespec::try_from(timeout).ok().as_ref()) {
-        Ok(_) | Err(rustix::io::Errno::INTR) => Ok(()),
+    let mut events: Vec<_> = channels
+        .iter()
+        .map(|channel| PollFd::new(channel.event.as_fd(), PollFlags::POLLIN))
+        .collect();
+    // A time too long for the kernel to hold is for ever.
+    let is_finite = libc::time_t::try_from(timeout.as_secs()).is_ok();
+    match ppoll(&mut events, is_finite.then(|| TimeSpec::from_duration(timeout)), None) {
+        Ok(_) | Err(Errno::EINTR) => Ok(()),
         Err(cause) => Err(Error::kernel("wait for messages", cause.into())),
     }
 }

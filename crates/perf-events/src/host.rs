@@ -4,8 +4,9 @@ use std::path::Path;
 use std::str::FromStr;
 use std::{fs, io};
 
+use nix::sys::resource::{Resource, getrlimit};
+use nix::unistd::{SysconfVar, sysconf};
 use perfdata_format::{Attr, AttrFlags, EventKind, ReadFormat, SampleType};
-use rustix::process::{Resource, getrlimit};
 use rustix::thread::CapabilitySet;
 
 use crate::{Counter, CpuList, OpenError, Refusal, Scope};
@@ -76,11 +77,11 @@ impl Host {
         let paranoid = setting(PARANOID)?;
         let online_cpus: CpuList = setting(ONLINE_CPUS)?;
         let shared_kb: u64 = setting("/proc/sys/kernel/perf_event_mlock_kb")?;
-        let own = getrlimit(Resource::Memlock).current.unwrap_or(u64::MAX);
+        let own: u64 = getrlimit(Resource::RLIMIT_MEMLOCK).map_or(0, |(soft, _)| soft as _);
         let own_share = own / online_cpus.iter().len().max(1) as u64;
         Ok(Self {
             online_cpus,
-            page_size: rustix::param::page_size(),
+            page_size: page_size(),
             paranoid,
             max_sample_rate: setting("/proc/sys/kernel/perf_event_max_sample_rate")?,
             max_stack: setting("/proc/sys/kernel/perf_event_max_stack")?,
@@ -95,6 +96,13 @@ impl Host {
     pub fn may_watch_cpus(&self) -> bool {
         self.privileged || self.paranoid <= 0
     }
+}
+
+/// Bytes in a page of memory.
+#[doc(hidden)]
+pub fn page_size() -> usize {
+    let size = sysconf(SysconfVar::PAGE_SIZE).ok().flatten();
+    size.expect("Linux gives every process its page size") as usize
 }
 
 /// The root of any other, as in a rootless container, has capabilities that events take no heed of.

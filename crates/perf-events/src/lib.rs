@@ -39,7 +39,7 @@ pub use cgroup::{Cgroup, CgroupError};
 pub use counter::{Counter, Reading, Scope};
 pub use cpu_list::{CpuList, CpuListError};
 pub use doctor::{Check, Diagnosis, Verdict};
-pub use host::{Host, HostError, KernelFeatures};
+pub use host::{Host, HostError, KernelFeatures, page_size};
 pub use open_error::{OpenError, Refusal};
 pub use pmu::{Pmu, TermFormat};
 pub use ring::Ring;

@@ -5,7 +5,10 @@ use std::os::fd::{AsFd, BorrowedFd};
 use std::process::{Child, Command, ExitStatus};
 use std::thread;
 
-use rustix::process::{Pid, Signal, WaitId, WaitIdOptions};
+use nix::errno::Errno;
+use nix::sys::signal::{Signal, kill};
+use nix::sys::wait::{Id, WaitPidFlag, waitid};
+use nix::unistd::Pid;
 
 use crate::sys;
 
@@ -65,14 +68,14 @@ impl Workload {
         let (exited, running) = io::pipe()?;
         sys::pause_before_exec(&mut command, gate_reader, failure_writer);
         let child = command.spawn()?;
-        let pid = Pid::from_child(&child);
+        let pid = pid_of(&child);
         let held = Some(Held { gate, exec_failure });
         let workload = Self { program, child, held, exited, reaped: false };
 
         // Turns the child's exit into something that `poll` can wait for, on any kernel.
         thread::Builder::new().name("workload".into()).spawn(move || {
-            let options = WaitIdOptions::EXITED | WaitIdOptions::NOWAIT;
-            rustix::io::retry_on_intr(|| rustix::process::waitid(WaitId::Pid(pid), options)).ok();
+            let options = WaitPidFlag::WEXITED | WaitPidFlag::WNOWAIT;
+            while waitid(Id::Pid(pid), options) == Err(Errno::EINTR) {}
             drop(running);
         })?;
         Ok(workload)
@@ -98,18 +101,18 @@ impl Workload {
 
     /// Asks the process to end, with `SIGTERM`.
     pub fn terminate(&self) {
-        self.signal(Signal::TERM);
+        self.signal(Signal::SIGTERM);
     }
 
     /// Ends the process, with `SIGKILL`.
     pub fn kill(&self) {
-        self.signal(Signal::KILL);
+        self.signal(Signal::SIGKILL);
     }
 
     fn signal(&self, signal: Signal) {
         // Until it is reaped, the ID cannot pass to another process.
         if !self.reaped {
-            rustix::process::kill_process(Pid::from_child(&self.child), signal).ok();
+            kill(pid_of(&self.child), signal).ok();
         }
     }
 
@@ -121,6 +124,10 @@ impl Workload {
         self.reaped = true;
         self.child.wait()
     }
+}
+
+fn pid_of(child: &Child) -> Pid {
+    Pid::from_raw(child.id().cast_signed())
 }
 
 impl AsFd for Workload {

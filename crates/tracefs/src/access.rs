@@ -1,6 +1,7 @@
 //! How far this user can use tracefs.
 
-use rustix::fs::AtFlags;
+use nix::fcntl::{AT_FDCWD, AtFlags};
+use nix::unistd::{AccessFlags, faccessat};
 
 use crate::probes::{KPROBES, UPROBES};
 use crate::{Error, ProbeSupport, Tracefs};
@@ -30,8 +31,8 @@ impl Tracefs {
     pub fn access() -> Access {
         let examine = |tracefs: Self| {
             let is_writable = |file| {
-                let (path, mode) = (tracefs.path(file), rustix::fs::Access::WRITE_OK);
-                rustix::fs::accessat(rustix::fs::CWD, path, mode, AtFlags::EACCESS).is_ok()
+                let path = tracefs.path(file);
+                faccessat(AT_FDCWD, &path, AccessFlags::W_OK, AtFlags::AT_EACCESS).is_ok()
             };
             let may_add_probes = [KPROBES, UPROBES].into_iter().any(is_writable);
             Ok(Access::Readable { probes: tracefs.probe_support()?, may_add_probes })

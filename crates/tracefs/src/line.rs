@@ -6,7 +6,8 @@
 use std::os::fd::{AsRawFd, OwnedFd};
 use std::path::{self, Path};
 
-use rustix::fs::{Mode, OFlags};
+use nix::fcntl::{OFlag, open};
+use nix::sys::stat::Mode;
 
 use crate::{Error, ProbeDefinition, ProbeKind, ProbePlace, Tracepoint};
 
@@ -29,9 +30,8 @@ impl Line {
             let unreadable = |source| Error::Read { path: path.clone(), source };
             let mut usable = path::absolute(&path).map_err(unreadable)?;
             if !usable.to_str().is_some_and(is_word) {
-                let opened =
-                    rustix::fs::open(&usable, OFlags::PATH | OFlags::CLOEXEC, Mode::empty())
-                        .map_err(|errno| unreadable(errno.into()))?;
+                let opened = open(&usable, OFlag::O_PATH | OFlag::O_CLOEXEC, Mode::empty())
+                    .map_err(|errno| unreadable(errno.into()))?;
                 usable = Path::new(DESCRIPTORS).join(opened.as_raw_fd().to_string());
                 file = Some(opened);
             }

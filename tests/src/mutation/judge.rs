@@ -9,7 +9,7 @@ use std::path::Path;
 use std::process::{Command, ExitStatus, Stdio};
 use std::time::{Duration, Instant};
 
-use rustix::fs::{MemfdFlags, memfd_create};
+use nix::sys::memfd::{MFdFlags, memfd_create};
 use rustix::process::{Pid, Resource, Rlimit, prlimit};
 
 use crate::{ends_within, wait_with_peak_memory};
@@ -64,7 +64,7 @@ pub(super) struct Ending {
 }
 
 pub(super) fn run(program: &Path, words: &[OsString], folder: &Path) -> io::Result<Ending> {
-    let capture = || memfd_create("output", MemfdFlags::CLOEXEC).map(File::from);
+    let capture = || memfd_create("output", MFdFlags::MFD_CLOEXEC).map(File::from);
     let (stdout, stderr, start) = (capture()?, capture()?, Instant::now());
     let mut command = Command::new(program);
     command.args(words).current_dir(folder).env_clear().env("HOME", folder);

@@ -1,11 +1,13 @@
 //! `wait4`, which alone gives the peak memory of one child, and waiting with a limit.
 #![allow(unsafe_code)]
 
-use std::os::fd::{AsRawFd, FromRawFd, OwnedFd};
+use std::os::fd::{AsFd, FromRawFd, OwnedFd};
 use std::os::unix::process::ExitStatusExt;
 use std::process::{Child, ExitStatus};
 use std::time::Duration;
 use std::{io, mem};
+
+use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
 
 /// Waits for the child to end, for at most `limit`, and leaves it to be reaped.
 pub fn ends_within(child: &Child, limit: Duration) -> io::Result<bool> {
@@ -16,12 +18,8 @@ pub fn ends_within(child: &Child, limit: Duration) -> io::Result<bool> {
     }
     // SAFETY: the descriptor was just opened, and nothing else owns it.
     let fd = unsafe { OwnedFd::from_raw_fd(fd as libc::c_int) };
-    let mut ended = libc::pollfd { fd: fd.as_raw_fd(), events: libc::POLLIN, revents: 0 };
-    // SAFETY: the pointer is to one live `pollfd`.
-    match unsafe { libc::poll(&mut ended, 1, limit.as_millis() as libc::c_int) } {
-        ..0 => Err(io::Error::last_os_error()),
-        ready => Ok(ready > 0),
-    }
+    let timeout = PollTimeout::try_from(limit).map_err(io::Error::other)?;
+    Ok(poll(&mut [PollFd::new(fd.as_fd(), PollFlags::POLLIN)], timeout)? > 0)
 }
 
 /// Waits for the child, and returns its status and its peak resident memory in bytes.

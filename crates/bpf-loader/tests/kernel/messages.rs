@@ -33,11 +33,11 @@ fn what_does_not_fit_is_counted() {
     let (fixture, mut options) = (Fixture::new(), LoadOptions::default());
     options.buffer_size = 1;
     // The workload inherits this, and so fills one CPU's page.
-    let mut one_cpu = rustix::thread::CpuSet::new();
-    one_cpu.set(rustix::thread::sched_getcpu());
-    rustix::thread::sched_setaffinity(None, &one_cpu).unwrap();
+    let mut one_cpu = nix::sched::CpuSet::new();
+    one_cpu.set(nix::sched::sched_getcpu().unwrap()).unwrap();
+    nix::sched::sched_setaffinity(nix::unistd::Pid::from_raw(0), &one_cpu).unwrap();
     let mut attached = fixture.run(&fixture.object("stdout", &[]), &options);
     let read = attached.read(Duration::ZERO).unwrap().len() as u64;
     assert_eq!(read + attached.lost(), CALLS);
-    assert_eq!(attached.lost() > 0, rustix::param::page_size() == 4096);
+    assert_eq!(attached.lost() > 0, perf_events::page_size() == 4096);
 }

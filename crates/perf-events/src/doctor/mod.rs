@@ -6,7 +6,7 @@ use std::fs;
 use std::io::{BufRead, BufReader};
 use std::path::Path;
 
-use rustix::process::{Resource, getrlimit};
+use nix::sys::resource::{RLIM_INFINITY, Resource, getrlimit};
 use tracefs::{Access, Tracefs};
 
 pub use checks::{Check, Verdict};
@@ -49,12 +49,17 @@ impl Diagnosis {
             has_seccomp_filter: status.lines().any(|line| line == "Seccomp:\t2"),
             kptr_restrict: setting("/proc/sys/kernel/kptr_restrict").unwrap_or(0),
             sees_kernel_addresses: sees_kernel_addresses(),
-            descriptor_limit: getrlimit(Resource::Nofile).maximum,
+            descriptor_limit: descriptor_limit(),
             core_pmus: pmus.filter(|pmu| pmu.is_core).map(|pmu| pmu.name).collect(),
             tracing: Tracefs::access(),
             has_btf: Path::new("/sys/kernel/btf/vmlinux").exists(),
         }
     }
+}
+
+fn descriptor_limit() -> Option<u64> {
+    let (_, hard) = getrlimit(Resource::RLIMIT_NOFILE).ok()?;
+    (hard != RLIM_INFINITY).then_some(hard as _)
 }
 
 /// Symbols that are not code may come first, at address zero for everyone.

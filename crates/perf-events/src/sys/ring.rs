@@ -26,7 +26,7 @@ pub(crate) struct RingMemory {
 
 impl RingMemory {
     pub(crate) fn map(event: BorrowedFd<'_>, pages: usize) -> io::Result<Self> {
-        let page_size = rustix::param::page_size();
+        let page_size = crate::page_size();
         let length = pages.is_power_of_two().then(|| (pages + 1).checked_mul(page_size)).flatten();
         let length = length.ok_or(io::ErrorKind::InvalidInput)?;
         // The mapping is writable, which is what tells the kernel to respect `data_tail`.

@@ -32,8 +32,8 @@ impl Folder {
     }
 
     pub(super) fn free_space(&self) -> io::Result<u64> {
-        let status = rustix::fs::statvfs(self.directory.path())?;
-        Ok(status.f_bavail.saturating_mul(status.f_frsize))
+        let status = nix::sys::statvfs::statvfs(self.directory.path())?;
+        Ok(u64::saturating_mul(status.blocks_available() as _, status.fragment_size() as _))
     }
 }
 

@@ -71,7 +71,8 @@ impl Architecture {
 
     /// That of the running kernel.
     pub fn running() -> Self {
-        Self::of_machine(&rustix::system::uname().machine().to_string_lossy())
+        let system = nix::sys::utsname::uname();
+        system.map_or(Self::Other, |system| Self::of_machine(&system.machine().to_string_lossy()))
     }
 
     /// Tells the names that lose to any alias, for [`code_image::SymbolTable::demote_aliases`].

@@ -13,10 +13,8 @@ pub(super) fn running_build_id(module: Option<&str>) -> Option<BuildId> {
 
 /// The installed vmlinux of the running kernel, or the file of one of its modules.
 pub(super) fn installed_image(module: Option<&str>) -> Option<Image> {
-    let (build_id, release) = (
-        running_build_id(module)?,
-        rustix::system::uname().release().to_string_lossy().into_owned(),
-    );
+    let build_id = running_build_id(module)?;
+    let release = nix::sys::utsname::uname().ok()?.release().to_string_lossy().into_owned();
     let modules = Path::new("/lib/modules").join(&release);
     let paths: Vec<PathBuf> = match module {
         None => vec![

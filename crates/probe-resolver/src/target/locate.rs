@@ -9,7 +9,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use code_image::{Image, Root};
-use rustix::fs::{Mode, OFlags, ResolveFlags};
+use nix::fcntl::{OFlag, OpenHow, ResolveFlag, openat2};
 
 use crate::{Architecture, Error};
 
@@ -77,10 +77,10 @@ impl View {
                     Some(Path::new("/").join(path.strip_prefix(root).ok()?))
                 };
                 let path = inside(folder.join("cwd")).unwrap_or_default().join(path);
-                let flags = OFlags::PATH | OFlags::CLOEXEC;
-                let file =
-                    rustix::fs::openat2(root, path, flags, Mode::empty(), ResolveFlags::IN_ROOT)
-                        .ok()?;
+                let how = OpenHow::new()
+                    .flags(OFlag::O_PATH | OFlag::O_CLOEXEC)
+                    .resolve(ResolveFlag::RESOLVE_IN_ROOT);
+                let file = openat2(root, &path, how).ok()?;
                 inside(format!("/proc/self/fd/{}", file.as_raw_fd()).into())?
             }
         };
