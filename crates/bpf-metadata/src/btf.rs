@@ -1,8 +1,11 @@
 //! As much of BTF as names variables and functions: see the kernel's `Documentation/bpf/btf.rst`.
 
+mod editor;
+
 use object::{Endian, Endianness};
 
 use crate::Error;
+pub use editor::BtfEditor;
 
 const INT: u32 = 1;
 const POINTER: u32 = 2;
@@ -24,6 +27,8 @@ const DECLARATION_TAG: u32 = 17;
 const TYPE_TAG: u32 = 18;
 const ENUM64: u32 = 19;
 
+/// The bytes that every type starts with: its name, its kind and count, and a size or another type.
+const COMMON_SIZE: usize = 12;
 /// The bit of an integer's encoding that makes it a `_Bool`.
 const BOOLEAN: u32 = 4 << 24;
 /// The kernel's own limit on a chain of qualifiers. It also ends a cycle.
@@ -35,11 +40,16 @@ pub struct Btf<'a> {
     endian: Endianness,
     /// Type N is at index N - 1, since 0 is `void`.
     types: Vec<Type<'a>>,
+    /// Where the header says that the types end.
+    types_end: usize,
+    strings_start: usize,
     strings: &'a [u8],
 }
 
 #[derive(Debug)]
 struct Type<'a> {
+    /// Where it starts, counting from the start of the header.
+    position: usize,
     name: u32,
     kind: u32,
     size_or_type: u32,
@@ -74,7 +84,7 @@ impl<'a> Btf<'a> {
         };
 
         let mut words = part(types_start, types_size)?.as_chunks().0;
-        let mut types = Vec::new();
+        let (mut types, mut position) = (Vec::new(), header_size + types_start);
         while let Some((common, after)) = words.split_first_chunk() {
             let [name, info, size_or_type] = common.map(|word| endian.read_u32(word));
             let kind = info >> 24 & 0x1f;
@@ -82,10 +92,13 @@ impl<'a> Btf<'a> {
                 .ok_or(Error::UnknownKind { id: types.len() + 1, kind })?;
             let (rest, next) =
                 after.split_at_checked(length).ok_or(damaged("the last type is cut short"))?;
-            types.push(Type { name, kind, size_or_type, rest });
-            words = next;
+            let parsed = Type { position, name, kind, size_or_type, rest };
+            (position, words) = (parsed.end(), next);
+            types.push(parsed);
         }
-        Ok(Self { endian, types, strings: part(strings_start, strings_size)? })
+        let strings = part(strings_start, strings_size)?;
+        let types_end = header_size + types_start + types_size;
+        Ok(Self { endian, types, types_end, strings_start: header_size + strings_start, strings })
     }
 
     /// The name of the function with this type ID, as a program's function info gives it.
@@ -137,8 +150,18 @@ impl<'a> Btf<'a> {
     }
 
     fn name(&self, of: &Type<'_>) -> Option<&'a str> {
-        let tail = self.strings.get(of.name as usize..)?;
-        std::ffi::CStr::from_bytes_until_nul(tail).ok()?.to_str().ok()
+        str::from_utf8(self.string(of.name)?).ok()
+    }
+
+    fn string(&self, offset: u32) -> Option<&'a [u8]> {
+        let tail = self.strings.get(offset as usize..)?;
+        Some(std::ffi::CStr::from_bytes_until_nul(tail).ok()?.to_bytes())
+    }
+}
+
+impl Type<'_> {
+    fn end(&self) -> usize {
+        self.position + COMMON_SIZE + 4 * self.rest.len()
     }
 }
 

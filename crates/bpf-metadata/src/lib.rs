@@ -33,7 +33,7 @@ mod elf;
 mod error;
 mod variables;
 
-pub use btf::Btf;
+pub use btf::{Btf, BtfEditor};
 pub use elf::{from_object, kernel_build_id};
 pub use error::Error;
 pub use variables::{VARIABLE_PREFIX, from_loaded};
