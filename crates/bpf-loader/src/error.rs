@@ -3,6 +3,8 @@
 use std::io;
 use std::path::PathBuf;
 
+use code_image::{Escape, escape_controls};
+
 /// The result of this crate's operations.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -110,7 +112,7 @@ fn hex(bytes: &[u8]) -> String {
 
 /// Text from an object, with nothing in it that a terminal would obey.
 pub(crate) fn printable(text: &str) -> String {
-    text.replace(code_image::drives_terminal, " ")
+    escape_controls(text, Escape::Fixed(' '), &[])
 }
 
 /// The verifier states its reason last, after the instructions that led there.

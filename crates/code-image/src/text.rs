@@ -1,11 +1,5 @@
 //! What the text formats and string tables share.
 
-/// Whether a terminal would act on `character` instead of showing it: it is a C0 or C1 control, or
-/// reorders the text after it. A name from a file must not be printed with one in it.
-pub fn drives_terminal(character: char) -> bool {
-    character.is_control() || matches!(character, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
-}
-
 /// The lines of `text`, without the white space around them.
 pub(crate) fn lines(text: &[u8]) -> impl Iterator<Item = &[u8]> {
     let mut start = 0;

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use code_image::drives_terminal;
+use code_image::{Escape, escape_controls};
 
 /// `name` with each control character, those of bidirectional text too, written as an escape such
 /// as `\x1b`. Every other byte is kept, whether or not the whole is UTF-8.
@@ -36,15 +36,7 @@ fn is_control_byte(byte: u8) -> bool {
 fn escaped(name: &[u8]) -> Vec<u8> {
     let mut text = Vec::new();
     for chunk in name.utf8_chunks() {
-        for character in chunk.valid().chars() {
-            let mut buffer = [0; 4];
-            let bytes = character.encode_utf8(&mut buffer).as_bytes();
-            if drives_terminal(character) {
-                text.extend(bytes.escape_ascii());
-            } else {
-                text.extend_from_slice(bytes);
-            }
-        }
+        text.extend_from_slice(escape_controls(chunk.valid(), Escape::Bytes, &[]).as_bytes());
         for &byte in chunk.invalid() {
             if is_control_byte(byte) { text.extend(byte.escape_ascii()) } else { text.push(byte) }
         }

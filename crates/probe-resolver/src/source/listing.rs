@@ -83,5 +83,5 @@ impl Fetcher<'_, '_> {
 
 /// Keeps a file's text from driving the terminal.
 fn printable(text: &str) -> String {
-    text.replace(|c: char| code_image::drives_terminal(c) && c != '\t' && c != '\n', "?")
+    code_image::escape_controls(text, code_image::Escape::Fixed('?'), &['\t', '\n'])
 }
