@@ -2,9 +2,5 @@
 
 /// `value`, indented. JSON itself lets C1 and bidirectional controls stand unescaped in a string.
 pub(crate) fn text(value: &serde_json::Value) -> String {
-    let escape = |character: char| match code_image::drives_terminal(character) {
-        true if character != '\n' => format!("\\u{:04x}", u32::from(character)),
-        _ => character.to_string(),
-    };
-    format!("{value:#}").chars().map(escape).collect()
+    code_image::escape_controls(&format!("{value:#}"), code_image::Escape::Json, &['\n'])
 }

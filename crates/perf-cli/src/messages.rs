@@ -129,15 +129,7 @@ impl Log for StandardError {
             _ => record.args().to_string(),
         };
         // Messages quote names from recordings and binaries, which must not drive the terminal.
-        for character in text.chars() {
-            match character {
-                '\n' | '\t' => line.push(character),
-                _ if code_image::drives_terminal(character) => {
-                    line.extend(character.escape_default())
-                }
-                _ => line.push(character),
-            }
-        }
+        line += &code_image::escape_controls(&text, code_image::Escape::Rust, &['\n', '\t']);
         line.push('\n');
         if record.level() == Level::Warn && !warned_of().insert(line.clone()) {
             return;

@@ -146,10 +146,7 @@ fn describe(program: &RunningProgram, writer: &mut Writer<Output>) -> io::Result
 
 /// perf prints a value as it is stored, so what would drive a terminal is escaped here.
 fn quoted(value: &str) -> String {
-    let escape = |c: char| {
-        if code_image::drives_terminal(c) { format!("\\x{:02x}", c as u32) } else { c.into() }
-    };
-    let text: String = value.chars().map(escape).collect();
+    let text = code_image::escape_controls(value, code_image::Escape::Hex, &[]);
     format!("\"{}\"", &text[..text.floor_char_boundary(BpfMetadata::MAX_VALUE_LENGTH - 2)])
 }
 

@@ -37,7 +37,7 @@ impl fmt::Display for Plan {
                     _ => writeln!(
                         f,
                         "  {name:<20} {}",
-                        value.replace(code_image::drives_terminal, " ")
+                        code_image::escape_controls(value, code_image::Escape::Fixed(' '), &[])
                     ),
                 };
                 line("leader", if position > 0 { &group.events[0].name } else { "" })?;

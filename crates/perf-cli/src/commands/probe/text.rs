@@ -3,7 +3,7 @@
 use std::io::Write;
 
 use anyhow::Result;
-use code_image::drives_terminal;
+use code_image::{Escape, drives_terminal, escape_controls};
 use probe_resolver::Target;
 use tracefs::{ProbeDefinition, ProbeKind, ProbePlace};
 
@@ -81,5 +81,5 @@ fn bare_place(probe: &ProbeDefinition) -> String {
 
 /// Text from a binary or a source file, which must not drive the terminal.
 pub(super) fn printable(text: &str) -> String {
-    text.replace(|it: char| drives_terminal(it) && it != '\t', "\u{fffd}")
+    escape_controls(text, Escape::Fixed(char::REPLACEMENT_CHARACTER), &['\t'])
 }
