@@ -1,3 +1,5 @@
+use code_image::{Likeness, similar_names};
+
 /// The text does not describe events that this machine has.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
@@ -92,25 +94,10 @@ impl Error {
 
 /// Up to three of `known` that `name` may be a slip for, or the last part of.
 pub(crate) fn nearest(name: &str, known: impl IntoIterator<Item = String>) -> Vec<String> {
-    let name = name.to_lowercase();
-    let mut close: Vec<_> = known
-        .into_iter()
-        .map(|candidate| {
-            let lower = candidate.to_lowercase();
-            let tail = lower.rsplit(':').next().unwrap_or_default();
-            // Comparing takes the product of the lengths, and a name can be as long as any argument.
-            let distance = |other: &str| match name.len() > 2 * other.len() + 8 {
-                true => usize::MAX,
-                false => strsim::osa_distance(&name, other),
-            };
-            (distance(&lower).min(distance(tail)), candidate)
-        })
-        .filter(|(distance, _)| *distance <= (name.len() / 3).min(3))
-        .collect();
-    close.sort();
-    close.dedup();
-    let best = close.first().map(|(distance, _)| *distance);
-    close.into_iter().filter(|it| Some(it.0) == best).map(|it| it.1).take(3).collect()
+    let similar = similar_names(name, known, (name.len() / 3).min(3));
+    let Some(&(best @ Likeness::Slips(_), _)) = similar.first() else { return Vec::new() };
+    let tied = similar.into_iter().take_while(|(likeness, _)| *likeness == best);
+    tied.map(|(_, name)| name).take(3).collect()
 }
 
 fn suggest(similar: &[String]) -> String {

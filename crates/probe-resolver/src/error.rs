@@ -76,22 +76,8 @@ fn suggest(names: &[String], otherwise: &str) -> String {
 
 /// The few of `candidates` that `wanted` is most likely a slip for.
 pub(crate) fn nearest(wanted: &str, candidates: impl Iterator<Item = String>) -> Vec<String> {
-    let wanted = wanted.split('(').next().unwrap_or(wanted).replace(['*', '?'], "").to_lowercase();
-    let distance = |candidate: &str| {
-        let candidate = candidate.to_lowercase();
-        let last = candidate.rsplit([':', '.']).next().unwrap_or_default();
-        let slips = [candidate.as_str(), last]
-            .map(|name| strsim::osa_distance(&wanted, name))
-            .into_iter()
-            .min()?;
-        let most = wanted.len().div_ceil(3);
-        (slips <= most)
-            .then_some(slips)
-            .or((wanted.len() > 2 && candidate.contains(&wanted)).then_some(most + 1))
-    };
-    let mut ranked: Vec<_> =
-        candidates.filter_map(|name| Some((distance(&name)?, name.len(), name))).collect();
-    ranked.sort();
-    ranked.dedup();
-    ranked.into_iter().take(5).map(|(.., name)| name).collect()
+    let wanted = wanted.split('(').next().unwrap_or(wanted).replace(['*', '?'], "");
+    let mut similar = code_image::similar_names(&wanted, candidates, wanted.len().div_ceil(3));
+    similar.sort_by_key(|(likeness, name)| (*likeness, name.len()));
+    similar.into_iter().take(5).map(|(_, name)| name).collect()
 }

@@ -103,9 +103,10 @@ fn choose(
             return Ok(found);
         }
     }
-    let mut names: Vec<_> = sampled.iter().map(|&id| plain(&profile[id])).collect();
-    names.sort_by_cached_key(|it| (!it.contains(name), strsim::levenshtein(it, name)));
-    names.dedup();
+    let known = sampled.iter().map(|&id| plain(&profile[id]));
+    let similar = code_image::similar_names(name, known, usize::MAX);
+    let mut names: Vec<_> = similar.into_iter().map(|(_, name)| name).collect();
+    names.sort_by_key(|known| !known.contains(name));
     names.truncate(3);
     Err(AnnotateError::NoSamples(name.to_owned(), names))
 }

@@ -2,6 +2,8 @@
 
 use std::path::PathBuf;
 
+use code_image::{Likeness, similar_names};
+
 /// Why a line or a variable cannot be probed.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
@@ -50,9 +52,10 @@ fn nearest_lines(lines: &[u32]) -> String {
 
 fn choices(name: &str, known: &[String]) -> String {
     const SHOWN: usize = 24;
-    let distance = |it: &&String| strsim::osa_distance(&it.to_lowercase(), &name.to_lowercase());
-    let nearest = known.iter().min_by_key(distance).filter(|it| distance(it) <= name.len() / 3 + 1);
-    let guess = nearest.map(|it| format!(" Did you mean `{it}`?")).unwrap_or_default();
+    let guess = match similar_names(name, known.iter().cloned(), name.len() / 3 + 1).first() {
+        Some((Likeness::Slips(_), nearest)) => format!(" Did you mean `{nearest}`?"),
+        _ => String::new(),
+    };
     let more = if known.len() > SHOWN { ", ..." } else { "" };
     match known {
         [] => "; the debug information lists none".to_owned(),
