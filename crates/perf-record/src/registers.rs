@@ -3,6 +3,7 @@
 use std::str::FromStr;
 
 use perfdata_format::Registers;
+use symbolizer::Architecture;
 
 use crate::Error;
 
@@ -39,9 +40,9 @@ fn registers() -> impl Iterator<Item = (u64, &'static str)> {
 impl RegisterSet {
     /// The stack pointer alone.
     pub fn stack_pointer() -> Self {
-        let name = match std::env::consts::ARCH {
-            "powerpc64" => "r1",
-            "s390x" => "r15",
+        let name = match Architecture::of_this_program() {
+            Architecture::Powerpc64ElfV1 | Architecture::Powerpc64ElfV2 => "r1",
+            Architecture::S390x => "r15",
             _ => "sp",
         };
         name.parse().unwrap_or_default()

@@ -1,6 +1,6 @@
 //! Settles, once, what each event prints.
 
-use perf_session::{Event, Recording, printable};
+use perf_session::{Architecture, Event, Recording, printable};
 use perfdata_format::{EventKind, SampleType};
 
 use crate::fields::{Class, Fields};
@@ -103,8 +103,9 @@ impl Plan {
         if events.iter().all(|event| event.fields.is_empty()) {
             return Err(Error::NoFields);
         }
-        let register_names =
-            registers::names(recording.metadata.features.arch.as_deref().unwrap_or(""));
+        let register_names = registers::names(Architecture::of_machine(
+            recording.metadata.features.arch.as_deref().unwrap_or(""),
+        ));
         Ok(Self { events, register_names })
     }
 }

@@ -80,7 +80,7 @@ pub use selection::{Criterion, Selection};
 pub use session::{Options, Session};
 pub use source::RecordSource;
 pub use summary::{EventSummary, Summary};
-pub use symbolizer::{BuildId, SourceFrame, StackEnd, Symbol};
+pub use symbolizer::{Architecture, BuildId, SourceFrame, StackEnd, Symbol};
 pub use text::{printable, printable_text};
 pub use time_ranges::{TimeRanges, TimeRangesError};
 pub use waker::Waker;

@@ -4,7 +4,9 @@ use std::cell::{OnceCell, RefCell};
 use std::fmt;
 
 use perfdata_format::{Attr, ByteOrder, Metadata, Sample};
-use symbolizer::{Mappings, Module, Placement, RuntimeAddr, StackEnd, Unwinder, UnwoundFrame};
+use symbolizer::{
+    Architecture, Mappings, Module, Placement, RuntimeAddr, StackEnd, Unwinder, UnwoundFrame,
+};
 
 use crate::machine::AddressSpace;
 
@@ -72,8 +74,11 @@ impl UserStack<'_> {
             (sample.stack_user?, sample.regs_user.filter(|registers| registers.abi() != 0)?);
         let unwinder = self.unwinding.unwinder.get_or_init(|| {
             // Old pipes do not say where they were recorded, which is most likely here.
-            let arch = self.metadata.features.arch.as_deref().unwrap_or(std::env::consts::ARCH);
-            Unwinder::new(arch, self.metadata.byte_order == ByteOrder::Big).map(RefCell::new)
+            let machine = self.metadata.features.arch.as_deref();
+            let architecture =
+                machine.map_or_else(Architecture::of_this_program, Architecture::of_machine);
+            let is_big_endian = self.metadata.byte_order == ByteOrder::Big;
+            Unwinder::for_architecture(architecture, is_big_endian).map(RefCell::new)
         });
         let Some(unwinder) = unwinder else { return Some(StackEnd::Unsupported) };
         let register = |number| registers.get(number);

@@ -48,6 +48,7 @@ pub use debuginfod::Debuginfod;
 pub use host::running_vdso;
 pub use module::{Code, Module, Origin, Placement, Symbol};
 pub use options::{HeldFiles, Options, RecordedSystem};
+pub use probe_resolver::Architecture;
 pub use problem::Problem;
 pub use symbolizer::Symbolizer;
 pub use unwind::{Mappings, StackEnd, Unwinder, UnwoundFrame};

@@ -4,6 +4,7 @@ use std::os::unix::fs::MetadataExt;
 
 use event_spec::{Comparison, Condition, Event, SampleField, SampleFilter};
 use perfdata_format::{Attr, EventKind, SampleType};
+use symbolizer::Architecture;
 
 use crate::Error;
 
@@ -149,12 +150,12 @@ fn source(field: SampleField, attr: &Attr, kernel: Kernel) -> Option<Source> {
 /// Where the sample's address is in `struct pt_regs`. IBM's PMUs take theirs from elsewhere.
 fn ip_offset(attr: &Attr) -> Option<u16> {
     let is_software = matches!(attr.kind, EventKind::SOFTWARE | EventKind::BREAKPOINT);
-    match std::env::consts::ARCH {
-        "x86_64" => Some(16 * 8),
-        "aarch64" => Some(32 * 8),
-        "riscv64" => Some(0),
-        "powerpc64" if is_software => Some(32 * 8),
-        "s390x" if is_software => Some(2 * 8),
+    match Architecture::of_this_program() {
+        Architecture::X86_64 => Some(16 * 8),
+        Architecture::Arm64 => Some(32 * 8),
+        Architecture::Riscv64 => Some(0),
+        Architecture::Powerpc64ElfV1 | Architecture::Powerpc64ElfV2 if is_software => Some(32 * 8),
+        Architecture::S390x if is_software => Some(2 * 8),
         _ => None,
     }
 }

@@ -7,17 +7,15 @@ use iced_x86::{
     Decoder, DecoderOptions, Formatter, GasFormatter, IntelFormatter, MemorySizeOptions, OpKind,
     Register,
 };
+use symbolizer::Architecture;
 
 use super::disassembly::{Decoded, Syntax};
 
-const EM_386: u16 = 3;
-const EM_X86_64: u16 = 62;
-
 /// The mode that a file's code runs in, if it is x86's.
 pub(super) fn bitness(image: &Image) -> Option<u32> {
-    match image.machine().0 {
-        EM_386 => Some(32),
-        EM_X86_64 => Some(64),
+    match Architecture::of_image(image) {
+        Architecture::X86 => Some(32),
+        Architecture::X86_64 => Some(64),
         _ => None,
     }
 }

@@ -15,8 +15,8 @@ use answers::{Answers, Shared, attr_as_recorded};
 use dlfilter_abi::Verdict;
 use dlfilter_abi::host::{self, Capture, Stage};
 
-use crate::Recording;
 use crate::batch::{Batch, Fate};
+use crate::{Architecture, Recording};
 
 /// A shared object that chooses samples, as perf-dlfilter(1) describes. It is trusted native code.
 #[derive(Clone, Debug)]
@@ -58,8 +58,8 @@ impl<'s> Chain<'s> {
         let shared = Shared {
             attrs: recording.events.iter().map(|event| attr_as_recorded(&event.attr)).collect(),
             is_x86: matches!(
-                recording.metadata.features.arch.as_deref(),
-                Some("x86_64" | "i386" | "i486" | "i586" | "i686")
+                recording.metadata.features.arch.as_deref().map(Architecture::of_machine),
+                Some(Architecture::X86_64 | Architecture::X86)
             ),
             code: Default::default(),
             source_file: PathBuf::new(),

@@ -12,8 +12,8 @@ use code_image::{Image, LinkAddr, RawSymbol};
 
 use crate::flow::Decoder;
 
-/// An architecture and ABI, which decide how names match, which alias wins, and where a function's
-/// entry is.
+/// An architecture and ABI, which decide how names match, which alias wins, where a function's
+/// entry is, what the registers are called, and how a stack is unwound.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Architecture {
@@ -35,21 +35,38 @@ pub enum Architecture {
     Riscv64,
     /// Any other. Its symbols are taken at face value, and its registers are unknown.
     Other,
+    /// 32-bit PowerPC. Probes treat it as [`Other`](Self::Other).
+    Powerpc32,
+    /// 31-bit IBM Z, likewise.
+    S390,
+    /// 32-bit RISC-V, likewise.
+    Riscv32,
 }
 
 impl Architecture {
+    /// The one that this program was compiled for.
+    pub fn of_this_program() -> Self {
+        match std::env::consts::ARCH {
+            "powerpc64" if cfg!(target_abi = "elfv2") => Self::Powerpc64ElfV2,
+            name => Self::of_machine(name),
+        }
+    }
+
     /// The one that an ELF file was built for.
     pub fn of_image(image: &Image) -> Self {
         // The numbers are `EM_*`; ppc64 has its ABI's version in the lowest bits of the flags.
         match image.machine() {
             (3, _) => Self::X86,
+            (20, _) => Self::Powerpc32,
             (21, flags) if flags & 3 == 2 => Self::Powerpc64ElfV2,
             (21, _) => Self::Powerpc64ElfV1,
             (22, _) if image.is_64_bit() => Self::S390x,
+            (22, _) => Self::S390,
             (40, _) => Self::Arm,
             (62, _) => Self::X86_64,
             (183, _) => Self::Arm64,
             (243, _) if image.is_64_bit() => Self::Riscv64,
+            (243, _) => Self::Riscv32,
             _ => Self::Other,
         }
     }
@@ -58,13 +75,16 @@ impl Architecture {
     pub fn of_machine(machine: &str) -> Self {
         match machine {
             "x86_64" | "amd64" => Self::X86_64,
-            "i386" | "i486" | "i586" | "i686" => Self::X86,
+            "x86" | "i386" | "i486" | "i586" | "i686" => Self::X86,
             "aarch64" | "aarch64_be" | "arm64" => Self::Arm64,
-            "ppc64" => Self::Powerpc64ElfV1,
+            "ppc64" | "powerpc64" => Self::Powerpc64ElfV1,
             "ppc64le" | "ppc64el" => Self::Powerpc64ElfV2,
             "s390x" => Self::S390x,
             "riscv64" => Self::Riscv64,
             _ if machine.starts_with("arm") => Self::Arm,
+            _ if machine.starts_with("ppc") || machine.starts_with("powerpc") => Self::Powerpc32,
+            _ if machine.starts_with("s390") => Self::S390,
+            _ if machine.starts_with("riscv") => Self::Riscv32,
             _ => Self::Other,
         }
     }
@@ -90,7 +110,7 @@ impl Architecture {
             Self::Powerpc64ElfV2 => &powerpc64_elfv2::ElfV2,
             Self::S390x => &s390x::S390x,
             Self::Riscv64 => &riscv64::Riscv64,
-            Self::Other => &FaceValue,
+            Self::Powerpc32 | Self::S390 | Self::Riscv32 | Self::Other => &FaceValue,
         }
     }
 }
@@ -167,4 +187,28 @@ fn nth(names: &str, number: u16) -> Option<String> {
 
 fn position(names: &str, name: &str) -> Option<u16> {
     (0..).zip(names.split(' ')).find(|&(_, known)| known == name).map(|(number, _)| number)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Architecture;
+
+    #[test]
+    fn a_machine_is_told_from_its_narrower_relative() {
+        for (machine, expected) in [
+            ("x86_64", Architecture::X86_64),
+            ("i686", Architecture::X86),
+            ("arm64", Architecture::Arm64),
+            ("armv7l", Architecture::Arm),
+            ("ppc64le", Architecture::Powerpc64ElfV2),
+            ("ppc", Architecture::Powerpc32),
+            ("s390x", Architecture::S390x),
+            ("s390", Architecture::S390),
+            ("riscv64", Architecture::Riscv64),
+            ("riscv32", Architecture::Riscv32),
+            ("mips64", Architecture::Other),
+        ] {
+            assert_eq!(Architecture::of_machine(machine), expected, "{machine}");
+        }
+    }
 }

@@ -2,7 +2,7 @@
 
 use code_image::{FileOffset, Image, LinkAddr};
 
-use super::arch::Architecture;
+use super::arch::FrameConventions;
 use super::rule::{Recovery, Rule};
 use super::{StackEnd, Tables};
 
@@ -41,10 +41,10 @@ impl<'a> Code<'a> {
 
     /// Whether this return address is in the first function of a process or of a thread. The
     /// dynamic loader's has no table, and neither have musl's.
-    pub(super) fn is_outermost_call(self, architecture: &dyn Architecture) -> bool {
+    pub(super) fn is_outermost_call(self, conventions: &dyn FrameConventions) -> bool {
         const LONGEST_START: u64 = 96;
         self.distance_from_entry_point().is_some_and(|distance| distance < LONGEST_START)
-            || architecture.is_first_return_of_stack(self)
+            || conventions.is_first_return_of_stack(self)
     }
 
     fn distance_from_entry_point(self) -> Option<u64> {
@@ -56,23 +56,23 @@ impl<'a> Code<'a> {
 
 /// The rule at `address`, which for a return address is that of the byte before it.
 pub(super) fn find_rule(
-    architecture: &dyn Architecture,
+    conventions: &dyn FrameConventions,
     tables: &Tables,
     address: LinkAddr,
     is_return: bool,
     starts_function: &dyn Fn() -> bool,
 ) -> Result<Rule, StackEnd> {
-    let layout = architecture.layout();
+    let layout = conventions.layout();
     if tables.image().machine().0 != layout.elf_machine {
         return Err(StackEnd::BinaryMissing);
     }
     let code = Code::new(tables.image(), address, is_return);
-    if let Some(rule) = architecture.signal_rule(code) {
+    if let Some(rule) = conventions.signal_rule(code) {
         return Ok(rule);
     }
     // Some compilers leave epilogues out of their tables.
-    if !is_return && architecture.is_return_instruction(code) {
-        return Ok(architecture.entry_rule());
+    if !is_return && conventions.is_return_instruction(code) {
+        return Ok(conventions.entry_rule());
     }
     match tables.rule(layout, address) {
         // The call overwrote that register, so this is assembly with an empty table.
@@ -82,15 +82,15 @@ pub(super) fn find_rule(
         found => return found,
     }
     if is_return {
-        if code.is_outermost_call(architecture) {
+        if code.is_outermost_call(conventions) {
             return Err(StackEnd::Complete);
         }
     } else if code.distance_from_entry_point() == Some(0) {
         return Err(StackEnd::Complete);
-    } else if let Some(rule) = architecture.partial_frame_rule(code) {
+    } else if let Some(rule) = conventions.partial_frame_rule(code) {
         return Ok(rule);
     } else if code.is_in_plt() || starts_function() {
-        return Ok(architecture.entry_rule());
+        return Ok(conventions.entry_rule());
     }
-    Ok(architecture.frame_pointer_rule())
+    Ok(conventions.frame_pointer_rule())
 }

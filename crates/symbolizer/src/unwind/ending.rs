@@ -1,6 +1,6 @@
 //! Finds out what it means that no rule leads on: the stack may be whole, or cut for several reasons.
 
-use super::arch::{Architecture, Layout};
+use super::arch::{FrameConventions, Layout};
 use super::code::Code;
 use super::state::{Registers, Stack};
 use super::{LARGEST_COPY, Mappings, StackEnd, UnwoundFrame};
@@ -39,15 +39,15 @@ impl Progress {
     /// have no table, no frame pointer and often no name, but lie just under the outermost call.
     pub(super) fn is_in_launcher(
         &self,
-        architecture: &dyn Architecture,
+        conventions: &dyn FrameConventions,
         stack: &Stack<'_>,
         mappings: &dyn Mappings,
     ) -> bool {
-        let may_be_launcher = |code| architecture.may_be_launcher(code);
+        let may_be_launcher = |code| conventions.may_be_launcher(code);
         if !self.frame.is_return || !code_of(self.frame, mappings).is_some_and(may_be_launcher) {
             return false;
         }
-        let is_outermost = |code: Code<'_>| code.is_outermost_call(architecture);
+        let is_outermost = |code: Code<'_>| code.is_outermost_call(conventions);
         (0..LAUNCHER_WORDS)
             .map_while(|index| stack.word(self.sp.wrapping_add(8 * index)).ok())
             .map(|word| UnwoundFrame { address: RuntimeAddr(word), is_return: true })
@@ -59,12 +59,12 @@ impl Progress {
 /// stack to get there, so the call has taken it away. A recording that starts in `execve` knows
 /// nothing of the code that called it.
 pub(super) fn is_in_system_call(
-    architecture: &dyn Architecture,
+    conventions: &dyn FrameConventions,
     interrupted: UnwoundFrame,
     mappings: &dyn Mappings,
 ) -> bool {
     mappings.find(interrupted.address).is_none()
-        || code_of(interrupted, mappings).is_some_and(|code| architecture.follows_system_call(code))
+        || code_of(interrupted, mappings).is_some_and(|code| conventions.follows_system_call(code))
 }
 
 fn code_of(frame: UnwoundFrame, mappings: &dyn Mappings) -> Option<Code<'_>> {

@@ -12,8 +12,8 @@ use std::fmt;
 
 use foldhash::HashMap;
 
-use crate::{LinkAddr, Module, Placement, RuntimeAddr};
-use arch::Architecture;
+use crate::{Architecture, LinkAddr, Module, Placement, RuntimeAddr};
+use arch::FrameConventions;
 use ending::Progress;
 use rule::{Rule, Source};
 use state::{Registers, Stack};
@@ -71,7 +71,7 @@ pub enum StackEnd {
 /// Unwinds the stacks of one architecture, on any host. It remembers the rule for each address
 /// that it meets, so keep one for each thread.
 pub struct Unwinder {
-    architecture: &'static dyn Architecture,
+    conventions: &'static dyn FrameConventions,
     is_big_endian: bool,
     frame_pointer_rule: Rule,
     rules: HashMap<Site, Result<Rule, StackEnd>>,
@@ -87,9 +87,14 @@ struct Site {
 impl Unwinder {
     /// An unwinder for `arch`, as `uname -m` names it: x86-64, arm64, ppc64le or s390x.
     pub fn new(arch: &str, is_big_endian: bool) -> Option<Self> {
-        let architecture = arch::named(arch)?;
-        let frame_pointer_rule = architecture.frame_pointer_rule();
-        Some(Self { architecture, is_big_endian, frame_pointer_rule, rules: HashMap::default() })
+        Self::for_architecture(Architecture::of_machine(arch), is_big_endian)
+    }
+
+    /// As [`new`](Self::new), for an architecture that is already known.
+    pub fn for_architecture(architecture: Architecture, is_big_endian: bool) -> Option<Self> {
+        let conventions = arch::conventions_of(architecture)?;
+        let frame_pointer_rule = conventions.frame_pointer_rule();
+        Some(Self { conventions, is_big_endian, frame_pointer_rule, rules: HashMap::default() })
     }
 
     /// Appends the frames of one sample, the interrupted one first.
@@ -104,7 +109,7 @@ impl Unwinder {
         mappings: &dyn Mappings,
         frames: &mut Vec<UnwoundFrame>,
     ) -> StackEnd {
-        let layout = self.architecture.layout();
+        let layout = self.conventions.layout();
         let Some(address) = register(layout.sampled_pc) else { return StackEnd::Damaged };
         let frame = UnwoundFrame { address: RuntimeAddr(address), is_return: false };
         frames.push(frame);
@@ -117,11 +122,11 @@ impl Unwinder {
         let mut progress = Progress { frame, sp: start, registers, has_changed_stacks: false };
 
         let end = self.follow(&mut progress, &stack, mappings, frames);
-        if end == StackEnd::Complete || progress.is_in_launcher(self.architecture, &stack, mappings)
+        if end == StackEnd::Complete || progress.is_in_launcher(self.conventions, &stack, mappings)
         {
             return StackEnd::Complete;
         }
-        if stack.bytes.is_empty() && ending::is_in_system_call(self.architecture, frame, mappings) {
+        if stack.bytes.is_empty() && ending::is_in_system_call(self.conventions, frame, mappings) {
             return StackEnd::MemoryReleased;
         }
         if end == StackEnd::CopyTooSmall { progress.why_not_copied(layout, &stack) } else { end }
@@ -135,9 +140,9 @@ impl Unwinder {
         mappings: &dyn Mappings,
         frames: &mut Vec<UnwoundFrame>,
     ) -> StackEnd {
-        let layout = self.architecture.layout();
+        let layout = self.conventions.layout();
         let Progress { frame, sp, registers, has_changed_stacks } = progress;
-        let address_mask = self.architecture.address_mask(stack.start.max(frame.address.0));
+        let address_mask = self.conventions.address_mask(stack.start.max(frame.address.0));
         // A call takes at least a word of stack, so a longer chain goes in circles.
         let most_frames = stack.bytes.len() / 8 + 2;
 
@@ -205,7 +210,7 @@ impl Unwinder {
         let rule = self.rules.entry(site).or_insert_with(|| {
             let symbol = || module.symbol_at(placement, frame.address);
             let starts_function = || symbol().is_some_and(|symbol| symbol.start == frame.address);
-            code::find_rule(self.architecture, tables, address, frame.is_return, &starts_function)
+            code::find_rule(self.conventions, tables, address, frame.is_return, &starts_function)
         });
         rule.as_ref().map_err(|&end| end)
     }

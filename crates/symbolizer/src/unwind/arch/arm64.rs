@@ -1,4 +1,4 @@
-use super::{Architecture, Code, Layout, Rule};
+use super::{Code, FrameConventions, Layout, Rule};
 
 pub(super) struct Arm64;
 
@@ -20,7 +20,7 @@ const LAYOUT: Layout = Layout {
     has_floating_record: true,
 };
 
-impl Architecture for Arm64 {
+impl FrameConventions for Arm64 {
     fn layout(&self) -> &'static Layout {
         &LAYOUT
     }

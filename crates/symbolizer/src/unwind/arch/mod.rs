@@ -8,18 +8,20 @@ mod x86_64;
 use super::code::Code;
 use super::rule::{Cfa, Recovery, Rule, Source};
 use super::state::Slot;
+use crate::Architecture;
 
-pub(super) fn named(name: &str) -> Option<&'static dyn Architecture> {
-    match name {
-        "x86_64" => Some(&x86_64::X86_64),
-        "aarch64" | "arm64" => Some(&arm64::Arm64),
-        "ppc64le" => Some(&ppc64le::Ppc64le),
-        "s390x" => Some(&s390x::S390x),
+pub(super) fn conventions_of(architecture: Architecture) -> Option<&'static dyn FrameConventions> {
+    match architecture {
+        Architecture::X86_64 => Some(&x86_64::X86_64),
+        Architecture::Arm64 => Some(&arm64::Arm64),
+        Architecture::Powerpc64ElfV2 => Some(&ppc64le::Ppc64le),
+        Architecture::S390x => Some(&s390x::S390x),
         _ => None,
     }
 }
 
-pub(super) trait Architecture: Sync {
+/// How an architecture lays out its calls and frames.
+pub(super) trait FrameConventions: Sync {
     fn layout(&self) -> &'static Layout;
 
     /// The rule for code that has no table, and so is taken to keep a chain of frames.

@@ -1,4 +1,4 @@
-use super::{Architecture, Code, Layout, Rule};
+use super::{Code, FrameConventions, Layout, Rule};
 
 pub(super) struct Ppc64le;
 
@@ -21,7 +21,7 @@ const LAYOUT: Layout = Layout {
     has_floating_record: false,
 };
 
-impl Architecture for Ppc64le {
+impl FrameConventions for Ppc64le {
     fn layout(&self) -> &'static Layout {
         &LAYOUT
     }

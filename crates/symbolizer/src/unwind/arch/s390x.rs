@@ -1,4 +1,4 @@
-use super::{Architecture, Code, Layout, Rule};
+use super::{Code, FrameConventions, Layout, Rule};
 
 pub(super) struct S390x;
 
@@ -23,7 +23,7 @@ const LAYOUT: Layout = Layout {
     has_floating_record: false,
 };
 
-impl Architecture for S390x {
+impl FrameConventions for S390x {
     fn layout(&self) -> &'static Layout {
         &LAYOUT
     }

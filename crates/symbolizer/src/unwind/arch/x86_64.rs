@@ -1,4 +1,4 @@
-use super::{Architecture, Cfa, Code, Layout, Rule, Slot, Source};
+use super::{Cfa, Code, FrameConventions, Layout, Rule, Slot, Source};
 
 pub(super) struct X86_64;
 
@@ -24,7 +24,7 @@ const ENDBR64: &[u8] = &[0xf3, 0x0f, 0x1e, 0xfa];
 /// `mov $__NR_rt_sigreturn,%rax; syscall`
 const TRAMPOLINE: &[u8] = &[0x48, 0xc7, 0xc0, 0x0f, 0, 0, 0, 0x0f, 0x05];
 
-impl Architecture for X86_64 {
+impl FrameConventions for X86_64 {
     fn layout(&self) -> &'static Layout {
         &LAYOUT
     }
