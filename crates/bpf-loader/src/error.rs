@@ -12,7 +12,8 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 pub(crate) type Cause = Box<dyn std::error::Error + Send + Sync>;
 pub(crate) type Outcome<T> = Result<T, Cause>;
 
-/// Why an object cannot be opened, loaded, attached or read. Each message includes its cause.
+/// Why an object cannot be opened, loaded, attached or read. Each message includes its cause,
+/// which is also its `source()`.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 #[allow(missing_docs, reason = "each variant's message shows what its fields are")]
@@ -22,7 +23,11 @@ pub enum Error {
     Disabled,
     /// A file cannot be read.
     #[error("cannot read {}: {cause}", path.display())]
-    Read { path: PathBuf, cause: io::Error },
+    Read {
+        path: PathBuf,
+        #[source]
+        cause: io::Error,
+    },
     /// The file is something else.
     #[error(
         "{object} is not an eBPF object for this machine: {reason}; build one with `clang -O2 -g -target bpf -c`"
@@ -51,13 +56,26 @@ pub enum Error {
     Permission { action: String },
     /// The kernel's verifier refused a program. The message shows the end of `log`.
     #[error("the kernel refused the program {program:?}: {cause}{}", log_end(log))]
-    Verifier { program: String, cause: io::Error, log: String },
+    Verifier {
+        program: String,
+        #[source]
+        cause: io::Error,
+        log: String,
+    },
     /// The kernel refused something else.
     #[error("cannot {action}: {cause}{}", remedy(cause))]
-    Kernel { action: String, cause: io::Error },
+    Kernel {
+        action: String,
+        #[source]
+        cause: io::Error,
+    },
     /// The place that a section names cannot be found or used.
     #[error("cannot attach the program {program:?}: {}", printable(&cause.to_string()))]
-    Attach { program: String, cause: Box<dyn std::error::Error + Send + Sync> },
+    Attach {
+        program: String,
+        #[source]
+        cause: Box<dyn std::error::Error + Send + Sync>,
+    },
     /// The caller named something that is not there.
     #[error("there is no {kind} {name:?}")]
     NotFound { kind: &'static str, name: String },

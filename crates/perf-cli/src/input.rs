@@ -69,7 +69,8 @@ impl InputFlags {
             }
             let name = self.name();
             anyhow::anyhow!(
-                "cannot read {name}: {error:#}{}",
+                "cannot read {name}: {}{}",
+                crate::causes::describe(&error),
                 self.next_step(&error).map(|step| format!(". {step}")).unwrap_or_default()
             )
         })

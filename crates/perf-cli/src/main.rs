@@ -3,6 +3,7 @@
 mod annotate_flags;
 mod arguments;
 mod attached_values;
+mod causes;
 mod commands;
 mod debuginfod;
 mod dlfilters;
@@ -37,7 +38,7 @@ fn main() -> ExitCode {
         Ok(status) => status,
         Err(error) if is_closed_pipe(&error) => ExitCode::SUCCESS,
         Err(error) => {
-            log::error!("{error:#}");
+            log::error!("{}", causes::describe(&error));
             ExitCode::FAILURE
         }
     }

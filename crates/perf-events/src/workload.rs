@@ -36,6 +36,7 @@ struct Held {
 #[error("cannot run '{}': {cause}{}", program.escape_debug(), self.remedy())]
 pub struct WorkloadError {
     program: String,
+    #[source]
     cause: io::Error,
 }
 

@@ -32,6 +32,7 @@ pub enum Problem {
         /// The file.
         path: PathBuf,
         /// What is wrong with it.
+        #[source]
         cause: Arc<code_image::Error>,
     },
     /// The file is the right one, but names nothing.

@@ -22,7 +22,11 @@ pub enum SourceError {
     NoMatchingLine { place: String, pattern: String },
     /// The source file is needed, and is not where it was compiled.
     #[error("cannot read the source file {}: {reason}; name the folder of the sources with -s", .path.display())]
-    UnreadableSource { path: PathBuf, reason: code_image::Error },
+    UnreadableSource {
+        path: PathBuf,
+        #[source]
+        reason: code_image::Error,
+    },
     /// The range given for a listing makes no sense.
     #[error(
         "`{range}` is not a range of lines: {reason}; write FUNC[@FILE][:FIRST[+COUNT|-LAST]] or FILE[:FIRST[+COUNT|-LAST]]"

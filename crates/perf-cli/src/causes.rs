@@ -1,0 +1,46 @@
+//! An error and its causes as one line.
+
+use code_image::{Escape, escape_controls};
+
+/// Each cause after a colon, down to an error whose message has its own cause in it. Those that end
+/// with a remedy do, and the cause is not told twice.
+pub(crate) fn describe(error: &anyhow::Error) -> String {
+    let mut messages: Vec<String> = Vec::new();
+    for cause in error.chain().map(ToString::to_string) {
+        if messages.last().is_some_and(|outer| tells(outer, &cause)) {
+            break;
+        }
+        messages.push(cause);
+    }
+    messages.join(": ")
+}
+
+fn tells(message: &str, cause: &str) -> bool {
+    // The message may have blanked the cause's control characters.
+    let blanked = |text| escape_controls(text, Escape::Fixed(' '), &[]);
+    blanked(message).contains(&format!(": {}", blanked(cause)))
+}
+
+#[cfg(test)]
+mod tests {
+    use std::io;
+
+    use super::describe;
+
+    #[test]
+    fn each_cause_is_told_once() {
+        let cause = || io::Error::other("no room");
+        let silent = tracefs::Error::Read { path: "a".into(), source: cause() };
+        let telling = bpf_loader::Error::Read { path: "a".into(), cause: cause() };
+        for error in [anyhow::Error::from(silent), telling.into()] {
+            assert_eq!(error.chain().count(), 2);
+            assert_eq!(describe(&error.context("outer")), "outer: cannot read a: no room");
+        }
+    }
+
+    #[test]
+    fn a_cause_that_was_told_with_blanks_is_not_told_again() {
+        let error = bpf_loader::Error::Attach { program: "p".into(), cause: "a\nb".into() };
+        assert_eq!(describe(&error.into()), "cannot attach the program \"p\": a b");
+    }
+}
