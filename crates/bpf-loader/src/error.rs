@@ -5,6 +5,8 @@ use std::path::PathBuf;
 
 use code_image::{Escape, escape_controls};
 
+use crate::MapKind;
+
 /// The result of this crate's operations.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -82,6 +84,76 @@ pub enum Error {
     /// The caller gave a key or value of the wrong length.
     #[error("{what} takes {expected} bytes, not {given}")]
     WrongSize { what: String, expected: usize, given: usize },
+    /// The object has a map of maps or programs that does not start empty.
+    #[error(
+        "{} gives the map {map:?} initial values; remove them, as a map of maps or programs can \
+         only start empty",
+        printable(object)
+    )]
+    #[non_exhaustive]
+    InitialValues { object: String, map: String },
+    /// A program uses a kernel function, variable or option.
+    #[error(
+        "{} uses the external symbol {symbol:?}; define it, as kernel functions, variables and \
+         options cannot be linked",
+        printable(object)
+    )]
+    #[non_exhaustive]
+    ExternalSymbol { object: String, symbol: String },
+    /// A map is of a kind that is newer than this crate.
+    #[error("the map {map:?} has the unknown {kind}")]
+    #[non_exhaustive]
+    UnknownMapKind { map: String, kind: MapKind },
+    /// The kernel's description of its own types cannot be read.
+    #[error(
+        "{} needs the kernel's BTF, which takes CONFIG_DEBUG_INFO_BTF: {}",
+        printable(object),
+        with_causes(&**cause)
+    )]
+    #[non_exhaustive]
+    NoKernelBtf {
+        object: String,
+        #[source]
+        cause: Box<dyn std::error::Error + Send + Sync>,
+    },
+    /// A CO-RE relocation has no answer in this kernel.
+    #[error("{} does not fit this kernel's types: {}", printable(object), with_causes(&**cause))]
+    #[non_exhaustive]
+    KernelTypesDiffer {
+        object: String,
+        #[source]
+        cause: Box<dyn std::error::Error + Send + Sync>,
+    },
+    /// A target of the [`Scope`](crate::Scope) is in a PID namespace below this process's.
+    #[error(
+        "{} {id} is in a nested PID namespace; attach from there, or from the host",
+        if *is_thread { "thread" } else { "process" }
+    )]
+    #[non_exhaustive]
+    NestedNamespace { id: u32, is_thread: bool },
+    /// A cause of [`Attach`](Self::Attach): the kernel has no such tracepoint.
+    #[error("this kernel has no tracepoint {name:?}; check the name")]
+    #[non_exhaustive]
+    NoSuchTracepoint { name: String },
+    /// A cause of [`Attach`](Self::Attach): the kernel's BTF has no such function or tracepoint.
+    #[error("the kernel's BTF has no {name:?}; check the name")]
+    #[non_exhaustive]
+    NoSuchKernelType { name: String },
+    /// A cause of [`Attach`](Self::Attach): the probed code cannot run here.
+    #[error("{target} was built for another architecture or kernel")]
+    #[non_exhaustive]
+    ForeignCode { target: String },
+    /// A cause of [`Attach`](Self::Attach): the program does not suit the tracepoint.
+    #[error("it reads past the end of the tracepoint's fields")]
+    ReadsPastFields,
+    /// A cause of [`Attach`](Self::Attach): the probe lists more arguments than a program takes.
+    #[error("its probe has {count} arguments, and a program takes at most {limit}")]
+    #[non_exhaustive]
+    TooManyArguments { count: usize, limit: usize },
+    /// A cause of [`Attach`](Self::Attach): an argument does not fit a register.
+    #[error("{argument:?} cannot be passed to a program; fetch a number or a pointer")]
+    #[non_exhaustive]
+    UnsuitableArgument { argument: String },
 }
 
 impl Error {
@@ -122,6 +194,12 @@ fn remedy(cause: &io::Error) -> &'static str {
         }
         _ => "",
     }
+}
+
+/// The message of an error from aya, which leaves its causes out, followed by those.
+pub(crate) fn with_causes(error: &dyn std::error::Error) -> String {
+    let causes = std::iter::successors(error.source(), |&cause| cause.source());
+    printable(&causes.fold(error.to_string(), |text, cause| format!("{text}: {cause}")))
 }
 
 fn hex(bytes: &[u8]) -> String {

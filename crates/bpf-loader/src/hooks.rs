@@ -99,9 +99,9 @@ impl Hooks {
 
     fn link(&mut self, name: Option<&CStr>, program: BorrowedFd<'_>) -> Outcome<()> {
         let link = sys::open_link(name, program).map_err(|cause| match (name, cause.kind()) {
-            (Some(name), io::ErrorKind::NotFound) => Error::Unsupported(format!(
-                "this kernel has no tracepoint {name:?}; check the name"
-            )),
+            (Some(name), io::ErrorKind::NotFound) => {
+                Error::NoSuchTracepoint { name: name.to_string_lossy().into_owned() }
+            }
             _ => Error::kernel("link it to the kernel", cause),
         })?;
         self.links.push(link);
@@ -115,7 +115,7 @@ impl Hooks {
         let event = Counter::open(&idle_event(tracepoint), us, None)?;
         sys::set_event_program(event.as_fd(), program).map_err(|cause| match cause.kind() {
             io::ErrorKind::PermissionDenied if cause.raw_os_error() == Some(libc::EACCES) => {
-                Error::Unsupported("it reads past the end of the tracepoint's fields".to_owned())
+                Error::ReadsPastFields
             }
             _ => Error::kernel("put it on the tracepoint", cause),
         })?;

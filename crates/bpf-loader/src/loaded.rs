@@ -68,11 +68,8 @@ impl Loaded {
             check_build_id(object)?;
         }
         if let Some(symbol) = object.elf.undefined.first() {
-            return Err(Error::Unsupported(format!(
-                "{} uses the external symbol {symbol:?}; define it, as kernel functions, \
-                 variables and options cannot be linked",
-                object.name()
-            )));
+            let (object, symbol) = (object.name().to_owned(), symbol.clone());
+            return Err(Error::ExternalSymbol { object, symbol });
         }
         let is_guarded =
             object.programs().iter().any(|it| it.attach_point != AttachPoint::PerfEvent);
@@ -105,7 +102,7 @@ impl Loaded {
     }
 
     /// What runs before a program's own instructions.
-    fn start(&self, site: &Site) -> Result<Vec<Instruction>, String> {
+    fn start(&self, site: &Site) -> Result<Vec<Instruction>> {
         let mut code = Assembler::default();
         if let (Some(guard), Some(result)) = (&self.guard, site.neutral_result()) {
             code.copy(CONTEXT, 1);

@@ -41,7 +41,7 @@ impl Map {
         let MapInfo { name, kind, .. } = plan.info.clone();
         let failed = |cause| Error::kernel(format!("create the map {name:?} ({kind})"), cause);
         if !kind.is_known() {
-            return Err(Error::Unsupported(format!("the map {name:?} has the unknown {kind}")));
+            return Err(Error::UnknownMapKind { map: name, kind });
         }
         if kind == MapKind::PERF_EVENT_ARRAY {
             let max_entries = cpus.iter().last().unwrap_or(0) + 1;

@@ -31,27 +31,24 @@ impl Scope {
         // A thread that starts after its creator was admitted is followed by the guard, so a
         // process that never stops starting them needs no more than a few rounds.
         const ROUNDS: usize = 4;
-        let (ids, noun) = match self {
+        let (ids, is_thread) = match self {
             Self::System => return Ok(()),
             Self::FromExec(pid) => return admit(*pid),
-            Self::Processes(ids) => (ids, "process"),
-            Self::Threads(ids) => (ids, "thread"),
+            Self::Processes(ids) => (ids, false),
+            Self::Threads(ids) => (ids, true),
         };
         let mut admitted = BTreeSet::new();
         for &id in ids {
             if threads_beside(id).is_empty() {
-                return Err(Error::NotFound { kind: noun, name: id.to_string() });
+                let kind = if is_thread { "thread" } else { "process" };
+                return Err(Error::NotFound { kind, name: id.to_string() });
             }
-            if namespace.zip(Namespace::of(&id.to_string())).is_some_and(|it| it.0 != it.1) {
-                return Err(Error::Unsupported(format!(
-                    "{noun} {id} is in a nested PID namespace; attach from there, or from the host"
-                )));
+            if namespace.zip(Namespace::of(&id.to_string())).is_some_and(|(ours, its)| ours != its)
+            {
+                return Err(Error::NestedNamespace { id, is_thread });
             }
             for _ in 0..ROUNDS {
-                let threads = match self {
-                    Self::Threads(_) => vec![id],
-                    _ => threads_beside(id),
-                };
+                let threads = if is_thread { vec![id] } else { threads_beside(id) };
                 threads.into_iter().filter(|&it| admitted.insert(it)).try_for_each(&mut admit)?;
             }
         }

@@ -10,7 +10,7 @@ use crate::instruction::Assembler;
 use crate::linker::Linker;
 use crate::program::ProgramKind;
 use crate::prologue::{self, Registers};
-use crate::{AttachPoint, ProbePoint, ProbeTarget, ProgramInfo};
+use crate::{AttachPoint, Error, ProbePoint, ProbeTarget, ProgramInfo};
 
 /// The places that one loaded copy of a program serves.
 #[derive(Debug)]
@@ -32,8 +32,7 @@ impl Site {
     pub(crate) fn find(program: &ProgramInfo, linker: &mut Linker) -> Outcome<Vec<Self>> {
         let mut typed = |attach_type, name: &str, is_function| -> Outcome<Self> {
             let id = linker.kernel_type(name, is_function)?;
-            let id =
-                id.ok_or_else(|| format!("the kernel's BTF has no {name:?}; check the name"))?;
+            let id = id.ok_or_else(|| Error::NoSuchKernelType { name: name.to_owned() })?;
             Ok(Self::Typed(ProgramKind::tracing(attach_type, id)))
         };
         Ok(vec![match &program.attach_point {
@@ -71,7 +70,7 @@ impl Site {
         }
     }
 
-    pub(crate) fn fetch_arguments(&self, code: &mut Assembler) -> Result<(), String> {
+    pub(crate) fn fetch_arguments(&self, code: &mut Assembler) -> Result<(), Error> {
         let Self::Probe { places, architecture, .. } = self else { return Ok(()) };
         prologue::fetch_arguments(code, &places[0], Registers::of(*architecture).as_ref())
     }
@@ -81,8 +80,7 @@ impl Site {
 pub(crate) fn tracepoints(tracefs: &Tracefs, system: &str, name: &str) -> Outcome<Vec<Tracepoint>> {
     let found = tracefs.matching(system, name)?;
     if found.is_empty() {
-        let wanted = format!("{system}:{name}");
-        Err(format!("this kernel has no tracepoint {wanted:?}; check the name"))?;
+        Err(Error::NoSuchTracepoint { name: format!("{system}:{name}") })?;
     }
     Ok(found)
 }
@@ -127,7 +125,7 @@ fn target(point: &ProbePoint) -> Outcome<Target> {
         ProbeTarget::User(path) => Target::user(path, &options)?,
     };
     if !target.can_run_here() {
-        Err(format!("{target} was built for another architecture or kernel"))?;
+        Err(Error::ForeignCode { target: target.to_string() })?;
     }
     Ok(target)
 }

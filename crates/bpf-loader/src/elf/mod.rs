@@ -79,10 +79,7 @@ impl Elf {
             return Err(not_bpf("its `.maps` section needs the BTF that -g adds"));
         }
         if let Some(map) = maps::first_filled(&file) {
-            return Err(Error::Unsupported(format!(
-                "{object} gives the map {map:?} initial values; remove them, as a map of maps or \
-                 programs can only start empty"
-            )));
+            return Err(Error::InitialValues { object: object.to_owned(), map: map.to_owned() });
         }
         if elf.programs.is_empty() {
             return Err(not_bpf("none of its functions has a section, as SEC(\"...\") gives"));

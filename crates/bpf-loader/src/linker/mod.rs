@@ -1,7 +1,6 @@
 //! Relocates an object's programs. Only this module knows aya.
 
 use std::collections::{HashMap, HashSet};
-use std::error::Error as StdError;
 use std::os::fd::RawFd;
 use std::panic::{self, AssertUnwindSafe};
 
@@ -10,6 +9,7 @@ use aya_obj::maps::{LegacyMap, bpf_map_def};
 use aya_obj::{EbpfSectionKind, Function, Map};
 
 use crate::elf::Elf;
+use crate::error::{Cause, with_causes};
 use crate::instruction::encode;
 use crate::map::MapPlan;
 use crate::program::Code;
@@ -26,7 +26,7 @@ pub(crate) struct Linker {
 impl Linker {
     pub(crate) fn new(name: &str, elf: &Elf) -> Result<Self> {
         let mut object = contained(|| aya_obj::Object::parse(&elf.bytes))
-            .map_err(|reason| Error::damaged(name, reason))?;
+            .map_err(|cause| Error::damaged(name, with_causes(&*cause)))?;
         for map in &elf.legacy_maps {
             let MapInfo { kind, key_size, value_size, max_entries, .. } = map.info;
             let (map_type, map_flags) = (kind.0, map.flags);
@@ -85,7 +85,7 @@ impl Linker {
             return Ok(None);
         };
         contained(|| self.object.fixup_and_sanitize_btf(features).map(|it| it.map(Btf::to_bytes)))
-            .map_err(|reason| Error::damaged(&self.name, reason))
+            .map_err(|cause| Error::damaged(&self.name, with_causes(&*cause)))
     }
 
     /// The ID of a function or typedef in the kernel's BTF.
@@ -101,9 +101,8 @@ impl Linker {
             return Ok(());
         }
         let btf = kernel_btf(&mut self.kernel_btf, name)?;
-        contained(|| object.relocate_btf(btf)).map_err(|reason| {
-            Error::Unsupported(format!("{name} does not fit this kernel's types: {reason}"))
-        })
+        contained(|| object.relocate_btf(btf))
+            .map_err(|cause| Error::KernelTypesDiffer { object: name.clone(), cause })
     }
 
     /// Each program by name, with the functions that it calls, given each map's descriptor.
@@ -121,7 +120,7 @@ impl Linker {
         let maps = (definitions.iter())
             .filter_map(|(name, map)| Some((name.as_str(), *maps.get(name.as_str())?, map)));
         contained(|| object.relocate_maps(maps, &code).and_then(|()| object.relocate_calls(&code)))
-            .map_err(|reason| Error::damaged(name, reason))?;
+            .map_err(|cause| Error::damaged(name, with_causes(&*cause)))?;
         let programs = object.programs.iter().filter_map(|(name, program)| {
             Some((name.clone(), code_of(object.functions.get(&program.function_key())?)))
         });
@@ -130,11 +129,10 @@ impl Linker {
 }
 
 fn kernel_btf<'a>(cache: &'a mut Option<Btf>, object: &str) -> Result<&'a Btf> {
-    let btf = cache.take().map_or_else(|| contained(Btf::from_sys_fs), Ok).map_err(|reason| {
-        Error::Unsupported(format!(
-            "{object} needs the kernel's BTF, which takes CONFIG_DEBUG_INFO_BTF: {reason}"
-        ))
-    })?;
+    let btf = cache
+        .take()
+        .map_or_else(|| contained(Btf::from_sys_fs), Ok)
+        .map_err(|cause| Error::NoKernelBtf { object: object.to_owned(), cause })?;
     Ok(cache.insert(btf))
 }
 
@@ -151,11 +149,8 @@ fn code_of(function: &Function) -> Code {
     }
 }
 
-/// Runs a step of aya-obj, which panics on some damage, and gives its error with all its causes.
-fn contained<T, E: StdError>(step: impl FnOnce() -> Result<T, E>) -> Result<T, String> {
+/// Runs a step of aya-obj, which panics on some damage.
+fn contained<T, E: Into<Cause>>(step: impl FnOnce() -> Result<T, E>) -> Result<T, Cause> {
     let outcome = panic::catch_unwind(AssertUnwindSafe(step));
-    outcome.map_err(|_| "its parts contradict each other")?.map_err(|error| {
-        let causes = std::iter::successors(error.source(), |&cause| cause.source());
-        causes.fold(error.to_string(), |text, cause| format!("{text}: {cause}"))
-    })
+    outcome.map_err(|_| "its parts contradict each other")?.map_err(Into::into)
 }

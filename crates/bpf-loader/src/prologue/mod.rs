@@ -4,6 +4,7 @@ mod registers;
 
 use probe_resolver::{ProbeDefinition, ProbeKind, ProbePlace};
 
+use crate::Error;
 use crate::instruction::{Assembler, At, CONTEXT, Helper, Operation, Register, Width};
 pub(crate) use registers::Registers;
 
@@ -19,20 +20,21 @@ pub(crate) fn fetch_arguments(
     code: &mut Assembler,
     probe: &ProbeDefinition,
     registers: Option<&Registers>,
-) -> Result<(), String> {
+) -> Result<(), Error> {
     if probe.arguments.is_empty() {
         return Ok(());
     }
     if probe.arguments.len() > HELD.len() {
-        let count = probe.arguments.len();
-        return Err(format!("its probe has {count} arguments, and a program takes at most 3"));
+        return Err(Error::TooManyArguments { count: probe.arguments.len(), limit: HELD.len() });
     }
-    let registers = registers.ok_or("arguments cannot be fetched on this architecture")?;
+    let registers = registers.ok_or_else(|| {
+        Error::Unsupported("arguments cannot be fetched on this architecture".to_owned())
+    })?;
     code.store_constant(Width::Double, FAILED, 0);
     for (argument, value) in probe.arguments.iter().zip(HELD) {
-        Fetch { code, probe, registers, value }.argument(argument).ok_or_else(|| {
-            format!("{argument:?} cannot be passed to a program; fetch a number or a pointer")
-        })?;
+        Fetch { code, probe, registers, value }
+            .argument(argument)
+            .ok_or_else(|| Error::UnsuitableArgument { argument: argument.clone() })?;
     }
     code.load(Width::Double, 2, FAILED);
     for (to, from) in (3..).zip(&HELD[..probe.arguments.len()]) {

@@ -28,8 +28,9 @@ fn other_files_are_refused() {
     assert!(matches!(open(&unknown[..200]), Error::Damaged { .. }));
     let untyped = Fixture::new().bytes("maps", &["-DLINKAGE=", "-g0"]);
     assert!(open(&untyped).to_string().contains("the BTF that -g adds"));
-    let filled = open(&Fixture::new().bytes("filled", &[])).to_string();
-    assert!(filled.contains("gives the map \"jumps\" initial values"), "{filled}");
+    let filled = open(&Fixture::new().bytes("filled", &[]));
+    assert!(matches!(&filled, Error::InitialValues { map, .. } if map == "jumps"));
+    assert!(filled.to_string().contains("gives the map \"jumps\" initial values"), "{filled}");
     assert!(matches!(open(b"int main;"), Error::NotBpf { .. }));
     assert!(matches!(Object::open("/bin/sh"), Err(Error::NotBpf { .. })));
     assert!(matches!(Object::open("/dev/zero"), Err(Error::Read { .. })));
