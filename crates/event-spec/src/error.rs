@@ -76,6 +76,13 @@ pub enum Error {
     /// Tracepoints cannot be reached.
     #[error(transparent)]
     Tracefs(#[from] tracefs::Error),
+    /// A probe has several places, and this kernel cannot make one event of them.
+    #[error("before Linux 5.4, one event at the several places of {event} is not supported")]
+    #[non_exhaustive]
+    SeveralPlaces {
+        /// The event's name.
+        event: String,
+    },
 }
 
 impl Error {

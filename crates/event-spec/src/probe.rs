@@ -93,9 +93,7 @@ impl Event {
         let probes = tracefs.add_temporary_probes(&self.probe)?;
         let tracepoint = probes.definitions()[0].tracepoint();
         if !probes.definitions().iter().all(|it| it.raises(&tracepoint)) {
-            let what =
-                format!("before Linux 5.4, one event at the several places of {}", self.name);
-            return Err(Error::Unsupported(what));
+            return Err(Error::SeveralPlaces { event: self.name.clone() });
         }
         self.attr.config = tracefs.id(&tracepoint)?;
         self.tracepoint = Some(tracepoint);

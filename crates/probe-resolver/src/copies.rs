@@ -125,19 +125,15 @@ impl Target {
         name: &NamePattern,
         is_return: bool,
     ) -> Result<(), Error> {
-        let refuse = |problem| Err(Error::BadPlace { place: name.to_string(), problem });
         let is_inlined = |instance: &mut Instance<'_>| {
             instance.symbol.is_none() && instance.source.as_ref().is_some_and(|it| it.is_inlined())
         };
         let count = instances.extract_if(.., is_inlined).count();
-        let lack = if is_return { "return" } else { "start for an offset to count from" };
         if instances.is_empty() {
-            return refuse(format!(
-                "it is always inlined, and so has no {lack}; probe one of its lines, which -L shows"
-            ));
+            return Err(Error::AlwaysInlined { name: name.to_string(), is_return });
         }
         if is_return && count > 0 {
-            log::warn!("`{name}` is also inlined at {count} places, which have no {lack}");
+            log::warn!("`{name}` is also inlined at {count} places, which have no return");
         }
         // A return probe on a cold part would overwrite a word that is no return address, and an
         // offset that suits a method may be in the middle of its thunk's instructions.
@@ -148,7 +144,8 @@ impl Target {
         if !instances.iter().all(is_unsuitable) {
             instances.retain(|instance| !is_unsuitable(instance));
         } else if is_return {
-            return refuse("it is jumped to, not called; probe its function's return".to_owned());
+            let problem = "it is jumped to, not called; probe its function's return".to_owned();
+            return Err(Error::BadPlace { place: name.to_string(), problem });
         }
         Ok(())
     }
@@ -248,9 +245,7 @@ impl Target {
             symbols
                 .retain(|it| dwarf.site_at(it.start.0).is_some_and(|site| site.is_in_file(file)));
             if symbols.is_empty() && described.is_empty() {
-                let problem =
-                    format!("no function of that name is defined in a file named `{file}`");
-                return Err(Error::BadPlace { place: name.to_string(), problem });
+                return Err(Error::NotInFile { name: name.to_string(), file: file.to_string() });
             }
         }
         let parts = described.extract_if(.., |copy| self.is_part(copy)).collect();
@@ -299,8 +294,7 @@ impl Target {
 }
 
 fn only_inlined(place: &str) -> Error {
-    let problem = "it exists only in inlined copies; leave out --no-inlines".to_owned();
-    Error::BadPlace { place: place.to_owned(), problem }
+    Error::InlinesExcluded { place: place.to_owned() }
 }
 
 fn is_named(function: &FunctionName<'_>, pattern: &NamePattern) -> bool {

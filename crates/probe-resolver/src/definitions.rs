@@ -109,14 +109,9 @@ impl Target {
         };
         let offset = |address: LinkAddr| {
             let offset = self.image.as_ref().and_then(|image| image.file_offset(address));
-            let problem = || {
-                format!(
-                    "{self} has nothing at that address; give one as `nm` or `objdump -d` shows it"
-                )
-            };
-            offset.map(|offset| offset.0).ok_or_else(|| Error::BadPlace {
-                place: format!("{:#x}", address.0),
-                problem: problem(),
+            offset.map(|offset| offset.0).ok_or_else(|| Error::NothingAtAddress {
+                address: address.0,
+                target: self.to_string(),
             })
         };
         Ok(ProbePlace::User {

@@ -64,6 +64,64 @@ pub enum Error {
         "`{probe}` is at {count} places, over the limit of {limit}; narrow it, or raise the limit with --max-probes"
     )]
     TooManyPlaces { probe: String, count: usize, limit: usize },
+    /// The probe asks for `$retval`, and is not a return probe.
+    #[error("cannot probe {place}: $retval exists only at a return; add %return")]
+    #[non_exhaustive]
+    ResultBeforeReturn { place: String },
+    /// A return probe asks for variables.
+    #[error(
+        "cannot probe {place}: its variables are gone when it returns; record $retval here, and \
+         them with a probe on its entry"
+    )]
+    #[non_exhaustive]
+    VariablesAtReturn { place: String },
+    /// A return probe is in a Go program.
+    #[error(
+        "cannot probe {place}: a return probe replaces the return address, which crashes a Go \
+         program when its stack grows"
+    )]
+    #[non_exhaustive]
+    ReturnInGo { place: String },
+    /// A return probe has an offset or a line.
+    #[error(
+        "cannot probe {place}: a return probe is on a whole function, so it takes no offset or \
+         line"
+    )]
+    #[non_exhaustive]
+    ReturnInsideFunction { place: String },
+    /// The offset is past the function's end.
+    #[error("cannot probe {function}+{offset}: the function is only {size} bytes long")]
+    #[non_exhaustive]
+    OffsetPastEnd { function: String, offset: u64, size: u64 },
+    /// No instruction can start at the offset.
+    #[error(
+        "cannot probe {function}+{offset}: instructions start at multiples of {alignment} bytes"
+    )]
+    #[non_exhaustive]
+    MisalignedOffset { function: String, offset: u64, alignment: u64 },
+    /// The file has no code at the address.
+    #[error(
+        "cannot probe {address:#x}: {target} has nothing at that address; give one as `nm` or \
+         `objdump -d` shows it"
+    )]
+    #[non_exhaustive]
+    NothingAtAddress { address: u64, target: String },
+    /// The source file defines no function of that name.
+    #[error("cannot probe {name}: no function of that name is defined in a file named `{file}`")]
+    #[non_exhaustive]
+    NotInFile { name: String, file: String },
+    /// The probe has an offset or is a return probe, and the function has only inlined copies.
+    #[error(
+        "cannot probe {name}: it is always inlined, and so has no {}; probe one of its lines, \
+         which -L shows",
+        if *is_return { "return" } else { "start for an offset to count from" }
+    )]
+    #[non_exhaustive]
+    AlwaysInlined { name: String, is_return: bool },
+    /// The place is only in inlined copies, which the options leave out.
+    #[error("cannot probe {place}: it exists only in inlined copies; leave out --no-inlines")]
+    #[non_exhaustive]
+    InlinesExcluded { place: String },
 }
 
 fn suggest(names: &[String], otherwise: &str) -> String {

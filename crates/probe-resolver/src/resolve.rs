@@ -59,26 +59,27 @@ impl Target {
     }
 
     fn check_return(&self, probe: &Probe) -> Result<(), Error> {
-        let problem = match &probe.point {
-            _ if !probe.is_return => {
-                let wants_result =
-                    probe.arguments.iter().any(|argument| argument.value.contains("$retval"));
-                if wants_result {
-                    "$retval exists only at a return; add %return"
-                } else {
-                    return Ok(());
-                }
-            }
-            _ if probe.arguments.iter().any(Argument::needs_debug_info) => {
-                "its variables are gone when it returns; record $retval here, and them with a probe on its entry"
-            }
-            Point::Function { within: Within::Entry, .. } | Point::Address(_) if self.is_go() => {
-                "a return probe replaces the return address, which crashes a Go program when its stack grows"
-            }
-            Point::Function { within: Within::Entry, .. } | Point::Address(_) => return Ok(()),
-            _ => "a return probe is on a whole function, so it takes no offset or line",
-        };
-        Err(Error::BadPlace { place: place_text(probe), problem: problem.to_owned() })
+        let place = || place_text(probe);
+        if !probe.is_return {
+            let wants_result =
+                probe.arguments.iter().any(|argument| argument.value.contains("$retval"));
+            return if wants_result {
+                Err(Error::ResultBeforeReturn { place: place() })
+            } else {
+                Ok(())
+            };
+        }
+        if probe.arguments.iter().any(Argument::needs_debug_info) {
+            return Err(Error::VariablesAtReturn { place: place() });
+        }
+        if !matches!(probe.point, Point::Function { within: Within::Entry, .. } | Point::Address(_))
+        {
+            return Err(Error::ReturnInsideFunction { place: place() });
+        }
+        if self.is_go() {
+            return Err(Error::ReturnInGo { place: place() });
+        }
+        Ok(())
     }
 
     pub(crate) fn find_functions(&self, name: &NamePattern) -> Result<Vec<&Function>, Error> {
@@ -159,17 +160,14 @@ impl Target {
     /// The user's offset counts from the function's start, and is not adjusted.
     pub(crate) fn offset_in(&self, function: &Function, offset: u64) -> Result<LinkAddr, Error> {
         let alignment = self.architecture.policy().instruction_alignment();
-        let problem = match self.functions.size(function) {
-            Some(size) if offset >= size => format!("the function is only {size} bytes long"),
-            _ if !offset.is_multiple_of(alignment) => {
-                format!("instructions start at multiples of {alignment} bytes")
-            }
-            _ => return Ok(LinkAddr(function.start.0.wrapping_add(offset))),
-        };
-        Err(Error::BadPlace {
-            place: format!("{}+{offset}", self.shown(&function.symbol.name)),
-            problem,
-        })
+        let name = || self.shown(&function.symbol.name).to_string();
+        if let Some(size) = self.functions.size(function).filter(|&size| offset >= size) {
+            return Err(Error::OffsetPastEnd { function: name(), offset, size });
+        }
+        if !offset.is_multiple_of(alignment) {
+            return Err(Error::MisalignedOffset { function: name(), offset, alignment });
+        }
+        Ok(LinkAddr(function.start.0.wrapping_add(offset)))
     }
 
     fn address_site(&self, address: LinkAddr) -> Result<Site<'_>, Error> {

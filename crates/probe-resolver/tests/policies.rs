@@ -1,6 +1,6 @@
 //! Each architecture's policy, on ELF files and kallsyms that are written out here.
 
-use probe_resolver::{Architecture, Options, Target};
+use probe_resolver::{Architecture, Error, Options, Target};
 
 const LOAD_ADDRESS: u64 = 0x10000;
 const TEXT: u64 = LOAD_ADDRESS + 0x200;
@@ -208,4 +208,16 @@ fn modules_and_hidden_addresses_are_probed_by_name() {
             ("ext4_read+5", "p ext4_read ext4:ext4_read+5"),
         ],
     );
+}
+
+#[test]
+fn a_bad_place_is_told_by_its_variant() {
+    let kallsyms = "1000 T _text\n1100 T vfs_read\n1200 T next\n";
+    let target = kernel(Architecture::Arm64, true, kallsyms);
+    let refusal = |probe: &str| target.resolve(&probe.parse().unwrap()).unwrap_err();
+    assert!(matches!(refusal("vfs_read+2"), Error::MisalignedOffset { alignment: 4, .. }));
+    assert!(matches!(refusal("vfs_read+256"), Error::OffsetPastEnd { size: 256, .. }));
+    assert!(matches!(refusal("vfs_read $retval"), Error::ResultBeforeReturn { .. }));
+    assert!(matches!(refusal("vfs_read%return file"), Error::VariablesAtReturn { .. }));
+    assert!(matches!(refusal("vfs_read+4%return"), Error::ReturnInsideFunction { .. }));
 }

@@ -74,7 +74,7 @@ pub enum Error {
     ProbeRefused {
         /// The probe.
         definition: String,
-        /// What the kernel logged, or else its error code.
+        /// What the kernel logged.
         reason: String,
     },
     /// A probe cannot be removed while its event is open or enabled.
@@ -85,6 +85,15 @@ pub enum Error {
     ProbeNotRemoved {
         /// Its event.
         event: Tracepoint,
+        /// The cause.
+        source: io::Error,
+    },
+    /// The kernel refused a probe, and logged no reason.
+    #[error("the kernel refused '{definition}': {source}")]
+    #[non_exhaustive]
+    ProbeNotAdded {
+        /// The probe.
+        definition: String,
         /// The cause.
         source: io::Error,
     },

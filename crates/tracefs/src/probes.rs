@@ -81,9 +81,9 @@ impl Tracefs {
         let earlier = log();
         self.write(file_of(probe), &line).map_err(|error| match error.kind() {
             io::ErrorKind::PermissionDenied => Error::ProbesDenied,
-            _ => Error::ProbeRefused {
-                definition: probe.to_string(),
-                reason: logged_reason(&earlier, &log(), &line.text).unwrap_or(error.to_string()),
+            _ => match logged_reason(&earlier, &log(), &line.text) {
+                Some(reason) => Error::ProbeRefused { definition: probe.to_string(), reason },
+                None => Error::ProbeNotAdded { definition: probe.to_string(), source: error },
             },
         })
     }
