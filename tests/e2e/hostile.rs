@@ -90,7 +90,7 @@ fn no_name_drives_the_terminal() {
     const NAME: &[u8; 8] = b"\x1b\xc2\x9b\x9b\xe2\x80\xae\r";
     let scratch = Scratch::new();
     let mut bytes = fs::read(workload("hot.c")).unwrap();
-    while let Some(at) = bytes.windows(NAME.len()).position(|it| it == b"hot_leaf") {
+    while let Some(at) = bytes.windows(NAME.len()).position(|window| window == b"hot_leaf") {
         bytes[at..][..NAME.len()].copy_from_slice(NAME);
     }
     scratch.write("renamed", bytes);
@@ -106,7 +106,10 @@ fn no_name_drives_the_terminal() {
         let text = String::from_utf8_lossy(&said).into_owned();
         assert!(!acts_on_terminal(&said), "{words}: {text:?}");
         let escapes = [r"\xe2\x80\xae", r"\u{202e}", "\u{fffd}"];
-        assert!(escapes.iter().any(|it| text.contains(it)), "{words} shows no name: {text}");
+        assert!(
+            escapes.iter().any(|escape| text.contains(escape)),
+            "{words} shows no name: {text}"
+        );
     };
     for words in [
         "script --header --show-task-events --show-mmap-events -F +srcline",

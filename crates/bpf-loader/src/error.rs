@@ -215,7 +215,9 @@ pub(crate) fn printable(text: &str) -> String {
 fn log_end(log: &str) -> String {
     const LINES: usize = 12;
     let is_statistic = |line: &&str| {
-        ["processed ", "verification time", "stack depth"].iter().any(|it| line.starts_with(it))
+        ["processed ", "verification time", "stack depth"]
+            .iter()
+            .any(|prefix| line.starts_with(prefix))
     };
     let lines: Vec<_> = log.lines().filter(|line| !is_statistic(line)).collect();
     let end = &lines[lines.len().saturating_sub(LINES)..];

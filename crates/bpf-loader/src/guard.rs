@@ -71,7 +71,7 @@ impl Guard {
             everyone: map("scope_everyone", MapKind::ARRAY, 1, 1)?,
             members: map("scope_members", MapKind::ARRAY, 1 << ROW_BITS, rows)?,
             targets: map("scope_targets", MapKind::HASH, 1, MOST_TARGETS)?,
-            namespace: Namespace::of("self").filter(|it| it.inode != FIRST_NAMESPACE),
+            namespace: Namespace::of("self").filter(|ours| ours.inode != FIRST_NAMESPACE),
         })
     }
 
@@ -173,7 +173,8 @@ impl Guard {
     /// Makes `KEY` the thread's ID as we see it, or 0 if it has none.
     fn target_key(&self, code: &mut Assembler) {
         let Some(Namespace { device, inode }) = self.namespace else {
-            return code.store(Width::Word, KEY, THREAD);
+            code.store(Width::Word, KEY, THREAD);
+            return;
         };
         code.store_constant(Width::Double, KEY, 0);
         code.constant(1, device);

@@ -64,7 +64,7 @@ impl Hooks {
                 let tracefs = Tracefs::find()?;
                 let probes = tracefs.add_temporary_probes(places)?;
                 let mut added: Vec<_> =
-                    probes.definitions().iter().map(|it| it.tracepoint()).collect();
+                    probes.definitions().iter().map(|probe| probe.tracepoint()).collect();
                 self.probes.push(probes);
                 added.sort();
                 added.dedup();

@@ -72,14 +72,15 @@ impl Loaded {
             return Err(Error::ExternalSymbol { object, symbol });
         }
         let is_guarded =
-            object.programs().iter().any(|it| it.attach_point != AttachPoint::PerfEvent);
+            object.programs().iter().any(|program| program.attach_point != AttachPoint::PerfEvent);
         let guard = is_guarded.then(Guard::new).transpose()?;
         let mut linker = Linker::new(object.name(), &object.elf)?;
         let btf = linker.btf()?.and_then(|btf| program::load_btf(object.name(), &btf));
         let btf = btf.as_ref().map(AsFd::as_fd);
         let mut plans = linker.maps();
         set_globals(object, options, &mut plans)?;
-        let maps = plans.into_iter().map(|it| Map::create(it, btf)).collect::<Result<Vec<_>>>()?;
+        let maps =
+            plans.into_iter().map(|plan| Map::create(plan, btf)).collect::<Result<Vec<_>>>()?;
         let fds = maps.iter().map(|map| (map.info().name.as_str(), map.as_fd().as_raw_fd()));
         linker.relocate_types()?;
         let codes = linker.link(&fds.collect())?;
@@ -135,7 +136,7 @@ impl Loaded {
         let found = self
             .programs
             .iter()
-            .find(|it| it.name == program && matches!(it.site, Site::PerfEvent));
+            .find(|known| known.name == program && matches!(known.site, Site::PerfEvent));
         let found = found
             .ok_or_else(|| Error::NotFound { kind: "perf_event program", name: program.into() })?;
         sys::set_event_program(event, found.fd.as_fd())
@@ -160,7 +161,7 @@ fn check_build_id(object: &Object) -> Result<()> {
 
 fn set_globals(object: &Object, options: &LoadOptions, maps: &mut [MapPlan]) -> Result<()> {
     for (name, value) in &options.globals {
-        let variable = object.elf.variables.iter().find(|it| it.name == *name);
+        let variable = object.elf.variables.iter().find(|variable| variable.name == *name);
         let bytes = variable.and_then(|variable| {
             let map = maps.iter_mut().find(|map| map.info.name == variable.section)?;
             map.data.get_mut(variable.bytes.clone())

@@ -69,7 +69,8 @@ impl Loader {
 
     /// As [`Attached::read`], for all of them.
     pub fn read(&mut self, timeout: Duration) -> Result<Vec<Message>> {
-        let mut outputs: Vec<_> = self.attached.iter_mut().map(|it| &mut it.outputs).collect();
+        let mut outputs: Vec<_> =
+            self.attached.iter_mut().map(|attached| &mut attached.outputs).collect();
         crate::output::read(&mut outputs, timeout)
     }
 

@@ -41,8 +41,9 @@ impl Message {
     pub fn text(&self) -> Option<&str> {
         let end = self.bytes.iter().position(|&byte| byte == 0).unwrap_or(self.bytes.len());
         let text = str::from_utf8(&self.bytes[..end]).ok()?;
-        let is_plain =
-            text.chars().all(|it| !code_image::drives_terminal(it) || matches!(it, '\n' | '\t'));
+        let is_plain = text.chars().all(|character| {
+            !code_image::drives_terminal(character) || matches!(character, '\n' | '\t')
+        });
         // The kernel does not clear the padding.
         let is_whole = self.bytes[end..].iter().rev().skip(7).all(|&byte| byte == 0);
         (is_plain && is_whole && !text.is_empty()).then_some(text)
@@ -97,7 +98,7 @@ fn open_event(cpu: u32, read_format: ReadFormat) -> io::Result<Counter> {
 }
 
 pub(crate) fn read(outputs: &mut [&mut Outputs], timeout: Duration) -> Result<Vec<Message>> {
-    let mut channels: Vec<_> = outputs.iter_mut().flat_map(|it| &mut it.0).collect();
+    let mut channels: Vec<_> = outputs.iter_mut().flat_map(|outputs| &mut outputs.0).collect();
     let mut messages = Vec::new();
     // A wake-up may be for messages that an earlier call took, so spend those first.
     wait(&channels, Duration::ZERO)?;
@@ -136,7 +137,8 @@ impl Channel {
             }
             Ok::<(), Infallible>(())
         });
-        let lost = self.event.read().ok().and_then(|it| it.lost).unwrap_or(self.noted_lost);
+        let lost =
+            self.event.read().ok().and_then(|reading| reading.lost).unwrap_or(self.noted_lost);
         if lost > self.lost {
             let (count, Self { map, cpu, .. }) = (lost - self.lost, &*self);
             log::warn!(

@@ -69,9 +69,12 @@ pub(crate) fn load(request: &ProgramRequest<'_>) -> Result<OwnedFd> {
     let (result, log) = with_log(|log| sys::load_program(request, log));
     log::debug!("the verifier's log for {name:?}:");
     log.lines().for_each(|line| log::debug!("  {}", printable(line)));
-    result.map_err(|cause| match log.is_empty() {
-        true => Error::kernel(format!("load the program {name:?}"), cause),
-        false => Error::Verifier { program: name.to_owned(), cause, log },
+    result.map_err(|cause| {
+        if log.is_empty() {
+            Error::kernel(format!("load the program {name:?}"), cause)
+        } else {
+            Error::Verifier { program: name.to_owned(), cause, log }
+        }
     })
 }
 

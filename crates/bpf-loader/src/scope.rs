@@ -49,7 +49,10 @@ impl Scope {
             }
             for _ in 0..ROUNDS {
                 let threads = if is_thread { vec![id] } else { threads_beside(id) };
-                threads.into_iter().filter(|&it| admitted.insert(it)).try_for_each(&mut admit)?;
+                threads
+                    .into_iter()
+                    .filter(|&thread| admitted.insert(thread))
+                    .try_for_each(&mut admit)?;
             }
         }
         Ok(())

@@ -94,7 +94,8 @@ impl AttachPoint {
 
 fn both(text: &str, separator: char) -> Option<(&str, &str)> {
     let (first, second) = text.split_once(separator)?;
-    Some((first.trim(), second.trim())).filter(|it| !it.0.is_empty() && !it.1.is_empty())
+    Some((first.trim(), second.trim()))
+        .filter(|(first, second)| !first.is_empty() && !second.is_empty())
 }
 
 fn tracepoint(text: &str, separator: char) -> Option<AttachPoint> {
@@ -136,7 +137,7 @@ fn perf_probe(mut text: &str) -> Result<ProbePoint, String> {
 
 fn is_identifier(text: &str) -> bool {
     text.starts_with(|first: char| !first.is_ascii_digit())
-        && text.chars().all(|it| it.is_ascii_alphanumeric() || it == '_')
+        && text.chars().all(|character| character.is_ascii_alphanumeric() || character == '_')
 }
 
 impl fmt::Display for AttachPoint {

@@ -95,7 +95,9 @@ fn probes(program: &str, point: &ProbePoint) -> Outcome<Vec<Site>> {
     for mut place in target.resolve(&point.probe.parse()?)? {
         place.event = tracefs_name(event);
         for argument in &mut place.arguments {
-            if let Some(fetch) = wrapper.as_ref().and_then(|it| it.behind_wrapper(argument)) {
+            if let Some(fetch) =
+                wrapper.as_ref().and_then(|registers| registers.behind_wrapper(argument))
+            {
                 *argument = fetch;
             }
         }
@@ -132,6 +134,7 @@ fn target(point: &ProbePoint) -> Outcome<Target> {
 
 /// A program's name may be one that tracefs refuses.
 fn tracefs_name(event: &str) -> String {
-    let characters = event.chars().map(|it| if it.is_ascii_alphanumeric() { it } else { '_' });
+    let characters =
+        event.chars().map(|letter| if letter.is_ascii_alphanumeric() { letter } else { '_' });
     characters.take(60).collect()
 }

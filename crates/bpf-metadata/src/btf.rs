@@ -113,7 +113,10 @@ impl<'a> Btf<'a> {
 
     /// The variables of the data section with this name.
     pub(crate) fn variables(&self, section: &str) -> impl Iterator<Item = Variable<'a>> {
-        let found = self.types.iter().find(|t| t.kind == SECTION && self.name(t) == Some(section));
+        let found = self
+            .types
+            .iter()
+            .find(|described| described.kind == SECTION && self.name(described) == Some(section));
         let entries = found.map_or(&[][..], |section| section.rest.as_chunks().0);
         entries.iter().filter_map(|entry| {
             let [id, offset, size] = entry.map(|word| self.endian.read_u32(word));
@@ -134,7 +137,9 @@ impl<'a> Btf<'a> {
     fn unqualified(&self, id: u32) -> Option<&Type<'a>> {
         std::iter::successors(self.get(id), |qualifier| self.get(qualifier.size_or_type))
             .take(MOST_QUALIFIERS)
-            .find(|t| !matches!(t.kind, TYPEDEF | VOLATILE | CONST | RESTRICT | TYPE_TAG))
+            .find(|described| {
+                !matches!(described.kind, TYPEDEF | VOLATILE | CONST | RESTRICT | TYPE_TAG)
+            })
     }
 
     fn get(&self, id: u32) -> Option<&Type<'a>> {

@@ -66,7 +66,7 @@ fn section<'a>(file: &ElfFile64<'a>, name: &str) -> Result<Option<&'a [u8]>, Err
 fn holds_text(bytes: &[u8]) -> bool {
     let Some(end) = bytes.iter().position(|&byte| byte == 0) else { return false };
     let (text, padding) = bytes.split_at(end);
-    let is_printable = |c: char| !c.is_control() || c.is_ascii_whitespace();
+    let is_printable = |letter: char| !letter.is_control() || letter.is_ascii_whitespace();
     // All zeros is a number, unless it is the one byte of "".
     (end > 0 || bytes.len() == 1)
         && padding.iter().all(|&byte| byte == 0)

@@ -91,9 +91,11 @@ impl BuildId {
         sections: &[Elf::SectionHeader],
         programs: &[Elf::ProgramHeader],
     ) -> Option<Self> {
-        let sections = (sections.iter().filter(|it| it.sh_type(endian) == elf::SHT_NOTE))
-            .filter_map(|it| Some((it.file_range(endian)?, it.sh_addralign(endian).into())));
-        let segments = (programs.iter().filter(|it| it.p_type(endian) == elf::PT_NOTE))
+        let sections = (sections.iter().filter(|section| section.sh_type(endian) == elf::SHT_NOTE))
+            .filter_map(|section| {
+                Some((section.file_range(endian)?, section.sh_addralign(endian).into()))
+            });
+        let segments = (programs.iter().filter(|segment| segment.p_type(endian) == elf::PT_NOTE))
             .map(|program| (program.file_range(endian), program.p_align(endian).into()));
         sections.take(64).chain(segments.take(64)).find_map(|((offset, size), align)| {
             let notes = data.read_bytes_at(offset, size.min(NOTES_LIMIT)).ok()?;

@@ -61,9 +61,9 @@ impl Image {
     pub fn is_described_by(&self, debug_file: &Image) -> bool {
         match self.build_id() {
             Some(build_id) => debug_file.build_id() == Some(build_id),
-            None => {
-                self.debug_link().is_some_and(|(_, it)| it == crc32fast::hash(&debug_file.bytes))
-            }
+            None => self
+                .debug_link()
+                .is_some_and(|(_, checksum)| checksum == crc32fast::hash(&debug_file.bytes)),
         }
     }
 

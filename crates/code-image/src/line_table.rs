@@ -101,7 +101,8 @@ impl LineTable {
 
         let header = rows.header();
         let path = |bytes| Path::new(OsStr::from_bytes(bytes));
-        let text = |value| path(dwarf.attr_line_string(value).map_or(&[][..], |it| it.slice()));
+        let text =
+            |value| path(dwarf.attr_line_string(value).map_or(&[][..], |string| string.slice()));
         let files = (0..).map_while(|index| header.file(index)).map(|file| {
             let mut whole = path(program.directory).to_owned();
             // Directory 0 is the unit's own, which may be relative.
@@ -128,7 +129,9 @@ impl LineTable {
                 let start = sequence.first().map(|row| row.address);
                 if start.is_some_and(|start| code.iter().any(|range| range.contains(&start))) {
                     // A row at the very end would claim the next function's first instruction.
-                    self.rows.extend(sequence.iter().filter(|it| it.address.0 < row.address()));
+                    self.rows.extend(
+                        sequence.iter().filter(|earlier| earlier.address.0 < row.address()),
+                    );
                 }
                 sequence.clear();
                 continue;

@@ -127,7 +127,9 @@ fn find_targets<Elf: FileHeader<Endian = Endianness>>(
             symbol.map(|symbol| Target::Named(symbol.st_name(endian)))
         };
     };
-    for (header, _) in sections.iter().zip(&image.sections).filter(|(_, it)| it.is_loaded()) {
+    for (header, _) in
+        sections.iter().zip(&image.sections).filter(|(_, section)| section.is_loaded())
+    {
         for rela in header.rela(endian, data)?.map_or(&[][..], |(relocations, _)| relocations) {
             let addend: i64 = rela.r_addend(endian).into();
             relocate(rela.r_offset(endian).into(), rela.r_sym(endian, false), Some(addend as u64));

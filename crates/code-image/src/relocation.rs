@@ -34,7 +34,7 @@ fn apply_class<Elf: FileHeader<Endian = Endianness>>(
         })
         .collect();
 
-    for section in sections.iter().filter(|it| it.sh_info(endian) as usize == target) {
+    for section in sections.iter().filter(|section| section.sh_info(endian) as usize == target) {
         let implicit = section.rel(endian, data)?.map_or(&[][..], |(entries, _)| entries);
         let explicit = section.rela(endian, data)?.map_or(&[][..], |(entries, _)| entries);
         let entries = (implicit.iter().map(|entry| (Crel::from_rel(entry, endian), true)))
@@ -48,7 +48,8 @@ fn apply_class<Elf: FileHeader<Endian = Endianness>>(
                 (base.and_then(|section| bases.get(section.0).copied()).unwrap_or(UNPLACED))
                     .wrapping_add(symbol.st_value(endian).into())
                     .wrapping_add_signed(entry.r_addend);
-            let field = bytes.get_mut(entry.r_offset as usize..).and_then(|it| it.get_mut(..width));
+            let field =
+                bytes.get_mut(entry.r_offset as usize..).and_then(|rest| rest.get_mut(..width));
             let Some(field) = field else { continue };
             update(field, endian, |old| {
                 let value = if addend_is_in_place { value.wrapping_add(old) } else { value };

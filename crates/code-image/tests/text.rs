@@ -29,6 +29,7 @@ fn useless_kallsyms_says_why() {
 #[test]
 fn a_jit_map_keeps_spaces_and_passes_over_rubbish() {
     let text = b"100 10 old\nrubbish\n0x200 0X20 JS:*f a.js:1\r\n300 1";
-    let entries: Vec<_> = perf_map_entries(text).map(|it| (it.start.0, it.size, it.name)).collect();
+    let entries: Vec<_> =
+        perf_map_entries(text).map(|entry| (entry.start.0, entry.size, entry.name)).collect();
     assert_eq!(entries, [(0x100, 0x10, &b"old"[..]), (0x200, 0x20, b"JS:*f a.js:1")]);
 }

@@ -21,7 +21,8 @@ pub(crate) fn parse<'a>(text: &str, words: &[&'a str]) -> Result<(Event, &'a str
         _ => return Err(malformed()),
     };
     let bits = [('r', READ), ('w', WRITE), ('x', EXECUTE)];
-    let access = match bits.iter().filter(|it| access.contains(it.0)).map(|it| it.1).sum() {
+    let named = bits.iter().filter(|&&(letter, _)| access.contains(letter));
+    let access = match named.map(|(_, bit)| bit).sum() {
         0 => READ | WRITE,
         access if access > EXECUTE => {
             return Err(Error::syntax(text, "'x' cannot be combined with 'r' or 'w'"));

@@ -99,9 +99,10 @@ const BRANCH_FILTERS: [(&str, Branch); 20] = [
 pub fn parse_branch_filter(text: &str) -> Result<Branch, Error> {
     let mut branches = Branch::empty();
     for word in text.split(',').map(str::trim) {
-        let Some((_, flag)) = BRANCH_FILTERS.iter().find(|it| it.0.eq_ignore_ascii_case(word))
+        let Some((_, flag)) =
+            BRANCH_FILTERS.iter().find(|(name, _)| name.eq_ignore_ascii_case(word))
         else {
-            let known = BRANCH_FILTERS.map(|it| it.0).join(", ");
+            let known = BRANCH_FILTERS.map(|(name, _)| name).join(", ");
             return Err(Error::syntax(word, format!("the branch filters are {known}")));
         };
         branches |= *flag;

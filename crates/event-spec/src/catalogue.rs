@@ -96,9 +96,12 @@ impl Catalogue {
             Category::Software => generic::SOFTWARE.map(with_alias).into(),
             Category::Cache => generic::cache_names().into_iter().map(entry).collect(),
             Category::Pmu => self.pmus.iter().flat_map(of_pmu).collect(),
-            Category::Tracepoint => {
-                self.tracefs()?.matching("*", "*")?.iter().map(|it| entry(it.to_string())).collect()
-            }
+            Category::Tracepoint => self
+                .tracefs()?
+                .matching("*", "*")?
+                .iter()
+                .map(|tracepoint| entry(tracepoint.to_string()))
+                .collect(),
         })
     }
 

@@ -129,14 +129,18 @@ impl Event {
 
     /// Makes this `cpu-clock` or else `task-clock`, keeping its other settings.
     pub fn replace_with_clock(&mut self, whole_cpus: bool) {
-        let (name, config) = match whole_cpus {
-            true => ("cpu-clock", generic::CPU_CLOCK),
-            false => ("task-clock", generic::TASK_CLOCK),
+        let (name, config) = if whole_cpus {
+            ("cpu-clock", generic::CPU_CLOCK)
+        } else {
+            ("task-clock", generic::TASK_CLOCK)
         };
         (self.attr.kind, self.attr.config) = (EventKind::SOFTWARE, config);
         let flags = self.attr.flags;
-        let mut letters: String =
-            PRIVILEGE_LEVELS.iter().filter(|it| !flags.contains(it.1)).map(|it| it.0).collect();
+        let mut letters: String = PRIVILEGE_LEVELS
+            .iter()
+            .filter(|&&(_, excluded)| !flags.contains(excluded))
+            .map(|(letter, _)| letter)
+            .collect();
         if letters.len() == PRIVILEGE_LEVELS.len() {
             letters.clear();
         }

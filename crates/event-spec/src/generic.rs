@@ -57,7 +57,8 @@ const RESULTS: [&[&str]; 2] = [&["refs", "reference", "ops", "access"], &["misse
 /// The kind and number of a generic event, or of a raw one such as `r1a8`.
 pub(crate) fn find(name: &str) -> Option<(EventKind, u64)> {
     let name = name.to_ascii_lowercase();
-    let whole = |table| starts(table, &name).find(|it| it.1.is_empty()).map(|it| it.0);
+    let whole =
+        |table| starts(table, &name).find(|(_, rest)| rest.is_empty()).map(|(number, _)| number);
     (whole(&HARDWARE).map(|config| (EventKind::HARDWARE, config)))
         .or_else(|| Some((EventKind::SOFTWARE, whole(&SOFTWARE)?)))
         .or_else(|| Some((EventKind::HW_CACHE, cache(&name)?)))
@@ -97,7 +98,9 @@ fn raw(name: &str) -> Option<u64> {
 pub(crate) fn cache_names() -> Vec<String> {
     let mut names = Vec::new();
     for (cache_number, cache) in (0..).zip(CACHES) {
-        for (_, operation) in (0..).zip(OPERATIONS).filter(|it| exists(cache_number, it.0)) {
+        for (_, operation) in
+            (0..).zip(OPERATIONS).filter(|&(number, _)| exists(cache_number, number))
+        {
             names.push(format!("{}-{}", cache[0], operation[1]));
             names.push(format!("{}-{}-misses", cache[0], operation[0]));
         }

@@ -81,7 +81,8 @@ impl EventList {
     /// Tracepoints take the kernel's syntax, and other events a [`SampleFilter`](crate::SampleFilter).
     pub fn filter(&mut self, expression: &str) -> Result<(), Error> {
         let groups = &mut self.groups[self.latest..];
-        let events: Vec<&mut Event> = groups.iter_mut().flat_map(|it| &mut it.events).collect();
+        let events: Vec<&mut Event> =
+            groups.iter_mut().flat_map(|group| &mut group.events).collect();
         if events.is_empty() {
             let problem =
                 "an eBPF object takes no filter; have its programs return 0 for the hits to drop";
@@ -122,7 +123,7 @@ impl EventList {
         if let [name] = paired[..] {
             paired = vec![name; places.len()];
         }
-        for (place, name) in places.into_iter().zip(paired).filter(|it| !it.1.is_empty()) {
+        for (place, name) in places.into_iter().zip(paired).filter(|(_, name)| !name.is_empty()) {
             for group in &mut self.groups[place] {
                 if group.cgroup.get_or_insert_with(|| name.to_owned()) != name {
                     return Err(Error::syntax(names, "the events of a group must share a cgroup"));

@@ -16,11 +16,10 @@ pub(crate) fn are_modifiers(text: &str) -> bool {
 /// Applies an event's own letters together with its group's.
 pub(crate) fn apply(event: &mut Event, letters: &str) -> Result<(), Error> {
     if let Some(letter) = letters.chars().find(|&letter| !LETTERS.contains(letter)) {
-        return Err(match UNSUPPORTED.contains(letter) {
-            true => Error::Unsupported(format!("the modifier '{letter}'")),
-            false => {
-                Error::syntax(&event.name, format!("'{letter}' is none of the modifiers {LETTERS}"))
-            }
+        return Err(if UNSUPPORTED.contains(letter) {
+            Error::Unsupported(format!("the modifier '{letter}'"))
+        } else {
+            Error::syntax(&event.name, format!("'{letter}' is none of the modifiers {LETTERS}"))
         });
     }
     let has = |letter| letters.contains(letter);

@@ -92,7 +92,7 @@ impl Event {
         let tracefs = catalogue.tracefs()?;
         let probes = tracefs.add_temporary_probes(&self.probe)?;
         let tracepoint = probes.definitions()[0].tracepoint();
-        if !probes.definitions().iter().all(|it| it.raises(&tracepoint)) {
+        if !probes.definitions().iter().all(|probe| probe.raises(&tracepoint)) {
             return Err(Error::SeveralPlaces { event: self.name.clone() });
         }
         self.attr.config = tracefs.id(&tracepoint)?;

@@ -79,7 +79,8 @@ impl<'a> Lookup<'a> {
         terms.extend(selector.map(|name| Term { name, value: None }));
         let mut events = Vec::new();
         // A kind of core whose CPUs are all offline cannot count.
-        for &pmu in pmus.iter().filter(|pmu| !pmu.cpus.as_ref().is_some_and(|it| it.is_empty())) {
+        for &pmu in pmus.iter().filter(|pmu| !pmu.cpus.as_ref().is_some_and(|cpus| cpus.is_empty()))
+        {
             let mut event = Event::new(pmu.kind, 0).on(pmu);
             event.name = self.written.text.to_owned();
             if pmus.len() > 1 {
@@ -100,10 +101,11 @@ impl<'a> Lookup<'a> {
             return vec![pmu];
         }
         let in_family = |pmu: &&Pmu| {
-            let unnumbered = pmu.name.trim_end_matches(|it: char| it.is_ascii_digit());
-            [&pmu.name, unnumbered.trim_end_matches('_')]
-                .iter()
-                .any(|it| matches(name, it) || matches(name, it.trim_start_matches("uncore_")))
+            let unnumbered =
+                pmu.name.trim_end_matches(|character: char| character.is_ascii_digit());
+            [&pmu.name, unnumbered.trim_end_matches('_')].iter().any(|spelling| {
+                matches(name, spelling) || matches(name, spelling.trim_start_matches("uncore_"))
+            })
         };
         all.iter().filter(in_family).collect()
     }
@@ -112,7 +114,8 @@ impl<'a> Lookup<'a> {
         let tracefs = self.catalogue.tracefs()?;
         let found = tracefs.matching(system, name)?;
         if found.is_empty() {
-            let known = tracefs.matching("*", "*")?.into_iter().map(|it| it.to_string());
+            let known =
+                tracefs.matching("*", "*")?.into_iter().map(|tracepoint| tracepoint.to_string());
             return Err(Error::unknown("tracepoint", &format!("{system}:{name}"), known));
         }
         let suffix = match self.written.terms {

@@ -100,10 +100,10 @@ fn event<'a>(rest: &mut &'a str) -> Parsed<EventText<'a>> {
         return Err("an event's name is missing");
     }
     // The slash in `mem:ADDRESS/LENGTH` opens no terms.
-    let is_breakpoint = first.get(..4).is_some_and(|it| it.eq_ignore_ascii_case("mem:"));
+    let is_breakpoint = first.get(..4).is_some_and(|start| start.eq_ignore_ascii_case("mem:"));
     if let Some(length) = rest.strip_prefix('/')
         && is_breakpoint
-        && length.starts_with(|it: char| it.is_ascii_digit())
+        && length.starts_with(|first: char| first.is_ascii_digit())
     {
         *rest = length;
         take_word(rest);
@@ -193,7 +193,8 @@ mod tests {
         ];
         let text = format!("cs,{},{{{}}}:u", probes.join(","), probes.join(", "));
         let groups = super::parse(&text).unwrap();
-        let events: Vec<_> = groups.iter().flat_map(|it| &it.events).map(|it| it.text).collect();
+        let events: Vec<_> =
+            groups.iter().flat_map(|group| &group.events).map(|event| event.text).collect();
         assert_eq!(events, [&["cs"][..], &probes, &probes].concat());
     }
 }

@@ -106,7 +106,8 @@ impl Terms<'_> {
             format.store(&mut event.attr, self.number(term, 0, format.max_value())?);
             return Ok(());
         }
-        let text = || term.value.filter(|it| !it.is_empty()).ok_or(self.problem(term, "a value"));
+        let text =
+            || term.value.filter(|value| !value.is_empty()).ok_or(self.problem(term, "a value"));
         let switch = || Ok::<_, Error>(self.number(term, 0, 1)? == 1);
         let rate = || self.number(term, 1, i64::MAX as u64);
         let overrides = &mut event.overrides;

@@ -64,11 +64,13 @@ impl Machine {
 
     /// Expects each group as `NAME TYPE:CONFIG + ... @CPUS`.
     fn check(&self, text: &str, expected: &[&str]) {
-        let describe = |it: &Event| format!("{} {}:{:x}", it.name, it.attr.kind.0, it.attr.config);
+        let describe =
+            |event: &Event| format!("{} {}:{:x}", event.name, event.attr.kind.0, event.attr.config);
         let list = self.list(text).unwrap();
         let groups = list.groups().iter().map(|group| {
             let events: Vec<_> = group.events.iter().map(describe).collect();
-            events.join(" + ") + &group.cpus.as_ref().map_or(String::new(), |it| format!(" @{it}"))
+            events.join(" + ")
+                + &group.cpus.as_ref().map_or(String::new(), |cpus| format!(" @{cpus}"))
         });
         assert_eq!(groups.collect::<Vec<_>>(), expected, "{text}");
     }
@@ -159,7 +161,8 @@ fn a_filter_covers_the_tracepoints_of_the_latest_text() {
     list.add("sched:*").unwrap();
     list.filter("a || b").unwrap();
     list.filter("c").unwrap();
-    let filters: Vec<_> = list.groups().iter().map(|it| it.events[0].filter.as_deref()).collect();
+    let filters: Vec<_> =
+        list.groups().iter().map(|group| group.events[0].filter.as_deref()).collect();
     assert_eq!(filters, [None, Some("(a || b) && (c)"), Some("(a || b) && (c)")]);
 }
 
@@ -169,7 +172,7 @@ fn cgroups_pair_with_events_as_written() {
     list.confine_to_cgroups("a,,b").unwrap();
     list.add("cs,faults").unwrap();
     list.confine_to_cgroups("c").unwrap();
-    let cgroups: Vec<_> = list.groups().iter().map(|it| it.cgroup.as_deref()).collect();
+    let cgroups: Vec<_> = list.groups().iter().map(|group| group.cgroup.as_deref()).collect();
     assert_eq!(cgroups, [Some("a"), Some("a"), None, Some("b"), Some("c"), Some("c")]);
     assert!(matches!(list.confine_to_cgroups("d"), Err(Error::CgroupWithoutEvent(_))));
 }
@@ -210,7 +213,7 @@ fn the_catalogue_lists_events_and_not_their_properties() {
     let list = machine.list("cs").unwrap();
     let entries = list.catalogue().entries(Category::Pmu).unwrap();
     let names: Vec<_> =
-        entries.iter().filter(|it| it.matches("READ*")).map(|it| &it.name).collect();
+        entries.iter().filter(|entry| entry.matches("READ*")).map(|entry| &entry.name).collect();
     assert_eq!(names, ["uncore_imc_0/reads/", "uncore_imc_1/reads/"]);
 }
 

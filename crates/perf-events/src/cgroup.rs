@@ -55,7 +55,8 @@ impl Cgroup {
             // Groups come and go while we look.
             let Ok(metadata) = fs::metadata(&folder) else { continue };
             let entries = fs::read_dir(folder).into_iter().flatten().flatten();
-            let children = entries.filter(|it| it.file_type().is_ok_and(|kind| kind.is_dir()));
+            let children =
+                entries.filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir()));
             pending.extend(children.map(|child| name.join(child.file_name())));
             groups.push((metadata.ino(), Path::new("/").join(name)));
         }
@@ -79,7 +80,9 @@ fn hierarchy(mounts: &str) -> Option<&str> {
     let mut unified = None;
     for line in mounts.lines() {
         match line.split(' ').collect::<Vec<_>>()[..] {
-            [_, path, "cgroup", options, ..] if options.split(',').any(|it| it == "perf_event") => {
+            [_, path, "cgroup", options, ..]
+                if options.split(',').any(|option| option == "perf_event") =>
+            {
                 return Some(path);
             }
             [_, path, "cgroup2", ..] => unified = unified.or(Some(path)),

@@ -36,7 +36,7 @@ impl Pmu {
 
     /// What one count of a named event stands for, and the unit of that, such as `Joules`.
     pub fn event_scale(&self, name: &str) -> Option<(f64, String)> {
-        let name = self.event_names().into_iter().find(|it| it.eq_ignore_ascii_case(name))?;
+        let name = self.event_names().into_iter().find(|known| known.eq_ignore_ascii_case(name))?;
         let detail = |ending| read_line(&self.folder.join(format!("events/{name}.{ending}")));
         Some((detail("scale")?.parse().ok()?, detail("unit").unwrap_or_default()))
     }
@@ -133,7 +133,8 @@ fn read_line(path: &Path) -> Option<String> {
 
 fn file_names(folder: &Path) -> Vec<String> {
     let entries = fs::read_dir(folder).into_iter().flatten().flatten();
-    let mut names: Vec<_> = entries.filter_map(|it| it.file_name().into_string().ok()).collect();
+    let mut names: Vec<_> =
+        entries.filter_map(|entry| entry.file_name().into_string().ok()).collect();
     names.sort();
     names
 }

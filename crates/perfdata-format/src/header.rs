@@ -56,8 +56,9 @@ impl Prefix {
     /// of a command line, so the size of a header must follow it.
     pub(crate) fn find(bytes: &[u8]) -> Option<usize> {
         let sizes = PIPE_HEADER_SIZE as u64..=FILE_HEADER_SIZE as u64;
-        let is_header =
-            |&start: &usize| Self::parse(&bytes[start..]).is_ok_and(|it| sizes.contains(&it.size));
+        let is_header = |&start: &usize| {
+            Self::parse(&bytes[start..]).is_ok_and(|header| sizes.contains(&header.size))
+        };
         let first = |magic| memchr::memmem::find_iter(bytes, magic).find(is_header);
         MAGICS.iter().filter_map(first).min()
     }

@@ -40,7 +40,9 @@ impl Event {
         let (kind, config) = (self.attr.kind, self.attr.config);
         self.name.clone().or_else(|| self.attr.derived_name()).unwrap_or_else(|| {
             match (kind, tracing_data.and_then(|data| data.format(config))) {
-                (EventKind::TRACEPOINT, Some(it)) => format!("{}:{}", it.system(), it.name()),
+                (EventKind::TRACEPOINT, Some(format)) => {
+                    format!("{}:{}", format.system(), format.name())
+                }
                 (EventKind::TRACEPOINT, None) => "unknown tracepoint".to_owned(),
                 _ => format!("unknown attr type: {}", kind.0),
             }

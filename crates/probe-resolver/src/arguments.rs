@@ -27,7 +27,8 @@ impl Target {
         // A marker's places have the fields that use its arguments already.
         let is_marker = matches!(probe.point, Point::Marker { .. });
         let arguments = probe.arguments.iter();
-        let arguments = arguments.filter(|it| !(is_marker && it.marker_argument().is_some()));
+        let arguments =
+            arguments.filter(|argument| !(is_marker && argument.marker_argument().is_some()));
         let scopes = match arguments.clone().find(|argument| argument.needs_debug_info()) {
             Some(variable) => {
                 let need = format!("the variable `{}`", variable.value);
@@ -58,8 +59,9 @@ impl Target {
         places: &mut [Place<'a>],
         need: &str,
     ) -> Result<Vec<Option<source::Site<'a>>>, Error> {
-        let is_thunk =
-            |place: &Place<'_>| place.site.function.is_some_and(|it| is_thunk(&it.symbol.name));
+        let is_thunk = |place: &Place<'_>| {
+            place.site.function.is_some_and(|function| is_thunk(&function.symbol.name))
+        };
         let has_method = !places.iter().all(is_thunk);
         let scope = |place: &mut Place<'a>| match self.scope_of(dwarf, probe, place, need) {
             Err(_) if has_method && is_thunk(place) => Ok(None),
@@ -108,7 +110,9 @@ impl Target {
 
     pub(crate) fn is_entry(&self, address: LinkAddr) -> bool {
         let function = self.functions.at(address);
-        function.is_some_and(|it| address == it.start || address == self.functions.entry(it))
+        function.is_some_and(|function| {
+            address == function.start || address == self.functions.entry(function)
+        })
     }
 }
 
@@ -175,6 +179,7 @@ fn unused_name(name: &str, arguments: &[String]) -> String {
         let ending = if number == 0 { String::new() } else { format!("_{number}") };
         format!("{}{ending}", &name[..name.len().min(MAX_LENGTH - ending.len())])
     });
-    let is_free = |name: &String| arguments.iter().all(|it| it.split('=').next() != Some(name));
+    let is_free =
+        |name: &String| arguments.iter().all(|argument| argument.split('=').next() != Some(name));
     numbered.into_iter().find(is_free).unwrap_or_default()
 }

@@ -31,8 +31,9 @@ impl Target {
                 self.shown(part)
             );
         }
-        let loops =
-            |function: &&&Function| self.body_of(function).is_some_and(|it| it.loops_to_entry());
+        let loops = |function: &&&Function| {
+            self.body_of(function).is_some_and(|body| body.loops_to_entry())
+        };
         // Every Go function starts again once its stack has grown, which is no loop.
         if !self.is_go()
             && let Some(function) = functions.iter().find(loops)
@@ -44,7 +45,7 @@ impl Target {
             );
         }
         if name.is_for_any_rust_type()
-            && functions.iter().any(|it| it.symbol.name.starts_with("_R"))
+            && functions.iter().any(|function| function.symbol.name.starts_with("_R"))
         {
             log::warn!(
                 "v0 symbols do not say which implementations are generic, so `{name}` is that \
@@ -64,7 +65,9 @@ impl Target {
         let is_probed = |thunk: &Function| {
             places.iter().any(|place| place.site.address == self.functions.entry(thunk))
         };
-        if let Some(thunk) = self.undescribed_thunks(dwarf, &methods).find(|it| !is_probed(it)) {
+        if let Some(thunk) =
+            self.undescribed_thunks(dwarf, &methods).find(|thunk| !is_probed(thunk))
+        {
             log::warn!(
                 "calls through `{}` are missed, as it has a copy of the code with no debug \
                  information; build with -fno-inline to catch them",
@@ -91,7 +94,8 @@ impl Target {
 
     /// The rest of one of `functions`, which GCC split off so that it could inline the start.
     fn split_part_of(&self, functions: &[&Function]) -> Option<&str> {
-        let names = functions.iter().map(|it| variants::original(self.functions.name(it)));
+        let names =
+            functions.iter().map(|function| variants::original(self.functions.name(function)));
         let names: HashSet<_> = names.collect();
         let mut all = self.functions.iter().map(|function| self.functions.name(function));
         all.find(|symbol| {

@@ -38,7 +38,8 @@ impl Target {
     /// `None` if there is none, or it is past reading.
     pub(crate) fn dwarf(&self) -> Option<Dwarf<'_>> {
         let image = self.image.as_ref()?;
-        let file = [image].into_iter().chain(&self.debug_file).find(|it| it.has_debug_info())?;
+        let file =
+            [image].into_iter().chain(&self.debug_file).find(|file| file.has_debug_info())?;
         let warn = |error: &_| log::warn!("cannot read the debug information of {self}: {error}");
         Dwarf::new(image, file).inspect_err(warn).ok()
     }
@@ -88,7 +89,8 @@ impl Target {
                 }
                 (None, Some(mut copy)) if offset.is_none() => {
                     if copy.is_inlined() && !copy.has_stated_entry() {
-                        let in_loop = self.body_of_inlined(&copy).and_then(|it| it.entry_in_loop());
+                        let in_loop =
+                            self.body_of_inlined(&copy).and_then(|body| body.entry_in_loop());
                         copy.address = in_loop.unwrap_or(copy.address);
                     }
                     places.push(self.place_of(copy, Some(name), ""));
@@ -126,7 +128,8 @@ impl Target {
         is_return: bool,
     ) -> Result<(), Error> {
         let is_inlined = |instance: &mut Instance<'_>| {
-            instance.symbol.is_none() && instance.source.as_ref().is_some_and(|it| it.is_inlined())
+            instance.symbol.is_none()
+                && instance.source.as_ref().is_some_and(|site| site.is_inlined())
         };
         let count = instances.extract_if(.., is_inlined).count();
         if instances.is_empty() {
@@ -211,7 +214,7 @@ impl Target {
         sites.retain(|site| !(self.options.no_inlines && site.is_inlined()));
         let instances = sites.into_iter().map(|site| self.instance(site)).collect();
         let instances = self.without_repeats(instances, Keep::InlinedBody);
-        let sites: Vec<_> = instances.into_iter().filter_map(|it| it.source).collect();
+        let sites: Vec<_> = instances.into_iter().filter_map(|instance| instance.source).collect();
         if sites.is_empty() { Err(only_inlined(place)) } else { Ok(sites) }
     }
 
@@ -242,8 +245,9 @@ impl Target {
         let mut symbols = if described.is_empty() { found? } else { found.unwrap_or_default() };
         if let Some(file) = file {
             described.retain(|copy| copy.is_in_file(file));
-            symbols
-                .retain(|it| dwarf.site_at(it.start.0).is_some_and(|site| site.is_in_file(file)));
+            symbols.retain(|symbol| {
+                dwarf.site_at(symbol.start.0).is_some_and(|site| site.is_in_file(file))
+            });
             if symbols.is_empty() && described.is_empty() {
                 return Err(Error::NotInFile { name: name.to_string(), file: file.to_string() });
             }
@@ -273,7 +277,8 @@ impl Target {
     fn is_part(&self, copy: &source::Site<'_>) -> bool {
         let function = self.functions.at(LinkAddr(copy.address));
         copy.is_split_off()
-            || !copy.is_inlined() && function.is_some_and(|it| it.symbol.name.contains(".part."))
+            || !copy.is_inlined()
+                && function.is_some_and(|function| function.symbol.name.contains(".part."))
     }
 
     /// The event is named after `name` if that is no glob, and otherwise after the function.

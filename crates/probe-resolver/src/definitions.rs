@@ -164,8 +164,11 @@ impl Target {
 
 /// The name and type of each argument.
 fn fields(arguments: &[String]) -> impl Iterator<Item = (Option<&str>, Option<&str>)> {
-    arguments.iter().map(|it| {
-        (it.split_once('=').map(|(name, _)| name), it.rsplit_once(':').map(|(_, kind)| kind))
+    arguments.iter().map(|argument| {
+        (
+            argument.split_once('=').map(|(name, _)| name),
+            argument.rsplit_once(':').map(|(_, kind)| kind),
+        )
     })
 }
 

@@ -114,7 +114,7 @@ impl Body<'_> {
     /// Where an inlined copy starts in its caller's loop, if what comes first was hoisted out of that.
     pub(crate) fn entry_in_loop(&self) -> Option<u64> {
         let is_straight = |(_, flow): &(u64, Flow)| matches!(flow, Flow::Next | Flow::Call(_));
-        let (first_jump, _) = self.instructions().find(|it| !is_straight(it))?;
+        let (first_jump, _) = self.instructions().find(|instruction| !is_straight(instruction))?;
         let heads = self.entry.checked_add(1)?..=first_jump;
         let loops: Vec<_> = self.jumps().filter(|(_, to)| heads.contains(to)).collect();
         let head = loops.iter().map(|&(_, to)| to).min()?;

@@ -39,8 +39,12 @@ impl Functions {
         };
         let mut all: Vec<_> = symbols.filter_map(function).collect();
         let is_demoted = policy.demoted_aliases();
-        all.sort_by_cached_key(|it| {
-            (it.start, is_demoted(it.symbol.name.as_bytes()), Reverse(it.symbol.rank()))
+        all.sort_by_cached_key(|function| {
+            (
+                function.start,
+                is_demoted(function.symbol.name.as_bytes()),
+                Reverse(function.symbol.rank()),
+            )
         });
         Self { policy, all }
     }

@@ -44,15 +44,18 @@ impl Target {
         if instances.len() < 2 {
             return instances;
         }
-        let starts = instances.iter().filter_map(|it| Some(it.symbol?.start)).collect();
+        let starts = instances.iter().filter_map(|instance| Some(instance.symbol?.start)).collect();
         let search = Search { target: self, starts, stubs: OnceCell::new() };
-        let mut is_repeat: Vec<_> = instances.iter().map(|it| search.leads_on(it)).collect();
+        let mut is_repeat: Vec<_> =
+            instances.iter().map(|instance| search.leads_on(instance)).collect();
         for (inner, instance) in instances.iter().enumerate() {
             let Some(copy) = instance.source.as_ref().filter(|_| instance.symbol.is_none()) else {
                 continue;
             };
             for wrapper in search.wrappers_of(copy) {
-                for (outer, _) in instances.iter().enumerate().filter(|(_, it)| it.is(&wrapper)) {
+                for (outer, _) in
+                    instances.iter().enumerate().filter(|(_, instance)| instance.is(&wrapper))
+                {
                     is_repeat[if keep == Keep::Wrapper { inner } else { outer }] = true;
                 }
             }
@@ -78,9 +81,9 @@ impl Target {
 
 impl Instance<'_> {
     fn is(&self, function: &source::Site<'_>) -> bool {
-        let starts_there = self.symbol.is_some_and(|it| it.start.0 == function.address);
+        let starts_there = self.symbol.is_some_and(|symbol| symbol.start.0 == function.address);
         starts_there && !function.is_inlined()
-            || self.source.as_ref().is_some_and(|it| it.is_in_same_copy(function))
+            || self.source.as_ref().is_some_and(|site| site.is_in_same_copy(function))
     }
 }
 
@@ -184,10 +187,11 @@ impl<'a> Search<'a> {
         let wrapper_of = |inner: &source::Site<'a>| {
             let outer = inner.inlined_in()?;
             let symbol = self.target.instance(outer.clone()).symbol;
-            let name = symbol.map(|it| self.target.functions.name(it)).or(outer.linkage_name())?;
-            let is_destructor = inner.function_name().is_some_and(|it| it.starts_with('~'));
+            let name =
+                symbol.map(|symbol| self.target.functions.name(symbol)).or(outer.linkage_name())?;
+            let is_destructor = inner.function_name().is_some_and(|name| name.starts_with('~'));
             // Under GCC's unified name, a copy in any other variant is a recursive call.
-            let variant = inner.linkage_name().filter(|it| !variants::is_unified(it));
+            let variant = inner.linkage_name().filter(|name| !variants::is_unified(name));
             let is_body = variants::is_thunk(name)
                 || is_destructor && variants::is_deleting_destructor(name)
                 || variant.is_some_and(|variant| variants::may_lead_to(name, variant));

@@ -82,7 +82,8 @@ impl BuildIdCache {
     pub fn has_copy(&self, id: BuildId, size: u64) -> bool {
         self.find(id, CacheKind::Elf).is_some_and(|path| {
             path.metadata().is_ok_and(|found| found.nlink() == 1 && found.len() >= size)
-                && BuildId::of_file(&path).is_ok_and(|it| it.is_none_or(|it| it.matches(&id)))
+                && BuildId::of_file(&path)
+                    .is_ok_and(|found| found.is_none_or(|found| found.matches(&id)))
         })
     }
 
@@ -156,7 +157,11 @@ impl BuildIdCache {
     /// Removes the unfinished copies that killed runs left before `time`.
     pub fn remove_partial_copies(&self, time: SystemTime) -> io::Result<()> {
         for path in children(&self.dir.join(PARTIAL))? {
-            if path.metadata().and_then(|it| it.modified()).is_ok_and(|changed| changed < time) {
+            if path
+                .metadata()
+                .and_then(|status| status.modified())
+                .is_ok_and(|changed| changed < time)
+            {
                 unless_missing(fs::remove_file(path))?;
             }
         }

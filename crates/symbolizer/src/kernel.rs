@@ -120,7 +120,7 @@ fn relocate(mut loaded: Loaded, anchor: Option<&(String, RuntimeAddr)>) -> Resul
     }
     // A recorder that may not see kernel addresses writes zero.
     if let Some((name, recorded)) = anchor.filter(|(_, address)| address.0 != 0) {
-        let Some(listed) = loaded.names.table().and_then(|it| it.address_of(name.as_bytes()))
+        let Some(listed) = loaded.names.table().and_then(|table| table.address_of(name.as_bytes()))
         else {
             let path = loaded.source.unwrap_or_default();
             return Err(Problem::NoAnchor { path, anchor: name.clone() });

@@ -71,8 +71,12 @@ impl ProbeDefinition {
 
     /// The name and type of each argument.
     fn fields(&self) -> impl Iterator<Item = (Option<&str>, Option<&str>)> {
-        (self.arguments.iter())
-            .map(|it| (it.split_once('=').map(|it| it.0), it.rsplit_once(':').map(|it| it.1)))
+        (self.arguments.iter()).map(|argument| {
+            (
+                argument.split_once('=').map(|(name, _)| name),
+                argument.rsplit_once(':').map(|(_, kind)| kind),
+            )
+        })
     }
 }
 

@@ -52,7 +52,9 @@ impl ProbeDefinition {
     pub fn to_line(&self) -> Result<String, Error> {
         for name in [&self.group, &self.event] {
             let is_identifier = name.starts_with(|first: char| !first.is_ascii_digit())
-                && name.chars().all(|it| it.is_ascii_alphanumeric() || it == '_');
+                && name
+                    .chars()
+                    .all(|character| character.is_ascii_alphanumeric() || character == '_');
             if !is_identifier || name.len() > LONGEST_NAME {
                 return Err(Error::ProbeName(name.clone()));
             }
@@ -91,7 +93,7 @@ fn is_word(text: &str) -> bool {
 pub(crate) fn parse(line: &str, is_user: bool) -> Option<ProbeDefinition> {
     let mut words = line.split_ascii_whitespace();
     let (letters, name) = words.next()?.split_once(':')?;
-    let kind = match letters.trim_end_matches(|it: char| it.is_ascii_digit()) {
+    let kind = match letters.trim_end_matches(|character: char| character.is_ascii_digit()) {
         "p" => ProbeKind::Instruction,
         "r" => ProbeKind::Return,
         _ => return None,

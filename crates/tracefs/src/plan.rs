@@ -58,13 +58,13 @@ impl ProbePlan {
             Line::adding(place)?;
             let is_taken = |event: &Tracepoint| {
                 let mut planned = self.definitions.iter().chain(&named);
-                planned.any(|it| it.raises(event)) || self.tracefs.has_event(event)
+                planned.any(|probe| probe.raises(event)) || self.tracefs.has_event(event)
             };
             let wanted = place.tracepoint();
             let earlier = &places[..index];
-            let sibling = earlier.iter().position(|it| it.shares_event_with(place));
+            let sibling = earlier.iter().position(|probe| probe.shares_event_with(place));
             let may_number =
-                clash == NameClash::Number || earlier.iter().any(|it| it.raises(&wanted));
+                clash == NameClash::Number || earlier.iter().any(|probe| probe.raises(&wanted));
             let event = match sibling {
                 Some(sibling) if self.support.shared_events => named[sibling].event.clone(),
                 _ if !may_number && is_taken(&wanted) => return Err(Error::ProbeExists(wanted)),
@@ -117,7 +117,9 @@ impl Probes {
 impl Drop for Probes {
     fn drop(&mut self) {
         let (mut removed, mut retries) = (HashSet::new(), 0..BUSY_RETRIES);
-        for probe in self.definitions.iter().filter(|it| removed.insert((&it.group, &it.event))) {
+        for probe in
+            self.definitions.iter().filter(|probe| removed.insert((&probe.group, &probe.event)))
+        {
             let mut outcome = self.tracefs.remove_probe(probe);
             while matches!(outcome, Err(Error::ProbeBusy(_))) && retries.next().is_some() {
                 thread::sleep(BUSY_PAUSE);
@@ -145,7 +147,7 @@ mod tests {
         let places: Vec<_> = lines.iter().map(|line| parse(line, false).unwrap()).collect();
         let mut plan = ProbePlan::new(&Tracefs::at(root.path()))?;
         plan.push(&places, clash)?;
-        Ok(plan.definitions().iter().map(|it| it.event.clone()).collect())
+        Ok(plan.definitions().iter().map(|probe| probe.event.clone()).collect())
     }
 
     #[test]

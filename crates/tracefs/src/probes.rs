@@ -54,7 +54,7 @@ impl Tracefs {
                 text => text?,
             };
             let text = String::from_utf8_lossy(&text);
-            probes.extend(text.lines().filter_map(|it| line::parse(it, file == UPROBES)));
+            probes.extend(text.lines().filter_map(|listed| line::parse(listed, file == UPROBES)));
         }
         Ok(probes)
     }

@@ -37,7 +37,7 @@ impl Tracefs {
     fn remove_abandoned(&self, namespace: u64) -> Result<(), Error> {
         for probe in self.probes()? {
             if Owner::parse(&probe.group)
-                .is_some_and(|it| it.namespace == namespace && it.has_ended())
+                .is_some_and(|owner| owner.namespace == namespace && owner.has_ended())
                 && let Err(error) = self.remove_probe(&probe)
             {
                 log::debug!("{error}");
@@ -61,7 +61,8 @@ impl Owner {
             Some((stat.split(' ').next()?.parse().ok()?, started.parse().ok()?))
         };
         let (pid, started) = numbers().ok_or(io::ErrorKind::InvalidData)?;
-        let namespace = fs::metadata(format!("/proc/{process}/ns/pid")).map_or(0, |it| it.ino());
+        let namespace =
+            fs::metadata(format!("/proc/{process}/ns/pid")).map_or(0, |status| status.ino());
         Ok(Self { pid, started, namespace })
     }
 
@@ -70,7 +71,7 @@ impl Owner {
     }
 
     fn parse(group: &str) -> Option<Self> {
-        let numbers = group.strip_prefix(PREFIX)?.split('_').map(|it| it.parse().ok());
+        let numbers = group.strip_prefix(PREFIX)?.split('_').map(|number| number.parse().ok());
         let [pid, started, namespace] = numbers.collect::<Option<Vec<_>>>()?[..] else {
             return None;
         };

@@ -55,8 +55,9 @@ impl Tracefs {
             }
         }
         // Some of ftrace's own entries have no ID, and cannot be opened as events.
-        found.retain(|it| it.system != "ftrace" || self.path(it.file("id")).exists());
-        let same_case = |it: &Tracepoint| systems.matches(&it.system) && names.matches(&it.name);
+        found.retain(|event| event.system != "ftrace" || self.path(event.file("id")).exists());
+        let same_case =
+            |event: &Tracepoint| systems.matches(&event.system) && names.matches(&event.name);
         if found.iter().any(same_case) {
             found.retain(same_case);
         }

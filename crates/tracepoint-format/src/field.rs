@@ -132,7 +132,7 @@ fn split_declaration(declaration: &str) -> Option<(&str, &str, &str)> {
     while head.ends_with(']') {
         head = head[..head.rfind('[')?].trim_end();
     }
-    let base_type = head.trim_end_matches(|c: char| !matches!(c, ' ' | '\t' | '*' | ']'));
+    let base_type = head.trim_end_matches(|letter: char| !matches!(letter, ' ' | '\t' | '*' | ']'));
     let name = &head[base_type.len()..];
     (!name.is_empty()).then(|| (base_type.trim_end(), name, declaration[head.len()..].trim()))
 }

@@ -109,7 +109,7 @@ impl Ending {
         Some(if let Some((_, message)) = stderr.split_once("panicked at ") {
             Fault::Panic(message.lines().take(2).collect::<Vec<_>>().join(" "))
         } else if self.peak_bytes > MEMORY_BYTES
-            || ["memory allocation of", "out of memory"].iter().any(|it| stderr.contains(it))
+            || ["memory allocation of", "out of memory"].iter().any(|sign| stderr.contains(sign))
         {
             Fault::Memory
         } else if self.was_blocked || was_stopped {

@@ -41,7 +41,7 @@ pub(super) fn adapt(
 fn section_names(extension: &[u8]) -> Result<Vec<usize>, Damage> {
     let header_length = field(extension, HEADER_LENGTH)?;
     let mut places = Vec::new();
-    for (entry, least_size) in TABLES.into_iter().filter(|it| it.0 < header_length) {
+    for (entry, least_size) in TABLES.into_iter().filter(|&(entry, _)| entry < header_length) {
         let start = header_length + field(extension, entry)?;
         let end = start + field(extension, entry + 4)?;
         if start == end && end <= extension.len() {

@@ -29,7 +29,8 @@ pub(super) fn legacy(
             // Old compilers give no sizes.
             bytes.end += data.len() / symbols.len();
         }
-        let definition = data.get(bytes).filter(|it| it.len() >= SHORTEST_DEFINITION);
+        let definition =
+            data.get(bytes).filter(|definition| definition.len() >= SHORTEST_DEFINITION);
         let definition = definition
             .ok_or_else(|| format!("the definition of the map {:?} is too short", symbol.name))?;
         let field = |index: usize| word(definition, index * 4).unwrap_or(0);
@@ -49,6 +50,6 @@ pub(super) fn legacy(
 pub(super) fn first_filled<'a>(file: &File<'a>) -> Option<&'a str> {
     let section = file.section_by_name(".maps")?;
     let symbols = symbols_in(file, &section).ok()?;
-    let holder = |offset| symbols.iter().find(|it| it.bytes.contains(&offset));
+    let holder = |offset| symbols.iter().find(|symbol| symbol.bytes.contains(&offset));
     Some(section.relocations().find_map(|(offset, _)| holder(offset as usize))?.name)
 }

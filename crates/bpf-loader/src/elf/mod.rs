@@ -118,7 +118,7 @@ impl Elf {
             } else if name == "version" {
                 self.kernel_version = Some(word(data, 0)?);
                 rename(format!("_{name}"))?;
-            } else if [".data", ".rodata", ".bss"].iter().any(|it| name.starts_with(it)) {
+            } else if [".data", ".rodata", ".bss"].iter().any(|prefix| name.starts_with(prefix)) {
                 self.variables.extend(symbols.into_iter().map(|symbol| Variable {
                     name: symbol.name.to_owned(),
                     section: name.to_owned(),
@@ -139,8 +139,10 @@ impl Elf {
 
     fn add_programs(&mut self, section: &str, symbols: &[Symbol<'_>]) -> Result<(), Damage> {
         let known = self.programs.len();
-        for symbol in symbols.iter().filter(|it| it.kind == SymbolKind::Text) {
-            if symbol.bytes.is_empty() || self.programs.iter().any(|it| it.name == symbol.name) {
+        for symbol in symbols.iter().filter(|symbol| symbol.kind == SymbolKind::Text) {
+            if symbol.bytes.is_empty()
+                || self.programs.iter().any(|known| known.name == symbol.name)
+            {
                 Err(format!("the program {:?} is empty, or defined twice", symbol.name))?;
             }
             self.programs.push(ProgramInfo {
@@ -168,7 +170,7 @@ struct Symbol<'a> {
 /// In order of address.
 fn symbols_in<'a>(file: &File<'a>, section: &Section<'_, '_>) -> Result<Vec<Symbol<'a>>, Damage> {
     let mut symbols = Vec::new();
-    for symbol in file.symbols().filter(|it| it.section_index() == Some(section.index())) {
+    for symbol in file.symbols().filter(|symbol| symbol.section_index() == Some(section.index())) {
         let (name, start) = (symbol.name()?, symbol.address());
         let end = start.checked_add(symbol.size()).filter(|&end| end <= section.size());
         let end = end.ok_or_else(|| format!("the symbol {name:?} lies outside its section"))?;

@@ -22,7 +22,9 @@ impl Elf {
         copy: &mut Copy,
     ) -> Result<(), Damage> {
         let headers = file.elf_section_table().iter();
-        for header in headers.filter(|it| it.sh_info(NativeEndian) as usize == code.index().0) {
+        for header in
+            headers.filter(|header| header.sh_info(NativeEndian) as usize == code.index().0)
+        {
             if header.rela(NativeEndian, file.data())?.is_some() {
                 Err("it has relocations of another architecture's form")?;
             }
@@ -77,7 +79,8 @@ impl Elf {
             return Ok(None);
         }
         let start = (symbol.address() as usize).saturating_add(addend as usize);
-        let map = symbols_in(file, &section)?.into_iter().find(|it| it.bytes.start == start);
+        let map =
+            symbols_in(file, &section)?.into_iter().find(|symbol| symbol.bytes.start == start);
         Ok(Some(map.ok_or("a program refers to a map that has no symbol")?.index))
     }
 }

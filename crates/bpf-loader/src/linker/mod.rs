@@ -51,7 +51,8 @@ impl Linker {
 
     /// In order of name.
     pub(crate) fn maps(&self) -> Vec<MapPlan> {
-        let mut maps: Vec<_> = self.object.maps.iter().map(|it| self.plan(it.0, it.1)).collect();
+        let mut maps: Vec<_> =
+            self.object.maps.iter().map(|(name, map)| self.plan(name, map)).collect();
         maps.sort_by(|a, b| a.info.name.cmp(&b.info.name));
         maps
     }
@@ -84,7 +85,7 @@ impl Linker {
         let (Some(_), Some(features)) = (&self.object.btf, aya::features().btf()) else {
             return Ok(None);
         };
-        contained(|| self.object.fixup_and_sanitize_btf(features).map(|it| it.map(Btf::to_bytes)))
+        contained(|| self.object.fixup_and_sanitize_btf(features).map(|btf| btf.map(Btf::to_bytes)))
             .map_err(|cause| Error::damaged(&self.name, with_causes(&*cause)))
     }
 
@@ -108,7 +109,7 @@ impl Linker {
     /// Each program by name, with the functions that it calls, given each map's descriptor.
     pub(crate) fn link(&mut self, maps: &HashMap<&str, RawFd>) -> Result<HashMap<String, Code>> {
         let Self { name, object, .. } = self;
-        let code: HashSet<_> = object.functions.keys().map(|key| key.0).collect();
+        let code: HashSet<_> = object.functions.keys().map(|&(section, _)| section).collect();
         let definitions = std::mem::take(&mut object.maps);
         for (name, _) in
             definitions.iter().filter(|(_, map)| map.pinning() != aya_obj::maps::PinningType::None)
@@ -140,11 +141,11 @@ fn code_of(function: &Function) -> Code {
     let (functions, lines) = (&function.func_info.func_info, &function.line_info.line_info);
     Code {
         instructions: (function.instructions.iter())
-            .map(|it| encode(it.code, it.dst_reg(), it.src_reg(), it.off, it.imm))
+            .map(|insn| encode(insn.code, insn.dst_reg(), insn.src_reg(), insn.off, insn.imm))
             .collect(),
-        functions: functions.iter().map(|it| [it.insn_off, it.type_id]).collect(),
+        functions: functions.iter().map(|info| [info.insn_off, info.type_id]).collect(),
         lines: (lines.iter())
-            .map(|it| [it.insn_off, it.file_name_off, it.line_off, it.line_col])
+            .map(|line| [line.insn_off, line.file_name_off, line.line_off, line.line_col])
             .collect(),
     }
 }

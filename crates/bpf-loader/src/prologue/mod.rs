@@ -54,7 +54,7 @@ struct Fetch<'a> {
 impl Fetch<'_> {
     /// `[NAME=]FETCH[:TYPE]`.
     fn argument(&mut self, text: &str) -> Option<()> {
-        let text = text.split_once('=').map_or(text, |it| it.1);
+        let text = text.split_once('=').map_or(text, |(_name, rest)| rest);
         let (fetch, kind) = text.rsplit_once(':').unwrap_or((text, "x64"));
         if fetch.matches('(').count() > MOST_READS {
             return None;

@@ -30,7 +30,8 @@ fn function(info: &ProgramInfo, index: usize, btf: Option<&Btf<'_>>) -> RunningF
     let (tag, short_name) =
         if index == 0 { (info.tag, info.name.as_str()) } else { (info.tags[index], "F") };
     // Only BTF has more than 15 letters of a name, and any name for a called function.
-    let full_name = info.functions.get(index).and_then(|it| btf?.function_name(it.type_id));
+    let full_name =
+        info.functions.get(index).and_then(|function| btf?.function_name(function.type_id));
     let name = full_name.unwrap_or(short_name);
     let separator = if name.is_empty() { "" } else { "_" };
     let size = info.sizes.get(index).copied().unwrap_or(0);

@@ -76,7 +76,7 @@ pub(super) fn btf(id: u32) -> io::Result<Vec<u8>> {
     let sizes: bpf_btf_info = unsafe { info(&btf, |_| ()) }?;
     let mut bytes = vec![0; sizes.btf_size as usize];
     // SAFETY: the one pointer is to live bytes, beside their number.
-    unsafe { info(&btf, |it: &mut bpf_btf_info| (it.btf, it.btf_size) = array(&mut bytes)) }?;
+    unsafe { info(&btf, |info: &mut bpf_btf_info| (info.btf, info.btf_size) = array(&mut bytes)) }?;
     Ok(bytes)
 }
 

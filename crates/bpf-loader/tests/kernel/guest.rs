@@ -36,7 +36,7 @@ fn in_the_guest() {
     for (number, (_, name, per_call)) in CASES.into_iter().enumerate() {
         let object = Object::open(format!("{number}.o")).unwrap();
         let attached = Fixture::built_here().run(&object, &LoadOptions::default());
-        let expected: Vec<_> = per_call.iter().map(|it| it * CALLS).collect();
+        let expected: Vec<_> = per_call.iter().map(|count| count * CALLS).collect();
         assert_eq!(globals(&attached), expected, "{name}");
     }
 }

@@ -23,7 +23,7 @@ fn each_style_of_map_gets_its_own_counts() {
         };
         assert_eq!(
             ["hash", "array", "per_cpu"].map(total),
-            [1, 2, 3].map(|it| it * CALLS),
+            [1, 2, 3].map(|step| step * CALLS),
             "{style:?}"
         );
     }
@@ -76,16 +76,22 @@ fn metadata_is_typed_and_bound_to_a_program_that_never_reads_it() {
     let loaded = Fixture::new().object("count", &flags).load(&Default::default()).unwrap();
     let fd = loaded.map(".rodata").unwrap().as_fd().as_raw_fd();
     let details = std::fs::read_to_string(format!("/proc/self/fdinfo/{fd}")).unwrap();
-    let id: u32 =
-        details.lines().find_map(|it| it.strip_prefix("map_id:")).unwrap().trim().parse().unwrap();
+    let id: u32 = details
+        .lines()
+        .find_map(|line| line.strip_prefix("map_id:"))
+        .unwrap()
+        .trim()
+        .parse()
+        .unwrap();
     let users = aya::programs::loaded_programs()
         .flatten()
         .filter(|program| program.map_ids().ok().flatten().is_some_and(|maps| maps.contains(&id)));
     let users: Vec<_> = users.map(|program| program.id()).collect();
     let ours: Vec<_> =
-        RunningPrograms::new().flatten().filter(|it| users.contains(&it.id)).collect();
+        RunningPrograms::new().flatten().filter(|program| users.contains(&program.id)).collect();
     for name in ["_count_with_a_long_name", "_second"] {
-        let program = ours.iter().find(|it| it.functions[0].symbol.ends_with(name)).expect(name);
+        let program =
+            ours.iter().find(|program| program.functions[0].symbol.ends_with(name)).expect(name);
         assert_eq!(program.metadata, [("author".to_owned(), "Ada".to_owned())]);
     }
 }

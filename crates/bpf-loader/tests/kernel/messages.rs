@@ -18,9 +18,9 @@ fn a_loader_reads_all_that_its_objects_emit_on_every_cpu() {
 
     let messages = loader.read(Duration::ZERO).unwrap();
     assert_eq!(messages.len() as u64, 2 * CALLS);
-    assert!(messages.iter().all(|it| it.text() == Some("Raise a BPF event!")));
-    assert!(messages.is_sorted_by_key(|it| it.time));
-    assert_eq!(messages.iter().filter(|it| it.tid == pid).count(), 2 * 20);
+    assert!(messages.iter().all(|message| message.text() == Some("Raise a BPF event!")));
+    assert!(messages.is_sorted_by_key(|message| message.time));
+    assert_eq!(messages.iter().filter(|message| message.tid == pid).count(), 2 * 20);
     assert_eq!(loader.attached()[0].output_maps(), [&messages[0].map]);
     assert_eq!(loader.read(Duration::ZERO).unwrap(), []);
     loader.clear();

@@ -19,7 +19,8 @@ fn each_refusal_names_its_cause() {
         ("count", section("exec=@APP;e=serve n request name limit"), "at most 3"),
     ] {
         let loaded = fixture.object(source, &[&flag]).load(&LoadOptions::default());
-        let error = loaded.and_then(|it| it.attach(Scope::Threads(Vec::new()))).unwrap_err();
+        let error =
+            loaded.and_then(|loaded| loaded.attach(Scope::Threads(Vec::new()))).unwrap_err();
         assert!(error.to_string().contains(cause), "{flag}: {error}");
     }
 }

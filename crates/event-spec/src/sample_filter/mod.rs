@@ -86,7 +86,7 @@ impl std::str::FromStr for SampleFilter {
             let problem = format!("a filter has at most {} conditions", Self::MAX_CONDITIONS);
             return Err(Error::syntax(text, problem));
         }
-        let clause = |clause: &str| clause.split("||").map(|it| condition(it, text)).collect();
+        let clause = |clause: &str| clause.split("||").map(|part| condition(part, text)).collect();
         let clauses = text.split(',').map(clause).collect::<Result<_, _>>()?;
         Ok(Self { text: text.trim().to_owned(), clauses })
     }
@@ -103,9 +103,10 @@ fn condition(text: &str, whole: &str) -> Result<Condition, Error> {
     if text.is_empty() {
         return Err(Error::syntax(whole, format!("a condition is missing; {FORM}")));
     }
-    let is_sign = |c| "=!<>&".contains(c);
+    let is_sign = |letter| "=!<>&".contains(letter);
     let (name, rest) = text.split_at(text.find(is_sign).unwrap_or(text.len()));
-    let (operator, written) = rest.split_at(rest.find(|c| !is_sign(c)).unwrap_or(rest.len()));
+    let (operator, written) =
+        rest.split_at(rest.find(|letter| !is_sign(letter)).unwrap_or(rest.len()));
     let comparison = match operator {
         _ if name.is_empty() || written.is_empty() => return Err(Error::syntax(text, FORM)),
         "==" => Comparison::Equal,

@@ -87,7 +87,8 @@ const LATER_SNOOP_SHIFT: u8 = 38;
 impl Term {
     /// The shift and the number that a value's name stands for.
     pub(super) fn named(&self, written: &str) -> Option<(u8, u64)> {
-        let (name, value) = self.values.iter().find(|it| it.0.eq_ignore_ascii_case(written))?;
+        let (name, value) =
+            self.values.iter().find(|(name, _)| name.eq_ignore_ascii_case(written))?;
         Some((if LATER_SNOOPS.contains(name) { LATER_SNOOP_SHIFT } else { self.shift }, *value))
     }
 }

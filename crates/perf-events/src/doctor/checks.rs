@@ -139,9 +139,10 @@ impl Diagnosis {
         let settings: Vec<_> = settings.into_iter().flatten().collect();
         let check =
             Check::limited(subject, format!("{level}: /proc/kallsyms shows you no addresses"));
-        match settings.is_empty() {
-            true => check,
-            false => check.mended_by(format!("sudo sysctl {}", settings.join(" "))),
+        if settings.is_empty() {
+            check
+        } else {
+            check.mended_by(format!("sudo sysctl {}", settings.join(" ")))
         }
     }
 
@@ -159,12 +160,13 @@ impl Diagnosis {
     }
 
     fn pmu(&self) -> Check {
-        match self.core_pmus.is_empty() {
-            false => Check::ok("PMU", self.core_pmus.join(", ")),
-            true => Check::limited(
+        if self.core_pmus.is_empty() {
+            Check::limited(
                 "PMU",
                 "none, so a clock stands in for cycles; a virtual machine's host must pass it on",
-            ),
+            )
+        } else {
+            Check::ok("PMU", self.core_pmus.join(", "))
         }
     }
 
@@ -205,12 +207,13 @@ impl Diagnosis {
     }
 
     fn btf(&self) -> Check {
-        match self.has_btf {
-            true => Check::ok("BTF", "eBPF programs can use the kernel's types"),
-            false => Check::limited(
+        if self.has_btf {
+            Check::ok("BTF", "eBPF programs can use the kernel's types")
+        } else {
+            Check::limited(
                 "BTF",
                 "absent, so no sample filters; boot a kernel built with CONFIG_DEBUG_INFO_BTF",
-            ),
+            )
         }
     }
 
@@ -230,12 +233,11 @@ impl Diagnosis {
 
 fn capabilities(host: &Host) -> Check {
     let subject = "capabilities";
-    match host.privileged {
-        true => Check::ok(subject, "CAP_PERFMON or CAP_SYS_ADMIN: any process may be recorded"),
-        false => {
-            Check::limited(subject, "no CAP_PERFMON, so no attaching to other users' processes")
-                .mended_by(AS_ROOT)
-        }
+    if host.privileged {
+        Check::ok(subject, "CAP_PERFMON or CAP_SYS_ADMIN: any process may be recorded")
+    } else {
+        Check::limited(subject, "no CAP_PERFMON, so no attaching to other users' processes")
+            .mended_by(AS_ROOT)
     }
 }
 
@@ -267,14 +269,14 @@ mod tests {
         let mut diagnosis = Diagnosis { opens_events: true, ..Diagnosis::default() };
         change(&mut diagnosis, &mut host);
         diagnosis.host = Some(host);
-        let check = diagnosis.checks().into_iter().find(|it| it.subject == subject).unwrap();
+        let check = diagnosis.checks().into_iter().find(|check| check.subject == subject).unwrap();
         (check.verdict, check.command.unwrap_or_default())
     }
 
     #[test]
     fn a_high_level_blocks_only_where_the_kernel_enforces_it() {
         let level = |opens| {
-            check("paranoid level", |it, host| (it.opens_events, host.paranoid) = (opens, 4))
+            check("paranoid level", |facts, host| (facts.opens_events, host.paranoid) = (opens, 4))
         };
         assert_eq!(
             level(false),
@@ -287,7 +289,9 @@ mod tests {
     #[test]
     fn a_seccomp_filter_is_blamed_only_for_a_refusal() {
         let filter = |opens| {
-            check("seccomp", |it, _| (it.has_seccomp_filter, it.opens_events) = (true, opens))
+            check("seccomp", |facts, _| {
+                (facts.has_seccomp_filter, facts.opens_events) = (true, opens)
+            })
         };
         assert_eq!(filter(true).0, Verdict::Ok);
         assert_eq!(filter(false), (Verdict::Blocked, "docker run --cap-add PERFMON ...".into()));
@@ -296,8 +300,8 @@ mod tests {
     #[test]
     fn hidden_addresses_are_mended_by_each_setting_that_hides_them() {
         let command = |restrict, paranoid| {
-            check("kptr_restrict", |it, host| {
-                (it.kptr_restrict, host.paranoid) = (restrict, paranoid)
+            check("kptr_restrict", |facts, host| {
+                (facts.kptr_restrict, host.paranoid) = (restrict, paranoid)
             })
             .1
         };
@@ -314,7 +318,7 @@ mod tests {
         let memory = |bytes| check("locked memory", |_, host| host.buffer_allowance = bytes).0;
         let enough = 1024 * AMPLE_BUFFER_KB;
         assert_eq!([memory(enough - 1), memory(enough)], [Verdict::Limited, Verdict::Ok]);
-        let files = check("open files", |it, _| it.descriptor_limit = Some(1024));
+        let files = check("open files", |facts, _| facts.descriptor_limit = Some(1024));
         assert_eq!(files, (Verdict::Limited, "sudo prlimit --pid $$ --nofile=2048".into()));
     }
 

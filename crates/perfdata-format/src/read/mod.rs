@@ -228,7 +228,8 @@ impl Reader {
         if self.has_failed {
             return None;
         }
-        let block = self.try_read_block().transpose()?.and_then(|it| self.with_current_events(it));
+        let block =
+            self.try_read_block().transpose()?.and_then(|block| self.with_current_events(block));
         self.has_failed = block.is_err();
         Some(block)
     }
@@ -313,7 +314,8 @@ impl Reader {
     fn take_partial_record(&mut self) -> Result<(), Error> {
         let mut bytes = Vec::new();
         self.take_payload(u64::MAX, |piece| bytes.extend_from_slice(piece))?;
-        let start = match Header::parse(&bytes, self.metadata.byte_order).map(|it| it.kind) {
+        let start = match Header::parse(&bytes, self.metadata.byte_order).map(|header| header.kind)
+        {
             Some(RecordKind::COMPRESSED) => HEADER_SIZE,
             Some(RecordKind::COMPRESSED2) => HEADER_SIZE + 8,
             _ => return Ok(()),

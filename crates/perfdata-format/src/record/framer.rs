@@ -21,7 +21,7 @@ impl Framer {
             let offset = (bytes.len() - rest.len()) as u64;
             let header = Header::parse(rest, self.0.order)?;
             let bytes =
-                rest.split_off(..header.size.into()).filter(|it| it.len() >= HEADER_SIZE)?;
+                rest.split_off(..header.size.into()).filter(|bytes| bytes.len() >= HEADER_SIZE)?;
             Some(RawRecord { header, bytes, offset, events: &self.0 })
         })
     }

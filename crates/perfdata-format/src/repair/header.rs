@@ -49,13 +49,17 @@ fn describe_tracepoints(
     metadata: &mut Metadata,
     options: &RepairOptions,
 ) -> Result<Vec<u64>, RepairError> {
-    let tracepoints = metadata.events.iter().filter(|it| it.attr.kind == EventKind::TRACEPOINT);
+    let tracepoints =
+        metadata.events.iter().filter(|event| event.attr.kind == EventKind::TRACEPOINT);
     let mut numbers: Vec<u64> = tracepoints.map(|event| event.attr.config).collect();
     numbers.sort_unstable();
     numbers.dedup();
     let lacking = |data: &Option<Vec<u8>>| {
         let formats = parse(data);
-        numbers.iter().copied().find(|&id| formats.as_ref().and_then(|it| it.format(id)).is_none())
+        numbers
+            .iter()
+            .copied()
+            .find(|&id| formats.as_ref().and_then(|formats| formats.format(id)).is_none())
     };
     let own = &mut metadata.features.tracing_data;
     if numbers.is_empty() || parse(own).is_some() {

@@ -85,13 +85,14 @@ pub fn repair(
             Ok(Some(block)) => block,
             ending => break ending.err(),
         };
-        let written = match block.record_at(0).filter(|it| it.kind() == RecordKind::AUXTRACE) {
-            Some(record) => match reader.take_trace() {
-                Ok(trace) => trace.map_or(Ok(()), |trace| copy.add_trace(record, &trace)),
-                Err(error) => break Some(error),
-            },
-            None => block.records().try_for_each(|record| copy.add(record)),
-        };
+        let written =
+            match block.record_at(0).filter(|record| record.kind() == RecordKind::AUXTRACE) {
+                Some(record) => match reader.take_trace() {
+                    Ok(trace) => trace.map_or(Ok(()), |trace| copy.add_trace(record, &trace)),
+                    Err(error) => break Some(error),
+                },
+                None => block.records().try_for_each(|record| copy.add(record)),
+            };
         written.map_err(RepairError::Write)?;
     };
     // Unlike damage, this may pass, and a short copy would be taken for all that there was.
@@ -175,10 +176,13 @@ impl<W: Write> FileCopy<W> {
         features.auxtrace_index = Some(self.traces).filter(|traces| !traces.is_empty());
         if !self.build_ids.is_empty() {
             let table = features.build_ids.get_or_insert_default();
-            let listed: foldhash::HashSet<_> =
-                table.iter().map(|it| (it.filename.clone(), it.build_id.clone())).collect();
-            self.build_ids
-                .retain(|it| !listed.contains(&(it.filename.clone(), it.build_id.clone())));
+            let listed: foldhash::HashSet<_> = table
+                .iter()
+                .map(|entry| (entry.filename.clone(), entry.build_id.clone()))
+                .collect();
+            self.build_ids.retain(|entry| {
+                !listed.contains(&(entry.filename.clone(), entry.build_id.clone()))
+            });
             table.append(&mut self.build_ids);
         }
         self.writer.finish()?;

@@ -94,7 +94,8 @@ fn blocks(reader: &mut Reader) -> Vec<Block> {
 /// The bytes of the kernel's records, which leaves out the recording's own.
 fn kernel_bytes(reader: &mut Reader) -> Vec<u8> {
     let blocks = blocks(reader);
-    let records = blocks.iter().flat_map(Block::records).filter(|it| it.kind().is_from_kernel());
+    let records =
+        blocks.iter().flat_map(Block::records).filter(|record| record.kind().is_from_kernel());
     records.flat_map(|record| record.bytes()).copied().collect()
 }
 

@@ -5,22 +5,23 @@ use perfdata_format::*;
 use super::*;
 
 fn attr(words: [u64; 20]) -> Attr {
-    let mut it = Attr::default();
-    [it.config, it.sample_period, it.config1, it.config2, it.sample_regs_user] =
+    let mut attr = Attr::default();
+    [attr.config, attr.sample_period, attr.config1, attr.config2, attr.sample_regs_user] =
         *words.first_chunk().unwrap();
-    [it.sample_regs_intr, it.sig_data, it.config3, it.config4] = *words[5..].first_chunk().unwrap();
+    [attr.sample_regs_intr, attr.sig_data, attr.config3, attr.config4] =
+        *words[5..].first_chunk().unwrap();
     [
-        it.kind.0,
-        it.wakeup_events,
-        it.bp_type,
-        it.sample_stack_user,
-        it.aux_watermark,
-        it.aux_sample_size,
-        it.aux_action,
+        attr.kind.0,
+        attr.wakeup_events,
+        attr.bp_type,
+        attr.sample_stack_user,
+        attr.aux_watermark,
+        attr.aux_sample_size,
+        attr.aux_action,
     ] = std::array::from_fn(|index| words[9 + index] as u32);
-    (it.clockid, it.sample_max_stack) = (words[16] as i32, words[17] as u16);
-    (it.flags, it.precise_ip) = (AttrFlags::from_bits_truncate(words[18]), words[19] as u8 & 3);
-    it
+    (attr.clockid, attr.sample_max_stack) = (words[16] as i32, words[17] as u16);
+    (attr.flags, attr.precise_ip) = (AttrFlags::from_bits_truncate(words[18]), words[19] as u8 & 3);
+    attr
 }
 
 fn features(text: &str, n: u32) -> Features {
@@ -29,37 +30,44 @@ fn features(text: &str, n: u32) -> Features {
     let mut topology = CpuTopology::default();
     (topology.sockets, topology.cores, topology.dies) = (vec![text()], vec![], vec![text()]);
     (topology.core_and_socket_ids, topology.die_ids) = (vec![(0, -1), (1, 2)], vec![3, 4]);
-    let mut it = Features::default();
-    [it.hostname, it.os_release, it.version, it.arch, it.cpu_description, it.cpu_id] =
-        std::array::from_fn(|index| Some(format!("{}{index}", text())));
-    [it.total_memory, it.clock_resolution, it.directory_format] = [wide, 2, 1].map(Some);
-    it.tracing_data = Some(bytes());
-    it.cpu_topology = Some(topology);
-    it.cpu_count = Some(CpuCount { available: 2, online: 1 });
-    it.auxtrace_index = Some(vec![AuxtraceLocation { offset: wide, size: 1 }]);
-    it.command_line = Some(vec![text(), String::new()]);
-    it.numa_nodes =
+    let mut features = Features::default();
+    [
+        features.hostname,
+        features.os_release,
+        features.version,
+        features.arch,
+        features.cpu_description,
+        features.cpu_id,
+    ] = std::array::from_fn(|index| Some(format!("{}{index}", text())));
+    [features.total_memory, features.clock_resolution, features.directory_format] =
+        [wide, 2, 1].map(Some);
+    features.tracing_data = Some(bytes());
+    features.cpu_topology = Some(topology);
+    features.cpu_count = Some(CpuCount { available: 2, online: 1 });
+    features.auxtrace_index = Some(vec![AuxtraceLocation { offset: wide, size: 1 }]);
+    features.command_line = Some(vec![text(), String::new()]);
+    features.numa_nodes =
         Some(vec![NumaNode { number: n, total_memory: wide, free_memory: 1, cpus: text() }]);
-    it.pmu_mappings = Some(vec![PmuMapping { kind: n, name: text() }]);
-    it.groups = Some(vec![Group { name: text(), leader: 0, members: n }]);
-    it.caches = Some(Caches {
+    features.pmu_mappings = Some(vec![PmuMapping { kind: n, name: text() }]);
+    features.groups = Some(vec![Group { name: text(), leader: 0, members: n }]);
+    features.caches = Some(Caches {
         version: 1,
         caches: vec![Cache { sets: n, size: text(), ..Cache::default() }],
     });
-    it.sample_times = Some(SampleTimes { first: 1, last: wide });
+    features.sample_times = Some(SampleTimes { first: 1, last: wide });
     let nodes = vec![MemoryNode { number: 1, block_count: 65, blocks: vec![wide, 1] }];
-    it.memory_topology = Some(MemoryTopology { block_size: wide, nodes });
-    it.bpf_programs = Some(vec![BpfProgram { arrays: wide, info: bytes(), data: vec![1] }]);
-    it.btf = Some(vec![Btf { id: n, data: bytes() }]);
-    it.cpu_capabilities = Some(capabilities.clone());
-    it.pmu_capabilities = Some(vec![PmuCapabilities { capabilities, pmu: text() }]);
-    it.clock_reference =
+    features.memory_topology = Some(MemoryTopology { block_size: wide, nodes });
+    features.bpf_programs = Some(vec![BpfProgram { arrays: wide, info: bytes(), data: vec![1] }]);
+    features.btf = Some(vec![Btf { id: n, data: bytes() }]);
+    features.cpu_capabilities = Some(capabilities.clone());
+    features.pmu_capabilities = Some(vec![PmuCapabilities { capabilities, pmu: text() }]);
+    features.clock_reference =
         Some(ClockReference { version: 1, clockid: n, wall_time: wide, clock_time: 2 });
-    it.hybrid_pmus = Some(vec![HybridPmu { pmu: text(), cpus: "0".into() }]);
-    it.elf_machine = Some(ElfMachine { e_machine: 62, e_flags: n });
-    it.cache_line_size = Some(n);
-    it.other = [(FeatureId::BRANCH_STACK, vec![]), (FeatureId(200), bytes())].into();
-    it
+    features.hybrid_pmus = Some(vec![HybridPmu { pmu: text(), cpus: "0".into() }]);
+    features.elf_machine = Some(ElfMachine { e_machine: 62, e_flags: n });
+    features.cache_line_size = Some(n);
+    features.other = [(FeatureId::BRANCH_STACK, vec![]), (FeatureId(200), bytes())].into();
+    features
 }
 
 pub(crate) fn with_every_feature(attr: Attr) -> Metadata {

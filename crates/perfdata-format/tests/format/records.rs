@@ -88,39 +88,40 @@ proptest! {
         let (attr, bytes) = sample(form.order, bits);
         let (fields, format) = (attr.sample_type, attr.read_format);
         round_trip(form, attr, &bytes, |record, time| {
-            let Record::Sample(it) = record else { panic!("{record:?}") };
+            let Record::Sample(sample) = record else { panic!("{record:?}") };
             for (field, found, value) in [
-                (Field::IP, it.ip, 1),
-                (Field::TID, it.tid.map(|tid| tid as u64), 3),
-                (Field::TIME, it.time, 4),
+                (Field::IP, sample.ip, 1),
+                (Field::TID, sample.tid.map(|tid| tid as u64), 3),
+                (Field::TIME, sample.time, 4),
                 (Field::TIME, time, 4),
-                (Field::ADDR, it.addr, 5),
-                (Field::ID | Field::IDENTIFIER, it.id, 7),
-                (Field::STREAM_ID, it.stream_id, 8),
-                (Field::CPU, it.cpu.map(u64::from), 9),
-                (Field::PERIOD, it.period, 10),
-                (Field::CALLCHAIN, it.callchain.and_then(|chain| chain.get(1)), 12),
-                (Field::RAW, it.raw.map(|raw| raw[3].into()), 1),
-                (Field::REGS_USER, it.regs_user.and_then(|registers| registers.get(2)), 41),
-                (Field::STACK_USER, it.stack_user.map(|stack| stack[7].into()), 255),
-                (Field::WEIGHT | Field::WEIGHT_STRUCT, it.weight.map(|weight| weight.value), 13),
-                (Field::DATA_SRC, it.data_src, 14),
-                (Field::TRANSACTION, it.transaction, 15),
-                (Field::REGS_INTR, it.regs_intr.and_then(|registers| registers.get(63)), 42),
-                (Field::PHYS_ADDR, it.phys_addr, 16),
-                (Field::CGROUP, it.cgroup, 17),
-                (Field::DATA_PAGE_SIZE, it.data_page_size, 18),
-                (Field::CODE_PAGE_SIZE, it.code_page_size, 19),
-                (Field::AUX, it.aux.map(|aux| aux.len() as u64), 8),
+                (Field::ADDR, sample.addr, 5),
+                (Field::ID | Field::IDENTIFIER, sample.id, 7),
+                (Field::STREAM_ID, sample.stream_id, 8),
+                (Field::CPU, sample.cpu.map(u64::from), 9),
+                (Field::PERIOD, sample.period, 10),
+                (Field::CALLCHAIN, sample.callchain.and_then(|chain| chain.get(1)), 12),
+                (Field::RAW, sample.raw.map(|raw| raw[3].into()), 1),
+                (Field::REGS_USER, sample.regs_user.and_then(|registers| registers.get(2)), 41),
+                (Field::STACK_USER, sample.stack_user.map(|stack| stack[7].into()), 255),
+                (Field::WEIGHT | Field::WEIGHT_STRUCT, sample.weight.map(|cost| cost.value), 13),
+                (Field::DATA_SRC, sample.data_src, 14),
+                (Field::TRANSACTION, sample.transaction, 15),
+                (Field::REGS_INTR, sample.regs_intr.and_then(|registers| registers.get(63)), 42),
+                (Field::PHYS_ADDR, sample.phys_addr, 16),
+                (Field::CGROUP, sample.cgroup, 17),
+                (Field::DATA_PAGE_SIZE, sample.data_page_size, 18),
+                (Field::CODE_PAGE_SIZE, sample.code_page_size, 19),
+                (Field::AUX, sample.aux.map(|aux| aux.len() as u64), 8),
             ] {
                 assert_eq!(found, fields.intersects(field).then_some(value), "{field:?}");
             }
-            for counter in it.read.iter().flat_map(|counters| counters.iter()) {
+            for counter in sample.read.iter().flat_map(|counters| counters.iter()) {
                 assert_eq!(counter.value, 20);
                 assert_eq!(counter.id, format.contains(ReadFormat::ID).then_some(23));
             }
-            for it in it.branch_stack.iter().flat_map(|stack| stack.iter()) {
-                assert_eq!((it.from, it.to, it.predicted, it.cycles), (31, 32, true, 5));
+            for branch in sample.branch_stack.iter().flat_map(|stack| stack.iter()) {
+                assert_eq!((branch.from, branch.to), (31, 32));
+                assert_eq!((branch.predicted, branch.cycles), (true, 5));
             }
         });
     }

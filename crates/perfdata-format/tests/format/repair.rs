@@ -66,9 +66,9 @@ fn whole_aux_traces_are_kept_and_indexed() {
         let mut reader = open(&file);
         let index = reader.metadata().features.auxtrace_index.clone().unwrap();
         assert_eq!(index.len(), 2);
-        assert!(index.iter().all(|it| file[it.offset as usize..].starts_with(&trace)));
+        assert!(index.iter().all(|entry| file[entry.offset as usize..].starts_with(&trace)));
         let blocks = blocks(&mut reader);
-        let kinds = blocks.iter().flat_map(Block::records).map(|it| it.kind());
+        let kinds = blocks.iter().flat_map(Block::records).map(|record| record.kind());
         let kinds = kinds.filter(|&kind| kind != RecordKind::EVENT_UPDATE);
         assert!(kinds.eq([RecordKind::AUXTRACE, RecordKind::SAMPLE, RecordKind::AUXTRACE]));
     }

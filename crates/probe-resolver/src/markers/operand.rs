@@ -74,7 +74,8 @@ impl Parser<'_> {
         if let Some(inside) = text.strip_prefix('[') {
             return self.bracketed(inside.strip_suffix(']')?);
         }
-        if let Some((offset, registers)) = text.strip_suffix(')').and_then(|it| it.rsplit_once('('))
+        if let Some((offset, registers)) =
+            text.strip_suffix(')').and_then(|inner| inner.rsplit_once('('))
         {
             return self.displaced(offset, registers);
         }
@@ -102,12 +103,12 @@ impl Parser<'_> {
             return self.indexed(base, index);
         }
         // In these, the register only completes the variable's address.
-        let is_split = ["@toc@l", "@GOTOFF"].iter().any(|it| offset.contains(it));
-        let variable = (offset.strip_prefix("%lo(").and_then(|it| it.strip_suffix(')')))
+        let is_split = ["@toc@l", "@GOTOFF"].iter().any(|suffix| offset.contains(suffix));
+        let variable = (offset.strip_prefix("%lo(").and_then(|inner| inner.strip_suffix(')')))
             .or((base == "%rip" || is_split).then_some(offset));
         match variable {
             Some(variable) => {
-                Some(Operand::Memory(sum(variable).filter(|it| it.symbol.is_some())?, None))
+                Some(Operand::Memory(sum(variable).filter(|sum| sum.symbol.is_some())?, None))
             }
             None => Some(Operand::Memory(sum(offset)?, Some(self.register(base)?))),
         }
@@ -131,7 +132,7 @@ impl Parser<'_> {
         }
         // Where a bare number is a register, a constant has `i` before it.
         let number = text.strip_prefix('i').filter(|_| self.policy.has_numeric_registers());
-        let marked = number.filter(|it| parse_number(it).is_some());
+        let marked = number.filter(|digits| parse_number(digits).is_some());
         if let Some(constant) = marked.or_else(|| text.strip_prefix(['$', '#'])) {
             return Some(Operand::Constant(sum(constant)?));
         }

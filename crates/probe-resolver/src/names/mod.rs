@@ -119,7 +119,7 @@ fn spellings(symbol: &str) -> Vec<String> {
     let (name, parameters) = split_parameters(&full);
     let name = without_return_type(name);
     let bare = without_type_arguments(name);
-    let unqualified = parameters.trim_end_matches(|c| c != ')');
+    let unqualified = parameters.trim_end_matches(|letter| letter != ')');
     let mut spellings = vec![full.clone()];
     for name in [name, &bare] {
         spellings.extend([format!("{name}{parameters}"), format!("{name}{unqualified}")]);

@@ -44,8 +44,9 @@ impl<'a> Method<'a> {
 
 /// The legacy scheme is C++'s, with a hash for the last name.
 pub(super) fn is_rust(symbol: &str) -> bool {
-    let hash = symbol.strip_suffix('E').and_then(|it| it.rsplit_once("17h"));
-    let is_hash = |text: &str| text.len() == 16 && text.bytes().all(|it| it.is_ascii_hexdigit());
+    let hash = symbol.strip_suffix('E').and_then(|rest| rest.rsplit_once("17h"));
+    let is_hash =
+        |text: &str| text.len() == 16 && text.bytes().all(|byte| byte.is_ascii_hexdigit());
     symbol.starts_with("_R") || hash.is_some_and(|(_, text)| is_hash(text))
 }
 
@@ -70,7 +71,7 @@ pub(super) fn spellings(symbol: &str, demangled: &str) -> Vec<String> {
     };
     let bare_rest = without_type_arguments(method.rest);
     let bare_receiver = without(method.receiver, '<', '>');
-    let bare_trait = method.r#trait.map(|it| without(it, '<', '>'));
+    let bare_trait = method.r#trait.map(|name| without(name, '<', '>'));
     for rest in [method.rest, &bare_rest] {
         for receiver in [method.receiver, &bare_receiver] {
             for r#trait in [method.r#trait, bare_trait.as_deref()] {
@@ -80,7 +81,7 @@ pub(super) fn spellings(symbol: &str, demangled: &str) -> Vec<String> {
     }
     // v0 has `Y` where the body is the trait's own.
     let is_default = symbol.starts_with("_RNvY") || symbol.starts_with("_RINvY");
-    spellings.extend(bare_trait.filter(|_| is_default).map(|it| it + &bare_rest));
+    spellings.extend(bare_trait.filter(|_| is_default).map(|path| path + &bare_rest));
     for rest in [method.rest, &bare_rest] {
         spellings.push(format!("{}{rest}", method.receiver));
     }
@@ -113,7 +114,8 @@ pub(super) fn is_instance(mut pattern: &str, mut name: &str) -> bool {
 
 /// Whether it is a method of `impl<T> Trait for T`.
 pub(super) fn is_for_any_type(name: &str) -> bool {
-    Method::parse(name).is_some_and(|it| is_parameter(it.receiver) && it.r#trait.is_some())
+    Method::parse(name)
+        .is_some_and(|method| is_parameter(method.receiver) && method.r#trait.is_some())
 }
 
 /// A longer name could be a real type's, written without its path.

@@ -57,7 +57,7 @@ pub(crate) fn is_thunk(symbol: &str) -> bool {
 }
 
 pub(crate) fn is_deleting_destructor(symbol: &str) -> bool {
-    original(symbol).ends_with("D0Ev") && demangled(symbol).is_some_and(|it| it.contains("::~"))
+    original(symbol).ends_with("D0Ev") && demangled(symbol).is_some_and(|name| name.contains("::~"))
 }
 
 /// Whether it is GCC's name for all variants at once, as its inlined copies have.

@@ -68,7 +68,8 @@ impl<'a> Dwarf<'a> {
 
     pub(super) fn unit_at(&'a self, address: u64) -> Option<&'a Unit<'a>> {
         self.units().find(|unit| {
-            unit.root().is_some_and(|root| root.ranges().iter().any(|it| it.contains(&address)))
+            unit.root()
+                .is_some_and(|root| root.ranges().iter().any(|range| range.contains(&address)))
         })
     }
 

@@ -28,8 +28,9 @@ impl<'t> Expression<'t> {
             if let Some(member) = rest.strip_prefix("->").or_else(|| rest.strip_prefix('.')) {
                 (step, rest) = split_name(member).map(|(name, rest)| (Step::Member(name), rest))?;
             } else {
-                let (index, after) = (rest.strip_prefix('[').and_then(|it| it.split_once(']')))
-                    .ok_or("only `->member`, `.member` and `[index]` may follow a variable")?;
+                let (index, after) =
+                    (rest.strip_prefix('[').and_then(|inside| inside.split_once(']')))
+                        .ok_or("only `->member`, `.member` and `[index]` may follow a variable")?;
                 let index = match index.strip_prefix("0x") {
                     Some(digits) => i64::from_str_radix(digits, 16),
                     None => index.parse(),
@@ -54,7 +55,8 @@ impl<'t> Expression<'t> {
 }
 
 fn split_name(text: &str) -> Result<(&str, &str), &'static str> {
-    match text.find(|c: char| !c.is_alphanumeric() && c != '_').unwrap_or(text.len()) {
+    match text.find(|letter: char| !letter.is_alphanumeric() && letter != '_').unwrap_or(text.len())
+    {
         0 => Err("a name is missing"),
         end => Ok(text.split_at(end)),
     }

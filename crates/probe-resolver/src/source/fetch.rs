@@ -72,7 +72,9 @@ impl<'a> Fetcher<'_, 'a> {
     /// over registers, as Rust's slices are, each member is given.
     pub(crate) fn fetch_all(&self, only_parameters: bool) -> Vec<(String, String)> {
         let mut all = Vec::new();
-        for local in self.site.locals().iter().filter(|it| it.is_parameter() || !only_parameters) {
+        for local in
+            self.site.locals().iter().filter(|local| local.is_parameter() || !only_parameters)
+        {
             let name = local.name().unwrap_or_default();
             let fetch = |steps: &[Step<'_>]| self.fetch_from(local, steps, Request::default()).ok();
             let Some(whole) = fetch(&[]) else {
@@ -91,12 +93,13 @@ impl<'a> Fetcher<'_, 'a> {
     pub(super) fn reaches(&self, variable: &Die<'a>) -> bool {
         let reaches = |steps: &[Step<'_>]| self.fetch_from(variable, steps, Request::default());
         let members = || Type::of(variable).map(|kind| kind.members()).unwrap_or_default();
-        reaches(&[]).is_ok() || members().iter().any(|it| reaches(&[Step::Member(it.0)]).is_ok())
+        reaches(&[]).is_ok()
+            || members().iter().any(|&(member, _)| reaches(&[Step::Member(member)]).is_ok())
     }
 
     fn variable(&self, name: &str) -> Result<Die<'a>, SourceError> {
         let locals = self.site.locals();
-        let is_it = |die: &Die<'a>| die.name() == Some(name);
+        let is_wanted = |die: &Die<'a>| die.name() == Some(name);
         let is_placed = |die: &Die<'a>| {
             die.entry.has_attr(gimli::DW_AT_location)
                 || !die.entry.has_attr(gimli::DW_AT_declaration)
@@ -106,11 +109,11 @@ impl<'a> Fetcher<'_, 'a> {
             roots.flat_map(|root| root.children()).find(|die| {
                 die.entry.has_attr(gimli::DW_AT_location)
                     && die.holder(gimli::DW_AT_external).is_some()
-                    && is_it(die)
+                    && is_wanted(die)
             })
         };
-        let found = locals.iter().find(|it| is_it(it)).cloned();
-        match found.or_else(|| self.site.globals().into_iter().find(is_it)) {
+        let found = locals.iter().find(|local| is_wanted(local)).cloned();
+        match found.or_else(|| self.site.globals().into_iter().find(is_wanted)) {
             Some(variable) if is_placed(&variable) => Ok(variable),
             Some(declaration) => Ok(defined_elsewhere().unwrap_or(declaration)),
             None => Err(SourceError::NoSuchVariable {

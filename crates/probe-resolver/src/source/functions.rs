@@ -93,8 +93,10 @@ impl<'a> Dwarf<'a> {
                     }
                     (gimli::DW_AT_abstract_origin | gimli::DW_AT_specification, value) => {
                         search.origins.extend(match value {
-                            AttributeValue::UnitRef(it) => Some((offset, start.wrapping_add(it.0))),
-                            AttributeValue::DebugInfoRef(it) => Some((offset, it.0)),
+                            AttributeValue::UnitRef(target) => {
+                                Some((offset, start.wrapping_add(target.0)))
+                            }
+                            AttributeValue::DebugInfoRef(target) => Some((offset, target.0)),
                             _ => None,
                         });
                     }

@@ -31,7 +31,9 @@ impl<'a> Dwarf<'a> {
     /// The lines of each source file that `name` is the end of.
     pub(crate) fn lines_of_files(&'a self, name: &str) -> Vec<Lines<'a>> {
         let mut all: Vec<Lines<'a>> = Vec::new();
-        for unit in self.units().filter(|unit| unit.files().iter().any(|it| names_file(name, it))) {
+        for unit in
+            self.units().filter(|unit| unit.files().iter().any(|path| names_file(name, path)))
+        {
             let files = unit.lines().files().iter().filter(|file| names_file(name, file));
             for file in files.collect::<std::collections::BTreeSet<_>>() {
                 Lines::of(&mut all, file, 0).add(unit, |_| true);
@@ -69,7 +71,7 @@ impl<'a> Lines<'a> {
     }
 
     fn of<'v>(all: &'v mut Vec<Self>, file: &'a Path, base: u32) -> &'v mut Self {
-        let index = all.iter().position(|it| (it.file, it.base) == (file, base));
+        let index = all.iter().position(|lines| (lines.file, lines.base) == (file, base));
         let index = index.unwrap_or_else(|| {
             all.push(Self { file, base, functions: Vec::new(), starts: BTreeMap::new() });
             all.len() - 1

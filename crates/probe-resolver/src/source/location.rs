@@ -78,7 +78,9 @@ impl<'a> Locator<'_, 'a> {
         let holder = variable.holder(gimli::DW_AT_const_value).ok_or(Unavailable::OptimisedOut)?;
         let value = match holder.value(gimli::DW_AT_const_value) {
             Some(AttributeValue::Sdata(value)) => value,
-            value => value.and_then(|it| it.udata_value()).ok_or(Unavailable::Computed)? as i64,
+            value => {
+                value.and_then(|value| value.udata_value()).ok_or(Unavailable::Computed)? as i64
+            }
         };
         Ok(Location::Value(Term::new(Base::Zero).plus(value)))
     }

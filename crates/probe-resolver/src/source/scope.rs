@@ -103,8 +103,8 @@ impl<'a> Site<'a> {
     pub(crate) fn is_cpp(&self) -> bool {
         use gimli::{DW_LANG_C, DW_LANG_C11, DW_LANG_C89, DW_LANG_C99, DW_LANG_Go, DW_LANG_Rust};
         let others = [DW_LANG_C, DW_LANG_C89, DW_LANG_C99, DW_LANG_C11, DW_LANG_Go, DW_LANG_Rust];
-        let language = self.function.unit.root().and_then(|it| it.value(gimli::DW_AT_language));
-        !matches!(language, Some(gimli::AttributeValue::Language(it)) if others.contains(&it))
+        let language = self.function.unit.root().and_then(|root| root.value(gimli::DW_AT_language));
+        !matches!(language, Some(gimli::AttributeValue::Language(code)) if others.contains(&code))
     }
 
     /// The first instruction of its function or inlined copy.
@@ -130,7 +130,8 @@ impl<'a> Site<'a> {
     pub(crate) fn inlined_in(&self) -> Option<Self> {
         let unit = self.function.unit;
         let scopes = &unit.outline().scopes;
-        let position = scopes.binary_search_by_key(&self.function.entry.offset(), |it| it.offset);
+        let position =
+            scopes.binary_search_by_key(&self.function.entry.offset(), |scope| scope.offset);
         let position = position.ok().filter(|_| self.is_inlined())?;
         let mut depth = scopes[position].depth;
         let caller = scopes[..position].iter().rev().find(|scope| {
@@ -208,7 +209,8 @@ impl<'a> Site<'a> {
     /// From a function's entry, where its body starts if it was not optimised. Then its
     /// variables are described only as they are once the prologue has stored them in the frame.
     pub(crate) fn after_prologue(&self) -> Option<u64> {
-        let has_frame = self.locals().iter().any(|it| it.entry.has_attr(gimli::DW_AT_location));
+        let has_frame =
+            self.locals().iter().any(|local| local.entry.has_attr(gimli::DW_AT_location));
         if self.is_inlined() || self.is_optimised() || !has_frame {
             return None;
         }

@@ -31,13 +31,16 @@ pub(crate) fn sites_of_line<'a>(
     place: &str,
     line: u32,
 ) -> Result<Vec<Site<'a>>, SourceError> {
-    let sites: Vec<_> = all.iter().flat_map(|it| it.sites(it.base.saturating_add(line))).collect();
+    let sites: Vec<_> =
+        all.iter().flat_map(|lines| lines.sites(lines.base.saturating_add(line))).collect();
     if !sites.is_empty() {
         return Ok(sites);
     }
-    let numbers = || all.iter().flat_map(|it| it.numbers().map(|number| number - it.base));
-    let nearest =
-        [numbers().filter(|&it| it < line).max(), numbers().filter(|&it| it > line).min()];
+    let numbers = || all.iter().flat_map(|lines| lines.numbers().map(|number| number - lines.base));
+    let nearest = [
+        numbers().filter(|&number| number < line).max(),
+        numbers().filter(|&number| number > line).min(),
+    ];
     let nearest = nearest.into_iter().flatten().collect();
     Err(SourceError::NoCodeAtLine { place: place.to_owned(), line, nearest })
 }

@@ -124,9 +124,10 @@ impl<'a> Value<'a> {
             return Err(Failure::Unsuitable(reason));
         }
         // These types read memory, where the others read a value.
-        let location = match (is_text || is_array) && kind.is_pointer() {
-            true => Location::Memory(location.into_value()?),
-            false => location,
+        let location = if (is_text || is_array) && kind.is_pointer() {
+            Location::Memory(location.into_value()?)
+        } else {
+            location
         };
         if matches!(location, Location::Pieces(_)) && kind.has_members() {
             let names: Vec<_> = kind.members().iter().map(|(name, _)| *name).collect();

@@ -103,12 +103,12 @@ impl FromStr for Probe {
 
 pub(crate) fn is_identifier(name: &str) -> bool {
     name.starts_with(|first: char| !first.is_ascii_digit())
-        && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
+        && name.chars().all(|letter| letter.is_ascii_alphanumeric() || letter == '_')
 }
 
 pub(crate) fn is_source_file(name: &str) -> bool {
     let is_source = |(_, extension): (_, &str)| {
-        SOURCE_EXTENSIONS.split(' ').any(|it| it.eq_ignore_ascii_case(extension))
+        SOURCE_EXTENSIONS.split(' ').any(|known| known.eq_ignore_ascii_case(extension))
     };
     name.rsplit_once('.').is_some_and(is_source)
 }
@@ -216,7 +216,8 @@ fn parse_marker(tokens: &[Token]) -> Option<Point> {
         .map_or((None, text.as_str()), |(provider, name)| (Some(provider), name));
     let bare_provider = provider.and_then(|provider| provider.strip_prefix("sdt_"));
     let is_marker = is_marked
-        || bare_provider.is_some() && name.starts_with(|c: char| !c.is_ascii_digit() && c != ':');
+        || bare_provider.is_some()
+            && name.starts_with(|letter: char| !letter.is_ascii_digit() && letter != ':');
     is_marker.then(|| Point::Marker {
         provider: bare_provider.or(provider).map(NamePattern::new),
         name: NamePattern::new(name),
@@ -240,7 +241,8 @@ mod tests {
         let Point::Function { name, file, within } = probe.point else {
             panic!("{text} is {:?}", probe.point)
         };
-        let arguments: Vec<_> = probe.arguments.iter().map(|it| format!("|{it}")).collect();
+        let arguments: Vec<_> =
+            probe.arguments.iter().map(|argument| format!("|{argument}")).collect();
         let suffix = if probe.is_return { "|return" } else { "" };
         format!("{name}|{}|{within:?}{suffix}{}", file.unwrap_or_default(), arguments.concat())
     }

@@ -45,8 +45,10 @@ pub(crate) fn place(text: &str) -> (Vec<Token>, &str) {
             '>' if plain.ends_with('-') => {}
             ')' | '>' => depth = depth.saturating_sub(1),
             _ if character.is_whitespace() && depth == 0 => {
-                let next_word =
-                    rest.trim_start().split(|c: char| !c.is_alphanumeric() && c != '_').next();
+                let next_word = rest
+                    .trim_start()
+                    .split(|letter: char| !letter.is_alphanumeric() && letter != '_')
+                    .next();
                 if !(plain.ends_with("operator")
                     || plain.ends_with(')') && next_word == Some("const"))
                 {

@@ -110,11 +110,10 @@ impl Target {
         let (path, name) = (name.as_ref(), kernel::module_name(name.as_ref()));
         let is_file = path.components().count() > 1
             || path.extension().is_some_and(|extension| extension == "ko");
-        let image = match is_file {
-            true => Some(open(path)?),
-            false => {
-                options.kallsyms.is_none().then(|| kernel::installed_image(Some(&name))).flatten()
-            }
+        let image = if is_file {
+            Some(open(path)?)
+        } else {
+            options.kallsyms.is_none().then(|| kernel::installed_image(Some(&name))).flatten()
         };
         let target = match image {
             Some(image) => Self::of_kernel_image(Kind::Module(name.clone()), image, options)?,
@@ -152,11 +151,13 @@ impl Target {
 
     /// The names of its functions that pass `filter`, sorted.
     pub fn functions(&self, filter: &NameFilter) -> Vec<String> {
-        let functions = self.functions.iter().filter(|it| it.symbol.kind != RawKind::Label);
+        let functions =
+            self.functions.iter().filter(|function| function.symbol.kind != RawKind::Label);
         let is_own =
             |module: &Option<String>| module.is_none() || matches!(self.kind, Kind::Module(_));
-        let symbols =
-            functions.filter(|it| is_own(&it.module)).map(|function| self.functions.name(function));
+        let symbols = functions
+            .filter(|function| is_own(&function.module))
+            .map(|function| self.functions.name(function));
         // A filter such as the usual `!_*` is about the name that is shown.
         let passes = |(symbol, shown): &(&str, String)| {
             if symbol == shown { filter.matches(symbol) } else { filter.matches_symbol(shown) }

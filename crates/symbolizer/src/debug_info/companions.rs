@@ -119,9 +119,9 @@ impl Companions {
         let found = open_each(
             self.bundled(&place).chain(stated).chain(self.nearby(name)).chain(by_id),
         )
-        .find(|it| {
-            it.build_id().is_some_and(|found| found.as_bytes() == id)
-                || matches!(supplement(it), Ok(Some((name, found))) if name == "" && found == id)
+        .find(|image| {
+            image.build_id().is_some_and(|found| found.as_bytes() == id)
+                || matches!(supplement(image), Ok(Some((name, found))) if name == "" && found == id)
         });
         let download = || search.download(BuildId::new(id), "debuginfo", name).map(Arc::new);
         found

@@ -30,7 +30,8 @@ pub(super) fn load_split<'a>(
     id: DwoId,
     skeleton: &Dwarf<'a>,
 ) -> Result<Option<Dwarf<'a>>> {
-    let load = |id: SectionId| id.dwo_name().map_or(Ok(Reader::default()), |it| section(image, it));
+    let load =
+        |id: SectionId| id.dwo_name().map_or(Ok(Reader::default()), |name| section(image, name));
     let mut dwarf = if load(SectionId::DebugCuIndex)?.is_empty() {
         let mut dwarf = Dwarf::load(load)?;
         dwarf.make_dwo(skeleton);

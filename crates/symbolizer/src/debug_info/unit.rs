@@ -63,7 +63,7 @@ impl Unit {
         let dwarf = load_with_alternate(file.image(), alternate)?;
         let unit = dwarf.unit(dwarf.debug_info.header_from_offset(offset)?)?;
         let unit = unit.unit_ref(&dwarf);
-        let text = |value| unit.attr_string(value).ok().map(|it| as_path(it.slice()));
+        let text = |value| unit.attr_string(value).ok().map(|string| as_path(string.slice()));
         let compiled_in = as_path(unit.comp_dir.unwrap_or_default().slice());
 
         let mut nests_too_deeply = nesting::is_too_deep(unit);
@@ -85,7 +85,7 @@ impl Unit {
         };
         let relative_directories = (unit.line_program.iter())
             .flat_map(|program| program.header().include_directories())
-            .filter_map(|&name| Some(text(name).filter(|it| it.is_relative())?.to_owned()))
+            .filter_map(|&name| Some(text(name).filter(|path| path.is_relative())?.to_owned()))
             .collect();
         Ok(Self {
             view,
@@ -116,7 +116,8 @@ impl Unit {
             let (mut frames, mut outermost) = (Vec::new(), None);
             while let Some(frame) = found.next()? {
                 outermost = frame.dw_die_offset;
-                frames.push(self.frame(frame.function.map(|it| it.name), frame.location));
+                frames
+                    .push(self.frame(frame.function.map(|function| function.name), frame.location));
             }
             let unit = context.find_dwarf_and_unit(address.0).skip_all_loads();
             if let Some((unit, function)) = unit.zip(outermost)
@@ -151,7 +152,7 @@ impl Unit {
     fn as_stated<'p>(&self, file: &'p str) -> Option<&'p str> {
         let below = file.strip_prefix(self.compiled_in.to_str()?)?.strip_prefix('/')?;
         let parent = Path::new(below).parent()?.as_os_str();
-        self.relative_directories.iter().any(|it| it.as_os_str() == parent).then_some(below)
+        self.relative_directories.iter().any(|known| known.as_os_str() == parent).then_some(below)
     }
 }
 
@@ -204,9 +205,10 @@ fn load_with_alternate<'a>(image: &'a Image, alternate: Option<&'a Image>) -> Re
 
 /// Whether a function's name may be in another unit, as after link-time optimisation.
 fn takes_names_from_others(unit: UnitRef<'_, '_>) -> bool {
-    (1..).map_while(|code| unit.abbreviations.get(code)).flat_map(|it| it.attributes()).any(|it| {
-        matches!(it.name(), gimli::DW_AT_abstract_origin | gimli::DW_AT_specification)
-            && it.form() == gimli::DW_FORM_ref_addr
+    let abbreviations = (1..).map_while(|code| unit.abbreviations.get(code));
+    abbreviations.flat_map(|abbreviation| abbreviation.attributes()).any(|attribute| {
+        matches!(attribute.name(), gimli::DW_AT_abstract_origin | gimli::DW_AT_specification)
+            && attribute.form() == gimli::DW_FORM_ref_addr
     })
 }
 

@@ -122,10 +122,12 @@ mod tests {
     /// `a` is loaded at 0x100 at time 10, and moves to 0x200 at 20. `b` takes its place at 30.
     fn example(is_big_endian: bool) -> Vec<u8> {
         let put = |short: &[u32], long: &[u64]| -> Vec<u8> {
-            let short = short.iter().map(|it| it.to_le_bytes().to_vec());
-            let numbers = short.chain(long.iter().map(|it| it.to_le_bytes().to_vec()));
+            let short = short.iter().map(|number| number.to_le_bytes().to_vec());
+            let numbers = short.chain(long.iter().map(|number| number.to_le_bytes().to_vec()));
             numbers
-                .flat_map(|it| if is_big_endian { it.into_iter().rev().collect() } else { it })
+                .flat_map(
+                    |bytes| if is_big_endian { bytes.into_iter().rev().collect() } else { bytes },
+                )
                 .collect()
         };
         let load = |time, number, name| {
@@ -149,7 +151,11 @@ mod tests {
         let history = builder.finish();
         let names = [9, 10, 20, 30].map(|time| {
             let symbols = [0x108, 0x208].map(|at| history.symbol_at(RuntimeAddr(at), time));
-            symbols.map(|it| it.map_or("-".into(), |it| String::from_utf8_lossy(it.name))).concat()
+            symbols
+                .map(|symbol| {
+                    symbol.map_or("-".into(), |symbol| String::from_utf8_lossy(symbol.name))
+                })
+                .concat()
         });
         Some((names.join(" "), outcome))
     }
@@ -173,7 +179,7 @@ mod tests {
                 202..260 => Some("-- a- -a -a"),
                 _ => Some("-- a- -a ba"),
             };
-            assert_eq!(names(&bytes[..length], true), expected.map(|it| (it.into(), Ok(()))));
+            assert_eq!(names(&bytes[..length], true), expected.map(|text| (text.into(), Ok(()))));
         }
     }
 

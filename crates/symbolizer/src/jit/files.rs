@@ -16,8 +16,10 @@ pub(super) fn read_map(search: &Search, pid: u32) -> Found {
 
 /// `path` is the one that the process mapped.
 pub(super) fn read_dump(search: &Search, pid: u32, path: &Path) -> Found {
-    let live =
-        path.strip_prefix("/").ok().map(|it| Path::new(&format!("/proc/{pid}/root")).join(it));
+    let live = path
+        .strip_prefix("/")
+        .ok()
+        .map(|inside| Path::new(&format!("/proc/{pid}/root")).join(inside));
     read_first(search, &dump_name(pid), live, search.root.locate(path))
 }
 

@@ -50,7 +50,8 @@ impl HistoryBuilder {
     pub(super) fn finish(self) -> History {
         let Self { names, mut tenancies } = self;
         tenancies.sort_by_key(|tenancy| tenancy.since);
-        let mut bounds: Vec<u64> = tenancies.iter().flat_map(|it| [it.start, it.end]).collect();
+        let mut bounds: Vec<u64> =
+            tenancies.iter().flat_map(|tenancy| [tenancy.start, tenancy.end]).collect();
         bounds.sort_unstable();
         bounds.dedup();
 
@@ -83,13 +84,14 @@ impl History {
         let leaf = self.bounds.len() + interval;
         let latest_in = |node: usize| {
             let covers = &self.covers[self.firsts[node]..self.firsts[node + 1]];
-            let begun = covers.partition_point(|&it| self.tenancies[it as usize].since <= time);
+            let begun =
+                covers.partition_point(|&index| self.tenancies[index as usize].since <= time);
             covers[..begun].last().copied()
         };
         let path = successors(Some(leaf), |&node| (node > 1).then_some(node / 2));
         path.filter_map(latest_in)
             .max()
-            .filter(|&it| self.tenancies[it as usize].function.is_some())
+            .filter(|&index| self.tenancies[index as usize].function.is_some())
     }
 
     pub(crate) fn symbol_at(&self, address: RuntimeAddr, time: u64) -> Option<Symbol<'_>> {
@@ -128,9 +130,9 @@ mod tests {
             for (address, time) in (0..95).flat_map(|address| (0..8).map(move |time| (address, time))) {
                 let expected = (0u32..).zip(&placed)
                     .filter(|&(_, &(start, size, since))| (start..start + size).contains(&address) && since <= time)
-                    .max_by_key(|(_, it)| it.2);
+                    .max_by_key(|&(_, &(_, _, since))| since);
                 let found = history.symbol_at(RuntimeAddr(address), time);
-                prop_assert_eq!(found.map(|it| it.index), expected.map(|it| it.0));
+                prop_assert_eq!(found.map(|symbol| symbol.index), expected.map(|(index, _)| index));
             }
         }
     }

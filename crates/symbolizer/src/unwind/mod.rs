@@ -196,9 +196,10 @@ impl Unwinder {
         let Some(tables) = module.unwind_tables() else {
             // Code that has tables seldom keeps a frame pointer, and following a stale one would
             // leave out callers unnoticed.
-            return match module.is_from_file() {
-                true => Err(StackEnd::BinaryMissing),
-                false => Ok(&self.frame_pointer_rule),
+            return if module.is_from_file() {
+                Err(StackEnd::BinaryMissing)
+            } else {
+                Ok(&self.frame_pointer_rule)
             };
         };
         let address =

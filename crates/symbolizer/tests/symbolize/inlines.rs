@@ -71,7 +71,8 @@ impl Program {
             let fields: Vec<_> = line.split(' ').take(2).map(hex).collect();
             fields[0]..fields[0] + fields[1]
         });
-        let offset = |address| image.file_offset(LinkAddr(address)).map_or(address, |it| it.0);
+        let offset =
+            |address| image.file_offset(LinkAddr(address)).map_or(address, |offset| offset.0);
         Self { code: addresses.map(|address| (address, offset(address))).collect(), workshop }
     }
 
@@ -81,7 +82,10 @@ impl Program {
     }
 
     fn frames(&self, module: &Module) -> Vec<Vec<SourceFrame>> {
-        self.code.iter().map(|&(_, it)| module.source_frames(at(0), RuntimeAddr(it))).collect()
+        self.code
+            .iter()
+            .map(|&(_, address)| module.source_frames(at(0), RuntimeAddr(address)))
+            .collect()
     }
 
     fn listing_of(&self, module: &Module) -> Listing {
@@ -101,7 +105,8 @@ impl Program {
 
     /// What `tool`, which prints as addr2line does, says. It must have found inlined calls.
     fn listing_by(&self, tool: &str) -> Listing {
-        let addresses: String = self.code.iter().map(|(it, _)| format!(" {it:#x}")).collect();
+        let addresses: String =
+            self.code.iter().map(|(address, _)| format!(" {address:#x}")).collect();
         let text = self.workshop.run(&format!("echo; {tool} -a -f -i -e app {addresses}"));
         let frames = |text: &str| {
             let lines: Vec<_> = text.lines().skip(1).collect();
@@ -317,7 +322,10 @@ fn damage_costs_frames_and_nothing_else() {
             .map(|name| image.debug_section(&format!(".debug_{name}{suffix}")).unwrap().bytes)
             .filter(|bytes| !bytes.is_empty())
             .map(|bytes| {
-                (sound.windows(bytes.len()).position(|it| it == bytes).unwrap(), bytes.len())
+                (
+                    sound.windows(bytes.len()).position(|window| window == bytes).unwrap(),
+                    bytes.len(),
+                )
             })
             .collect();
         drop(image);

@@ -112,7 +112,8 @@ pub(crate) fn unescape(source: &[u8]) -> Vec<u8> {
 
 /// The value and length of `\101` or `\x41`, whose digits begin at `start`.
 fn numeric_escape(escape: &[u8], start: usize, radix: u32) -> (u8, usize) {
-    let digits = escape.iter().take(4).skip(start).map_while(|&c| char::from(c).to_digit(radix));
+    let digits =
+        escape.iter().take(4).skip(start).map_while(|&byte| char::from(byte).to_digit(radix));
     let (value, length) =
         digits.fold((0, start), |(value, length), digit| (value * radix + digit, length + 1));
     (value as u8, length)

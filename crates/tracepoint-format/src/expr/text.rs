@@ -100,7 +100,9 @@ impl HexDump {
             });
             if self.with_ascii {
                 out.resize(start + 2 * self.row_size + self.row_size / size + 1, b' ');
-                out.extend(row.iter().map(|&c| if matches!(c, b' '..=b'~') { c } else { b'.' }));
+                out.extend(
+                    row.iter().map(|&byte| if matches!(byte, b' '..=b'~') { byte } else { b'.' }),
+                );
             }
         }
     }

@@ -53,7 +53,8 @@ impl<'a> Spec<'a> {
             _ => 8,
         };
         let letter = *rest.split_off_first().ok_or(Unsupported::Expected("a conversion"))?;
-        let extension = take_while(&mut rest, |c| letter == b'p' && c.is_ascii_alphanumeric());
+        let extension =
+            take_while(&mut rest, |byte| letter == b'p' && byte.is_ascii_alphanumeric());
         let layout = Layout {
             width: width.unwrap_or(0),
             precision: precision.flatten(),

@@ -42,7 +42,8 @@ impl FrameConventions for Arm64 {
     fn partial_frame_rule(&self, code: Code<'_>) -> Option<Rule> {
         // stp x29, x30, [sp, #-N]!
         let pushed = |count| {
-            let instruction = code.instruction(count).filter(|i| i & 0xffe0_7fff == 0xa9a0_7bfd)?;
+            let instruction =
+                code.instruction(count).filter(|word| word & 0xffe0_7fff == 0xa9a0_7bfd)?;
             Some(8 * (128 - i64::from(instruction >> 15 & 0x7f)))
         };
         let size = pushed(0).map(|_| 0).or_else(|| pushed(-1))?;
