@@ -9,7 +9,7 @@ use std::os::unix::fs::MetadataExt;
 
 use nix::sys::stat::{major, minor};
 
-use crate::instruction::{Assembler, At, CONTEXT, Helper, Jump, Operation, Register, Width};
+use crate::instruction::{Address, Assembler, CONTEXT, Helper, Jump, Operation, Register, Width};
 use crate::map::MapPlan;
 use crate::program::{self, Code, ProgramKind};
 use crate::sys::ProgramRequest;
@@ -23,7 +23,7 @@ const MOST_TARGETS: u32 = 1 << 15;
 /// `PROC_PID_INIT_INO`.
 const FIRST_NAMESPACE: u64 = 0xefff_fffc;
 
-const KEY: At = At::slot(0);
+const KEY: Address = Address::slot(0);
 /// The machine's ID of the thread in question.
 const THREAD: Register = 7;
 const IS_MEMBER: Register = 8;
@@ -99,7 +99,7 @@ impl Guard {
         let member = self.jump_if_member(&mut code);
         code.apply(Operation::Set, IS_MEMBER, 0);
         code.land(member);
-        code.load(Width::Word, THREAD, At(CONTEXT, id_offset));
+        code.load(Width::Word, THREAD, Address(CONTEXT, id_offset));
         self.finish(code, "scope_new_task", ProgramKind::TRACEPOINT)
     }
 
@@ -107,7 +107,7 @@ impl Guard {
     /// old one is the second argument.
     pub(crate) fn on_exec(&self) -> Result<OwnedFd> {
         let mut code = start();
-        code.load(Width::Double, THREAD, At(CONTEXT, 8));
+        code.load(Width::Double, THREAD, Address(CONTEXT, 8));
         code.copy_low_half(THREAD, THREAD);
         let missing = self.find_member(&mut code);
         let member = jump_if_set(&mut code);
@@ -135,7 +135,7 @@ impl Guard {
     /// Notes whether the thread is a member, and loads the program.
     fn finish(&self, mut code: Assembler, name: &str, kind: ProgramKind) -> Result<OwnedFd> {
         let missing = self.find_member(&mut code);
-        code.store(Width::Byte, At(0, 0), IS_MEMBER);
+        code.store(Width::Byte, Address(0, 0), IS_MEMBER);
         code.land([missing]);
         // Zero would drop other tracers' samples.
         code.exit(1);
@@ -205,6 +205,6 @@ fn on_key(code: &mut Assembler, helper: Helper, map: &Map) {
 
 /// Jumps if the byte that register 0 points at is not zero.
 fn jump_if_set(code: &mut Assembler) -> Jump {
-    code.load(Width::Byte, 0, At(0, 0));
+    code.load(Width::Byte, 0, Address(0, 0));
     code.jump_unless_zero(0)
 }

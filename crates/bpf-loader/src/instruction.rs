@@ -73,9 +73,9 @@ impl Width {
 
 /// A place in memory.
 #[derive(Clone, Copy)]
-pub(crate) struct At(pub(crate) Register, pub(crate) i16);
+pub(crate) struct Address(pub(crate) Register, pub(crate) i16);
 
-impl At {
+impl Address {
     /// One of the stack's eight-byte slots.
     pub(crate) const fn slot(index: i16) -> Self {
         Self(FRAME, -8 * (index + 1))
@@ -130,20 +130,25 @@ impl Assembler {
         self.push(0, 0, 0, 0, (value >> 32) as i32);
     }
 
-    pub(crate) fn address(&mut self, to: Register, At(base, offset): At) {
+    pub(crate) fn address(&mut self, to: Register, Address(base, offset): Address) {
         self.copy(to, base);
         self.apply(Operation::Add, to, offset.into());
     }
 
-    pub(crate) fn load(&mut self, width: Width, to: Register, At(base, offset): At) {
+    pub(crate) fn load(&mut self, width: Width, to: Register, Address(base, offset): Address) {
         self.push(0x61 | width.code(), to, base, offset, 0);
     }
 
-    pub(crate) fn store(&mut self, width: Width, At(base, offset): At, from: Register) {
+    pub(crate) fn store(&mut self, width: Width, Address(base, offset): Address, from: Register) {
         self.push(0x63 | width.code(), base, from, offset, 0);
     }
 
-    pub(crate) fn store_constant(&mut self, width: Width, At(base, offset): At, value: i32) {
+    pub(crate) fn store_constant(
+        &mut self,
+        width: Width,
+        Address(base, offset): Address,
+        value: i32,
+    ) {
         self.push(0x62 | width.code(), base, 0, offset, value);
     }
 

@@ -4,7 +4,7 @@ use std::os::fd::{AsFd, BorrowedFd};
 
 use perf_events::CpuList;
 
-use crate::sys::{self, Table};
+use crate::sys::{self, MapHandle};
 use crate::{Error, MapInfo, MapKind, Result};
 
 /// `BPF_F_RDONLY_PROG`.
@@ -31,7 +31,7 @@ pub(crate) struct MapPlan {
 #[derive(Debug)]
 pub struct Map {
     info: MapInfo,
-    table: Table,
+    table: MapHandle,
     pub(crate) is_constant: bool,
 }
 
@@ -55,7 +55,7 @@ impl Map {
             log::debug!("creating the map {name:?} without BTF, after: {error}");
             create(None)
         });
-        let table = Table::new(fd.map_err(failed)?, &plan, cpus.iter().len() as u32);
+        let table = MapHandle::new(fd.map_err(failed)?, &plan, cpus.iter().len() as u32);
         let is_constant = !plan.data.is_empty() && plan.flags & READ_ONLY != 0;
         if !plan.data.is_empty() {
             table.update(&[0; 4], &plan.data).map_err(failed)?;

@@ -185,13 +185,13 @@ pub(crate) fn freeze(map: BorrowedFd<'_>) -> io::Result<()> {
 
 /// A map, with the numbers of bytes that the kernel copies for its keys and values.
 #[derive(Debug)]
-pub(crate) struct Table {
+pub(crate) struct MapHandle {
     pub(crate) fd: OwnedFd,
     key_size: usize,
     value_size: usize,
 }
 
-impl Table {
+impl MapHandle {
     /// `plan` is what `fd` was created from, and `cpus` is the number of possible CPUs.
     pub(crate) fn new(fd: OwnedFd, plan: &MapPlan, cpus: u32) -> Self {
         let value_size = match plan.info.value_size as usize {

@@ -54,12 +54,14 @@ fn apply_class<Elf: FileHeader<Endian = Endianness>>(
             update(field, endian, |old| {
                 let value = if addend_is_in_place { value.wrapping_add(old) } else { value };
                 match action {
-                    Action::Set => value,
-                    Action::SetRelative => value.wrapping_sub(entry.r_offset),
-                    Action::Add => old.wrapping_add(value),
-                    Action::Subtract => old.wrapping_sub(value),
-                    Action::SetSixBits => old & 0xc0 | value & 0x3f,
-                    Action::SubtractSixBits => old & 0xc0 | old.wrapping_sub(value) & 0x3f,
+                    RelocationAction::Set => value,
+                    RelocationAction::SetRelative => value.wrapping_sub(entry.r_offset),
+                    RelocationAction::Add => old.wrapping_add(value),
+                    RelocationAction::Subtract => old.wrapping_sub(value),
+                    RelocationAction::SetSixBits => old & 0xc0 | value & 0x3f,
+                    RelocationAction::SubtractSixBits => {
+                        old & 0xc0 | old.wrapping_sub(value) & 0x3f
+                    }
                 }
             });
         }
@@ -68,7 +70,7 @@ fn apply_class<Elf: FileHeader<Endian = Endianness>>(
 }
 
 #[derive(Clone, Copy)]
-enum Action {
+enum RelocationAction {
     Set,
     SetRelative,
     Add,
@@ -78,39 +80,39 @@ enum Action {
 }
 
 /// The width in bytes of the field that a relocation changes, and how it does.
-fn meaning(machine: elf::Machine, kind: elf::RelocationType) -> Option<(usize, Action)> {
+fn meaning(machine: elf::Machine, kind: elf::RelocationType) -> Option<(usize, RelocationAction)> {
     Some(match (machine, kind) {
         (elf::EM_X86_64, elf::R_X86_64_64)
         | (elf::EM_AARCH64, elf::R_AARCH64_ABS64)
         | (elf::EM_PPC64, elf::R_PPC64_ADDR64)
         | (elf::EM_S390, elf::R_390_64)
-        | (elf::EM_RISCV, elf::R_RISCV_64) => (8, Action::Set),
+        | (elf::EM_RISCV, elf::R_RISCV_64) => (8, RelocationAction::Set),
         (elf::EM_X86_64, elf::R_X86_64_32)
         | (elf::EM_386, elf::R_386_32)
         | (elf::EM_AARCH64, elf::R_AARCH64_ABS32)
         | (elf::EM_ARM, elf::R_ARM_ABS32)
         | (elf::EM_PPC64, elf::R_PPC64_ADDR32)
         | (elf::EM_S390, elf::R_390_32)
-        | (elf::EM_RISCV, elf::R_RISCV_32 | elf::R_RISCV_SET32) => (4, Action::Set),
+        | (elf::EM_RISCV, elf::R_RISCV_32 | elf::R_RISCV_SET32) => (4, RelocationAction::Set),
         (elf::EM_X86_64, elf::R_X86_64_PC32)
         | (elf::EM_386, elf::R_386_PC32)
         | (elf::EM_AARCH64, elf::R_AARCH64_PREL32)
         | (elf::EM_PPC64, elf::R_PPC64_REL32)
         | (elf::EM_S390, elf::R_390_PC32)
-        | (elf::EM_RISCV, elf::R_RISCV_32_PCREL) => (4, Action::SetRelative),
+        | (elf::EM_RISCV, elf::R_RISCV_32_PCREL) => (4, RelocationAction::SetRelative),
         // RISC-V's linker may shorten code, so even lengths are left to it.
-        (elf::EM_RISCV, elf::R_RISCV_SET6) => (1, Action::SetSixBits),
-        (elf::EM_RISCV, elf::R_RISCV_SET8) => (1, Action::Set),
-        (elf::EM_RISCV, elf::R_RISCV_SET16) => (2, Action::Set),
-        (elf::EM_RISCV, elf::R_RISCV_ADD8) => (1, Action::Add),
-        (elf::EM_RISCV, elf::R_RISCV_ADD16) => (2, Action::Add),
-        (elf::EM_RISCV, elf::R_RISCV_ADD32) => (4, Action::Add),
-        (elf::EM_RISCV, elf::R_RISCV_ADD64) => (8, Action::Add),
-        (elf::EM_RISCV, elf::R_RISCV_SUB6) => (1, Action::SubtractSixBits),
-        (elf::EM_RISCV, elf::R_RISCV_SUB8) => (1, Action::Subtract),
-        (elf::EM_RISCV, elf::R_RISCV_SUB16) => (2, Action::Subtract),
-        (elf::EM_RISCV, elf::R_RISCV_SUB32) => (4, Action::Subtract),
-        (elf::EM_RISCV, elf::R_RISCV_SUB64) => (8, Action::Subtract),
+        (elf::EM_RISCV, elf::R_RISCV_SET6) => (1, RelocationAction::SetSixBits),
+        (elf::EM_RISCV, elf::R_RISCV_SET8) => (1, RelocationAction::Set),
+        (elf::EM_RISCV, elf::R_RISCV_SET16) => (2, RelocationAction::Set),
+        (elf::EM_RISCV, elf::R_RISCV_ADD8) => (1, RelocationAction::Add),
+        (elf::EM_RISCV, elf::R_RISCV_ADD16) => (2, RelocationAction::Add),
+        (elf::EM_RISCV, elf::R_RISCV_ADD32) => (4, RelocationAction::Add),
+        (elf::EM_RISCV, elf::R_RISCV_ADD64) => (8, RelocationAction::Add),
+        (elf::EM_RISCV, elf::R_RISCV_SUB6) => (1, RelocationAction::SubtractSixBits),
+        (elf::EM_RISCV, elf::R_RISCV_SUB8) => (1, RelocationAction::Subtract),
+        (elf::EM_RISCV, elf::R_RISCV_SUB16) => (2, RelocationAction::Subtract),
+        (elf::EM_RISCV, elf::R_RISCV_SUB32) => (4, RelocationAction::Subtract),
+        (elf::EM_RISCV, elf::R_RISCV_SUB64) => (8, RelocationAction::Subtract),
         _ => return None,
     })
 }

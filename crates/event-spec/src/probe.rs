@@ -10,12 +10,12 @@ use crate::{Catalogue, Error, Event};
 
 /// What the word before the first colon asks for.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Prefix {
+pub(crate) struct ProbePrefix {
     pub(crate) is_user: bool,
     is_return: bool,
 }
 
-impl Prefix {
+impl ProbePrefix {
     /// The prefix of `text`, if it has one, and what follows.
     pub(crate) fn split(text: &str) -> Option<(Self, &str)> {
         let (word, rest) = text.split_once(':')?;
@@ -33,7 +33,7 @@ impl Prefix {
 /// One event for each name that the probe resolves to. Nothing is added to the kernel yet.
 pub(crate) fn resolve(
     catalogue: &Catalogue,
-    prefix: Prefix,
+    prefix: ProbePrefix,
     text: &str,
 ) -> Result<Vec<Event>, Error> {
     let mut options = Options::default();

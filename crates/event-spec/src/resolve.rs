@@ -4,7 +4,7 @@ use perf_events::Pmu;
 use perfdata_format::EventKind;
 
 use crate::catalogue::matches;
-use crate::probe::Prefix;
+use crate::probe::ProbePrefix;
 use crate::syntax::{self, EventText, Term};
 use crate::terms::Terms;
 use crate::{Catalogue, Error, Event, breakpoint, generic, modifiers, probe};
@@ -15,7 +15,7 @@ pub(crate) fn resolve(
     group_modifiers: &str,
 ) -> Result<Vec<Event>, Error> {
     let terms = syntax::terms(written.terms.unwrap_or_default());
-    let lookup = Lookup { catalogue, written, terms };
+    let lookup = EventLookup { catalogue, written, terms };
     let (mut events, own_modifiers) = lookup.events()?;
     for event in &mut events {
         modifiers::apply(event, &[own_modifiers, written.modifiers, group_modifiers].concat())?;
@@ -23,17 +23,17 @@ pub(crate) fn resolve(
     Ok(events)
 }
 
-struct Lookup<'a> {
+struct EventLookup<'a> {
     catalogue: &'a Catalogue,
     written: &'a EventText<'a>,
     terms: Vec<Term<'a>>,
 }
 
-impl<'a> Lookup<'a> {
+impl<'a> EventLookup<'a> {
     /// The events, and the modifiers that were among the words.
     fn events(&self) -> Result<(Vec<Event>, &'a str), Error> {
         let text = self.written.text;
-        if let Some((prefix, rest)) = Prefix::split(text) {
+        if let Some((prefix, rest)) = ProbePrefix::split(text) {
             return Ok((probe::resolve(self.catalogue, prefix, rest)?, ""));
         }
         match self.written.words[..] {

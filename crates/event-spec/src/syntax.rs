@@ -7,7 +7,7 @@
 //! term  = name ["=" value]
 //! ```
 
-use crate::probe::Prefix;
+use crate::probe::ProbePrefix;
 use crate::{Error, object};
 
 #[derive(Debug)]
@@ -60,7 +60,7 @@ fn separated<'a, T>(rest: &mut &'a str, item: fn(&mut &'a str) -> Parsed<T>) -> 
 fn group<'a>(rest: &mut &'a str) -> Parsed<GroupText<'a>> {
     let mut ahead = *rest;
     let name = Some(take_word(&mut ahead)).filter(|name| !name.is_empty());
-    if Prefix::split(rest).is_some()
+    if ProbePrefix::split(rest).is_some()
         || object::leading_path(rest).is_some()
         || !eat(&mut ahead, '{')
     {
@@ -83,7 +83,7 @@ fn group<'a>(rest: &mut &'a str) -> Parsed<GroupText<'a>> {
 fn event<'a>(rest: &mut &'a str) -> Parsed<EventText<'a>> {
     let start = *rest;
     let so_far = |rest: &str| start[..start.len() - rest.len()].trim();
-    if let Some((prefix, after)) = Prefix::split(rest) {
+    if let Some((prefix, after)) = ProbePrefix::split(rest) {
         let file_length = after.find(':').filter(|_| prefix.is_user).unwrap_or(0);
         *rest = after_probe(&after[file_length..]);
         return Ok(EventText { text: so_far(rest), words: Vec::new(), terms: None, modifiers: "" });

@@ -19,14 +19,14 @@ use crate::sys;
 pub struct Workload {
     program: String,
     child: Child,
-    held: Option<Held>,
+    held: Option<HeldPipes>,
     exited: PipeReader,
     reaped: bool,
 }
 
 /// The ends of the pipes to a child that has not called `exec` yet.
 #[derive(Debug)]
-struct Held {
+struct HeldPipes {
     gate: PipeWriter,
     exec_failure: PipeReader,
 }
@@ -70,7 +70,7 @@ impl Workload {
         sys::pause_before_exec(&mut command, gate_reader, failure_writer);
         let child = command.spawn()?;
         let pid = pid_of(&child);
-        let held = Some(Held { gate, exec_failure });
+        let held = Some(HeldPipes { gate, exec_failure });
         let workload = Self { program, child, held, exited, reaped: false };
 
         // Turns the child's exit into something that `poll` can wait for, on any kernel.
@@ -89,7 +89,9 @@ impl Workload {
 
     /// Lets the child execute the command, and returns once it has.
     pub fn release(&mut self) -> Result<(), WorkloadError> {
-        let Some(Held { mut gate, mut exec_failure }) = self.held.take() else { return Ok(()) };
+        let Some(HeldPipes { mut gate, mut exec_failure }) = self.held.take() else {
+            return Ok(());
+        };
         // A failed write means that the child was killed, which `wait` then reports.
         gate.write_all(&[1]).ok();
         let mut errno = [0; 4];

@@ -6,10 +6,10 @@ use code_image::LinkAddr;
 
 use crate::functions::Function;
 use crate::names::{NamePattern, short_name, variants};
-use crate::repeats::{Instance, Keep};
+use crate::repeats::{Instance, PreferredCopy};
 use crate::site::Site;
 use crate::source::{self, Dwarf, FunctionName};
-use crate::syntax::{Argument, Lines, Within};
+use crate::syntax::{Argument, Lines, PlaceInFunction};
 use crate::{Error, Probe, SourceError, Target};
 
 /// A site, with the function that DWARF sees there if that is known already.
@@ -48,13 +48,13 @@ impl Target {
         &'a self,
         dwarf: Option<&'a Dwarf<'a>>,
         (name, file): (&NamePattern, Option<&str>),
-        within: &Within,
+        within: &PlaceInFunction,
         probe: &Probe,
     ) -> Result<Vec<Place<'a>>, Error> {
         let offset = match within {
-            Within::Entry => None,
-            Within::Offset(offset) => Some(*offset),
-            Within::Lines(wanted) => {
+            PlaceInFunction::Entry => None,
+            PlaceInFunction::Offset(offset) => Some(*offset),
+            PlaceInFunction::Lines(wanted) => {
                 let all = self.function_lines(dwarf, name, file)?;
                 let suffix = match wanted {
                     Lines::Number(line @ 1..) => format!("_L{line}"),
@@ -66,7 +66,11 @@ impl Target {
         };
         let needs_symbol = probe.is_return || offset.is_some();
         let needs_variables = probe.arguments.iter().any(Argument::needs_debug_info);
-        let keep = if needs_variables && !needs_symbol { Keep::InlinedBody } else { Keep::Wrapper };
+        let keep = if needs_variables && !needs_symbol {
+            PreferredCopy::InlinedBody
+        } else {
+            PreferredCopy::Wrapper
+        };
         let mut instances = self.instances(self.copies(dwarf, name, file)?);
         instances = self.without_repeats(instances, keep);
         if needs_symbol {
@@ -213,7 +217,7 @@ impl Target {
         }?;
         sites.retain(|site| !(self.options.no_inlines && site.is_inlined()));
         let instances = sites.into_iter().map(|site| self.instance(site)).collect();
-        let instances = self.without_repeats(instances, Keep::InlinedBody);
+        let instances = self.without_repeats(instances, PreferredCopy::InlinedBody);
         let sites: Vec<_> = instances.into_iter().filter_map(|instance| instance.source).collect();
         if sites.is_empty() { Err(only_inlined(place)) } else { Ok(sites) }
     }

@@ -5,7 +5,7 @@ use std::fmt;
 use crate::copies::Place;
 use crate::resolve::place_text;
 use crate::source::LineRange;
-use crate::syntax::{Lines, Point, Within};
+use crate::syntax::{Lines, PlaceInFunction, Point};
 use crate::{Error, NameFilter, Probe, Target};
 
 impl Target {
@@ -39,13 +39,12 @@ impl Target {
     ) -> Result<impl fmt::Display + use<>, Error> {
         let dwarf = self.dwarf();
         let detail = match &probe.point {
-            Point::Function { within: Within::Offset(offset), .. } => format!("+{offset}"),
-            Point::Function { within: Within::Lines(lines), .. } | Point::File { lines, .. } => {
-                match lines {
-                    Lines::Number(line) => format!(":{line}"),
-                    Lines::Matching(pattern) => format!(";{pattern}"),
-                }
-            }
+            Point::Function { within: PlaceInFunction::Offset(offset), .. } => format!("+{offset}"),
+            Point::Function { within: PlaceInFunction::Lines(lines), .. }
+            | Point::File { lines, .. } => match lines {
+                Lines::Number(line) => format!(":{line}"),
+                Lines::Matching(pattern) => format!(";{pattern}"),
+            },
             _ => String::new(),
         };
         let mut text = format!("Available variables at {}{detail}\n", place_text(probe));

@@ -23,7 +23,7 @@ pub(crate) struct Instance<'a> {
 
 /// Which to keep, of a thunk or variant and the body that is inlined in it.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Keep {
+pub(crate) enum PreferredCopy {
     /// It has a start and a return.
     Wrapper,
     /// It has the lines and the variables.
@@ -39,13 +39,13 @@ impl Target {
     pub(crate) fn without_repeats<'a>(
         &'a self,
         instances: Vec<Instance<'a>>,
-        keep: Keep,
+        keep: PreferredCopy,
     ) -> Vec<Instance<'a>> {
         if instances.len() < 2 {
             return instances;
         }
         let starts = instances.iter().filter_map(|instance| Some(instance.symbol?.start)).collect();
-        let search = Search { target: self, starts, stubs: OnceCell::new() };
+        let search = RepeatSearch { target: self, starts, stubs: OnceCell::new() };
         let mut is_repeat: Vec<_> =
             instances.iter().map(|instance| search.leads_on(instance)).collect();
         for (inner, instance) in instances.iter().enumerate() {
@@ -56,7 +56,7 @@ impl Target {
                 for (outer, _) in
                     instances.iter().enumerate().filter(|(_, instance)| instance.is(&wrapper))
                 {
-                    is_repeat[if keep == Keep::Wrapper { inner } else { outer }] = true;
+                    is_repeat[if keep == PreferredCopy::Wrapper { inner } else { outer }] = true;
                 }
             }
         }
@@ -72,7 +72,7 @@ impl Target {
     ) -> impl Iterator<Item = &'a Function> + use<'a> {
         let thunks = self.functions.thunks_of(methods.iter().copied());
         let starts = thunks.iter().chain(methods).map(|function| function.start).collect();
-        let search = Search { target: self, starts, stubs: OnceCell::new() };
+        let search = RepeatSearch { target: self, starts, stubs: OnceCell::new() };
         thunks.into_iter().filter(move |thunk| {
             search.function_leads_on(thunk) == Some(false) && dwarf.site_at(thunk.start.0).is_none()
         })
@@ -87,14 +87,14 @@ impl Instance<'_> {
     }
 }
 
-struct Search<'a> {
+struct RepeatSearch<'a> {
     target: &'a Target,
     /// The functions that have a place.
     starts: HashSet<LinkAddr>,
     stubs: OnceCell<Option<SymbolTable>>,
 }
 
-impl<'a> Search<'a> {
+impl<'a> RepeatSearch<'a> {
     /// Whether each call of it goes on to another variant that has a place.
     fn leads_on(&self, instance: &Instance<'a>) -> bool {
         let answer = match (instance.symbol, &instance.source) {

@@ -11,7 +11,7 @@ use crate::functions::Function;
 use crate::names::{NamePattern, short_name, variants};
 use crate::site::Site;
 use crate::source::Dwarf;
-use crate::syntax::{Argument, Point, Within};
+use crate::syntax::{Argument, PlaceInFunction, Point};
 use crate::target::Kind;
 use crate::{Error, Probe, Target, markers};
 
@@ -23,7 +23,7 @@ impl Target {
         let dwarf = self.dwarf();
         let places = self.places(dwarf.as_ref(), probe)?;
         if let Some(dwarf) = &dwarf
-            && !matches!(probe.point, Point::Function { within: Within::Offset(_), .. })
+            && !matches!(probe.point, Point::Function { within: PlaceInFunction::Offset(_), .. })
         {
             self.warn_of_undescribed_copies(dwarf, &places);
         }
@@ -72,8 +72,10 @@ impl Target {
         if probe.arguments.iter().any(Argument::needs_debug_info) {
             return Err(Error::VariablesAtReturn { place: place() });
         }
-        if !matches!(probe.point, Point::Function { within: Within::Entry, .. } | Point::Address(_))
-        {
+        if !matches!(
+            probe.point,
+            Point::Function { within: PlaceInFunction::Entry, .. } | Point::Address(_)
+        ) {
             return Err(Error::ReturnInsideFunction { place: place() });
         }
         if self.is_go() {

@@ -10,10 +10,10 @@ use crate::{Module, Options, Origin, RecordedSystem};
 #[derive(Debug)]
 pub struct Symbolizer {
     search: Arc<Search>,
-    modules: Mutex<HashMap<Identity, Arc<Module>>>,
+    modules: Mutex<HashMap<ModuleKey, Arc<Module>>>,
 }
 
-type Identity = (Origin, Option<BuildId>);
+type ModuleKey = (Origin, Option<BuildId>);
 
 impl Symbolizer {
     /// Reads no file.

@@ -10,7 +10,7 @@ const PREFIX: &str = "perf_cli_";
 
 /// A process, for as long as the machine is up.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-struct Owner {
+struct OwnerProcess {
     pid: u64,
     /// In clock ticks since boot. It tells the process from a later one with its ID.
     started: u64,
@@ -22,7 +22,7 @@ impl Tracefs {
     /// Adds the places of one probe in a group of this process's own, whatever group they name.
     /// Temporary probes that a killed process left behind are removed on the way.
     pub fn add_temporary_probes(&self, places: &[ProbeDefinition]) -> Result<Probes, Error> {
-        let us = Owner::of("self")
+        let us = OwnerProcess::of("self")
             .map_err(|source| Error::Read { path: "/proc/self".into(), source })?;
         // Otherwise /proc belongs to another PID namespace, and says nothing about ours.
         if us.pid == u64::from(process::id()) {
@@ -36,7 +36,7 @@ impl Tracefs {
 
     fn remove_abandoned(&self, namespace: u64) -> Result<(), Error> {
         for probe in self.probes()? {
-            if Owner::parse(&probe.group)
+            if OwnerProcess::parse(&probe.group)
                 .is_some_and(|owner| owner.namespace == namespace && owner.has_ended())
                 && let Err(error) = self.remove_probe(&probe)
             {
@@ -47,7 +47,7 @@ impl Tracefs {
     }
 }
 
-impl Owner {
+impl OwnerProcess {
     fn of(process: &str) -> io::Result<Self> {
         let stat = fs::read(format!("/proc/{process}/stat"))?;
         let stat = String::from_utf8_lossy(&stat);
@@ -92,18 +92,18 @@ mod tests {
 
     #[test]
     fn a_group_tells_whether_its_owner_lives() {
-        let us = Owner::of("self").unwrap();
-        assert_eq!(Owner::parse(&us.group()), Some(us));
-        assert_eq!(Owner::parse("perf_cli_mine"), None);
+        let us = OwnerProcess::of("self").unwrap();
+        assert_eq!(OwnerProcess::parse(&us.group()), Some(us));
+        assert_eq!(OwnerProcess::parse("perf_cli_mine"), None);
         assert!(!us.has_ended());
-        assert!(Owner { started: us.started + 1, ..us }.has_ended());
-        assert!(Owner { pid: u64::MAX, ..us }.has_ended());
+        assert!(OwnerProcess { started: us.started + 1, ..us }.has_ended());
+        assert!(OwnerProcess { pid: u64::MAX, ..us }.has_ended());
     }
 
     #[test]
     fn a_killed_owner_has_ended_before_it_is_waited_for() {
         let mut child = process::Command::new("sleep").arg("60").spawn().unwrap();
-        let owner = Owner::of(&child.id().to_string()).unwrap();
+        let owner = OwnerProcess::of(&child.id().to_string()).unwrap();
         child.kill().unwrap();
         let has_ended = (0..3000).any(|_| {
             std::thread::sleep(std::time::Duration::from_millis(10));

@@ -3,7 +3,7 @@
 use bpf_metadata::BtfEditor;
 use object::{Object, ObjectSection};
 
-use super::{Copy, Damage, File, word};
+use super::{Damage, EditedElf, File, word};
 
 const MAGIC: u16 = 0xeb9f;
 /// The header of `.BTF.ext` starts with a magic number, a version and its length.
@@ -15,7 +15,7 @@ const TABLES: [(usize, usize); 3] = [(8, 8), (16, 16), (24, 16)];
 pub(super) fn adapt(
     file: &File<'_>,
     renamed: &[(&str, String)],
-    copy: &mut Copy,
+    copy: &mut EditedElf,
 ) -> Result<(), Damage> {
     let Some(section) = file.section_by_name(".BTF") else { return Ok(()) };
     // The editor takes either byte order, and aya-obj only this machine's.

@@ -9,7 +9,7 @@ const SECTION_HEADER_SIZE: usize = 64;
 /// Where `sh_offset` is in a section header. `sh_size` follows it.
 const SECTION_OFFSET_FIELD: usize = 24;
 
-pub(super) struct Copy {
+pub(super) struct EditedElf {
     bytes: Vec<u8>,
     section_headers: usize,
     /// Names share their tails, so none can be changed in place.
@@ -17,7 +17,7 @@ pub(super) struct Copy {
     names_section: SectionIndex,
 }
 
-impl Copy {
+impl EditedElf {
     pub(super) fn new(file: &File<'_>) -> Result<Self, Damage> {
         let header = file.elf_header();
         let names_section = SectionIndex(header.shstrndx(NativeEndian, file.data())? as usize);

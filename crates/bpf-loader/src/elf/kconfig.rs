@@ -3,7 +3,7 @@
 use object::read::elf::SectionHeader;
 use object::{NativeEndian, Object, ObjectSymbol};
 
-use super::{Copy, Damage, File};
+use super::{Damage, EditedElf, File};
 
 pub(super) const HAS_WRAPPER: &str = "LINUX_HAS_SYSCALL_WRAPPER";
 /// Where the option is defined, in place of `.kconfig`.
@@ -17,7 +17,7 @@ const SYMBOL_SIZE: usize = 24;
 const SECTION_FIELD: usize = 6;
 
 /// Makes the option a constant of the object's own.
-pub(super) fn define(file: &File<'_>, copy: &mut Copy) -> Result<(), Damage> {
+pub(super) fn define(file: &File<'_>, copy: &mut EditedElf) -> Result<(), Damage> {
     let symbol = file.symbol_by_name(HAS_WRAPPER).ok_or("a symbol is missing")?;
     let sections = file.elf_section_table();
     let symbols = sections.section(file.elf_symbol_table().section())?.sh_offset(NativeEndian);

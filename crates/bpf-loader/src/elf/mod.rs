@@ -17,7 +17,7 @@ use object::{
 
 use crate::instruction::INSTRUCTION_SIZE;
 use crate::{AttachPoint, Error, ProgramInfo, Result};
-use copy::Copy;
+use copy::EditedElf;
 pub(crate) use maps::LegacyMap;
 
 type File<'a> = ElfFile64<'a, NativeEndian>;
@@ -88,7 +88,7 @@ impl Elf {
     }
 
     fn read(&mut self, file: &File<'_>) -> Result<(), Damage> {
-        let mut copy = Copy::new(file)?;
+        let mut copy = EditedElf::new(file)?;
         let mut renamed = Vec::new();
         for section in file.sections() {
             let (name, data) = (section.name()?, section.data()?);

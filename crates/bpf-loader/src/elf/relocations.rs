@@ -5,7 +5,7 @@ use object::{
     NativeEndian, Object, ObjectSection, ObjectSymbol, SectionKind, SymbolIndex, SymbolKind,
 };
 
-use super::{Copy, Damage, Elf, File, LARGEST_SECTION, Section, symbols_in, word};
+use super::{Damage, EditedElf, Elf, File, LARGEST_SECTION, Section, symbols_in, word};
 
 const RELOCATION_SIZE: usize = 16;
 /// `r_info` follows `r_offset`, with the symbol in its high half.
@@ -19,7 +19,7 @@ impl Elf {
         &mut self,
         file: &File<'_>,
         code: &Section<'_, '_>,
-        copy: &mut Copy,
+        copy: &mut EditedElf,
     ) -> Result<(), Damage> {
         let headers = file.elf_section_table().iter();
         for header in

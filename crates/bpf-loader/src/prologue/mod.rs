@@ -5,13 +5,13 @@ mod registers;
 use probe_resolver::{ProbeDefinition, ProbeKind, ProbePlace};
 
 use crate::Error;
-use crate::instruction::{Assembler, At, CONTEXT, Helper, Operation, Register, Width};
+use crate::instruction::{Address, Assembler, CONTEXT, Helper, Operation, Register, Width};
 pub(crate) use registers::Registers;
 
 /// Registers 3 to 5 take the arguments, which wait in these.
 const HELD: [Register; 3] = [7, 8, 9];
-const BUFFER: At = At::slot(0);
-const FAILED: At = At::slot(1);
+const BUFFER: Address = Address::slot(0);
+const FAILED: Address = Address::slot(1);
 /// The kernel allows fewer steps than this.
 const MOST_READS: usize = 16;
 
@@ -132,7 +132,7 @@ impl Fetch<'_> {
     }
 
     fn register(&mut self, offset: Option<i16>) -> Option<()> {
-        self.code.load(Width::Double, self.value, At(CONTEXT, offset?));
+        self.code.load(Width::Double, self.value, Address(CONTEXT, offset?));
         Some(())
     }
 

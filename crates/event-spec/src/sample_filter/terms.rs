@@ -68,14 +68,14 @@ impl SampleField {
     }
 }
 
-type Values = &'static [(&'static str, u64)];
+type NamedValues = &'static [(&'static str, u64)];
 
 pub(super) struct Term {
     pub(super) name: &'static str,
     pub(super) field: SampleField,
     pub(super) shift: u8,
     pub(super) bits: u8,
-    pub(super) values: Values,
+    pub(super) values: NamedValues,
     /// Whether the values are sets of bits, of which a sample can have several.
     pub(super) is_flags: bool,
 }
@@ -101,11 +101,11 @@ const fn weight(name: &'static str, shift: u8, bits: u8) -> Term {
     Term { shift, bits, ..whole(name, SampleField::WeightParts) }
 }
 
-const fn memory(name: &'static str, shift: u8, bits: u8, values: Values) -> Term {
+const fn memory(name: &'static str, shift: u8, bits: u8, values: NamedValues) -> Term {
     Term { shift, bits, values, ..whole(name, SampleField::DataSource) }
 }
 
-const fn memory_flags(name: &'static str, shift: u8, bits: u8, values: Values) -> Term {
+const fn memory_flags(name: &'static str, shift: u8, bits: u8, values: NamedValues) -> Term {
     Term { is_flags: true, ..memory(name, shift, bits, values) }
 }
 

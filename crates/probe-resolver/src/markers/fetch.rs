@@ -2,7 +2,7 @@
 
 use code_image::{LinkAddr, Marker};
 
-use super::operand::{self, Operand, Sum};
+use super::operand::{self, Operand, SymbolPlusNumber};
 use crate::Target;
 
 /// Has `<sys/sdt.h>` put each argument in a register.
@@ -67,7 +67,7 @@ impl Fetcher<'_> {
         Ok(format!("@+{:#x}", address.wrapping_sub(place.0).wrapping_add(offset.0)))
     }
 
-    fn evaluate(&self, sum: &Sum<'_>) -> Result<i64, String> {
+    fn evaluate(&self, sum: &SymbolPlusNumber<'_>) -> Result<i64, String> {
         let address = sum.symbol.map(|name| self.address_of(name)).transpose()?;
         Ok(sum.number.wrapping_add_unsigned(address.unwrap_or_default().0))
     }

@@ -17,9 +17,9 @@ pub(super) enum Operand<'a> {
     Register(String),
     /// Bits 8 to 15 of a register, such as x86's `%ah`.
     SecondByte(String),
-    Constant(Sum<'a>),
+    Constant(SymbolPlusNumber<'a>),
     /// Memory at a sum, to which a register may be added.
-    Memory(Sum<'a>, Option<String>),
+    Memory(SymbolPlusNumber<'a>, Option<String>),
     /// Memory at an address that is computed from these registers.
     Indexed {
         base: Option<String>,
@@ -29,7 +29,7 @@ pub(super) enum Operand<'a> {
 
 /// A number, or the address of a symbol plus a number.
 #[derive(Debug, Default, PartialEq)]
-pub(super) struct Sum<'a> {
+pub(super) struct SymbolPlusNumber<'a> {
     pub(super) symbol: Option<&'a str>,
     pub(super) number: i64,
 }
@@ -128,7 +128,7 @@ impl Parser<'_> {
             return Some(Operand::SecondByte(self.register(&format!("{letter}x"))?));
         }
         if matches!(text, "xzr" | "wzr" | "zero") {
-            return Some(Operand::Constant(Sum::default()));
+            return Some(Operand::Constant(SymbolPlusNumber::default()));
         }
         // Where a bare number is a register, a constant has `i` before it.
         let number = text.strip_prefix('i').filter(|_| self.policy.has_numeric_registers());
@@ -146,8 +146,8 @@ impl Parser<'_> {
 }
 
 /// `8`, `total`, `total+8` or `8+total`.
-fn sum(text: &str) -> Option<Sum<'_>> {
-    let mut sum = Sum::default();
+fn sum(text: &str) -> Option<SymbolPlusNumber<'_>> {
+    let mut sum = SymbolPlusNumber::default();
     let mut rest = text;
     while let Some(first) = rest.chars().next() {
         let after_sign = &rest[first.len_utf8()..];
@@ -183,8 +183,8 @@ mod tests {
 
     #[test]
     fn each_architectures_forms_are_understood() {
-        let number = |number| Sum { symbol: None, number };
-        let total = |number| Sum { symbol: Some("total"), number };
+        let number = |number| SymbolPlusNumber { symbol: None, number };
+        let total = |number| SymbolPlusNumber { symbol: Some("total"), number };
         let register = |name: &str| Some(Register(name.into()));
         let at = |sum, base: &str| Some(Memory(sum, Some(base.into())));
         let global = |offset| Some(Memory(total(offset), None));

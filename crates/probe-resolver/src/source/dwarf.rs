@@ -8,7 +8,7 @@ use code_image::{Image, LineProgram, LineTable, LinkAddr};
 use gimli::{EndianSlice, RunTimeEndian, UnitHeader};
 
 use super::die::Die;
-use super::scope::Outline;
+use super::scope::UnitOutline;
 
 pub(super) type Reader<'a> = EndianSlice<'a, RunTimeEndian>;
 
@@ -27,7 +27,7 @@ pub(super) struct Unit<'a> {
     pub(super) dwarf: &'a Dwarf<'a>,
     pub(super) raw: gimli::Unit<Reader<'a>>,
     lines: OnceCell<LineTable>,
-    outline: OnceCell<Outline>,
+    outline: OnceCell<UnitOutline>,
 }
 
 impl<'a> Dwarf<'a> {
@@ -92,8 +92,8 @@ impl<'a> Unit<'a> {
         self.die(self.raw.header.root_offset())
     }
 
-    pub(super) fn outline(&'a self) -> &'a Outline {
-        self.outline.get_or_init(|| Outline::read(self))
+    pub(super) fn outline(&'a self) -> &'a UnitOutline {
+        self.outline.get_or_init(|| UnitOutline::read(self))
     }
 
     pub(super) fn lines(&self) -> &LineTable {

@@ -6,7 +6,7 @@ use super::expression::{Expression, Step};
 use super::location::{Base, Location, Locator, Term, Unavailable, expressions};
 use super::scope::Site;
 use super::types::Type;
-use super::value::{Failure, Value};
+use super::value::{FetchFailure, Value};
 
 /// Fetches variables for one probe.
 pub(crate) struct Fetcher<'s, 'a> {
@@ -47,22 +47,22 @@ impl<'a> Fetcher<'_, 'a> {
         };
         match self.fetch_from(&variable, &expression.steps, request) {
             Ok(fetch) => Ok((name, fetch)),
-            Err(Failure::Other(error)) => Err(error),
-            Err(Failure::Unsuitable(reason)) => Err(cannot(&reason)),
-            Err(Failure::Unavailable(Unavailable::OptimisedOut)) => {
+            Err(FetchFailure::Other(error)) => Err(error),
+            Err(FetchFailure::Unsuitable(reason)) => Err(cannot(&reason)),
+            Err(FetchFailure::Unavailable(Unavailable::OptimisedOut)) => {
                 Err(SourceError::OptimisedOut {
                     name: request.expression.to_owned(),
                     function: self.site.function_name().unwrap_or_default().to_owned(),
                     available_at: self.places_with(&variable, &expression.steps),
                 })
             }
-            Err(Failure::Unavailable(Unavailable::Computed)) => Err(cannot(
+            Err(FetchFailure::Unavailable(Unavailable::Computed)) => Err(cannot(
                 "here it is worked out in a way that a probe cannot follow; probe another line",
             )),
-            Err(Failure::Unavailable(Unavailable::ThreadLocal)) => {
+            Err(FetchFailure::Unavailable(Unavailable::ThreadLocal)) => {
                 Err(cannot("probes cannot reach thread-local variables"))
             }
-            Err(Failure::Unavailable(Unavailable::Register)) => Err(cannot(
+            Err(FetchFailure::Unavailable(Unavailable::Register)) => Err(cannot(
                 "it is in a floating-point or vector register, which probes cannot read",
             )),
         }
@@ -151,7 +151,7 @@ impl<'a> Fetcher<'_, 'a> {
         variable: &Die<'a>,
         steps: &[Step<'_>],
         request: Request<'_>,
-    ) -> Result<String, Failure> {
+    ) -> Result<String, FetchFailure> {
         let location =
             Locator { site: self.site, is_at_entry: self.is_at_entry }.locate(variable)?;
         let mut value = Value::new(location.clone(), variable)?;

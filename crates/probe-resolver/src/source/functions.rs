@@ -18,7 +18,7 @@ pub(crate) struct FunctionName<'a> {
 
 /// Entries are named by their offsets in `.debug_info`.
 #[derive(Default)]
-struct Search {
+struct FunctionSearch {
     wanted: HashSet<usize>,
     /// Each entry that is a copy or the definition of another, and that other.
     origins: Vec<(usize, usize)>,
@@ -27,11 +27,11 @@ struct Search {
 impl<'a> Dwarf<'a> {
     /// The entries of the functions that `wants` picks, with their clones and inlined copies.
     pub(crate) fn functions(&'a self, wants: &dyn Fn(&FunctionName<'_>) -> bool) -> Vec<Site<'a>> {
-        let mut search = Search::default();
+        let mut search = FunctionSearch::default();
         for header in &self.headers {
             tolerate(self.search_unit(*header, wants, &mut search));
         }
-        let Search { mut wanted, origins } = search;
+        let FunctionSearch { mut wanted, origins } = search;
         for _ in 0..MAX_HOPS {
             let known = wanted.len();
             for (copy, origin) in &origins {
@@ -57,7 +57,7 @@ impl<'a> Dwarf<'a> {
         &self,
         header: UnitHeader<Reader<'a>>,
         wants: &dyn Fn(&FunctionName<'_>) -> bool,
-        search: &mut Search,
+        search: &mut FunctionSearch,
     ) -> gimli::Result<()> {
         // Not kept: most units hold nothing that is wanted.
         let unit = self.sections.unit(header)?;

@@ -14,11 +14,11 @@ pub(crate) struct Lines<'a> {
     pub(super) base: u32,
     /// The copies of the function; none for a file.
     functions: Vec<Site<'a>>,
-    starts: BTreeMap<u32, Vec<Start<'a>>>,
+    starts: BTreeMap<u32, Vec<LineStart<'a>>>,
 }
 
 #[derive(Clone, Copy)]
-struct Start<'a> {
+struct LineStart<'a> {
     unit: &'a Unit<'a>,
     address: u64,
     /// `None` for the entry of a function or an inlined copy.
@@ -84,14 +84,14 @@ impl<'a> Lines<'a> {
         for row in unit.lines().rows().iter().filter(|row| row.is_statement && row.line != 0) {
             if is_ours.get(row.file as usize) == Some(&true) && holds(row.address.0) {
                 let (column, is_marker) = (Some(row.column), row.size == 0);
-                let start = Start { unit, address: row.address.0, column, is_marker };
+                let start = LineStart { unit, address: row.address.0, column, is_marker };
                 self.starts.entry(row.line).or_default().push(start);
             }
         }
         for (address, function) in unit.functions(&holds) {
             let lines = [function.called_at(), function.declared_at()].into_iter().flatten();
             for (_, line) in lines.filter(|(file, _)| *file == self.file) {
-                self.starts.entry(line).or_default().push(Start {
+                self.starts.entry(line).or_default().push(LineStart {
                     unit,
                     address,
                     column: None,
@@ -140,7 +140,7 @@ impl<'a> Lines<'a> {
         sites
     }
 
-    fn site(&self, line: u32, start: &Start<'a>) -> Option<Site<'a>> {
+    fn site(&self, line: u32, start: &LineStart<'a>) -> Option<Site<'a>> {
         let (function, first) = function_of_line(start.unit, start.address, self.file, line)?;
         (self.functions.is_empty() || first == Some(self.base))
             .then_some(Site { address: start.address, function })

@@ -7,7 +7,7 @@ use super::dwarf::{Dwarf, Unit};
 
 /// The entries of a unit that have code, each before its descendants.
 #[derive(Default)]
-pub(super) struct Outline {
+pub(super) struct UnitOutline {
     scopes: Vec<Scope>,
 }
 
@@ -19,7 +19,7 @@ struct Scope {
     ranges: Vec<Range<u64>>,
 }
 
-impl Outline {
+impl UnitOutline {
     pub(super) fn read<'a>(unit: &'a Unit<'a>) -> Self {
         let mut scopes = Vec::new();
         let mut entries = unit.raw.entries();

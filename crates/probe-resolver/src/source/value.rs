@@ -13,13 +13,13 @@ pub(super) struct Value<'a> {
     bits: Option<(u64, u64)>,
 }
 
-pub(super) enum Failure {
+pub(super) enum FetchFailure {
     Unavailable(Unavailable),
     Unsuitable(String),
     Other(SourceError),
 }
 
-impl From<Unavailable> for Failure {
+impl From<Unavailable> for FetchFailure {
     fn from(reason: Unavailable) -> Self {
         Self::Unavailable(reason)
     }
@@ -57,13 +57,13 @@ impl Location {
 }
 
 impl<'a> Value<'a> {
-    pub(super) fn new(location: Location, variable: &Die<'a>) -> Result<Self, Failure> {
+    pub(super) fn new(location: Location, variable: &Die<'a>) -> Result<Self, FetchFailure> {
         Ok(Self { location, kind: known(Type::of(variable))?, bits: None })
     }
 
-    pub(super) fn take(self, step: Step<'_>) -> Result<Self, Failure> {
+    pub(super) fn take(self, step: Step<'_>) -> Result<Self, FetchFailure> {
         let Self { location, kind, .. } = self;
-        let unsuitable = |lack| Failure::Unsuitable(format!("`{}` {lack}", kind.name()));
+        let unsuitable = |lack| FetchFailure::Unsuitable(format!("`{}` {lack}", kind.name()));
         match step {
             Step::Member(name) if kind.is_pointer() => {
                 let location = Location::Memory(location.into_value()?);
@@ -86,9 +86,9 @@ impl<'a> Value<'a> {
         }
     }
 
-    fn member(self, name: &str) -> Result<Self, Failure> {
+    fn member(self, name: &str) -> Result<Self, FetchFailure> {
         if !self.kind.has_members() {
-            return Err(Failure::Unsuitable(format!("`{}` has no members", self.kind.name())));
+            return Err(FetchFailure::Unsuitable(format!("`{}` has no members", self.kind.name())));
         }
         let members = self.kind.members();
         // Rust's DWARF calls a tuple's fields `__0`, `__1` and so on.
@@ -96,7 +96,7 @@ impl<'a> Value<'a> {
         let exact = members.iter().find(|(found, _)| *found == name);
         let Some((_, member)) = exact.or_else(|| members.iter().find(|(found, _)| is_it(found)))
         else {
-            return Err(Failure::Other(SourceError::NoSuchMember {
+            return Err(FetchFailure::Other(SourceError::NoSuchMember {
                 name: name.to_owned(),
                 type_name: self.kind.name(),
                 known: members.iter().map(|(name, _)| (*name).to_owned()).collect(),
@@ -113,7 +113,10 @@ impl<'a> Value<'a> {
     }
 
     /// What to fetch, and the kernel's type for it.
-    pub(super) fn typed(self, cast: Option<&str>) -> Result<(Location, Option<String>), Failure> {
+    pub(super) fn typed(
+        self,
+        cast: Option<&str>,
+    ) -> Result<(Location, Option<String>), FetchFailure> {
         let Self { location, kind, bits } = self;
         let size = 8 << kind.size().unwrap_or(8).clamp(1, 8).ilog2();
         let is_text = cast.is_some_and(|cast| cast == "string" || cast == "ustring");
@@ -121,7 +124,7 @@ impl<'a> Value<'a> {
         if is_text && !(kind.is_pointer() || kind.is_array()) {
             let hint = if kind.has_members() { "; name the member that is" } else { "" };
             let reason = format!("`{}` is not a pointer to text, nor an array{hint}", kind.name());
-            return Err(Failure::Unsuitable(reason));
+            return Err(FetchFailure::Unsuitable(reason));
         }
         // These types read memory, where the others read a value.
         let location = if (is_text || is_array) && kind.is_pointer() {
@@ -133,7 +136,7 @@ impl<'a> Value<'a> {
             let names: Vec<_> = kind.members().iter().map(|(name, _)| *name).collect();
             let reason =
                 format!("it is spread over registers; name a member: {}", names.join(", "));
-            return Err(Failure::Unsuitable(reason));
+            return Err(FetchFailure::Unsuitable(reason));
         }
         let name = match (cast, bits) {
             (None | Some("u" | "s" | "x"), Some((start, width))) => {
@@ -149,14 +152,21 @@ impl<'a> Value<'a> {
 }
 
 /// The kernel counts a field's place from the least significant bit of its container.
-fn bit_field(start: u64, width: u64, size: u64, is_big_endian: bool) -> Result<String, Failure> {
+fn bit_field(
+    start: u64,
+    width: u64,
+    size: u64,
+    is_big_endian: bool,
+) -> Result<String, FetchFailure> {
     let end = start.saturating_add(width);
     // A field of a packed structure may reach into the next word.
     let size = [size, size * 2].into_iter().find(|&size| end <= size && size <= 64);
-    let size = size.ok_or_else(|| Failure::Unsuitable("it straddles two words".to_owned()))?;
+    let size = size.ok_or_else(|| FetchFailure::Unsuitable("it straddles two words".to_owned()))?;
     Ok(format!("b{width}@{}/{size}", if is_big_endian { size - end } else { start }))
 }
 
-fn known(kind: Option<Type<'_>>) -> Result<Type<'_>, Failure> {
-    kind.ok_or_else(|| Failure::Unsuitable("its type is `void`, or is not described".to_owned()))
+fn known(kind: Option<Type<'_>>) -> Result<Type<'_>, FetchFailure> {
+    kind.ok_or_else(|| {
+        FetchFailure::Unsuitable("its type is `void`, or is not described".to_owned())
+    })
 }

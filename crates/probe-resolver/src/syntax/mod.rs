@@ -35,7 +35,7 @@ pub struct Probe {
 
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) enum Point {
-    Function { name: NamePattern, file: Option<String>, within: Within },
+    Function { name: NamePattern, file: Option<String>, within: PlaceInFunction },
     File { file: String, lines: Lines },
     Address(u64),
     Marker { provider: Option<NamePattern>, name: NamePattern },
@@ -43,7 +43,7 @@ pub(crate) enum Point {
 
 /// Where in a function.
 #[derive(Clone, Debug, PartialEq)]
-pub(crate) enum Within {
+pub(crate) enum PlaceInFunction {
     Entry,
     Offset(u64),
     /// Numbers count from the line that declares the function.
@@ -113,9 +113,9 @@ pub(crate) fn is_source_file(name: &str) -> bool {
     name.rsplit_once('.').is_some_and(is_source)
 }
 
-type Named<'a> = (Option<String>, Option<String>, &'a [Token]);
+type EventNameAndRest<'a> = (Option<String>, Option<String>, &'a [Token]);
 
-fn split_event_name(tokens: &[Token]) -> Result<Named<'_>, String> {
+fn split_event_name(tokens: &[Token]) -> Result<EventNameAndRest<'_>, String> {
     let Some(equals) =
         tokens.iter().take_while(|token| !token.is(';')).position(|token| token.is('='))
     else {
@@ -146,7 +146,7 @@ fn parse_point(tokens: &[Token]) -> Result<(Point, bool), String> {
         .next()
         .filter(|name| !name.is_empty())
         .ok_or("it names no function, file or address")?;
-    let (mut file, mut within, mut is_return) = (None, Within::Entry, false);
+    let (mut file, mut within, mut is_return) = (None, PlaceInFunction::Entry, false);
     for part in parts {
         let value = scan::text(&part[1..]);
         let position = match part[0].character {
@@ -158,12 +158,12 @@ fn parse_point(tokens: &[Token]) -> Result<(Point, bool), String> {
                 is_return = true;
                 continue;
             }
-            '+' => number(&value).map(Within::Offset),
-            ':' => value.parse().ok().map(|line| Within::Lines(Lines::Number(line))),
-            ';' if !value.is_empty() => Some(Within::Lines(Lines::Matching(value))),
+            '+' => number(&value).map(PlaceInFunction::Offset),
+            ':' => value.parse().ok().map(|line| PlaceInFunction::Lines(Lines::Number(line))),
+            ';' if !value.is_empty() => Some(PlaceInFunction::Lines(Lines::Matching(value))),
             _ => None,
         };
-        if within != Within::Entry {
+        if within != PlaceInFunction::Entry {
             return Err("it can have only one of +OFFSET, :LINE and ;PATTERN".to_owned());
         }
         within = position.ok_or_else(|| {
@@ -173,8 +173,12 @@ fn parse_point(tokens: &[Token]) -> Result<(Point, bool), String> {
 
     let text = scan::text(name);
     let point = match (within, file) {
-        (Within::Lines(lines), None) if is_source_file(&text) => Point::File { file: text, lines },
-        (Within::Entry, None) if text.starts_with(|first: char| first.is_ascii_digit()) => {
+        (PlaceInFunction::Lines(lines), None) if is_source_file(&text) => {
+            Point::File { file: text, lines }
+        }
+        (PlaceInFunction::Entry, None)
+            if text.starts_with(|first: char| first.is_ascii_digit()) =>
+        {
             let address = number(&text).filter(|_| text.to_ascii_lowercase().starts_with("0x"));
             Point::Address(
                 address.ok_or_else(|| format!("`{text}` is not an address such as 0x401136"))?,

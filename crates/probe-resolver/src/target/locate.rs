@@ -16,7 +16,7 @@ use crate::{Architecture, Error};
 const LIBRARY_FOLDERS: [&str; 5] = ["/usr/local/lib", "/lib64", "/usr/lib64", "/lib", "/usr/lib"];
 
 /// The file system as one process sees it.
-pub(super) struct View {
+pub(super) struct FileSystemView {
     /// The process's folder in `/proc`, and its root, unless the view is ours.
     process: Option<(PathBuf, File)>,
 }
@@ -34,7 +34,7 @@ pub(super) fn split_process_root(path: &Path) -> Option<(u32, PathBuf)> {
     Some((pid.parse().ok()?, inside))
 }
 
-impl View {
+impl FileSystemView {
     pub(super) fn new(pid: Option<u32>) -> Result<Self, Error> {
         let Some(pid) = pid else { return Ok(Self { process: None }) };
         let folder = PathBuf::from(format!("/proc/{pid}"));

@@ -7,7 +7,7 @@ use std::fmt;
 use std::path::{Path, PathBuf};
 
 use code_image::{Image, Kallsyms, RawKind, Root};
-use locate::View;
+use locate::FileSystemView;
 
 use crate::functions::Functions;
 use crate::{Architecture, Error, NameFilter};
@@ -80,7 +80,7 @@ impl Target {
             .map_or((options.namespace, name.as_ref().to_owned()), |(pid, inside)| {
                 (Some(pid), inside)
             });
-        let view = View::new(namespace)?;
+        let view = FileSystemView::new(namespace)?;
         let (installed, root) = (view.find(&wanted)?, view.root());
         let path = root.locate(&installed);
         let image = open(&path)?;

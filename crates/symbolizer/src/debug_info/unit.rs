@@ -21,7 +21,7 @@ type UnitRef<'a, 'b> = gimli::UnitRef<'a, Reader<'b>>;
 pub(super) struct DwarfFile {
     pub(super) companions: Companions,
     code: Vec<Range<LinkAddr>>,
-    whole: OnceLock<std::result::Result<Arc<Mutex<View>>, String>>,
+    whole: OnceLock<std::result::Result<Arc<Mutex<ParsedSources>>, String>>,
 }
 
 impl DwarfFile {
@@ -41,16 +41,16 @@ impl DwarfFile {
     fn view(
         &self,
         only: Option<DebugInfoOffset>,
-        split: Option<Split>,
-    ) -> Result<Arc<Mutex<View>>> {
+        split: Option<SplitUnit>,
+    ) -> Result<Arc<Mutex<ParsedSources>>> {
         let Companions { image, alternate, .. } = &self.companions;
         let sources = Sources { image: Arc::clone(image), alternate: alternate.clone(), split };
-        Ok(Arc::new(Mutex::new(View::try_new(sources, |sources| sources.parse(only))?)))
+        Ok(Arc::new(Mutex::new(ParsedSources::try_new(sources, |sources| sources.parse(only))?)))
     }
 }
 
 pub(super) struct Unit {
-    view: Arc<Mutex<View>>,
+    view: Arc<Mutex<ParsedSources>>,
     compiled_in: PathBuf,
     /// The directories that the line table gives relative to `compiled_in`.
     relative_directories: Vec<PathBuf>,
@@ -76,7 +76,7 @@ impl Unit {
             {
                 nests_too_deeply |= nesting::is_too_deep(split.unit(header)?.unit_ref(&split));
             }
-            file.view(Some(offset), found.map(|image| Split { image, id }))?
+            file.view(Some(offset), found.map(|image| SplitUnit { image, id }))?
         } else if alternate.is_some() || takes_names_from_others(unit) {
             let read = || file.view(None, None).map_err(|error| error.to_string());
             file.whole.get_or_init(read).clone()?
@@ -157,7 +157,7 @@ impl Unit {
 }
 
 self_cell::self_cell!(
-    struct View {
+    struct ParsedSources {
         owner: Sources,
         #[not_covariant]
         dependent: Parsed,
@@ -167,10 +167,10 @@ self_cell::self_cell!(
 struct Sources {
     image: Arc<Image>,
     alternate: Option<Arc<Image>>,
-    split: Option<Split>,
+    split: Option<SplitUnit>,
 }
 
-struct Split {
+struct SplitUnit {
     image: Arc<Image>,
     id: DwoId,
 }
@@ -190,7 +190,9 @@ impl Sources {
             }
         }
         let split = match &self.split {
-            Some(Split { image, id }) => sections::load_split(image, *id, &dwarf)?.map(Arc::new),
+            Some(SplitUnit { image, id }) => {
+                sections::load_split(image, *id, &dwarf)?.map(Arc::new)
+            }
             None => None,
         };
         Ok(Parsed { context: Context::from_dwarf(dwarf)?, split })

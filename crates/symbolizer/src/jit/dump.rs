@@ -55,7 +55,7 @@ impl<'a> Dump<'a> {
         use_times: bool,
         history: &mut HistoryBuilder,
     ) -> Result<(), usize> {
-        let mut replay = Replay { history, use_times, functions: HashMap::default() };
+        let mut replay = DumpReplay { history, use_times, functions: HashMap::default() };
         let (mut offset, mut outcome) = (self.first_record, Ok(()));
         while let Some(size) = self.file.u32(offset.saturating_add(4)).map(|size| size as usize) {
             if size < RECORD_HEADER_SIZE {
@@ -74,14 +74,14 @@ impl<'a> Dump<'a> {
     }
 }
 
-struct Replay<'a> {
+struct DumpReplay<'a> {
     history: &'a mut HistoryBuilder,
     use_times: bool,
     /// By the dump's own numbers.
     functions: HashMap<u64, u32>,
 }
 
-impl Replay<'_> {
+impl DumpReplay<'_> {
     fn apply(&mut self, record: Fields<'_>) -> Option<()> {
         let time = if self.use_times { record.u64(8)? } else { 0 };
         // Both kinds begin with a process, a thread and a virtual address, which add nothing.

@@ -7,15 +7,15 @@ use crate::Problem;
 use crate::bundle::{Place, Sink};
 use crate::search::{Search, first_success};
 
-type Found = Result<(PathBuf, Vec<u8>), Problem>;
+type FoundFile = Result<(PathBuf, Vec<u8>), Problem>;
 
-pub(super) fn read_map(search: &Search, pid: u32) -> Found {
+pub(super) fn read_map(search: &Search, pid: u32) -> FoundFile {
     let live = own_pid(pid).map(|own| format!("/proc/{pid}/root/tmp/perf-{own}.map").into());
     read_first(search, &map_name(pid), live, format!("/tmp/perf-{pid}.map").into())
 }
 
 /// `path` is the one that the process mapped.
-pub(super) fn read_dump(search: &Search, pid: u32, path: &Path) -> Found {
+pub(super) fn read_dump(search: &Search, pid: u32, path: &Path) -> FoundFile {
     let live = path
         .strip_prefix("/")
         .ok()
@@ -45,7 +45,7 @@ fn dump_name(pid: u32) -> String {
     format!("jit-{pid}.dump")
 }
 
-fn read_first(search: &Search, saved_as: &str, live: Option<PathBuf>, plain: PathBuf) -> Found {
+fn read_first(search: &Search, saved_as: &str, live: Option<PathBuf>, plain: PathBuf) -> FoundFile {
     let saved = search.bundled(&Place::jit(saved_as)).or_else(|| search.saved_jit_file(saved_as));
     // If the recording is from elsewhere, our process of that number is a stranger.
     let live = live.filter(|_| search.is_on_recorded_system());

@@ -12,7 +12,7 @@ const LARGEST_STACK: u64 = 1 << 30;
 const LAUNCHER_WORDS: u64 = 8;
 
 /// How far the unwinding of one stack has come.
-pub(super) struct Progress {
+pub(super) struct UnwindProgress {
     /// The outermost frame so far, and its stack pointer.
     pub(super) frame: UnwoundFrame,
     pub(super) sp: u64,
@@ -22,7 +22,7 @@ pub(super) struct Progress {
     pub(super) has_changed_stacks: bool,
 }
 
-impl Progress {
+impl UnwindProgress {
     /// Tells a copy that could have been larger from one that no size would mend.
     pub(super) fn why_not_copied(&self, layout: &Layout, stack: &Stack<'_>) -> StackEnd {
         let needed = self.registers.get(layout.sp).unwrap_or(self.sp).wrapping_sub(stack.start);

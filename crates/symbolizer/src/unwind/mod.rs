@@ -14,7 +14,7 @@ use foldhash::HashMap;
 
 use crate::{Architecture, LinkAddr, Module, Placement, RuntimeAddr};
 use arch::FrameConventions;
-use ending::Progress;
+use ending::UnwindProgress;
 use rule::{Rule, Source};
 use state::{Registers, Stack};
 pub(crate) use tables::Tables;
@@ -74,11 +74,11 @@ pub struct Unwinder {
     conventions: &'static dyn FrameConventions,
     is_big_endian: bool,
     frame_pointer_rule: Rule,
-    rules: HashMap<Site, Result<Rule, StackEnd>>,
+    rules: HashMap<RuleKey, Result<Rule, StackEnd>>,
 }
 
 #[derive(PartialEq, Eq, Hash)]
-struct Site {
+struct RuleKey {
     tables: u64,
     address: LinkAddr,
     is_return: bool,
@@ -119,7 +119,8 @@ impl Unwinder {
         let registers = Registers::sampled(layout, register);
         let Some(start) = registers.get(layout.sp) else { return StackEnd::Damaged };
         let stack = Stack { start, bytes: stack, is_big_endian: self.is_big_endian };
-        let mut progress = Progress { frame, sp: start, registers, has_changed_stacks: false };
+        let mut progress =
+            UnwindProgress { frame, sp: start, registers, has_changed_stacks: false };
 
         let end = self.follow(&mut progress, &stack, mappings, frames);
         if end == StackEnd::Complete || progress.is_in_launcher(self.conventions, &stack, mappings)
@@ -135,13 +136,13 @@ impl Unwinder {
     /// Appends the callers of the frame that `progress` is at, for as long as rules lead on.
     fn follow(
         &mut self,
-        progress: &mut Progress,
+        progress: &mut UnwindProgress,
         stack: &Stack<'_>,
         mappings: &dyn Mappings,
         frames: &mut Vec<UnwoundFrame>,
     ) -> StackEnd {
         let layout = self.conventions.layout();
-        let Progress { frame, sp, registers, has_changed_stacks } = progress;
+        let UnwindProgress { frame, sp, registers, has_changed_stacks } = progress;
         let address_mask = self.conventions.address_mask(stack.start.max(frame.address.0));
         // A call takes at least a word of stack, so a longer chain goes in circles.
         let most_frames = stack.bytes.len() / 8 + 2;
@@ -207,7 +208,7 @@ impl Unwinder {
         if self.rules.len() >= MAX_CACHED_RULES {
             self.rules.clear();
         }
-        let site = Site { tables: tables.id(), address, is_return: frame.is_return };
+        let site = RuleKey { tables: tables.id(), address, is_return: frame.is_return };
         let rule = self.rules.entry(site).or_insert_with(|| {
             let symbol = || module.symbol_at(placement, frame.address);
             let starts_function = || symbol().is_some_and(|symbol| symbol.start == frame.address);
