@@ -3,6 +3,8 @@
 use std::fmt;
 use std::path::PathBuf;
 
+use tracefs::is_identifier;
+
 const FORMS: &str = "write EVENT=PROBE, exec=PATH;EVENT=PROBE, SUBSYSTEM:TRACEPOINT or perf_event, \
     or start with kprobe/, kretprobe/, ksyscall/, kretsyscall/, uprobe/, uretprobe/, tracepoint/, \
     tp/, raw_tp/, tp_btf/, fentry/ or fexit/";
@@ -133,11 +135,6 @@ fn perf_probe(mut text: &str) -> Result<ProbePoint, String> {
         return Err("an event's name takes only letters, digits and underscores".to_owned());
     }
     Ok(ProbePoint { target, probe: probe.to_owned(), event: Some(event.to_owned()), inlines })
-}
-
-fn is_identifier(text: &str) -> bool {
-    text.starts_with(|first: char| !first.is_ascii_digit())
-        && text.chars().all(|character| character.is_ascii_alphanumeric() || character == '_')
 }
 
 impl fmt::Display for AttachPoint {

@@ -41,7 +41,10 @@ impl Target {
                 // `Job::Job` and `Job::~Job` give one identifier, but are not one function.
                 let is_its_own = owners.get(event).is_none_or(|owner| *owner == site.name);
                 (is_its_own || probe.event.is_some())
-                    && others.all(|other| fields(&other.arguments).eq(fields(&site.arguments)))
+                    && others.all(|other| {
+                        tracefs::argument_fields(&other.arguments)
+                            .eq(tracefs::argument_fields(&site.arguments))
+                    })
             };
             let numbered = (0..).map(|number| {
                 let ending =
@@ -160,16 +163,6 @@ impl Target {
         (start.0 != 0 || self.image.is_some())
             .then_some(LinkAddr(start.0.checked_add(offset.parse().ok()?)?))
     }
-}
-
-/// The name and type of each argument.
-fn fields(arguments: &[String]) -> impl Iterator<Item = (Option<&str>, Option<&str>)> {
-    arguments.iter().map(|argument| {
-        (
-            argument.split_once('=').map(|(name, _)| name),
-            argument.rsplit_once(':').map(|(_, kind)| kind),
-        )
-    })
 }
 
 /// `app_parse` for `app::parse`: the kernel takes only C identifiers.

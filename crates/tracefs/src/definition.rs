@@ -66,18 +66,25 @@ impl ProbeDefinition {
     /// Whether both can raise one event, which takes the same name, kind and fields.
     pub fn shares_event_with(&self, other: &Self) -> bool {
         (&self.group, &self.event, self.kind) == (&other.group, &other.event, other.kind)
-            && self.fields().eq(other.fields())
+            && argument_fields(&self.arguments).eq(argument_fields(&other.arguments))
     }
+}
 
-    /// The name and type of each argument.
-    fn fields(&self) -> impl Iterator<Item = (Option<&str>, Option<&str>)> {
-        (self.arguments.iter()).map(|argument| {
-            (
-                argument.split_once('=').map(|(name, _)| name),
-                argument.rsplit_once(':').map(|(_, kind)| kind),
-            )
-        })
-    }
+/// The name and type of each argument.
+#[doc(hidden)]
+pub fn argument_fields(arguments: &[String]) -> impl Iterator<Item = (Option<&str>, Option<&str>)> {
+    arguments.iter().map(|argument| {
+        let name = argument.split_once('=').map(|(name, _)| name);
+        let kind = argument.rsplit_once(':').map(|(_, kind)| kind);
+        (name, kind)
+    })
+}
+
+/// Whether `name` is a C identifier, as the name of a group, an event or an argument must be.
+#[doc(hidden)]
+pub fn is_identifier(name: &str) -> bool {
+    name.starts_with(|first: char| !first.is_ascii_digit())
+        && name.chars().all(|letter| letter.is_ascii_alphanumeric() || letter == '_')
 }
 
 impl fmt::Display for ProbeDefinition {

@@ -26,7 +26,7 @@ mod temporary;
 mod tracepoint;
 
 pub use access::Access;
-pub use definition::{ProbeDefinition, ProbeKind, ProbePlace};
+pub use definition::{ProbeDefinition, ProbeKind, ProbePlace, argument_fields, is_identifier};
 pub use error::Error;
 pub use mount::Tracefs;
 pub use plan::{NameClash, ProbePlan, Probes};

@@ -9,7 +9,7 @@ use std::path::{self, Path};
 use nix::fcntl::{OFlag, open};
 use nix::sys::stat::Mode;
 
-use crate::{Error, ProbeDefinition, ProbeKind, ProbePlace, Tracepoint};
+use crate::{Error, ProbeDefinition, ProbeKind, ProbePlace, Tracepoint, is_identifier};
 
 pub(crate) const LONGEST_NAME: usize = 63;
 const LONGEST_LINE: usize = 4094;
@@ -51,11 +51,7 @@ impl ProbeDefinition {
     /// Its text, provided that the kernel would take each part of it as one word of one line.
     pub fn to_line(&self) -> Result<String, Error> {
         for name in [&self.group, &self.event] {
-            let is_identifier = name.starts_with(|first: char| !first.is_ascii_digit())
-                && name
-                    .chars()
-                    .all(|character| character.is_ascii_alphanumeric() || character == '_');
-            if !is_identifier || name.len() > LONGEST_NAME {
+            if !is_identifier(name) || name.len() > LONGEST_NAME {
                 return Err(Error::ProbeName(name.clone()));
             }
         }

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use super::is_identifier;
+use tracefs::is_identifier;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct Argument {

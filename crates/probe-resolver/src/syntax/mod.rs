@@ -7,6 +7,7 @@ use std::str::FromStr;
 
 pub(crate) use argument::Argument;
 use scan::Token;
+use tracefs::is_identifier;
 
 use crate::Error;
 use crate::names::NamePattern;
@@ -99,11 +100,6 @@ impl FromStr for Probe {
         Self::parse(text.trim())
             .map_err(|problem| Error::Syntax { text: text.chars().take(200).collect(), problem })
     }
-}
-
-pub(crate) fn is_identifier(name: &str) -> bool {
-    name.starts_with(|first: char| !first.is_ascii_digit())
-        && name.chars().all(|letter| letter.is_ascii_alphanumeric() || letter == '_')
 }
 
 pub(crate) fn is_source_file(name: &str) -> bool {
