@@ -8,7 +8,7 @@ use std::path::PathBuf;
 
 use harness::mutation::acts_on_terminal;
 use harness::{Need, Outcome, Scratch, needs, workload};
-use rustix::fs::inotify;
+use nix::sys::inotify::{AddWatchFlags, InitFlags, Inotify};
 
 /// `-N`, so that readers must go to the paths in the recording.
 const RECORD: &str = "record -N -e cpu-clock:u -g";
@@ -33,11 +33,10 @@ fn a_recording_is_private_whatever_was_there() {
 fn with_fifo(scratch: &Scratch, path: PathBuf, words: &str) -> Outcome {
     fs::remove_file(&path).unwrap();
     scratch.command("mkfifo").arg(&path).succeeds();
-    let opens = inotify::init(inotify::CreateFlags::NONBLOCK | inotify::CreateFlags::CLOEXEC);
-    let opens = opens.unwrap();
-    inotify::add_watch(&opens, &path, inotify::WatchFlags::OPEN).unwrap();
+    let opens = Inotify::init(InitFlags::IN_NONBLOCK | InitFlags::IN_CLOEXEC).unwrap();
+    opens.add_watch(&path, AddWatchFlags::IN_OPEN).unwrap();
     let outcome = scratch.perf_cli(words).run();
-    let was_opened = rustix::io::read(&opens, &mut [0; 256]).is_ok();
+    let was_opened = opens.read_events().is_ok();
     fs::remove_file(&path).unwrap();
     assert!(!was_opened, "{path:?} was opened: {outcome}");
     outcome
@@ -91,7 +90,7 @@ fn no_name_drives_the_terminal() {
     const NAME: &[u8; 8] = b"\x1b\xc2\x9b\x9b\xe2\x80\xae\r";
     let scratch = Scratch::new();
     let mut bytes = fs::read(workload("hot.c")).unwrap();
-    while let Some(at) = bytes.windows(NAME.len()).position(|it| it == b"hot_leaf") {
+    while let Some(at) = bytes.windows(NAME.len()).position(|window| window == b"hot_leaf") {
         bytes[at..][..NAME.len()].copy_from_slice(NAME);
     }
     scratch.write("renamed", bytes);
@@ -107,7 +106,10 @@ fn no_name_drives_the_terminal() {
         let text = String::from_utf8_lossy(&said).into_owned();
         assert!(!acts_on_terminal(&said), "{words}: {text:?}");
         let escapes = [r"\xe2\x80\xae", r"\u{202e}", "\u{fffd}"];
-        assert!(escapes.iter().any(|it| text.contains(it)), "{words} shows no name: {text}");
+        assert!(
+            escapes.iter().any(|escape| text.contains(escape)),
+            "{words} shows no name: {text}"
+        );
     };
     for words in [
         "script --header --show-task-events --show-mmap-events -F +srcline",

@@ -64,7 +64,7 @@ impl Hooks {
                 let tracefs = Tracefs::find()?;
                 let probes = tracefs.add_temporary_probes(places)?;
                 let mut added: Vec<_> =
-                    probes.definitions().iter().map(|it| it.tracepoint()).collect();
+                    probes.definitions().iter().map(|probe| probe.tracepoint()).collect();
                 self.probes.push(probes);
                 added.sort();
                 added.dedup();
@@ -99,9 +99,9 @@ impl Hooks {
 
     fn link(&mut self, name: Option<&CStr>, program: BorrowedFd<'_>) -> Outcome<()> {
         let link = sys::open_link(name, program).map_err(|cause| match (name, cause.kind()) {
-            (Some(name), io::ErrorKind::NotFound) => Error::Unsupported(format!(
-                "this kernel has no tracepoint {name:?}; check the name"
-            )),
+            (Some(name), io::ErrorKind::NotFound) => {
+                Error::NoSuchTracepoint { name: name.to_string_lossy().into_owned() }
+            }
             _ => Error::kernel("link it to the kernel", cause),
         })?;
         self.links.push(link);
@@ -115,7 +115,7 @@ impl Hooks {
         let event = Counter::open(&idle_event(tracepoint), us, None)?;
         sys::set_event_program(event.as_fd(), program).map_err(|cause| match cause.kind() {
             io::ErrorKind::PermissionDenied if cause.raw_os_error() == Some(libc::EACCES) => {
-                Error::Unsupported("it reads past the end of the tracepoint's fields".to_owned())
+                Error::ReadsPastFields
             }
             _ => Error::kernel("put it on the tracepoint", cause),
         })?;
@@ -126,7 +126,7 @@ impl Hooks {
     /// A uprobe's breakpoint is only in the processes that have an event on it, so others run at
     /// full speed.
     fn spread_to(&mut self, thread: u32) -> Result<()> {
-        let any_cpu = map::cpus("online")?.iter().next().unwrap_or(0);
+        let any_cpu = map::online_cpus()?.iter().next().unwrap_or(0);
         for &id in &self.uprobes {
             let held = perf_events::hold_uprobe(id, &[thread], any_cpu);
             self.events.extend(held.map_err(|cause| failed("start a uprobe", cause))?);
@@ -135,7 +135,7 @@ impl Hooks {
     }
 
     fn spread_everywhere(&mut self) -> Result<()> {
-        let cpu = perf_events::Scope::Cpu(map::cpus("online")?.iter().next().unwrap_or(0));
+        let cpu = perf_events::Scope::Cpu(map::online_cpus()?.iter().next().unwrap_or(0));
         for id in std::mem::take(&mut self.uprobes) {
             let event = Counter::open(&idle_event(id), cpu, None);
             self.events.push(event.map_err(|cause| failed("start a uprobe", cause))?);

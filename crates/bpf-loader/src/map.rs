@@ -4,7 +4,7 @@ use std::os::fd::{AsFd, BorrowedFd};
 
 use perf_events::CpuList;
 
-use crate::sys::{self, Table};
+use crate::sys::{self, MapHandle};
 use crate::{Error, MapInfo, MapKind, Result};
 
 /// `BPF_F_RDONLY_PROG`.
@@ -31,17 +31,17 @@ pub(crate) struct MapPlan {
 #[derive(Debug)]
 pub struct Map {
     info: MapInfo,
-    table: Table,
+    table: MapHandle,
     pub(crate) is_constant: bool,
 }
 
 impl Map {
     pub(crate) fn create(mut plan: MapPlan, btf: Option<BorrowedFd<'_>>) -> Result<Self> {
-        let cpus = cpus("possible")?;
+        let cpus = possible_cpus()?;
         let MapInfo { name, kind, .. } = plan.info.clone();
         let failed = |cause| Error::kernel(format!("create the map {name:?} ({kind})"), cause);
         if !kind.is_known() {
-            return Err(Error::Unsupported(format!("the map {name:?} has the unknown {kind}")));
+            return Err(Error::UnknownMapKind { map: name, kind });
         }
         if kind == MapKind::PERF_EVENT_ARRAY {
             let max_entries = cpus.iter().last().unwrap_or(0) + 1;
@@ -55,7 +55,7 @@ impl Map {
             log::debug!("creating the map {name:?} without BTF, after: {error}");
             create(None)
         });
-        let table = Table::new(fd.map_err(failed)?, &plan, cpus.iter().len() as u32);
+        let table = MapHandle::new(fd.map_err(failed)?, &plan, cpus.iter().len() as u32);
         let is_constant = !plan.data.is_empty() && plan.flags & READ_ONLY != 0;
         if !plan.data.is_empty() {
             table.update(&[0; 4], &plan.data).map_err(failed)?;
@@ -124,10 +124,16 @@ impl AsFd for Map {
     }
 }
 
-/// The CPUs that are `possible` or `online`.
-pub(crate) fn cpus(state: &str) -> Result<CpuList> {
-    let path = format!("/sys/devices/system/cpu/{state}");
-    std::fs::read_to_string(&path)
+pub(crate) fn online_cpus() -> Result<CpuList> {
+    read_cpu_list("/sys/devices/system/cpu/online")
+}
+
+fn possible_cpus() -> Result<CpuList> {
+    read_cpu_list("/sys/devices/system/cpu/possible")
+}
+
+fn read_cpu_list(path: &str) -> Result<CpuList> {
+    std::fs::read_to_string(path)
         .and_then(|text| text.trim().parse().map_err(std::io::Error::other))
         .map_err(|cause| Error::Read { path: path.into(), cause })
 }

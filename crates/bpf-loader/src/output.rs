@@ -5,9 +5,11 @@ use std::io;
 use std::os::fd::{AsFd, AsRawFd};
 use std::time::Duration;
 
+use nix::errno::Errno;
+use nix::poll::{PollFd, PollFlags, ppoll};
+use nix::sys::time::TimeSpec;
 use perf_events::{Counter, Ring};
 use perfdata_format::{Attr, AttrFlags, EventKind, ReadFormat, SampleType};
-use rustix::event::{PollFd, PollFlags, Timespec};
 
 use crate::{Error, Map, Result, map};
 
@@ -39,8 +41,9 @@ impl Message {
     pub fn text(&self) -> Option<&str> {
         let end = self.bytes.iter().position(|&byte| byte == 0).unwrap_or(self.bytes.len());
         let text = str::from_utf8(&self.bytes[..end]).ok()?;
-        let is_plain =
-            text.chars().all(|it| !code_image::drives_terminal(it) || matches!(it, '\n' | '\t'));
+        let is_plain = text.chars().all(|character| {
+            !code_image::drives_terminal(character) || matches!(character, '\n' | '\t')
+        });
         // The kernel does not clear the padding.
         let is_whole = self.bytes[end..].iter().rev().skip(7).all(|&byte| byte == 0);
         (is_plain && is_whole && !text.is_empty()).then_some(text)
@@ -67,8 +70,8 @@ impl Outputs {
     pub(crate) fn open(&mut self, map: &Map, buffer_size: usize) -> Result<()> {
         let name = &map.info().name;
         let failed = |cause| Error::kernel(format!("open a buffer for the map {name:?}"), cause);
-        let pages = buffer_size.div_ceil(rustix::param::page_size()).next_power_of_two();
-        for cpu in map::cpus("online")?.iter() {
+        let pages = buffer_size.div_ceil(perf_events::page_size()).next_power_of_two();
+        for cpu in map::online_cpus()?.iter() {
             // Linux 6.0 began to count lost records.
             let event = open_event(cpu, ReadFormat::LOST)
                 .or_else(|_| open_event(cpu, ReadFormat::empty()))
@@ -95,7 +98,7 @@ fn open_event(cpu: u32, read_format: ReadFormat) -> io::Result<Counter> {
 }
 
 pub(crate) fn read(outputs: &mut [&mut Outputs], timeout: Duration) -> Result<Vec<Message>> {
-    let mut channels: Vec<_> = outputs.iter_mut().flat_map(|it| &mut it.0).collect();
+    let mut channels: Vec<_> = outputs.iter_mut().flat_map(|outputs| &mut outputs.0).collect();
     let mut messages = Vec::new();
     // A wake-up may be for messages that an earlier call took, so spend those first.
     wait(&channels, Duration::ZERO)?;
@@ -109,10 +112,14 @@ pub(crate) fn read(outputs: &mut [&mut Outputs], timeout: Duration) -> Result<Ve
 }
 
 fn wait(channels: &[&mut Channel], timeout: Duration) -> Result<()> {
-    let mut events: Vec<_> =
-        channels.iter().map(|it| PollFd::new(&it.event, PollFlags::IN)).collect();
-    match rustix::event::poll(&mut events, Timespec::try_from(timeout).ok().as_ref()) {
-        Ok(_) | Err(rustix::io::Errno::INTR) => Ok(()),
+    let mut events: Vec<_> = channels
+        .iter()
+        .map(|channel| PollFd::new(channel.event.as_fd(), PollFlags::POLLIN))
+        .collect();
+    // A time too long for the kernel to hold is for ever.
+    let is_finite = libc::time_t::try_from(timeout.as_secs()).is_ok();
+    match ppoll(&mut events, is_finite.then(|| TimeSpec::from_duration(timeout)), None) {
+        Ok(_) | Err(Errno::EINTR) => Ok(()),
         Err(cause) => Err(Error::kernel("wait for messages", cause.into())),
     }
 }
@@ -130,7 +137,8 @@ impl Channel {
             }
             Ok::<(), Infallible>(())
         });
-        let lost = self.event.read().ok().and_then(|it| it.lost).unwrap_or(self.noted_lost);
+        let lost =
+            self.event.read().ok().and_then(|reading| reading.lost).unwrap_or(self.noted_lost);
         if lost > self.lost {
             let (count, Self { map, cpu, .. }) = (lost - self.lost, &*self);
             log::warn!(

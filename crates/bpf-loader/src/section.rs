@@ -3,6 +3,8 @@
 use std::fmt;
 use std::path::PathBuf;
 
+use tracefs::is_identifier;
+
 const FORMS: &str = "write EVENT=PROBE, exec=PATH;EVENT=PROBE, SUBSYSTEM:TRACEPOINT or perf_event, \
     or start with kprobe/, kretprobe/, ksyscall/, kretsyscall/, uprobe/, uretprobe/, tracepoint/, \
     tp/, raw_tp/, tp_btf/, fentry/ or fexit/";
@@ -94,7 +96,8 @@ impl AttachPoint {
 
 fn both(text: &str, separator: char) -> Option<(&str, &str)> {
     let (first, second) = text.split_once(separator)?;
-    Some((first.trim(), second.trim())).filter(|it| !it.0.is_empty() && !it.1.is_empty())
+    Some((first.trim(), second.trim()))
+        .filter(|(first, second)| !first.is_empty() && !second.is_empty())
 }
 
 fn tracepoint(text: &str, separator: char) -> Option<AttachPoint> {
@@ -132,11 +135,6 @@ fn perf_probe(mut text: &str) -> Result<ProbePoint, String> {
         return Err("an event's name takes only letters, digits and underscores".to_owned());
     }
     Ok(ProbePoint { target, probe: probe.to_owned(), event: Some(event.to_owned()), inlines })
-}
-
-fn is_identifier(text: &str) -> bool {
-    text.starts_with(|first: char| !first.is_ascii_digit())
-        && text.chars().all(|it| it.is_ascii_alphanumeric() || it == '_')
 }
 
 impl fmt::Display for AttachPoint {

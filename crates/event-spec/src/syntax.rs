@@ -7,7 +7,7 @@
 //! term  = name ["=" value]
 //! ```
 
-use crate::probe::Prefix;
+use crate::probe::ProbePrefix;
 use crate::{Error, object};
 
 #[derive(Debug)]
@@ -60,7 +60,7 @@ fn separated<'a, T>(rest: &mut &'a str, item: fn(&mut &'a str) -> Parsed<T>) -> 
 fn group<'a>(rest: &mut &'a str) -> Parsed<GroupText<'a>> {
     let mut ahead = *rest;
     let name = Some(take_word(&mut ahead)).filter(|name| !name.is_empty());
-    if Prefix::split(rest).is_some()
+    if ProbePrefix::split(rest).is_some()
         || object::leading_path(rest).is_some()
         || !eat(&mut ahead, '{')
     {
@@ -83,7 +83,7 @@ fn group<'a>(rest: &mut &'a str) -> Parsed<GroupText<'a>> {
 fn event<'a>(rest: &mut &'a str) -> Parsed<EventText<'a>> {
     let start = *rest;
     let so_far = |rest: &str| start[..start.len() - rest.len()].trim();
-    if let Some((prefix, after)) = Prefix::split(rest) {
+    if let Some((prefix, after)) = ProbePrefix::split(rest) {
         let file_length = after.find(':').filter(|_| prefix.is_user).unwrap_or(0);
         *rest = after_probe(&after[file_length..]);
         return Ok(EventText { text: so_far(rest), words: Vec::new(), terms: None, modifiers: "" });
@@ -100,10 +100,10 @@ fn event<'a>(rest: &mut &'a str) -> Parsed<EventText<'a>> {
         return Err("an event's name is missing");
     }
     // The slash in `mem:ADDRESS/LENGTH` opens no terms.
-    let is_breakpoint = first.get(..4).is_some_and(|it| it.eq_ignore_ascii_case("mem:"));
+    let is_breakpoint = first.get(..4).is_some_and(|start| start.eq_ignore_ascii_case("mem:"));
     if let Some(length) = rest.strip_prefix('/')
         && is_breakpoint
-        && length.starts_with(|it: char| it.is_ascii_digit())
+        && length.starts_with(|first: char| first.is_ascii_digit())
     {
         *rest = length;
         take_word(rest);
@@ -193,7 +193,8 @@ mod tests {
         ];
         let text = format!("cs,{},{{{}}}:u", probes.join(","), probes.join(", "));
         let groups = super::parse(&text).unwrap();
-        let events: Vec<_> = groups.iter().flat_map(|it| &it.events).map(|it| it.text).collect();
+        let events: Vec<_> =
+            groups.iter().flat_map(|group| &group.events).map(|event| event.text).collect();
         assert_eq!(events, [&["cs"][..], &probes, &probes].concat());
     }
 }

@@ -6,29 +6,14 @@ use event_spec::SampleField;
 use perf_record::{Error, InvalidOption, OffCpuObstacle};
 use perf_stat::LatencyError;
 
-/// The error and its causes on one line.
-pub(crate) fn describe(error: &anyhow::Error) -> String {
-    let mut parts = Vec::new();
-    for cause in error.chain() {
-        match recording_error(cause).and_then(with_remedy) {
-            Some(words) => {
-                parts.push(words);
-                break;
-            }
-            None => parts.push(cause.to_string()),
-        }
-    }
-    parts.join(": ")
-}
-
-fn recording_error<'a>(cause: &'a (dyn StdError + 'static)) -> Option<&'a Error> {
-    match cause.downcast_ref() {
-        Some(LatencyError::Plan(error)) => Some(error),
-        _ => cause.downcast_ref(),
+/// The whole message, causes included, if the error is one that a flag mends.
+pub(crate) fn words_for(error: &(dyn StdError + 'static)) -> Option<String> {
+    match error.downcast_ref() {
+        Some(LatencyError::Plan(error)) => with_remedy(error),
+        _ => with_remedy(error.downcast_ref()?),
     }
 }
 
-/// The whole message, causes included, for an error that a flag mends.
 fn with_remedy(error: &Error) -> Option<String> {
     use event_targets::InvalidOption::{CgroupWithoutSystem, NoEventOnCpus};
     Some(match error {

@@ -5,7 +5,10 @@ use std::os::fd::{AsFd, BorrowedFd};
 use std::process::{Child, Command, ExitStatus};
 use std::thread;
 
-use rustix::process::{Pid, Signal, WaitId, WaitIdOptions};
+use nix::errno::Errno;
+use nix::sys::signal::{Signal, kill};
+use nix::sys::wait::{Id, WaitPidFlag, waitid};
+use nix::unistd::Pid;
 
 use crate::sys;
 
@@ -16,14 +19,14 @@ use crate::sys;
 pub struct Workload {
     program: String,
     child: Child,
-    held: Option<Held>,
+    held: Option<HeldPipes>,
     exited: PipeReader,
     reaped: bool,
 }
 
 /// The ends of the pipes to a child that has not called `exec` yet.
 #[derive(Debug)]
-struct Held {
+struct HeldPipes {
     gate: PipeWriter,
     exec_failure: PipeReader,
 }
@@ -33,6 +36,7 @@ struct Held {
 #[error("cannot run '{}': {cause}{}", program.escape_debug(), self.remedy())]
 pub struct WorkloadError {
     program: String,
+    #[source]
     cause: io::Error,
 }
 
@@ -65,14 +69,14 @@ impl Workload {
         let (exited, running) = io::pipe()?;
         sys::pause_before_exec(&mut command, gate_reader, failure_writer);
         let child = command.spawn()?;
-        let pid = Pid::from_child(&child);
-        let held = Some(Held { gate, exec_failure });
+        let pid = pid_of(&child);
+        let held = Some(HeldPipes { gate, exec_failure });
         let workload = Self { program, child, held, exited, reaped: false };
 
         // Turns the child's exit into something that `poll` can wait for, on any kernel.
         thread::Builder::new().name("workload".into()).spawn(move || {
-            let options = WaitIdOptions::EXITED | WaitIdOptions::NOWAIT;
-            rustix::io::retry_on_intr(|| rustix::process::waitid(WaitId::Pid(pid), options)).ok();
+            let options = WaitPidFlag::WEXITED | WaitPidFlag::WNOWAIT;
+            while waitid(Id::Pid(pid), options) == Err(Errno::EINTR) {}
             drop(running);
         })?;
         Ok(workload)
@@ -85,7 +89,9 @@ impl Workload {
 
     /// Lets the child execute the command, and returns once it has.
     pub fn release(&mut self) -> Result<(), WorkloadError> {
-        let Some(Held { mut gate, mut exec_failure }) = self.held.take() else { return Ok(()) };
+        let Some(HeldPipes { mut gate, mut exec_failure }) = self.held.take() else {
+            return Ok(());
+        };
         // A failed write means that the child was killed, which `wait` then reports.
         gate.write_all(&[1]).ok();
         let mut errno = [0; 4];
@@ -98,18 +104,18 @@ impl Workload {
 
     /// Asks the process to end, with `SIGTERM`.
     pub fn terminate(&self) {
-        self.signal(Signal::TERM);
+        self.signal(Signal::SIGTERM);
     }
 
     /// Ends the process, with `SIGKILL`.
     pub fn kill(&self) {
-        self.signal(Signal::KILL);
+        self.signal(Signal::SIGKILL);
     }
 
     fn signal(&self, signal: Signal) {
         // Until it is reaped, the ID cannot pass to another process.
         if !self.reaped {
-            rustix::process::kill_process(Pid::from_child(&self.child), signal).ok();
+            kill(pid_of(&self.child), signal).ok();
         }
     }
 
@@ -121,6 +127,10 @@ impl Workload {
         self.reaped = true;
         self.child.wait()
     }
+}
+
+fn pid_of(child: &Child) -> Pid {
+    Pid::from_raw(child.id().cast_signed())
 }
 
 impl AsFd for Workload {

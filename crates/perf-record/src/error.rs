@@ -31,6 +31,7 @@ pub enum Error {
         /// Its name.
         event: String,
         /// The kernel's answer.
+        #[source]
         cause: OpenError,
         /// The likely reason, and the remedy.
         advice: String,
@@ -49,6 +50,7 @@ pub enum Error {
         /// The fields that the tracepoint has.
         fields: Vec<String>,
         /// The kernel's answer.
+        #[source]
         cause: io::Error,
     },
     /// The program that filters an event's samples cannot be loaded or attached.
@@ -65,6 +67,7 @@ pub enum Error {
         /// The size that was refused.
         pages: usize,
         /// The kernel's answer.
+        #[source]
         cause: io::Error,
     },
     /// The recording cannot be written.
@@ -81,6 +84,7 @@ pub enum Error {
         /// Where it was going.
         destination: String,
         /// The system's answer.
+        #[source]
         cause: io::Error,
     },
     /// An open event cannot be controlled or waited for.
@@ -106,6 +110,7 @@ pub enum Error {
     #[non_exhaustive]
     NoLockedMemory {
         /// The kernel's answer.
+        #[source]
         cause: io::Error,
     },
     /// Another recorder is writing the file.

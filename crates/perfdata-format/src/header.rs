@@ -35,8 +35,8 @@ impl Prefix {
     pub(crate) fn parse(bytes: &[u8]) -> Result<Self, Error> {
         let order = match bytes.first_chunk() {
             _ if bytes.is_empty() => return Err(Error::Empty),
-            Some(&magic) if u64::from_le_bytes(magic) == MAGIC => ByteOrder::Little,
-            Some(&magic) if u64::from_be_bytes(magic) == MAGIC => ByteOrder::Big,
+            Some(&magic) if ByteOrder::Little.u64(magic) == MAGIC => ByteOrder::Little,
+            Some(&magic) if ByteOrder::Big.u64(magic) == MAGIC => ByteOrder::Big,
             // The header's size follows, and is under 256.
             Some(OLD_MAGIC) if bytes.get(8) == Some(&0) => ByteOrder::Big,
             Some(OLD_MAGIC) => ByteOrder::Little,
@@ -56,8 +56,9 @@ impl Prefix {
     /// of a command line, so the size of a header must follow it.
     pub(crate) fn find(bytes: &[u8]) -> Option<usize> {
         let sizes = PIPE_HEADER_SIZE as u64..=FILE_HEADER_SIZE as u64;
-        let is_header =
-            |&start: &usize| Self::parse(&bytes[start..]).is_ok_and(|it| sizes.contains(&it.size));
+        let is_header = |&start: &usize| {
+            Self::parse(&bytes[start..]).is_ok_and(|header| sizes.contains(&header.size))
+        };
         let first = |magic| memchr::memmem::find_iter(bytes, magic).find(is_header);
         MAGICS.iter().filter_map(first).min()
     }

@@ -6,10 +6,10 @@ use code_image::LinkAddr;
 
 use crate::functions::Function;
 use crate::names::{NamePattern, short_name, variants};
-use crate::repeats::{Instance, Keep};
+use crate::repeats::{Instance, PreferredCopy};
 use crate::site::Site;
 use crate::source::{self, Dwarf, FunctionName};
-use crate::syntax::{Argument, Lines, Within};
+use crate::syntax::{Argument, Lines, PlaceInFunction};
 use crate::{Error, Probe, SourceError, Target};
 
 /// A site, with the function that DWARF sees there if that is known already.
@@ -38,7 +38,8 @@ impl Target {
     /// `None` if there is none, or it is past reading.
     pub(crate) fn dwarf(&self) -> Option<Dwarf<'_>> {
         let image = self.image.as_ref()?;
-        let file = [image].into_iter().chain(&self.debug_file).find(|it| it.has_debug_info())?;
+        let file =
+            [image].into_iter().chain(&self.debug_file).find(|file| file.has_debug_info())?;
         let warn = |error: &_| log::warn!("cannot read the debug information of {self}: {error}");
         Dwarf::new(image, file).inspect_err(warn).ok()
     }
@@ -47,13 +48,13 @@ impl Target {
         &'a self,
         dwarf: Option<&'a Dwarf<'a>>,
         (name, file): (&NamePattern, Option<&str>),
-        within: &Within,
+        within: &PlaceInFunction,
         probe: &Probe,
     ) -> Result<Vec<Place<'a>>, Error> {
         let offset = match within {
-            Within::Entry => None,
-            Within::Offset(offset) => Some(*offset),
-            Within::Lines(wanted) => {
+            PlaceInFunction::Entry => None,
+            PlaceInFunction::Offset(offset) => Some(*offset),
+            PlaceInFunction::Lines(wanted) => {
                 let all = self.function_lines(dwarf, name, file)?;
                 let suffix = match wanted {
                     Lines::Number(line @ 1..) => format!("_L{line}"),
@@ -65,7 +66,11 @@ impl Target {
         };
         let needs_symbol = probe.is_return || offset.is_some();
         let needs_variables = probe.arguments.iter().any(Argument::needs_debug_info);
-        let keep = if needs_variables && !needs_symbol { Keep::InlinedBody } else { Keep::Wrapper };
+        let keep = if needs_variables && !needs_symbol {
+            PreferredCopy::InlinedBody
+        } else {
+            PreferredCopy::Wrapper
+        };
         let mut instances = self.instances(self.copies(dwarf, name, file)?);
         instances = self.without_repeats(instances, keep);
         if needs_symbol {
@@ -88,7 +93,8 @@ impl Target {
                 }
                 (None, Some(mut copy)) if offset.is_none() => {
                     if copy.is_inlined() && !copy.has_stated_entry() {
-                        let in_loop = self.body_of_inlined(&copy).and_then(|it| it.entry_in_loop());
+                        let in_loop =
+                            self.body_of_inlined(&copy).and_then(|body| body.entry_in_loop());
                         copy.address = in_loop.unwrap_or(copy.address);
                     }
                     places.push(self.place_of(copy, Some(name), ""));
@@ -125,19 +131,16 @@ impl Target {
         name: &NamePattern,
         is_return: bool,
     ) -> Result<(), Error> {
-        let refuse = |problem| Err(Error::BadPlace { place: name.to_string(), problem });
         let is_inlined = |instance: &mut Instance<'_>| {
-            instance.symbol.is_none() && instance.source.as_ref().is_some_and(|it| it.is_inlined())
+            instance.symbol.is_none()
+                && instance.source.as_ref().is_some_and(|site| site.is_inlined())
         };
         let count = instances.extract_if(.., is_inlined).count();
-        let lack = if is_return { "return" } else { "start for an offset to count from" };
         if instances.is_empty() {
-            return refuse(format!(
-                "it is always inlined, and so has no {lack}; probe one of its lines, which -L shows"
-            ));
+            return Err(Error::AlwaysInlined { name: name.to_string(), is_return });
         }
         if is_return && count > 0 {
-            log::warn!("`{name}` is also inlined at {count} places, which have no {lack}");
+            log::warn!("`{name}` is also inlined at {count} places, which have no return");
         }
         // A return probe on a cold part would overwrite a word that is no return address, and an
         // offset that suits a method may be in the middle of its thunk's instructions.
@@ -148,7 +151,8 @@ impl Target {
         if !instances.iter().all(is_unsuitable) {
             instances.retain(|instance| !is_unsuitable(instance));
         } else if is_return {
-            return refuse("it is jumped to, not called; probe its function's return".to_owned());
+            let problem = "it is jumped to, not called; probe its function's return".to_owned();
+            return Err(Error::BadPlace { place: name.to_string(), problem });
         }
         Ok(())
     }
@@ -213,8 +217,8 @@ impl Target {
         }?;
         sites.retain(|site| !(self.options.no_inlines && site.is_inlined()));
         let instances = sites.into_iter().map(|site| self.instance(site)).collect();
-        let instances = self.without_repeats(instances, Keep::InlinedBody);
-        let sites: Vec<_> = instances.into_iter().filter_map(|it| it.source).collect();
+        let instances = self.without_repeats(instances, PreferredCopy::InlinedBody);
+        let sites: Vec<_> = instances.into_iter().filter_map(|instance| instance.source).collect();
         if sites.is_empty() { Err(only_inlined(place)) } else { Ok(sites) }
     }
 
@@ -245,12 +249,11 @@ impl Target {
         let mut symbols = if described.is_empty() { found? } else { found.unwrap_or_default() };
         if let Some(file) = file {
             described.retain(|copy| copy.is_in_file(file));
-            symbols
-                .retain(|it| dwarf.site_at(it.start.0).is_some_and(|site| site.is_in_file(file)));
+            symbols.retain(|symbol| {
+                dwarf.site_at(symbol.start.0).is_some_and(|site| site.is_in_file(file))
+            });
             if symbols.is_empty() && described.is_empty() {
-                let problem =
-                    format!("no function of that name is defined in a file named `{file}`");
-                return Err(Error::BadPlace { place: name.to_string(), problem });
+                return Err(Error::NotInFile { name: name.to_string(), file: file.to_string() });
             }
         }
         let parts = described.extract_if(.., |copy| self.is_part(copy)).collect();
@@ -278,7 +281,8 @@ impl Target {
     fn is_part(&self, copy: &source::Site<'_>) -> bool {
         let function = self.functions.at(LinkAddr(copy.address));
         copy.is_split_off()
-            || !copy.is_inlined() && function.is_some_and(|it| it.symbol.name.contains(".part."))
+            || !copy.is_inlined()
+                && function.is_some_and(|function| function.symbol.name.contains(".part."))
     }
 
     /// The event is named after `name` if that is no glob, and otherwise after the function.
@@ -299,8 +303,7 @@ impl Target {
 }
 
 fn only_inlined(place: &str) -> Error {
-    let problem = "it exists only in inlined copies; leave out --no-inlines".to_owned();
-    Error::BadPlace { place: place.to_owned(), problem }
+    Error::InlinesExcluded { place: place.to_owned() }
 }
 
 fn is_named(function: &FunctionName<'_>, pattern: &NamePattern) -> bool {

@@ -6,9 +6,10 @@
 use std::os::fd::{AsRawFd, OwnedFd};
 use std::path::{self, Path};
 
-use rustix::fs::{Mode, OFlags};
+use nix::fcntl::{OFlag, open};
+use nix::sys::stat::Mode;
 
-use crate::{Error, ProbeDefinition, ProbeKind, ProbePlace, Tracepoint};
+use crate::{Error, ProbeDefinition, ProbeKind, ProbePlace, Tracepoint, is_identifier};
 
 pub(crate) const LONGEST_NAME: usize = 63;
 const LONGEST_LINE: usize = 4094;
@@ -29,9 +30,8 @@ impl Line {
             let unreadable = |source| Error::Read { path: path.clone(), source };
             let mut usable = path::absolute(&path).map_err(unreadable)?;
             if !usable.to_str().is_some_and(is_word) {
-                let opened =
-                    rustix::fs::open(&usable, OFlags::PATH | OFlags::CLOEXEC, Mode::empty())
-                        .map_err(|errno| unreadable(errno.into()))?;
+                let opened = open(&usable, OFlag::O_PATH | OFlag::O_CLOEXEC, Mode::empty())
+                    .map_err(|errno| unreadable(errno.into()))?;
                 usable = Path::new(DESCRIPTORS).join(opened.as_raw_fd().to_string());
                 file = Some(opened);
             }
@@ -51,9 +51,7 @@ impl ProbeDefinition {
     /// Its text, provided that the kernel would take each part of it as one word of one line.
     pub fn to_line(&self) -> Result<String, Error> {
         for name in [&self.group, &self.event] {
-            let is_identifier = name.starts_with(|first: char| !first.is_ascii_digit())
-                && name.chars().all(|it| it.is_ascii_alphanumeric() || it == '_');
-            if !is_identifier || name.len() > LONGEST_NAME {
+            if !is_identifier(name) || name.len() > LONGEST_NAME {
                 return Err(Error::ProbeName(name.clone()));
             }
         }
@@ -91,7 +89,7 @@ fn is_word(text: &str) -> bool {
 pub(crate) fn parse(line: &str, is_user: bool) -> Option<ProbeDefinition> {
     let mut words = line.split_ascii_whitespace();
     let (letters, name) = words.next()?.split_once(':')?;
-    let kind = match letters.trim_end_matches(|it: char| it.is_ascii_digit()) {
+    let kind = match letters.trim_end_matches(|character: char| character.is_ascii_digit()) {
         "p" => ProbeKind::Instruction,
         "r" => ProbeKind::Return,
         _ => return None,

@@ -9,7 +9,7 @@ use std::path::Path;
 use std::process::{Command, ExitStatus, Stdio};
 use std::time::{Duration, Instant};
 
-use rustix::fs::{MemfdFlags, memfd_create};
+use nix::sys::memfd::{MFdFlags, memfd_create};
 use rustix::process::{Pid, Resource, Rlimit, prlimit};
 
 use crate::{ends_within, wait_with_peak_memory};
@@ -64,7 +64,7 @@ pub(super) struct Ending {
 }
 
 pub(super) fn run(program: &Path, words: &[OsString], folder: &Path) -> io::Result<Ending> {
-    let capture = || memfd_create("output", MemfdFlags::CLOEXEC).map(File::from);
+    let capture = || memfd_create("output", MFdFlags::MFD_CLOEXEC).map(File::from);
     let (stdout, stderr, start) = (capture()?, capture()?, Instant::now());
     let mut command = Command::new(program);
     command.args(words).current_dir(folder).env_clear().env("HOME", folder);
@@ -109,7 +109,7 @@ impl Ending {
         Some(if let Some((_, message)) = stderr.split_once("panicked at ") {
             Fault::Panic(message.lines().take(2).collect::<Vec<_>>().join(" "))
         } else if self.peak_bytes > MEMORY_BYTES
-            || ["memory allocation of", "out of memory"].iter().any(|it| stderr.contains(it))
+            || ["memory allocation of", "out of memory"].iter().any(|sign| stderr.contains(sign))
         {
             Fault::Memory
         } else if self.was_blocked || was_stopped {

@@ -17,7 +17,7 @@ use object::{
 
 use crate::instruction::INSTRUCTION_SIZE;
 use crate::{AttachPoint, Error, ProgramInfo, Result};
-use copy::Copy;
+use copy::EditedElf;
 pub(crate) use maps::LegacyMap;
 
 type File<'a> = ElfFile64<'a, NativeEndian>;
@@ -79,10 +79,7 @@ impl Elf {
             return Err(not_bpf("its `.maps` section needs the BTF that -g adds"));
         }
         if let Some(map) = maps::first_filled(&file) {
-            return Err(Error::Unsupported(format!(
-                "{object} gives the map {map:?} initial values; remove them, as a map of maps or \
-                 programs can only start empty"
-            )));
+            return Err(Error::InitialValues { object: object.to_owned(), map: map.to_owned() });
         }
         if elf.programs.is_empty() {
             return Err(not_bpf("none of its functions has a section, as SEC(\"...\") gives"));
@@ -91,7 +88,7 @@ impl Elf {
     }
 
     fn read(&mut self, file: &File<'_>) -> Result<(), Damage> {
-        let mut copy = Copy::new(file)?;
+        let mut copy = EditedElf::new(file)?;
         let mut renamed = Vec::new();
         for section in file.sections() {
             let (name, data) = (section.name()?, section.data()?);
@@ -121,7 +118,7 @@ impl Elf {
             } else if name == "version" {
                 self.kernel_version = Some(word(data, 0)?);
                 rename(format!("_{name}"))?;
-            } else if [".data", ".rodata", ".bss"].iter().any(|it| name.starts_with(it)) {
+            } else if [".data", ".rodata", ".bss"].iter().any(|prefix| name.starts_with(prefix)) {
                 self.variables.extend(symbols.into_iter().map(|symbol| Variable {
                     name: symbol.name.to_owned(),
                     section: name.to_owned(),
@@ -142,8 +139,10 @@ impl Elf {
 
     fn add_programs(&mut self, section: &str, symbols: &[Symbol<'_>]) -> Result<(), Damage> {
         let known = self.programs.len();
-        for symbol in symbols.iter().filter(|it| it.kind == SymbolKind::Text) {
-            if symbol.bytes.is_empty() || self.programs.iter().any(|it| it.name == symbol.name) {
+        for symbol in symbols.iter().filter(|symbol| symbol.kind == SymbolKind::Text) {
+            if symbol.bytes.is_empty()
+                || self.programs.iter().any(|known| known.name == symbol.name)
+            {
                 Err(format!("the program {:?} is empty, or defined twice", symbol.name))?;
             }
             self.programs.push(ProgramInfo {
@@ -171,7 +170,7 @@ struct Symbol<'a> {
 /// In order of address.
 fn symbols_in<'a>(file: &File<'a>, section: &Section<'_, '_>) -> Result<Vec<Symbol<'a>>, Damage> {
     let mut symbols = Vec::new();
-    for symbol in file.symbols().filter(|it| it.section_index() == Some(section.index())) {
+    for symbol in file.symbols().filter(|symbol| symbol.section_index() == Some(section.index())) {
         let (name, start) = (symbol.name()?, symbol.address());
         let end = start.checked_add(symbol.size()).filter(|&end| end <= section.size());
         let end = end.ok_or_else(|| format!("the symbol {name:?} lies outside its section"))?;

@@ -4,13 +4,14 @@ mod registers;
 
 use probe_resolver::{ProbeDefinition, ProbeKind, ProbePlace};
 
-use crate::instruction::{Assembler, At, CONTEXT, Helper, Operation, Register, Width};
+use crate::Error;
+use crate::instruction::{Address, Assembler, CONTEXT, Helper, Operation, Register, Width};
 pub(crate) use registers::Registers;
 
 /// Registers 3 to 5 take the arguments, which wait in these.
 const HELD: [Register; 3] = [7, 8, 9];
-const BUFFER: At = At::slot(0);
-const FAILED: At = At::slot(1);
+const BUFFER: Address = Address::slot(0);
+const FAILED: Address = Address::slot(1);
 /// The kernel allows fewer steps than this.
 const MOST_READS: usize = 16;
 
@@ -19,20 +20,21 @@ pub(crate) fn fetch_arguments(
     code: &mut Assembler,
     probe: &ProbeDefinition,
     registers: Option<&Registers>,
-) -> Result<(), String> {
+) -> Result<(), Error> {
     if probe.arguments.is_empty() {
         return Ok(());
     }
     if probe.arguments.len() > HELD.len() {
-        let count = probe.arguments.len();
-        return Err(format!("its probe has {count} arguments, and a program takes at most 3"));
+        return Err(Error::TooManyArguments { count: probe.arguments.len(), limit: HELD.len() });
     }
-    let registers = registers.ok_or("arguments cannot be fetched on this architecture")?;
+    let registers = registers.ok_or_else(|| {
+        Error::Unsupported("arguments cannot be fetched on this architecture".to_owned())
+    })?;
     code.store_constant(Width::Double, FAILED, 0);
     for (argument, value) in probe.arguments.iter().zip(HELD) {
-        Fetch { code, probe, registers, value }.argument(argument).ok_or_else(|| {
-            format!("{argument:?} cannot be passed to a program; fetch a number or a pointer")
-        })?;
+        Fetch { code, probe, registers, value }
+            .argument(argument)
+            .ok_or_else(|| Error::UnsuitableArgument { argument: argument.clone() })?;
     }
     code.load(Width::Double, 2, FAILED);
     for (to, from) in (3..).zip(&HELD[..probe.arguments.len()]) {
@@ -52,7 +54,7 @@ struct Fetch<'a> {
 impl Fetch<'_> {
     /// `[NAME=]FETCH[:TYPE]`.
     fn argument(&mut self, text: &str) -> Option<()> {
-        let text = text.split_once('=').map_or(text, |it| it.1);
+        let text = text.split_once('=').map_or(text, |(_name, rest)| rest);
         let (fetch, kind) = text.rsplit_once(':').unwrap_or((text, "x64"));
         if fetch.matches('(').count() > MOST_READS {
             return None;
@@ -130,7 +132,7 @@ impl Fetch<'_> {
     }
 
     fn register(&mut self, offset: Option<i16>) -> Option<()> {
-        self.code.load(Width::Double, self.value, At(CONTEXT, offset?));
+        self.code.load(Width::Double, self.value, Address(CONTEXT, offset?));
         Some(())
     }
 

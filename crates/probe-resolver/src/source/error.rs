@@ -2,6 +2,8 @@
 
 use std::path::PathBuf;
 
+use code_image::{Likeness, similar_names};
+
 /// Why a line or a variable cannot be probed.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
@@ -20,7 +22,11 @@ pub enum SourceError {
     NoMatchingLine { place: String, pattern: String },
     /// The source file is needed, and is not where it was compiled.
     #[error("cannot read the source file {}: {reason}; name the folder of the sources with -s", .path.display())]
-    UnreadableSource { path: PathBuf, reason: code_image::Error },
+    UnreadableSource {
+        path: PathBuf,
+        #[source]
+        reason: code_image::Error,
+    },
     /// The range given for a listing makes no sense.
     #[error(
         "`{range}` is not a range of lines: {reason}; write FUNC[@FILE][:FIRST[+COUNT|-LAST]] or FILE[:FIRST[+COUNT|-LAST]]"
@@ -50,9 +56,10 @@ fn nearest_lines(lines: &[u32]) -> String {
 
 fn choices(name: &str, known: &[String]) -> String {
     const SHOWN: usize = 24;
-    let distance = |it: &&String| strsim::osa_distance(&it.to_lowercase(), &name.to_lowercase());
-    let nearest = known.iter().min_by_key(distance).filter(|it| distance(it) <= name.len() / 3 + 1);
-    let guess = nearest.map(|it| format!(" Did you mean `{it}`?")).unwrap_or_default();
+    let guess = match similar_names(name, known.iter().cloned(), name.len() / 3 + 1).first() {
+        Some((Likeness::Slips(_), nearest)) => format!(" Did you mean `{nearest}`?"),
+        _ => String::new(),
+    };
     let more = if known.len() > SHOWN { ", ..." } else { "" };
     match known {
         [] => "; the debug information lists none".to_owned(),

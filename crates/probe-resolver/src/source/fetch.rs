@@ -6,7 +6,7 @@ use super::expression::{Expression, Step};
 use super::location::{Base, Location, Locator, Term, Unavailable, expressions};
 use super::scope::Site;
 use super::types::Type;
-use super::value::{Failure, Value};
+use super::value::{FetchFailure, Value};
 
 /// Fetches variables for one probe.
 pub(crate) struct Fetcher<'s, 'a> {
@@ -47,22 +47,22 @@ impl<'a> Fetcher<'_, 'a> {
         };
         match self.fetch_from(&variable, &expression.steps, request) {
             Ok(fetch) => Ok((name, fetch)),
-            Err(Failure::Other(error)) => Err(error),
-            Err(Failure::Unsuitable(reason)) => Err(cannot(&reason)),
-            Err(Failure::Unavailable(Unavailable::OptimisedOut)) => {
+            Err(FetchFailure::Other(error)) => Err(error),
+            Err(FetchFailure::Unsuitable(reason)) => Err(cannot(&reason)),
+            Err(FetchFailure::Unavailable(Unavailable::OptimisedOut)) => {
                 Err(SourceError::OptimisedOut {
                     name: request.expression.to_owned(),
                     function: self.site.function_name().unwrap_or_default().to_owned(),
                     available_at: self.places_with(&variable, &expression.steps),
                 })
             }
-            Err(Failure::Unavailable(Unavailable::Computed)) => Err(cannot(
+            Err(FetchFailure::Unavailable(Unavailable::Computed)) => Err(cannot(
                 "here it is worked out in a way that a probe cannot follow; probe another line",
             )),
-            Err(Failure::Unavailable(Unavailable::ThreadLocal)) => {
+            Err(FetchFailure::Unavailable(Unavailable::ThreadLocal)) => {
                 Err(cannot("probes cannot reach thread-local variables"))
             }
-            Err(Failure::Unavailable(Unavailable::Register)) => Err(cannot(
+            Err(FetchFailure::Unavailable(Unavailable::Register)) => Err(cannot(
                 "it is in a floating-point or vector register, which probes cannot read",
             )),
         }
@@ -72,7 +72,9 @@ impl<'a> Fetcher<'_, 'a> {
     /// over registers, as Rust's slices are, each member is given.
     pub(crate) fn fetch_all(&self, only_parameters: bool) -> Vec<(String, String)> {
         let mut all = Vec::new();
-        for local in self.site.locals().iter().filter(|it| it.is_parameter() || !only_parameters) {
+        for local in
+            self.site.locals().iter().filter(|local| local.is_parameter() || !only_parameters)
+        {
             let name = local.name().unwrap_or_default();
             let fetch = |steps: &[Step<'_>]| self.fetch_from(local, steps, Request::default()).ok();
             let Some(whole) = fetch(&[]) else {
@@ -91,12 +93,13 @@ impl<'a> Fetcher<'_, 'a> {
     pub(super) fn reaches(&self, variable: &Die<'a>) -> bool {
         let reaches = |steps: &[Step<'_>]| self.fetch_from(variable, steps, Request::default());
         let members = || Type::of(variable).map(|kind| kind.members()).unwrap_or_default();
-        reaches(&[]).is_ok() || members().iter().any(|it| reaches(&[Step::Member(it.0)]).is_ok())
+        reaches(&[]).is_ok()
+            || members().iter().any(|&(member, _)| reaches(&[Step::Member(member)]).is_ok())
     }
 
     fn variable(&self, name: &str) -> Result<Die<'a>, SourceError> {
         let locals = self.site.locals();
-        let is_it = |die: &Die<'a>| die.name() == Some(name);
+        let is_wanted = |die: &Die<'a>| die.name() == Some(name);
         let is_placed = |die: &Die<'a>| {
             die.entry.has_attr(gimli::DW_AT_location)
                 || !die.entry.has_attr(gimli::DW_AT_declaration)
@@ -106,11 +109,11 @@ impl<'a> Fetcher<'_, 'a> {
             roots.flat_map(|root| root.children()).find(|die| {
                 die.entry.has_attr(gimli::DW_AT_location)
                     && die.holder(gimli::DW_AT_external).is_some()
-                    && is_it(die)
+                    && is_wanted(die)
             })
         };
-        let found = locals.iter().find(|it| is_it(it)).cloned();
-        match found.or_else(|| self.site.globals().into_iter().find(is_it)) {
+        let found = locals.iter().find(|local| is_wanted(local)).cloned();
+        match found.or_else(|| self.site.globals().into_iter().find(is_wanted)) {
             Some(variable) if is_placed(&variable) => Ok(variable),
             Some(declaration) => Ok(defined_elsewhere().unwrap_or(declaration)),
             None => Err(SourceError::NoSuchVariable {
@@ -148,7 +151,7 @@ impl<'a> Fetcher<'_, 'a> {
         variable: &Die<'a>,
         steps: &[Step<'_>],
         request: Request<'_>,
-    ) -> Result<String, Failure> {
+    ) -> Result<String, FetchFailure> {
         let location =
             Locator { site: self.site, is_at_entry: self.is_at_entry }.locate(variable)?;
         let mut value = Value::new(location.clone(), variable)?;

@@ -9,14 +9,14 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use code_image::{Image, Root};
-use rustix::fs::{Mode, OFlags, ResolveFlags};
+use nix::fcntl::{OFlag, OpenHow, ResolveFlag, openat2};
 
 use crate::{Architecture, Error};
 
 const LIBRARY_FOLDERS: [&str; 5] = ["/usr/local/lib", "/lib64", "/usr/lib64", "/lib", "/usr/lib"];
 
 /// The file system as one process sees it.
-pub(super) struct View {
+pub(super) struct FileSystemView {
     /// The process's folder in `/proc`, and its root, unless the view is ours.
     process: Option<(PathBuf, File)>,
 }
@@ -34,7 +34,7 @@ pub(super) fn split_process_root(path: &Path) -> Option<(u32, PathBuf)> {
     Some((pid.parse().ok()?, inside))
 }
 
-impl View {
+impl FileSystemView {
     pub(super) fn new(pid: Option<u32>) -> Result<Self, Error> {
         let Some(pid) = pid else { return Ok(Self { process: None }) };
         let folder = PathBuf::from(format!("/proc/{pid}"));
@@ -77,10 +77,10 @@ impl View {
                     Some(Path::new("/").join(path.strip_prefix(root).ok()?))
                 };
                 let path = inside(folder.join("cwd")).unwrap_or_default().join(path);
-                let flags = OFlags::PATH | OFlags::CLOEXEC;
-                let file =
-                    rustix::fs::openat2(root, path, flags, Mode::empty(), ResolveFlags::IN_ROOT)
-                        .ok()?;
+                let how = OpenHow::new()
+                    .flags(OFlag::O_PATH | OFlag::O_CLOEXEC)
+                    .resolve(ResolveFlag::RESOLVE_IN_ROOT);
+                let file = openat2(root, &path, how).ok()?;
                 inside(format!("/proc/self/fd/{}", file.as_raw_fd()).into())?
             }
         };

@@ -21,7 +21,7 @@ type UnitRef<'a, 'b> = gimli::UnitRef<'a, Reader<'b>>;
 pub(super) struct DwarfFile {
     pub(super) companions: Companions,
     code: Vec<Range<LinkAddr>>,
-    whole: OnceLock<std::result::Result<Arc<Mutex<View>>, String>>,
+    whole: OnceLock<std::result::Result<Arc<Mutex<ParsedSources>>, String>>,
 }
 
 impl DwarfFile {
@@ -41,16 +41,16 @@ impl DwarfFile {
     fn view(
         &self,
         only: Option<DebugInfoOffset>,
-        split: Option<Split>,
-    ) -> Result<Arc<Mutex<View>>> {
+        split: Option<SplitUnit>,
+    ) -> Result<Arc<Mutex<ParsedSources>>> {
         let Companions { image, alternate, .. } = &self.companions;
         let sources = Sources { image: Arc::clone(image), alternate: alternate.clone(), split };
-        Ok(Arc::new(Mutex::new(View::try_new(sources, |sources| sources.parse(only))?)))
+        Ok(Arc::new(Mutex::new(ParsedSources::try_new(sources, |sources| sources.parse(only))?)))
     }
 }
 
 pub(super) struct Unit {
-    view: Arc<Mutex<View>>,
+    view: Arc<Mutex<ParsedSources>>,
     compiled_in: PathBuf,
     /// The directories that the line table gives relative to `compiled_in`.
     relative_directories: Vec<PathBuf>,
@@ -63,7 +63,7 @@ impl Unit {
         let dwarf = load_with_alternate(file.image(), alternate)?;
         let unit = dwarf.unit(dwarf.debug_info.header_from_offset(offset)?)?;
         let unit = unit.unit_ref(&dwarf);
-        let text = |value| unit.attr_string(value).ok().map(|it| as_path(it.slice()));
+        let text = |value| unit.attr_string(value).ok().map(|string| as_path(string.slice()));
         let compiled_in = as_path(unit.comp_dir.unwrap_or_default().slice());
 
         let mut nests_too_deeply = nesting::is_too_deep(unit);
@@ -76,7 +76,7 @@ impl Unit {
             {
                 nests_too_deeply |= nesting::is_too_deep(split.unit(header)?.unit_ref(&split));
             }
-            file.view(Some(offset), found.map(|image| Split { image, id }))?
+            file.view(Some(offset), found.map(|image| SplitUnit { image, id }))?
         } else if alternate.is_some() || takes_names_from_others(unit) {
             let read = || file.view(None, None).map_err(|error| error.to_string());
             file.whole.get_or_init(read).clone()?
@@ -85,7 +85,7 @@ impl Unit {
         };
         let relative_directories = (unit.line_program.iter())
             .flat_map(|program| program.header().include_directories())
-            .filter_map(|&name| Some(text(name).filter(|it| it.is_relative())?.to_owned()))
+            .filter_map(|&name| Some(text(name).filter(|path| path.is_relative())?.to_owned()))
             .collect();
         Ok(Self {
             view,
@@ -116,7 +116,8 @@ impl Unit {
             let (mut frames, mut outermost) = (Vec::new(), None);
             while let Some(frame) = found.next()? {
                 outermost = frame.dw_die_offset;
-                frames.push(self.frame(frame.function.map(|it| it.name), frame.location));
+                frames
+                    .push(self.frame(frame.function.map(|function| function.name), frame.location));
             }
             let unit = context.find_dwarf_and_unit(address.0).skip_all_loads();
             if let Some((unit, function)) = unit.zip(outermost)
@@ -151,12 +152,12 @@ impl Unit {
     fn as_stated<'p>(&self, file: &'p str) -> Option<&'p str> {
         let below = file.strip_prefix(self.compiled_in.to_str()?)?.strip_prefix('/')?;
         let parent = Path::new(below).parent()?.as_os_str();
-        self.relative_directories.iter().any(|it| it.as_os_str() == parent).then_some(below)
+        self.relative_directories.iter().any(|known| known.as_os_str() == parent).then_some(below)
     }
 }
 
 self_cell::self_cell!(
-    struct View {
+    struct ParsedSources {
         owner: Sources,
         #[not_covariant]
         dependent: Parsed,
@@ -166,10 +167,10 @@ self_cell::self_cell!(
 struct Sources {
     image: Arc<Image>,
     alternate: Option<Arc<Image>>,
-    split: Option<Split>,
+    split: Option<SplitUnit>,
 }
 
-struct Split {
+struct SplitUnit {
     image: Arc<Image>,
     id: DwoId,
 }
@@ -189,7 +190,9 @@ impl Sources {
             }
         }
         let split = match &self.split {
-            Some(Split { image, id }) => sections::load_split(image, *id, &dwarf)?.map(Arc::new),
+            Some(SplitUnit { image, id }) => {
+                sections::load_split(image, *id, &dwarf)?.map(Arc::new)
+            }
             None => None,
         };
         Ok(Parsed { context: Context::from_dwarf(dwarf)?, split })
@@ -204,9 +207,10 @@ fn load_with_alternate<'a>(image: &'a Image, alternate: Option<&'a Image>) -> Re
 
 /// Whether a function's name may be in another unit, as after link-time optimisation.
 fn takes_names_from_others(unit: UnitRef<'_, '_>) -> bool {
-    (1..).map_while(|code| unit.abbreviations.get(code)).flat_map(|it| it.attributes()).any(|it| {
-        matches!(it.name(), gimli::DW_AT_abstract_origin | gimli::DW_AT_specification)
-            && it.form() == gimli::DW_FORM_ref_addr
+    let abbreviations = (1..).map_while(|code| unit.abbreviations.get(code));
+    abbreviations.flat_map(|abbreviation| abbreviation.attributes()).any(|attribute| {
+        matches!(attribute.name(), gimli::DW_AT_abstract_origin | gimli::DW_AT_specification)
+            && attribute.form() == gimli::DW_FORM_ref_addr
     })
 }
 
