@@ -5,7 +5,7 @@ use std::mem;
 
 use perfdata_format::{Block, RawRecord, Record};
 
-use crate::dlfilter::Ahead;
+use crate::dlfilter::PreparedSamples;
 use crate::health::Examiner;
 use crate::machine::Context;
 use crate::selection::Filter;
@@ -22,31 +22,31 @@ const MAX_ITEM_WEIGHT: usize = 1 << 10;
 const MAX_BLOCKS: usize = 64;
 
 #[derive(Default)]
-pub(crate) struct Batch {
+pub(crate) struct InputBatch {
     pub(crate) number: u64,
     blocks: Vec<Block>,
     contexts: Vec<Context>,
     items: Vec<Item>,
     weight: usize,
-    /// For each item, if native filters have seen the batch: its fate, and how much they had printed.
-    fates: Vec<(Fate, usize)>,
+    /// For each item, if native filters have seen the batch: its outcome, and how much they had printed.
+    outcomes: Vec<(FilterOutcome, usize)>,
     printed: Vec<u8>,
-    ahead: Ahead,
+    prepared: PreparedSamples,
 }
 
 /// What the filters made of a sample.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Fate {
+pub(crate) enum FilterOutcome {
     Kept,
     /// Turned down, but still part of the total.
     Filtered,
     /// Outside the chosen time or CPUs.
-    Unseen,
+    OutOfRange,
 }
 
 /// Where a record is, among the blocks of a batch.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Place {
+pub(crate) struct RecordPlace {
     pub(crate) block: u32,
     pub(crate) position: u32,
 }
@@ -54,21 +54,21 @@ pub(crate) struct Place {
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Item {
     Sample {
-        place: Place,
+        place: RecordPlace,
         context: u32,
         event: u32,
         /// In place of the record's own.
         period: Option<u64>,
         /// The record that completes its call chain.
-        user_chain: Option<Place>,
+        user_chain: Option<RecordPlace>,
     },
     SideRecord {
-        place: Place,
+        place: RecordPlace,
         context: u32,
     },
 }
 
-impl Batch {
+impl InputBatch {
     pub(crate) fn add_block(&mut self, block: &Block) -> u32 {
         self.blocks.push(block.clone());
         self.blocks.len() as u32 - 1
@@ -106,12 +106,12 @@ impl Batch {
     ) {
         let mut printed = 0;
         for (index, &item) in self.items.iter().enumerate() {
-            let fate = self.fates.get(index).map(|&(fate, end)| {
+            let outcome = self.outcomes.get(index).map(|&(outcome, end)| {
                 if end > printed {
                     worker.printed_text(&self.printed[printed..end], output);
                 }
                 printed = end;
-                fate
+                outcome
             });
             if let Item::SideRecord { place, context } = item {
                 let context = &self.contexts[context as usize];
@@ -122,13 +122,15 @@ impl Batch {
                 }
                 continue;
             }
-            if fate == Some(Fate::Unseen)
-                || fate == Some(Fate::Filtered) && !W::TAKES_FILTERED_SAMPLES
+            if outcome == Some(FilterOutcome::OutOfRange)
+                || outcome == Some(FilterOutcome::Filtered) && !W::TAKES_FILTERED_SAMPLES
             {
                 continue;
             }
             let shown = self.with_sample(item, recording, unwinding, |sample| {
-                if fate.map_or_else(|| filter.keeps(sample), |fate| fate == Fate::Kept) {
+                if outcome
+                    .map_or_else(|| filter.keeps(sample), |outcome| outcome == FilterOutcome::Kept)
+                {
                     filter.note_kept();
                     worker.sample(sample, output);
                     examiner.sample(sample);
@@ -140,9 +142,9 @@ impl Batch {
                 damaged(error);
             }
         }
-        self.fates.clear();
+        self.outcomes.clear();
         self.printed.clear();
-        self.ahead.clear();
+        self.prepared.clear();
         self.blocks.clear();
         self.contexts.clear();
         self.items.clear();
@@ -150,31 +152,32 @@ impl Batch {
     }
 
     /// Makes the samples ready for native filters.
-    pub(crate) fn resolve_ahead(&mut self, recording: &Recording, filter: &Filter) {
-        let (mut ahead, unwinding) = (mem::take(&mut self.ahead), &Unwinding::default());
+    pub(crate) fn prepare_for_filters(&mut self, recording: &Recording, filter: &Filter) {
+        let (mut prepared, unwinding) = (mem::take(&mut self.prepared), &Unwinding::default());
         for &item in &self.items {
-            let push = |sample: &Sample<'_>| ahead.push(sample, filter);
+            let push = |sample: &Sample<'_>| prepared.push(sample, filter);
             if !matches!(self.with_sample(item, recording, unwinding, push), Some(Ok(()))) {
-                ahead.skip();
+                prepared.skip();
             }
         }
-        self.ahead = ahead;
+        self.prepared = prepared;
     }
 
-    /// Has `judge` settle the fate of each item by its number, and add what was printed meanwhile. It
+    /// Has `judge` settle the outcome of each item by its number, and add what was printed meanwhile. It
     /// gets the means to parse the item, and gives `None` to drop the rest.
     #[inline]
     pub(crate) fn screen(
         &mut self,
         recording: &Recording,
         mut judge: impl for<'s> FnMut(
-            &Ahead,
+            &PreparedSamples,
             usize,
             &dyn Fn() -> Option<Sample<'s>>,
             &mut Vec<u8>,
-        ) -> Option<Fate>,
+        ) -> Option<FilterOutcome>,
     ) {
-        let (mut fates, mut printed) = (mem::take(&mut self.fates), mem::take(&mut self.printed));
+        let (mut outcomes, mut printed) =
+            (mem::take(&mut self.outcomes), mem::take(&mut self.printed));
         let unwinding = Unwinding::default();
         for (index, item) in self.items.iter().enumerate() {
             let (fields, user_stack) = (OnceCell::new(), unwinding.stack(&recording.metadata));
@@ -183,11 +186,11 @@ impl Batch {
                 let fields = fields.get_or_init(|| self.record(place)?.parse_sample().ok());
                 self.sample(*item, recording, fields.as_ref()?, &user_stack)
             };
-            let Some(fate) = judge(&self.ahead, index, &sample, &mut printed) else { break };
-            fates.push((fate, printed.len()));
+            let Some(outcome) = judge(&self.prepared, index, &sample, &mut printed) else { break };
+            outcomes.push((outcome, printed.len()));
         }
-        self.items.truncate(fates.len());
-        (self.fates, self.printed) = (fates, printed);
+        self.items.truncate(outcomes.len());
+        (self.outcomes, self.printed) = (outcomes, printed);
     }
 
     /// Passes the item to `visit` if it is a sample. A sample is large, so it stays where it is parsed.
@@ -227,7 +230,7 @@ impl Batch {
     }
 
     #[inline]
-    fn record(&self, place: Place) -> Option<RawRecord<'_>> {
+    fn record(&self, place: RecordPlace) -> Option<RawRecord<'_>> {
         self.blocks[place.block as usize].record_at(place.position)
     }
 }

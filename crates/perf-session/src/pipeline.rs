@@ -1,18 +1,23 @@
 //! Runs workers over a recording in parallel, and commits their output in order.
 //!
-//! Every thread runs the same loop: take the sequencer and fill a batch, work on it alone, then hand
-//! in the output. Whoever hands in the next batch due commits it, and any that were waiting behind
-//! it. So no thread idles while there is work, and a batch stays in the cache of one CPU.
+//! ```text
+//! read ──▶ [native filters, in order] ──▶ worker ──▶ commit, in order
+//! ```
+//!
+//! Every thread runs the same loop, and takes the latest step for which a batch is ready. Without
+//! native filters it works on the batch that it has just read, which so stays in the cache of one CPU.
+//! Batches wait for either ordered step in an [`InOrder`]. Whoever hands in the next output due
+//! commits it, whereas filters run on the calling thread alone, as C code may rely on that.
 
-mod screening;
+mod in_order;
 
-use std::collections::BTreeMap;
+use std::collections::VecDeque;
 use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 use std::{io, thread};
 
-use self::screening::Stages;
-use crate::batch::Batch;
-use crate::dlfilter::Chain;
+use self::in_order::InOrder;
+use crate::batch::InputBatch;
+use crate::dlfilter::FilterChain;
 use crate::health::Examiner;
 use crate::selection::Filter;
 use crate::sequencer::Sequencer;
@@ -56,6 +61,7 @@ pub(crate) struct Pipeline<'s, O, C> {
     recording: &'s Recording,
     filter: &'s Filter,
     scrutiny: Scrutiny,
+    has_native_filters: bool,
     sequencer: Mutex<Sequencer<'s>>,
     commit: Mutex<C>,
     state: Mutex<State<O>>,
@@ -65,15 +71,30 @@ pub(crate) struct Pipeline<'s, O, C> {
 
 struct State<O> {
     /// Empty outputs. A thread needs one to start a batch, which bounds the work in flight.
-    spare: Vec<O>,
-    /// Outputs that wait for an earlier one, by batch.
-    finished: BTreeMap<u64, O>,
-    next_due: u64,
-    stages: Stages<O>,
+    spare_outputs: Vec<O>,
+    spare_batches: Vec<InputBatch>,
+    to_filter: InOrder<Job<O>>,
+    /// What the native filters have seen.
+    to_deliver: VecDeque<Job<O>>,
+    to_commit: InOrder<O>,
+    /// The number of batches, once the input has ended or a native filter has failed.
+    batch_count: Option<u64>,
     is_stopped: bool,
     failure: Option<io::Error>,
     damage: Vec<perfdata_format::Error>,
     examined: Examiner,
+}
+
+/// A batch, and the output that a worker makes of it.
+struct Job<O> {
+    batch: InputBatch,
+    output: O,
+}
+
+enum Step {
+    Read,
+    Filter,
+    Deliver,
 }
 
 impl<'s, O: Default + Send, C: FnMut(&mut O) -> io::Result<()> + Send> Pipeline<'s, O, C> {
@@ -85,10 +106,12 @@ impl<'s, O: Default + Send, C: FnMut(&mut O) -> io::Result<()> + Send> Pipeline<
         commit: C,
     ) -> Self {
         let state = State {
-            spare: Vec::new(),
-            finished: BTreeMap::new(),
-            next_due: 0,
-            stages: Stages::default(),
+            spare_outputs: Vec::new(),
+            spare_batches: Vec::new(),
+            to_filter: InOrder::new(),
+            to_deliver: VecDeque::new(),
+            to_commit: InOrder::new(),
+            batch_count: None,
             is_stopped: false,
             failure: None,
             damage: Vec::new(),
@@ -98,6 +121,7 @@ impl<'s, O: Default + Send, C: FnMut(&mut O) -> io::Result<()> + Send> Pipeline<
             recording,
             filter,
             scrutiny,
+            has_native_filters: false,
             sequencer: Mutex::new(sequencer),
             commit: Mutex::new(commit),
             state: Mutex::new(state),
@@ -107,36 +131,28 @@ impl<'s, O: Default + Send, C: FnMut(&mut O) -> io::Result<()> + Send> Pipeline<
 
     /// Runs each worker on a thread of its own. This thread runs the first, and any native filters.
     pub(crate) fn run<W: Worker<Output = O>>(
-        self,
+        mut self,
         workers: &mut [W],
-        chain: Option<&mut Chain<'_>>,
+        chain: Option<&mut FilterChain<'_>>,
     ) -> Result<Summary, Error> {
-        let in_flight = if chain.is_some() { 3 } else { 2 } * workers.len();
-        lock(&self.state).spare.resize_with(in_flight, O::default);
+        self.has_native_filters = chain.is_some();
+        let batches_per_thread = if self.has_native_filters { 3 } else { 2 };
+        lock(&self.state).spare_outputs.resize_with(batches_per_thread * workers.len(), O::default);
         if let Some((first, others)) = workers.split_first_mut() {
-            let (is_screened, pipeline) = (chain.is_some(), &self);
+            let pipeline = &self;
             thread::scope(|scope| {
                 let mut is_alone = true;
                 for worker in others {
-                    let work = move || match is_screened {
-                        true => pipeline.work_in_stages(worker, None, true),
-                        false => pipeline.work(worker),
-                    };
+                    let work = move || pipeline.work(worker, None, true);
                     // The others do the work of a thread that cannot be started.
                     match thread::Builder::new().spawn_scoped(scope, work) {
                         Ok(_) => is_alone = false,
                         Err(error) => log::debug!("cannot start a thread: {error}"),
                     }
                 }
-                match chain {
-                    // Waiting for input would hold up what the filters could see meanwhile.
-                    Some(chain) => self.work_in_stages(
-                        first,
-                        Some(chain),
-                        is_alone || !self.recording.is_pipe(),
-                    ),
-                    None => self.work(first),
-                }
+                // Waiting for input would hold up what the filters could see meanwhile.
+                let may_read = is_alone || chain.is_none() || !self.recording.is_pipe();
+                self.work(first, chain, may_read);
             });
         }
 
@@ -152,15 +168,93 @@ impl<'s, O: Default + Send, C: FnMut(&mut O) -> io::Result<()> + Send> Pipeline<
         Ok(summary)
     }
 
-    fn work(&self, worker: &mut impl Worker<Output = O>) {
+    fn work(
+        &self,
+        worker: &mut impl Worker<Output = O>,
+        mut chain: Option<&mut FilterChain<'_>>,
+        may_read: bool,
+    ) {
         let _stop = self.stop_on_leaving();
-        let (mut batch, unwinding) = (Batch::default(), Unwinding::default());
-        while let Some(output) = self.spare_output() {
-            if !lock(&self.sequencer).fill(&mut batch) {
+        let unwinding = Unwinding::default();
+        let mut emptied = None;
+        while let Some((step, job)) = self.next_step(emptied.take(), chain.is_some(), may_read) {
+            let deliverable = match (step, &mut chain) {
+                (Step::Read, _) => self.read(job),
+                (Step::Filter, Some(chain)) => {
+                    self.run_filters(job, chain);
+                    None
+                }
+                _ => Some(job),
+            };
+            if let Some(Job { mut batch, output }) = deliverable {
+                self.deliver(&mut batch, &unwinding, worker, output);
+                emptied = Some(batch);
+            }
+        }
+    }
+
+    /// Waits for something to do. A thread that reads next gets back the batch that it has `emptied`.
+    fn next_step(
+        &self,
+        emptied: Option<InputBatch>,
+        may_filter: bool,
+        may_read: bool,
+    ) -> Option<(Step, Job<O>)> {
+        let mut state = lock(&self.state);
+        state.spare_batches.extend(emptied);
+        while !state.is_stopped {
+            let is_over = state
+                .batch_count
+                .is_some_and(|count| !self.has_native_filters || count == state.to_filter.done());
+            if may_filter
+                && !is_over
+                && let Some(job) = state.to_filter.take_due()
+            {
+                return Some((Step::Filter, job));
+            }
+            if let Some(job) = state.to_deliver.pop_front() {
+                return Some((Step::Deliver, job));
+            }
+            if is_over {
                 break;
             }
-            self.deliver(&mut batch, &unwinding, worker, output);
+            if may_read
+                && state.batch_count.is_none()
+                && let Some(output) = state.spare_outputs.pop()
+            {
+                let batch = state.spare_batches.pop().unwrap_or_default();
+                return Some((Step::Read, Job { batch, output }));
+            }
+            state = self.changed.wait(state).unwrap_or_else(PoisonError::into_inner);
         }
+        None
+    }
+
+    /// Fills the job's batch, and gives the job back if a worker can have it at once.
+    fn read(&self, mut job: Job<O>) -> Option<Job<O>> {
+        let is_filled = lock(&self.sequencer).fill(&mut job.batch);
+        if !is_filled {
+            lock(&self.state).batch_count.get_or_insert(job.batch.number);
+        } else if self.has_native_filters {
+            job.batch.prepare_for_filters(self.recording, self.filter);
+            lock(&self.state).to_filter.insert(job.batch.number, job);
+        } else {
+            return Some(job);
+        }
+        self.changed.notify_all();
+        None
+    }
+
+    fn run_filters(&self, mut job: Job<O>, chain: &mut FilterChain<'_>) {
+        let has_failed = !chain.screen(&mut job.batch);
+        let mut state = lock(&self.state);
+        state.to_filter.mark_done();
+        if has_failed {
+            state.batch_count = Some(state.to_filter.done());
+        }
+        state.to_deliver.push_back(job);
+        drop(state);
+        self.changed.notify_all();
     }
 
     /// However one thread leaves, a panic included, nothing more will be read.
@@ -173,7 +267,7 @@ impl<'s, O: Default + Send, C: FnMut(&mut O) -> io::Result<()> + Send> Pipeline<
 
     fn deliver(
         &self,
-        batch: &mut Batch,
+        batch: &mut InputBatch,
         unwinding: &Unwinding,
         worker: &mut impl Worker<Output = O>,
         mut output: O,
@@ -196,27 +290,16 @@ impl<'s, O: Default + Send, C: FnMut(&mut O) -> io::Result<()> + Send> Pipeline<
         }
     }
 
-    fn spare_output(&self) -> Option<O> {
-        let state = self
-            .changed
-            .wait_while(lock(&self.state), |state| state.spare.is_empty() && !state.is_stopped);
-        let mut state = state.unwrap_or_else(PoisonError::into_inner);
-        state.spare.pop().filter(|_| !state.is_stopped)
-    }
-
+    /// Commits the output if it is due, and any that were waiting behind it.
     fn hand_in(&self, number: u64, output: O) -> io::Result<()> {
         let mut state = lock(&self.state);
-        state.finished.insert(number, output);
-        // `next_due` moves on only after its commit, so one thread at a time gets an output here.
-        while let Some(mut output) = {
-            let due = state.next_due;
-            state.finished.remove(&due)
-        } {
+        state.to_commit.insert(number, output);
+        while let Some(mut output) = state.to_commit.take_due() {
             drop(state);
             lock(&self.commit)(&mut output)?;
             state = lock(&self.state);
-            state.next_due += 1;
-            state.spare.push(output);
+            state.to_commit.mark_done();
+            state.spare_outputs.push(output);
             self.changed.notify_all();
         }
         Ok(())

@@ -8,7 +8,7 @@ use std::{fmt, io, thread};
 use perfdata_format::{Reader, RecordKind, SampleTimes};
 
 use crate::archive;
-use crate::dlfilter::Chain;
+use crate::dlfilter::FilterChain;
 use crate::pipeline::Pipeline;
 use crate::progress::Observer;
 use crate::selection::Filter;
@@ -114,13 +114,13 @@ impl Session {
             .map_or(1, NonZeroUsize::get);
         let mut workers: Vec<W> = std::iter::repeat_with(new_worker).take(jobs).collect();
 
-        let start = || Chain::start(&options.dlfilters, W::PLACES_PRINTED_TEXT, &recording);
+        let start = || FilterChain::start(&options.dlfilters, W::PLACES_PRINTED_TEXT, &recording);
         let mut chain = (!options.dlfilters.is_empty()).then(start).transpose()?;
         let has_warned = source.shortfall().is_some();
         let sequencer = Sequencer::new(source, &recording, &filter, &options, observer);
         let summary = Pipeline::new(&recording, &filter, options.scrutiny, sequencer, commit)
             .run(&mut workers, chain.as_mut());
-        let stopped = chain.map_or(Ok(()), Chain::stop);
+        let stopped = chain.map_or(Ok(()), FilterChain::stop);
         let mut summary = summary?;
         summary.emptied_by = filter.emptied_by();
         stopped?;

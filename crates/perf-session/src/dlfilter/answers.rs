@@ -42,7 +42,7 @@ pub(super) fn describe<'a>(sample: &Sample<'a>, frame: Frame) -> host::Location<
 }
 
 /// What all samples' answers share.
-pub(super) struct Shared {
+pub(super) struct AnswerStore {
     /// Each event's attribute, as C takes it.
     pub(super) attrs: Vec<Vec<u8>>,
     pub(super) is_x86: bool,
@@ -54,7 +54,7 @@ pub(super) struct Shared {
 pub(super) struct Answers<'a, 's> {
     /// Most filters ask nothing more of most samples, so a sample is parsed only on demand.
     pub(super) sample: &'a dyn Fn() -> Option<Sample<'s>>,
-    pub(super) shared: &'a mut Shared,
+    pub(super) store: &'a mut AnswerStore,
 }
 
 impl Resolver for Answers<'_, '_> {
@@ -68,8 +68,8 @@ impl Resolver for Answers<'_, '_> {
     }
 
     fn instruction(&mut self) -> Option<&[u8]> {
-        let (sample, code) = ((self.sample)()?, &mut self.shared.code);
-        let location = sample.locate(sample.ip()).filter(|_| self.shared.is_x86)?;
+        let (sample, code) = ((self.sample)()?, &mut self.store.code);
+        let location = sample.locate(sample.ip()).filter(|_| self.store.is_x86)?;
         let size = location.read_code(code)?;
         let bits = if location.dso().module.is_64_bit() { 64 } else { 32 };
         let instruction = Decoder::new(bits, &code[..size], DecoderOptions::NONE).decode();
@@ -79,12 +79,12 @@ impl Resolver for Answers<'_, '_> {
     fn source_line(&mut self) -> Option<(&[u8], u32)> {
         let sample = (self.sample)()?;
         let (file, line) = sample.locate(sample.ip())?.source_line()?;
-        self.shared.source_file = file;
-        Some((self.shared.source_file.as_os_str().as_bytes(), line))
+        self.store.source_file = file;
+        Some((self.store.source_file.as_os_str().as_bytes(), line))
     }
 
     fn attr(&self) -> &[u8] {
-        (self.sample)().map_or(&[], |sample| &self.shared.attrs[sample.event.index])
+        (self.sample)().map_or(&[], |sample| &self.store.attrs[sample.event.index])
     }
 
     fn object_code(&mut self, address: u64, buffer: &mut [u8]) -> Option<usize> {

@@ -3,20 +3,20 @@
 //! They run between the sequencer and the workers, so a sample that they drop costs no more. What
 //! they print is kept with the batch, and so takes its place among the workers' output.
 
-mod ahead;
 mod answers;
+mod prepared;
 
 use std::ffi::OsString;
 use std::path::PathBuf;
 
-pub(crate) use ahead::Ahead;
-use ahead::Standing;
-use answers::{Answers, Shared, attr_as_recorded};
+use answers::{AnswerStore, Answers, attr_as_recorded};
 use dlfilter_abi::Verdict;
 use dlfilter_abi::host::{self, Capture, Stage};
+use prepared::BuiltInVerdict;
+pub(crate) use prepared::PreparedSamples;
 
 use crate::Recording;
-use crate::batch::{Batch, Fate};
+use crate::batch::{FilterOutcome, InputBatch};
 
 /// A shared object that chooses samples, as perf-dlfilter(1) describes. It is trusted native code.
 #[derive(Clone, Debug)]
@@ -36,15 +36,15 @@ impl Dlfilter {
 }
 
 /// Started filters. A sample must pass each.
-pub(crate) struct Chain<'s> {
+pub(crate) struct FilterChain<'s> {
     filters: Vec<host::Filter>,
     capture: Option<Capture>,
     recording: &'s Recording,
-    shared: Shared,
+    store: AnswerStore,
     failure: Option<host::Error>,
 }
 
-impl<'s> Chain<'s> {
+impl<'s> FilterChain<'s> {
     pub(crate) fn start(
         wanted: &[Dlfilter],
         captures: bool,
@@ -55,7 +55,7 @@ impl<'s> Chain<'s> {
         let mut filters = wanted.iter().map(load).collect::<Result<Vec<_>, _>>()?;
         filters.iter_mut().try_for_each(host::Filter::start)?;
         capture.iter_mut().for_each(|capture| capture.set_active(true));
-        let shared = Shared {
+        let store = AnswerStore {
             attrs: recording.events.iter().map(|event| attr_as_recorded(&event.attr)).collect(),
             is_x86: matches!(
                 recording.metadata.features.arch.as_deref(),
@@ -64,24 +64,24 @@ impl<'s> Chain<'s> {
             code: Default::default(),
             source_file: PathBuf::new(),
         };
-        Ok(Self { filters, capture, recording, shared, failure: None })
+        Ok(Self { filters, capture, recording, store, failure: None })
     }
 
-    /// Settles the fate of each sample, and says whether to go on. A filter's error ends the batch there.
-    pub(crate) fn screen(&mut self, batch: &mut Batch) -> bool {
+    /// Settles the outcome of each sample, and says whether to go on. A filter's error ends the batch there.
+    pub(crate) fn screen(&mut self, batch: &mut InputBatch) -> bool {
         let mut row = 0;
-        batch.screen(self.recording, |ahead, item, sample, printed| {
+        batch.screen(self.recording, |prepared, item, sample, printed| {
             if self.failure.is_some() {
                 return None;
             }
-            let Some(standing) = ahead.standings[item] else { return Some(Fate::Kept) };
-            let answers = &mut Answers { sample, shared: &mut self.shared };
-            let fate = judge(&mut self.filters, &ahead.samples, row, standing, answers);
+            let Some(verdict) = prepared.verdicts[item] else { return Some(FilterOutcome::Kept) };
+            let answers = &mut Answers { sample, store: &mut self.store };
+            let outcome = judge(&mut self.filters, &prepared.samples, row, verdict, answers);
             row += 1;
             self.capture.iter_mut().for_each(|capture| capture.take(printed));
-            Some(fate.unwrap_or_else(|error| {
+            Some(outcome.unwrap_or_else(|error| {
                 self.failure = Some(error);
-                Fate::Unseen
+                FilterOutcome::OutOfRange
             }))
         });
         self.failure.is_none()
@@ -100,9 +100,9 @@ fn judge(
     filters: &mut [host::Filter],
     samples: &host::Batch,
     row: usize,
-    Standing { is_covered, is_selected }: Standing,
+    BuiltInVerdict { is_covered, is_selected }: BuiltInVerdict,
     answers: &mut Answers<'_, '_>,
-) -> Result<Fate, host::Error> {
+) -> Result<FilterOutcome, host::Error> {
     let mut passes = |stage| {
         for filter in filters.iter_mut().filter(|filter| filter.has(stage)) {
             if filter.filter(stage, samples, row, answers)? == Verdict::Drop {
@@ -113,8 +113,8 @@ fn judge(
     };
     let is_kept = passes(Stage::Early)? && is_covered && is_selected && passes(Stage::Late)?;
     Ok(match (is_kept, is_covered) {
-        (true, _) => Fate::Kept,
-        (false, true) => Fate::Filtered,
-        (false, false) => Fate::Unseen,
+        (true, _) => FilterOutcome::Kept,
+        (false, true) => FilterOutcome::Filtered,
+        (false, false) => FilterOutcome::OutOfRange,
     })
 }

@@ -8,7 +8,7 @@ use perfdata_format::{
 use super::counter_deltas::CounterDeltas;
 use super::deferred::{self, Deferred, HeldSample};
 use super::queue::HeldBlock;
-use crate::batch::{Batch, Item, Place};
+use crate::batch::{InputBatch, Item, RecordPlace};
 use crate::health::Lifetimes;
 use crate::machine::Machine;
 use crate::selection::Filter;
@@ -61,7 +61,7 @@ impl<'s> Dispatcher<'s> {
         held: &HeldBlock,
         position: u32,
         record: RawRecord<'_>,
-        batch: &mut Batch,
+        batch: &mut InputBatch,
     ) {
         let block = match held.in_batch.get() {
             Some((number, index)) if number == batch.number => index,
@@ -71,7 +71,7 @@ impl<'s> Dispatcher<'s> {
                 index
             }
         };
-        let place = Place { block, position };
+        let place = RecordPlace { block, position };
         if record.kind() == RecordKind::SAMPLE {
             self.sample(record, &held.block, place, batch);
         } else {
@@ -80,16 +80,23 @@ impl<'s> Dispatcher<'s> {
     }
 
     /// Delivers the samples that are still waiting for a call chain.
-    pub(super) fn finish(&mut self, batch: &mut Batch) {
+    pub(super) fn finish(&mut self, batch: &mut InputBatch) {
         for sample in self.deferred.release_all() {
             self.add_held_sample(&sample, None, batch);
         }
     }
 
     #[inline]
-    fn sample(&mut self, record: RawRecord<'_>, block: &Block, place: Place, batch: &mut Batch) {
+    fn sample(
+        &mut self,
+        record: RawRecord<'_>,
+        block: &Block,
+        place: RecordPlace,
+        batch: &mut InputBatch,
+    ) {
         let Some(event) = record.event().and_then(|index| self.recording.events.get(index)) else {
-            return self.summary.unattributed_samples += 1;
+            self.summary.unattributed_samples += 1;
+            return;
         };
         if event.attr.flags.contains(AttrFlags::DEFER_CALLCHAIN)
             && let Ok(sample) = record.parse_sample()
@@ -104,10 +111,11 @@ impl<'s> Dispatcher<'s> {
     fn add_held_sample(
         &mut self,
         sample: &HeldSample,
-        user_chain: Option<Place>,
-        batch: &mut Batch,
+        user_chain: Option<RecordPlace>,
+        batch: &mut InputBatch,
     ) {
-        let place = Place { block: batch.add_block(&sample.block), position: sample.position };
+        let place =
+            RecordPlace { block: batch.add_block(&sample.block), position: sample.position };
         if let Some(record) = sample.block.record_at(sample.position)
             && let Some(event) = record.event()
         {
@@ -120,9 +128,9 @@ impl<'s> Dispatcher<'s> {
         &mut self,
         record: RawRecord<'_>,
         event: usize,
-        place: Place,
-        user_chain: Option<Place>,
-        batch: &mut Batch,
+        place: RecordPlace,
+        user_chain: Option<RecordPlace>,
+        batch: &mut InputBatch,
     ) {
         let id = record.sample_id();
         let (pid, tid) = (id.pid.unwrap_or(-1), id.tid.unwrap_or(-1));
@@ -153,7 +161,8 @@ impl<'s> Dispatcher<'s> {
         match (has_counters && !is_verbatim).then(|| record.parse_sample().ok()?.read).flatten() {
             Some(counters) if counters.iter().all(|counter| counter.id.is_some()) => {
                 let mut all = counters.iter().peekable();
-                let is_whole = all.peek().is_some() && all.all(|it| self.counter_deltas.knows(it));
+                let is_whole =
+                    all.peek().is_some() && all.all(|counter| self.counter_deltas.knows(counter));
                 self.summary.unattributed_samples += u64::from(!is_whole);
                 for counter in counters.iter() {
                     if let Some((event, growth)) = self.counter_deltas.advance(counter, tid) {
@@ -165,7 +174,7 @@ impl<'s> Dispatcher<'s> {
         }
     }
 
-    fn side_record(&mut self, raw: RawRecord<'_>, place: Place, batch: &mut Batch) {
+    fn side_record(&mut self, raw: RawRecord<'_>, place: RecordPlace, batch: &mut InputBatch) {
         let record = match raw.parse() {
             Ok(record) => record,
             Err(error) => return self.summary.note_damage(error),
@@ -210,7 +219,7 @@ impl<'s> Dispatcher<'s> {
     }
 
     #[inline]
-    fn context(&mut self, pid: i32, tid: i32, batch: &mut Batch) -> u32 {
+    fn context(&mut self, pid: i32, tid: i32, batch: &mut InputBatch) -> u32 {
         if let Some((_, context)) = self.last_context.filter(|&(last, _)| last == tid) {
             return context;
         }

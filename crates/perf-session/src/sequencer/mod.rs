@@ -10,7 +10,7 @@ use dispatcher::Dispatcher;
 use perfdata_format::{AttrFlags, Block, Container, CpuMode, RecordKind};
 use queue::Queue;
 
-use crate::batch::Batch;
+use crate::batch::InputBatch;
 use crate::machine::Machine;
 use crate::progress::Observer;
 use crate::selection::Filter;
@@ -72,7 +72,7 @@ impl<'s> Sequencer<'s> {
     }
 
     /// Fills an empty batch with the next work, and says whether there was any.
-    pub(crate) fn fill(&mut self, batch: &mut Batch) -> bool {
+    pub(crate) fn fill(&mut self, batch: &mut InputBatch) -> bool {
         batch.number = self.batches_made;
         self.dispatcher.forget_contexts();
         while !batch.is_full() {
@@ -128,7 +128,7 @@ impl<'s> Sequencer<'s> {
     }
 
     /// Queues records until a round ends or the batch is full, and gives the position of the next.
-    fn enqueue(&mut self, block: &Block, mut next: u32, batch: &mut Batch) -> Option<u32> {
+    fn enqueue(&mut self, block: &Block, mut next: u32, batch: &mut InputBatch) -> Option<u32> {
         while let Some(record) = block.record_at(next) {
             let (kind, position) = (record.kind(), next);
             next += record.bytes().len() as u32;

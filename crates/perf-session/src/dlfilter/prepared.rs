@@ -12,10 +12,10 @@ const MISC_EXACT_IP: u16 = 1 << 14;
 const NO_DATA_SOURCE: u64 = 0x1e_0508_0021;
 
 #[derive(Default)]
-pub(crate) struct Ahead {
+pub(crate) struct PreparedSamples {
     pub(super) samples: host::Batch,
     /// For each item of the batch, if it is a whole sample.
-    pub(super) standings: Vec<Option<Standing>>,
+    pub(super) verdicts: Vec<Option<BuiltInVerdict>>,
     /// The latest sample's arrays, aligned and in this machine's byte order.
     callchain: Vec<u64>,
     branches: Vec<[u64; 3]>,
@@ -23,12 +23,12 @@ pub(crate) struct Ahead {
 
 /// What the built-in filters make of a sample.
 #[derive(Clone, Copy)]
-pub(super) struct Standing {
+pub(super) struct BuiltInVerdict {
     pub(super) is_covered: bool,
     pub(super) is_selected: bool,
 }
 
-impl Ahead {
+impl PreparedSamples {
     #[inline]
     pub(crate) fn push(&mut self, sample: &Sample<'_>, built_in: &Filter) {
         let recorded = sample.fields;
@@ -38,7 +38,7 @@ impl Ahead {
         if is_covered {
             built_in.note_reached(objection.unwrap_or(Criterion::Dlfilters));
         }
-        self.standings.push(Some(Standing { is_covered, is_selected }));
+        self.verdicts.push(Some(BuiltInVerdict { is_covered, is_selected }));
 
         let mut ip = describe(sample, sample.ip());
         (ip.comm, ip.filtered) = (Some(sample.comm()), !is_selected);
@@ -81,11 +81,11 @@ impl Ahead {
 
     /// Stands for another record, or a damaged sample.
     pub(crate) fn skip(&mut self) {
-        self.standings.push(None);
+        self.verdicts.push(None);
     }
 
     pub(crate) fn clear(&mut self) {
         self.samples.clear();
-        self.standings.clear();
+        self.verdicts.clear();
     }
 }
