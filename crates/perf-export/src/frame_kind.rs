@@ -26,7 +26,7 @@ impl FrameKind {
             (CodeKind::Kernel, false) => Self::Kernel,
             (_, true) => Self::Inlined,
             (CodeKind::User, false) => Self::User,
-            (CodeKind::Jit, false) => Self::Jit,
+            (CodeKind::Jit | CodeKind::Interpreted, false) => Self::Jit,
             (CodeKind::Waiting(Wait::Blocked), _) => Self::Blocked,
             (CodeKind::Waiting(Wait::Runnable), _) => Self::Runnable,
             _ => Self::Other,

@@ -3,34 +3,35 @@
 use std::io::Write;
 use std::os::unix::ffi::OsStrExt;
 
-use foldhash::HashMap;
 use perf_session::{
-    CodeKind, Error, Frame, FrameKey, Sample, Session, SourceFrame, Summary, Waker, Worker,
-    printable_text,
+    Error, FrameCache, ResolvedFrame, Sample, Session, SourceDetail, SourceFrame, Summary, Waker,
+    Worker, printable_text,
 };
 use serde_json::{Value, json};
 
 use crate::frame_kind::cut_reason;
 
-/// A cache that has this many bytes starts again.
-const MAX_CACHED: usize = 16 << 20;
+/// What one worker keeps.
+const MAX_CACHED_BYTES: usize = 16 << 20;
 
 pub(crate) fn write(
     session: Session,
     no_inline: bool,
     mut out: impl Write + Send,
 ) -> Result<Summary, Error> {
-    let new_worker = || Lines { no_inline, ..Lines::default() };
+    let new_worker = || Lines {
+        detail: SourceDetail::wanted(!no_inline, true),
+        frames: FrameCache::new(usize::MAX, MAX_CACHED_BYTES),
+        trace: Vec::new(),
+    };
     let commit = |text: &mut Vec<u8>| out.write_all(text).map(|()| text.clear());
     Ok(session.run(new_worker, commit)?.0)
 }
 
-#[derive(Default)]
 struct Lines {
-    no_inline: bool,
+    detail: SourceDetail,
     /// Each frame's objects, with a comma after each.
-    frames: HashMap<FrameKey, Vec<u8>>,
-    cached_bytes: usize,
+    frames: FrameCache<u8>,
     trace: Vec<u8>,
 }
 
@@ -69,14 +70,8 @@ impl Worker for Lines {
         out.extend_from_slice(br#","stack":["#);
         let mut frames = sample.frames().into_iter().flatten();
         for frame in [frames.next().unwrap_or(sample.ip())].into_iter().chain(frames) {
-            if self.cached_bytes > MAX_CACHED {
-                self.frames.clear();
-                self.cached_bytes = 0;
-            }
-            out.extend_from_slice(self.frames.entry(sample.key(frame)).or_insert_with(|| {
-                let objects = objects(sample, frame, self.no_inline);
-                self.cached_bytes += objects.len();
-                objects
+            out.extend_from_slice(self.frames.get(sample.key(frame), |objects| {
+                write_objects(&sample.resolve(frame, self.detail), objects);
             }));
         }
         out.pop();
@@ -84,30 +79,27 @@ impl Worker for Lines {
     }
 }
 
-fn objects(sample: &Sample<'_>, frame: Frame, no_inline: bool) -> Vec<u8> {
-    let location = sample.locate(frame);
-    let sources = location.map(|location| location.source_frames()).unwrap_or_default();
-    let (own, inlined) = match sources.split_last().filter(|_| !no_inline) {
-        Some((own, inlined)) => (Some(own), inlined),
-        None => (sources.first(), [].as_slice()),
-    };
-    let object = |name: Option<&[u8]>, source: Option<&SourceFrame>, is_inlined: bool| {
+fn write_objects(resolved: &ResolvedFrame<'_>, out: &mut Vec<u8>) {
+    let ResolvedFrame { frame, kind, location, .. } = *resolved;
+    let mut write = |name: Option<&[u8]>, source: Option<&SourceFrame>, is_inlined: bool| {
         let file = source.and_then(|source| source.file.as_ref());
         let object = json!({
             "address": format!("{:#x}", frame.address),
             "symbol": name.map(text),
             "dso": location.map(|location| text(location.dso().name())),
-            "kind": CodeKind::of(frame, location).name(),
+            "kind": kind.name(),
             "inlined": is_inlined,
             "file": file.map(|file| text(file.as_os_str().as_bytes())),
             "line": source.and_then(|source| source.line),
         });
-        format!("{object},")
+        out.extend_from_slice(object.to_string().as_bytes());
+        out.push(b',');
     };
-    let symbol = location.and_then(|location| location.symbol()).map(|symbol| symbol.name);
-    let inlined =
-        inlined.iter().map(|it| object(it.name.as_deref().map(str::as_bytes), Some(it), true));
-    inlined.chain([object(symbol, own, false)]).collect::<String>().into_bytes()
+    for source in &resolved.inlined {
+        write(source.name.as_deref().map(str::as_bytes), Some(source), true);
+    }
+    let symbol = location.and_then(|location| location.symbol());
+    write(symbol.map(|symbol| symbol.name), resolved.source.as_ref(), false);
 }
 
 fn text(name: &[u8]) -> Value {

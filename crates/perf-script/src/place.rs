@@ -1,12 +1,13 @@
 //! The text of an address: its number, function and file.
 
-use foldhash::HashMap;
-use perf_session::{Frame, FrameKey, Location, Sample, SourceFrame, Symbol, printable};
+use perf_session::{
+    Frame, FrameCache, Location, Sample, SourceDetail, SourceFrame, Symbol, printable,
+};
 
 use crate::digits::Line;
 use crate::fields::Fields;
 
-/// What one worker keeps. A cache that is full starts again, which costs little next to filling it.
+/// What one worker keeps.
 const MAX_CACHED_BYTES: usize = 7 << 20;
 const MAX_CACHED_FRAMES: usize = 110_000;
 /// Stands where the address is repeated. No printable text holds it.
@@ -26,21 +27,15 @@ impl FrameStyle {
 
     /// All that follows the frame's address, which differs from one run of a program to the next.
     fn write(self, sample: &Sample<'_>, frame: Frame, line: &mut Vec<u8>) {
-        let (location, has_lines) = (sample.locate(frame), self.fields.contains(Fields::SRCLINE));
-        let sources = location
-            .filter(|_| self.inlines || has_lines)
-            .map(|at| at.source_frames())
-            .unwrap_or_default();
-        let (own, inlined) = match sources.split_last().filter(|_| self.inlines) {
-            Some((own, inlined)) => (Some(own), inlined),
-            None => (sources.first(), [].as_slice()),
-        };
-        for source in inlined {
+        let detail = SourceDetail::wanted(self.inlines, self.fields.contains(Fields::SRCLINE));
+        let resolved = sample.resolve(frame, detail);
+        let location = resolved.location;
+        for source in &resolved.inlined {
             if self.fields.contains(Fields::SYM) {
                 line.push(b' ');
                 line.text(&printable(source.name.as_deref().unwrap_or("[unknown]").as_bytes()));
                 if let Some(symbol) = location
-                    .and_then(|at| at.symbol())
+                    .and_then(|location| location.symbol())
                     .filter(|_| self.fields.contains(Fields::SYMOFF))
                 {
                     write_offset(frame.address, symbol, line);
@@ -51,7 +46,7 @@ impl FrameStyle {
             line.push(ADDRESS_MARK);
         }
         write_names(sample, frame, self.fields, line);
-        self.write_source_line(own, location, line);
+        self.write_source_line(resolved.source.as_ref(), location, line);
     }
 
     /// `file.c:12`, or else `library[address]`, on a line of its own.
@@ -84,23 +79,18 @@ impl FrameStyle {
 /// The text of the frames seen so far, in one style.
 pub(crate) struct FrameTexts {
     style: FrameStyle,
-    ranges: HashMap<FrameKey, (u32, u32)>,
-    texts: Vec<u8>,
+    texts: FrameCache<u8>,
 }
 
 impl FrameTexts {
     pub(crate) fn new(style: FrameStyle) -> Self {
-        Self { style, ranges: HashMap::default(), texts: Vec::new() }
+        Self { style, texts: FrameCache::new(MAX_CACHED_FRAMES, MAX_CACHED_BYTES) }
     }
 
     #[inline]
     pub(crate) fn write(&mut self, sample: &Sample<'_>, frame: Frame, line: &mut Vec<u8>) {
-        let key = sample.code_key(frame);
-        let (start, end) = match self.ranges.get(&key) {
-            Some(&range) => range,
-            None => self.render(sample, frame, key),
-        };
-        let text = &self.texts[start as usize..end as usize];
+        let render = |text: &mut Vec<u8>| self.style.write(sample, frame, text);
+        let text = self.texts.get(sample.code_key(frame), render);
         let mut written = 0;
         if self.style.inlines {
             for mark in memchr::memchr_iter(ADDRESS_MARK, text) {
@@ -111,19 +101,6 @@ impl FrameTexts {
         }
         line.hex(frame.address, 16);
         line.text(&text[written..]);
-    }
-
-    #[inline(never)]
-    fn render(&mut self, sample: &Sample<'_>, frame: Frame, key: FrameKey) -> (u32, u32) {
-        if self.texts.len() > MAX_CACHED_BYTES || self.ranges.len() >= MAX_CACHED_FRAMES {
-            self.texts.clear();
-            self.ranges.clear();
-        }
-        let start = self.texts.len() as u32;
-        self.style.write(sample, frame, &mut self.texts);
-        let range = (start, self.texts.len() as u32);
-        self.ranges.insert(key, range);
-        range
     }
 }
 

@@ -43,6 +43,7 @@ mod depth_limit;
 mod dlfilter;
 mod error;
 mod event_choice;
+mod frame_cache;
 mod frames;
 mod health;
 mod machine;
@@ -50,6 +51,7 @@ mod pipeline;
 mod profile;
 mod progress;
 mod recording;
+mod resolved_frame;
 mod sample;
 mod selection;
 mod sequencer;
@@ -64,6 +66,8 @@ mod waker;
 pub use archive::{ArchiveContents, write_archive};
 pub use dlfilter::Dlfilter;
 pub use error::Error;
+#[doc(hidden)]
+pub use frame_cache::FrameCache;
 pub use frames::cut_marker;
 pub use health::BusyChildren;
 pub use health::{CutCause, CutStacks, Finding, Health, Scrutiny, UnknownCause, UnknownFrames};
@@ -75,6 +79,8 @@ pub use profile::{
 };
 pub use progress::Progress;
 pub use recording::{Event, Recording, Wait};
+#[doc(hidden)]
+pub use resolved_frame::{ResolvedFrame, SourceDetail};
 pub use sample::{Frame, FrameKey, Location, Sample, SideRecord};
 pub use selection::{Criterion, Selection};
 pub use session::{Options, Session};

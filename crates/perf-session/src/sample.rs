@@ -61,6 +61,13 @@ pub struct FrameKey {
     address: u64,
 }
 
+#[cfg(test)]
+impl FrameKey {
+    pub(crate) fn for_tests(address: u64) -> Self {
+        Self { version: 0, address }
+    }
+}
+
 /// A place in a mapping.
 #[derive(Clone, Copy, Debug)]
 pub struct Location<'a> {

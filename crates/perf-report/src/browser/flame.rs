@@ -156,7 +156,7 @@ fn fill(function: &Function, is_match: bool, shade: usize) -> Color {
         CodeKind::Waiting(_) => [141, 147],
         CodeKind::Kernel => [111, 153],
         _ if function.is_inlined => [222, 229],
-        CodeKind::Jit => [114, 150],
+        CodeKind::Jit | CodeKind::Interpreted => [114, 150],
         _ => [215, 209],
     };
     Color::Indexed(shades[shade % 2])

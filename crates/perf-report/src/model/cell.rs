@@ -142,7 +142,7 @@ fn address_text(address: u64, width: usize) -> String {
 
 fn level(kind: CodeKind) -> &'static [u8] {
     match kind {
-        CodeKind::User | CodeKind::Jit => b"[.] ",
+        CodeKind::User | CodeKind::Jit | CodeKind::Interpreted => b"[.] ",
         CodeKind::Kernel => b"[k] ",
         CodeKind::Waiting(_) => b"[w] ",
         _ => b"[H] ",

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use foldhash::{HashMap, HashSet};
 
 use super::{CodeKind, Function, FunctionId, Place, PlaceId, SourceLine, Thread, ThreadId};
-use crate::{Frame, Location, SourceFrame, Symbol};
+use crate::{ResolvedFrame, SourceFrame, Symbol};
 
 /// Shared by the workers, each of which asks once about each address.
 #[derive(Default)]
@@ -39,14 +39,6 @@ enum Within {
     Address(u64),
 }
 
-/// All that is slow to find out about a frame, so that the catalogue need not be locked for it.
-pub(super) struct Lookup<'a> {
-    pub(super) frame: Frame,
-    pub(super) location: Option<Location<'a>>,
-    pub(super) symbol: Option<Symbol<'a>>,
-    pub(super) sources: Vec<SourceFrame>,
-}
-
 /// Copies what is asked for from one catalogue to another, and gives its new number.
 pub(super) struct Translation<'c> {
     old: &'c Catalogue,
@@ -64,15 +56,14 @@ impl Catalogue {
     /// Appends the places that a frame stands for, innermost first.
     pub(super) fn add_places(
         &mut self,
-        lookup: &Lookup<'_>,
-        inlines: bool,
+        resolved: &ResolvedFrame<'_>,
+        symbol: Option<Symbol<'_>>,
         by_address: bool,
         places: &mut Vec<PlaceId>,
     ) {
-        let Lookup { frame, location, symbol, ref sources } = *lookup;
+        let ResolvedFrame { frame, kind, location, .. } = *resolved;
         let dso = location.map(|location| location.shared_dso());
         let offset = location.map_or(frame.address, |location| location.file_offset());
-        let kind = CodeKind::of(frame, location);
         let in_call = |address: u64| address.saturating_sub(frame.is_return.into());
         let mut add = |within: Within, source: Option<&SourceFrame>| {
             let key = FunctionKey { dso: dso.map(|dso| dso.id()), kind, within };
@@ -98,15 +89,12 @@ impl Catalogue {
             places.push(PlaceId(self.places.number(place, Place::clone)));
         };
 
-        let (own, inlined) = match sources.split_last().filter(|_| inlines) {
-            Some((own, inlined)) => (Some(own), inlined),
-            None => (sources.first(), [].as_slice()),
-        };
-        for source in inlined {
+        for source in &resolved.inlined {
             let name = source.name.as_deref().unwrap_or("[unknown]");
             add(Within::Inlined(name.as_bytes().into()), Some(source));
         }
-        add(symbol.map_or(Within::Address(offset), |symbol| Within::Symbol(symbol.index)), own);
+        let within = symbol.map_or(Within::Address(offset), |symbol| Within::Symbol(symbol.index));
+        add(within, resolved.source.as_ref());
     }
 
     /// The place that stands for the frames beyond a chain's limit.

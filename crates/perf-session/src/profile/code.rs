@@ -31,7 +31,7 @@ pub struct Function {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[non_exhaustive]
 pub enum CodeKind {
-    /// A program's or library's.
+    /// Native code of a program or library.
     User,
     /// Made by a program while it ran.
     Jit,
@@ -44,6 +44,8 @@ pub enum CodeKind {
     /// No code, but the frames that a stack lacks: see
     /// [`mark_depth_limit`](super::ProfileOptions::mark_depth_limit).
     Cut,
+    /// A function of a language that an interpreter runs. No recording has such frames yet.
+    Interpreted,
 }
 
 /// One frame of a stack: a function or, with [`by_address`](super::ProfileOptions::by_address), an
@@ -75,14 +77,14 @@ impl CodeKind {
     /// The kind of a frame that is at `location`.
     pub fn of(frame: Frame, location: Option<Location<'_>>) -> Self {
         match frame.mode {
-            CpuMode::USER if location.is_some_and(|it| it.dso().is_jit) => Self::Jit,
+            CpuMode::USER if location.is_some_and(|location| location.dso().is_jit) => Self::Jit,
             CpuMode::USER => Self::User,
             CpuMode::KERNEL => Self::Kernel,
             _ => Self::Other,
         }
     }
 
-    /// `user`, `jit`, `kernel`, `waiting`, `cut` or `other`.
+    /// `user`, `jit`, `kernel`, `interpreted`, `waiting`, `cut` or `other`.
     pub fn name(self) -> &'static str {
         match self {
             Self::User => "user",
@@ -91,6 +93,7 @@ impl CodeKind {
             Self::Waiting(_) => "waiting",
             Self::Other => "other",
             Self::Cut => "cut",
+            Self::Interpreted => "interpreted",
         }
     }
 }

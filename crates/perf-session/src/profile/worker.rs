@@ -1,15 +1,16 @@
 //! Turns samples into rows of numbers.
 
-use std::ops::Range;
+use std::array;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use foldhash::HashMap;
 
-use super::catalogue::{Catalogue, Lookup};
+use super::catalogue::Catalogue;
 use super::rows::{Batch, Head, Row};
 use super::{PlaceId, ProfileOptions, Thread, ThreadId, Weight};
+use crate::frame_cache::SingleFrameCache;
 use crate::machine::Births;
-use crate::{Frame, FrameKey, Sample, StackEnd, Wait, Worker};
+use crate::{Frame, FrameCache, ResolvedFrame, Sample, SourceDetail, StackEnd, Wait, Worker};
 
 /// A cache with this many keys starts again, as JIT code and garbage bring ever new ones.
 const MAX_CACHED: usize = 400_000;
@@ -24,10 +25,9 @@ pub(super) struct RowWriter<'p> {
     texts: HashMap<Vec<u8>, u32>,
     text: Vec<u8>,
     /// The place of each frame, leaving inlined functions out: by function, and by address.
-    plain: [HashMap<FrameKey, PlaceId>; 2],
-    /// The places of each frame, as a part of `expansions`.
-    expanded: HashMap<FrameKey, Range<u32>>,
-    expansions: Vec<PlaceId>,
+    plain: [SingleFrameCache<PlaceId>; 2],
+    /// The places of each frame, with inlined functions.
+    expanded: FrameCache<PlaceId>,
     cut_place: Option<PlaceId>,
     /// By event, the samples that were turned down.
     pub(super) filtered: Vec<Weight>,
@@ -45,9 +45,8 @@ impl<'p> RowWriter<'p> {
             threads: HashMap::default(),
             texts: HashMap::default(),
             text: Vec::new(),
-            plain: Default::default(),
-            expanded: HashMap::default(),
-            expansions: Vec::new(),
+            plain: array::from_fn(|_| FrameCache::new(MAX_CACHED, usize::MAX)),
+            expanded: FrameCache::new(MAX_CACHED, usize::MAX),
             cut_place: None,
             filtered: vec![Weight::default(); event_count],
         }
@@ -100,55 +99,32 @@ impl<'p> RowWriter<'p> {
 
     #[inline]
     fn plain_place(&mut self, sample: &Sample<'_>, frame: Frame, by_address: bool) -> PlaceId {
-        let key = sample.code_key(frame);
-        if let Some(&place) = self.plain[usize::from(by_address)].get(&key) {
-            return place;
-        }
-        let start = self.look_up(sample, frame, false, by_address);
-        let place = self.expansions[start];
-        self.expansions.truncate(start);
-        let cache = &mut self.plain[usize::from(by_address)];
-        if cache.len() >= MAX_CACHED {
-            cache.clear();
-        }
-        cache.insert(key, place);
-        place
+        self.plain[usize::from(by_address)].get_single(sample.code_key(frame), || {
+            let detail = SourceDetail::wanted(false, self.options.by_address);
+            let mut places = Vec::new();
+            add_places(&self.catalogue, &sample.resolve(frame, detail), by_address, &mut places);
+            places[0]
+        })
     }
 
     #[inline]
     fn expanded_places(&mut self, sample: &Sample<'_>, frame: Frame) -> &[PlaceId] {
-        let key = sample.code_key(frame);
-        let range = self.expanded.get(&key).cloned().unwrap_or_else(|| {
-            if self.expanded.len() >= MAX_CACHED {
-                self.expanded.clear();
-                self.expansions.clear();
-            }
-            let start = self.look_up(sample, frame, true, self.options.by_address);
-            let range = start as u32..self.expansions.len() as u32;
-            self.expanded.insert(key, range.clone());
-            range
-        });
-        &self.expansions[range.start as usize..range.end as usize]
+        self.expanded.get(sample.code_key(frame), |places| {
+            let resolved = sample.resolve(frame, SourceDetail::Inlined);
+            add_places(&self.catalogue, &resolved, self.options.by_address, places);
+        })
     }
+}
 
-    /// Appends a frame's places to `expansions`, and returns where they start.
-    #[inline(never)]
-    fn look_up(
-        &mut self,
-        sample: &Sample<'_>,
-        frame: Frame,
-        inlines: bool,
-        by_address: bool,
-    ) -> usize {
-        let location = sample.locate(frame);
-        let symbol = location.and_then(|location| location.symbol());
-        let needs_sources = inlines || self.options.by_address;
-        let sources = location.filter(|_| needs_sources).map(|at| at.source_frames());
-        let lookup = Lookup { frame, location, symbol, sources: sources.unwrap_or_default() };
-        let start = self.expansions.len();
-        lock(&self.catalogue).add_places(&lookup, inlines, by_address, &mut self.expansions);
-        start
-    }
+fn add_places(
+    catalogue: &Mutex<Catalogue>,
+    resolved: &ResolvedFrame<'_>,
+    by_address: bool,
+    places: &mut Vec<PlaceId>,
+) {
+    // This may read a file's symbols, which the other workers should not wait for.
+    let symbol = resolved.location.and_then(|location| location.symbol());
+    lock(catalogue).add_places(resolved, symbol, by_address, places);
 }
 
 impl Worker for RowWriter<'_> {
