@@ -45,7 +45,7 @@ pub(crate) enum FilterOutcome {
 }
 
 /// Where a record is, among the blocks of a batch.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct RecordPlace {
     pub(crate) block: u32,
     pub(crate) position: u32,
@@ -65,7 +65,38 @@ pub(crate) enum Item {
     SideRecord {
         place: RecordPlace,
         context: u32,
+        event: Option<u32>,
     },
+}
+
+/// An item, and the batch that holds its bytes.
+pub struct StoredRecord<'b> {
+    batch: &'b InputBatch,
+    item: Item,
+}
+
+impl RecordPlace {
+    #[inline]
+    pub(crate) fn record_in(self, blocks: &[Block]) -> Option<RawRecord<'_>> {
+        blocks[self.block as usize].record_at(self.position)
+    }
+}
+
+impl StoredRecord<'_> {
+    pub(crate) fn blocks(&self) -> &[Block] {
+        &self.batch.blocks
+    }
+
+    pub(crate) fn contexts(&self) -> &[Context] {
+        &self.batch.contexts
+    }
+
+    #[inline]
+    pub(crate) fn place_and_context(&self) -> (RecordPlace, u32) {
+        let (Item::Sample { place, context, .. } | Item::SideRecord { place, context, .. }) =
+            self.item;
+        (place, context)
+    }
 }
 
 impl InputBatch {
@@ -113,10 +144,12 @@ impl InputBatch {
                 printed = end;
                 outcome
             });
-            if let Item::SideRecord { place, context } = item {
-                let context = &self.contexts[context as usize];
+            worker.next_is_stored(StoredRecord { batch: self, item }, output);
+            if let Item::SideRecord { place, context, event } = item {
+                let event = event.map(|index| &recording.events[index as usize]);
+                let comm = &self.contexts[context as usize].comm;
                 if let Some(record) =
-                    self.record(place).and_then(|raw| SideRecord::new(raw, recording, context))
+                    self.record(place).and_then(|raw| SideRecord::new(raw, event, comm))
                 {
                     worker.side_record(&record, output);
                 }
@@ -231,6 +264,6 @@ impl InputBatch {
 
     #[inline]
     fn record(&self, place: RecordPlace) -> Option<RawRecord<'_>> {
-        self.blocks[place.block as usize].record_at(place.position)
+        place.record_in(&self.blocks)
     }
 }

@@ -47,4 +47,8 @@ pub enum Error {
     /// The caller's commit step failed.
     #[error("cannot write the output")]
     Output(#[source] io::Error),
+    /// The thread that makes an iterator's batches could not be started.
+    #[error("cannot start a thread")]
+    #[non_exhaustive]
+    Thread(#[source] io::Error),
 }

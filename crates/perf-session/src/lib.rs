@@ -1,41 +1,47 @@
-//! A perf recording as a time-ordered stream of samples whose addresses can be named.
-//!
-//! A [`Session`] orders the records, follows threads and their mappings, applies the built-in
-//! filters, and shares the samples out among [`Worker`]s, one on each CPU. A view supplies the
-//! workers, and a commit step that gets their output in order. Formatting is left to the views,
-//! such as `perf-script` and `perf-report`, and making recordings to `perf-record`.
+//! A perf recording as a time-ordered stream of samples, with their stacks and names.
 //!
 //! ```
-//! use perf_session::{Options, Sample, Session, Worker};
-//! # use perfdata_format::{Attr, Comm, Event, Metadata, Reader, Record, SampleType, Writer};
+//! use perf_session::{BatchOptions, Options, Session};
+//! # use perfdata_format::{Attr, Comm, Event, Metadata, Record, Sample, SampleType, Writer};
 //! # let mut attr = Attr::default();
-//! # attr.sample_type = SampleType::TID;
+//! # attr.sample_type = SampleType::TID | SampleType::PERIOD;
 //! # let mut metadata = Metadata::default();
 //! # metadata.events.push(Event::new("cycles", attr, vec![]));
-//! # let mut writer = Writer::pipe(Vec::new(), metadata)?;
+//! # let file = tempfile::NamedTempFile::new()?;
+//! # let path = file.path();
+//! # let mut writer = Writer::file(file.as_file(), metadata)?;
 //! # writer.write_record(&Record::Comm(Comm { pid: 0, tid: 0, comm: b"make", is_exec: true }))?;
-//! # writer.write_record(&Record::Sample(Default::default()))?;
-//! # let reader = Reader::from_stream(std::io::Cursor::new(writer.finish()?))?;
+//! # let mut sample = Sample::default();
+//! # sample.period = Some(1000);
+//! # writer.write_record(&Record::Sample(sample))?;
+//! # writer.finish()?;
 //!
-//! struct Lines;
-//!
-//! impl Worker for Lines {
-//!     type Output = Vec<String>;
-//!
-//!     fn sample(&mut self, sample: &Sample<'_>, lines: &mut Vec<String>) {
-//!         let symbol = sample.locate(sample.ip()).and_then(|location| location.symbol());
-//!         let function = symbol.map_or(b"?".as_slice(), |symbol| symbol.name);
-//!         lines.push(format!("{} in {}", sample.comm().escape_ascii(), function.escape_ascii()));
+//! let mut lines = Vec::new();
+//! for batch in Session::open(path, Options::default())?.batches(BatchOptions::default()) {
+//!     for sample in batch?.samples() {
+//!         let function = sample.stack.frames[0].function.as_deref().unwrap_or(b"?");
+//!         let (comm, function) = (sample.comm.escape_ascii(), function.escape_ascii());
+//!         lines.push(format!("{comm} spent {} {} in {function}", sample.period, sample.event.name));
 //!     }
 //! }
-//!
-//! // For a file, use `Session::open("perf.data", options)`.
-//! let session = Session::new(reader, Options::default())?;
-//! let mut all = Vec::new();
-//! session.run(|| Lines, |lines| Ok(all.append(lines)))?;
-//! assert_eq!(all, ["make in ?"]);
+//! assert_eq!(lines, ["make spent 1000 cycles in ?"]);
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
+//!
+//! A [`Session`] orders the records, follows threads and their mappings, and applies the filters. It
+//! unwinds and names on every CPU, and gives the same result for any number of them. Leaving the loop
+//! stops that work. Samples share their [`Stack`]s, so memory follows the number of distinct ones, and
+//! a tracepoint's or probe's fields are typed values: see [`BatchSample::fields`].
+//!
+//! | to | use |
+//! |---|---|
+//! | look at each sample, in order | [`Session::batches`] |
+//! | pair events with later ones, without a thread of your own | an [`Analysis`] |
+//! | add samples up by stack | [`Profile::collect`] |
+//! | do your own work for each sample on every CPU | a [`Worker`] |
+//!
+//! Formatting is left to the views, such as `perf-script` and `perf-report`, and making recordings to
+//! `perf-record`.
 
 mod archive;
 mod batch;
@@ -47,6 +53,8 @@ mod frame_cache;
 mod frames;
 mod health;
 mod machine;
+mod numbered;
+mod ordered;
 mod pipeline;
 mod profile;
 mod progress;
@@ -72,6 +80,9 @@ pub use frames::cut_marker;
 pub use health::BusyChildren;
 pub use health::{CutCause, CutStacks, Finding, Health, Scrutiny, UnknownCause, UnknownFrames};
 pub use machine::Dso;
+pub use ordered::{
+    Analysis, Batch, BatchItem, BatchOptions, BatchSample, Batches, Stack, StackFrame,
+};
 pub use pipeline::Worker;
 pub use profile::{
     CodeKind, Entry, Function, FunctionId, LiveProfile, Moment, Place, PlaceId, Profile,
@@ -89,4 +100,5 @@ pub use summary::{EventSummary, Summary};
 pub use symbolizer::{BuildId, SourceFrame, StackEnd, Symbol};
 pub use text::{printable, printable_text};
 pub use time_ranges::{TimeRanges, TimeRangesError};
+pub use tracepoint_format::{FieldArray, FieldValue};
 pub use waker::Waker;

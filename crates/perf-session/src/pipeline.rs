@@ -16,7 +16,7 @@ use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 use std::{io, thread};
 
 use self::in_order::InOrder;
-use crate::batch::InputBatch;
+use crate::batch::{InputBatch, StoredRecord};
 use crate::dlfilter::FilterChain;
 use crate::health::Examiner;
 use crate::selection::Filter;
@@ -48,6 +48,11 @@ pub trait Worker: Send {
 
     /// Takes a record of a type that [`Options::side_records`](crate::Options) lists.
     fn side_record(&mut self, _record: &SideRecord<'_>, _output: &mut Self::Output) {}
+
+    /// Learns where the record that comes next is, so that its output can keep that without a copy.
+    #[doc(hidden)]
+    #[inline]
+    fn next_is_stored(&mut self, _stored: StoredRecord<'_>, _output: &mut Self::Output) {}
 }
 
 /// For a pass that wants only the [`Summary`].
@@ -307,7 +312,7 @@ impl<'s, O: Default + Send, C: FnMut(&mut O) -> io::Result<()> + Send> Pipeline<
 }
 
 /// The scope passes a thread's panic on, so poisoning has nothing to add.
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 

@@ -3,7 +3,7 @@
 use std::time::{Duration, SystemTime};
 
 use perfdata_format::{Attr, Container, EventKind, Metadata, SampleType};
-use tracepoint_format::{Printer, TracingData};
+use tracepoint_format::{Format, Printer, TracingData};
 
 /// The events, header and tracepoint descriptions of a recording.
 #[derive(Debug)]
@@ -31,6 +31,7 @@ pub struct Event {
     pub name: String,
     /// How it was opened.
     pub attr: Attr,
+    pub(crate) format: Option<Format>,
     pub(crate) printer: Option<Printer>,
 }
 
@@ -124,14 +125,16 @@ impl Recording {
             );
         }
         let events = (metadata.events.iter().enumerate())
-            .map(|(index, event)| Event {
-                index,
-                name: event.name_or_description(tracing_data.as_ref()),
-                attr: event.attr.clone(),
-                printer: tracing_data
-                    .as_ref()
-                    .filter(|_| event.attr.kind == EventKind::TRACEPOINT)
-                    .and_then(|data| data.printer(event.attr.config)),
+            .map(|(index, event)| {
+                let is_tracepoint = event.attr.kind == EventKind::TRACEPOINT;
+                let descriptions = tracing_data.as_ref().filter(|_| is_tracepoint);
+                Event {
+                    index,
+                    name: event.name_or_description(tracing_data.as_ref()),
+                    attr: event.attr.clone(),
+                    format: descriptions.and_then(|data| data.format(event.attr.config)).cloned(),
+                    printer: descriptions.and_then(|data| data.printer(event.attr.config)),
+                }
             })
             .collect();
         Self { metadata, container, modified: None, events, tracing_data }

@@ -9,7 +9,7 @@ use symbolizer::{RuntimeAddr, SourceFrame, StackEnd, Symbol};
 use crate::frames::Frames;
 use crate::machine::{AddressSpace, Births, Context, Mapping};
 use crate::unwinding::UserStack;
-use crate::{Dso, Event, Recording, depth_limit};
+use crate::{Dso, Event, depth_limit};
 
 /// A sample, with the means to say what its addresses are.
 #[derive(Clone, Copy, Debug)]
@@ -328,8 +328,8 @@ impl<'a> Location<'a> {
 impl<'a> SideRecord<'a> {
     pub(crate) fn new(
         raw: RawRecord<'a>,
-        recording: &'a Recording,
-        context: &'a Context,
+        event: Option<&'a Event>,
+        comm: &'a [u8],
     ) -> Option<Self> {
         let (record, id) = (raw.parse().ok()?, raw.sample_id());
         let (pid, tid) = id.pid.zip(id.tid).unwrap_or_else(|| subject(&record, &id));
@@ -337,7 +337,6 @@ impl<'a> SideRecord<'a> {
             Record::Fork(task) | Record::Exit(task) => id.time.unwrap_or(task.time),
             _ => id.time.unwrap_or(0),
         };
-        let event = raw.event().and_then(|index| recording.events.get(index));
         Some(Self {
             record,
             bytes: raw.bytes(),
@@ -347,7 +346,7 @@ impl<'a> SideRecord<'a> {
             time,
             cpu: id.cpu,
             misc: raw.misc(),
-            comm: &context.comm,
+            comm,
         })
     }
 }

@@ -156,6 +156,10 @@ impl Session {
         })
     }
 
+    pub(crate) fn may_wait_for_input(&self) -> bool {
+        self.recording.is_pipe()
+    }
+
     fn lacks_duration(&self) -> bool {
         self.sample_times.is_none()
             && self.options.selection.time.as_ref().is_some_and(TimeRanges::needs_duration)

@@ -20,7 +20,7 @@ use threads::Threads;
 
 use crate::Recording;
 
-type CgroupNames = HashMap<u64, Arc<[u8]>>;
+pub(crate) type CgroupNames = HashMap<u64, Arc<[u8]>>;
 
 pub(crate) struct Machine {
     /// Whether records that it needs may have been lost.

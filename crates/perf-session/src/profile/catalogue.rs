@@ -1,12 +1,12 @@
 //! Gives numbers to the threads, functions and places that workers meet.
 
-use std::hash::Hash;
 use std::path::Path;
 use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
 
 use super::{CodeKind, Function, FunctionId, Place, PlaceId, SourceLine, Thread, ThreadId};
+use crate::numbered::Numbered;
 use crate::{ResolvedFrame, SourceFrame, Symbol};
 
 /// Shared by the workers, each of which asks once about each address.
@@ -17,11 +17,6 @@ pub(super) struct Catalogue {
     pub(super) places: Numbered<Place, Place>,
     pub(super) texts: Numbered<Arc<[u8]>, Arc<[u8]>>,
     files: HashSet<Arc<Path>>,
-}
-
-pub(super) struct Numbered<K, V> {
-    numbers: HashMap<K, u32>,
-    pub(super) values: Vec<V>,
 }
 
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -143,20 +138,5 @@ impl<'c> Translation<'c> {
             place.function = FunctionId(self.new.functions.number(key, |_| function.clone()));
             PlaceId(self.new.places.number(place, Place::clone))
         })
-    }
-}
-
-impl<K: Eq + Hash, V> Numbered<K, V> {
-    pub(super) fn number(&mut self, key: K, value: impl FnOnce(&K) -> V) -> u32 {
-        *self.numbers.entry(key).or_insert_with_key(|key| {
-            self.values.push(value(key));
-            self.values.len() as u32 - 1
-        })
-    }
-}
-
-impl<K, V> Default for Numbered<K, V> {
-    fn default() -> Self {
-        Self { numbers: HashMap::default(), values: Vec::new() }
     }
 }

@@ -10,8 +10,9 @@ use perfdata_format::{Record, RecordKind};
 
 use super::catalogue::{Catalogue, Translation};
 use super::rows::{Batch, Rows};
-use super::worker::{RowWriter, lock};
+use super::worker::RowWriter;
 use super::{Profile, ProfileOptions, Weight};
+use crate::pipeline::lock;
 use crate::{Error, Recording, Sample, Session, SideRecord, Summary, Worker};
 
 /// A smaller catalogue is not worth the workers' caches, which go with it.

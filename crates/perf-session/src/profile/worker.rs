@@ -1,7 +1,7 @@
 //! Turns samples into rows of numbers.
 
 use std::array;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use foldhash::HashMap;
 
@@ -10,6 +10,7 @@ use super::rows::{Batch, Head, Row};
 use super::{PlaceId, ProfileOptions, Thread, ThreadId, Weight};
 use crate::frame_cache::SingleFrameCache;
 use crate::machine::Births;
+use crate::pipeline::lock;
 use crate::{Frame, FrameCache, ResolvedFrame, Sample, SourceDetail, StackEnd, Wait, Worker};
 
 /// A cache with this many keys starts again, as JIT code and garbage bring ever new ones.
@@ -176,8 +177,4 @@ impl Worker for RowWriter<'_> {
     fn filtered_sample(&mut self, sample: &Sample<'_>) {
         self.filtered[sample.event.index] += Weight { samples: 1, period: sample.period };
     }
-}
-
-pub(super) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

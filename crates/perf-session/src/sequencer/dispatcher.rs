@@ -214,7 +214,9 @@ impl<'s> Dispatcher<'s> {
         if self.options.side_records.contains(&raw.kind()) && self.filter.covers_cpu(id.cpu) {
             let (pid, tid) = crate::sample::subject(&record, &id);
             let context = self.context(pid, tid, batch);
-            batch.push(Item::SideRecord { place, context }, raw);
+            let event = raw.event().and_then(|index| self.recording.events.get(index));
+            let event = event.map(|event| event.index as u32);
+            batch.push(Item::SideRecord { place, context, event }, raw);
         }
     }
 

@@ -1,23 +1,22 @@
 //! Pairs entries with returns, thread by thread.
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
 
 use foldhash::HashMap;
 
 use super::histogram::Histogram;
+use super::stack::CallStack;
 
 /// A return may have taken its address off the stack.
 const RETURN_ADDRESS_BYTES: u64 = 8;
 /// A thread with more calls open has abandoned most of them, as by `longjmp`.
 const MAX_OPEN: usize = 4096;
-const MAX_FRAMES: usize = 256;
 
 /// A thread, and for an idle task its CPU.
 pub(super) type Task = (i32, u32);
 
 pub(super) enum Hit {
-    Entry(Task, Point, Option<Box<Stack>>),
+    Entry(Task, Point, Option<Box<CallStack>>),
     Return(Task, Point),
     Exit(Task),
     Lost,
@@ -28,15 +27,6 @@ pub(super) struct Point {
     pub(super) function: usize,
     pub(super) time: u64,
     pub(super) stack_pointer: Option<u64>,
-}
-
-#[derive(Debug)]
-pub(super) struct Stack {
-    pub(super) comm: String,
-    /// Innermost first.
-    pub(super) frames: Vec<Arc<str>>,
-    /// Whether it ends where an open call's return address was replaced by its probe.
-    pub(super) is_partial: bool,
 }
 
 #[derive(Debug, Default)]
@@ -58,13 +48,13 @@ pub(super) struct Tally {
 pub(super) struct SlowCall {
     pub(super) function: usize,
     pub(super) tid: i32,
-    pub(super) stack: Box<Stack>,
+    pub(super) stack: Box<CallStack>,
 }
 
-type Open = (Point, Option<Box<Stack>>);
+type OpenCall = (Point, Option<Box<CallStack>>);
 
 pub(super) struct Calls {
-    open: HashMap<Task, Vec<Open>>,
+    open: HashMap<Task, Vec<OpenCall>>,
     timings: Timings,
     slowest_kept: usize,
 }
@@ -95,14 +85,10 @@ impl Calls {
         self.timings
     }
 
-    fn enter(&mut self, task: Task, point: Point, mut stack: Option<Box<Stack>>) {
+    fn enter(&mut self, task: Task, point: Point, mut stack: Option<Box<CallStack>>) {
         let open = self.open.entry(task).or_default();
-        if let Some(stack) = stack.as_mut().filter(|stack| stack.is_partial) {
-            // The call whose return address is missing had its own stack taken before that.
-            let mut outer = open.iter().rev().filter_map(|(_, stack)| stack.as_ref());
-            let outer = outer.find(|outer| outer.frames.first() == stack.frames.last());
-            stack.frames.extend(outer.into_iter().flat_map(|it| it.frames.iter().skip(1)).cloned());
-            stack.frames.truncate(MAX_FRAMES);
+        if let Some(stack) = &mut stack {
+            stack.complete_from(open.iter().rev().filter_map(|(_, outer)| outer.as_deref()));
         }
         if open.len() >= MAX_OPEN {
             self.timings.abandon(open.drain(MAX_OPEN / 2..));
@@ -111,10 +97,13 @@ impl Calls {
     }
 
     fn leave(&mut self, task: Task, point: Point) {
-        let is_its_entry = |(entry, _): &Open| {
-            let popped =
-                point.stack_pointer.zip(entry.stack_pointer).map(|(a, b)| a.wrapping_sub(b));
-            entry.function == point.function && popped.is_none_or(|it| it <= RETURN_ADDRESS_BYTES)
+        let is_its_entry = |(entry, _): &OpenCall| {
+            let popped = point
+                .stack_pointer
+                .zip(entry.stack_pointer)
+                .map(|(after, before)| after.wrapping_sub(before));
+            entry.function == point.function
+                && popped.is_none_or(|bytes| bytes <= RETURN_ADDRESS_BYTES)
         };
         let open = self.open.entry(task).or_default();
         let Some(position) = open.iter().rposition(is_its_entry) else {
@@ -139,7 +128,7 @@ impl Calls {
 }
 
 impl Timings {
-    fn abandon(&mut self, calls: impl Iterator<Item = Open>) {
+    fn abandon(&mut self, calls: impl Iterator<Item = OpenCall>) {
         calls.for_each(|(entry, _)| self.functions[entry.function].never_returned += 1);
     }
 }

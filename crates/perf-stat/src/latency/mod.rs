@@ -3,14 +3,15 @@
 mod calls;
 mod functions;
 mod histogram;
+mod hits;
 mod output;
-mod worker;
+mod stack;
 
 use perf_session::Session;
 
 use self::calls::{Calls, Timings};
 pub use self::functions::Functions;
-use self::worker::Hits;
+use self::hits::HitReader;
 
 /// Functions cannot be timed.
 #[derive(Debug, thiserror::Error)]
@@ -56,21 +57,18 @@ pub struct Latencies {
 
 impl Latencies {
     /// Pairs the hits in a session of [`Functions::plan`], until that ends.
-    pub fn collect(mut session: Session, functions: &Functions) -> Result<Self, LatencyError> {
-        session.options_mut().side_records = Hits::SIDE_RECORDS.into();
-        let mut calls = Calls::new(functions.names.len(), functions.slowest);
-        let commit = |hits: &mut Vec<_>| {
-            hits.drain(..).for_each(|hit| calls.add(hit));
-            Ok(())
-        };
-        let (summary, _) = session.run(|| Hits::new(functions.slowest > 0), commit)?;
-        let lost = summary.lost_records.max(summary.events.iter().map(|it| it.lost_samples).sum());
+    pub fn collect(session: Session, functions: &Functions) -> Result<Self, LatencyError> {
+        let calls = Calls::new(functions.names.len(), functions.slowest);
+        let mut reader = HitReader::new(calls, functions.slowest > 0);
+        let summary = session.analyze(&mut reader)?;
+        let lost_samples = summary.events.iter().map(|event| event.lost_samples).sum();
+        let lost = summary.lost_records.max(lost_samples);
         if lost > 0 {
             log::warn!(
                 "{lost} probe hits were lost, so some calls are missing from the figures. Time \
                  fewer or rarer functions, leave out --slowest, or enlarge the buffers with -m"
             );
         }
-        Ok(Self { names: functions.names.clone(), timings: calls.finish(), lost })
+        Ok(Self { names: functions.names.clone(), timings: reader.calls.finish(), lost })
     }
 }

@@ -40,7 +40,7 @@ impl Latencies {
         for (&(nanoseconds, _), call) in self.timings.slowest.iter().rev() {
             let (name, stack) = (&self.names[call.function], &call.stack);
             writeln!(out, "\n{} in {name}, by {} {}", duration(nanoseconds), stack.comm, call.tid)?;
-            stack.frames.iter().try_for_each(|frame| writeln!(out, "\t{frame}"))?;
+            stack.names().try_for_each(|frame| writeln!(out, "\t{frame}"))?;
         }
         out.flush()
     }
@@ -55,7 +55,7 @@ impl Latencies {
             json!({
                 "function": self.names[call.function], "duration_ns": duration, "start_ns": start,
                 "comm": call.stack.comm, "tid": call.tid,
-                "stack": Vec::from_iter(call.stack.frames.iter().map(|frame| &**frame)),
+                "stack": Vec::from_iter(call.stack.names()),
             })
         });
         all["slowest"] = slowest.collect();
@@ -91,8 +91,8 @@ fn write_details(name: &str, tally: &Tally, out: &mut impl Write) -> io::Result<
             duration(start.saturating_mul(2))
         )?;
     }
-    for (count, fate) in apart.into_iter().filter(|&(count, _)| count > 0) {
-        writeln!(out, "{count:10} more {fate}")?;
+    for (count, ending) in apart.into_iter().filter(|&(count, _)| count > 0) {
+        writeln!(out, "{count:10} more {ending}")?;
     }
     Ok(())
 }

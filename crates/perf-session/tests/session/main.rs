@@ -1,5 +1,7 @@
 //! What a worker is shown, for recordings whose every record is known.
 
+mod batches;
+
 use std::io::{self, Cursor};
 use std::num::NonZeroUsize;
 
@@ -58,9 +60,12 @@ impl Script {
         self.add(time + 1, pid, Record::Mmap(mmap));
     }
 
+    fn reader(self) -> Reader {
+        Reader::from_stream(Cursor::new(self.0.finish().unwrap())).unwrap()
+    }
+
     fn session(self, options: Options) -> Session {
-        let reader = Reader::from_stream(Cursor::new(self.0.finish().unwrap())).unwrap();
-        Session::new(reader, options).unwrap()
+        Session::new(self.reader(), options).unwrap()
     }
 
     fn lines(self, options: Options, line: fn(&Sample<'_>) -> String) -> Vec<String> {
