@@ -51,4 +51,18 @@ pub enum Error {
     #[error("cannot start a thread")]
     #[non_exhaustive]
     Thread(#[source] io::Error),
+    /// Sources were to be merged, and the records of one do not all have times.
+    #[error("sources are merged by time, which some records of `{event}` lack")]
+    #[non_exhaustive]
+    MergeWithoutTimes {
+        /// The name of their event.
+        event: String,
+    },
+    /// An added source has samples with counter values, which only the recording's own may have.
+    #[error("the samples of `{event}` hold counter values, which an added source's may not")]
+    #[non_exhaustive]
+    MergeWithCounters {
+        /// The name of their event.
+        event: String,
+    },
 }

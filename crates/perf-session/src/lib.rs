@@ -38,6 +38,7 @@
 //! | look at each sample, in order | [`Session::batches`] |
 //! | pair events with later ones, without a thread of your own | an [`Analysis`] |
 //! | add samples up by stack | [`Profile::collect`] |
+//! | merge in samples that are not on disk | [`Session::add_source`] |
 //! | do your own work for each sample on every CPU | a [`Worker`] |
 //!
 //! Formatting is left to the views, such as `perf-script` and `perf-report`, and making recordings to

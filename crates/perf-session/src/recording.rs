@@ -2,7 +2,7 @@
 
 use std::time::{Duration, SystemTime};
 
-use perfdata_format::{Attr, Container, EventKind, Metadata, SampleType};
+use perfdata_format::{Attr, AttrFlags, Container, EventKind, Metadata, SampleType};
 use tracepoint_format::{Format, Printer, TracingData};
 
 /// The events, header and tracepoint descriptions of a recording.
@@ -22,7 +22,7 @@ pub struct Recording {
 }
 
 /// A recorded event.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Event {
     /// Its position among the recording's events.
@@ -108,6 +108,27 @@ impl Recording {
         let since_epoch =
             clocks.wall_time.checked_add(sample_time)?.checked_sub(clocks.clock_time)?;
         SystemTime::UNIX_EPOCH.checked_add(Duration::from_nanos(since_epoch))
+    }
+
+    /// This recording, with the events of an added source after its own.
+    pub(crate) fn with_events_of(&self, added: Self) -> Self {
+        let (mut metadata, mut events) = (self.metadata.clone(), self.events.clone());
+        for mut event in added.events {
+            event.index = events.len();
+            // Its times are the recording's. JIT code is named by time only if all events agree on that.
+            let clock = &self.events[0].attr;
+            let has_clock = clock.flags.contains(AttrFlags::USE_CLOCKID);
+            event.attr.flags.set(AttrFlags::USE_CLOCKID, has_clock);
+            event.attr.clockid = clock.clockid;
+            // Its IDs mean something in its own records alone, and may be those of recorded events.
+            let ids = Vec::new();
+            metadata.events.push(perfdata_format::Event::new(&event.name, event.attr.clone(), ids));
+            events.push(event);
+        }
+        let tracing_data = metadata.features.tracing_data.as_deref();
+        let tracing_data = tracing_data.and_then(|bytes| TracingData::parse(bytes).ok());
+        let container = self.container.clone();
+        Self { metadata, container, modified: self.modified, events, tracing_data }
     }
 
     pub(crate) fn new(metadata: Metadata, container: Container) -> Self {

@@ -1,11 +1,12 @@
 //! Opens a recording and runs a view over it.
 
 use std::num::NonZeroUsize;
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::{fmt, io, thread};
 
-use perfdata_format::{Reader, RecordKind, SampleTimes};
+use perfdata_format::{Reader, RecordKind, SampleTimes, SampleType};
 
 use crate::archive;
 use crate::dlfilter::FilterChain;
@@ -13,10 +14,11 @@ use crate::pipeline::Pipeline;
 use crate::progress::Observer;
 use crate::selection::Filter;
 use crate::sequencer::Sequencer;
+use crate::source::Input;
 use crate::summary::warn_of_shortfall;
 use crate::{
-    Dlfilter, Error, Progress, RecordSource, Recording, Scrutiny, Selection, Summary, TimeRanges,
-    Worker,
+    Dlfilter, Error, Event, Progress, RecordSource, Recording, Scrutiny, Selection, Summary,
+    TimeRanges, Worker,
 };
 
 /// How to read a recording.
@@ -44,7 +46,8 @@ pub struct Options {
 
 /// A recording that is ready for one pass.
 pub struct Session {
-    source: Box<dyn RecordSource>,
+    /// The recording's own comes first.
+    inputs: Vec<Input>,
     recording: Arc<Recording>,
     sample_times: Option<SampleTimes>,
     options: Options,
@@ -69,6 +72,39 @@ impl Session {
     /// Takes records from any source, such as a [`Reader`] of standard input.
     pub fn new(source: impl RecordSource + 'static, options: Options) -> Result<Self, Error> {
         Self::with_time(source, options, None)
+    }
+
+    /// Merges more records into the recording's by time, such as the samples that a decoder makes of
+    /// a hardware trace. They share the recording's clock, threads and mappings.
+    ///
+    /// The source's events follow the others in a new [`recording`](Self::recording), at the positions
+    /// that this returns; to select one, use [`options_mut`](Self::options_mut). As in any source, a
+    /// record waits in memory until the second `FINISHED_ROUND` after it.
+    pub fn add_source(
+        &mut self,
+        source: impl RecordSource + 'static,
+    ) -> Result<Range<usize>, Error> {
+        let added = Recording::new(source.metadata().clone(), source.container().clone());
+        let first = self.recording.events.len();
+        let recording = self.recording.with_events_of(added);
+        let events = first..recording.events.len();
+        let input = Input { source: Box::new(source), events: events.clone() };
+        for input in self.inputs.iter().chain([&input]) {
+            let can_be_sorted = input.can_be_sorted(&recording);
+            let lacks_time = |event: &&Event| {
+                !can_be_sorted || !event.attr.sample_type.contains(SampleType::TIME)
+            };
+            if let Some(event) = recording.events[input.events.clone()].iter().find(lacks_time) {
+                return Err(Error::MergeWithoutTimes { event: event.name.clone() });
+            }
+        }
+        let has_counters = |event: &&Event| event.attr.sample_type.contains(SampleType::READ);
+        if let Some(event) = recording.events[first..].iter().find(has_counters) {
+            return Err(Error::MergeWithCounters { event: event.name.clone() });
+        }
+        self.inputs.push(input);
+        self.recording = Arc::new(recording);
+        Ok(events)
     }
 
     /// The events and header. It is shared, so that workers can refer to it during the run.
@@ -105,7 +141,7 @@ impl Session {
         if self.lacks_duration() {
             return Err(Error::UnknownDuration);
         }
-        let Self { source, recording, sample_times, options, observer, end_observer } = self;
+        let Self { inputs, recording, sample_times, options, observer, end_observer } = self;
         let times = sample_times.unwrap_or_default();
         let filter = Filter::new(options.selection.clone(), &recording, times.first, times.last)?;
         let jobs = options
@@ -116,8 +152,8 @@ impl Session {
 
         let start = || FilterChain::start(&options.dlfilters, W::PLACES_PRINTED_TEXT, &recording);
         let mut chain = (!options.dlfilters.is_empty()).then(start).transpose()?;
-        let has_warned = source.shortfall().is_some();
-        let sequencer = Sequencer::new(source, &recording, &filter, &options, observer);
+        let has_warned = inputs[0].source.shortfall().is_some();
+        let sequencer = Sequencer::new(inputs, &recording, &filter, &options, observer);
         let summary = Pipeline::new(&recording, &filter, options.scrutiny, sequencer, commit)
             .run(&mut workers, chain.as_mut());
         let stopped = chain.map_or(Ok(()), FilterChain::stop);
@@ -147,7 +183,7 @@ impl Session {
             Recording { modified, ..Recording::new(metadata, source.container().clone()) };
         recording.choose_events(&options.selection.events)?;
         Ok(Self {
-            source: Box::new(source),
+            inputs: vec![Input { source: Box::new(source), events: 0..recording.events.len() }],
             recording: Arc::new(recording),
             sample_times,
             options,
@@ -157,7 +193,7 @@ impl Session {
     }
 
     pub(crate) fn may_wait_for_input(&self) -> bool {
-        self.recording.is_pipe()
+        self.inputs.iter().any(Input::may_wait)
     }
 
     fn lacks_duration(&self) -> bool {

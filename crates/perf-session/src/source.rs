@@ -1,6 +1,10 @@
 //! Where records come from.
 
-use perfdata_format::{Block, Container, Metadata, Reader, Shortfall};
+use std::ops::Range;
+
+use perfdata_format::{AttrFlags, Block, Container, Metadata, Reader, Shortfall};
+
+use crate::Recording;
 
 /// A supply of records, in the order in which they were written.
 pub trait RecordSource: Send {
@@ -43,5 +47,25 @@ impl RecordSource for Reader {
 
     fn share_read(&self) -> Option<f64> {
         self.share_read()
+    }
+}
+
+/// One of a session's sources.
+pub(crate) struct Input {
+    pub(crate) source: Box<dyn RecordSource>,
+    /// Where its events are among the recording's.
+    pub(crate) events: Range<usize>,
+}
+
+impl Input {
+    /// Whether asking it for more may take any time.
+    pub(crate) fn may_wait(&self) -> bool {
+        matches!(self.source.container(), Container::Pipe { .. })
+    }
+
+    /// Without times on the other records, sorted samples would part from their mappings.
+    pub(crate) fn can_be_sorted(&self, recording: &Recording) -> bool {
+        let mut events = recording.events[self.events.clone()].iter();
+        self.may_wait() || events.all(|event| event.attr.flags.contains(AttrFlags::SAMPLE_ID_ALL))
     }
 }

@@ -26,6 +26,12 @@ pub struct Summary {
     pub(crate) shortfall: Option<Shortfall>,
     /// How many records were damaged, and one of them.
     damage: Option<(u64, perfdata_format::Error)>,
+    pub(crate) records: RecordCounts,
+}
+
+/// How many records of each type a source had.
+#[derive(Debug, Default)]
+pub(crate) struct RecordCounts {
     sample_records: u64,
     /// Whether an event was described after the first sample, which no recorder does.
     has_late_event: bool,
@@ -49,11 +55,11 @@ const WHOLE_EVENT_TYPE_SIZE: usize = 80;
 const MISC_LOST_SAMPLES_BPF: u16 = 1 << 15;
 
 impl Summary {
-    /// How many records of each type there were, in order of type.
+    /// How many records of each type there were, in order of type. Added sources are left out.
     pub fn record_counts(&self) -> BTreeMap<RecordKind, u64> {
-        let samples =
-            (self.sample_records > 0).then_some((RecordKind::SAMPLE, self.sample_records));
-        self.other_records.clone().into_iter().chain(samples).collect()
+        let samples = (self.records.sample_records > 0)
+            .then_some((RecordKind::SAMPLE, self.records.sample_records));
+        self.records.other_records.clone().into_iter().chain(samples).collect()
     }
 
     /// Whether the recording was finished, and is all there.
@@ -79,7 +85,7 @@ impl Summary {
             lost_tracking: self.health.lost_tracking,
             doubtful_samples: self.health.doubtful_samples,
             busy_children: BusyChildren::stored_in(&recording.metadata.features),
-            throttles: self.other_records.get(&RecordKind::THROTTLE).copied().unwrap_or(0),
+            throttles: self.records.other_records.get(&RecordKind::THROTTLE).copied().unwrap_or(0),
             short_threads: self.health.short_threads,
             ..examined
         };
@@ -96,22 +102,7 @@ impl Summary {
             unattributed_samples: 0,
             shortfall: None,
             damage: None,
-            sample_records: 0,
-            has_late_event: false,
-            other_records: BTreeMap::new(),
-        }
-    }
-
-    #[inline]
-    pub(crate) fn count_record(&mut self, record: RawRecord<'_>) {
-        match record.kind() {
-            RecordKind::SAMPLE => self.sample_records += 1,
-            // perf 3 cut these after the name, and later versions do not count them as records.
-            RecordKind::HEADER_EVENT_TYPE if record.bytes().len() < WHOLE_EVENT_TYPE_SIZE => {}
-            kind => {
-                self.has_late_event |= kind == RecordKind::HEADER_ATTR && self.sample_records > 0;
-                *self.other_records.entry(kind).or_default() += 1;
-            }
+            records: RecordCounts::default(),
         }
     }
 
@@ -120,11 +111,9 @@ impl Summary {
         self.lost_records = self.health.lost;
     }
 
-    pub(crate) fn note_lost_samples(&mut self, record: RawRecord<'_>, count: u64) {
-        let Some(event) = record.event().and_then(|index| self.events.get_mut(index)) else {
-            return;
-        };
-        let is_filtered = record.misc() & MISC_LOST_SAMPLES_BPF != 0;
+    pub(crate) fn note_lost_samples(&mut self, event: usize, misc: u16, count: u64) {
+        let event = &mut self.events[event];
+        let is_filtered = misc & MISC_LOST_SAMPLES_BPF != 0;
         let total = if is_filtered { &mut event.filtered_samples } else { &mut event.lost_samples };
         *total = total.saturating_add(count);
     }
@@ -144,7 +133,7 @@ impl Summary {
                 self.unattributed_samples
             );
         }
-        if self.has_late_event {
+        if self.records.has_late_event {
             log::warn!(
                 "an event is described among the samples, as when another recording is joined to one \
                  that was cut short, so later samples may be shown under the wrong event"
@@ -155,6 +144,21 @@ impl Summary {
                 "{} samples of code in virtual machines were passed over; record inside the guest for those",
                 self.guest_samples
             );
+        }
+    }
+}
+
+impl RecordCounts {
+    #[inline]
+    pub(crate) fn add(&mut self, record: RawRecord<'_>) {
+        match record.kind() {
+            RecordKind::SAMPLE => self.sample_records += 1,
+            // perf 3 cut these after the name, and later versions do not count them as records.
+            RecordKind::HEADER_EVENT_TYPE if record.bytes().len() < WHOLE_EVENT_TYPE_SIZE => {}
+            kind => {
+                self.has_late_event |= kind == RecordKind::HEADER_ATTR && self.sample_records > 0;
+                *self.other_records.entry(kind).or_default() += 1;
+            }
         }
     }
 }

@@ -19,6 +19,7 @@ pub(crate) fn cookie(sample: &Sample<'_>) -> Option<u64> {
 pub(super) struct HeldSample {
     pub(super) block: Block,
     pub(super) position: u32,
+    pub(super) event: usize,
     pub(super) cookie: u64,
 }
 

@@ -12,13 +12,17 @@ use crate::batch::{InputBatch, Item, RecordPlace};
 use crate::health::Lifetimes;
 use crate::machine::Machine;
 use crate::selection::Filter;
-use crate::{Options, Recording, Summary};
+use crate::{Event, Options, Recording, Summary};
 
 pub(super) struct Dispatcher<'s> {
     recording: &'s Recording,
+    /// The events of the source whose records are being dispatched.
+    pub(super) source_events: &'s [Event],
     filter: &'s Filter,
     options: &'s Options,
-    pub(super) machine: Machine,
+    machine: Machine,
+    /// Whether the kernel's symbols are still to be read on the side, once a sample needs them.
+    may_prefetch: bool,
     counter_deltas: CounterDeltas,
     deferred: Deferred,
     /// By thread, the contexts of the current batch that are still true.
@@ -38,15 +42,26 @@ impl<'s> Dispatcher<'s> {
     ) -> Self {
         Self {
             recording,
+            source_events: &recording.events,
             filter,
             options,
             machine,
+            // A thread that is still running at exit would keep an unpacked archive from being removed.
+            may_prefetch: options.symbols.bundle.is_none()
+                && options.jobs.is_none_or(|jobs| jobs.get() > 1)
+                && !options.verbatim_samples,
             counter_deltas: CounterDeltas::new(&recording.metadata),
             deferred: Deferred::default(),
             contexts: HashMap::default(),
             last_context: None,
             lifetimes: Lifetimes::new(recording),
             summary: Summary::new(recording.events.len()),
+        }
+    }
+
+    pub(super) fn prefetch_kernel(&mut self) {
+        if self.may_prefetch {
+            self.may_prefetch = !self.machine.prefetch_kernel();
         }
     }
 
@@ -87,6 +102,11 @@ impl<'s> Dispatcher<'s> {
     }
 
     #[inline]
+    fn event_of(&self, record: RawRecord<'_>) -> Option<&'s Event> {
+        self.source_events.get(record.event()?)
+    }
+
+    #[inline]
     fn sample(
         &mut self,
         record: RawRecord<'_>,
@@ -94,7 +114,7 @@ impl<'s> Dispatcher<'s> {
         place: RecordPlace,
         batch: &mut InputBatch,
     ) {
-        let Some(event) = record.event().and_then(|index| self.recording.events.get(index)) else {
+        let Some(event) = self.event_of(record) else {
             self.summary.unattributed_samples += 1;
             return;
         };
@@ -102,7 +122,12 @@ impl<'s> Dispatcher<'s> {
             && let Ok(sample) = record.parse_sample()
             && let Some(cookie) = deferred::cookie(&sample)
         {
-            let held = HeldSample { block: block.clone(), position: place.position, cookie };
+            let held = HeldSample {
+                block: block.clone(),
+                position: place.position,
+                event: event.index,
+                cookie,
+            };
             return self.deferred.hold(sample.tid.unwrap_or(-1), held);
         }
         self.add_sample(record, event.index, place, None, batch);
@@ -116,10 +141,8 @@ impl<'s> Dispatcher<'s> {
     ) {
         let place =
             RecordPlace { block: batch.add_block(&sample.block), position: sample.position };
-        if let Some(record) = sample.block.record_at(sample.position)
-            && let Some(event) = record.event()
-        {
-            self.add_sample(record, event, place, user_chain, batch);
+        if let Some(record) = sample.block.record_at(sample.position) {
+            self.add_sample(record, sample.event, place, user_chain, batch);
         }
     }
 
@@ -195,7 +218,11 @@ impl<'s> Dispatcher<'s> {
                     self.forget_contexts();
                 }
             }
-            Record::LostSamples(count) => self.summary.note_lost_samples(raw, *count),
+            Record::LostSamples(count) => {
+                if let Some(event) = self.event_of(raw) {
+                    self.summary.note_lost_samples(event.index, raw.misc(), *count);
+                }
+            }
             Record::Fork(task) if !task.is_preexisting => {
                 self.counter_deltas.start_thread(task.tid)
             }
@@ -214,8 +241,7 @@ impl<'s> Dispatcher<'s> {
         if self.options.side_records.contains(&raw.kind()) && self.filter.covers_cpu(id.cpu) {
             let (pid, tid) = crate::sample::subject(&record, &id);
             let context = self.context(pid, tid, batch);
-            let event = raw.event().and_then(|index| self.recording.events.get(index));
-            let event = event.map(|event| event.index as u32);
+            let event = self.event_of(raw).map(|event| event.index as u32);
             batch.push(Item::SideRecord { place, context, event }, raw);
         }
     }

@@ -99,6 +99,16 @@ impl Queue {
         self.limit = Some(u64::MAX);
     }
 
+    /// The time of the record that [`pop`](Self::pop) would give.
+    pub(super) fn next_time(&mut self) -> Option<u64> {
+        let limit = self.limit?;
+        let time = self.runs.peek().map(|first| first.0.time).filter(|&time| time <= limit);
+        if time.is_none() {
+            self.limit = None;
+        }
+        time
+    }
+
     /// Passes the next released record to `visit`, with its position, and says whether there was one.
     #[inline]
     pub(super) fn pop(&mut self, visit: impl FnOnce(&HeldBlock, u32, RawRecord<'_>)) -> bool {

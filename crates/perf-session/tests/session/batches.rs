@@ -105,7 +105,7 @@ fn a_tracepoint_has_typed_fields() {
 }
 
 /// A file whose one block of samples comes again and again, until it fails.
-struct Repeating {
+pub(crate) struct Repeating {
     metadata: Metadata,
     container: Container,
     blocks: [Block; 2],
@@ -114,7 +114,7 @@ struct Repeating {
 }
 
 impl Repeating {
-    fn new(fails_at: usize) -> Self {
+    pub(crate) fn new(fails_at: usize) -> Self {
         let mut script = Script::new(SampleType::empty());
         (1..=100).for_each(|time| script.sample(time, 5, &[]));
         let mut round = Script::new(SampleType::empty());

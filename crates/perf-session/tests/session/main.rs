@@ -1,6 +1,7 @@
 //! What a worker is shown, for recordings whose every record is known.
 
 mod batches;
+mod merging;
 
 use std::io::{self, Cursor};
 use std::num::NonZeroUsize;
