@@ -26,3 +26,26 @@ fn dependencies_point_down_the_table() {
         }
     }
 }
+
+/// The names of the packages that `perf-session` is built from.
+fn packages_for_reading(flags: &[&str]) -> Vec<String> {
+    let tree = ["tree", "--package=perf-session", "--edges=normal,build", "--prefix=none"];
+    let output = cargo().args(tree).args(flags).output().unwrap();
+    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+    let lines = String::from_utf8(output.stdout).unwrap();
+    lines.lines().filter_map(|line| line.split(' ').next()).map(str::to_owned).collect()
+}
+
+#[test]
+fn reading_samples_needs_nothing_heavy() {
+    let heavy = ["ureq", "http", "rustls", "ring", "tar", "iced-x86", "libloading"];
+    let with_features = packages_for_reading(&[]);
+    let without = packages_for_reading(&["--no-default-features"]);
+    for name in heavy.map(str::to_owned) {
+        assert!(with_features.contains(&name), "{name} is no longer used, so name its successor");
+        assert!(!without.contains(&name), "{name} is built without any feature");
+    }
+    for name in ["tracefs", "perf-events"].map(str::to_owned) {
+        assert!(!with_features.contains(&name), "reading uses {name}");
+    }
+}

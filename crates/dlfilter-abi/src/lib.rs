@@ -34,7 +34,7 @@
 //! assert!(Heavy::start(&[]).is_err());
 //! ```
 
-#[cfg(feature = "host")]
+#[cfg(feature = "host-error")]
 pub mod host;
 pub mod plugin;
 pub mod raw;

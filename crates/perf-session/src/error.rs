@@ -41,6 +41,13 @@ pub enum Error {
     /// What was to be archived can be read only once.
     #[error("it is a pipe, so save it to a file first")]
     NotAFile,
+    /// An archive or a native filter was given to a build that leaves those out.
+    #[error("this build lacks the cargo feature `{feature}`")]
+    #[non_exhaustive]
+    NotBuilt {
+        /// The feature's name.
+        feature: &'static str,
+    },
     /// A native filter could not be loaded, or returned an error.
     #[error(transparent)]
     Dlfilter(#[from] dlfilter_abi::host::Error),

@@ -43,10 +43,17 @@
 //!
 //! Formatting is left to the views, such as `perf-script` and `perf-report`, and making recordings to
 //! `perf-record`.
+//!
+//! The cargo features `archive`, `debuginfod` and `dlfilter` are on by default. With none, it depends
+//! on no HTTP client, TLS, tar, disassembler, dynamic loader or tracefs. The API stays, and a call
+//! that needs a missing feature fails.
+
+#![cfg_attr(not(feature = "dlfilter"), allow(dead_code, reason = "native filters use it"))]
 
 mod archive;
 mod batch;
 mod depth_limit;
+#[cfg_attr(not(feature = "dlfilter"), path = "dlfilter/absent.rs")]
 mod dlfilter;
 mod error;
 mod event_choice;
@@ -73,7 +80,6 @@ mod unwinding;
 mod waker;
 
 pub use archive::{ArchiveContents, write_archive};
-pub use dlfilter::Dlfilter;
 pub use error::Error;
 #[doc(hidden)]
 pub use frame_cache::FrameCache;
@@ -94,7 +100,7 @@ pub use recording::{Event, Recording, Wait};
 #[doc(hidden)]
 pub use resolved_frame::{ResolvedFrame, SourceDetail};
 pub use sample::{Frame, FrameKey, Location, Sample, SideRecord};
-pub use selection::{Criterion, Selection};
+pub use selection::{Criterion, Dlfilter, Selection};
 pub use session::{Options, Session};
 pub use source::RecordSource;
 pub use summary::{EventSummary, Summary};

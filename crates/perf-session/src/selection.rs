@@ -1,6 +1,8 @@
-//! The built-in filters, which choose the samples that a view sees.
+//! What chooses the samples that a view sees, and the built-in filters that apply it.
 
+use std::ffi::OsString;
 use std::ops::RangeInclusive;
+use std::path::PathBuf;
 use std::sync::atomic::{AtomicU8, Ordering};
 
 use crate::{Error, Recording, Sample, TimeRanges};
@@ -27,6 +29,25 @@ pub struct Selection {
     /// The functions that hold it. A hexadecimal number stands for that address, and for the
     /// function that starts there.
     pub symbols: Vec<String>,
+}
+
+/// A shared object that chooses samples, as perf-dlfilter(1) describes. It is trusted native code.
+///
+/// Running one needs the cargo feature `dlfilter`.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Dlfilter {
+    /// Its path, or a bare name that is searched for as perf does.
+    pub file: PathBuf,
+    /// What its `args` callback gives.
+    pub arguments: Vec<OsString>,
+}
+
+impl Dlfilter {
+    /// A filter with no arguments.
+    pub fn new(file: impl Into<PathBuf>) -> Self {
+        Self { file: file.into(), arguments: Vec::new() }
+    }
 }
 
 /// One of the filters, in the order in which they are applied.

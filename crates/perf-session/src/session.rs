@@ -216,7 +216,8 @@ pub(crate) fn open_reader(path: &Path, options: &mut Options) -> Result<(Reader,
         {
             let folder =
                 archive::unpack(path)?.ok_or(perfdata_format::Error::NotPerfData { start })?;
-            let path = folder.as_ref().join(archive::RECORDING);
+            let root: &Path = folder.as_ref();
+            let path = root.join(archive::RECORDING);
             options.symbols.bundle = Some(symbolizer::Bundle::new(folder));
             Ok((Reader::open(&path)?, path))
         }

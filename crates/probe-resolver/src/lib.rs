@@ -20,29 +20,55 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+#![cfg_attr(not(feature = "resolve"), allow(dead_code, reason = "the policies serve resolving"))]
+
+#[cfg(feature = "resolve")]
 mod arguments;
+#[cfg(feature = "resolve")]
 mod caveats;
+#[cfg(feature = "resolve")]
 mod copies;
+#[cfg(feature = "resolve")]
 mod definitions;
+#[cfg(feature = "resolve")]
 mod error;
+#[cfg(feature = "resolve")]
 mod filter;
+#[cfg(feature = "resolve")]
 mod flow;
+#[cfg(feature = "resolve")]
 mod functions;
+mod instruction;
+#[cfg(feature = "resolve")]
 mod listings;
+#[cfg(feature = "resolve")]
 mod markers;
+#[cfg(feature = "resolve")]
 mod names;
 mod policy;
+#[cfg(feature = "resolve")]
 mod repeats;
+#[cfg(feature = "resolve")]
 mod resolve;
+#[cfg(feature = "resolve")]
 mod site;
+#[cfg(feature = "resolve")]
 mod source;
+#[cfg(feature = "resolve")]
 mod syntax;
+#[cfg(feature = "resolve")]
 mod target;
 
+#[cfg(feature = "resolve")]
 pub use error::Error;
+#[cfg(feature = "resolve")]
 pub use filter::NameFilter;
 pub use policy::Architecture;
+#[cfg(feature = "resolve")]
 pub use source::SourceError;
+#[cfg(feature = "resolve")]
 pub use syntax::Probe;
+#[cfg(feature = "resolve")]
 pub use target::{Options, Target};
+#[cfg(feature = "resolve")]
 pub use tracefs::{ProbeDefinition, ProbeKind, ProbePlace};

@@ -9,8 +9,8 @@ use std::collections::HashSet;
 use code_image::{LinkAddr, NameStyle, SymbolTable};
 
 use crate::Target;
-use crate::flow::Destination;
 use crate::functions::Function;
+use crate::instruction::Destination;
 use crate::names::{short_name, variants};
 use crate::source::{self, Dwarf};
 

@@ -13,30 +13,16 @@ use foldhash::HashSet;
 use perfdata_format::CpuMode;
 use symbolizer::{Module, Problem};
 
-use super::{MARKER, RECORDING, VERSION};
+use super::{ArchiveContents, MARKER, RECORDING, VERSION};
 use crate::session::open_reader;
-use crate::{Error, Frame, FrameKey, Health, Options, Sample, Session, Worker};
+use crate::{Error, Frame, FrameKey, Options, Sample, Session, Worker};
 
-/// What [`write_archive`] packed, and what it could not.
-#[derive(Debug, Default)]
-#[non_exhaustive]
-pub struct ArchiveContents {
-    /// How many binaries, debug files and symbol lists are in it.
-    pub files: usize,
-    /// The code that has no names, here or in the archive: each one's name, and why.
-    pub unnamed: Vec<(Vec<u8>, String)>,
-    /// How good the recording's data is, as closely as [`Options::scrutiny`] asked.
-    pub health: Health,
-}
-
-/// Writes the recording at `path` with every file that names or unwinds its samples.
-/// [`Session::open`] reads the result, on any machine.
-pub fn write_archive(
-    path: impl AsRef<Path>,
+pub(super) fn pack(
+    path: &Path,
     mut options: Options,
     out: impl Write,
 ) -> Result<ArchiveContents, Error> {
-    let (reader, recording) = open_reader(path.as_ref(), &mut options)?;
+    let (reader, recording) = open_reader(path, &mut options)?;
     if !recording.is_file() && !recording.is_dir() {
         return Err(Error::NotAFile);
     }

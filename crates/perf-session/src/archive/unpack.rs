@@ -10,11 +10,6 @@ use crate::Error;
 
 const MAX_MEMBERS: usize = 100_000;
 
-/// Whether a file that begins like this may be an archive.
-pub(crate) fn is_compressed(start: &[u8]) -> bool {
-    start.starts_with(&zstd::zstd_safe::MAGICNUMBER.to_le_bytes())
-}
-
 /// The folder with the members of the compressed file at `path`, or `None` if that is no archive.
 pub(crate) fn unpack(path: &Path) -> Result<Option<Folder>, Error> {
     let decoder = File::open(path).and_then(zstd::Decoder::new).map_err(Error::Unpack)?;

@@ -6,7 +6,6 @@
 mod answers;
 mod prepared;
 
-use std::ffi::OsString;
 use std::path::PathBuf;
 
 use answers::{AnswerStore, Answers, attr_as_recorded};
@@ -15,25 +14,8 @@ use dlfilter_abi::host::{self, Capture, Stage};
 use prepared::BuiltInVerdict;
 pub(crate) use prepared::PreparedSamples;
 
-use crate::Recording;
 use crate::batch::{FilterOutcome, InputBatch};
-
-/// A shared object that chooses samples, as perf-dlfilter(1) describes. It is trusted native code.
-#[derive(Clone, Debug)]
-#[non_exhaustive]
-pub struct Dlfilter {
-    /// Its path, or a bare name that is searched for as perf does.
-    pub file: PathBuf,
-    /// What its `args` callback gives.
-    pub arguments: Vec<OsString>,
-}
-
-impl Dlfilter {
-    /// A filter with no arguments.
-    pub fn new(file: impl Into<PathBuf>) -> Self {
-        Self { file: file.into(), arguments: Vec::new() }
-    }
-}
+use crate::{Dlfilter, Recording};
 
 /// Started filters. A sample must pass each.
 pub(crate) struct FilterChain<'s> {

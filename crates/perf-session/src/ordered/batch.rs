@@ -26,6 +26,7 @@ pub struct Batch {
 /// One of the things in a [`Batch`].
 #[derive(Clone, Debug)]
 #[non_exhaustive]
+#[expect(clippy::large_enum_variant, reason = "a box would cost an allocation for each record")]
 pub enum BatchItem<'b> {
     /// A selected sample.
     Sample(BatchSample<'b>),

@@ -1,6 +1,7 @@
 //! What a worker is shown, for recordings whose every record is known.
 
 mod batches;
+mod features;
 mod merging;
 
 use std::io::{self, Cursor};

@@ -3,7 +3,7 @@
 use code_image::{Image, LinkAddr, RawSymbol};
 
 use super::{Policy, is_mapping_symbol, numbered};
-use crate::flow::{Code, Decoder, Destination, Flow};
+use crate::instruction::{Code, Decoder, Destination, Flow};
 
 pub(super) struct Arm64;
 

@@ -10,7 +10,7 @@ mod x86;
 
 use code_image::{Image, LinkAddr, RawSymbol};
 
-use crate::flow::Decoder;
+use crate::instruction::Decoder;
 
 /// An architecture and ABI, which decide how names match, which alias wins, and where a function's
 /// entry is.

@@ -7,7 +7,7 @@ use code_image::{Image, LinkAddr, RawSymbol};
 
 use super::Policy;
 use super::powerpc64_elfv2::ElfV2;
-use crate::flow::Decoder;
+use crate::instruction::Decoder;
 
 pub(super) struct ElfV1;
 

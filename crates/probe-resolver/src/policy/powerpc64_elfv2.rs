@@ -7,7 +7,7 @@
 use code_image::RawSymbol;
 
 use super::{Policy, numbered};
-use crate::flow::{Code, Decoder, Destination, Flow};
+use crate::instruction::{Code, Decoder, Destination, Flow};
 
 pub(super) struct ElfV2;
 

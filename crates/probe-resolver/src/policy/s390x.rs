@@ -1,7 +1,7 @@
 //! 64-bit IBM Z.
 
 use super::{Policy, numbered};
-use crate::flow::{Code, Decoder, Destination, Flow};
+use crate::instruction::{Code, Decoder, Destination, Flow};
 
 pub(super) struct S390x;
 

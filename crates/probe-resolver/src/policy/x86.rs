@@ -1,7 +1,8 @@
 //! x86-64 and 32-bit x86, which number their registers differently.
 
 use super::{Policy, nth, numbered, position};
-use crate::flow::{Code, Decoder, Destination, Flow};
+#[cfg(feature = "resolve")]
+use crate::instruction::{Code, Decoder, Destination, Flow};
 
 pub(super) struct X86_64;
 pub(super) struct X86;
@@ -14,6 +15,7 @@ impl Policy for X86_64 {
         "__x64_"
     }
 
+    #[cfg(feature = "resolve")]
     fn decoder(&self) -> Option<Decoder> {
         Some(|code| decode(code, 64))
     }
@@ -33,6 +35,7 @@ impl Policy for X86 {
         "__ia32_"
     }
 
+    #[cfg(feature = "resolve")]
     fn decoder(&self) -> Option<Decoder> {
         Some(|code| decode(code, 32))
     }
@@ -55,6 +58,7 @@ fn full_register(name: &str) -> String {
     }
 }
 
+#[cfg(feature = "resolve")]
 fn decode(code: Code<'_>, bitness: u32) -> Option<(u64, Flow)> {
     use iced_x86::{DecoderOptions, Mnemonic, OpKind};
     let options = DecoderOptions::NONE;

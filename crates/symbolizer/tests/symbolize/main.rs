@@ -1,5 +1,6 @@
 //! Programs from real compilers, and the running kernel.
 
+#[cfg(feature = "debuginfod")]
 mod debuginfod;
 mod inlines;
 mod kernel;
