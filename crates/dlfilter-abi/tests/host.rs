@@ -1,12 +1,27 @@
 //! The host, with filters compiled from C.
 
 use std::path::{Path, PathBuf};
+use std::sync::{Mutex, mpsc};
+use std::thread;
 
 use dlfilter_abi::Verdict;
 use dlfilter_abi::host::{Batch, Capture, Error, Filter, Location, Query, Resolver, Sample, Stage};
 use harness::{Need, Scratch, needs};
 
 const LOGGING: &str = include_str!("filters/logging.c");
+
+/// Prints the period, and keeps the sample if `stdout` is the process's own.
+const PRINTING: &str = r#"
+    #include <perf/perf_dlfilter.h>
+    #include <stdio.h>
+    int filter_event(void *data, const struct perf_dlfilter_sample *sample, void *ctx) {
+        if (sample->period)
+            printf("%llu ", sample->period);
+        return fileno(stdout) != 1;
+    }"#;
+
+/// Held by each test that makes a capture, since one looks at `stdout` when there is none.
+static CAPTURING: Mutex<()> = Mutex::new(());
 
 /// Names the address N `fN`, in a buffer that each answer overwrites.
 struct Numbered(String);
@@ -100,6 +115,7 @@ fn short_structures_are_not_overrun() {
 fn printed_text_is_taken_once() {
     needs!(Need::CCompiler);
     let scratch = Scratch::new();
+    let _alone = CAPTURING.lock();
     let mut capture = Capture::new();
     let mut filter = load_logging(&scratch, &build(&scratch, LOGGING, "-shared"), "log", "0");
     capture.set_active(true);
@@ -110,6 +126,68 @@ fn printed_text_is_taken_once() {
         text.push(b'|');
     }
     assert_eq!(text, b"period 1;||period 2;|");
+}
+
+/// A thread with a filter, which is told what to do step by step.
+struct Host {
+    periods: mpsc::Sender<u64>,
+    done: mpsc::Receiver<()>,
+    thread: thread::JoinHandle<String>,
+}
+
+impl Host {
+    fn start(file: PathBuf, captures: bool) -> Self {
+        let ((periods, to_print), (report, done)) = (mpsc::channel(), mpsc::channel());
+        let thread = thread::spawn(move || {
+            let mut capture = captures.then(Capture::new);
+            let mut filter = Filter::load(&file, &[]).unwrap();
+            capture.iter_mut().for_each(|capture| capture.set_active(true));
+            report.send(()).unwrap();
+            for period in to_print {
+                judge(&mut filter, 0, period).unwrap();
+                report.send(()).unwrap();
+            }
+            let mut text = Vec::new();
+            capture.iter_mut().for_each(|capture| capture.take(&mut text));
+            String::from_utf8(text).unwrap()
+        });
+        done.recv().unwrap();
+        Self { periods, done, thread }
+    }
+
+    fn print(&self, period: u64) {
+        self.periods.send(period).unwrap();
+        self.done.recv().unwrap();
+    }
+
+    /// What it captured.
+    fn finish(self) -> String {
+        drop(self.periods);
+        self.thread.join().unwrap()
+    }
+}
+
+#[test]
+fn hosts_that_overlap_each_get_their_own_text() {
+    needs!(Need::CCompiler);
+    let scratch = Scratch::new();
+    let file = build(&scratch, PRINTING, "-shared");
+    let _alone = CAPTURING.lock();
+    let first = Host::start(file.clone(), true);
+    first.print(1);
+    let second = Host::start(file.clone(), true);
+    let uncaptured = Host::start(file.clone(), false);
+    second.print(2);
+    uncaptured.print(3);
+    first.print(4);
+    second.print(5);
+    assert_eq!(first.finish(), "1 4 ");
+    uncaptured.print(6);
+    second.print(7);
+    assert_eq!(second.finish(), "2 5 7 ");
+    uncaptured.finish();
+    let has_own_stdout = judge(&mut Filter::load(&file, &[]).unwrap(), 0, 0).unwrap();
+    assert_eq!(has_own_stdout, Verdict::Keep);
 }
 
 #[test]

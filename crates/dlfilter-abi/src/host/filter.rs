@@ -4,7 +4,7 @@ use std::ffi::{CString, OsString, c_int};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
-use super::sys::{Instance, flush_stdout};
+use super::sys::{Instance, StdoutUser, flush_stdout};
 use super::{Batch, Error, Resolver, search};
 use crate::Verdict;
 
@@ -32,6 +32,7 @@ pub struct Filter {
     path: PathBuf,
     instance: Instance,
     running: bool,
+    _stdout: StdoutUser,
 }
 
 impl Filter {
@@ -46,11 +47,14 @@ impl Filter {
                 .map_err(|_| Error::NulInArgument { argument: argument.clone() })
         };
         let arguments = arguments.iter().map(c_string).collect::<Result<_, _>>()?;
+        // Its initializers may print.
+        let stdout = StdoutUser::new();
         let object = search::open(name)?;
         if !object.has_entry_point() {
             return Err(Error::NoEntryPoint { path: name.into() });
         }
-        Ok(Self { path: name.into(), instance: Instance::new(object, arguments), running: false })
+        let instance = Instance::new(object, arguments);
+        Ok(Self { path: name.into(), instance, running: false, _stdout: stdout })
     }
 
     /// Calls `start`, unless the filter is running, and flushes C's `stdout`.

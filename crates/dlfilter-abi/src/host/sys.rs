@@ -5,10 +5,11 @@ mod callbacks;
 mod capture;
 mod instance;
 mod shared_object;
+mod stream;
 
 pub use batch::Batch;
 pub(super) use batch::Text;
 pub use capture::Capture;
-pub(super) use capture::flush_stdout;
 pub(super) use instance::Instance;
 pub(super) use shared_object::SharedObject;
+pub(super) use stream::{StdoutUser, flush_stdout};
