@@ -45,7 +45,7 @@ fn check(include: &Path) {
         vec![format!("sizeof(struct perf_branch_entry) == {}", size_of::<[u64; 3]>())],
     ];
     let assertions =
-        facts.concat().into_iter().map(|it| format!("_Static_assert({it}, \"{it}\");\n"));
+        facts.concat().into_iter().map(|fact| format!("_Static_assert({fact}, \"{fact}\");\n"));
     let includes = "#include <stddef.h>\n#include <perf/perf_dlfilter.h>\n";
     let scratch = Scratch::new();
     scratch.write("layout.c", includes.to_owned() + &assertions.collect::<String>());

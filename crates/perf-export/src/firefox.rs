@@ -75,7 +75,7 @@ fn interval(profile: &Profile, event: &Event) -> u64 {
     let running = profile
         .entries
         .iter()
-        .filter(|it| it.event == event.index && wait_of(profile, it).is_none());
+        .filter(|entry| entry.event == event.index && wait_of(profile, entry).is_none());
     let total: Weight = running.map(|entry| entry.weight).sum();
     let nanoseconds = match event.attr.flags.contains(AttrFlags::FREQ) {
         _ if event.counts_time() && total.samples > 0 => total.period / total.samples,
@@ -176,7 +176,11 @@ impl<'p> Builder<'p> {
             interval,
         );
         out.set_symbolicated(true);
-        let names = profile.threads.iter().map(|it| ((it.tid, it.birth), &*it.comm)).collect();
+        let names = profile
+            .threads
+            .iter()
+            .map(|thread| ((thread.tid, thread.birth), &*thread.comm))
+            .collect();
         let (processes, threads, categories, frames) = Default::default();
         Self { profile, out, names, processes, threads, categories, frames }
     }

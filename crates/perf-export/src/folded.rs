@@ -11,8 +11,10 @@ pub(crate) fn write(profile: &Profile, event: usize, out: &mut impl Write) -> io
     let mut sorted: Vec<&str> = names.iter().map(String::as_str).collect();
     sorted.sort_unstable();
     sorted.dedup();
-    let ranks: Vec<_> =
-        names.iter().map(|name| sorted.partition_point(|it| *it < name.as_str()) as u32).collect();
+    let ranks: Vec<_> = names
+        .iter()
+        .map(|name| sorted.partition_point(|other| *other < name.as_str()) as u32)
+        .collect();
     let (threads, functions) = ranks.split_at(profile.threads.len());
 
     let (mut frames, mut stacks) = (Vec::new(), Vec::new());
@@ -30,7 +32,7 @@ pub(crate) fn write(profile: &Profile, event: usize, out: &mut impl Write) -> io
             out.write_all(if position == 0 { b"" } else { b";" })?;
             out.write_all(sorted[rank as usize].as_bytes())?;
         }
-        writeln!(out, " {}", equal.iter().map(|it| it.1).fold(0, u64::saturating_add))?;
+        writeln!(out, " {}", equal.iter().map(|&(_, amount)| amount).fold(0, u64::saturating_add))?;
     }
     Ok(())
 }

@@ -99,10 +99,11 @@ impl Diff {
     ) -> Result<Self, DiffError> {
         let old = &before.recording.events[before.main_event().ok_or(DiffError::Empty)?];
         let sampled =
-            || after.recording.events.iter().filter(|it| after.totals[it.index].samples > 0);
+            || after.recording.events.iter().filter(|event| after.totals[event.index].samples > 0);
         // The same event has other modifiers for another user, and both clocks count nanoseconds.
-        let stem =
-            |event: &Event| event.name.split_once(':').map_or(event.name.clone(), |it| it.0.into());
+        let stem = |event: &Event| {
+            event.name.split_once(':').map_or(event.name.clone(), |(name, _)| name.into())
+        };
         let is_alike = |new: &&Event| {
             let is_same = (old.attr.kind, old.attr.config) == (new.attr.kind, new.attr.config);
             is_same && stem(old) == stem(new) || old.counts_time() && new.counts_time()
@@ -171,7 +172,8 @@ impl Diff {
     pub fn write_text(&self, mut out: impl Write) -> io::Result<()> {
         let DiffOptions { percent_limit, quiet, colour, .. } = self.options;
         let changes = || self.changes.iter().filter(|change| change.delta.abs() >= percent_limit);
-        let width = changes().map(|it| it.dso.chars().count()).fold(13, usize::max).min(255);
+        let width =
+            changes().map(|change| change.dso.chars().count()).fold(13, usize::max).min(255);
         if !quiet {
             let [before, after] = self.totals;
             let growth = percent(after.period, before.period) - 100.0;
@@ -207,7 +209,9 @@ fn add(profile: &Profile, event: usize, side: usize, children: bool, sums: &mut 
         .collect();
     // By number: the weight, the last entry that added to it, and a function that it stands for.
     let mut weights = vec![(Weight::default(), usize::MAX, None); numbers.len()];
-    for (position, entry) in profile.entries.iter().enumerate().filter(|it| it.1.event == event) {
+    for (position, entry) in
+        profile.entries.iter().enumerate().filter(|(_, entry)| entry.event == event)
+    {
         let callers = profile.functions_of(entry).filter(|_| children);
         for id in [profile[entry.sampled].function].into_iter().chain(callers) {
             let (weight, last, example) = &mut weights[number_of[id.index()]];
@@ -228,7 +232,7 @@ fn add(profile: &Profile, event: usize, side: usize, children: bool, sums: &mut 
 
 /// An unknown amount is taken to be more than any profile holds.
 fn most_missing(profile: &Profile, event: usize) -> Weight {
-    let missing = profile.most_missing(event).filter(|it| it.samples < BOUNDLESS.samples);
+    let missing = profile.most_missing(event).filter(|missing| missing.samples < BOUNDLESS.samples);
     missing.unwrap_or(BOUNDLESS)
 }
 

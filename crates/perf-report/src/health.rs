@@ -40,9 +40,9 @@ fn totals(summary: &Summary) -> [(&'static str, u64); 8] {
         ("damaged_records", summary.damaged_records()),
         ("throttles", health.throttles),
         ("stacks", health.stacks),
-        ("cut_stacks", health.cut_stacks.iter().map(|it| it.count).sum()),
+        ("cut_stacks", health.cut_stacks.iter().map(|cut| cut.count).sum()),
         ("frames", health.frames),
-        ("unknown_frames", health.unknown_frames.iter().map(|it| it.count).sum()),
+        ("unknown_frames", health.unknown_frames.iter().map(|unknown| unknown.count).sum()),
     ]
 }
 

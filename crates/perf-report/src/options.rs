@@ -103,7 +103,8 @@ impl FromStr for CallGraph {
                 // Frames are always told apart by function.
                 "function" | "" => {}
                 _ if graph.threshold.is_some() => {
-                    graph.limit = Some(word.parse().map_err(|_| unknown())?).filter(|&it| it > 0);
+                    graph.limit =
+                        Some(word.parse().map_err(|_| unknown())?).filter(|&limit| limit > 0);
                 }
                 _ => {
                     let share = word.trim_end_matches('%').parse().ok();
@@ -163,9 +164,10 @@ impl Options {
     }
 
     pub(crate) fn walk(&self) -> Walk {
-        match self.graph().starts_at_caller.unwrap_or(!self.no_children) {
-            true => Walk::Descent,
-            false => Walk::Callers,
+        if self.graph().starts_at_caller.unwrap_or(!self.no_children) {
+            Walk::Descent
+        } else {
+            Walk::Callers
         }
     }
 

@@ -125,13 +125,14 @@ impl FlameGraph {
             .map(|function| stacks.label(&name(function), FrameKind::of(function)))
             .collect();
         for entry in profile.entries.iter().filter(|entry| entry.event == event) {
-            let cut =
-                cut_frame(entry.stack_end).map(|it| stacks.label(it.as_bytes(), FrameKind::Cut));
+            let cut = cut_frame(entry.stack_end)
+                .map(|name| stacks.label(name.as_bytes(), FrameKind::Cut));
             let calls = profile.functions_of(entry).rev().map(|id| functions[id.index()]);
             let labels = [threads[entry.thread.index()]].into_iter().chain(cut).chain(calls);
-            match self.options.reverse {
-                true => stacks.add(labels.rev(), amount(entry.weight)),
-                false => stacks.add(labels, amount(entry.weight)),
+            if self.options.reverse {
+                stacks.add(labels.rev(), amount(entry.weight));
+            } else {
+                stacks.add(labels, amount(entry.weight));
             }
         }
     }

@@ -85,8 +85,9 @@ impl Stacks {
             self.stacks.iter().map(|(at, amount)| (&self.frames[at.clone()], *amount)).collect();
         stacks.sort_unstable_by(|(a, _), (b, _)| {
             let shared = shared_length(a, b);
-            let rank =
-                |stack: &[u32]| stack.get(shared).map_or(usize::MAX, |&it| ranks[it as usize]);
+            let rank = |stack: &[u32]| {
+                stack.get(shared).map_or(usize::MAX, |&label| ranks[label as usize])
+            };
             rank(a).cmp(&rank(b))
         });
         stacks

@@ -65,7 +65,9 @@ impl<'p> Builder<'p> {
                 weights.entry(dso.id()).or_insert((0, dso)).0 += entry.weight.samples;
             }
         }
-        if let Some((_, dso)) = weights.into_values().max_by_key(|it| (it.0, it.1.path())) {
+        if let Some((_, dso)) =
+            weights.into_values().max_by_key(|&(weight, dso)| (weight, dso.path()))
+        {
             builder.mapping(dso);
         }
         builder

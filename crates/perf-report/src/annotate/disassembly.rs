@@ -82,7 +82,8 @@ pub(super) fn locate(
         (Origin::Kernel { .. }, None) => return Err(NoCode::NoVmlinux),
         (_, code) => code.ok_or(NoCode::NotInFile)?,
     };
-    let symbol = address.and_then(|it| code.symbol_at(LinkAddr(it))).ok_or(NoCode::Unnamed)?;
+    let symbol =
+        address.and_then(|address| code.symbol_at(LinkAddr(address))).ok_or(NoCode::Unnamed)?;
     let held = code.image().bytes_at(symbol.start).filter(|_| !code.image().is_debug_only());
     match symbol.size.min(held.ok_or(NoCode::NotInFile)?.len() as u64) {
         size if size > MAX_FUNCTION_BYTES => Err(NoCode::TooLarge(size)),
@@ -104,8 +105,9 @@ impl AnnotateOptions {
             }
             _ => objdump::decode(code.image(), range, self).map_err(NoCode::Objdump)?,
         };
-        let targets = instructions.iter().filter_map(|it| it.target).map(LinkAddr);
-        let unnamed: Vec<_> = targets.filter(|&it| code.symbol_at(it).is_none()).collect();
+        let targets =
+            instructions.iter().filter_map(|instruction| instruction.target).map(LinkAddr);
+        let unnamed: Vec<_> = targets.filter(|&target| code.symbol_at(target).is_none()).collect();
         let slots = code.slot_names(&unnamed);
         for Decoded { text, target, .. } in &mut instructions {
             let Some(target) = *target else { continue };

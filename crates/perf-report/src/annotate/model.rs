@@ -78,7 +78,12 @@ impl Annotator {
         let decoded = self.options.disassemble(code, range.clone())?;
 
         let mut totals = vec![Weight::default(); profile.totals.len()];
-        let ends: Vec<_> = decoded.iter().skip(1).map(|it| it.address).chain([range.end]).collect();
+        let ends: Vec<_> = decoded
+            .iter()
+            .skip(1)
+            .map(|instruction| instruction.address)
+            .chain([range.end])
+            .collect();
         let instructions = decoded.into_iter().zip(ends).map(|(decoded, end)| {
             let address = decoded.address;
             let bytes = code.image().bytes_at(LinkAddr(address)).unwrap_or_default();
@@ -95,10 +100,11 @@ impl Annotator {
         });
         let mut instructions: Vec<_> = instructions.collect();
 
-        for entry in profile.entries.iter().filter(|it| profile[it.sampled].function == id) {
+        for entry in profile.entries.iter().filter(|entry| profile[entry.sampled].function == id) {
             // Hand-written code may jump into what a linear decoding takes for one instruction.
             let address = profile[entry.sampled].link_address;
-            let after = instructions.partition_point(|it| Some(it.address) <= address);
+            let after =
+                instructions.partition_point(|instruction| Some(instruction.address) <= address);
             if let Some(instruction) = instructions.get_mut(after.saturating_sub(1)) {
                 instruction.weights[entry.event] += entry.weight;
                 totals[entry.event] += entry.weight;
@@ -121,8 +127,11 @@ impl Annotator {
         built: Option<SystemTime>,
     ) -> Vec<Note> {
         // Few have the sources of the standard library that was inlined, and its rows name it.
-        let inlined = instructions.iter().flat_map(|it| &it.inlined).filter(|it| it.text.is_some());
-        let lines = instructions.iter().flat_map(|it| &it.line).chain(inlined);
+        let inlined = instructions
+            .iter()
+            .flat_map(|instruction| &instruction.inlined)
+            .filter(|line| line.text.is_some());
+        let lines = instructions.iter().flat_map(|instruction| &instruction.line).chain(inlined);
         let files: BTreeSet<_> = lines.map(|line| &line.file).collect();
         if files.is_empty() {
             let name = printable_text(&function.label());
@@ -157,7 +166,9 @@ impl Annotation {
                     (line, inlined) = (Some(own), None);
                 }
             }
-            if let Some(inner) = instruction.inlined.as_ref().filter(|&it| inlined != Some(it)) {
+            if let Some(inner) =
+                instruction.inlined.as_ref().filter(|&inner| inlined != Some(inner))
+            {
                 rows.push(Row::Source(inner));
                 inlined = Some(inner);
             }

@@ -118,7 +118,8 @@ fn parse(line: &str) -> Option<Decoded> {
 mod tests {
     #[test]
     fn lines_of_both_objdumps_are_read() {
-        let parse = |line| super::parse(line).map(|it| (it.address, it.text, it.target));
+        let parse =
+            |line| super::parse(line).map(|parsed| (parsed.address, parsed.text, parsed.target));
         let expect = |text: &str, target| Some((0x7a4, text.to_owned(), target));
         assert_eq!(parse(" 7a4:\tbl\t690 <a<b>::c>"), expect("bl     ", Some(0x690)));
         assert_eq!(parse(" 7a4:   \tcbz\tx0, 0x7b0 <f+0xc>"), expect("cbz    x0, ", Some(0x7b0)));

@@ -53,8 +53,11 @@ pub fn write_annotations(
             }
         };
         annotation.notes.iter().filter(|_| !options.no_source).for_each(|note| notes.add(note));
-        for event in
-            profile.recording.events.iter().filter(|it| annotation.totals[it.index].samples > 0)
+        for event in profile
+            .recording
+            .events
+            .iter()
+            .filter(|event| annotation.totals[event.index].samples > 0)
         {
             Listing { annotation: &annotation, event, options }.write(&profile[id], &mut out)?;
             has_written = true;
@@ -154,8 +157,10 @@ impl Listing<'_> {
                 *weights.entry(line).or_default() += instruction.weights[self.event.index];
             }
         }
-        let mut lines: Vec<_> =
-            weights.into_iter().filter(|it| self.share(it.1) >= LEAST_IN_SUMMARY).collect();
+        let mut lines: Vec<_> = weights
+            .into_iter()
+            .filter(|&(_, weight)| self.share(weight) >= LEAST_IN_SUMMARY)
+            .collect();
         lines.sort_by_key(|(_, weight)| Reverse(weight.period));
         if !lines.is_empty() {
             writeln!(out, "\nSorted summary of source lines\n{}", "-".repeat(46))?;
@@ -173,9 +178,10 @@ impl Listing<'_> {
 
     fn amount(&self, weight: Weight) -> String {
         let share = self.share(weight);
-        let text = match self.options.show_samples {
-            true => format!("{:8}", weight.samples),
-            false => format!("{share:8.2}"),
+        let text = if self.options.show_samples {
+            format!("{:8}", weight.samples)
+        } else {
+            format!("{share:8.2}")
         };
         tinted(text, share, self.options.colour)
     }

@@ -43,7 +43,7 @@ impl Flame {
         for node in old.nodes() {
             let name = old_profile[node.function].label();
             let Some(position) =
-                siblings.iter().position(|it| profile[it.function].label() == name)
+                siblings.iter().position(|node| profile[node.function].label() == name)
             else {
                 break;
             };
@@ -68,7 +68,7 @@ impl Flame {
         let nodes = self.nodes();
         let Some(selected) = nodes.last() else { return };
         let siblings =
-            nodes.iter().nth_back(1).map_or(self.tree.roots(), |it| self.tree.children(it));
+            nodes.iter().nth_back(1).map_or(self.tree.roots(), |parent| self.tree.children(parent));
         let (last_sibling, has_children) =
             (siblings.len() - 1, !self.tree.children(selected).is_empty());
         let depth = self.path.len() - 1;

@@ -80,7 +80,8 @@ impl<'t> Browser<'t> {
     /// Says whether there was something new.
     fn refresh(&mut self) -> bool {
         let state = &mut self.state;
-        let Some(live) = self.live.as_mut().filter(|it| !it.has_ended && !state.is_paused) else {
+        let Some(live) = self.live.as_mut().filter(|live| !live.has_ended && !state.is_paused)
+        else {
             return false;
         };
         let delay = if state.is_empty() { live.delay.min(FIRST_DELAY) } else { live.delay };

@@ -101,11 +101,11 @@ impl Rows {
             }
             (KeyCode::Char('E'), Some(_)) => all_below = Some(line.key),
             (KeyCode::Char('C'), _) => {
-                self.cursor.position = self.lines.partition_point(|it| it.row < line.row);
+                self.cursor.position = self.lines.partition_point(|other| other.row < line.row);
                 self.open.clear();
             }
             (KeyCode::Char('c'), _) => {
-                self.cursor.position = self.lines.partition_point(|it| it.row < line.row);
+                self.cursor.position = self.lines.partition_point(|other| other.row < line.row);
                 self.open.insert(self.lines[self.cursor.position].key);
                 self.shows_callers ^= true;
                 self.sums.iter_mut().for_each(|sums| sums.trees.clear());
@@ -249,8 +249,9 @@ impl Lister<'_> {
                     is_continuation: true,
                 });
             }
-            pending
-                .extend(tree.children(node).iter().rev().map(|it| (it, depth + 1, key, opens_all)));
+            pending.extend(
+                tree.children(node).iter().rev().map(|child| (child, depth + 1, key, opens_all)),
+            );
         }
     }
 }

@@ -57,7 +57,7 @@ impl Scope {
         let thread = self
             .thread
             .as_ref()
-            .map(|it| format!("Thread: {} ({})", printable_text(&it.comm), it.tid));
+            .map(|thread| format!("Thread: {} ({})", printable_text(&thread.comm), thread.tid));
         let dso = self.dso.as_ref().map(|dso| format!("DSO: {}", printable_text(dso.short_name())));
         let search = (!self.search.is_empty()).then(|| format!("Search: {}", self.search.0));
         [thread, dso, search].into_iter().flatten()
@@ -71,9 +71,10 @@ impl Search {
 
     pub(super) fn matches(&self, name: &[u8]) -> bool {
         let name = printable_text(name);
-        match self.0.chars().any(char::is_uppercase) {
-            true => name.contains(&self.0),
-            false => name.to_lowercase().contains(&self.0),
+        if self.0.chars().any(char::is_uppercase) {
+            name.contains(&self.0)
+        } else {
+            name.to_lowercase().contains(&self.0)
         }
     }
 }

@@ -165,7 +165,8 @@ impl State {
     fn annotate(&mut self) {
         let (Some(function), Some(event)) = (self.selected(), self.event()) else { return };
         let (profile, name) = (&self.profile, printable_text(&self.profile[function].label()));
-        let has_samples = profile.entries.iter().any(|it| profile[it.sampled].function == function);
+        let has_samples =
+            profile.entries.iter().any(|entry| profile[entry.sampled].function == function);
         if !has_samples && !profile[function].is_inlined {
             self.message = Some(format!("No sample fell in {name} itself"));
             return;
@@ -208,9 +209,12 @@ impl State {
     fn heading(&self) -> String {
         let events = self.scope.events(&self.profile, &self.options).unwrap_or_default();
         let total: Weight = events.iter().map(|event| self.profile.totals[event.index]).sum();
-        let names: Vec<_> = events.iter().map(|it| printable_text(it.name.as_bytes())).collect();
-        let status =
-            self.live_status.as_deref().map(|it| if self.is_paused { "paused" } else { it });
+        let names: Vec<_> =
+            events.iter().map(|event| printable_text(event.name.as_bytes())).collect();
+        let status = self
+            .live_status
+            .as_deref()
+            .map(|status| if self.is_paused { "paused" } else { status });
         let mut parts: Vec<_> = status.map(|status| format!("[{status}]")).into_iter().collect();
         parts.push(match events {
             [] => "No samples yet".to_owned(),

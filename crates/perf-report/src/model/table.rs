@@ -76,8 +76,8 @@ impl Table {
                 let columns = row * events.len()..(row + 1) * events.len();
                 let (own, total) = (own[columns.clone()].to_vec(), total[columns].to_vec());
                 let mut from_outermost = real_frames(profile, entry).iter().rev();
-                let depth =
-                    from_outermost.position(|&it| profile[it].function == profile[place].function);
+                let depth = from_outermost
+                    .position(|&outer| profile[outer].function == profile[place].function);
                 let depth = depth.filter(|_| children).unwrap_or(0);
                 Row {
                     cells: index.cells(row),

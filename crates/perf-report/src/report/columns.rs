@@ -39,8 +39,8 @@ impl Columns {
             (options.no_children, "Overhead", SHARE_WIDTH, Content::Share(|row| &row.own)),
             (!options.no_children, "Children", SHARE_WIDTH, Content::Share(|row| &row.total)),
             (!options.no_children, "Self", SHARE_WIDTH, Content::Share(|row| &row.own)),
-            (options.show_samples, "Samples", COUNT_WIDTH, Content::Count(|it| it.samples)),
-            (options.show_period, "Period", COUNT_WIDTH, Content::Count(|it| it.period)),
+            (options.show_samples, "Samples", COUNT_WIDTH, Content::Count(|weight| weight.samples)),
+            (options.show_period, "Period", COUNT_WIDTH, Content::Count(|weight| weight.period)),
         ];
         let amounts = amounts.into_iter().filter(|&(is_shown, ..)| is_shown).map(
             |(_, title, width, content)| Column {

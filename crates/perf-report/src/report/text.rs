@@ -17,7 +17,9 @@ pub(super) fn write(report: &Report, out: &mut impl Write) -> io::Result<()> {
         (SortKey::Comm, &selection.comms),
         (SortKey::Symbol, &selection.symbols),
     ];
-    let filter_of = |key: &SortKey| filters.iter().find(|it| it.0 == *key && it.1.len() == 1);
+    let filter_of = |key: &SortKey| {
+        filters.iter().find(|(filtered, values)| filtered == key && values.len() == 1)
+    };
     let single: Vec<_> = options.sort_keys.iter().filter_map(filter_of).collect();
     // Callers have other files and names than the samples that were chosen.
     let hidden: Vec<_> = (single.iter().map(|filter| filter.0))

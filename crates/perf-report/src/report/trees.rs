@@ -38,7 +38,7 @@ impl Trees<'_> {
         match options.graph().style {
             Style::None => None,
             Style::Fractal => {
-                Some(table.tree(profile, row, options.walk(), |it| options.least_of(it)))
+                Some(table.tree(profile, row, options.walk(), |total| options.least_of(total)))
             }
             _ if row.total[0].period < least => None,
             _ => Some(table.tree(profile, row, options.walk(), |_| least)),
@@ -142,7 +142,11 @@ impl Trees<'_> {
         for (weight, path) in stacks.into_iter().take(graph.limit.unwrap_or(usize::MAX)) {
             let mut names: Vec<_> = path.into_iter().map(|node| self.name(node)).collect();
             if graph.style == Style::Folded {
-                names.iter_mut().flatten().filter(|it| **it == b';').for_each(|it| *it = b':');
+                names
+                    .iter_mut()
+                    .flatten()
+                    .filter(|byte| **byte == b';')
+                    .for_each(|byte| *byte = b':');
                 write!(out, "{} ", self.value(weight, whole))?;
                 out.write_all(&names.join(&b';'))?;
             } else {

@@ -97,7 +97,11 @@ fn listed(items: impl Iterator<Item = String>) -> String {
 fn capabilities(pmu: &str, capabilities: &[Capability]) -> String {
     format!(
         "{pmu} pmu capabilities: {}",
-        listed(capabilities.iter().map(|it| format!("{}={}", it.name, it.value)))
+        listed(
+            capabilities
+                .iter()
+                .map(|capability| format!("{}={}", capability.name, capability.value))
+        )
     )
 }
 

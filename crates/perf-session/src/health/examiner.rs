@@ -60,7 +60,7 @@ impl Examiner {
         let mut last = None;
         if let Some(frames) = wants_stack.then(|| sample.frames()).flatten() {
             let start =
-                LazyCell::new(|| sample.frames()?.position(|it| starts_program(sample, it)));
+                LazyCell::new(|| sample.frames()?.position(|frame| starts_program(sample, frame)));
             let cause = cut_cause(sample);
             for (depth, frame) in frames.enumerate() {
                 // The code that called `execve` may be from before the recording.
@@ -167,7 +167,9 @@ fn starts_program(sample: &Sample<'_>, frame: Frame) -> bool {
     let is_at_hand =
         |place: &Location<'_>| frame.mode == CpuMode::USER && place.dso().module.was_consulted();
     let place = sample.locate(frame).filter(is_at_hand);
-    place.and_then(|place| place.symbol()).is_some_and(|it| it.name.starts_with(b"__libc_start"))
+    place
+        .and_then(|place| place.symbol())
+        .is_some_and(|symbol| symbol.name.starts_with(b"__libc_start"))
 }
 
 fn cut_cause(sample: &Sample<'_>) -> Option<CutCause> {
@@ -180,9 +182,9 @@ fn cut_cause(sample: &Sample<'_>) -> Option<CutCause> {
         StackEnd::Unsupported => CutCause::Unsupported,
         StackEnd::OtherStack => CutCause::OtherStack,
         StackEnd::MemoryReleased => CutCause::MemoryReleased,
-        StackEnd::CopyTooSmall => {
-            CutCause::CopyTooSmall { bytes: Some(attr.sample_stack_user).filter(|&it| it > 0) }
-        }
+        StackEnd::CopyTooSmall => CutCause::CopyTooSmall {
+            bytes: Some(attr.sample_stack_user).filter(|&bytes| bytes > 0),
+        },
         StackEnd::NoUnwindTable => CutCause::NoUnwindTable,
         StackEnd::BinaryMissing => CutCause::BinaryMissing,
         _ => CutCause::Damaged,

@@ -284,7 +284,7 @@ impl UnknownFrames {
 /// Where the symbols of a stripped file are to be had.
 fn debug_symbols(path: &str) -> &'static str {
     let starts_with_any =
-        |text: &str, starts: &[&str]| starts.iter().any(|it| text.starts_with(it));
+        |text: &str, starts: &[&str]| starts.iter().any(|start| text.starts_with(start));
     let is_packaged = starts_with_any(path, &["/usr/", "/lib", "/bin/", "/sbin/"])
         && !path.starts_with("/usr/local/");
     let name = path.rsplit('/').next().unwrap_or(path);
@@ -310,7 +310,7 @@ mod tests {
         let unknown_frames = counts.iter().map(unknown).collect();
         let findings = Health { frames, unknown_frames, ..Health::default() }.findings();
         assert_eq!(findings.len(), counts.len());
-        findings.iter().filter(|it| it.is_notable).map(|it| it.count).collect()
+        findings.iter().filter(|finding| finding.is_notable).map(|finding| finding.count).collect()
     }
 
     #[test]

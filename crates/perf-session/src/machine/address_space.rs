@@ -73,7 +73,10 @@ impl AddressSpace {
 
     pub(crate) fn ranges_of(&self, dso: &Dso) -> Vec<Range<u64>> {
         let mappings = self.runs.iter().flat_map(|run| run.iter());
-        mappings.filter(|it| it.dso.id() == dso.id()).map(|it| it.start..it.end).collect()
+        mappings
+            .filter(|mapping| mapping.dso.id() == dso.id())
+            .map(|mapping| mapping.start..mapping.end)
+            .collect()
     }
 
     /// Adds a mapping, and cuts away what it overlaps, since no record tells of an unmapping.

@@ -31,9 +31,9 @@ impl ResidentCode {
     pub(super) fn takes(&self, mapping: &Mapping) -> bool {
         let has_room = self.mappings.len() + self.candidates.len() < MAX_MAPPINGS;
         // V8 maps part of its program a second time, among JIT code, and may unmap that.
-        let is_in_place = self.mappings.first().is_none_or(|it| {
-            it.dso.id() == mapping.dso.id()
-                && it.start.wrapping_sub(it.file_offset)
+        let is_in_place = self.mappings.first().is_none_or(|first| {
+            first.dso.id() == mapping.dso.id()
+                && first.start.wrapping_sub(first.file_offset)
                     == mapping.start.wrapping_sub(mapping.file_offset)
         });
         mapping.dso.is_file() && has_room && (self.is_starting || is_in_place)

@@ -100,7 +100,9 @@ impl Rows {
         let mut stack = Vec::new();
         for total in &other.totals {
             stack.clear();
-            stack.extend(other.stacks[total.stack.clone()].iter().map(|&it| translation.place(it)));
+            stack.extend(
+                other.stacks[total.stack.clone()].iter().map(|&place| translation.place(place)),
+            );
             let head = Head {
                 thread: translation.thread(total.head.thread),
                 sampled: translation.place(total.head.sampled),

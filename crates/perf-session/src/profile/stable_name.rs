@@ -45,7 +45,7 @@ fn stable(name: &str) -> String {
 /// A legacy name ends in `::hHASH`, or `17hHASHE` if it is mangled. A v0 name has `crate[HASH]`.
 fn without_hashes(name: &str) -> String {
     let is_hash = |text: &str| {
-        (12..=16).contains(&text.len()) && text.bytes().all(|it| it.is_ascii_hexdigit())
+        (12..=16).contains(&text.len()) && text.bytes().all(|byte| byte.is_ascii_hexdigit())
     };
     let legacy = name.rsplit_once("::h").or_else(|| name.strip_suffix('E')?.rsplit_once("17h"));
     let name = legacy.filter(|(_, hash)| is_hash(hash)).map_or(name, |(path, _)| path);

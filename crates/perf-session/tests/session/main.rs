@@ -175,11 +175,14 @@ fn filters_choose_samples() {
         choose(&mut options.selection);
         family().lines(options, |sample| sample.fields.time.unwrap().to_string())
     };
-    assert_eq!(times(|it| it.pids = vec![6]), ["30", "50"]);
-    assert_eq!(times(|it| it.tids = vec![5]), ["15", "60"]);
-    assert_eq!(times(|it| it.comms = vec!["cc".into()]), ["50"]);
-    assert_eq!(times(|it| it.dsos = vec!["sh".into()]), ["15", "30", "60"]);
-    assert_eq!(times(|it| it.time = Some("0.00000003,0.00000005".parse().unwrap())), ["30", "50"]);
+    assert_eq!(times(|chosen| chosen.pids = vec![6]), ["30", "50"]);
+    assert_eq!(times(|chosen| chosen.tids = vec![5]), ["15", "60"]);
+    assert_eq!(times(|chosen| chosen.comms = vec!["cc".into()]), ["50"]);
+    assert_eq!(times(|chosen| chosen.dsos = vec!["sh".into()]), ["15", "30", "60"]);
+    assert_eq!(
+        times(|chosen| chosen.time = Some("0.00000003,0.00000005".parse().unwrap())),
+        ["30", "50"]
+    );
 }
 
 #[test]

@@ -51,8 +51,13 @@ impl Histogram {
     pub(super) fn by_power_of_two(&self) -> Vec<(u64, u64)> {
         let Some((least, greatest)) = self.extremes else { return Vec::new() };
         let power = |duration: u64| duration.max(1).ilog2();
-        let count =
-            |wanted| self.counts.iter().filter(|it| power(*it.0) == wanted).map(|it| it.1).sum();
+        let count = |wanted| {
+            self.counts
+                .iter()
+                .filter(|&(&start, _)| power(start) == wanted)
+                .map(|(_, count)| count)
+                .sum()
+        };
         (power(least)..=power(greatest)).map(|power| (1 << power, count(power))).collect()
     }
 
@@ -75,6 +80,6 @@ mod tests {
             assert!(ours.abs_diff(exact) * 200 <= exact, "p{percent} is {exact}, not {ours}");
         }
         assert_eq!(histogram.percentile(0), Some(1));
-        assert_eq!(histogram.by_power_of_two().iter().map(|it| it.1).sum::<u64>(), 3000);
+        assert_eq!(histogram.by_power_of_two().iter().map(|(_, count)| count).sum::<u64>(), 3000);
     }
 }
