@@ -41,10 +41,35 @@ pub enum Error {
     /// What was to be archived can be read only once.
     #[error("it is a pipe, so save it to a file first")]
     NotAFile,
+    /// An archive or a native filter was given to a build that leaves those out.
+    #[error("this build lacks the cargo feature `{feature}`")]
+    #[non_exhaustive]
+    NotBuilt {
+        /// The feature's name.
+        feature: &'static str,
+    },
     /// A native filter could not be loaded, or returned an error.
     #[error(transparent)]
     Dlfilter(#[from] dlfilter_abi::host::Error),
     /// The caller's commit step failed.
     #[error("cannot write the output")]
     Output(#[source] io::Error),
+    /// The thread that makes an iterator's batches could not be started.
+    #[error("cannot start a thread")]
+    #[non_exhaustive]
+    Thread(#[source] io::Error),
+    /// Sources were to be merged, and the records of one do not all have times.
+    #[error("sources are merged by time, which some records of `{event}` lack")]
+    #[non_exhaustive]
+    MergeWithoutTimes {
+        /// The name of their event.
+        event: String,
+    },
+    /// An added source has samples with counter values, which only the recording's own may have.
+    #[error("the samples of `{event}` hold counter values, which an added source's may not")]
+    #[non_exhaustive]
+    MergeWithCounters {
+        /// The name of their event.
+        event: String,
+    },
 }

@@ -1,55 +1,73 @@
-//! A perf recording as a time-ordered stream of samples whose addresses can be named.
-//!
-//! A [`Session`] orders the records, follows threads and their mappings, applies the built-in
-//! filters, and shares the samples out among [`Worker`]s, one on each CPU. A view supplies the
-//! workers, and a commit step that gets their output in order. Formatting is left to the views,
-//! such as `perf-script` and `perf-report`, and making recordings to `perf-record`.
+//! A perf recording as a time-ordered stream of samples, with their stacks and names.
 //!
 //! ```
-//! use perf_session::{Options, Sample, Session, Worker};
-//! # use perfdata_format::{Attr, Comm, Event, Metadata, Reader, Record, SampleType, Writer};
+//! use perf_session::{BatchOptions, Options, Session};
+//! # use perfdata_format::{Attr, Comm, Event, Metadata, Record, Sample, SampleType, Writer};
 //! # let mut attr = Attr::default();
-//! # attr.sample_type = SampleType::TID;
+//! # attr.sample_type = SampleType::TID | SampleType::PERIOD;
 //! # let mut metadata = Metadata::default();
 //! # metadata.events.push(Event::new("cycles", attr, vec![]));
-//! # let mut writer = Writer::pipe(Vec::new(), metadata)?;
+//! # let file = tempfile::NamedTempFile::new()?;
+//! # let path = file.path();
+//! # let mut writer = Writer::file(file.as_file(), metadata)?;
 //! # writer.write_record(&Record::Comm(Comm { pid: 0, tid: 0, comm: b"make", is_exec: true }))?;
-//! # writer.write_record(&Record::Sample(Default::default()))?;
-//! # let reader = Reader::from_stream(std::io::Cursor::new(writer.finish()?))?;
+//! # let mut sample = Sample::default();
+//! # sample.period = Some(1000);
+//! # writer.write_record(&Record::Sample(sample))?;
+//! # writer.finish()?;
 //!
-//! struct Lines;
-//!
-//! impl Worker for Lines {
-//!     type Output = Vec<String>;
-//!
-//!     fn sample(&mut self, sample: &Sample<'_>, lines: &mut Vec<String>) {
-//!         let symbol = sample.locate(sample.ip()).and_then(|location| location.symbol());
-//!         let function = symbol.map_or(b"?".as_slice(), |symbol| symbol.name);
-//!         lines.push(format!("{} in {}", sample.comm().escape_ascii(), function.escape_ascii()));
+//! let mut lines = Vec::new();
+//! for batch in Session::open(path, Options::default())?.batches(BatchOptions::default()) {
+//!     for sample in batch?.samples() {
+//!         let function = sample.stack.frames[0].function.as_deref().unwrap_or(b"?");
+//!         let (comm, function) = (sample.comm.escape_ascii(), function.escape_ascii());
+//!         lines.push(format!("{comm} spent {} {} in {function}", sample.period, sample.event.name));
 //!     }
 //! }
-//!
-//! // For a file, use `Session::open("perf.data", options)`.
-//! let session = Session::new(reader, Options::default())?;
-//! let mut all = Vec::new();
-//! session.run(|| Lines, |lines| Ok(all.append(lines)))?;
-//! assert_eq!(all, ["make in ?"]);
+//! assert_eq!(lines, ["make spent 1000 cycles in ?"]);
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
+//!
+//! A [`Session`] orders the records, follows threads and their mappings, and applies the filters. It
+//! unwinds and names on every CPU, and gives the same result for any number of them. Leaving the loop
+//! stops that work. Samples share their [`Stack`]s, so memory follows the number of distinct ones, and
+//! a tracepoint's or probe's fields are typed values: see [`BatchSample::fields`].
+//!
+//! | to | use |
+//! |---|---|
+//! | look at each sample, in order | [`Session::batches`] |
+//! | pair events with later ones, without a thread of your own | an [`Analysis`] |
+//! | add samples up by stack | [`Profile::collect`] |
+//! | merge in samples that are not on disk | [`Session::add_source`] |
+//! | do your own work for each sample on every CPU | a [`Worker`] |
+//!
+//! Formatting is left to the views, such as `perf-script` and `perf-report`, and making recordings to
+//! `perf-record`.
+//!
+//! The cargo features `archive`, `debuginfod` and `dlfilter` are on by default. With none, it depends
+//! on no HTTP client, TLS, tar, disassembler, dynamic loader or tracefs. The API stays, and a call
+//! that needs a missing feature fails.
+
+#![cfg_attr(not(feature = "dlfilter"), allow(dead_code, reason = "native filters use it"))]
 
 mod archive;
 mod batch;
 mod depth_limit;
+#[cfg_attr(not(feature = "dlfilter"), path = "dlfilter/absent.rs")]
 mod dlfilter;
 mod error;
 mod event_choice;
+mod frame_cache;
 mod frames;
 mod health;
 mod machine;
+mod numbered;
+mod ordered;
 mod pipeline;
 mod profile;
 mod progress;
 mod recording;
+mod resolved_frame;
 mod sample;
 mod selection;
 mod sequencer;
@@ -62,12 +80,16 @@ mod unwinding;
 mod waker;
 
 pub use archive::{ArchiveContents, write_archive};
-pub use dlfilter::Dlfilter;
 pub use error::Error;
+#[doc(hidden)]
+pub use frame_cache::FrameCache;
 pub use frames::cut_marker;
 pub use health::BusyChildren;
 pub use health::{CutCause, CutStacks, Finding, Health, Scrutiny, UnknownCause, UnknownFrames};
 pub use machine::Dso;
+pub use ordered::{
+    Analysis, Batch, BatchItem, BatchOptions, BatchSample, Batches, Stack, StackFrame,
+};
 pub use pipeline::Worker;
 pub use profile::{
     CodeKind, Entry, Function, FunctionId, LiveProfile, Moment, Place, PlaceId, Profile,
@@ -75,8 +97,10 @@ pub use profile::{
 };
 pub use progress::Progress;
 pub use recording::{Event, Recording, Wait};
+#[doc(hidden)]
+pub use resolved_frame::{ResolvedFrame, SourceDetail};
 pub use sample::{Frame, FrameKey, Location, Sample, SideRecord};
-pub use selection::{Criterion, Selection};
+pub use selection::{Criterion, Dlfilter, Selection};
 pub use sequencer::ProcessSnapshot;
 pub use session::{Options, Session};
 pub use source::RecordSource;
@@ -84,4 +108,5 @@ pub use summary::{EventSummary, Summary};
 pub use symbolizer::{Architecture, BuildId, SourceFrame, StackEnd, Symbol};
 pub use text::{printable, printable_text};
 pub use time_ranges::{TimeRanges, TimeRangesError};
+pub use tracepoint_format::{FieldArray, FieldValue};
 pub use waker::Waker;

@@ -19,7 +19,7 @@ pub(crate) use threads::{Births, LivingProcess, Threads};
 
 use crate::Recording;
 
-type CgroupNames = HashMap<u64, Arc<[u8]>>;
+pub(crate) type CgroupNames = HashMap<u64, Arc<[u8]>>;
 
 pub(crate) struct Machine {
     /// Whether records that it needs may have been lost.

@@ -8,17 +8,21 @@ use perfdata_format::{
 use super::counter_deltas::CounterDeltas;
 use super::deferred::{self, Deferred, HeldSample};
 use super::queue::HeldBlock;
-use crate::batch::{Batch, Item, Place};
+use crate::batch::{InputBatch, Item, RecordPlace};
 use crate::health::Lifetimes;
 use crate::machine::Machine;
 use crate::selection::Filter;
-use crate::{Options, Recording, Summary};
+use crate::{Event, Options, Recording, Summary};
 
 pub(super) struct Dispatcher<'s> {
     recording: &'s Recording,
+    /// The events of the source whose records are being dispatched.
+    pub(super) source_events: &'s [Event],
     filter: &'s Filter,
     options: &'s Options,
-    pub(super) machine: Machine,
+    machine: Machine,
+    /// Whether the kernel's symbols are still to be read on the side, once a sample needs them.
+    may_prefetch: bool,
     counter_deltas: CounterDeltas,
     deferred: Deferred,
     /// By thread, the contexts of the current batch that are still true.
@@ -38,15 +42,26 @@ impl<'s> Dispatcher<'s> {
     ) -> Self {
         Self {
             recording,
+            source_events: &recording.events,
             filter,
             options,
             machine,
+            // A thread that is still running at exit would keep an unpacked archive from being removed.
+            may_prefetch: options.symbols.bundle.is_none()
+                && options.jobs.is_none_or(|jobs| jobs.get() > 1)
+                && !options.verbatim_samples,
             counter_deltas: CounterDeltas::new(&recording.metadata),
             deferred: Deferred::default(),
             contexts: HashMap::default(),
             last_context: None,
             lifetimes: Lifetimes::new(recording),
             summary: Summary::new(recording.events.len()),
+        }
+    }
+
+    pub(super) fn prefetch_kernel(&mut self) {
+        if self.may_prefetch {
+            self.may_prefetch = !self.machine.prefetch_kernel();
         }
     }
 
@@ -61,7 +76,7 @@ impl<'s> Dispatcher<'s> {
         held: &HeldBlock,
         position: u32,
         record: RawRecord<'_>,
-        batch: &mut Batch,
+        batch: &mut InputBatch,
     ) {
         let block = match held.in_batch.get() {
             Some((number, index)) if number == batch.number => index,
@@ -71,7 +86,7 @@ impl<'s> Dispatcher<'s> {
                 index
             }
         };
-        let place = Place { block, position };
+        let place = RecordPlace { block, position };
         if record.kind() == RecordKind::SAMPLE {
             self.sample(record, &held.block, place, batch);
         } else {
@@ -80,22 +95,39 @@ impl<'s> Dispatcher<'s> {
     }
 
     /// Delivers the samples that are still waiting for a call chain.
-    pub(super) fn finish(&mut self, batch: &mut Batch) {
+    pub(super) fn finish(&mut self, batch: &mut InputBatch) {
         for sample in self.deferred.release_all() {
             self.add_held_sample(&sample, None, batch);
         }
     }
 
     #[inline]
-    fn sample(&mut self, record: RawRecord<'_>, block: &Block, place: Place, batch: &mut Batch) {
-        let Some(event) = record.event().and_then(|index| self.recording.events.get(index)) else {
-            return self.summary.unattributed_samples += 1;
+    fn event_of(&self, record: RawRecord<'_>) -> Option<&'s Event> {
+        self.source_events.get(record.event()?)
+    }
+
+    #[inline]
+    fn sample(
+        &mut self,
+        record: RawRecord<'_>,
+        block: &Block,
+        place: RecordPlace,
+        batch: &mut InputBatch,
+    ) {
+        let Some(event) = self.event_of(record) else {
+            self.summary.unattributed_samples += 1;
+            return;
         };
         if event.attr.flags.contains(AttrFlags::DEFER_CALLCHAIN)
             && let Ok(sample) = record.parse_sample()
             && let Some(cookie) = deferred::cookie(&sample)
         {
-            let held = HeldSample { block: block.clone(), position: place.position, cookie };
+            let held = HeldSample {
+                block: block.clone(),
+                position: place.position,
+                event: event.index,
+                cookie,
+            };
             return self.deferred.hold(sample.tid.unwrap_or(-1), held);
         }
         self.add_sample(record, event.index, place, None, batch);
@@ -104,14 +136,13 @@ impl<'s> Dispatcher<'s> {
     fn add_held_sample(
         &mut self,
         sample: &HeldSample,
-        user_chain: Option<Place>,
-        batch: &mut Batch,
+        user_chain: Option<RecordPlace>,
+        batch: &mut InputBatch,
     ) {
-        let place = Place { block: batch.add_block(&sample.block), position: sample.position };
-        if let Some(record) = sample.block.record_at(sample.position)
-            && let Some(event) = record.event()
-        {
-            self.add_sample(record, event, place, user_chain, batch);
+        let place =
+            RecordPlace { block: batch.add_block(&sample.block), position: sample.position };
+        if let Some(record) = sample.block.record_at(sample.position) {
+            self.add_sample(record, sample.event, place, user_chain, batch);
         }
     }
 
@@ -120,9 +151,9 @@ impl<'s> Dispatcher<'s> {
         &mut self,
         record: RawRecord<'_>,
         event: usize,
-        place: Place,
-        user_chain: Option<Place>,
-        batch: &mut Batch,
+        place: RecordPlace,
+        user_chain: Option<RecordPlace>,
+        batch: &mut InputBatch,
     ) {
         let id = record.sample_id();
         let (pid, tid) = (id.pid.unwrap_or(-1), id.tid.unwrap_or(-1));
@@ -153,7 +184,8 @@ impl<'s> Dispatcher<'s> {
         match (has_counters && !is_verbatim).then(|| record.parse_sample().ok()?.read).flatten() {
             Some(counters) if counters.iter().all(|counter| counter.id.is_some()) => {
                 let mut all = counters.iter().peekable();
-                let is_whole = all.peek().is_some() && all.all(|it| self.counter_deltas.knows(it));
+                let is_whole =
+                    all.peek().is_some() && all.all(|counter| self.counter_deltas.knows(counter));
                 self.summary.unattributed_samples += u64::from(!is_whole);
                 for counter in counters.iter() {
                     if let Some((event, growth)) = self.counter_deltas.advance(counter, tid) {
@@ -165,7 +197,7 @@ impl<'s> Dispatcher<'s> {
         }
     }
 
-    fn side_record(&mut self, raw: RawRecord<'_>, place: Place, batch: &mut Batch) {
+    fn side_record(&mut self, raw: RawRecord<'_>, place: RecordPlace, batch: &mut InputBatch) {
         let record = match raw.parse() {
             Ok(record) => record,
             Err(error) => return self.summary.note_damage(error),
@@ -186,7 +218,11 @@ impl<'s> Dispatcher<'s> {
                     self.forget_contexts();
                 }
             }
-            Record::LostSamples(count) => self.summary.note_lost_samples(raw, *count),
+            Record::LostSamples(count) => {
+                if let Some(event) = self.event_of(raw) {
+                    self.summary.note_lost_samples(event.index, raw.misc(), *count);
+                }
+            }
             Record::Fork(task) if !task.is_preexisting => {
                 self.counter_deltas.start_thread(task.tid)
             }
@@ -205,12 +241,13 @@ impl<'s> Dispatcher<'s> {
         if self.options.side_records.contains(&raw.kind()) && self.filter.covers_cpu(id.cpu) {
             let (pid, tid) = crate::sample::subject(&record, &id);
             let context = self.context(pid, tid, batch);
-            batch.push(Item::SideRecord { place, context }, raw);
+            let event = self.event_of(raw).map(|event| event.index as u32);
+            batch.push(Item::SideRecord { place, context, event }, raw);
         }
     }
 
     #[inline]
-    fn context(&mut self, pid: i32, tid: i32, batch: &mut Batch) -> u32 {
+    fn context(&mut self, pid: i32, tid: i32, batch: &mut InputBatch) -> u32 {
         if let Some((_, context)) = self.last_context.filter(|&(last, _)| last == tid) {
             return context;
         }

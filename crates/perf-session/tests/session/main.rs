@@ -1,5 +1,9 @@
 //! What a worker is shown, for recordings whose every record is known.
 
+mod batches;
+mod features;
+mod merging;
+
 use std::io::{self, Cursor};
 use std::num::NonZeroUsize;
 
@@ -58,9 +62,12 @@ impl Script {
         self.add(time + 1, pid, Record::Mmap(mmap));
     }
 
+    fn reader(self) -> Reader {
+        Reader::from_stream(Cursor::new(self.0.finish().unwrap())).unwrap()
+    }
+
     fn session(self, options: Options) -> Session {
-        let reader = Reader::from_stream(Cursor::new(self.0.finish().unwrap())).unwrap();
-        Session::new(reader, options).unwrap()
+        Session::new(self.reader(), options).unwrap()
     }
 
     fn lines(self, options: Options, line: fn(&Sample<'_>) -> String) -> Vec<String> {
@@ -168,11 +175,14 @@ fn filters_choose_samples() {
         choose(&mut options.selection);
         family().lines(options, |sample| sample.fields.time.unwrap().to_string())
     };
-    assert_eq!(times(|it| it.pids = vec![6]), ["30", "50"]);
-    assert_eq!(times(|it| it.tids = vec![5]), ["15", "60"]);
-    assert_eq!(times(|it| it.comms = vec!["cc".into()]), ["50"]);
-    assert_eq!(times(|it| it.dsos = vec!["sh".into()]), ["15", "30", "60"]);
-    assert_eq!(times(|it| it.time = Some("0.00000003,0.00000005".parse().unwrap())), ["30", "50"]);
+    assert_eq!(times(|chosen| chosen.pids = vec![6]), ["30", "50"]);
+    assert_eq!(times(|chosen| chosen.tids = vec![5]), ["15", "60"]);
+    assert_eq!(times(|chosen| chosen.comms = vec!["cc".into()]), ["50"]);
+    assert_eq!(times(|chosen| chosen.dsos = vec!["sh".into()]), ["15", "30", "60"]);
+    assert_eq!(
+        times(|chosen| chosen.time = Some("0.00000003,0.00000005".parse().unwrap())),
+        ["30", "50"]
+    );
 }
 
 #[test]
