@@ -36,14 +36,35 @@ const EXAMPLES: &[(&str, &str)] = &[
     ("version --build-options", "also list the features"),
 ];
 
-/// The first example of each of the main subcommands.
-pub(crate) fn overview() -> String {
-    let main = ["flamegraph", "record", "report", "stat", "doctor"];
-    lay_out(main.into_iter().filter_map(|subcommand| matching(subcommand).next()).collect())
+/// Makes the help of `parser` and of each subcommand lead with examples.
+pub(crate) fn add_to_help(parser: clap::Command) -> clap::Command {
+    const LAYOUT: &str =
+        "{about-with-newline}\n{before-help}{usage-heading} {usage}\n\n{all-args}{after-help}";
+    add_to_each(parser, |command, examples| command.before_help(examples).help_template(LAYOUT))
 }
 
-pub(crate) fn of(subcommand: &str) -> String {
-    lay_out(matching(subcommand).collect())
+/// Puts the examples where a manual page has room for them.
+pub(crate) fn add_to_manual(parser: clap::Command) -> clap::Command {
+    add_to_each(parser, |command, examples| {
+        let about = command.get_about().map(ToString::to_string).unwrap_or_default();
+        command.long_about(format!("{about}\n\n{examples}"))
+    })
+}
+
+fn add_to_each(
+    parser: clap::Command,
+    add: impl Fn(clap::Command, String) -> clap::Command,
+) -> clap::Command {
+    add(parser, overview()).mut_subcommands(|subcommand| {
+        let examples = lay_out(matching(subcommand.get_name()).collect());
+        add(subcommand, examples)
+    })
+}
+
+/// The first example of each of the main subcommands.
+fn overview() -> String {
+    let main = ["flamegraph", "record", "report", "stat", "doctor"];
+    lay_out(main.into_iter().filter_map(|subcommand| matching(subcommand).next()).collect())
 }
 
 fn matching(subcommand: &str) -> impl Iterator<Item = (&'static str, &'static str)> {
@@ -58,12 +79,14 @@ fn lay_out(examples: Vec<(&str, &str)>) -> String {
 
 #[cfg(test)]
 mod tests {
+    use clap::CommandFactory;
+
     use super::*;
-    use crate::arguments;
+    use crate::arguments::{self, Arguments};
 
     #[test]
     fn every_subcommand_has_an_example_and_every_example_parses() {
-        for subcommand in arguments::command().get_subcommands() {
+        for subcommand in Arguments::command().get_subcommands() {
             assert!(matching(subcommand.get_name()).next().is_some(), "{subcommand}");
         }
         for (line, _) in EXAMPLES {

@@ -1,18 +1,17 @@
 //! Finds and opens the recording that a reading command was given.
 
-use std::fs::File;
 use std::io;
-use std::os::fd::AsFd;
 use std::os::unix::fs::{FileTypeExt, MetadataExt};
 use std::path::{Path, PathBuf};
 use std::sync::mpsc;
 
-use anyhow::{Context, bail};
+use anyhow::bail;
 use clap::Args;
 use perf_session::{Options, Session};
 use perfdata_format::{Error as FormatError, Reader};
 
 use crate::messages::Notes;
+use crate::standard_streams::standard_input;
 
 #[derive(Debug, Args)]
 pub(crate) struct InputFlags {
@@ -164,13 +163,4 @@ fn session_error(error: &anyhow::Error) -> Option<&perf_session::Error> {
         Some(perf_script::Error::Session(error)) => Some(error),
         _ => error.downcast_ref(),
     }
-}
-
-fn standard_input() -> io::Result<File> {
-    Ok(io::stdin().as_fd().try_clone_to_owned()?.into())
-}
-
-/// Standard output without the standard library's line buffer, which would split large writes.
-pub(crate) fn standard_output() -> anyhow::Result<File> {
-    Ok(io::stdout().as_fd().try_clone_to_owned().context("cannot use standard output")?.into())
 }

@@ -9,6 +9,7 @@ mod dlfilters;
 mod event_flags;
 mod examples;
 mod features;
+mod global_flags;
 mod input;
 mod interrupts;
 mod json;
@@ -21,6 +22,7 @@ mod reading;
 mod recording;
 mod sampling_flags;
 mod source;
+mod standard_streams;
 mod table_flags;
 mod target_flags;
 mod text_output;
@@ -33,7 +35,7 @@ fn main() -> ExitCode {
     interrupts::heed_children();
     let arguments =
         arguments::parse(std::env::args_os().collect()).unwrap_or_else(|error| error.exit());
-    match arguments.command.run(&arguments.global) {
+    match arguments.run() {
         Ok(status) => status,
         Err(error) if is_closed_pipe(&error) => ExitCode::SUCCESS,
         Err(error) => {

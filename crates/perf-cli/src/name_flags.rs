@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use anyhow::Context;
 use clap::Args;
 
-use crate::arguments::GlobalFlags;
+use crate::global_flags::GlobalFlags;
 
 #[derive(Debug, Args)]
 pub(crate) struct NameFlags {

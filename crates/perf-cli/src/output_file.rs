@@ -10,17 +10,8 @@ use std::path::{Path, PathBuf};
 use anyhow::Context;
 
 use self::draft::Draft;
-pub(crate) use self::draft::path_of_open;
-use crate::input::standard_output;
-
-/// Who may read a new file.
-#[derive(Clone, Copy, Debug)]
-pub(crate) enum Readers {
-    /// For what holds stack memory or kernel addresses.
-    Owner = 0o600,
-    /// Whoever the umask allows.
-    Anyone = 0o666,
-}
+pub(crate) use self::draft::{Readers, path_of_open};
+use crate::standard_streams::standard_output;
 
 /// Lets `write` fill the file at `path`, or standard output if that is `-`. `inputs` are the files
 /// and folder recordings that the command reads.

@@ -9,7 +9,7 @@ use indicatif::{HumanCount, ProgressBar, ProgressStyle};
 use perf_session::{Progress, Session};
 use perfdata_format::Container;
 
-use crate::input::standard_output;
+use crate::standard_streams::standard_output;
 
 /// Shorter work shows nothing.
 const DELAY: Duration = Duration::from_millis(500);

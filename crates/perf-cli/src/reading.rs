@@ -11,8 +11,8 @@ use perf_events::CpuList;
 use perf_session::{Criterion, Options, Profile, ProfileOptions, Recording, Scrutiny, TimeRanges};
 use perfdata_format::FeatureId;
 
-use crate::arguments::GlobalFlags;
 use crate::dlfilters::DlfilterFlags;
+use crate::global_flags::GlobalFlags;
 use crate::input::InputFlags;
 use crate::messages::{self, Notes};
 use crate::name_flags::NameFlags;

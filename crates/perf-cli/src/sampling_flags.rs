@@ -10,7 +10,7 @@ use event_spec::{CallGraph, Catalogue, EventList, Rate};
 use perf_events::Host;
 use perf_record::{BufferSize, Options, Plan, Target};
 
-use crate::arguments::GlobalFlags;
+use crate::global_flags::GlobalFlags;
 use crate::reading::ReadingFlags;
 
 #[derive(Debug, Args)]

@@ -10,7 +10,7 @@ use clap::Args;
 use perf_record::{Destination, Plan};
 use perf_session::{Session, Summary};
 
-use crate::arguments::GlobalFlags;
+use crate::global_flags::GlobalFlags;
 use crate::input::InputFlags;
 use crate::messages::Notes;
 use crate::output_file::{Readers, path_of_open, write_file};

@@ -8,8 +8,8 @@ use std::process::{Child, Command, Stdio};
 use std::sync::Arc;
 use std::{env, mem};
 
-use crate::arguments::GlobalFlags;
-use crate::input::standard_output;
+use crate::global_flags::GlobalFlags;
+use crate::standard_streams::standard_output;
 use crate::{messages, progress};
 
 /// Text of up to this many lines fits any terminal.

@@ -6,7 +6,7 @@ use clap::Args;
 use perf_session::ProfileOptions;
 
 use crate::annotate_flags::AnnotateFlags;
-use crate::arguments::GlobalFlags;
+use crate::global_flags::GlobalFlags;
 use crate::input::InputFlags;
 use crate::reading::ReadingFlags;
 use crate::table_flags::percentage;

@@ -7,7 +7,7 @@ use anyhow::ensure;
 use clap::Args;
 use perf_session::{Error, Options, write_archive};
 
-use crate::arguments::GlobalFlags;
+use crate::global_flags::GlobalFlags;
 use crate::input::InputFlags;
 use crate::messages::{self, Notes};
 use crate::name_flags::NameFlags;

@@ -11,7 +11,7 @@ use code_image::BuildId;
 use perf_session::printable;
 use symbolizer::{BuildIdCache, CacheEntry, CacheKind};
 
-use crate::arguments::GlobalFlags;
+use crate::global_flags::GlobalFlags;
 use crate::messages;
 
 const DAY: Duration = Duration::from_secs(24 * 60 * 60);

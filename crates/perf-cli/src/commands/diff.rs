@@ -9,7 +9,7 @@ use perf_export::{FlameGraph, FlameOptions};
 use perf_report::{Diff, DiffOptions, Verdict};
 use perf_session::{Profile, ProfileOptions};
 
-use crate::arguments::GlobalFlags;
+use crate::global_flags::GlobalFlags;
 use crate::input::InputFlags;
 use crate::messages;
 use crate::output_file::{Readers, write_file};

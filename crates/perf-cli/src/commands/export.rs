@@ -7,7 +7,7 @@ use std::process::ExitCode;
 use clap::{Args, ValueEnum};
 use perf_export::Options;
 
-use crate::arguments::GlobalFlags;
+use crate::global_flags::GlobalFlags;
 use crate::source::SourceFlags;
 
 #[derive(Debug, Args)]

@@ -7,7 +7,7 @@ use clap::Args;
 use perf_export::{FlameGraph, FlameOptions};
 use perf_session::{Profile, ProfileOptions};
 
-use crate::arguments::GlobalFlags;
+use crate::global_flags::GlobalFlags;
 use crate::source::SourceFlags;
 
 #[derive(Debug, Args)]

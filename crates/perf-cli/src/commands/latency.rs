@@ -12,7 +12,7 @@ use perf_events::{Host, Workload};
 use perf_record::{BufferSize, Options, Target};
 use perf_stat::{Functions, Latencies};
 
-use crate::arguments::GlobalFlags;
+use crate::global_flags::GlobalFlags;
 use crate::interrupts::Interrupts;
 use crate::messages;
 use crate::output_file::{Readers, write_file};

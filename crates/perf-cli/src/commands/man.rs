@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use anyhow::Context;
 use clap::Args;
 
-use crate::arguments;
+use crate::examples;
 
 #[derive(Debug, Args)]
 pub(crate) struct Flags {
@@ -16,9 +16,10 @@ pub(crate) struct Flags {
 }
 
 impl Flags {
-    pub(crate) fn run(self) -> anyhow::Result<()> {
+    pub(crate) fn run(self, parser: clap::Command) -> anyhow::Result<()> {
+        let parser = examples::add_to_manual(parser).disable_help_subcommand(true);
         fs::create_dir_all(&self.folder)
-            .and_then(|()| clap_mangen::generate_to(arguments::command_for_manual(), &self.folder))
+            .and_then(|()| clap_mangen::generate_to(parser, &self.folder))
             .with_context(|| format!("cannot write the pages into {}", self.folder.display()))
     }
 }

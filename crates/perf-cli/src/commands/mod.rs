@@ -28,7 +28,7 @@ use std::process::ExitCode;
 
 use clap::Subcommand;
 
-use crate::arguments::GlobalFlags;
+use crate::global_flags::GlobalFlags;
 
 #[derive(Debug, Subcommand)]
 pub(crate) enum Command {
@@ -83,7 +83,12 @@ pub(crate) enum Command {
 }
 
 impl Command {
-    pub(crate) fn run(self, global: &GlobalFlags) -> anyhow::Result<ExitCode> {
+    /// `parser` describes the whole command line, for the subcommands that document it.
+    pub(crate) fn run(
+        self,
+        global: &GlobalFlags,
+        parser: fn() -> clap::Command,
+    ) -> anyhow::Result<ExitCode> {
         match self {
             Self::Record(flags) => return flags.run(global),
             Self::Script(flags) => flags.run(global)?,
@@ -105,8 +110,8 @@ impl Command {
             Self::Probe(flags) => flags.run()?,
             Self::Doctor => return doctor::run(),
             Self::Check(flags) => return Ok(flags.run()),
-            Self::Completions(flags) => flags.run()?,
-            Self::Man(flags) => flags.run()?,
+            Self::Completions(flags) => flags.run(parser())?,
+            Self::Man(flags) => flags.run(parser())?,
             Self::Version(flags) => flags.run()?,
         }
         Ok(ExitCode::SUCCESS)

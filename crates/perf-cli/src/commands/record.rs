@@ -10,7 +10,7 @@ pub(crate) use flags::Flags;
 use perf_events::Host;
 use perf_record::{Destination, Ending, Options, Plan, Summary};
 
-use crate::arguments::GlobalFlags;
+use crate::global_flags::GlobalFlags;
 use crate::{messages, recording};
 
 impl Flags {

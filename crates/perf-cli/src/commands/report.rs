@@ -8,7 +8,7 @@ use perf_report::{Browser, CallGraph, HealthFormat, Options, Report};
 use perf_session::Session;
 
 use crate::annotate_flags::AnnotateFlags;
-use crate::arguments::GlobalFlags;
+use crate::global_flags::GlobalFlags;
 use crate::input::InputFlags;
 use crate::interrupts::Interrupts;
 use crate::messages::{self, Notes};

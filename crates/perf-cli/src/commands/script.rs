@@ -8,7 +8,7 @@ use perf_script::TimeOrigin;
 use perf_session::Scrutiny;
 use perfdata_format::RecordKind;
 
-use crate::arguments::GlobalFlags;
+use crate::global_flags::GlobalFlags;
 use crate::input::InputFlags;
 use crate::messages::Notes;
 use crate::reading::{HeaderFlags, ReadingFlags};

@@ -12,7 +12,7 @@ use perf_events::Workload;
 use perf_report::{Browser, Top};
 
 use crate::annotate_flags::AnnotateFlags;
-use crate::arguments::GlobalFlags;
+use crate::global_flags::GlobalFlags;
 use crate::interrupts::Interrupts;
 use crate::messages::{self, Notes};
 use crate::reading::ReadingFlags;

@@ -8,7 +8,14 @@ use std::path::{Path, PathBuf};
 
 use rustix::fs::{AtFlags, CWD, Mode, OFlags};
 
-use super::Readers;
+/// Who may read a new file.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Readers {
+    /// For what holds stack memory or kernel addresses.
+    Owner = 0o600,
+    /// Whoever the umask allows.
+    Anyone = 0o666,
+}
 
 pub(super) struct Draft<'t> {
     file: File,

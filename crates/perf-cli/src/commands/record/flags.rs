@@ -14,8 +14,8 @@ use perf_record::{
 };
 use perfdata_format::{AttrFlags, BranchSampleType, ReadFormat, SampleType};
 
-use crate::arguments::GlobalFlags;
 use crate::event_flags::EventFlags;
+use crate::global_flags::GlobalFlags;
 use crate::sampling_flags::Frequency;
 use crate::target_flags::TargetFlags;
 

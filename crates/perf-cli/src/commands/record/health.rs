@@ -5,7 +5,7 @@ use std::time::Duration;
 use perf_record::{Destination, Summary};
 use perf_session::{Health, Options};
 
-use crate::arguments::GlobalFlags;
+use crate::global_flags::GlobalFlags;
 use crate::messages;
 
 /// The longest that a look at the file delays the exit, and the same with `-v`.
