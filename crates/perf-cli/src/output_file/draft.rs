@@ -6,7 +6,8 @@ use std::os::fd::AsRawFd;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
-use rustix::fs::{AtFlags, CWD, Mode, OFlags};
+use nix::fcntl::{AT_FDCWD, AtFlags, OFlag};
+use nix::sys::stat::Mode;
 
 /// Who may read a new file.
 #[derive(Clone, Copy, Debug)]
@@ -33,8 +34,8 @@ impl<'t> Draft<'t> {
     /// `target` is absolute.
     pub(super) fn new(target: &'t Path, readers: Readers) -> io::Result<Self> {
         let folder = target.parent().unwrap_or(target);
-        let flags = OFlags::TMPFILE | OFlags::RDWR | OFlags::CLOEXEC;
-        let file = match rustix::fs::open(folder, flags, Mode::from_raw_mode(readers as u32)) {
+        let flags = OFlag::O_TMPFILE | OFlag::O_RDWR | OFlag::O_CLOEXEC;
+        let file = match nix::fcntl::open(folder, flags, Mode::from_bits_truncate(readers as u32)) {
             Ok(file) => file.into(),
             // Some file systems, such as NFS, can only remove a file's name once it is open.
             Err(_) => tempfile::tempfile_in(folder)?,
@@ -67,7 +68,8 @@ impl<'t> Draft<'t> {
     }
 
     fn link(&self, path: &Path) -> io::Result<()> {
-        Ok(rustix::fs::linkat(CWD, path_of_open(&self.file), CWD, path, AtFlags::SYMLINK_FOLLOW)?)
+        let source = path_of_open(&self.file);
+        Ok(nix::unistd::linkat(AT_FDCWD, &source, AT_FDCWD, path, AtFlags::AT_SYMLINK_FOLLOW)?)
     }
 }
 
