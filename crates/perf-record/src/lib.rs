@@ -29,6 +29,7 @@ mod error;
 mod existing;
 mod header;
 mod idle_parent;
+mod live_reading;
 mod losses;
 mod mapped_files;
 mod objects;

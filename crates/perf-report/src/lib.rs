@@ -43,6 +43,7 @@ mod options;
 mod report;
 mod statistics;
 mod top;
+mod top_loop;
 
 pub use annotate::{AnnotateError, AnnotateOptions, NoCode, Syntax, write_annotations};
 pub use browser::Browser;
@@ -54,3 +55,4 @@ pub use options::{CallGraph, Options, UnknownCallGraph};
 pub use report::Report;
 pub use statistics::write_statistics;
 pub use top::Top;
+pub use top_loop::RefreshOptions;

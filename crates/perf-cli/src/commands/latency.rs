@@ -5,7 +5,6 @@ use std::io::BufWriter;
 use std::os::fd::AsFd;
 use std::path::PathBuf;
 use std::process::ExitCode;
-use std::thread;
 
 use clap::{ArgAction, Args};
 use perf_events::{Host, Workload};
@@ -68,9 +67,10 @@ impl Flags {
         let inputs: Vec<_> = self.exec.iter().cloned().chain(program_of(&self.workload)).collect();
         let outcome = write_file(&self.output, Readers::Anyone, &inputs, |out| {
             let (latencies, outcome) = self.measure(&functions, options, global)?;
-            match self.json {
-                true => latencies.write_json(BufWriter::new(out))?,
-                false => latencies.write_text(BufWriter::new(out))?,
+            if self.json {
+                latencies.write_json(BufWriter::new(out))?;
+            } else {
+                latencies.write_text(BufWriter::new(out))?;
             }
             Ok(outcome)
         })?;
@@ -88,19 +88,16 @@ impl Flags {
             recording::command(&self.workload, self.json && self.output.as_os_str() == "-");
         let mut workload = command.map(Workload::hold).transpose()?;
         let interrupts = Interrupts::catch()?;
-        let (recorder, records) = recording::open(plan, workload.as_mut())?.start_live()?;
+        let live = recording::open(plan, workload.as_mut())?.start_live()?;
         if self.workload.is_empty() {
             log::info!("Timing; press Ctrl-C to stop");
         }
         let mut options = perf_session::Options::default();
         options.symbols.build_id_dir = global.build_id_dir();
-        let session = records.into_session(options)?;
-        let (ending, latencies) = thread::scope(|scope| {
-            let reader = scope.spawn(|| Latencies::collect(session, functions));
-            (recorder.run(Some(interrupts.as_fd())), reader.join().expect("the reader failed"))
-        });
+        let measured = Latencies::measure(functions, live, options, Some(interrupts.as_fd()));
         interrupts.stop_catching();
         let status = recording::end(workload);
-        Ok((latencies?, Outcome::new(ending?, status?, &interrupts)))
+        let (latencies, ending) = measured?;
+        Ok((latencies, Outcome::new(ending, status?, &interrupts)))
     }
 }

@@ -1,15 +1,14 @@
 //! `perf-cli top`.
 
-use std::io::{self, BufWriter, IsTerminal, Write};
+use std::io::{self, BufWriter, IsTerminal};
 use std::os::fd::AsFd;
 use std::process::{ExitCode, Stdio};
-use std::thread;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use clap::Args;
 use event_spec::CallGraph;
 use perf_events::Workload;
-use perf_report::{Browser, Top};
+use perf_report::{Browser, RefreshOptions, Top};
 
 use crate::annotate_flags::AnnotateFlags;
 use crate::global_flags::GlobalFlags;
@@ -19,8 +18,6 @@ use crate::reading::ReadingFlags;
 use crate::recording::{self, Outcome};
 use crate::sampling_flags::SamplingFlags;
 use crate::table_flags::TableFlags;
-
-const POLL_INTERVAL: Duration = Duration::from_millis(50);
 
 #[derive(Debug, Args)]
 #[command(mut_arg("pid", |pid| pid.short('p').help("Sample these running processes")))]
@@ -78,17 +75,13 @@ impl Flags {
         let (recorder, records) = recording::open(plan, workload.as_mut())?.start_live()?;
         let session = records.into_session(session_options)?;
         let top = Top::new(&session, &options, !self.zero);
-        let (ending, summary, shown) = thread::scope(|scope| {
-            let follower = scope.spawn(|| top.follow(session));
-            let viewer = scope.spawn(|| {
-                let shown = self.show(&top, options.for_browser, || interrupts.caught() != 0);
-                interrupts.raise();
-                shown
-            });
-            let ending = recorder.run(Some(interrupts.as_fd()));
-            let failed = "a thread of top failed";
-            (ending, follower.join().expect(failed), viewer.join().expect(failed))
-        });
+        let show_then_stop_recorder = || {
+            let shown = self.show(&top, options.for_browser, || interrupts.caught() != 0);
+            interrupts.raise();
+            shown
+        };
+        let read = || top.follow_while(session, show_then_stop_recorder);
+        let (ending, (summary, shown)) = recorder.run_with_reader(Some(interrupts.as_fd()), read);
         interrupts.stop_catching();
         let status = recording::end(workload);
         if let Ok(summary) = &summary {
@@ -106,20 +99,10 @@ impl Flags {
             let _messages = messages::hold();
             return Browser::live(top, self.delay, &self.annotate.options()).run(should_stop);
         }
-        let mut out = BufWriter::new(io::stdout());
-        loop {
-            let start = Instant::now();
-            while start.elapsed() < self.delay && !top.has_ended() && !should_stop() {
-                thread::sleep(POLL_INTERVAL);
-            }
-            let is_last = top.has_ended() || should_stop();
-            if io::stdout().is_terminal() {
-                out.write_all(b"\x1b[H\x1b[2J")?;
-            }
-            top.write_text(self.entries.unwrap_or(20), &mut out)?;
-            if is_last {
-                return Ok(());
-            }
-        }
+        let mut options = RefreshOptions::default();
+        options.interval = self.delay;
+        options.rows = self.entries.unwrap_or(options.rows);
+        options.clear_screen = io::stdout().is_terminal();
+        top.write_repeatedly(&options, BufWriter::new(io::stdout()), should_stop)
     }
 }

@@ -3,6 +3,7 @@
 mod calls;
 mod functions;
 mod histogram;
+mod measure;
 mod output;
 mod worker;
 
