@@ -4,13 +4,14 @@ mod flags;
 mod text;
 
 use std::cell::LazyCell;
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 use std::io::{self, Write};
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Result, anyhow, ensure};
+use event_spec::{ProbeChange, ProbeChangeError, matching_probes};
 pub(crate) use flags::Flags;
-use probe_resolver::{NameFilter, Options, Probe, Target};
-use tracefs::{NameClash, ProbeDefinition, ProbePlace, ProbePlan, Tracefs};
+use probe_resolver::{NameFilter, Options, Target};
+use tracefs::{ProbePlace, Tracefs};
 
 use crate::messages;
 
@@ -35,77 +36,74 @@ impl Flags {
                 write!(out, "{variables}")?;
             }
         } else if !self.definition.is_empty() {
-            let places = resolve(&self.target()?, &self.definition)?;
-            text::definitions(&places.concat(), out)?;
+            let target = self.target()?;
+            let mut places = Vec::new();
+            for probe in &self.definition {
+                places.extend(target.resolve(&probe.parse()?)?);
+            }
+            text::definitions(&places, out)?;
         } else {
-            self.change()?;
+            self.add_and_remove()?;
         }
         Ok(out.flush()?)
     }
 
-    /// Removes, then adds. The new probes are resolved first, so that a slip removes nothing.
-    fn change(&self) -> Result<()> {
-        let (has_additions, has_removals) = (!self.add.is_empty(), !self.del.is_empty());
+    fn add_and_remove(&self) -> Result<()> {
         ensure!(
-            has_additions || has_removals,
+            !self.add.is_empty() || !self.del.is_empty(),
             "name a probe, as in `perf-cli probe -x ./app main`, or see `perf-cli probe --help`"
         );
-        if !has_additions {
-            return self.remove(&Tracefs::find()?);
+        let mut change = ProbeChange::default();
+        change.number_clashes = self.force;
+        change.dry_run = self.dry_run;
+        let target = self.target_of_additions()?;
+        if let Some(target) = &target {
+            self.add.iter().try_for_each(|probe| change.add(target, probe))?;
+        }
+        let tracefs = Tracefs::find()?;
+        self.del.iter().try_for_each(|pattern| change.remove(pattern))?;
+
+        let verb = if self.dry_run { "Would remove" } else { "Removed" };
+        let added = change.apply(&tracefs, |probe, outcome| match outcome {
+            Ok(()) => log::info!("{verb} event: {}", probe.tracepoint()),
+            Err(error) => log::error!("{:#}", anyhow::Error::from(error)),
+        });
+        let added = added.map_err(|error| self.explain(error))?;
+        if let Some(target) = &target {
+            log::info!("{}", text::added(&added, target, self.dry_run));
+        }
+        Ok(())
+    }
+
+    fn target_of_additions(&self) -> Result<Option<Target>> {
+        if self.add.is_empty() {
+            return Ok(None);
         }
         if self.exec.is_none() {
             Tracefs::find()?.probe_support()?.require_kprobes()?;
         }
-        let target = self.target()?;
-        ensure!(target.can_run_here(), event_spec::Error::ForeignCode(target.to_string()));
-        let probes = resolve(&target, &self.add)?;
-        let tracefs = Tracefs::find()?;
-        if has_removals {
-            self.remove(&tracefs)?;
-        }
-
-        let clash = if self.force { NameClash::Number } else { NameClash::Refuse };
-        let mut plan = ProbePlan::new(&tracefs)?;
-        probes.iter().try_for_each(|places| plan.push(places, clash))?;
-        let typed =
-            self.add.iter().zip(&probes).flat_map(|(text, all)| all.iter().map(move |_| &**text));
-        let added: Vec<_> = plan.definitions().iter().zip(typed).collect();
-        let report = text::added(&added, &target, self.dry_run);
-        if !self.dry_run {
-            plan.add()?.keep();
-        }
-        log::info!("{report}");
-        Ok(())
+        self.target().map(Some)
     }
 
-    /// An event that is in use does not keep the others from going.
-    fn remove(&self, tracefs: &Tracefs) -> Result<()> {
-        let (mut probes, mut seen) = (matching(tracefs, &self.del)?, HashSet::new());
-        probes.retain(|probe| seen.insert(probe.tracepoint().to_string()));
-        if probes.is_empty() && self.add.is_empty() {
-            let patterns = self.del.join("|");
-            bail!("\"{patterns}\" does not hit any event; `perf-cli probe -l` lists them");
-        }
-        let mut failures = 0;
-        for probe in &probes {
-            if self.dry_run {
-                log::info!("Would remove event: {}", probe.tracepoint());
-            } else if let Err(error) = tracefs.remove_probe(probe) {
-                log::error!("{:#}", anyhow::Error::from(error));
-                failures += 1;
-            } else {
-                log::info!("Removed event: {}", probe.tracepoint());
+    fn explain(&self, error: ProbeChangeError) -> anyhow::Error {
+        match error {
+            ProbeChangeError::NothingMatches => {
+                let patterns = self.del.join("|");
+                anyhow!("\"{patterns}\" does not hit any event; `perf-cli probe -l` lists them")
             }
+            ProbeChangeError::Tracefs(error) => error.into(),
+            error => error.into(),
         }
-        ensure!(failures == 0, "{failures} of {} events were not removed", probes.len());
-        Ok(())
     }
 
     fn list(&self, pattern: &Option<String>, out: &mut impl Write) -> Result<()> {
-        let patterns: Vec<_> = pattern.iter().chain(&self.words).cloned().collect();
-        let (options, mut programs) = (self.options(), HashMap::new());
+        let tracefs = Tracefs::find()?;
+        let filters = pattern.iter().chain(&self.words).map(|pattern| pattern.parse());
+        let filters: Vec<NameFilter> = filters.collect::<Result<_, _>>()?;
+        let options = self.options();
+        let mut programs = HashMap::new();
         let kernel = LazyCell::new(|| Target::kernel(&options).ok());
-        for probe in &matching(&Tracefs::find()?, &patterns)? {
+        for probe in &matching_probes(&tracefs, &filters)? {
             let target = match (&probe.place, probe.file()) {
                 (ProbePlace::Kernel(_), _) => kernel.as_ref(),
                 (_, Some(file)) => (programs.entry(file.to_owned()))
@@ -147,20 +145,4 @@ impl Flags {
             (None, None) => Target::kernel(&options)?,
         })
     }
-}
-
-/// The places of each probe.
-fn resolve(target: &Target, probes: &[String]) -> Result<Vec<Vec<ProbeDefinition>>> {
-    probes.iter().map(|text| Ok(target.resolve(&text.parse::<Probe>()?)?)).collect()
-}
-
-/// The probes that any pattern matches, as `EVENT` or `GROUP:EVENT`. No pattern is all of them.
-fn matching(tracefs: &Tracefs, patterns: &[String]) -> Result<Vec<ProbeDefinition>> {
-    let filters = patterns.iter().map(|it| it.parse()).collect::<Result<Vec<NameFilter>, _>>()?;
-    let mut probes = tracefs.probes()?;
-    probes.retain(|probe| {
-        let names = [probe.event.as_str(), &probe.tracepoint().to_string()];
-        filters.is_empty() || filters.iter().any(|filter| filter.matches_any(&names))
-    });
-    Ok(probes)
 }

@@ -4,6 +4,7 @@ use std::io::Write;
 
 use anyhow::Result;
 use code_image::drives_terminal;
+use event_spec::AddedProbe;
 use probe_resolver::Target;
 use tracefs::{ProbeDefinition, ProbeKind, ProbePlace};
 
@@ -19,15 +20,10 @@ pub(super) fn definitions(probes: &[ProbeDefinition], out: &mut impl Write) -> R
     Ok(probes.iter().try_for_each(|probe| writeln!(out, "{probe}"))?)
 }
 
-/// Each probe comes with the text that asked for it.
-pub(super) fn added(
-    probes: &[(&ProbeDefinition, &str)],
-    target: &Target,
-    is_dry_run: bool,
-) -> String {
+pub(super) fn added(probes: &[AddedProbe], target: &Target, is_dry_run: bool) -> String {
     let verb = if is_dry_run { "Would add" } else { "Added" };
     let mut text = format!("{verb} new event{}:", if probes.len() == 1 { "" } else { "s" });
-    for (probe, typed) in probes {
+    for AddedProbe { definition: probe, text: typed, .. } in probes {
         let mut place = place(probe, Some(target));
         // Scripts look for the name that they gave, which may be one of a function's several.
         if let Some(point) = plain_point(typed) {
@@ -36,9 +32,9 @@ pub(super) fn added(
         }
         text += &format!("\n{}", line(probe, &place));
     }
-    if let Some((last, _)) = probes.last().filter(|_| !is_dry_run) {
+    if let Some(last) = probes.last().filter(|_| !is_dry_run) {
         text += "\n\nYou can now use it in all perf tools, such as:\n\n";
-        text += &format!("\tperf-cli record -e {} -aR sleep 1\n", last.tracepoint());
+        text += &format!("\tperf-cli record -e {} -aR sleep 1\n", last.definition.tracepoint());
     }
     text
 }
