@@ -7,7 +7,7 @@ use clap::{CommandFactory, FromArgMatches, Parser};
 
 use crate::commands::Command;
 use crate::global_flags::GlobalFlags;
-use crate::{attached_values, examples, lacking};
+use crate::{attached_values, examples, unsupported};
 
 /// Records programs and shows their profiles, with perf's files, flags and text.
 #[derive(Debug, Parser)]
@@ -29,6 +29,6 @@ pub(crate) fn parse(mut words: Vec<OsString>) -> Result<Arguments, clap::Error> 
     let mut command = examples::add_to_help(Arguments::command());
     attached_values::add_equals_signs(&command, words.get_mut(1..).unwrap_or_default());
     let matches = command.try_get_matches_from_mut(&words);
-    let mut matches = matches.map_err(|error| lacking::explain(error, &words))?;
+    let mut matches = matches.map_err(|error| unsupported::explain(error, &words))?;
     Arguments::from_arg_matches_mut(&mut matches).map_err(|error| error.format(&mut command))
 }

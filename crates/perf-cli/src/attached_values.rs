@@ -14,13 +14,14 @@ pub(crate) fn add_equals_signs(command: &Command, words: &mut [OsString]) {
             return;
         } else if let Some(name) = text.strip_prefix("--") {
             // A flag may be cut short.
-            let longs = || command.get_arguments().filter_map(|it| Some((it.get_long()?, it)));
+            let longs =
+                || command.get_arguments().filter_map(|flag| Some((flag.get_long()?, flag)));
             let exact = longs().find(|(long, _)| *long == name);
             let flag = exact.or_else(|| longs().find(|(long, _)| long.starts_with(name)));
             flag.is_some_and(|(_, flag)| has_value(flag) && !flag.is_require_equals_set())
         } else if text.starts_with('-') {
             let with_value = text.char_indices().skip(1).find_map(|(at, letter)| {
-                let flag = command.get_arguments().find(|it| it.get_short() == Some(letter))?;
+                let flag = command.get_arguments().find(|flag| flag.get_short() == Some(letter))?;
                 has_value(flag).then_some((at + letter.len_utf8(), flag.is_require_equals_set()))
             });
             match with_value {

@@ -8,7 +8,9 @@ use perf_session::{Dlfilter, printable};
 
 /// The filters with their arguments, which the order of the flags pairs up.
 #[derive(Debug)]
-pub(crate) struct DlfilterFlags(pub(crate) Vec<Dlfilter>);
+pub(crate) struct DlfilterFlags {
+    pub(crate) filters: Vec<Dlfilter>,
+}
 
 impl Args for DlfilterFlags {
     fn augment_args(command: Command) -> Command {
@@ -47,12 +49,11 @@ impl FromArgMatches for DlfilterFlags {
         for (place, argument) in placed("dlarg") {
             // perf has one filter, and takes its arguments before it too.
             let owner = places.partition_point(|&filter| filter < place).saturating_sub(1);
-            filters
-                .get_mut(owner)
-                .into_iter()
-                .for_each(|filter| filter.arguments.push(argument.clone()));
+            if let Some(filter) = filters.get_mut(owner) {
+                filter.arguments.push(argument.clone());
+            }
         }
-        Ok(Self(filters))
+        Ok(Self { filters })
     }
 
     fn update_from_arg_matches(&mut self, matches: &ArgMatches) -> Result<(), clap::Error> {

@@ -5,7 +5,7 @@ use event_spec::{Catalogue, Error, EventList};
 
 #[derive(Debug, Args)]
 #[command(next_help_heading = "Events")]
-struct Declared {
+struct UnorderedEventFlags {
     /// The events, such as cycles:u, 'sched:*' or '{cycles,instructions}'
     #[arg(short, long)]
     event: Vec<String>,
@@ -17,12 +17,20 @@ struct Declared {
     cgroup: Vec<String>,
 }
 
-type Step = fn(&mut EventList, &str) -> Result<(), Error>;
+type ApplyFlag = fn(&mut EventList, &str) -> Result<(), Error>;
+
+#[derive(Debug)]
+struct FlagUse {
+    /// Where it is on the command line.
+    position: usize,
+    apply: ApplyFlag,
+    text: String,
+}
 
 #[derive(Debug)]
 pub(crate) struct EventFlags {
     /// Each use of the flags, in the order in which they were typed.
-    steps: Vec<(usize, Step, String)>,
+    uses: Vec<FlagUse>,
     pub(crate) has_events: bool,
     has_filters: bool,
 }
@@ -37,27 +45,32 @@ impl EventFlags {
             }
             events.add_by_default(default)?;
         }
-        self.steps.iter().try_for_each(|(_, step, text)| step(&mut events, text))?;
+        self.uses.iter().try_for_each(|FlagUse { apply, text, .. }| apply(&mut events, text))?;
         Ok(events)
     }
 }
 
 impl FromArgMatches for EventFlags {
     fn from_arg_matches(matches: &ArgMatches) -> Result<Self, clap::Error> {
-        let Declared { event, filter, cgroup } = Declared::from_arg_matches(matches)?;
+        let UnorderedEventFlags { event, filter, cgroup } =
+            UnorderedEventFlags::from_arg_matches(matches)?;
         let (has_events, has_filters) = (!event.is_empty(), !filter.is_empty());
-        let flags: [(_, Step, _); 3] = [
+        let flags: [(_, ApplyFlag, _); 3] = [
             ("event", EventList::add, event),
             ("filter", EventList::filter, filter),
             ("cgroup", EventList::confine_to_cgroups, cgroup),
         ];
-        let mut steps = Vec::new();
-        for (id, step, texts) in flags {
+        let mut uses = Vec::new();
+        for (id, apply, texts) in flags {
             let positions = matches.indices_of(id).into_iter().flatten();
-            steps.extend(positions.zip(texts).map(|(position, text)| (position, step, text)));
+            uses.extend(positions.zip(texts).map(|(position, text)| FlagUse {
+                position,
+                apply,
+                text,
+            }));
         }
-        steps.sort_by_key(|&(position, ..)| position);
-        Ok(Self { steps, has_events, has_filters })
+        uses.sort_by_key(|flag_use| flag_use.position);
+        Ok(Self { uses, has_events, has_filters })
     }
 
     fn update_from_arg_matches(&mut self, matches: &ArgMatches) -> Result<(), clap::Error> {
@@ -67,10 +80,10 @@ impl FromArgMatches for EventFlags {
 
 impl Args for EventFlags {
     fn augment_args(command: Command) -> Command {
-        Declared::augment_args(command)
+        UnorderedEventFlags::augment_args(command)
     }
 
     fn augment_args_for_update(command: Command) -> Command {
-        Declared::augment_args_for_update(command)
+        UnorderedEventFlags::augment_args_for_update(command)
     }
 }

@@ -48,9 +48,9 @@ impl Feature {
 
     /// The first feature with this name or C macro, in any letter case.
     pub(crate) fn find(word: &str) -> Option<&'static Self> {
-        FEATURES
-            .iter()
-            .find(|it| [it.name, it.symbol].iter().any(|it| it.eq_ignore_ascii_case(word)))
+        FEATURES.iter().find(|feature| {
+            feature.name.eq_ignore_ascii_case(word) || feature.symbol.eq_ignore_ascii_case(word)
+        })
     }
 }
 

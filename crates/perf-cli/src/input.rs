@@ -10,7 +10,7 @@ use clap::Args;
 use perf_session::{Options, Session};
 use perfdata_format::{Error as FormatError, Reader};
 
-use crate::messages::Notes;
+use crate::messages::HealthNotes;
 use crate::standard_streams::standard_input;
 
 #[derive(Debug, Args)]
@@ -36,17 +36,17 @@ impl InputFlags {
     pub(crate) fn with_session<T>(
         &self,
         options: Options,
-        notes: Notes,
+        notes: HealthNotes,
         view: impl FnOnce(Session) -> anyhow::Result<T>,
     ) -> anyhow::Result<T> {
         self.with_path(|path| {
             let mut session = open(path, options)?;
             crate::progress::follow(&mut session);
-            let (sender, account) = mpsc::channel();
+            let (sender, receiver) = mpsc::channel();
             session.on_end(move |summary| _ = sender.send(summary.health.clone()));
             let outcome = view(session);
-            if let Ok(health) = account.try_recv() {
-                notes.tell(&health);
+            if let Ok(health) = receiver.try_recv() {
+                notes.warn(&health);
             }
             outcome
         })
@@ -92,7 +92,7 @@ impl InputFlags {
         let is_pipe = || {
             standard_input()
                 .and_then(|file| file.metadata())
-                .is_ok_and(|it| it.file_type().is_fifo())
+                .is_ok_and(|status| status.file_type().is_fifo())
         };
         match &self.input {
             Some(path) => Some(path.as_path()).filter(|path| path.as_os_str() != "-"),
@@ -119,7 +119,7 @@ impl InputFlags {
             _ => return None,
         };
         let step = match error {
-            FormatError::Joined { offset } => return Some(how_to_part(*offset)),
+            FormatError::Joined { offset } => return Some(advice_for_joined(*offset)),
             FormatError::Io(error) => match error.kind() {
                 io::ErrorKind::NotFound => {
                     "Make one with `perf-cli record -- COMMAND`, or name one with -i FILE"
@@ -143,7 +143,7 @@ impl InputFlags {
 }
 
 /// The advice for recordings that are joined at `offset`.
-pub(crate) fn how_to_part(offset: u64) -> String {
+pub(crate) fn advice_for_joined(offset: u64) -> String {
     let rest = offset + 1;
     format!(
         "Read each by itself: `head -c {offset}` gives the first, and `tail -c +{rest}` the rest"

@@ -67,7 +67,7 @@ pub(crate) fn catch_switches() -> io::Result<UnixStream> {
 
 /// Undoes an ignored `SIGCHLD` that we inherited, under which the kernel would discard the status
 /// of each program that we run.
-pub(crate) fn heed_children() {
+pub(crate) fn stop_ignoring_children() {
     if is_ignored(SIGCHLD) {
         // This fails only for a signal that cannot be caught.
         flag::register(SIGCHLD, Arc::default()).ok();

@@ -13,7 +13,6 @@ mod global_flags;
 mod input;
 mod interrupts;
 mod json;
-mod lacking;
 mod messages;
 mod name_flags;
 mod output_file;
@@ -26,13 +25,14 @@ mod standard_streams;
 mod table_flags;
 mod target_flags;
 mod text_output;
+mod unsupported;
 
 use std::io;
 use std::process::ExitCode;
 
 fn main() -> ExitCode {
     messages::init();
-    interrupts::heed_children();
+    interrupts::stop_ignoring_children();
     let arguments =
         arguments::parse(std::env::args_os().collect()).unwrap_or_else(|error| error.exit());
     match arguments.run() {

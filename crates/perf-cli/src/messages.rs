@@ -22,7 +22,7 @@ static WARNED_OF: Mutex<BTreeSet<String>> = Mutex::new(BTreeSet::new());
 static SUBJECT: Mutex<Option<String>> = Mutex::new(None);
 
 /// Starts each warning that `read` causes with the name of its recording.
-pub(crate) fn about<T>(name: String, read: impl FnOnce() -> T) -> T {
+pub(crate) fn naming_recording<T>(name: String, read: impl FnOnce() -> T) -> T {
     *subject() = Some(name);
     let value = read();
     *subject() = None;
@@ -35,15 +35,15 @@ fn subject() -> MutexGuard<'static, Option<String>> {
 
 /// Shows the messages that were held back, when it is dropped.
 #[must_use]
-pub(crate) struct Held(());
+pub(crate) struct HeldMessages(());
 
 /// Holds messages back while a pager or the browser has the terminal.
-pub(crate) fn hold() -> Held {
+pub(crate) fn hold() -> HeldMessages {
     waiting().get_or_insert_default();
-    Held(())
+    HeldMessages(())
 }
 
-impl Drop for Held {
+impl Drop for HeldMessages {
     fn drop(&mut self) {
         show(&waiting().take().unwrap_or_default());
     }
@@ -84,7 +84,9 @@ pub(crate) fn note_health(health: &Health) {
 }
 
 fn note_findings(health: &Health, is_wanted: impl Fn(&Finding) -> bool) {
-    for finding in health.findings().iter().filter(|it| it.is_notable && is_wanted(it)) {
+    for finding in
+        health.findings().iter().filter(|finding| finding.is_notable && is_wanted(finding))
+    {
         let is_known = warned_of().contains(finding.code);
         if !is_known {
             log::warn!("{finding}");
@@ -94,14 +96,14 @@ fn note_findings(health: &Health, is_wanted: impl Fn(&Finding) -> bool) {
 
 /// Which parts of that note a reader gives.
 #[derive(Clone, Copy, Debug)]
-pub(crate) enum Notes {
+pub(crate) enum HealthNotes {
     /// For where silence is expected, or the rest is in the output.
     OnlyLosses,
     All,
 }
 
-impl Notes {
-    pub(crate) fn tell(self, health: &Health) {
+impl HealthNotes {
+    pub(crate) fn warn(self, health: &Health) {
         note_findings(health, |finding| match self {
             Self::OnlyLosses => matches!(finding.code, "lost" | "doubtful_names"),
             // Another build is warned of as soon as it is opened.

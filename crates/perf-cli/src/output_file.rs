@@ -10,14 +10,14 @@ use std::path::{Path, PathBuf};
 use anyhow::Context;
 
 use self::draft::Draft;
-pub(crate) use self::draft::{Readers, path_of_open};
+pub(crate) use self::draft::{ReadableBy, path_of_open};
 use crate::standard_streams::standard_output;
 
 /// Lets `write` fill the file at `path`, or standard output if that is `-`. `inputs` are the files
 /// and folder recordings that the command reads.
 pub(crate) fn write_file<T>(
     path: &Path,
-    readers: Readers,
+    readable_by: ReadableBy,
     inputs: &[PathBuf],
     write: impl FnOnce(&File) -> anyhow::Result<T>,
 ) -> anyhow::Result<T> {
@@ -31,7 +31,7 @@ pub(crate) fn write_file<T>(
         return write(&File::create(path).with_context(failure)?);
     }
     let target = path.canonicalize().or_else(|_| std::path::absolute(path))?;
-    let draft = Draft::new(&target, readers).with_context(failure)?;
+    let draft = Draft::new(&target, readable_by).with_context(failure)?;
     let value = write(draft.file())?;
     draft.publish().with_context(failure)?;
     Ok(value)

@@ -24,13 +24,13 @@ pub(crate) fn follow(session: &mut Session) {
     let is_shared = matches!(session.recording().container, Container::Pipe { .. })
         || !session.options_mut().dlfilters.is_empty() && io::stdout().is_terminal()
         || standard_output()
-            .is_ok_and(|out| out.metadata().is_ok_and(|it| it.file_type().is_fifo()));
+            .is_ok_and(|out| out.metadata().is_ok_and(|status| status.file_type().is_fifo()));
     if is_shared || !io::stderr().is_terminal() || !log::log_enabled!(log::Level::Info) {
         return;
     }
     *bar() = Some(ProgressBar::no_length());
-    let mut follower = Follower { start: Instant::now(), is_shown: false };
-    session.on_progress(move |progress| follower.show(progress));
+    let mut updater = BarUpdater { start: Instant::now(), is_shown: false };
+    session.on_progress(move |progress| updater.show(progress));
 }
 
 /// Takes the bar away for the rest of this recording, as something else needs the terminal.
@@ -47,12 +47,12 @@ pub(crate) fn suspend<T>(write: impl FnOnce() -> T) -> T {
     }
 }
 
-struct Follower {
+struct BarUpdater {
     start: Instant,
     is_shown: bool,
 }
 
-impl Follower {
+impl BarUpdater {
     fn show(&mut self, Progress { samples, share, .. }: Progress) {
         let bar = bar();
         let Some(bar) = bar.as_ref().filter(|_| self.start.elapsed() >= DELAY) else { return };
@@ -69,7 +69,7 @@ impl Follower {
     }
 }
 
-impl Drop for Follower {
+impl Drop for BarUpdater {
     fn drop(&mut self) {
         dismiss();
     }

@@ -14,7 +14,7 @@ use perfdata_format::FeatureId;
 use crate::dlfilters::DlfilterFlags;
 use crate::global_flags::GlobalFlags;
 use crate::input::InputFlags;
-use crate::messages::{self, Notes};
+use crate::messages::{self, HealthNotes};
 use crate::name_flags::NameFlags;
 
 /// More threads than this only cost memory.
@@ -120,7 +120,7 @@ impl ReadingFlags {
         options.jobs = self.jobs;
         // Even with -q, as pictures and exports hold the notes too.
         options.scrutiny = Scrutiny::Shown;
-        options.dlfilters = self.dlfilters.0.clone();
+        options.dlfilters = self.dlfilters.filters.clone();
 
         let selection = &mut options.selection;
         selection.events = names(&self.events, event_entries)?;
@@ -146,11 +146,12 @@ impl ReadingFlags {
         quiet: bool,
     ) -> anyhow::Result<Profile> {
         let session_options = self.options(global, quiet)?;
-        let (profile, summary) = input.with_session(session_options, Notes::All, |session| {
-            self.check(session.recording())?;
-            Ok(Profile::collect(session, options)?)
-        })?;
-        self.note_trace(&profile.recording, &summary);
+        let (profile, summary) =
+            input.with_session(session_options, HealthNotes::All, |session| {
+                self.check(session.recording())?;
+                Ok(Profile::collect(session, options)?)
+            })?;
+        self.warn_of_undecoded_trace(&profile.recording, &summary);
         match self.why_empty(&summary) {
             Some(reason) => bail!("{}: {reason}", input.name()),
             None => Ok(profile),
@@ -172,22 +173,25 @@ impl ReadingFlags {
 
     /// The files that these flags have us read.
     pub(crate) fn files(&self) -> impl Iterator<Item = PathBuf> {
-        let filters = self.dlfilters.0.iter().map(|filter| filter.file.clone());
+        let filters = self.dlfilters.filters.iter().map(|filter| filter.file.clone());
         let lists = [&self.events, &self.comms, &self.dsos, &self.symbols].into_iter().flatten();
         let lists =
-            lists.flat_map(|list| entries(list)).filter_map(|it| it.strip_prefix("file://"));
+            lists.flat_map(|list| entries(list)).filter_map(|entry| entry.strip_prefix("file://"));
         self.names.files().chain(filters).chain(lists.map(PathBuf::from))
     }
 
-    /// Says what the output left out.
-    pub(crate) fn end(&self, recording: &Recording, summary: &perf_session::Summary) {
-        self.note_trace(recording, summary);
+    pub(crate) fn warn_of_omissions(&self, recording: &Recording, summary: &perf_session::Summary) {
+        self.warn_of_undecoded_trace(recording, summary);
         if let Some(reason) = self.why_empty(summary) {
             log::warn!("{reason}");
         }
     }
 
-    pub(crate) fn note_trace(&self, recording: &Recording, summary: &perf_session::Summary) {
+    pub(crate) fn warn_of_undecoded_trace(
+        &self,
+        recording: &Recording,
+        summary: &perf_session::Summary,
+    ) {
         let has_trace = recording.metadata.feature_ids().contains(&FeatureId::AUXTRACE)
             || summary.record_counts().contains_key(&perfdata_format::RecordKind::AUXTRACE_INFO);
         if has_trace && !self.no_itrace {
@@ -222,12 +226,15 @@ impl ReadingFlags {
             (Criterion::Symbols, "--symbols", !self.symbols.is_empty(), "report --sort symbol"),
             (Criterion::Dlfilters, "--dlfilter", true, "script"),
         ];
-        let position = filters.iter().position(|filter| filter.0 == criterion)?;
+        let position = filters.iter().position(|&(tested, ..)| tested == criterion)?;
         let (_, flag, _, command) = filters[position];
-        let earlier: Vec<_> = filters[..position].iter().filter(|it| it.2).map(|it| it.1).collect();
-        let samples = match earlier.is_empty() {
-            true => format!("the recording's {total} samples"),
-            false => format!("the samples left by {}", earlier.join(" and ")),
+        let earlier = filters[..position].iter();
+        let earlier: Vec<_> =
+            earlier.filter_map(|&(_, flag, is_given, _)| is_given.then_some(flag)).collect();
+        let samples = if earlier.is_empty() {
+            format!("the recording's {total} samples")
+        } else {
+            format!("the samples left by {}", earlier.join(" and "))
         };
         Some(format!("{flag} keeps none of {samples}. `perf-cli {command}` shows what there is"))
     }

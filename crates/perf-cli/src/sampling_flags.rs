@@ -95,7 +95,8 @@ impl SamplingFlags {
         } else {
             Target::Workload
         };
-        options.rate = self.freq.map(|it| it.rate(&host)).or(self.count.map(Rate::Period));
+        options.rate =
+            self.freq.map(|frequency| frequency.rate(&host)).or(self.count.map(Rate::Period));
         options.call_graph = self.call_graph.unwrap_or(options.call_graph);
         options.sample_fields = perfdata_format::SampleType::CPU;
         options.buffer_size = self.mmap_pages;

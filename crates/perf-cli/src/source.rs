@@ -12,8 +12,8 @@ use perf_session::{Session, Summary};
 
 use crate::global_flags::GlobalFlags;
 use crate::input::InputFlags;
-use crate::messages::Notes;
-use crate::output_file::{Readers, path_of_open, write_file};
+use crate::messages::HealthNotes;
+use crate::output_file::{ReadableBy, path_of_open, write_file};
 use crate::reading::ReadingFlags;
 use crate::sampling_flags::SamplingFlags;
 use crate::{messages, recording};
@@ -70,23 +70,25 @@ impl SourceFlags {
                 self.reading.events.push("task-clock".into());
             }
             let mut options = perf_record::Options::default();
-            (options.call_graph, options.off_cpu) = (true_stacks, self.wall);
+            options.call_graph = true_stacks;
+            options.off_cpu = self.wall;
             self.sampling.plan(&mut self.reading, options, global)
         });
-        let (plan, options) = (plan.transpose()?, self.reading.options(global, self.quiet)?);
+        let plan = plan.transpose()?;
+        let options = self.reading.options(global, self.quiet)?;
         // The file is started first, so that a wrong path costs no recording.
-        let outcome = write_file(path, Readers::Anyone, &inputs, |out| {
+        let outcome = write_file(path, ReadableBy::Anyone, &inputs, |out| {
             let command = recording::command(&self.sampling.workload, path == "-");
             let recorded = plan.map(|plan| record_unnamed(plan, command)).transpose()?;
             if let Some((file, _)) = &recorded {
                 self.input.input = Some(path_of_open(file));
                 self.input.description = Some("the new recording");
             }
-            let summary = self.input.with_session(options, Notes::All, |session| {
+            let summary = self.input.with_session(options, HealthNotes::All, |session| {
                 let recording = session.recording().clone();
                 self.reading.check(&recording)?;
                 let summary = write(session, out)?;
-                self.reading.note_trace(&recording, &summary);
+                self.reading.warn_of_undecoded_trace(&recording, &summary);
                 Ok(summary)
             })?;
             let outcome = recorded.map(|(_, outcome)| outcome);

@@ -72,6 +72,6 @@ impl TableFlags {
 pub(crate) fn percentage(text: &str) -> Result<f64, &'static str> {
     let number = text.trim().trim_end_matches('%').trim_end().parse().ok();
     number
-        .filter(|it: &f64| it.is_finite() && *it >= 0.0)
+        .filter(|number: &f64| number.is_finite() && *number >= 0.0)
         .ok_or("give a percentage, such as 5 or 0.5")
 }

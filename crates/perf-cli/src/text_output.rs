@@ -32,8 +32,14 @@ pub(crate) struct TextOutput {
 enum Pager {
     None,
     /// The first lines are held back, until it is known whether the text is long.
-    Waiting(Command, Vec<u8>),
-    Running(Child, messages::Held),
+    Waiting {
+        command: Command,
+        first_lines: Vec<u8>,
+    },
+    Running {
+        child: Child,
+        held_messages: messages::HeldMessages,
+    },
 }
 
 impl TextOutput {
@@ -44,7 +50,7 @@ impl TextOutput {
             && !global.no_pager
             && let Some(command) = pager_command()
         {
-            output.pager = Pager::Waiting(command, Vec::new());
+            output.pager = Pager::Waiting { command, first_lines: Vec::new() };
         }
         Ok(output)
     }
@@ -60,7 +66,7 @@ impl TextOutput {
                 self.out = OwnedFd::from(child.stdin.take().expect("it was piped")).into();
                 // Ctrl-C is one of the pager's keys, and leaving the pager ends us.
                 let _ = signal_hook::flag::register(signal_hook::consts::SIGINT, Arc::default());
-                self.pager = Pager::Running(child, messages::hold());
+                self.pager = Pager::Running { child, held_messages: messages::hold() };
             }
             Err(error) => log::debug!("cannot start the pager: {error}"),
         }
@@ -69,14 +75,15 @@ impl TextOutput {
 
 impl Write for TextOutput {
     fn write(&mut self, text: &[u8]) -> io::Result<usize> {
-        if let Pager::Waiting(_, held) = &mut self.pager {
-            held.extend_from_slice(text);
-            if held.iter().filter(|&&byte| byte == b'\n').nth(SHORT_LINES).is_some()
-                && let Pager::Waiting(command, held) = mem::replace(&mut self.pager, Pager::None)
+        if let Pager::Waiting { first_lines, .. } = &mut self.pager {
+            first_lines.extend_from_slice(text);
+            if first_lines.iter().filter(|&&byte| byte == b'\n').nth(SHORT_LINES).is_some()
+                && let Pager::Waiting { command, first_lines } =
+                    mem::replace(&mut self.pager, Pager::None)
             {
                 progress::dismiss();
                 self.start_pager(command);
-                self.out.write_all(&held)?;
+                self.out.write_all(&first_lines)?;
             }
             return Ok(text.len());
         }
@@ -95,8 +102,8 @@ impl Drop for TextOutput {
     fn drop(&mut self) {
         match mem::replace(&mut self.pager, Pager::None) {
             Pager::None => {}
-            Pager::Waiting(_, held) => drop(self.write_all(&held)),
-            Pager::Running(mut child, _messages) => {
+            Pager::Waiting { first_lines, .. } => drop(self.write_all(&first_lines)),
+            Pager::Running { mut child, held_messages: _shown_after_the_pager } => {
                 // The pager sees the end of the text once its pipe is closed.
                 let Ok(terminal) = standard_output() else { return };
                 self.out = terminal;

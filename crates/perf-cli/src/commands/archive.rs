@@ -9,9 +9,9 @@ use perf_session::{Error, Options, write_archive};
 
 use crate::global_flags::GlobalFlags;
 use crate::input::InputFlags;
-use crate::messages::{self, Notes};
+use crate::messages::{self, HealthNotes};
 use crate::name_flags::NameFlags;
-use crate::output_file::{Readers, write_file};
+use crate::output_file::{ReadableBy, write_file};
 
 /// Files without names beyond this many are only counted.
 const MAX_WARNINGS: usize = 10;
@@ -48,11 +48,11 @@ impl Flags {
         options.symbols = self.names.options(global)?;
 
         let inputs: Vec<_> = self.names.files().chain([self.input.file()]).collect();
-        let contents = write_file(&output, Readers::Owner, &inputs, |out| {
+        let contents = write_file(&output, ReadableBy::Owner, &inputs, |out| {
             self.input
                 .with_path(|path| Ok(write_archive(path.ok_or(Error::NotAFile)?, options, out)?))
         })?;
-        Notes::All.tell(&contents.health);
+        HealthNotes::All.warn(&contents.health);
         for (name, problem) in contents.unnamed.iter().take(MAX_WARNINGS) {
             log::warn!("{} will have no names: {problem}", String::from_utf8_lossy(name));
         }

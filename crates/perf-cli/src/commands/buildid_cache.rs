@@ -66,7 +66,8 @@ impl Flags {
         }
         for file in &self.purge {
             let names = [Ok(file.clone()), std::path::absolute(file), file.canonicalize()];
-            let count = remove(&cache, |entry| names.iter().flatten().any(|it| *it == entry.name))?;
+            let count =
+                remove(&cache, |entry| names.iter().flatten().any(|name| *name == entry.name))?;
             ensure!(count > 0, "no build of {} is in the cache", file.display());
         }
         let now = SystemTime::now();

@@ -7,7 +7,7 @@ use clap::Args;
 use code_image::BuildId;
 
 use crate::input::InputFlags;
-use crate::messages::{self, Notes};
+use crate::messages::{self, HealthNotes};
 
 #[derive(Debug, Args)]
 pub(crate) struct Flags {
@@ -42,7 +42,7 @@ impl Flags {
             })?;
             return Ok(writeln!(out, "{id}")?);
         }
-        self.input.with_session(perf_session::Options::default(), Notes::All, |session| {
+        self.input.with_session(perf_session::Options::default(), HealthNotes::All, |session| {
             Ok(perf_report::write_build_ids(session, self.with_hits, out)?)
         })
     }

@@ -12,7 +12,7 @@ use perf_session::{Profile, ProfileOptions};
 use crate::global_flags::GlobalFlags;
 use crate::input::InputFlags;
 use crate::messages;
-use crate::output_file::{Readers, write_file};
+use crate::output_file::{ReadableBy, write_file};
 use crate::reading::ReadingFlags;
 use crate::table_flags::percentage;
 use crate::text_output::{TextOutput, may_colour};
@@ -63,24 +63,27 @@ impl Flags {
         let recordings = [&self.before, &self.after].map(|path| InputFlags::new(path, self.force));
         let read = |input: &InputFlags| {
             let read = || self.reading.profile(input, &profile_options, global, self.quiet);
-            messages::about(input.name(), read)
+            messages::naming_recording(input.name(), read)
         };
         let (before, after) = (read(&recordings[0])?, read(&recordings[1])?);
 
         let mut options = DiffOptions::default();
-        (options.children, options.absolute) = (self.children, self.absolute);
-        (options.percent_limit, options.quiet) = (self.percent_limit, self.quiet);
+        options.children = self.children;
+        options.absolute = self.absolute;
+        options.percent_limit = self.percent_limit;
+        options.quiet = self.quiet;
         options.colour = may_colour();
         let diff = Diff::new(&before, &after, &options)?;
+        let (event_before, event_after) = diff.events;
 
         if let Some(path) = &self.flamegraph {
             let mut options = FlameOptions::default();
             options.title = format!("{} → {}", self.before.display(), self.after.display());
             options.absolute = self.absolute;
             let graph =
-                FlameGraph::of_change((&before, diff.events.0), (&after, diff.events.1), options);
+                FlameGraph::of_change((&before, event_before), (&after, event_after), options);
             let inputs = recordings.iter().map(InputFlags::file).chain(self.reading.files());
-            write_file(path, Readers::Anyone, &Vec::from_iter(inputs), |out| {
+            write_file(path, ReadableBy::Anyone, &Vec::from_iter(inputs), |out| {
                 Ok(graph.write_svg(out)?)
             })?;
         }
@@ -92,16 +95,16 @@ impl Flags {
             }
         }
         let Some(limit) = self.fail_above else { return Ok(ExitCode::SUCCESS) };
-        let sides = recordings.iter().zip([(&before, diff.events.0), (&after, diff.events.1)]);
+        let sides = recordings.iter().zip([(&before, event_before), (&after, event_after)]);
         let incomplete = sides.filter_map(|(input, (profile, event))| {
-            Some(format!("{} {}", input.name(), lack(profile, event)?))
+            Some(format!("{} {}", input.name(), describe_loss(profile, event)?))
         });
-        Ok(gate(&diff, limit, &Vec::from_iter(incomplete)))
+        Ok(check_limit(&diff, limit, &Vec::from_iter(incomplete)))
     }
 }
 
 /// What a profile lacks of an event, if anything.
-fn lack(profile: &Profile, event: usize) -> Option<String> {
+fn describe_loss(profile: &Profile, event: usize) -> Option<String> {
     match profile.most_missing(event).map(|missing| missing.samples) {
         Some(0) => None,
         Some(count) => Some(format!("has lost up to {count} samples")),
@@ -110,7 +113,7 @@ fn lack(profile: &Profile, event: usize) -> Option<String> {
 }
 
 /// `incomplete` says what each recording lacks.
-fn gate(diff: &Diff, limit: f64, incomplete: &[String]) -> ExitCode {
+fn check_limit(diff: &Diff, limit: f64, incomplete: &[String]) -> ExitCode {
     for change in diff.changes.iter().filter(|change| change.delta > limit) {
         let rise = format!("{} rose by {:.2} points, more than {limit}", change.name, change.delta);
         if change.is_noise {

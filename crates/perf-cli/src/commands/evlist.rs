@@ -7,7 +7,7 @@ use perf_script::EventListOptions;
 use perfdata_format::Container;
 
 use crate::input::InputFlags;
-use crate::messages::{self, Notes};
+use crate::messages::{self, HealthNotes};
 
 #[derive(Debug, Args)]
 pub(crate) struct Flags {
@@ -38,7 +38,7 @@ impl Flags {
         options.settings = self.verbose;
         options.groups = self.group;
         options.trace_fields = self.trace_fields;
-        self.input.with_session(perf_session::Options::default(), Notes::All, |session| {
+        self.input.with_session(perf_session::Options::default(), HealthNotes::All, |session| {
             perf_script::write_event_list(session.recording(), options, io::stdout().lock())?;
             // Only its end shows that no other recording, with other events, follows a pipe.
             if matches!(session.recording().container, Container::Pipe { .. }) {

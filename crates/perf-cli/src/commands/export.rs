@@ -48,7 +48,8 @@ impl Flags {
             !self.source.wall || !matches!(self.format, Format::Jsonl),
             "jsonl has the samples of every event as they are, so leave out --wall"
         );
-        options.gzip |= self.output.extension().is_some_and(|it| it.eq_ignore_ascii_case("gz"));
+        options.gzip |=
+            self.output.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("gz"));
         anyhow::ensure!(
             !(options.gzip && self.output.as_os_str() == "-" && std::io::stdout().is_terminal()),
             "this format is binary, and would garble the terminal; name a file with -o"

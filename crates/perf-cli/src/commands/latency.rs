@@ -14,7 +14,7 @@ use perf_stat::{Functions, Latencies};
 use crate::global_flags::GlobalFlags;
 use crate::interrupts::Interrupts;
 use crate::messages;
-use crate::output_file::{Readers, write_file};
+use crate::output_file::{ReadableBy, write_file};
 use crate::recording::{self, Outcome};
 use crate::source::program_of;
 use crate::target_flags::TargetFlags;
@@ -65,7 +65,7 @@ impl Flags {
         );
         let functions = Functions::find(self.exec.as_deref(), &self.functions, self.slowest)?;
         let inputs: Vec<_> = self.exec.iter().cloned().chain(program_of(&self.workload)).collect();
-        let outcome = write_file(&self.output, Readers::Anyone, &inputs, |out| {
+        let outcome = write_file(&self.output, ReadableBy::Anyone, &inputs, |out| {
             let (latencies, outcome) = self.measure(&functions, options, global)?;
             if self.json {
                 latencies.write_json(BufWriter::new(out))?;

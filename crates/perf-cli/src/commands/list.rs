@@ -40,10 +40,10 @@ impl Flags {
     }
 
     fn entries(&self) -> anyhow::Result<Vec<Entry>> {
-        let (sorts, patterns): (Vec<_>, Vec<_>) =
+        let (categories, patterns): (Vec<_>, Vec<_>) =
             self.wanted.iter().partition(|word| Category::named(word).is_some());
         if let Some(word) =
-            patterns.iter().find(|it| ["sdt", "metric", "metricgroup"].contains(&it.as_str()))
+            patterns.iter().find(|word| ["sdt", "metric", "metricgroup"].contains(&word.as_str()))
         {
             anyhow::bail!(
                 "`list {word}` is not supported; choose hw, sw, cache, pmu or tracepoint"
@@ -52,12 +52,14 @@ impl Flags {
         let catalogue = Catalogue::of_this_machine();
         let mut shown = Vec::new();
         for &category in Category::ALL {
-            let is_named = sorts.iter().any(|word| Category::named(word) == Some(category));
-            if !is_named && !sorts.is_empty() && patterns.is_empty() {
+            let is_named = categories.iter().any(|word| Category::named(word) == Some(category));
+            if !is_named && !categories.is_empty() && patterns.is_empty() {
                 continue;
             }
             let is_wanted = |entry: &Entry| {
-                is_named || patterns.is_empty() || patterns.iter().any(|it| entry.matches(it))
+                is_named
+                    || patterns.is_empty()
+                    || patterns.iter().any(|pattern| entry.matches(pattern))
             };
             match catalogue.entries(category) {
                 Ok(entries) => shown.extend(entries.into_iter().filter(is_wanted)),

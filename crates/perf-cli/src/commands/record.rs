@@ -51,13 +51,12 @@ fn report(summary: &Summary, destination: &Destination, options: &Options) {
     let output = &options.output;
     let suffix = if output.stamps_last_file() { ".<timestamp>" } else { "" };
     // Of a flight recorder's samples, most were never written.
-    let samples = match output.overwrite {
-        true => String::new(),
-        false => format!(" ({} samples)", summary.samples),
-    };
-    let compression = match options.compression.is_some() && !output.overwrite {
-        true => format!(", compressed (original {read:.3} MB, ratio is {:.3})", read / written),
-        false => String::new(),
+    let samples =
+        if output.overwrite { String::new() } else { format!(" ({} samples)", summary.samples) };
+    let compression = if options.compression.is_some() && !output.overwrite {
+        format!(", compressed (original {read:.3} MB, ratio is {:.3})", read / written)
+    } else {
+        String::new()
     };
     log::info!("[ perf record: Woken up {} times to write data ]", summary.rounds);
     log::info!(

@@ -7,9 +7,9 @@ use clap::Args;
 use perf_session::Session;
 use perfdata_format::{Error as FormatError, Reader, RepairError, RepairOptions, Repaired};
 
-use crate::input::how_to_part;
-use crate::messages::{self, Notes};
-use crate::output_file::{Readers, write_file};
+use crate::input::advice_for_joined;
+use crate::messages::{self, HealthNotes};
+use crate::output_file::{ReadableBy, write_file};
 
 #[derive(Debug, Args)]
 pub(crate) struct Flags {
@@ -34,7 +34,8 @@ impl Flags {
             if self.input == Path::new("-") { Path::new("/dev/stdin") } else { &self.input };
         let (name, output) = (self.input.display(), self.output.display());
         ensure!(
-            self.output != Path::new("-") && !self.output.metadata().is_ok_and(|it| !it.is_file()),
+            self.output != Path::new("-")
+                && !self.output.metadata().is_ok_and(|status| !status.is_file()),
             "cannot write {output}: a complete recording needs a regular file; name one with -o"
         );
 
@@ -45,7 +46,7 @@ impl Flags {
             options.tracing_data = Some(formats.with_context(lack)?);
         }
         let inputs: Vec<_> = self.formats_from.iter().cloned().chain([input.into()]).collect();
-        let repaired = write_file(&self.output, Readers::Owner, &inputs, |file| {
+        let repaired = write_file(&self.output, ReadableBy::Owner, &inputs, |file| {
             perfdata_format::repair(open(input)?, file, &options)
                 .map_err(|error| match error {
                     RepairError::Joined(error) => with_advice(error),
@@ -70,7 +71,7 @@ fn open(path: &Path) -> anyhow::Result<Reader> {
 
 fn with_advice(error: FormatError) -> anyhow::Error {
     match error {
-        FormatError::Joined { offset } => anyhow!("{error}. {}", how_to_part(offset)),
+        FormatError::Joined { offset } => anyhow!("{error}. {}", advice_for_joined(offset)),
         error => error.into(),
     }
 }
@@ -78,7 +79,8 @@ fn with_advice(error: FormatError) -> anyhow::Error {
 /// Tells of what the recorder lost, which no repair brings back.
 fn note_health(repaired: &Path) -> Result<(), perf_session::Error> {
     let session = Session::open(repaired, perf_session::Options::default())?;
-    Notes::All.tell(&session.run(|| (), |()| Ok(()))?.0.health);
+    let (summary, _) = session.run(|| (), |()| Ok(()))?;
+    HealthNotes::All.warn(&summary.health);
     Ok(())
 }
 

@@ -11,7 +11,7 @@ use crate::annotate_flags::AnnotateFlags;
 use crate::global_flags::GlobalFlags;
 use crate::input::InputFlags;
 use crate::interrupts::Interrupts;
-use crate::messages::{self, Notes};
+use crate::messages::{self, HealthNotes};
 use crate::reading::{HeaderFlags, ReadingFlags};
 use crate::table_flags::TableFlags;
 use crate::text_output::TextOutput;
@@ -63,7 +63,7 @@ impl Flags {
     pub(crate) fn run(self, global: &GlobalFlags) -> anyhow::Result<()> {
         let options = self.options()?;
         let mut out = BufWriter::with_capacity(64 << 10, TextOutput::paged(global)?);
-        let notes = if self.health { Notes::OnlyLosses } else { Notes::All };
+        let notes = if self.health { HealthNotes::OnlyLosses } else { HealthNotes::All };
         self.input.with_session(self.reading.options(global, self.quiet)?, notes, |session| {
             if !self.header.write(session.recording(), &mut out)? {
                 return Ok(out.flush()?);
@@ -102,7 +102,7 @@ impl Flags {
             let (interrupts, _messages) = (Interrupts::catch()?, messages::hold());
             Browser::new(report, &self.annotate.options()).run(|| interrupts.caught() != 0)?;
         }
-        self.reading.end(&recording, &summary);
+        self.reading.warn_of_omissions(&recording, &summary);
         Ok(())
     }
 
@@ -113,9 +113,10 @@ impl Flags {
             || self.header.is_wanted()
             || self.field_separator.is_some();
         let mut options = self.table.options(&self.reading, needs_text)?;
-        options.call_graph = match self.inverted {
-            true => Some(self.call_graph.unwrap_or_default().inverted()),
-            false => self.call_graph,
+        options.call_graph = if self.inverted {
+            Some(self.call_graph.unwrap_or_default().inverted())
+        } else {
+            self.call_graph
         };
         options.field_separator.clone_from(&self.field_separator);
         options.wall_time = self.wall;

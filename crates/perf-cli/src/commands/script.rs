@@ -10,7 +10,7 @@ use perfdata_format::RecordKind;
 
 use crate::global_flags::GlobalFlags;
 use crate::input::InputFlags;
-use crate::messages::Notes;
+use crate::messages::HealthNotes;
 use crate::reading::{HeaderFlags, ReadingFlags};
 use crate::text_output::TextOutput;
 
@@ -97,23 +97,25 @@ impl Flags {
         let options = self.options()?;
         let mut session_options = self.reading.options(global, self.quiet)?;
         // The tools that read our text expect silence, and a person at a terminal does not.
-        let mut notes = Notes::All;
+        let mut notes = HealthNotes::All;
         if self.quiet || self.reading.verbose == 0 && !io::stderr().is_terminal() {
-            (notes, session_options.scrutiny) = (Notes::OnlyLosses, Scrutiny::Losses);
+            notes = HealthNotes::OnlyLosses;
+            session_options.scrutiny = Scrutiny::Losses;
         }
         session_options.side_records = self.side_records.kinds();
         session_options.file_order = self.side_records.show_round_events;
         // Live samples are wanted as they come, and filters also print straight to the terminal.
-        let mut out = match self.input.path().is_some() && session_options.dlfilters.is_empty() {
-            true => TextOutput::paged(global)?,
-            false => TextOutput::unpaged()?,
+        let mut out = if self.input.path().is_some() && session_options.dlfilters.is_empty() {
+            TextOutput::paged(global)?
+        } else {
+            TextOutput::unpaged()?
         };
         self.input.with_session(session_options, notes, |session| {
             let recording = session.recording().clone();
             if self.header.write(&recording, &mut out)? {
                 self.reading.check(&recording)?;
-                self.reading
-                    .end(&recording, &perf_script::write_samples(session, &options, &mut out)?);
+                let summary = perf_script::write_samples(session, &options, &mut out)?;
+                self.reading.warn_of_omissions(&recording, &summary);
             }
             Ok(())
         })
@@ -132,17 +134,19 @@ impl Flags {
         options.max_stack = self.max_stack;
         options.no_inline = self.reading.no_inline;
         options.full_source_path = self.full_source_path;
-        options.time_origin = match (self.reltime, self.deltatime) {
-            (true, _) => TimeOrigin::FirstLine,
-            (_, true) => TimeOrigin::PreviousLine,
-            _ => TimeOrigin::Clock,
+        options.time_origin = if self.reltime {
+            TimeOrigin::FirstLine
+        } else if self.deltatime {
+            TimeOrigin::PreviousLine
+        } else {
+            TimeOrigin::Clock
         };
         Ok(options)
     }
 }
 
 fn refuse_list(_: &str) -> Result<String, String> {
-    Err(crate::lacking::flag_message("script", "--list"))
+    Err(crate::unsupported::flag_message("script", "--list"))
 }
 
 impl SideRecordFlags {

@@ -13,7 +13,7 @@ use perf_report::{Browser, RefreshOptions, Top};
 use crate::annotate_flags::AnnotateFlags;
 use crate::global_flags::GlobalFlags;
 use crate::interrupts::Interrupts;
-use crate::messages::{self, Notes};
+use crate::messages::{self, HealthNotes};
 use crate::reading::ReadingFlags;
 use crate::recording::{self, Outcome};
 use crate::sampling_flags::SamplingFlags;
@@ -85,7 +85,7 @@ impl Flags {
         interrupts.stop_catching();
         let status = recording::end(workload);
         if let Ok(summary) = &summary {
-            Notes::All.tell(&summary.health);
+            HealthNotes::All.warn(&summary.health);
         }
         shown?;
         if let Some(reason) = self.reading.why_empty(&summary?) {

@@ -11,7 +11,7 @@ use nix::sys::stat::Mode;
 
 /// Who may read a new file.
 #[derive(Clone, Copy, Debug)]
-pub(crate) enum Readers {
+pub(crate) enum ReadableBy {
     /// For what holds stack memory or kernel addresses.
     Owner = 0o600,
     /// Whoever the umask allows.
@@ -22,7 +22,7 @@ pub(super) struct Draft<'t> {
     file: File,
     target: &'t Path,
     folder: &'t Path,
-    readers: Readers,
+    readable_by: ReadableBy,
 }
 
 /// A path by which this process reaches a file that it has open, even one with no name.
@@ -32,15 +32,16 @@ pub(crate) fn path_of_open(file: &File) -> PathBuf {
 
 impl<'t> Draft<'t> {
     /// `target` is absolute.
-    pub(super) fn new(target: &'t Path, readers: Readers) -> io::Result<Self> {
+    pub(super) fn new(target: &'t Path, readable_by: ReadableBy) -> io::Result<Self> {
         let folder = target.parent().unwrap_or(target);
         let flags = OFlag::O_TMPFILE | OFlag::O_RDWR | OFlag::O_CLOEXEC;
-        let file = match nix::fcntl::open(folder, flags, Mode::from_bits_truncate(readers as u32)) {
-            Ok(file) => file.into(),
-            // Some file systems, such as NFS, can only remove a file's name once it is open.
-            Err(_) => tempfile::tempfile_in(folder)?,
-        };
-        Ok(Self { file, target, folder, readers })
+        let file =
+            match nix::fcntl::open(folder, flags, Mode::from_bits_truncate(readable_by as u32)) {
+                Ok(file) => file.into(),
+                // Some file systems, such as NFS, can only remove a file's name once it is open.
+                Err(_) => tempfile::tempfile_in(folder)?,
+            };
+        Ok(Self { file, target, folder, readable_by })
     }
 
     pub(super) fn file(&self) -> &File {
@@ -53,7 +54,7 @@ impl<'t> Draft<'t> {
             return Ok(());
         }
         let mut names = tempfile::Builder::new();
-        names.prefix(".perf-cli-").permissions(Permissions::from_mode(self.readers as u32));
+        names.prefix(".perf-cli-").permissions(Permissions::from_mode(self.readable_by as u32));
         let named = match names.make_in(self.folder, |path| self.link(path)) {
             Ok(link) => link.into_temp_path(),
             // A file whose name was removed cannot be given another.
@@ -85,7 +86,7 @@ mod tests {
         let folder = tempfile::tempdir().unwrap();
         let target = folder.path().join("out");
         fs::write(&target, "old").unwrap();
-        let mut draft = Draft::new(&target, Readers::Owner).unwrap();
+        let mut draft = Draft::new(&target, ReadableBy::Owner).unwrap();
         draft.file = tempfile::NamedTempFile::new_in(&folder).unwrap().into_file();
         draft.file().write_all(b"new").unwrap();
         assert!(draft.link(&folder.path().join("link")).is_err());

@@ -37,7 +37,7 @@ fn would_alter(input: &Path, output: &Path) -> bool {
 /// A folder recording consists of `data`, `data.0`, `data.1` and so on.
 fn is_named_as_part(path: &Path) -> bool {
     let name = path.file_name().and_then(|name| name.to_str()).unwrap_or_default();
-    name == "data" || name.strip_prefix("data.").is_some_and(|it| it.parse::<u32>().is_ok())
+    name == "data" || name.strip_prefix("data.").is_some_and(|number| number.parse::<u32>().is_ok())
 }
 
 fn is_same(one: &Path, other: &Path) -> bool {

@@ -49,7 +49,7 @@ fn line(probe: &ProbeDefinition, place: &str) -> String {
 }
 
 fn place(probe: &ProbeDefinition, target: Option<&Target>) -> String {
-    target.and_then(|it| it.describe(probe)).unwrap_or_else(|| bare_place(probe))
+    target.and_then(|target| target.describe(probe)).unwrap_or_else(|| bare_place(probe))
 }
 
 /// The place in a probe's text, unless it is a pattern, whose matches are better told apart.
@@ -77,5 +77,5 @@ fn bare_place(probe: &ProbeDefinition) -> String {
 
 /// Text from a binary or a source file, which must not drive the terminal.
 pub(super) fn printable(text: &str) -> String {
-    text.replace(|it: char| drives_terminal(it) && it != '\t', "\u{fffd}")
+    text.replace(|character: char| drives_terminal(character) && character != '\t', "\u{fffd}")
 }

@@ -258,7 +258,8 @@ impl FileFlags {
 
 impl SamplingFlags {
     fn apply(&self, options: &mut Options, host: &Host) {
-        options.rate = self.freq.map(|it| it.rate(host)).or(self.count.map(Rate::Period));
+        options.rate =
+            self.freq.map(|frequency| frequency.rate(host)).or(self.count.map(Rate::Period));
         options.strict_frequency = self.strict_freq;
         options.no_samples = self.no_samples;
         options.schedule = self.delay.clone().unwrap_or_default();

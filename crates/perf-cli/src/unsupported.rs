@@ -164,17 +164,17 @@ const PERF_FLAGS: &[(&str, &str)] = &[
 
 /// Rewords the parser's refusal of an argument if that is one of perf's.
 pub(crate) fn explain(error: clap::Error, words: &[OsString]) -> clap::Error {
-    let message = of_subcommand(&error).or_else(|| of_flag(&error, words));
+    let message = explain_subcommand(&error).or_else(|| explain_flag(&error, words));
     message.map_or_else(|| error, |message| clap::Error::raw(ErrorKind::UnknownArgument, message))
 }
 
-fn of_subcommand(error: &clap::Error) -> Option<String> {
+fn explain_subcommand(error: &clap::Error) -> Option<String> {
     let refused = error.get(ContextKind::InvalidSubcommand)?.to_string();
     let (_, nearest) = SUBCOMMANDS.iter().find(|(name, _)| *name == refused)?;
     Some(format!("perf-cli does not have `perf {refused}`; {nearest}\n"))
 }
 
-fn of_flag(error: &clap::Error, words: &[OsString]) -> Option<String> {
+fn explain_flag(error: &clap::Error, words: &[OsString]) -> Option<String> {
     let refused =
         error.get(ContextKind::InvalidArg).filter(|_| error.kind() == ErrorKind::UnknownArgument);
     let refused = refused?.to_string();
