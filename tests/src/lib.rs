@@ -31,13 +31,16 @@ pub use guest::Arch;
 pub use need::{NODE_MODULES, Need, SKIP_LOG_VARIABLE, may_run, test_may_run};
 pub use nix::sys::signal::Signal;
 pub use outcome::Outcome;
-pub use peer::{Peer, cargo_flamegraph, hotspot_parser, inferno_collapse, with_tracefs};
+pub use peer::{
+    Peer, SEMVER_CHECKS_VERSION, cargo_flamegraph, cargo_semver_checks, hotspot_parser,
+    inferno_collapse, with_tracefs,
+};
 pub use running::Running;
 pub use scratch::Scratch;
 pub use sys::child::{ends_within, wait_with_peak_memory};
 pub use terminal::Terminal;
 pub use workload::{HOT_CHAIN, HOT_TRACEPOINT, allowed_cpus, compile, dlfilter, workload};
 pub use workspace::{
-    Profile, build_perf_cli, cache_dir, cargo, perf_cli, script, shared_dir, target_dir,
-    workspace_dir,
+    Profile, RELEASED_COMMIT, build_perf_cli, cache_dir, cargo, perf_cli, script, shared_dir,
+    target_dir, workspace_dir,
 };

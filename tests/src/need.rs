@@ -7,7 +7,10 @@ use std::process::Command;
 use std::{env, thread};
 
 use crate::peer::can_mount_tracefs;
-use crate::{Arch, Peer, cargo_flamegraph, hotspot_parser, inferno_collapse, shared_dir, sys};
+use crate::{
+    Arch, Peer, RELEASED_COMMIT, cargo_flamegraph, cargo_semver_checks, hotspot_parser,
+    inferno_collapse, shared_dir, sys, workspace_dir,
+};
 
 /// Names a file to which each skip adds a line: the test, a tab, and what is missing.
 pub const SKIP_LOG_VARIABLE: &str = "PERF_CLI_SKIP_LOG";
@@ -85,6 +88,10 @@ pub enum Need {
     Hotspot,
     /// The Rust whose description of an API `cargo xtask snapshots` can read.
     SnapshotRust,
+    /// [`cargo_semver_checks`].
+    SemverChecks,
+    /// A Git history that goes back to [`RELEASED_COMMIT`].
+    ReleasedCommit,
     /// A real perf.
     Peer(Peer),
     /// QEMU, and a kernel to boot in it.
@@ -134,6 +141,12 @@ impl Need {
                     it.stdout.starts_with(format!("rustc {SNAPSHOT_RUST}.").as_bytes())
                 })
             }
+            Need::SemverChecks => cargo_semver_checks().is_file(),
+            Need::ReleasedCommit => {
+                let mut git = Command::new("git");
+                git.current_dir(workspace_dir()).args(["cat-file", "-e", RELEASED_COMMIT]);
+                git.output().is_ok_and(|output| output.status.success())
+            }
             Need::Peer(peer) => peer.find().is_some(),
             Need::Guest(arch) => is_installed(arch.qemu()) && arch.has_kernel(),
             Need::SharedFolder => shared_dir().join("corpus").is_dir(),
@@ -175,6 +188,12 @@ impl Need {
             Need::Hotspot => format!("Hotspot's parser: {SETUP}"),
             Need::SnapshotRust => {
                 format!("Rust {SNAPSHOT_RUST}: run `cargo +{SNAPSHOT_RUST} xtask snapshots`")
+            }
+            Need::SemverChecks => format!("cargo-semver-checks: {SETUP}"),
+            Need::ReleasedCommit => {
+                "the last release's commit: use a Git clone, and run `git fetch --unshallow` in a \
+                 shallow one"
+                    .into()
             }
             Need::Peer(peer) => format!("{peer}: {SETUP}, or set {} to its path", peer.variable()),
             Need::Guest(arch) => {

@@ -69,6 +69,14 @@ pub fn cargo_flamegraph() -> PathBuf {
     cache_dir().join("flamegraph/bin/flamegraph")
 }
 
+/// The release of cargo-semver-checks that it installs, which must read this Rust's rustdoc JSON.
+pub const SEMVER_CHECKS_VERSION: &str = "0.51.0";
+
+/// Where it puts that.
+pub fn cargo_semver_checks() -> PathBuf {
+    cache_dir().join(format!("semver-checks-{SEMVER_CHECKS_VERSION}/bin/cargo-semver-checks"))
+}
+
 /// Where it puts the part of Hotspot that reads recordings.
 pub fn hotspot_parser() -> PathBuf {
     cache_dir().join("hotspot/hotspot-perfparser")

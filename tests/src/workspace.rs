@@ -7,6 +7,9 @@ use std::sync::OnceLock;
 
 use serde_json::Value;
 
+/// The commit of the last release.
+pub const RELEASED_COMMIT: &str = "c919c0f0268e89777e8cedc03c321b5c0ed3a239";
+
 /// The folder that holds the workspace's `Cargo.toml`.
 pub fn workspace_dir() -> &'static Path {
     Path::new(env!("CARGO_MANIFEST_DIR")).parent().expect("this package is in the workspace")

@@ -6,6 +6,9 @@ mod build_ebpf;
 mod installs;
 mod mutate;
 mod ppc64el;
+mod release;
+mod rustdoc_json;
+mod semver;
 mod setup;
 mod snapshots;
 mod test;
@@ -27,6 +30,8 @@ enum Task {
     Test,
     /// Check that api/ and the crates' READMEs match the code, or write them again
     Snapshots(snapshots::Flags),
+    /// Check that no library has broken the API of the last release
+    Semver(semver::Flags),
     /// Install and run the program and its libraries in each way that a user might
     Installs,
     /// Run perf's own shell tests against perf-cli, in a guest
@@ -48,6 +53,7 @@ fn main() -> ExitCode {
         Task::BuildEbpf(flags) => build_ebpf::run(&flags),
         Task::Mutate(flags) => mutate::run(&flags),
         Task::Snapshots(flags) => snapshots::run(&flags),
+        Task::Semver(flags) => semver::run(&flags),
         Task::Installs => installs::run(),
         Task::UpstreamTests(flags) => upstream::run(&flags),
         Task::Test => test::run(),

@@ -5,7 +5,8 @@ use std::process::Command;
 
 use anyhow::{Result, bail, ensure};
 use harness::{
-    Arch, Need, Peer, cargo, cargo_flamegraph, hotspot_parser, inferno_collapse, script,
+    Arch, Need, Peer, SEMVER_CHECKS_VERSION, cargo, cargo_flamegraph, cargo_semver_checks,
+    hotspot_parser, inferno_collapse, script,
 };
 
 use crate::{capture, execute};
@@ -68,6 +69,8 @@ pub(crate) fn run(flags: &Flags) -> Result<()> {
     // The benchmark times inferno, so that is optimised.
     install_crate("inferno@0.12.8", &inferno_collapse())?;
     install_crate("flamegraph@0.6.13 --debug", &cargo_flamegraph())?;
+    let semver_checks = format!("cargo-semver-checks@{SEMVER_CHECKS_VERSION} --debug");
+    install_crate(&semver_checks, &cargo_semver_checks())?;
     if !Need::Hotspot.is_met() {
         fetch_hotspot_parser()?;
     }
@@ -103,6 +106,7 @@ fn install_crate(words: &str, program: &Path) -> Result<()> {
     };
     let mut install = cargo();
     install.args(["install", "--locked"]).args(words.split(' '));
+    install.env("CARGO_PROFILE_DEV_DEBUG", "false");
     execute(install.arg("--bin").arg(name).arg("--root").arg(root))
 }
 

@@ -3,18 +3,16 @@
 use std::collections::BTreeMap;
 use std::fmt::Write;
 use std::fs;
-use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
-use harness::{cargo, perf_cli, target_dir, workspace_dir};
+use harness::{Need, may_run, perf_cli, target_dir, workspace_dir};
 
-use crate::{capture, execute};
+use crate::rustdoc_json::RustdocJson;
+use crate::{capture, release};
 
-/// Only rustdoc gets the variable, as with Cargo it would rebuild every dependency.
-const JSON_RUSTDOC: &str =
-    "#!/bin/sh\nRUSTC_BOOTSTRAP=1 exec rustdoc -Z unstable-options --output-format json \"$@\"\n";
+const FLAGS_FILE: &str = "api/flags.txt";
 
 const IMPLICIT_TRAITS: [&str; 11] = [
     "Clone",
@@ -38,13 +36,18 @@ pub(crate) struct Flags {
 }
 
 pub(crate) fn run(flags: &Flags) -> Result<()> {
-    let mut files = vec![(PathBuf::from("api/flags.txt"), flags_of(&[])?)];
-    write_rustdoc_json()?;
+    let command_flags = flags_of(&[])?;
+    if may_run("the check of released flags", &[Need::ReleasedCommit]) {
+        require_released_flags(&release::read(FLAGS_FILE)?, &command_flags)?;
+    }
+    let mut files = vec![(PathBuf::from(FLAGS_FILE), command_flags)];
+    let json = RustdocJson { folder: target_dir().join("api/public") };
+    json.write(workspace_dir(), "")?;
     for entry in fs::read_dir(workspace_dir().join("crates"))? {
         let entry = entry?;
         let name = entry.file_name().to_string_lossy().into_owned();
         if let Ok(source) = fs::read_to_string(entry.path().join("src/lib.rs")) {
-            files.push((format!("api/{name}.txt").into(), api_of(&name)?));
+            files.push((format!("api/{name}.txt").into(), api_of(&json.file_of(&name))?));
             files.push((format!("crates/{name}/README.md").into(), readme(&name, &source)));
         }
     }
@@ -67,19 +70,17 @@ pub(crate) fn run(flags: &Flags) -> Result<()> {
     Ok(())
 }
 
-fn write_rustdoc_json() -> Result<()> {
-    let wrapper = target_dir().join("json-rustdoc");
-    fs::write(&wrapper, JSON_RUSTDOC)?;
-    fs::set_permissions(&wrapper, fs::Permissions::from_mode(0o755))?;
-    let mut doc = cargo();
-    doc.args(["doc", "--quiet", "--workspace", "--no-deps", "--lib"]).env("RUSTDOC", wrapper);
-    execute(doc.env("RUSTDOCFLAGS", "--document-hidden-items"))
+/// Even `--write` must not drop one.
+fn require_released_flags(released: &str, current: &str) -> Result<()> {
+    let is_gone = |line: &&str| !current.lines().any(|other| other == *line);
+    let gone: Vec<_> = released.lines().filter(is_gone).collect();
+    ensure!(gone.is_empty(), "these were released, and must stay:\n{}", gone.join("\n"));
+    Ok(())
 }
 
-fn api_of(name: &str) -> Result<String> {
-    let json = target_dir().join(format!("doc/{}.json", name.replace('-', "_")));
+fn api_of(json: &Path) -> Result<String> {
     let list = |is_brief| {
-        let builder = public_api::Builder::from_rustdoc_json(&json).omit_blanket_impls(true);
+        let builder = public_api::Builder::from_rustdoc_json(json).omit_blanket_impls(true);
         let api = builder.omit_auto_trait_impls(is_brief).omit_auto_derived_impls(is_brief).build();
         api.map(|api| api.to_string()).context("the public-api crate must suit this Rust's version")
     };
@@ -153,5 +154,18 @@ fn show_changes(path: &Path, old: &str, new: &str) {
     for (sign, these, others) in [('-', old, new), ('+', new, old)] {
         let changed = these.lines().filter(|line| !others.lines().any(|other| other == *line));
         changed.for_each(|line| eprintln!("  {sign} {line}"));
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_flag_may_be_added_but_not_removed() {
+        let released = "perf-cli top -z, --zero\nperf-cli top -g\n";
+        require_released_flags(released, &format!("perf-cli top --new\n{released}")).unwrap();
+        let error = require_released_flags(released, "perf-cli top -g\nperf-cli top -z\n");
+        assert!(error.unwrap_err().to_string().ends_with(":\nperf-cli top -z, --zero"));
     }
 }
