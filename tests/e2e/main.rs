@@ -23,6 +23,7 @@ mod objects;
 mod off_cpu;
 mod permissions;
 mod probe;
+mod quick_run;
 mod reading;
 mod record;
 mod recovery;

@@ -25,7 +25,7 @@ fn weight(scratch: &Scratch, flags: &str, parts: &[&str]) -> f64 {
 
 #[test]
 fn each_wait_is_what_the_program_measured_and_has_its_whole_stack() {
-    needs!(Need::Tracepoints, Need::CCompiler, Peer::Perf6, Peer::Perf7);
+    needs!(Need::FullRun, Need::Tracepoints, Need::CCompiler, Peer::Perf6, Peer::Perf7);
     for flags in ["", "--call-graph dwarf -z", "--call-graph unwind --all-user -F 99"] {
         let scratch = Scratch::new();
         let printed = record(&scratch, flags, "blocks");

@@ -28,7 +28,9 @@ mod workspace;
 
 pub use command::Command;
 pub use guest::Arch;
-pub use need::{NODE_MODULES, Need, SKIP_LOG_VARIABLE, may_run, test_may_run};
+pub use need::{
+    LEFT_OUT_LOG_VARIABLE, NODE_MODULES, Need, SKIP_LOG_VARIABLE, may_run, test_may_run,
+};
 pub use nix::sys::signal::Signal;
 pub use outcome::Outcome;
 pub use peer::{

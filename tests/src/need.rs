@@ -1,5 +1,6 @@
 //! What a test needs of the machine, and what happens when that is missing.
 
+use std::ffi::OsStr;
 use std::fs::OpenOptions;
 use std::io::{self, Write};
 use std::panic::Location;
@@ -15,6 +16,9 @@ use crate::{
 /// Names a file to which each skip adds a line: the test, a tab, and what is missing.
 pub const SKIP_LOG_VARIABLE: &str = "PERF_CLI_SKIP_LOG";
 
+/// Makes a run quick, and names a file to which each test that it leaves out adds its name.
+pub const LEFT_OUT_LOG_VARIABLE: &str = "PERF_CLI_LEFT_OUT_LOG";
+
 /// Debian keeps the modules of ESLint where only its own build of Node.js looks.
 pub const NODE_MODULES: &str = "/usr/share/nodejs";
 
@@ -23,7 +27,8 @@ const SNAPSHOT_RUST: &str = "1.95";
 
 /// Ends the test as skipped unless the machine has each [`Need`] or [`Peer`] listed.
 ///
-/// With `CI=true` the test fails instead, unless only [`Need::SharedFolder`] is missing.
+/// With `CI=true` the test fails instead, unless only [`Need::SharedFolder`] is missing. A quick
+/// run also ends a test that needs a guest, a large peer or [`Need::FullRun`], and lists it.
 #[macro_export]
 macro_rules! needs {
     ($($need:expr),+ $(,)?) => {
@@ -36,6 +41,8 @@ macro_rules! needs {
 /// Something that not every machine has.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Need {
+    /// More time than a quick run has for one test: over about ten seconds.
+    FullRun,
     /// The tests run as root.
     Root,
     /// This user may sample its own processes in user space.
@@ -110,6 +117,7 @@ impl Need {
     /// Whether this machine and user have it.
     pub fn is_met(self) -> bool {
         match self {
+            Need::FullRun => env::var_os(LEFT_OUT_LOG_VARIABLE).is_none(),
             Need::Root => nix::unistd::geteuid().is_root(),
             Need::PerfEvents => sys::can_open_perf_event(),
             Need::Tracepoints => Need::PerfEvents.is_met() && can_mount_tracefs(),
@@ -153,10 +161,26 @@ impl Need {
         }
     }
 
+    /// Whether a test that needs it is too slow for a quick run.
+    fn is_slow(self) -> bool {
+        matches!(
+            self,
+            Need::FullRun
+                | Need::Guest(_)
+                | Need::Node
+                | Need::Jdk
+                | Need::Chromium
+                | Need::Pprof
+                | Need::CargoFlamegraph
+                | Need::Hotspot
+        )
+    }
+
     /// What it is, and how to get it.
     pub fn remedy(self) -> String {
         const SETUP: &str = "run `cargo xtask setup`";
         match self {
+            Need::FullRun => "a full run: run `cargo xtask test --full`".into(),
             Need::Root => "root: run as root".into(),
             Need::PerfEvents => "perf_event_open: set kernel.perf_event_paranoid to 2 or less, \
                                  and give a container CAP_PERFMON"
@@ -222,9 +246,16 @@ pub fn test_may_run(needs: &[Need]) -> bool {
     }
 }
 
-/// Whether every need is met. If not, `test` is reported as skipped, or in CI this panics.
+/// Whether every need is met. If not, `test` is reported as skipped, or in CI this panics. In a
+/// quick run, a slow test is reported as left out, whatever the machine has.
 #[track_caller]
 pub fn may_run(test: &str, needs: &[Need]) -> bool {
+    if let Some(log) = env::var_os(LEFT_OUT_LOG_VARIABLE)
+        && needs.iter().any(|need| need.is_slow())
+    {
+        append_line(&log, test).expect("cannot report a test that was left out");
+        return false;
+    }
     let missing: Vec<Need> = needs.iter().copied().filter(|need| !need.is_met()).collect();
     for &need in &missing {
         report_skip(test, need);
@@ -238,14 +269,18 @@ fn report_skip(test: &str, need: Need) {
     let in_ci = env::var("CI").is_ok_and(|value| value == "true");
     assert!(!in_ci || need == Need::SharedFolder, "CI skips nothing, and {test} needs {remedy}");
 
-    // One write a line keeps parallel tests' lines whole. Unlike `eprintln!`, a direct write is
-    // not hidden by the test runner.
     let written = match env::var_os(SKIP_LOG_VARIABLE) {
-        Some(log) => (OpenOptions::new().create(true).append(true).open(log))
-            .and_then(|mut log| log.write_all(format!("{test}\t{remedy}\n").as_bytes())),
+        Some(log) => append_line(&log, &format!("{test}\t{remedy}")),
+        // Unlike `eprintln!`, a direct write is not hidden by the test runner.
         None => {
             io::stderr().write_all(format!("skipped {test}, which needs {remedy}\n").as_bytes())
         }
     };
     written.expect("cannot report a skipped test");
+}
+
+/// One write a line keeps parallel tests' lines whole.
+fn append_line(log: &OsStr, line: &str) -> io::Result<()> {
+    let mut log = OpenOptions::new().create(true).append(true).open(log)?;
+    log.write_all(format!("{line}\n").as_bytes())
 }

@@ -26,8 +26,8 @@ use clap::Parser;
 enum Task {
     /// Install what the optional tests need
     Setup(setup::Flags),
-    /// Check formatting, lints and documentation, and run all tests
-    Test,
+    /// Check formatting, lints and documentation, and run the tests
+    Test(test::Flags),
     /// Check that api/ and the crates' READMEs match the code, or write them again
     Snapshots(snapshots::Flags),
     /// Check that no library has broken the API of the last release
@@ -56,7 +56,7 @@ fn main() -> ExitCode {
         Task::Semver(flags) => semver::run(&flags),
         Task::Installs => installs::run(),
         Task::UpstreamTests(flags) => upstream::run(&flags),
-        Task::Test => test::run(),
+        Task::Test(flags) => test::run(&flags),
         Task::Bench(flags) => bench::run(&flags),
     };
     match result {

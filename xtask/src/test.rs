@@ -1,11 +1,15 @@
-//! `cargo xtask test`: every check, then a summary of what failed and what was skipped.
+//! `cargo xtask test`: every check, then a summary of what failed and what did not run.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::process::Command;
+use std::time::Instant;
 
 use anyhow::{Result, ensure};
-use harness::{NODE_MODULES, Need, SKIP_LOG_VARIABLE, cargo, may_run, script, workspace_dir};
+use harness::{
+    LEFT_OUT_LOG_VARIABLE, NODE_MODULES, Need, SKIP_LOG_VARIABLE, cargo, may_run, script,
+    workspace_dir,
+};
 use tempfile::NamedTempFile;
 
 use crate::execute;
@@ -19,7 +23,15 @@ const ESLINT_FLAGS: &str =
 const TSC_FLAGS: &str =
     "--allowJs --checkJs --noEmit --strict --target es2020 --moduleDetection force";
 
-pub(crate) fn run() -> Result<()> {
+#[derive(clap::Args)]
+pub(crate) struct Flags {
+    /// Also run the slow tests, such as those that need a guest or a large peer
+    #[arg(long)]
+    full: bool,
+}
+
+pub(crate) fn run(flags: &Flags) -> Result<()> {
+    let left_out_log = NamedTempFile::new()?;
     let skip_log = NamedTempFile::new()?;
     let mut checks = vec![
         ("rustfmt", cargo_with("fmt --all --check")),
@@ -53,7 +65,14 @@ pub(crate) fn run() -> Result<()> {
     for (name, mut command) in checks {
         eprintln!("== {name}");
         command.env("RUSTDOCFLAGS", "--deny warnings").env(SKIP_LOG_VARIABLE, skip_log.path());
-        results.push((name, execute(&mut command)));
+        if flags.full {
+            command.env_remove(LEFT_OUT_LOG_VARIABLE);
+        } else {
+            command.env(LEFT_OUT_LOG_VARIABLE, left_out_log.path());
+        }
+        let start = Instant::now();
+        let result = execute(&mut command);
+        results.push((format!("{name} ({} s)", start.elapsed().as_secs()), result));
     }
 
     let failures = results.iter().filter(|(_, result)| result.is_err()).count();
@@ -62,6 +81,7 @@ pub(crate) fn run() -> Result<()> {
         Err(error) => format!("FAILED   {name}: {error:#}"),
     });
     summary.splice(..0, outcomes);
+    summary.extend(describe_left_out(&fs::read_to_string(left_out_log.path())?));
     summary.extend(describe_skips(&fs::read_to_string(skip_log.path())?));
     println!("\n{}", summary.join("\n"));
     ensure!(failures == 0, "{failures} of the checks failed");
@@ -78,7 +98,7 @@ fn cargo_with(words: &str) -> Command {
 fn cargo_test(words: &str) -> Command {
     let mut cargo = cargo_with(&format!("test {words}"));
     if std::env::var_os("CI").is_some() {
-        let runner = "target.'cfg(unix)'.runner = ['timeout', '--verbose', '-k', '10', '25m']";
+        let runner = "target.'cfg(unix)'.runner = ['timeout', '--verbose', '-k', '10', '50m']";
         cargo.args(["--config", runner]);
     }
     cargo
@@ -98,6 +118,18 @@ fn on_javascript(program: &str, flags: &str) -> Command {
     command.current_dir(workspace_dir()).args(flags.split(' ')).args(JAVASCRIPT);
     command.env("NODE_PATH", NODE_MODULES);
     command
+}
+
+/// Cargo counts these tests as passed, so they are named.
+fn describe_left_out(log: &str) -> Vec<String> {
+    let tests: BTreeSet<&str> = log.lines().collect();
+    if tests.is_empty() {
+        return Vec::new();
+    }
+    let count = tests.len();
+    let mut lines = vec![format!("left out {count} slow tests: run `cargo xtask test --full`")];
+    lines.extend(tests.iter().map(|test| format!("           {test}")));
+    lines
 }
 
 /// For each thing that was missing, its remedy and the tests that need it.

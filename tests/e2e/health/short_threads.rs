@@ -25,7 +25,7 @@ pub(super) fn workers_to_main(scratch: &Scratch, file: &str) -> f64 {
 
 #[test]
 fn the_advised_rate_finds_their_work() {
-    needs!(Need::PerfEvents, Need::CCompiler);
+    needs!(Need::FullRun, Need::PerfEvents, Need::CCompiler);
     for kind in ["thread", "process"] {
         let (scratch, arguments) = (Scratch::new(), format!("{kind} 1000 300"));
         let faulty = record(&scratch, "-F 999", &arguments);

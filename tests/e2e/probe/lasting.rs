@@ -62,7 +62,7 @@ fn names_are_numbered_by_force_and_removed_by_pattern() {
 
 #[test]
 fn a_file_may_have_any_name() {
-    needs!(Need::Tracepoints, Need::CCompiler);
+    needs!(Need::FullRun, Need::Tracepoints, Need::CCompiler);
     let bench = Bench::new();
     let mut previous = bench.scratch.path("probed");
     for name in ["a b", "a#b", "a\nb", "a:b(c)", "voilà"] {

@@ -84,13 +84,13 @@ fn check_compiler(compiler: &str) {
 
 #[test]
 fn with_gcc() {
-    needs!(Need::Tracepoints, Need::CxxCompiler);
+    needs!(Need::FullRun, Need::Tracepoints, Need::CxxCompiler);
     check_compiler("c++");
 }
 
 #[test]
 fn with_clang() {
-    needs!(Need::Tracepoints, Need::CxxCompiler, Need::Clang);
+    needs!(Need::FullRun, Need::Tracepoints, Need::CxxCompiler, Need::Clang);
     check_compiler("clang++");
 }
 

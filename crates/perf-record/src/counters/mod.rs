@@ -109,11 +109,7 @@ impl Counters {
         self.switch(|switching| switching != Switching::Never, false)
     }
 
-    fn switch(
-        &self,
-        is_chosen: impl Fn(Switching) -> bool,
-        enables: bool,
-    ) -> Result<(), Error> {
+    fn switch(&self, is_chosen: impl Fn(Switching) -> bool, enables: bool) -> Result<(), Error> {
         let is_due = |opened: &&Opened| opened.is_leader && is_chosen(opened.switching);
         let mut leaders: Vec<_> = self.all.iter().filter(is_due).collect();
         // Wake-ups come last in a plan, and must be on for as long as switches are.

@@ -64,7 +64,8 @@ impl Health {
         findings.extend(self.busy_children.as_ref().map(BusyChildren::finding));
         if throttles > 0 {
             let problem = format!("the kernel throttled sampling {throttles} times, leaving gaps");
-            let remedy = "sample less often (-F, --count), or raise kernel.perf_event_max_sample_rate";
+            let remedy =
+                "sample less often (-F, --count), or raise kernel.perf_event_max_sample_rate";
             findings.push(Finding::new("throttled", throttles, problem, remedy));
         }
         findings.extend(self.short_threads.map(ShortThreads::finding));
