@@ -1,18 +1,17 @@
 //! Finds and opens the recording that a reading command was given.
 
-use std::fs::File;
 use std::io;
-use std::os::fd::AsFd;
 use std::os::unix::fs::{FileTypeExt, MetadataExt};
 use std::path::{Path, PathBuf};
 use std::sync::mpsc;
 
-use anyhow::{Context, bail};
+use anyhow::bail;
 use clap::Args;
 use perf_session::{Options, Session};
 use perfdata_format::{Error as FormatError, Reader};
 
-use crate::messages::Notes;
+use crate::messages::HealthNotes;
+use crate::standard_streams::standard_input;
 
 #[derive(Debug, Args)]
 pub(crate) struct InputFlags {
@@ -37,17 +36,17 @@ impl InputFlags {
     pub(crate) fn with_session<T>(
         &self,
         options: Options,
-        notes: Notes,
+        notes: HealthNotes,
         view: impl FnOnce(Session) -> anyhow::Result<T>,
     ) -> anyhow::Result<T> {
         self.with_path(|path| {
             let mut session = open(path, options)?;
             crate::progress::follow(&mut session);
-            let (sender, account) = mpsc::channel();
+            let (sender, receiver) = mpsc::channel();
             session.on_end(move |summary| _ = sender.send(summary.health.clone()));
             let outcome = view(session);
-            if let Ok(health) = account.try_recv() {
-                notes.tell(&health);
+            if let Ok(health) = receiver.try_recv() {
+                notes.warn(&health);
             }
             outcome
         })
@@ -94,7 +93,7 @@ impl InputFlags {
         let is_pipe = || {
             standard_input()
                 .and_then(|file| file.metadata())
-                .is_ok_and(|it| it.file_type().is_fifo())
+                .is_ok_and(|status| status.file_type().is_fifo())
         };
         match &self.input {
             Some(path) => Some(path.as_path()).filter(|path| path.as_os_str() != "-"),
@@ -121,7 +120,7 @@ impl InputFlags {
             _ => return None,
         };
         let step = match error {
-            FormatError::Joined { offset } => return Some(how_to_part(*offset)),
+            FormatError::Joined { offset } => return Some(advice_for_joined(*offset)),
             FormatError::Io(error) => match error.kind() {
                 io::ErrorKind::NotFound => {
                     "Make one with `perf-cli record -- COMMAND`, or name one with -i FILE"
@@ -145,7 +144,7 @@ impl InputFlags {
 }
 
 /// The advice for recordings that are joined at `offset`.
-pub(crate) fn how_to_part(offset: u64) -> String {
+pub(crate) fn advice_for_joined(offset: u64) -> String {
     let rest = offset + 1;
     format!(
         "Read each by itself: `head -c {offset}` gives the first, and `tail -c +{rest}` the rest"
@@ -165,13 +164,4 @@ fn session_error(error: &anyhow::Error) -> Option<&perf_session::Error> {
         Some(perf_script::Error::Session(error)) => Some(error),
         _ => error.downcast_ref(),
     }
-}
-
-fn standard_input() -> io::Result<File> {
-    Ok(io::stdin().as_fd().try_clone_to_owned()?.into())
-}
-
-/// Standard output without the standard library's line buffer, which would split large writes.
-pub(crate) fn standard_output() -> anyhow::Result<File> {
-    Ok(io::stdout().as_fd().try_clone_to_owned().context("cannot use standard output")?.into())
 }

@@ -10,10 +10,10 @@ mod dlfilters;
 mod event_flags;
 mod examples;
 mod features;
+mod global_flags;
 mod input;
 mod interrupts;
 mod json;
-mod lacking;
 mod messages;
 mod name_flags;
 mod output_file;
@@ -23,19 +23,21 @@ mod recording;
 mod remedies;
 mod sampling_flags;
 mod source;
+mod standard_streams;
 mod table_flags;
 mod target_flags;
 mod text_output;
+mod unsupported;
 
 use std::io;
 use std::process::ExitCode;
 
 fn main() -> ExitCode {
     messages::init();
-    interrupts::heed_children();
+    interrupts::stop_ignoring_children();
     let arguments =
         arguments::parse(std::env::args_os().collect()).unwrap_or_else(|error| error.exit());
-    match arguments.command.run(&arguments.global) {
+    match arguments.run() {
         Ok(status) => status,
         Err(error) if is_closed_pipe(&error) => ExitCode::SUCCESS,
         Err(error) => {

@@ -26,6 +26,7 @@ mod error;
 mod existing;
 mod header;
 mod invalid_option;
+mod live_reading;
 mod losses;
 mod mapped_files;
 mod off_cpu;

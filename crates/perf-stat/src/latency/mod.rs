@@ -4,6 +4,7 @@ mod calls;
 mod functions;
 mod histogram;
 mod hits;
+mod measure;
 mod output;
 mod stack;
 
