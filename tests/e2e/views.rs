@@ -1,6 +1,7 @@
 //! The views that add samples up: `flamegraph`, `report`, `top`, `annotate`, `diff` and `export`.
 
 mod annotate;
+mod batches;
 mod browser;
 mod diff;
 mod export;

@@ -4,7 +4,7 @@
 use std::fs::{self, File};
 use std::io::Write;
 
-use perf_session::{Options, Sample, Session, Worker};
+use perf_session::{BatchOptions, Options, Sample, Session, Worker};
 use perfdata_format::{Attr, AttrFlags, Event, Metadata, SampleType, Writer};
 
 const SAMPLE_SIZE: usize = 4096;
@@ -73,8 +73,14 @@ fn a_recording_without_rounds_is_ordered_without_being_resident() {
             times.append(batch);
             Ok(())
         };
-        Session::open(path, options).unwrap().run(|| Times, commit).unwrap();
+        Session::open(&path, options.clone()).unwrap().run(|| Times, commit).unwrap();
         assert!(times.into_iter().eq(1..=CPUS * SAMPLES_PER_CPU));
+
+        let mut count = 0;
+        for batch in Session::open(&path, options).unwrap().batches(BatchOptions::default()) {
+            count += batch.unwrap().samples().count() as u64;
+        }
+        assert_eq!(count, CPUS * SAMPLES_PER_CPU);
         let peak = peak_megabytes();
         assert!(peak < 100, "{peak} MB were resident for a recording of 187 MB");
     }
