@@ -84,7 +84,11 @@ fn waits_agree_with_schedstat_whoever_wakes_the_thread_and_name_who_did() {
                 Some(flag) => crowd.record_running(mode, flag),
             };
             assert_agrees(&crowd.scratch, "perf.data", &waited);
-            assert_eq!(wakers(&crowd.scratch, "perf.data"), [waker.clone()], "{mode} {flag:?}");
+            assert_eq!(
+                wakers(&crowd.scratch, "perf.data"),
+                std::slice::from_ref(&waker),
+                "{mode} {flag:?}"
+            );
         }
     }
 }

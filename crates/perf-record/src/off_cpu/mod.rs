@@ -15,7 +15,7 @@ use tracefs::Tracepoint;
 use tracepoint_format::{Field, Format};
 
 pub(crate) use self::sleepers::write_sleepers;
-pub(crate) use self::waits::{Change, Decoder, Waits};
+pub(crate) use self::waits::{Decoder, Waits};
 pub(crate) use self::wakeups::WakeupPrograms;
 use crate::{Error, InvalidOption, OffCpuObstacle, Plan};
 use event_targets::sampling::PlacedGroup;

@@ -5,8 +5,8 @@ use std::io;
 use std::time::Duration;
 
 use foldhash::HashMap;
-use perf_session::{Sample, SideRecord, Wait, Waker};
-use perfdata_format::{Attr, ByteOrder, CpuMode, Record, Words};
+use perf_session::{BatchSample, SideRecord, Wait, Waker};
+use perfdata_format::{Attr, ByteOrder, CpuMode, Record, Sample, Words};
 use tracepoint_format::Field;
 
 use super::{field_of, has_programs};
@@ -71,7 +71,7 @@ impl Departure {
     }
 }
 
-/// Reads the scheduler's records, on any thread.
+/// Reads the scheduler's records.
 pub(crate) struct Decoder {
     previous_tid: Field,
     previous_state: Field,
@@ -90,25 +90,30 @@ impl Decoder {
     }
 
     /// A sample without the tracepoint's fields is one of ours, for a thread that already slept.
-    pub(crate) fn of_switch(&self, sample: &Sample<'_>, chain: Vec<[u8; 8]>) -> Option<Change> {
-        let raw = sample.fields.raw?;
+    pub(crate) fn of_switch(
+        &self,
+        sample: &BatchSample<'_>,
+        fields: &Sample<'_>,
+    ) -> Option<Change> {
+        let raw = fields.raw?;
         let state = self.previous_state.integer(raw).unwrap_or(1);
-        let user = sample.frames()?.find(|frame| frame.mode == CpuMode::USER);
-        let frame = user.unwrap_or(sample.ip());
+        let user = sample.addresses.iter().find(|frame| frame.mode == CpuMode::USER);
+        let ip = user.map_or((fields.ip?, fields.cpu_mode), |frame| (frame.address, frame.mode));
+        let chain = fields.callchain.unwrap_or_default().iter().map(u64::to_ne_bytes).collect();
         (sample.tid > 0 && state & NOT_WAITING == 0).then_some(Change::Left(Departure {
             pid: sample.pid,
             tid: sample.tid,
             kernel_tid: self.previous_tid.integer(raw).unwrap_or(sample.tid as u64),
-            cpu: sample.fields.cpu,
-            ip: (frame.address, frame.mode),
+            cpu: fields.cpu,
+            ip,
             chain,
             wait: if state & NOT_RUNNABLE == 0 { Wait::Runnable } else { Wait::Blocked },
-            since: sample.fields.time?,
+            since: fields.time?,
         }))
     }
 
-    pub(crate) fn of_wakeup(&self, sample: &Sample<'_>) -> Option<Change> {
-        let (raw, time) = (sample.fields.raw?, sample.fields.time?);
+    pub(crate) fn of_wakeup(&self, fields: &Sample<'_>) -> Option<Change> {
+        let (raw, time) = (fields.raw?, fields.time?);
         if let Some(field) = &self.woken_tid {
             return Some(Change::Woken { kernel_tid: field.integer(raw)?, time, waker: None });
         }
@@ -237,7 +242,8 @@ impl Waits {
                 self.resumed
             );
         }
-        let mut departures: Vec<_> = self.departures.drain().map(|(_, it)| it).collect();
+        let mut departures: Vec<_> =
+            self.departures.drain().map(|(_, departure)| departure).collect();
         departures.sort_by_key(|departure| departure.tid);
         let time = time.max(self.last_time.unwrap_or(0));
         departures.iter().try_for_each(|departure| self.write(departure, time, None, out))?;
@@ -290,7 +296,7 @@ impl Waits {
         out: &mut Vec<u8>,
     ) -> io::Result<()> {
         let (attr, id) = &self.events[departure.wait as usize];
-        let mut sample = perfdata_format::Sample::default();
+        let mut sample = Sample::default();
         (sample.pid, sample.tid, sample.cpu) =
             (Some(departure.pid), Some(departure.tid), departure.cpu);
         (sample.ip, sample.cpu_mode) = (Some(departure.ip.0), departure.ip.1);

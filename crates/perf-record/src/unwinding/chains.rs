@@ -3,12 +3,12 @@
 use std::io;
 
 use event_spec::{CallGraph, Event};
-use perf_session::{Sample, SideRecord, StackEnd, Wait, Worker, cut_marker};
+use perf_session::{BatchSample, SideRecord, StackEnd, Wait, cut_marker};
 use perfdata_format::{
     Attr, AttrFlags, ByteOrder, CpuMode, EventKind, Metadata, Record, SampleType, Words,
 };
 
-use crate::off_cpu::{self, Change, Decoder, Waits};
+use crate::off_cpu::{self, Decoder, Waits};
 use crate::{Error, Options, Plan};
 
 /// `PERF_CONTEXT_USER`, the mark before the user part of a chain.
@@ -50,7 +50,7 @@ impl StoredEvents {
         Ok(is_needed.then_some(Self { events, scheduler }))
     }
 
-    pub(super) fn waits(&self, metadata: &Metadata, options: &Options) -> Option<Waits> {
+    fn waits(&self, metadata: &Metadata, options: &Options) -> Option<Waits> {
         let event = |wait| {
             let position = self.events.iter().position(|event| event.wait == Some(wait))?;
             Some((self.events[position].attr.clone(), *metadata.events[position].ids.first()?))
@@ -91,31 +91,8 @@ impl StoredEvent {
     }
 }
 
-/// A run of records, ready for the file.
-#[derive(Default)]
-pub(super) struct Rewritten {
-    pub(super) bytes: Vec<u8>,
-    /// Each with its place in `bytes`.
-    pub(super) marks: Vec<(usize, Mark)>,
-    pub(super) failure: Option<io::Error>,
-}
-
-/// What lies between two stored records.
-pub(super) enum Mark {
-    /// Something happened to a thread that bears on its waits.
-    Change(Change),
-    EndOfPreamble,
-    EndOfRound,
-}
-
-impl Rewritten {
-    fn mark(&mut self, mark: Option<Mark>) {
-        self.marks.extend(mark.map(|mark| (self.bytes.len(), mark)));
-    }
-}
-
 #[derive(Clone, Copy, Default)]
-pub(super) struct Counts {
+struct Counts {
     unwound: u64,
     /// The stacks that a larger copy might have held, and the largest copy that they outgrew.
     too_deep: u64,
@@ -124,25 +101,71 @@ pub(super) struct Counts {
     too_large: u64,
 }
 
-pub(super) struct Chains<'a> {
-    events: &'a StoredEvents,
+/// Writes records as the file has them.
+pub(super) struct Rewriter {
+    events: StoredEvents,
+    waits: Option<Waits>,
     chain: Vec<[u8; 8]>,
     counts: Counts,
 }
 
-impl<'a> Chains<'a> {
-    pub(super) fn new(events: &'a StoredEvents) -> Self {
-        Self { events, chain: Vec::new(), counts: Counts::default() }
+impl Rewriter {
+    pub(super) fn new(events: StoredEvents, metadata: &Metadata, options: &Options) -> Self {
+        let waits = events.waits(metadata, options);
+        Self { events, waits, chain: Vec::new(), counts: Counts::default() }
+    }
+
+    pub(super) fn sample(&mut self, sample: &BatchSample<'_>, out: &mut Vec<u8>) -> io::Result<()> {
+        let mut fields = sample.recorded();
+        if self.events.events[sample.event.index].is_unwound {
+            self.make_chain(sample, fields.callchain.unwrap_or_default());
+            fields.callchain = Some(Words::new(&self.chain, ByteOrder::NATIVE));
+        }
+        let event = &self.events.events[sample.event.index];
+        let (Some(wait), Some(scheduler), Some(waits)) =
+            (event.wait, &self.events.scheduler, &mut self.waits)
+        else {
+            return fields.write_to(out, &event.attr, ByteOrder::NATIVE);
+        };
+        let change = match wait {
+            Wait::Runnable => scheduler.of_wakeup(&fields),
+            Wait::Blocked => scheduler.of_switch(sample, &fields),
+        };
+        change.map_or(Ok(()), |change| waits.apply(change, out))
+    }
+
+    pub(super) fn side_record(
+        &mut self,
+        side: &SideRecord<'_>,
+        out: &mut Vec<u8>,
+    ) -> io::Result<()> {
+        if let Some(waits) = &mut self.waits
+            && let Some(change) = Decoder::of_record(side)
+        {
+            waits.apply(change, out)?;
+        }
+        let is_of_wait =
+            side.event.is_some_and(|event| self.events.events[event.index].wait.is_some());
+        if !(is_of_wait && matches!(side.record, Record::Switch(_))) {
+            out.extend_from_slice(side.bytes);
+        }
+        Ok(())
+    }
+
+    /// Ends the waits that are still going on at `time`, and warns of what was cut.
+    pub(super) fn finish(&mut self, time: Option<u64>, out: &mut Vec<u8>) -> io::Result<()> {
+        self.counts.warn();
+        self.waits.as_mut().zip(time).map_or(Ok(()), |(waits, time)| waits.finish(time, out))
     }
 
     /// The kernel's part as it came, then the user frames, then the marker if they are cut short.
-    fn make_chain(&mut self, sample: &Sample<'_>, stored: &Attr) {
-        let kernel = sample.fields.callchain.unwrap_or_default();
+    fn make_chain(&mut self, sample: &BatchSample<'_>, kernel: Words<'_>) {
+        let stored = &self.events.events[sample.event.index].attr;
         // One word of the kernel's part is its mark.
         let room = usize::from(stored.sample_max_stack).saturating_sub(kernel.len().max(1) - 1);
-        let frames = sample.frames().into_iter().flatten();
+        let frames = sample.addresses.iter();
         let user = frames.filter(|frame| frame.mode == CpuMode::USER).map(|frame| frame.address);
-        let end = sample.stack_end();
+        let end = sample.stack.end;
         let mut user = user.chain(cut_marker(end)).take(room).peekable();
         let mark = user.peek().map(|_| CONTEXT_USER);
         self.chain.clear();
@@ -158,60 +181,10 @@ impl<'a> Chains<'a> {
     }
 }
 
-impl Worker for Chains<'_> {
-    type Output = Rewritten;
-
-    fn sample(&mut self, sample: &Sample<'_>, records: &mut Rewritten) {
-        let event = &self.events.events[sample.event.index];
-        let mut fields = *sample.fields;
-        if event.is_unwound {
-            self.make_chain(sample, &event.attr);
-            fields.callchain = Some(Words::new(&self.chain, ByteOrder::NATIVE));
-        }
-        if let Some((wait, scheduler)) = event.wait.zip(self.events.scheduler.as_ref()) {
-            let change = match wait {
-                Wait::Runnable => scheduler.of_wakeup(sample),
-                Wait::Blocked => {
-                    let chain = fields.callchain.unwrap_or_default();
-                    scheduler.of_switch(sample, chain.iter().map(u64::to_ne_bytes).collect())
-                }
-            };
-            records.mark(change.map(Mark::Change));
-            return;
-        }
-        if let Err(failure) = fields.write_to(&mut records.bytes, &event.attr, ByteOrder::NATIVE) {
-            records.failure = Some(failure);
-        }
-    }
-
-    fn side_record(&mut self, side: &SideRecord<'_>, records: &mut Rewritten) {
-        let is_ours =
-            side.event.is_some_and(|event| self.events.events[event.index].wait.is_some());
-        if self.events.scheduler.is_some() {
-            records.mark(Decoder::of_record(side).map(Mark::Change));
-        }
-        match side.record {
-            Record::Switch(_) if is_ours => {}
-            Record::FinishedRound => records.mark(Some(Mark::EndOfRound)),
-            Record::FinishedInit => records.mark(Some(Mark::EndOfPreamble)),
-            _ => records.bytes.extend_from_slice(side.bytes),
-        }
-    }
-}
-
 impl Counts {
-    pub(super) fn total(workers: &[Chains<'_>]) -> Self {
-        workers.iter().fold(Self::default(), |sum, Chains { counts, .. }| Self {
-            unwound: sum.unwound + counts.unwound,
-            too_deep: sum.too_deep + counts.too_deep,
-            outgrown_copy: sum.outgrown_copy.max(counts.outgrown_copy),
-            too_large: sum.too_large + counts.too_large,
-        })
-    }
-
     /// The file does not keep the size of the copies, so the recorder tells of those that were too
     /// small. The warning's target is the code of the same finding, which a front can then leave out.
-    pub(super) fn warn(&self) {
+    fn warn(&self) {
         let Self { unwound, too_deep, outgrown_copy, too_large, .. } = *self;
         let cut = too_deep + too_large;
         if cut < FEWEST_NOTABLE || cut * NOTABLE_SHARE < unwound {

@@ -1,10 +1,10 @@
 //! `--call-graph unwind`: turns copies of the stack into call chains on their way to the file.
 //!
-//! On other threads a session puts the records in order, and its workers store each sample with a
-//! chain in place of the copy:
+//! On other threads a session puts the records in order and unwinds the copies. An ordered analysis
+//! then stores each sample with its chain, and pairs switches with wake-ups:
 //!
 //! ```text
-//! SessionFeed -> Session -> Chains (one for each CPU) -> Outlet -> the next stage
+//! SessionFeed -> Session -> Outlet, with its Rewriter -> the next stage
 //! ```
 
 mod chains;
@@ -18,8 +18,8 @@ use perf_session::Session;
 use perfdata_format::{Metadata, RecordKind};
 use symbolizer::HeldFiles;
 
+use self::chains::Rewriter;
 pub(crate) use self::chains::{CONTEXT_USER, StoredEvents};
-use self::chains::{Chains, Counts};
 use self::outlet::{DueSignal, Outlet};
 use crate::Plan;
 use crate::stages::{Closing, FedRecords, Records, SessionFeed, Signal, Stage};
@@ -32,7 +32,7 @@ pub(crate) struct Unwinder {
     rounds_ended: u64,
     signals: mpsc::Sender<DueSignal>,
     /// Absent once it has failed.
-    thread: Option<thread::JoinHandle<io::Result<(Outlet, Counts)>>>,
+    thread: Option<thread::JoinHandle<io::Result<Outlet>>>,
 }
 
 impl Unwinder {
@@ -53,9 +53,10 @@ impl Unwinder {
 
         let (feed, source) = SessionFeed::new(metadata);
         let (signals, due_signals) = mpsc::channel();
-        let waits = events.waits(metadata, &plan.options);
-        let outlet = Outlet::new(&events.describe(metadata.clone()), waits, due_signals, next);
-        let work = move || unwind(source, options, &events, outlet);
+        let stored = events.describe(metadata.clone());
+        let rewriter = Rewriter::new(events, metadata, &plan.options);
+        let outlet = Outlet::new(&stored, rewriter, due_signals, next);
+        let work = move || unwind(source, options, outlet);
         let thread = thread::Builder::new().name("unwind".into()).spawn(work)?;
         Ok(Self { feed: Box::new(feed), rounds_ended: 0, signals, thread: Some(thread) })
     }
@@ -92,9 +93,8 @@ impl Stage for Unwinder {
 
     fn finish(self: Box<Self>, closing: &mut Closing) -> io::Result<()> {
         let fed = self.feed.finish(closing);
-        let (outlet, counts) = join(self.thread)?;
+        let outlet = join(self.thread)?;
         fed?;
-        counts.warn();
         outlet.finish(closing)
     }
 }
@@ -102,17 +102,16 @@ impl Stage for Unwinder {
 fn unwind(
     source: FedRecords,
     options: perf_session::Options,
-    events: &StoredEvents,
     mut outlet: Outlet,
-) -> io::Result<(Outlet, Counts)> {
+) -> io::Result<Outlet> {
     let failed = |error| match error {
         perf_session::Error::Output(cause) => cause,
         other => io::Error::other(other),
     };
-    let session = Session::new(source, options).map_err(failed)?;
-    let (_, workers) =
-        session.run(|| Chains::new(events), |output| outlet.commit(output)).map_err(failed)?;
-    Ok((outlet, Counts::total(&workers)))
+    Session::new(source, options)
+        .and_then(|session| session.analyze(&mut outlet))
+        .map_err(failed)?;
+    Ok(outlet)
 }
 
 fn join<T>(thread: Option<thread::JoinHandle<io::Result<T>>>) -> io::Result<T> {

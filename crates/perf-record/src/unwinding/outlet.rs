@@ -1,15 +1,15 @@
-//! Passes the workers' records on in order, with the signals in their places.
+//! The ordered analysis that passes the session's records on, with the signals in their places.
 
 use std::collections::VecDeque;
 use std::io;
 use std::sync::mpsc;
 use std::time::Instant;
 
-use perfdata_format::{Framer, Metadata};
+use perf_session::{Analysis, Batch, BatchItem, BatchOptions};
+use perfdata_format::{Framer, Metadata, Record};
 
 use super::ROUND_INTERVAL;
-use super::chains::{Mark, Rewritten};
-use crate::off_cpu::Waits;
+use super::chains::Rewriter;
 use crate::stages::{Closing, Records, Signal, Stage};
 
 /// A signal that must not overtake the records before it.
@@ -28,7 +28,7 @@ impl DueSignal {
 
 pub(super) struct Outlet {
     framer: Framer,
-    waits: Option<Waits>,
+    rewriter: Rewriter,
     /// The records that are yet to be passed on.
     ready: Vec<u8>,
     rounds_seen: u64,
@@ -41,13 +41,13 @@ pub(super) struct Outlet {
 impl Outlet {
     pub(super) fn new(
         stored: &Metadata,
-        waits: Option<Waits>,
+        rewriter: Rewriter,
         new_signals: mpsc::Receiver<DueSignal>,
         next: Box<dyn Stage>,
     ) -> Self {
         Self {
             framer: Framer::new(stored),
-            waits,
+            rewriter,
             ready: Vec::new(),
             rounds_seen: 0,
             new_signals,
@@ -57,31 +57,9 @@ impl Outlet {
         }
     }
 
-    pub(super) fn commit(&mut self, output: &mut Rewritten) -> io::Result<()> {
-        if let Some(failure) = output.failure.take() {
-            return Err(failure);
-        }
-        let mut taken = 0;
-        for (position, mark) in output.marks.drain(..) {
-            self.ready.extend_from_slice(&output.bytes[taken..position]);
-            taken = position;
-            match (mark, &mut self.waits) {
-                (Mark::Change(change), Some(waits)) => waits.apply(change, &mut self.ready)?,
-                (Mark::Change(_), None) => {}
-                (Mark::EndOfPreamble, _) => self.signal(Signal::EndOfPreamble)?,
-                (Mark::EndOfRound, _) => self.end_round()?,
-            }
-        }
-        self.ready.extend_from_slice(&output.bytes[taken..]);
-        output.bytes.clear();
-        self.pass_on()
-    }
-
     pub(super) fn finish(mut self, closing: &mut Closing) -> io::Result<()> {
         self.pass_signals(u64::MAX)?;
-        if let Some((waits, end)) = self.waits.as_mut().zip(closing.time) {
-            waits.finish(end, &mut self.ready)?;
-        }
+        self.rewriter.finish(closing.time, &mut self.ready)?;
         self.flush()?;
         self.next.finish(closing)
     }
@@ -118,5 +96,28 @@ impl Outlet {
         self.next.records(Records { bytes: &self.ready, framer: &self.framer })?;
         self.ready.clear();
         Ok(())
+    }
+}
+
+impl Analysis for Outlet {
+    fn options(&self) -> BatchOptions {
+        let mut options = BatchOptions::default();
+        (options.no_names, options.addresses) = (true, true);
+        options
+    }
+
+    fn batch(&mut self, batch: Batch) -> io::Result<()> {
+        for item in batch.items() {
+            match item {
+                BatchItem::Sample(sample) => self.rewriter.sample(&sample, &mut self.ready)?,
+                BatchItem::SideRecord(side) => match side.record {
+                    Record::FinishedInit => self.signal(Signal::EndOfPreamble)?,
+                    Record::FinishedRound => self.end_round()?,
+                    _ => self.rewriter.side_record(&side, &mut self.ready)?,
+                },
+                _ => {}
+            }
+        }
+        self.pass_on()
     }
 }
