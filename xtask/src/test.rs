@@ -15,6 +15,7 @@ use tempfile::NamedTempFile;
 use crate::execute;
 
 const WITHOUT_BPF: &str = "--package perf-cli --package bpf-loader --no-default-features";
+const WITHOUT_FEATURES: &str = "--package perf-session --package perf-stat --no-default-features";
 
 const JAVASCRIPT: [&str; 2] =
     ["crates/perf-export/src/flamegraph/viewer.js", "tests/e2e/views/use_flame_graph.js"];
@@ -42,6 +43,14 @@ pub(crate) fn run(flags: &Flags) -> Result<()> {
             cargo_with(&format!("clippy {WITHOUT_BPF} --all-targets -- --deny warnings")),
         ),
         ("tests without eBPF", cargo_test(&format!("{WITHOUT_BPF} --tests"))),
+        (
+            "clippy without features",
+            cargo_with(&format!("clippy {WITHOUT_FEATURES} --all-targets -- --deny warnings")),
+        ),
+        (
+            "tests without features",
+            cargo_test("--package perf-session --no-default-features --tests"),
+        ),
     ];
 
     let mut summary = Vec::new();

@@ -23,7 +23,7 @@ const NAMES: [(&str, u64); 15] = [
 
 #[test]
 fn each_name_catches_the_same_calls() {
-    needs!(Need::Tracepoints);
+    needs!(Need::FullRun, Need::Tracepoints);
     for mangling in ["", "-Csymbol-mangling-version=v0"] {
         for flags in ["-g", "-Copt-level=1"] {
             let scratch = Scratch::new();

@@ -20,7 +20,7 @@ fn samples_name_their_cgroup() {
 
 #[test]
 fn the_hot_function_is_found_in_every_form_of_recording() {
-    needs!(Need::PerfEvents, Need::CCompiler, Peer::Perf6, Peer::Perf7);
+    needs!(Need::FullRun, Need::PerfEvents, Need::CCompiler, Peer::Perf6, Peer::Perf7);
     for (flags, mode) in [
         ("", ""),
         ("", "--thread"),

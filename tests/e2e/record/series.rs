@@ -28,7 +28,7 @@ const CALLS: &str = "-e syscalls:sys_enter_sched_get_priority_max";
 
 #[test]
 fn every_file_of_a_series_names_its_samples_alone() {
-    needs!(Need::PerfEvents, Need::CCompiler, Peer::Perf6, Peer::Perf7);
+    needs!(Need::FullRun, Need::PerfEvents, Need::CCompiler, Peer::Perf6, Peer::Perf7);
     for (flags, mode) in [("-g", "--fork"), ("--call-graph unwind --aio", "--thread"), ("-z", "")] {
         let scratch = Scratch::new();
         let record = scratch.perf_cli(&format!("record {flags} --switch-output=1B --"));
