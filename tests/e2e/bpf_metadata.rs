@@ -60,8 +60,11 @@ impl Case {
         let words = "script -i perf.data -F ip,sym";
         let [old, new] = Peer::ALL.map(|peer| self.scratch.peer(peer, words).reads());
         let ours = self.scratch.perf_cli(words).succeeds();
-        let counts = [&old, &new, &ours].map(|it| {
-            (it.stdout.lines().count(), it.stdout.matches("_spin_in_a_subprogram").count())
+        let counts = [&old, &new, &ours].map(|outcome| {
+            (
+                outcome.stdout.lines().count(),
+                outcome.stdout.matches("_spin_in_a_subprogram").count(),
+            )
         });
         assert!(counts[2].1 >= 10 && counts == [counts[2]; 3], "{counts:?}: {old}");
     }
@@ -143,7 +146,8 @@ fn our_records_say_what_those_of_perf_say() {
     });
     // perf gives the main function a tag that the kernel does not use.
     let their_symbol = theirs[0].rsplit(' ').next().unwrap();
-    let theirs: Vec<_> = theirs.iter().map(|it| it.replace(their_symbol, symbol.trim())).collect();
+    let theirs: Vec<_> =
+        theirs.iter().map(|line| line.replace(their_symbol, symbol.trim())).collect();
     assert_eq!((ours.len(), ours), (9, theirs));
 }
 

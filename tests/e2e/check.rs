@@ -30,8 +30,8 @@ fn text_and_status_are_those_of_perf() {
         "check feature --quiet libpfm4",
     ] {
         let [ours, theirs] =
-            [scratch.perf_cli(words), scratch.peer(Peer::Perf7, words)].map(|it| {
-                let outcome = it.run();
+            [scratch.perf_cli(words), scratch.peer(Peer::Perf7, words)].map(|command| {
+                let outcome = command.run();
                 (outcome.status, outcome.stdout, outcome.stderr.contains("feature 'nonsense'"))
             });
         assert_eq!(ours, theirs, "{words}");

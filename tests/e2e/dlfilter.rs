@@ -47,7 +47,7 @@ fn assert_like_perf(scratch: &Scratch, flags: &str) -> String {
 fn is_documented_difference(ours: &str, theirs: &str) -> bool {
     let but_end = |word: &&str| !word.starts_with("end=");
     // A program at a fixed address lies low, so these are libraries and PIEs.
-    let lost_line = theirs.strip_prefix(" srcline: ").and_then(|it| it.strip_suffix(" NULL:0"));
+    let lost_line = theirs.strip_prefix(" srcline: ").and_then(|rest| rest.strip_suffix(" NULL:0"));
     lost_line.is_some_and(|address| address.len() == 12)
         || theirs.contains(" sym=_DYNAMIC ")
             && ours.split(' ').filter(but_end).eq(theirs.split(' ').filter(but_end))

@@ -27,7 +27,8 @@ fn record(scratch: &Scratch) {
 fn check(scratch: &Scratch, script: impl Fn() -> harness::Command) {
     let all = script().succeeds().stdout;
     let samples: Vec<_> = all.split_inclusive("\n\n").collect();
-    let kept: Vec<_> = samples.iter().copied().filter(|it| it.contains(" thread_main\n")).collect();
+    let kept: Vec<_> =
+        samples.iter().copied().filter(|sample| sample.contains(" thread_main\n")).collect();
     assert!(!kept.is_empty() && kept.len() < samples.len(), "{all}");
     let expected = format!("{}# kept {} of {} samples\n", kept.concat(), kept.len(), samples.len());
     for example in build_examples(scratch) {

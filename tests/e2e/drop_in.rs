@@ -21,9 +21,10 @@ fn cargo_flamegraph_draws_our_recording() {
     needs!(Need::PerfEvents, Need::CCompiler, Need::CargoFlamegraph);
     for (is_linked, flags) in [(false, ""), (true, "--no-inline")] {
         let scratch = Scratch::new();
-        let tool = match is_linked {
-            true => scratch.command(cargo_flamegraph()).env("PATH", path_with_us_as_perf(&scratch)),
-            false => scratch.command(cargo_flamegraph()).env("PERF", perf_cli()),
+        let tool = if is_linked {
+            scratch.command(cargo_flamegraph()).env("PATH", path_with_us_as_perf(&scratch))
+        } else {
+            scratch.command(cargo_flamegraph()).env("PERF", perf_cli())
         };
         tool.words(flags).arg("--").arg(workload("hot.c")).succeeds();
         let picture = String::from_utf8(scratch.read("flamegraph.svg")).unwrap();
@@ -112,7 +113,7 @@ fn the_table_of_flags_is_true_and_has_all_of_perfs() {
             let mut heads = help.lines().filter_map(|line| line.trim_start().split("  ").next());
             heads.any(|head| {
                 head.starts_with('-')
-                    && head.split([' ', '[']).any(|it| it.trim_end_matches('.') == flag)
+                    && head.split([' ', '[']).any(|word| word.trim_end_matches('.') == flag)
             })
         };
         for flag in present {

@@ -35,7 +35,8 @@ fn samples_carry_the_version_and_the_chosen_build_id() {
         let elf = goblin::elf::Elf::parse(&bytes).unwrap();
         let section = |wanted| {
             let mut sections = elf.section_headers.iter();
-            let found = sections.find(|it| elf.shdr_strtab.get_at(it.sh_name) == Some(wanted))?;
+            let found =
+                sections.find(|section| elf.shdr_strtab.get_at(section.sh_name) == Some(wanted))?;
             Some(&bytes[found.file_range()?])
         };
         assert_eq!(section(".rodata"), Some(version.as_bytes()), "{name}");

@@ -27,7 +27,9 @@ fn account(scratch: &Scratch) -> Value {
 #[track_caller]
 fn finding<'a>(account: &'a Value, code: &str) -> &'a Value {
     let mut findings = account["findings"].as_array().unwrap().iter();
-    findings.find(|it| it["code"] == code).unwrap_or_else(|| panic!("no {code} in {account:#}"))
+    findings
+        .find(|finding| finding["code"] == code)
+        .unwrap_or_else(|| panic!("no {code} in {account:#}"))
 }
 
 #[track_caller]

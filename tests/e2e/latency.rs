@@ -116,7 +116,8 @@ fn a_tracepoint_is_refused_with_commands_that_work() {
     let scratch = Scratch::new();
     let said = scratch.perf_cli("latency syscalls:sys_enter_read -- true").fails().stderr;
     assert!(said.contains("is a tracepoint") && !said.contains("use a tracepoint"), "{said}");
-    let advised: Vec<_> = said.split('`').filter_map(|it| it.strip_prefix("perf-cli ")).collect();
+    let advised: Vec<_> =
+        said.split('`').filter_map(|quoted| quoted.strip_prefix("perf-cli ")).collect();
     let [count, time] = advised[..] else { panic!("{said}") };
     let run = |words| scratch.perf_cli(words).words("-- cat /dev/null").succeeds();
     run(count).assert_stderr_has("syscalls:sys_enter_read");

@@ -10,7 +10,7 @@ fn dependencies_point_down_the_table() {
     let page = fs::read_to_string(workspace_dir().join("docs/architecture.md")).unwrap();
     let cells = page.lines().filter_map(|line| line.split('|').nth(2)?.trim().strip_prefix('`'));
     let table: Vec<_> = cells.map(|cell| cell.trim_end_matches('`')).collect();
-    let position = |name: &Value| table.iter().position(|&it| it == name);
+    let position = |name: &Value| table.iter().position(|&listed| listed == name);
 
     let metadata = cargo().args(["metadata", "--no-deps", "--format-version=1"]).output().unwrap();
     let metadata: Value = serde_json::from_slice(&metadata.stdout).unwrap();
@@ -21,8 +21,13 @@ fn dependencies_point_down_the_table() {
         let name = &package["name"];
         let own = position(name).unwrap_or_else(|| panic!("{name} is not in the table"));
         let dependencies = package["dependencies"].as_array().unwrap().iter();
-        for dependency in dependencies.filter(|it| it["kind"] != "dev").map(|it| &it["name"]) {
-            assert!(position(dependency).is_none_or(|it| it > own), "{name} uses {dependency}");
+        for dependency in
+            dependencies.filter(|entry| entry["kind"] != "dev").map(|entry| &entry["name"])
+        {
+            assert!(
+                position(dependency).is_none_or(|other| other > own),
+                "{name} uses {dependency}"
+            );
         }
     }
 }

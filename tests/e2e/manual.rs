@@ -21,23 +21,28 @@ const NOT_RUN: [&str; 6] =
 const MACHINE_WIDE: [&str; 2] = [" probe ", " -a "];
 
 fn pages() -> Vec<PathBuf> {
-    let docs = fs::read_dir(workspace_dir().join("docs")).unwrap().map(|it| it.unwrap().path());
+    let docs =
+        fs::read_dir(workspace_dir().join("docs")).unwrap().map(|entry| entry.unwrap().path());
     let all = docs.chain([workspace_dir().join("README.md")]);
-    all.filter(|path| path.extension().is_some_and(|it| it == "md")).collect()
+    all.filter(|path| path.extension().is_some_and(|extension| extension == "md")).collect()
 }
 
 /// The commands of each page's `sh` blocks: those for this machine, or those for a guest.
 fn scripts(for_guest: bool) -> Vec<String> {
     let script = |page: PathBuf| {
         let text = fs::read_to_string(page).unwrap();
-        let blocks = text.split("```sh\n").skip(1).filter_map(|it| it.split("```").next());
-        let blocks =
-            blocks.filter(|it| MACHINE_WIDE.iter().any(|word| it.contains(word)) == for_guest);
-        let lines =
-            blocks.flat_map(str::lines).filter(|it| !NOT_RUN.iter().any(|word| it.contains(word)));
-        let runnable = |line: &str| match line.contains("1234") {
-            true => format!("serve\n{}\n", line.replace("1234", "$pid")),
-            false => line.replace("cargo run --release -p perf-cli --", "perf-cli") + "\n",
+        let blocks = text.split("```sh\n").skip(1).filter_map(|rest| rest.split("```").next());
+        let blocks = blocks
+            .filter(|block| MACHINE_WIDE.iter().any(|word| block.contains(word)) == for_guest);
+        let lines = blocks
+            .flat_map(str::lines)
+            .filter(|line| !NOT_RUN.iter().any(|word| line.contains(word)));
+        let runnable = |line: &str| {
+            if line.contains("1234") {
+                format!("serve\n{}\n", line.replace("1234", "$pid"))
+            } else {
+                line.replace("cargo run --release -p perf-cli --", "perf-cli") + "\n"
+            }
         };
         lines.map(runnable).collect::<String>()
     };
@@ -75,9 +80,10 @@ fn the_commands_work() {
             let is_slow = script.contains("serve\n");
             let run = move || drop(scratch.shell(&format!("{SETTING}set -x\n{script}")).succeeds());
             // Some pages spend their time waiting, and the others need the CPUs.
-            match is_slow {
-                true => drop(scope.spawn(run)),
-                false => run(),
+            if is_slow {
+                scope.spawn(run);
+            } else {
+                run();
             }
         }
     });
@@ -102,7 +108,8 @@ fn links_lead_to_pages_and_headings() {
             assert!(target.exists(), "{} links to {link}", page.display());
             let slug = |heading: &str| {
                 let words = heading.trim_start_matches('#').trim().to_lowercase().replace(' ', "-");
-                words.replace(|it: char| !it.is_alphanumeric() && !"-_".contains(it), "")
+                words
+                    .replace(|letter: char| !letter.is_alphanumeric() && !"-_".contains(letter), "")
             };
             let has_anchor = || {
                 let text = fs::read_to_string(&target).unwrap();

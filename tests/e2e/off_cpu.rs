@@ -34,7 +34,7 @@ fn each_wait_is_what_the_program_measured_and_has_its_whole_stack() {
         {
             let stack = format!(";{function};nap;");
             let [blocked, runnable] = ["-e offcpu-time", "-e runnable-time"]
-                .map(|it| weight(&scratch, it, &[";main;", &stack]));
+                .map(|event| weight(&scratch, event, &[";main;", &stack]));
             // On a busy machine, the program's own figure includes waiting for a CPU.
             let ratio = (blocked + runnable) / measured.parse::<f64>().unwrap();
             assert!(
@@ -71,7 +71,8 @@ fn wall_time_splits_as_the_program_does() {
 
     let firefox = scratch.perf_cli("export --format firefox").succeeds().stdout;
     let markers = &serde_json::from_str::<Value>(&firefox).unwrap()["threads"][0]["markers"];
-    let times = |key: &str| markers[key].as_array().unwrap().iter().map(|it| it.as_f64().unwrap());
+    let times =
+        |key: &str| markers[key].as_array().unwrap().iter().map(|time| time.as_f64().unwrap());
     assert!(
         times("startTime").zip(times("endTime")).any(|(start, end)| end - start > 290.0),
         "{markers}"
@@ -126,8 +127,8 @@ fn waits_below_a_threshold_are_added_up_by_stack() {
     let printed = record(&scratch, "-e dummy --off-cpu-thresh 250", "blocks");
     let measured: f64 = printed.lines().nth(1).unwrap().parse().unwrap();
     let events = ["-e offcpu-time", "-e runnable-time"];
-    let ratio =
-        events.map(|it| weight(&scratch, it, &[";short_waits;"])).iter().sum::<f64>() / measured;
+    let ratio = events.map(|event| weight(&scratch, event, &[";short_waits;"])).iter().sum::<f64>()
+        / measured;
     assert!((0.9..1.1).contains(&ratio), "{ratio}");
     let samples = scratch.perf_cli("script -e offcpu-time").succeeds().stdout;
     let times_of = |function: &str| -> Vec<_> {

@@ -47,8 +47,9 @@ fn roots_commands_give_an_ordinary_user_a_profile() {
             "{said}"
         );
         let text = run("./perf-cli script --no-inline -F ip,sym").stdout;
-        let names: Vec<_> = text.lines().filter_map(|it| it.split_whitespace().nth(1)).collect();
-        let chains = names.windows(depth).filter(|it| **it == HOT_CHAIN[..depth]).count();
+        let names: Vec<_> =
+            text.lines().filter_map(|line| line.split_whitespace().nth(1)).collect();
+        let chains = names.windows(depth).filter(|window| **window == HOT_CHAIN[..depth]).count();
         assert!(chains >= 20, "{flags}: {text}");
     }
 }

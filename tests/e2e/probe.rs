@@ -37,7 +37,9 @@ impl Bench {
     /// Our command, where `GROUP` in any argument stands for the group.
     fn run(&self, words: &str, arguments: &[&str]) -> harness::Command {
         let expand = |text: &str| text.replace("GROUP", &self.group);
-        self.scratch.perf_cli(&expand(words)).args(arguments.iter().map(|it| expand(it)))
+        self.scratch
+            .perf_cli(&expand(words))
+            .args(arguments.iter().map(|argument| expand(argument)))
     }
 
     fn script(&self) -> Outcome {
@@ -69,8 +71,10 @@ impl Drop for Bench {
 
 /// The values of a field in `script`'s text, in rising order.
 fn values(script: &Outcome, field: &str) -> Vec<i64> {
-    let texts =
-        script.stdout.split_whitespace().filter_map(|it| it.strip_prefix(field)?.strip_prefix('='));
+    let texts = script
+        .stdout
+        .split_whitespace()
+        .filter_map(|word| word.strip_prefix(field)?.strip_prefix('='));
     let mut values: Vec<_> = texts.map(|text| text.parse().unwrap()).collect();
     values.sort_unstable();
     values

@@ -42,6 +42,9 @@ fn assert_repairs_to(scratch: &Scratch, name: &str, samples: &[String]) {
         let outcome = reader.reads();
         assert!(lines(&outcome.stdout) == samples, "expected {} samples: {outcome}", samples.len());
         // A killed perf never wrote how many CPUs there were, and we do not make that up.
-        assert!(outcome.stderr.lines().all(|it| it.contains("missing HEADER_NRCPUS")), "{outcome}");
+        assert!(
+            outcome.stderr.lines().all(|line| line.contains("missing HEADER_NRCPUS")),
+            "{outcome}"
+        );
     }
 }

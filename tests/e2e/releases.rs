@@ -10,7 +10,8 @@ const FIELDS: &str = "comm,tid,time,period,event,ip,sym,dso,srcline";
 #[test]
 fn recordings_archives_and_caches_of_every_release_read_as_they_did() {
     let entries = fs::read_dir(workspace_dir().join("tests/fixtures")).unwrap();
-    let releases: Vec<_> = entries.map(|it| it.unwrap().path()).filter(|it| it.is_dir()).collect();
+    let releases: Vec<_> =
+        entries.map(|entry| entry.unwrap().path()).filter(|path| path.is_dir()).collect();
     assert!(!releases.is_empty());
     for release in releases {
         let scratch = Scratch::new();
@@ -27,6 +28,6 @@ fn recordings_archives_and_caches_of_every_release_read_as_they_did() {
         scratch.command("tar").arg("-x").stdin(zstd::decode_all(packed).unwrap()).succeeds();
         ["plain", "compressed", "pipe", "dwarf", "unwound"]
             .iter()
-            .for_each(|it| check(&format!("{it}.data")));
+            .for_each(|name| check(&format!("{name}.data")));
     }
 }

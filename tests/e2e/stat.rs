@@ -81,7 +81,7 @@ fn counting_starts_at_exec_and_follows_children_probes_and_filters() {
     let outcome = counted("");
     outcome.assert_status(3);
     let counts = [HOT_TRACEPOINT, "syscalls:sys_enter_execve", "probe_hot:hot_leaf"]
-        .map(|it| count(&outcome.stderr, it));
+        .map(|event| count(&outcome.stderr, event));
     assert_eq!(counts, ["5", "0", "1"]);
     assert_eq!(count(&counted("--no-inherit").stderr, HOT_TRACEPOINT), "0");
 }
@@ -96,7 +96,7 @@ fn the_default_set_has_derived_figures_and_an_ordinary_user_gets_it() {
         outcome.stderr.lines().map(|line| serde_json::from_str(line).unwrap()).collect();
     let figure = |event: &str, key: &str| -> f64 {
         let line =
-            lines.iter().find(|it| it["event"].as_str().unwrap().starts_with(event)).unwrap();
+            lines.iter().find(|line| line["event"].as_str().unwrap().starts_with(event)).unwrap();
         line[key].as_str().unwrap().parse().unwrap()
     };
     let clock = figure("task-clock", "counter-value");

@@ -78,7 +78,7 @@ fn every_view_has_the_same_total_weight() {
             let view = |words: &str| output(&scratch, &format!("{words} {filter}"));
             let number = |text: &str| text.trim().trim_end_matches("ns").parse::<u64>().unwrap();
             let sum = |values: &mut dyn Iterator<Item = &Value>| {
-                values.map(|it| it.as_u64().unwrap()).sum()
+                values.map(|value| value.as_u64().unwrap()).sum()
             };
             let expected: u64 = view("script -F period").lines().map(number).sum();
             assert!(expected > 0, "record {flags}, read {filter}");
@@ -100,7 +100,7 @@ fn every_view_has_the_same_total_weight() {
                 )),
                 sum(&mut list(&firefox["threads"])
                     .iter()
-                    .flat_map(|it| list(&it["samples"]["weight"]))),
+                    .flat_map(|thread| list(&thread["samples"]["weight"]))),
                 sum(&mut lines.iter().map(|line| &line["period"])),
                 number(after(&view("diff perf.data perf.data"), "(approx.): ")),
             ];
@@ -124,7 +124,7 @@ fn odd_names_stay_text_in_every_view() {
         let rows = list(&report["events"][0]["rows"]);
         assert!(rows.iter().any(|row| row["comm"] == name && row["symbol"] == name), "{name}");
         assert!(
-            lines.iter().any(|it| it["comm"] == name && it["stack"][0]["symbol"] == name),
+            lines.iter().any(|line| line["comm"] == name && line["stack"][0]["symbol"] == name),
             "{name}"
         );
         assert!(list(&firefox["threads"]).iter().any(|thread| thread["name"] == name), "{name}");
@@ -132,7 +132,7 @@ fn odd_names_stay_text_in_every_view() {
         let frame = name.replace(';', ":");
         let (start, end) = (frame.replace(' ', "_") + ";", format!(";run;{frame}"));
         assert!(
-            folded(&stacks).keys().any(|it| it.starts_with(&start) && it.ends_with(&end)),
+            folded(&stacks).keys().any(|stack| stack.starts_with(&start) && stack.ends_with(&end)),
             "{stacks}"
         );
     }
@@ -167,7 +167,8 @@ fn an_empty_selection_says_why_and_replaces_no_file() {
 fn no_view_depends_on_the_number_of_threads() {
     needs!(Need::PerfEvents, Need::CCompiler);
     let scratch = recorded("-e cpu-clock:u -F 10000 -g", "odd_names.c");
-    let exports = ["folded", "pprof", "firefox", "jsonl"].map(|it| format!("export --format {it}"));
+    let exports =
+        ["folded", "pprof", "firefox", "jsonl"].map(|format| format!("export --format {format}"));
     for words in exports.iter().map(String::as_str).chain(["report", "flamegraph -o -", "annotate"])
     {
         let with = |jobs| scratch.perf_cli(words).args(["--jobs", jobs]).succeeds().stdout_bytes;

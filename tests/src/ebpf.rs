@@ -83,7 +83,8 @@ pub fn kernel_build_id() -> Option<Vec<u8>> {
 
 pub(crate) fn kernel_version_code() -> Result<u32> {
     let release = fs::read_to_string("/proc/sys/kernel/osrelease")?;
-    let mut numbers = release.split(|c: char| !c.is_ascii_digit()).map_while(|it| it.parse().ok());
+    let mut numbers =
+        release.split(|c: char| !c.is_ascii_digit()).map_while(|part| part.parse().ok());
     let mut next = || numbers.next().map_or(0, |number: u32| number.min(255));
     Ok(next() << 16 | next() << 8 | next())
 }

@@ -145,8 +145,8 @@ impl Need {
             Need::CargoFlamegraph => cargo_flamegraph().is_file(),
             Need::Hotspot => hotspot_parser().is_file(),
             Need::SnapshotRust => {
-                (Command::new("rustc").arg("--version").output()).is_ok_and(|it| {
-                    it.stdout.starts_with(format!("rustc {SNAPSHOT_RUST}.").as_bytes())
+                (Command::new("rustc").arg("--version").output()).is_ok_and(|output| {
+                    output.stdout.starts_with(format!("rustc {SNAPSHOT_RUST}.").as_bytes())
                 })
             }
             Need::SemverChecks => cargo_semver_checks().is_file(),

@@ -46,7 +46,10 @@ impl Peer {
             Peer::Perf6 => b"perf version 6.1.",
             Peer::Perf7 => b"perf version 7.",
         };
-        Command::new(program).arg("version").output().is_ok_and(|it| it.stdout.starts_with(prefix))
+        Command::new(program)
+            .arg("version")
+            .output()
+            .is_ok_and(|output| output.stdout.starts_with(prefix))
     }
 }
 

@@ -61,7 +61,8 @@ struct Bench<'a> {
 pub(crate) fn run(flags: &Flags) -> Result<()> {
     let bench = Bench::prepare(flags)?;
     let is_chosen = |name: &str, needs: &[Need]| {
-        (flags.only.is_empty() || flags.only.iter().any(|it| it == name)) && may_run(name, needs)
+        (flags.only.is_empty() || flags.only.iter().any(|wanted| wanted == name))
+            && may_run(name, needs)
     };
     let (mut measured, mut costs, mut failed) = (Vec::new(), String::new(), Vec::new());
     let mut fail = |name, error: anyhow::Error| {

@@ -33,7 +33,7 @@ pub(crate) fn run(flags: &Flags) -> Result<()> {
         let threads: Vec<_> = Family::ALL.into_iter().enumerate().map(start).collect();
         threads
             .into_iter()
-            .map(|it| it.join().expect("a family failed"))
+            .map(|thread| thread.join().expect("a family failed"))
             .collect::<Result<Vec<_>>>()
     })?;
 

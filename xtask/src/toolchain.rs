@@ -26,7 +26,9 @@ pub(crate) fn oldest_rustc() -> Result<PathBuf> {
         let mut create = Command::new("micromamba");
         create.args("create --yes --quiet --no-deps --channel conda-forge --prefix".split(' '));
         create.arg(&prefix).arg(format!("rust={VERSION}"));
-        create.args([&own_target, FOREIGN_TARGET].map(|it| format!("rust-std-{it}={VERSION}")));
+        create.args(
+            [&own_target, FOREIGN_TARGET].map(|target| format!("rust-std-{target}={VERSION}")),
+        );
         execute(&mut create)?;
     }
     Ok(prefix.join("bin/rustc"))

@@ -77,10 +77,12 @@ fn interval(profile: &Profile, event: &Event) -> u64 {
         .iter()
         .filter(|entry| entry.event == event.index && wait_of(profile, entry).is_none());
     let total: Weight = running.map(|entry| entry.weight).sum();
-    let nanoseconds = match event.attr.flags.contains(AttrFlags::FREQ) {
-        _ if event.counts_time() && total.samples > 0 => total.period / total.samples,
-        true => 1_000_000_000 / event.attr.sample_period.max(1),
-        false => 1_000_000,
+    let nanoseconds = if event.counts_time() && total.samples > 0 {
+        total.period / total.samples
+    } else if event.attr.flags.contains(AttrFlags::FREQ) {
+        1_000_000_000 / event.attr.sample_period.max(1)
+    } else {
+        1_000_000
     };
     nanoseconds.max(1)
 }

@@ -47,12 +47,13 @@ fn attrs(events: &str, set: impl FnOnce(&mut Options)) -> Vec<Attr> {
 fn a_hybrid_machine_samples_both_kinds_of_core_and_tracks_on_all() {
     let plan = plan_on(host(), "", |_| ()).unwrap();
     let tracks = |attr: &Attr| attr.flags.contains(AttrFlags::MMAP2 | AttrFlags::ENABLE_ON_EXEC);
-    let events: Vec<_> = plan.events().map(|it| (it.name.as_str(), tracks(&it.attr))).collect();
+    let events: Vec<_> =
+        plan.events().map(|event| (event.name.as_str(), tracks(&event.attr))).collect();
     let expected = [("cpu_atom/cycles/P", false), ("cpu_core/cycles/P", false), ("dummy:u", true)];
     assert_eq!(events, expected);
     let text = plan.to_string();
     let cpus: Vec<_> =
-        text.lines().filter_map(|it| it.strip_prefix("  cpus")).map(str::trim).collect();
+        text.lines().filter_map(|line| line.strip_prefix("  cpus")).map(str::trim).collect();
     assert_eq!(cpus, ["4-7", "0-3", "0-7"]);
 }
 
@@ -63,7 +64,7 @@ fn chosen_cpus_can_leave_out_a_kind_of_core() {
     };
     let plan = plan_on(host(), "cycles", on_two).unwrap();
     assert_eq!(
-        plan.events().map(|it| &it.name).collect::<Vec<_>>(),
+        plan.events().map(|event| &event.name).collect::<Vec<_>>(),
         ["cpu_core/cycles/", "dummy:u"]
     );
     let error = plan_on(host(), "cpu_atom/cycles/", on_two).unwrap_err();
@@ -74,7 +75,10 @@ fn chosen_cpus_can_leave_out_a_kind_of_core() {
 fn a_term_beats_a_flag_which_beats_the_default() {
     let rates = |rate| -> Vec<_> {
         let attrs = attrs("cs,sched:switch,cs/period=9/", |options| options.rate = rate);
-        attrs.iter().map(|it| (it.sample_period, it.flags.contains(AttrFlags::FREQ))).collect()
+        attrs
+            .iter()
+            .map(|attr| (attr.sample_period, attr.flags.contains(AttrFlags::FREQ)))
+            .collect()
     };
     assert_eq!(rates(None), [(4000, true), (1, false), (9, false)]);
     assert_eq!(rates(Some(Rate::Period(3))), [(3, false), (3, false), (9, false)]);
@@ -83,7 +87,7 @@ fn a_term_beats_a_flag_which_beats_the_default() {
 
 #[test]
 fn branch_stacks_come_from_a_filter_or_from_lbr_but_not_both() {
-    let filtered = &attrs("cpu_core/r3c/", |it| it.branches = BranchSampleType::COND)[0];
+    let filtered = &attrs("cpu_core/r3c/", |options| options.branches = BranchSampleType::COND)[0];
     assert!(filtered.sample_type.contains(SampleType::BRANCH_STACK));
     assert_eq!(filtered.branch_sample_type, BranchSampleType::COND);
 
@@ -91,14 +95,14 @@ fn branch_stacks_come_from_a_filter_or_from_lbr_but_not_both() {
     let calls = &attrs(lbr, |_| ())[0];
     assert!(calls.sample_type.contains(SampleType::BRANCH_STACK | SampleType::CALLCHAIN));
     assert!(calls.branch_sample_type.contains(BranchSampleType::CALL_STACK));
-    assert!(plan_on(host(), lbr, |it| it.branches = BranchSampleType::ANY).is_err());
+    assert!(plan_on(host(), lbr, |options| options.branches = BranchSampleType::ANY).is_err());
 }
 
 #[test]
 fn an_old_kernel_is_asked_for_nothing_that_it_lacks() {
     let mut old = host();
     old.features = KernelFeatures::default();
-    let plan = plan_on(old, "cs:S", |it| it.sample_fields = SampleType::WEIGHT).unwrap();
+    let plan = plan_on(old, "cs:S", |options| options.sample_fields = SampleType::WEIGHT).unwrap();
     let attr = &plan.events().next().unwrap().attr;
     let new =
         AttrFlags::BUILD_ID | AttrFlags::KSYMBOL | AttrFlags::BPF_EVENT | AttrFlags::USE_CLOCKID;

@@ -21,7 +21,9 @@ fn cut_among(scratch: &Scratch, innermost: &str) -> (usize, usize) {
     let is_chosen = |sample: &serde_json::Value| {
         let mut frames = sample["stack"].as_array().unwrap().iter();
         let first = frames.find(|frame| frame["kind"] == "user");
-        first.and_then(|frame| frame["symbol"].as_str()).is_some_and(|it| it.contains(innermost))
+        first
+            .and_then(|frame| frame["symbol"].as_str())
+            .is_some_and(|symbol| symbol.contains(innermost))
     };
     let chosen: Vec<_> = samples.filter(is_chosen).collect();
     (chosen.len(), chosen.iter().filter(|sample| !sample["cut"].is_null()).count())

@@ -89,8 +89,9 @@ fn unlisted_jit_code_is_mended_by_the_runtimes_flag() {
     let (mended, map) = record(&advised(&faulty, "jit", "--perf", 0));
     fs::remove_file(map).unwrap();
     let findings = mended["findings"].as_array().unwrap().iter();
-    let unlisted =
-        findings.filter(|it| it["code"] == "jit").map(|it| it["count"].as_u64().unwrap());
+    let unlisted = findings
+        .filter(|finding| finding["code"] == "jit")
+        .map(|finding| finding["count"].as_u64().unwrap());
     assert!(unlisted.sum::<u64>() * 20 < mended["frames"].as_u64().unwrap(), "{mended:#}");
 }
 

@@ -81,8 +81,11 @@ fn remedies_that_change_a_setting_or_watch_every_cpu_work() {
     assert_eq!(finding(&throttled, "kernel_unmapped")["binary"], Value::Null);
     let shown: Value = read_there("kernel_shown.json");
     let mut findings = shown["findings"].as_array().unwrap().iter();
-    let is_of_kernel = |it: &Value| it["code"].as_str().unwrap().starts_with("kernel");
-    assert!(!findings.any(|it| is_of_kernel(it) && it["notable"] == true), "{shown:#}");
+    let is_of_kernel = |finding: &Value| finding["code"].as_str().unwrap().starts_with("kernel");
+    assert!(
+        !findings.any(|finding| is_of_kernel(finding) && finding["notable"] == true),
+        "{shown:#}"
+    );
 
     // Either method leads to the same setting, and not to the other method's own failure.
     let setting = format!("kernel.perf_event_max_stack={DEEPEST_CHAIN}");

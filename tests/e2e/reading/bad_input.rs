@@ -59,7 +59,10 @@ fn a_cut_file_gives_its_first_samples_and_says_so() {
     let whole = scratch.perf_cli("script -F time").succeeds().stdout;
     let half = scratch.perf_cli("script -F time -i half").succeeds();
     half.assert_stderr_has("cut short");
-    assert!(!half.stdout.is_empty() && half.stdout.lines().all(|it| whole.contains(it)), "{half}");
+    assert!(
+        !half.stdout.is_empty() && half.stdout.lines().all(|line| whole.contains(line)),
+        "{half}"
+    );
 }
 
 #[test]

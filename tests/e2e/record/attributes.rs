@@ -34,7 +34,7 @@ fn assert_same_attributes(scratch: &Scratch, flags: &str) {
             recorder.succeeds();
             let listed = scratch.peer(Peer::Perf7, "evlist -v").succeeds().stdout;
             // We write the shortest attribute that will do, and --no-bpf-event drops symbols too.
-            let is_shared = |it: &&str| !it.starts_with(" size: ") && *it != " ksymbol: 1";
+            let is_shared = |line: &&str| !line.starts_with(" size: ") && *line != " ksymbol: 1";
             let settings = listed.split([',', '\n']).filter(is_shared);
             settings.collect::<Vec<_>>().join(",")
         });

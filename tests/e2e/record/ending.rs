@@ -71,7 +71,7 @@ fn the_last_recording_is_kept_and_a_false_start_displaces_nothing() {
         [scratch.read("perf.data"), scratch.read("perf.data.old")],
         [&b"last"[..], b"older"]
     );
-    let names = fs::read_dir(scratch.path(".")).unwrap().map(|it| it.unwrap().file_name());
+    let names = fs::read_dir(scratch.path(".")).unwrap().map(|entry| entry.unwrap().file_name());
     assert_eq!(names.filter(|name| name.to_string_lossy().contains("perf.data")).count(), 2);
 
     scratch.perf_cli("record true").succeeds();

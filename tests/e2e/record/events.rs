@@ -15,7 +15,9 @@ fn samples_name_their_cgroup() {
     let groups = std::fs::read_to_string("/proc/self/cgroup").unwrap();
     let path = |prefix| groups.lines().find_map(|line| Some(line.split_once(prefix)?.1));
     let own = path("perf_event:").or(path("0::")).expect("we are in a cgroup");
-    assert!(ours.lines().count() > 10 && ours.lines().all(|it| it.contains(&format!(" {own} "))));
+    assert!(
+        ours.lines().count() > 10 && ours.lines().all(|line| line.contains(&format!(" {own} ")))
+    );
 }
 
 #[test]
@@ -63,8 +65,9 @@ fn call_chains_are_whole_for_an_ordinary_user_too() {
         let hot = scratch.copy_in(workload("hot.c"));
         scratch.perf_cli_unprivileged(&format!("record -F 997 {flags}")).arg(hot).succeeds();
         let text = scratch.peer(Peer::Perf6, "script -f --no-inline -F ip,sym").succeeds().stdout;
-        let names: Vec<_> = text.lines().filter_map(|it| it.split_whitespace().nth(1)).collect();
-        let chains = names.windows(HOT_CHAIN.len()).filter(|it| *it == HOT_CHAIN).count();
+        let names: Vec<_> =
+            text.lines().filter_map(|line| line.split_whitespace().nth(1)).collect();
+        let chains = names.windows(HOT_CHAIN.len()).filter(|window| *window == HOT_CHAIN).count();
         assert!(chains >= 20, "{flags}: {text}");
     }
 }
@@ -132,7 +135,8 @@ fn the_kernel_is_mapped_with_its_build_id() {
     let scratch = Scratch::new();
     scratch.perf_cli("record -e page-faults:k -c 1 true").succeeds();
     let samples = script(&scratch, "-F ip,sym,dso");
-    let is_named = |it: &String| it.ends_with("([kernel.kallsyms])") && !it.contains("[unknown]");
+    let is_named =
+        |line: &String| line.ends_with("([kernel.kallsyms])") && !line.contains("[unknown]");
     assert!(!samples.is_empty() && samples.iter().all(is_named), "{samples:?}");
     let id = scratch.peer(Peer::Perf7, "buildid-list -k").succeeds().stdout;
     let listed = scratch.peer(Peer::Perf7, "buildid-list").succeeds();

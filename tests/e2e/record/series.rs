@@ -96,8 +96,14 @@ fn a_flight_recorder_gives_the_latest_events_of_a_program_that_is_gone() {
 
     let [dump] = &parts(&scratch)[..] else { panic!("one signal gives one file") };
     let text = scratch.perf_cli(&format!("script -F comm,ip,dso -i {dump}")).succeeds().stdout;
-    assert!(text.split("\n\n").all(|it| it.trim().is_empty() || it.starts_with("hot")), "{text}");
-    assert!(text.split("\n\n").all(|it| it.trim().is_empty() || it.contains("libc")), "{text}");
+    assert!(
+        text.split("\n\n").all(|sample| sample.trim().is_empty() || sample.starts_with("hot")),
+        "{text}"
+    );
+    assert!(
+        text.split("\n\n").all(|sample| sample.trim().is_empty() || sample.contains("libc")),
+        "{text}"
+    );
     let seen = calls(&scratch, dump);
     assert!(seen.ends_with(&(0..1000).chain(0..77).collect::<Vec<_>>()));
     assert!(seen.len() < count * 1000, "nothing was overwritten");

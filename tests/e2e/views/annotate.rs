@@ -17,7 +17,7 @@ fn lines_and_instructions_have_their_shares() {
     let scratch = recorded("-e cpu-clock:u", "split.c");
     let listing = output(&scratch, "annotate second");
     let own = instructions(&listing);
-    assert!((own.iter().map(|it| it.1).sum::<f64>() - 100.0).abs() < 0.1, "{listing}");
+    assert!((own.iter().map(|(_, share)| share).sum::<f64>() - 100.0).abs() < 0.1, "{listing}");
     let samples = output(&scratch, "script -S second -F ip").lines().count();
     assert!(
         listing.contains(&format!("({samples} samples")) && listing.contains("<used_millis>"),

@@ -26,7 +26,7 @@ fn folded_stacks_are_infernos() {
         let (by_perf, ours) = (folded(&by_perf), folded(&ours));
         let same: u64 = ours
             .iter()
-            .map(|(stack, weight)| by_perf.get(stack).map_or(0, |it| *it.min(weight)))
+            .map(|(stack, weight)| by_perf.get(stack).map_or(0, |theirs| *theirs.min(weight)))
             .sum();
         assert_eq!(ours.values().sum::<u64>(), by_perf.values().sum::<u64>());
         assert!(same * 10 >= ours.values().sum::<u64>() * 9, "{ours:#?}\n{by_perf:#?}");
@@ -65,7 +65,7 @@ fn the_firefox_profile_has_a_track_for_each_thread() {
     let profile = json(&scratch.shell("gzip -dc p.json.gz").succeeds().stdout);
     let threads = list(&profile["threads"]);
     let thread = threads.iter().find(|thread| thread["name"] == "a 12 b").unwrap();
-    assert!(threads.len() >= 5 && threads.iter().all(|it| it["pid"] == thread["pid"]));
+    assert!(threads.len() >= 5 && threads.iter().all(|other| other["pid"] == thread["pid"]));
 
     let at = |table: &str, column: &str, index: &serde_json::Value| {
         &thread[table][column][index.as_u64().unwrap() as usize]
@@ -76,9 +76,9 @@ fn the_firefox_profile_has_a_track_for_each_thread() {
         thread["stringArray"][name.as_u64().unwrap() as usize].as_str().unwrap()
     };
     let stacks = list(&thread["samples"]["stack"]);
-    let hot = stacks
-        .iter()
-        .filter(|&it| name(it) == "a 12 b" && name(at("stackTable", "prefix", it)) == "run");
+    let hot = stacks.iter().filter(|&stack| {
+        name(stack) == "a 12 b" && name(at("stackTable", "prefix", stack)) == "run"
+    });
     assert!(hot.count() * 2 > stacks.len());
 }
 
@@ -92,7 +92,7 @@ fn a_json_line_is_a_resolved_sample() {
     assert!(lines.is_sorted_by_key(|line| line["time_ns"].as_u64().unwrap()));
     let frames = list(&lines[0]["stack"])[..4]
         .iter()
-        .map(|it| format!("{} {}", it["symbol"], it["inlined"]));
+        .map(|frame| format!("{} {}", frame["symbol"], frame["inlined"]));
     assert_eq!(
         Vec::from_iter(frames).join(", "),
         r#""second" false, "middle" true, "outer" false, "main" false"#

@@ -43,8 +43,13 @@ fn hover_zoom_and_search_work_in_a_browser() {
     let scratch = split_with_stacks();
     let text = output(&scratch, "export --format folded");
     let stacks = folded(&text);
-    let weight =
-        |part| stacks.iter().filter(|it| it.0.contains(part)).map(|it| it.1).sum::<u64>() as f64;
+    let weight = |part| {
+        stacks
+            .iter()
+            .filter(|(stack, _)| stack.contains(part))
+            .map(|(_, weight)| weight)
+            .sum::<u64>() as f64
+    };
     let share = weight(";middle") / weight("");
 
     output(&scratch, "flamegraph -o graph.svg");
@@ -65,7 +70,7 @@ fn hover_zoom_and_search_work_in_a_browser() {
     output(&scratch, "flamegraph -o graph.svg --inverted --reverse");
     let seen = used(&scratch, "second");
     let labels: Vec<_> =
-        list(&seen["labels"]).iter().skip_while(|it| *it != "second").take(4).collect();
+        list(&seen["labels"]).iter().skip_while(|label| *label != "second").take(4).collect();
     assert_eq!(labels, ["second", "middle", "outer", "main"]);
     assert_eq!(seen["isBelowRoot"], true);
 }

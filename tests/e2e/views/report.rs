@@ -62,7 +62,7 @@ fn an_inlined_function_has_a_row_and_a_place_in_trees() {
     assert_eq!(row("middle")["children"], row("outer")["children"]);
     let tree = list(&row("outer")["call_graph"])
         .iter()
-        .map(|it| format!("{} {}", it["depth"], it["symbol"]));
+        .map(|frame| format!("{} {}", frame["depth"], frame["symbol"]));
     assert_eq!(Vec::from_iter(tree), [r#"0 "outer""#, r#"1 "middle""#, r#"2 "second""#]);
     let plain = output(&scratch, "report --no-inline");
     assert!(plain.contains("outer") && !plain.contains("middle"), "{plain}");
@@ -87,8 +87,10 @@ fn events_have_tables_and_members_of_a_group_have_columns() {
     needs!(Need::PerfEvents, Need::CCompiler);
     let scratch = recorded("-e {cpu-clock,task-clock}:u -e page-faults:u -g", "split.c");
     let report = output(&scratch, "report -g none --sort comm");
-    let shares =
-        report.lines().filter(|it| it.contains("split")).map(|it| it.matches("100.00%").count());
+    let shares = report
+        .lines()
+        .filter(|line| line.contains("split"))
+        .map(|line| line.matches("100.00%").count());
     assert_eq!(Vec::from_iter(shares), [4, 2], "{report}");
     assert_eq!(output(&scratch, "report --no-group").matches("# Samples").count(), 3);
     assert_eq!(

@@ -45,7 +45,8 @@ pub(super) fn recording_regions(bytes: &[u8]) -> Vec<Range<usize>> {
         let events = section(bytes, 24).expect("the recording is sound");
         regions.extend([0..FILE_HEADER_SIZE, data.end..bytes.len()]);
         regions.extend(vec![events; 6]);
-        let features = bytes[72..FILE_HEADER_SIZE].iter().map(|it| it.count_ones() as usize).sum();
+        let features =
+            bytes[72..FILE_HEADER_SIZE].iter().map(|byte| byte.count_ones() as usize).sum();
         regions.extend((0..features).filter_map(|index| section(bytes, data.end + 16 * index)));
     }
     let mut seen = BTreeMap::new();

@@ -225,7 +225,7 @@ impl Maker<'_> {
             self.record("-e cpu-clock:u -F 200 -k mono", &workload("jit.c"), "dump .")?;
         let dump = fs::read_dir(self.scratch.path(""))?
             .filter_map(|entry| Some(entry.ok()?.path()))
-            .find(|path| path.extension().is_some_and(|it| it == "dump"));
+            .find(|path| path.extension().is_some_and(|extension| extension == "dump"));
         files.insert(0, file(&dump.context("the workload wrote no jitdump")?)?);
         let input = Input::File(vec![0..40, 40..files[0].1.len(), 0..files[0].1.len()]);
         Ok(Subject { name: "jitdump", files, input, commands: &[reader!("script")] })

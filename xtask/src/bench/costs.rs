@@ -37,7 +37,7 @@ fn start(bench: &Bench<'_>) -> Result<String> {
         let flags = if turn == 0 { "record -- true" } else { "record --no-bpf-event -- true" };
         bench
             .in_new_home(Command::new(recorders[turn].program()).args(flags.split(' ')))
-            .map(|it| it.0)
+            .map(|(seconds, _)| seconds)
     })?;
     let ratio = times[1..].iter().copied().fold(f64::MAX, f64::min) / times[0];
     let list = list(&recorders, &times, |seconds| format!("{:.1} ms", seconds * 1e3));
@@ -68,7 +68,7 @@ fn slowdown(bench: &Bench<'_>) -> Result<String> {
     let recorders = bench.recorders();
     let times = bench.medians(recorders.len() + 1, |turn| {
         bench.nanoseconds(
-            recorders.get(turn).map(|it| (*it, "record --no-bpf-event -g -F 4000")),
+            recorders.get(turn).map(|recorder| (*recorder, "record --no-bpf-event -g -F 4000")),
             "work",
         )
     })?;

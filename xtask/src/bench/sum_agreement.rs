@@ -16,8 +16,9 @@ pub(super) fn check_reports<Lines: Iterator<Item = io::Result<String>>>(
     let ours = heavy_rows(ours)?;
     let peers = peers.into_iter().map(heavy_rows).collect::<Result<Vec<_>>>()?;
     ensure!(!ours.is_empty(), "there are no rows");
-    let difference =
-        |a: &[String], b: &[String]| Vec::from_iter(a.iter().filter(|it| !b.contains(it)).cloned());
+    let difference = |a: &[String], b: &[String]| {
+        Vec::from_iter(a.iter().filter(|name| !b.contains(name)).cloned())
+    };
     let differences = peers.iter().map(|peer| [difference(&ours, peer), difference(peer, &ours)]);
     ensure!(
         peers.contains(&ours),
@@ -54,7 +55,7 @@ fn heavy_rows(lines: impl Iterator<Item = io::Result<String>>) -> Result<Vec<Str
         let row = line.split_whitespace().collect::<Vec<_>>().join(" ");
         let share = row.split_once("% ").and_then(|(share, _)| share.parse::<f64>().ok());
         let name = row.split_once(" [.] ").map_or("", |(_, name)| name);
-        if share.is_some_and(|it| it >= LEAST_SHARE)
+        if share.is_some_and(|share| share >= LEAST_SHARE)
             && !name.starts_with('0')
             && !name.contains("plt")
         {

@@ -253,7 +253,8 @@ fn set_filter(placement: &Placement, event: &Event, counter: &Counter) -> Result
     };
     let Err(cause) = counter.set_filter(filter) else { return Ok(()) };
     let format = placement.catalogue().tracefs()?.format(tracepoint)?;
-    let names = |format: Format| format.fields().iter().map(|it| it.name().to_owned()).collect();
+    let names =
+        |format: Format| format.fields().iter().map(|field| field.name().to_owned()).collect();
     let fields = Format::parse(&tracepoint.system, &format).map(names).unwrap_or_default();
     Err(Error::Filter { event: event.name.clone(), filter: filter.clone(), fields, source: cause })
 }

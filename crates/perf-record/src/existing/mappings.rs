@@ -77,7 +77,7 @@ impl Mappings {
 /// Waits until the programs of a thread have their IDs, which may take hashing.
 pub(super) fn identify(tid: u32, files: &MappedFiles) {
     let maps = fs::read(format!("/proc/{tid}/maps")).unwrap_or_default();
-    for mmap in parse_all(&maps, tid as i32).into_iter().filter(|it| !it.is_data) {
+    for mmap in parse_all(&maps, tid as i32).into_iter().filter(|mmap| !mmap.is_data) {
         files.hold(&mmap, None).inspect(|file| _ = file.id());
     }
 }
@@ -103,7 +103,8 @@ fn parse(line: &[u8]) -> Option<Mmap<'_>> {
     (mmap.addr, mmap.len, mmap.pgoff) = (start, end.checked_sub(start)?, offset);
     mmap.identity = Some(FileIdentity::Inode { major, minor, inode, generation: 0 });
     let bits = [('r', PROT_READ), ('w', PROT_WRITE), ('x', PROT_EXEC)];
-    mmap.prot = bits.iter().filter(|it| permissions.contains(it.0)).map(|it| it.1).sum();
+    mmap.prot =
+        bits.iter().filter(|(letter, _)| permissions.contains(*letter)).map(|(_, bit)| bit).sum();
     mmap.flags = if permissions.contains('s') { MAP_SHARED } else { MAP_PRIVATE };
     mmap.is_data = mmap.prot & PROT_EXEC == 0;
     mmap.filename = match fields.next().unwrap_or_default().trim_ascii_start() {

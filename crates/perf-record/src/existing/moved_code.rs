@@ -37,7 +37,7 @@ pub(super) fn with_moved_code<'a>(mmaps: &[Mmap<'a>]) -> Vec<Mmap<'a>> {
         let next = file_data.partition_point(|data| data.addr < mmap.addr);
         for &data in file_data.iter().skip(next.saturating_sub(1)).take(2) {
             let sections = sections_by_data.entry(data.addr).or_insert_with(|| code_beside(data));
-            let parts = sections.iter().flatten().filter_map(|it| it.within(mmap, data));
+            let parts = sections.iter().flatten().filter_map(|section| section.within(mmap, data));
             all.extend(parts.filter(|_| mmap.identity != data.identity));
         }
     }

@@ -66,7 +66,7 @@ impl<'a> Tasks<'a> {
     fn namespaces(&mut self, pid: i32, tid: i32) -> io::Result<()> {
         let link = |name| {
             let found = fs::metadata(format!("/proc/{tid}/ns/{name}"));
-            found.map_or([0, 0], |it| [it.dev(), it.ino()]).map(u64::to_ne_bytes)
+            found.map_or([0, 0], |metadata| [metadata.dev(), metadata.ino()]).map(u64::to_ne_bytes)
         };
         let links = NAMESPACES.map(link);
         let links = Words::new(links.as_flattened(), ByteOrder::NATIVE);

@@ -100,9 +100,11 @@ fn copy(cache: &BuildIdCache, file: &MappedFile) -> io::Result<()> {
         });
     }
     let held = file.open_file();
-    let size = held.as_ref().map_or(Ok(0), |held| held.metadata().map(|it| it.len()))?;
+    let size =
+        held.as_ref().map_or(Ok(0), |held| held.metadata().map(|metadata| metadata.len()))?;
     let at_path = || code_image::open_regular_file(&file.name).ok();
-    let is_at_path = || at_path().is_some_and(|it| BuildId::identify(&it).is_ok_and(|it| it == id));
+    let is_at_path =
+        || at_path().is_some_and(|file| BuildId::identify(&file).is_ok_and(|found| found == id));
     if cache.has_copy(id, size) {
         // The cache may be another user's.
         cache.renew(id).ok();
@@ -119,11 +121,11 @@ fn copy(cache: &BuildIdCache, file: &MappedFile) -> io::Result<()> {
 
 fn copy_kernel_symbols(cache: &BuildIdCache) -> io::Result<()> {
     let Some(id) = BuildId::of_running_kernel() else { return Ok(()) };
-    store_once(cache, id, CacheKind::Kallsyms, || match existing::kernel_is_visible() {
-        true => {
-            cache.store_file(KERNEL.as_ref(), id, CacheKind::Kallsyms, "/proc/kallsyms".as_ref())
+    store_once(cache, id, CacheKind::Kallsyms, || {
+        if !existing::kernel_is_visible() {
+            return Ok(());
         }
-        false => Ok(()),
+        cache.store_file(KERNEL.as_ref(), id, CacheKind::Kallsyms, "/proc/kallsyms".as_ref())
     })
 }
 

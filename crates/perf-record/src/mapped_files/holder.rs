@@ -81,7 +81,7 @@ impl Holder {
             return self.vdso.get_or_init(vdso).clone();
         }
         let role = JitRole::of_name(mmap.filename);
-        if !mmap.filename.starts_with(b"/") || role.is_some_and(|it| it != JitRole::Memfd) {
+        if !mmap.filename.starts_with(b"/") || role.is_some_and(|role| role != JitRole::Memfd) {
             return None;
         }
         match mmap.identity? {
@@ -128,14 +128,16 @@ impl Holder {
         let present = WallTime::from(Clock::REALTIME.now());
         let mapped = present - age.max(0);
         let versions = state.by_inode.get(&key).map_or(&[][..], Vec::as_slice);
-        if let Some(version) = versions.iter().rev().find(|it| it.during.contains(&mapped)) {
+        if let Some(version) =
+            versions.iter().rev().find(|version| version.during.contains(&mapped))
+        {
             return Ok(Some(Arc::clone(&version.file)));
         }
 
         let (opened, status) = self.locator.open(mmap, parent).ok_or(Gone)?;
         let Ok(own_id) = BuildId::of_open_file(&opened) else { return Ok(None) };
         let since = unchanged_since(&status, mapped, time.is_none()).ok_or(Gone)?;
-        let latest = versions.last().filter(|it| *it.during.start() == since);
+        let latest = versions.last().filter(|version| *version.during.start() == since);
         let (file, is_known) = match (latest, own_id) {
             (Some(version), _) => (Arc::clone(&version.file), true),
             (None, Some(id)) => (state.build(mmap, id), false),

@@ -55,7 +55,7 @@ impl JitFiles {
             let Some(Contained { view, own_pid, dump }) = process else { continue };
             let map = (format!("tmp/perf-{own_pid}.map").into(), format!("perf-{pid}.map"));
             for (path, name) in
-                dump.map(|it| (it, format!("jit-{pid}.dump"))).into_iter().chain([map])
+                dump.map(|file| (file, format!("jit-{pid}.dump"))).into_iter().chain([map])
             {
                 match copy(&self.roots[&view].folder, &path, folder, &name) {
                     Err(error) if error.kind() != io::ErrorKind::NotFound => {
@@ -93,8 +93,11 @@ fn contained(pid: i32, roots: &mut HashMap<ViewId, Root>) -> Option<Contained> {
 }
 
 fn view_of(process: &str) -> Option<ViewId> {
-    let id =
-        |name| fs::metadata(format!("/proc/{process}/{name}")).ok().map(|it| (it.dev(), it.ino()));
+    let id = |name| {
+        fs::metadata(format!("/proc/{process}/{name}"))
+            .ok()
+            .map(|metadata| (metadata.dev(), metadata.ino()))
+    };
     Some([id("ns/mnt")?, id("root")?])
 }
 

@@ -140,8 +140,8 @@ impl MappedFiles {
                 (RecordKind::MMAP2, saving) => {
                     let Ok(Record::Mmap(mmap)) = record.parse() else { continue };
                     let holder = self.holder.as_ref();
-                    let file = holder.and_then(|it| it.hold(&mmap, record.time(), None));
-                    saving.iter_mut().for_each(|it| it.follow(&mmap, file.as_ref()));
+                    let file = holder.and_then(|holder| holder.hold(&mmap, record.time(), None));
+                    saving.iter_mut().for_each(|saving| saving.follow(&mmap, file.as_ref()));
                     if !matches!(mmap.identity, Some(FileIdentity::BuildId(_))) {
                         unidentified.extend(file.map(|file| (start..end, file)));
                     }

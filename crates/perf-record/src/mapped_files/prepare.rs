@@ -37,7 +37,8 @@ impl Preparer {
     /// A brief program can be overwritten before its samples are read, so one that is `new` to its
     /// process is copied into memory.
     pub(super) fn prepare(&self, file: &MappedFile, status: &Metadata, is_new: bool) {
-        let is_cached = |id| self.cache.as_ref().is_some_and(|it| it.has_copy(id, status.len()));
+        let is_cached =
+            |id| self.cache.as_ref().is_some_and(|cache| cache.has_copy(id, status.len()));
         let Some(original) = file.open_file() else {
             file.id.get_or_init(unknown_id);
             return;

@@ -104,7 +104,8 @@ mod tests {
 
     #[test]
     fn a_sample_may_come_a_round_before_its_mapping() {
-        let [hit, beside] = ["hit", "beside"].map(|it| Arc::new(MappedFile::new(it.into(), None)));
+        let [hit, beside] =
+            ["hit", "beside"].map(|name| Arc::new(MappedFile::new(name.into(), None)));
         let (mut touches, mut names) = (Touches::default(), Vec::new());
         let mut sample = Sample::default();
         sample.ip = Some(0x40_0fff);

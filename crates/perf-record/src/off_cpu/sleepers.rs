@@ -25,7 +25,7 @@ pub(crate) fn write_sleepers(
     programs: Option<&WakeupPrograms>,
     out: &mut RecordBuffer,
 ) -> io::Result<()> {
-    let event = plan.events().enumerate().find(|it| wait_of(it.1) == Some(Wait::Blocked));
+    let event = plan.events().enumerate().find(|(_, event)| wait_of(event) == Some(Wait::Blocked));
     let Some((position, event)) = event else { return Ok(()) };
     // A whole system is mostly asleep, and would be too much to hold in the unwinder's queue.
     let threads = match &plan.options.target {
@@ -39,8 +39,8 @@ pub(crate) fn write_sleepers(
         programs.inspect(|programs| programs.follow(tid));
         let (Some(time), Some((pid, sp, ip))) = (plan.now(), asleep_at(tid)) else { continue };
         let mut stack = vec![0; event.attr.sample_stack_user as usize];
-        let length =
-            File::open(format!("/proc/{tid}/mem")).and_then(|it| it.read_at(&mut stack, sp));
+        let length = File::open(format!("/proc/{tid}/mem"))
+            .and_then(|memory| memory.read_at(&mut stack, sp));
         let values = if stack_pointer.0 < instruction_pointer.0 { [sp, ip] } else { [ip, sp] };
         let (values, chain) =
             (values.map(u64::to_ne_bytes), [CONTEXT_USER, ip].map(u64::to_ne_bytes));

@@ -28,10 +28,8 @@ impl Destination {
     /// perf's choice: standard output if that is a pipe, and otherwise `perf.data`.
     pub fn by_default() -> Self {
         let metadata = standard_output().and_then(|file| file.metadata());
-        match metadata.is_ok_and(|metadata| metadata.file_type().is_fifo()) {
-            true => Self::StandardOutput,
-            false => Self::File("perf.data".into()),
-        }
+        let is_pipe = metadata.is_ok_and(|metadata| metadata.file_type().is_fifo());
+        if is_pipe { Self::StandardOutput } else { Self::File("perf.data".into()) }
     }
 
     /// Keeps other recorders off the name for as long as the result lives.

@@ -31,14 +31,18 @@ pub(super) fn configure(plan: &mut Plan) -> Result<(), Error> {
         set_group(plan, group);
     }
 
-    let stores_stacks = groups.iter().flat_map(|it| &it.events).any(|it| {
-        let method = it.overrides.call_graph.unwrap_or(plan.options.call_graph);
+    let stores_stacks = groups.iter().flat_map(|group| &group.events).any(|event| {
+        let method = event.overrides.call_graph.unwrap_or(plan.options.call_graph);
         matches!(method, CallGraph::Dwarf { .. })
     });
     let tracker = groups.iter().position(|group| group.is_always_on).unwrap_or(0);
     set_tracking(plan, &mut groups[tracker].events[0].attr, stores_stacks);
     set_identification(
-        groups.iter_mut().flat_map(|it| &mut it.events).map(|it| &mut it.attr).collect(),
+        groups
+            .iter_mut()
+            .flat_map(|group| &mut group.events)
+            .map(|event| &mut event.attr)
+            .collect(),
     );
     plan.placed.groups = groups;
     Ok(())
@@ -192,7 +196,8 @@ fn set_group(plan: &Plan, group: &mut PlacedGroup) {
         event.attr.sample_type |= SampleType::READ;
         event.attr.read_format.set(ReadFormat::GROUP, is_group);
     }
-    let cannot_inherit = |it: &Event| it.sample_read && it.attr.flags.contains(AttrFlags::INHERIT);
+    let cannot_inherit =
+        |event: &Event| event.sample_read && event.attr.flags.contains(AttrFlags::INHERIT);
     if !plan.placed.host.features.inherited_reads && group.events.iter().any(cannot_inherit) {
         log::warn!("before Linux 6.12, events with :S cannot follow new threads and children");
         group.events.iter_mut().for_each(|event| event.attr.flags -= AttrFlags::INHERIT);
@@ -216,10 +221,10 @@ fn set_tracking(plan: &Plan, attr: &mut Attr, stores_stacks: bool) {
 fn set_identification(attrs: Vec<&mut Attr>) {
     let first = attrs[0].sample_type;
     let needed = attrs.len() > 1 || first.contains(SampleType::READ);
-    let field = match attrs.iter().all(|attr| attr.sample_type == first) {
-        true if !needed || first.contains(SampleType::IDENTIFIER) => return,
-        true => SampleType::ID,
-        false => SampleType::IDENTIFIER,
-    };
+    let share_layout = attrs.iter().all(|attr| attr.sample_type == first);
+    if share_layout && (!needed || first.contains(SampleType::IDENTIFIER)) {
+        return;
+    }
+    let field = if share_layout { SampleType::ID } else { SampleType::IDENTIFIER };
     attrs.into_iter().for_each(|attr| attr.sample_type |= field);
 }

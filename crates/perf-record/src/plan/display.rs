@@ -63,7 +63,7 @@ impl fmt::Display for Plan {
                     ("sample_max_stack", attr.sample_max_stack.into()),
                     ("clockid", attr.clockid.into()),
                 ];
-                for (name, value) in decimal.into_iter().filter(|it| it.1 != 0) {
+                for (name, value) in decimal.into_iter().filter(|(_, value)| *value != 0) {
                     line(name, &value.to_string())?;
                 }
                 let hexadecimal = [
@@ -74,7 +74,7 @@ impl fmt::Display for Plan {
                     ("sample_regs_user", attr.sample_regs_user),
                     ("sample_regs_intr", attr.sample_regs_intr),
                 ];
-                for (name, value) in hexadecimal.into_iter().filter(|it| it.1 != 0) {
+                for (name, value) in hexadecimal.into_iter().filter(|(_, value)| *value != 0) {
                     line(name, &format!("{value:#x}"))?;
                 }
             }

@@ -60,8 +60,8 @@ impl Kernel {
         let release = nix::sys::utsname::uname().map(|names| names.release().to_owned());
         let release = release.unwrap_or_default().to_string_lossy().into_owned();
         let numbers =
-            release.split(|c: char| !c.is_ascii_digit()).map_while(|it| it.parse::<u32>().ok());
-        let namespace = std::fs::metadata("/proc/self/ns/pid").map(|it| it.ino());
+            release.split(|c: char| !c.is_ascii_digit()).map_while(|part| part.parse::<u32>().ok());
+        let namespace = std::fs::metadata("/proc/self/ns/pid").map(|metadata| metadata.ino());
         Self {
             completes_samples: numbers.ge([6, 3]),
             shares_pids: namespace.unwrap_or(FIRST_PID_NAMESPACE) == FIRST_PID_NAMESPACE,

@@ -24,7 +24,8 @@ pub(super) fn decode(image: &Image, bits: u32, range: Range<u64>, syntax: Syntax
     let bytes = image.bytes_at(LinkAddr(range.start)).unwrap_or_default();
     let mut formatter = formatter(syntax);
     let decoder = Decoder::with_ip(bits, bytes, range.start, DecoderOptions::NONE);
-    let instructions = decoder.into_iter().take_while(|it| range.contains(&it.ip()));
+    let instructions =
+        decoder.into_iter().take_while(|instruction| range.contains(&instruction.ip()));
     let decoded = instructions.map(|instruction| {
         let mut text = String::new();
         let target =

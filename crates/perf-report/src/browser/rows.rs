@@ -95,7 +95,8 @@ impl Rows {
                 self.open.remove(&line.key);
             }
             (KeyCode::Left, _) => {
-                let is_parent = |it: &Line| it.is_open == Some(true) && it.depth < line.depth;
+                let is_parent =
+                    |other: &Line| other.is_open == Some(true) && other.depth < line.depth;
                 let parent = self.lines[..self.cursor.position].iter().rposition(is_parent);
                 self.cursor.position = parent.unwrap_or(self.cursor.position);
             }

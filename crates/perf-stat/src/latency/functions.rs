@@ -55,9 +55,9 @@ impl Functions {
             for place in target.resolve(&pattern.parse::<Probe>()?.into_return())? {
                 let description =
                     target.describe(&place).filter(|_| pattern.contains(['*', '?', '[']));
-                let name = description.as_ref().and_then(|it| it.split("%return").next());
+                let name = description.as_ref().and_then(|text| text.split("%return").next());
                 // A C++ thunk that has its method's body is one more copy of the method.
-                let name = name.and_then(|it| it.rsplit(" thunk to ").next());
+                let name = name.and_then(|name| name.rsplit(" thunk to ").next());
                 functions.add(printable_text(name.unwrap_or(pattern).as_bytes()), place);
             }
         }

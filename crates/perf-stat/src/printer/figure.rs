@@ -19,10 +19,13 @@ impl<'c> Figure<'c> {
         let mut figures: Vec<_> =
             (0..lines.len()).map(|position| Self::of(runs, position)).collect();
         if is_default_set {
-            figures.retain(|it| it.line.is_supported || !defaults::is_optional(it.generic_name()));
+            figures.retain(|figure| {
+                figure.line.is_supported || !defaults::is_optional(figure.generic_name())
+            });
             let (elapsed, _) =
                 mean_and_error(runs.iter().map(|run| run.elapsed.as_secs_f64() * 1e3));
-            let metrics: Vec<_> = figures.iter().map(|it| it.derive(&figures, elapsed)).collect();
+            let metrics: Vec<_> =
+                figures.iter().map(|figure| figure.derive(&figures, elapsed)).collect();
             figures.iter_mut().zip(metrics).for_each(|(figure, metric)| figure.metric = metric);
         }
         figures
@@ -30,10 +33,10 @@ impl<'c> Figure<'c> {
 
     /// What stands in place of the count, if there is none.
     pub(super) fn absence(&self) -> Option<&'static str> {
-        match self.line.is_supported {
-            false => Some("<not supported>"),
-            true => (self.sum.running == 0).then_some("<not counted>"),
+        if !self.line.is_supported {
+            return Some("<not supported>");
         }
+        (self.sum.running == 0).then_some("<not counted>")
     }
 
     /// For what part of the time it had a counter, in percent.
@@ -44,16 +47,17 @@ impl<'c> Figure<'c> {
 
     fn of(runs: &'c [Counts], position: usize) -> Self {
         let line = &runs[0].lines[position];
-        let same = |run: &'c Counts| run.lines.get(position).filter(|it| it.place == line.place);
+        let same =
+            |run: &'c Counts| run.lines.get(position).filter(|other| other.place == line.place);
         let sums: Vec<_> = runs.iter().filter_map(same).map(|line| line.sum).collect();
         let count = sums.len() as u128;
         let mean =
             |part: fn(&Sum) -> u128| (sums.iter().map(part).sum::<u128>() + count / 2) / count;
         let sum = Sum {
-            count: mean(|it| it.count),
+            count: mean(|sum| sum.count),
             scale: line.sum.scale,
-            enabled: mean(|it| it.enabled.into()) as u64,
-            running: mean(|it| it.running.into()) as u64,
+            enabled: mean(|sum| sum.enabled.into()) as u64,
+            running: mean(|sum| sum.running.into()) as u64,
         };
         let (value, error) = mean_and_error(sums.iter().map(|sum| sum.count as f64));
         let spread = (runs.len() > 1).then(|| 100.0 * error / value.max(f64::MIN_POSITIVE));
@@ -63,18 +67,20 @@ impl<'c> Figure<'c> {
     fn derive(&self, all: &[Self], elapsed: f64) -> Option<(f64, &'static str)> {
         let metric = defaults::metric_of(self.generic_name())?;
         let value = |figure: &Self| figure.absence().is_none().then(|| figure.sum.value());
-        let beside =
-            |it: &&Self| (&it.line.place, &it.line.cgroup) == (&self.line.place, &self.line.cgroup);
+        let beside = |other: &&Self| {
+            (&other.line.place, &other.line.cgroup) == (&self.line.place, &self.line.cgroup)
+        };
         let mut others = all.iter().filter(beside);
         let divisor = match metric.divisor {
             Divisor::Elapsed => Some(elapsed),
-            Divisor::Clock => others.find(|it| it.line.unit == "msec").and_then(value),
+            Divisor::Clock => others.find(|other| other.line.unit == "msec").and_then(value),
             Divisor::Event(name) => others
-                .find(|it| it.generic_name() == name && it.pmu() == self.pmu())
+                .find(|other| other.generic_name() == name && other.pmu() == self.pmu())
                 .and_then(value),
         };
-        let quotient = value(self).zip(divisor.filter(|&it| it > 0.0)).map(|(a, b)| a / b);
-        Some((quotient.map_or(f64::NAN, |it| it * metric.factor), metric.unit))
+        let quotient =
+            value(self).zip(divisor.filter(|&divisor| divisor > 0.0)).map(|(a, b)| a / b);
+        Some((quotient.map_or(f64::NAN, |quotient| quotient * metric.factor), metric.unit))
     }
 
     /// `instructions`, for `instructions:u` or a hybrid machine's `cpu_core/instructions/`.

@@ -104,7 +104,10 @@ impl Printer {
             Style::Csv(separator) => figure.csv(time.as_deref(), separator),
             Style::Json => figure.json(time.as_deref()),
         };
-        Figure::all(runs, self.is_default_set).into_iter().map(|it| shape(it) + "\n").collect()
+        Figure::all(runs, self.is_default_set)
+            .into_iter()
+            .map(|figure| shape(figure) + "\n")
+            .collect()
     }
 }
 

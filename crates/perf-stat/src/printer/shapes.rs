@@ -20,7 +20,11 @@ impl Figure<'_> {
             Some((value, unit)) => format!(" # {:>8} {unit:26}", decimal(value, 1)),
             None => " ".repeat(38),
         };
-        text.extend(self.spread.filter(|&it| it > 0.0).map(|it| format!("  ( +-{it:6.2}% )")));
+        text.extend(
+            self.spread
+                .filter(|&spread| spread > 0.0)
+                .map(|spread| format!("  ( +-{spread:6.2}% )")),
+        );
         if self.coverage() < 100.0 {
             text += &format!("  ({:.2}%)", self.coverage());
         }
@@ -28,9 +32,12 @@ impl Figure<'_> {
     }
 
     pub(super) fn csv(&self, time: Option<&str>, separator: &str) -> String {
-        let quoted = |name: &str| match name.contains(separator) || name.contains('"') {
-            true => format!("\"{}\"", name.replace('"', "\"\"")),
-            false => name.to_owned(),
+        let quoted = |name: &str| {
+            if name.contains(separator) || name.contains('"') {
+                format!("\"{}\"", name.replace('"', "\"\""))
+            } else {
+                name.to_owned()
+            }
         };
         let line = self.line;
         let mut fields = Vec::from_iter(time.map(str::to_owned));
