@@ -140,3 +140,20 @@ fn larger_buffers_or_fewer_samples_end_a_loss_as_advised() {
     let too_small = scratch.perf_cli("record -m 4 --call-graph unwind true").fails();
     too_small.assert_stderr_has("cannot hold one sample");
 }
+
+#[test]
+fn an_unwinder_that_falls_behind_asks_for_fewer_samples_and_not_for_larger_buffers() {
+    needs!(Need::PerfEvents, Need::CCompiler);
+    // Nothing takes the unwinder's output until the workload is done, however fast it is.
+    let held_up = r#"rm -f done
+        $PERF_CLI record -e page-faults:u -c "$2" -m 64M --call-graph unwind -o - -- \
+            sh -c '"$0" faults 400000; touch done' "$1" |
+            { until [ -e done ]; do sleep 0.05; done; cat >perf.data; }"#;
+    let scratch = Scratch::new();
+    let record = |count| scratch.shell(held_up).arg(workload("unwatched.c")).arg(count).succeeds();
+    let said = record("1");
+    said.assert_stderr_has("sample less often (-F, --count)");
+    assert!(!said.stderr.contains("larger buffers"), "{said}");
+    assert!(!record("100").stderr.contains("lost"));
+    assert!(samples(&scratch, "perf.data") >= 3990);
+}
