@@ -107,7 +107,7 @@ fn the_whole_system_and_a_user_without_ebpf_agree_too() {
     scratch.copy_in(perf_cli());
     scratch.copy_in(workload("starved.c"));
     let commands = "echo 2 >/proc/sys/kernel/perf_event_paranoid
-        ./starved spin 0 & rival=$!
+        nice -n 19 ./starved spin 0 & rival=$!
         record() { file=$1; shift; \"$@\" -N --off-cpu -e dummy -o $file ./starved timer 0 >$file.txt; }
         record system ./perf-cli record -a
         record workload ./perf-cli record

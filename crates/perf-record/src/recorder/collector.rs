@@ -72,28 +72,34 @@ impl Collector {
         // A program that is new now cannot have run before the records that are already written.
         let last_time = self.latest_time();
         self.programs.look();
-        let mut has_news = false;
-        let mut pass = |bytes: &[u8]| {
+        // Mappings come first, so that a file that is cut in this round has its samples' names.
+        let mut has_news = self.pass_tracked()?;
+        sampling.drain(&mut self.losses, &mut |bytes: &[u8]| {
             has_news |= !bytes.is_empty();
             self.first_stage.records(Records { bytes, framer: &self.framer })
-        };
-        sampling.drain(&mut self.losses, &mut pass)?;
-        // These come last, so that no sample is in an earlier round than its mapping.
+        })?;
+        // And again, so that no sample is in an earlier round than its mapping.
+        has_news |= self.pass_tracked()?;
+        self.programs.write_found(last_time, &mut self.own)?;
+        self.rounds += u64::from(has_news || !self.own.bytes.is_empty());
+        self.pass_own()?;
+        self.signal(Signal::EndOfRound)?;
+        self.signal(Signal::Flush)
+    }
+
+    /// Says whether there were any.
+    fn pass_tracked(&mut self) -> io::Result<bool> {
         let tracked = self.tracking.take();
-        if self.tracks_apart {
-            pass(&tracked)?;
-        }
         for record in self.tracking.framer.records(&tracked) {
             self.losses.note_time(record.time());
             if let Ok(Record::BpfEvent(event)) = record.parse() {
                 self.programs.note_event(&event);
             }
         }
-        self.programs.write_found(last_time, &mut self.own)?;
-        self.rounds += u64::from(has_news || !self.own.bytes.is_empty());
-        self.pass_own()?;
-        self.signal(Signal::EndOfRound)?;
-        self.signal(Signal::Flush)
+        if self.tracks_apart {
+            self.first_stage.records(Records { bytes: &tracked, framer: &self.framer })?;
+        }
+        Ok(self.tracks_apart && !tracked.is_empty())
     }
 
     /// States each event's losses once more, in the form that perf adds up.

@@ -123,7 +123,7 @@ impl Queue {
             let record = held.block.record_at(start)?;
             visit(held, start, record);
             let next = Some(start + record.bytes().len() as u32).filter(|&next| next < end)?;
-            Some((next, held.block.record_at(next)?.time()?))
+            Some((next, held.block.record_at(next)?.time().unwrap_or(0)))
         });
         match next {
             Some(next) => (first.0.start, first.0.time) = next,
