@@ -94,6 +94,29 @@ fn waits_agree_with_schedstat_whoever_wakes_the_thread_and_name_who_did() {
 }
 
 #[test]
+fn waits_that_are_shorter_than_a_switch_agree_too() {
+    needs!(Need::Tracepoints, Need::CCompiler);
+    let scratch = Scratch::new();
+    let program = workload("starved.c");
+    let words = format!(
+        "record --off-cpu -g -m 64M -e dummy --no-inherit {} rally {}",
+        program.display(),
+        allowed_cpus()[0]
+    );
+    let waited = scratch.perf_cli(&words).succeeds().stdout;
+    let truth: f64 = waited.split(' ').nth(1).unwrap().parse().unwrap();
+    let folded = scratch.perf_cli("export --format folded -e runnable-time -o -").succeeds().stdout;
+    let in_rally =
+        |line: &&str| ["read", "write", ";starve"].iter().any(|frame| line.contains(frame));
+    let ours: f64 = folded
+        .lines()
+        .filter(in_rally)
+        .map(|line| line.rsplit(' ').next().unwrap().parse::<f64>().unwrap())
+        .sum();
+    assert!((0.9..1.1).contains(&(ours / truth)), "{ours} ns, but it {waited}");
+}
+
+#[test]
 fn a_new_thread_waits_from_its_birth() {
     needs!(Need::Tracepoints, Need::CCompiler);
     let crowd = Crowd::new();

@@ -5,6 +5,7 @@
  *   timer CPU   sleeps 40 times
  *   pipe CPU    reads 40 bytes from the FIFO `bytes`, one at a time
  *   feed CPU    writes them, each once the last has been read
+ *   rally CPU   passes a byte to a child and back 40,000 times, each of which is a very short wait
  *   brood CPU   starts 40 threads, one after the other, and counts their waits too
  *
  * With a third argument it prints "ready", and begins once it gets SIGUSR1.
@@ -35,9 +36,30 @@ static long waited(void)
 
 static void *tell_wait(void *unused) { return (void *)waited() + (long)unused; }
 
+static long rally(void)
+{
+	int there[2], back[2];
+	char byte = 0;
+
+	if (pipe(there) || pipe(back))
+		exit(2);
+	if (!fork()) {
+		close(there[1]);
+		while (read(there[0], &byte, 1) == 1 && write(back[1], &byte, 1) == 1)
+			;
+		_exit(0);
+	}
+	for (int round = 0; round < 1000 * ROUNDS; round++)
+		if (write(there[1], &byte, 1) != 1 || read(back[0], &byte, 1) != 1)
+			exit(2);
+	return 0;
+}
+
 KEEP long starve(const char *mode)
 {
 	long of_threads = 0;
+	if (!strcmp(mode, "rally"))
+		return rally();
 	int bytes = !strcmp(mode, "pipe") ? open("bytes", O_RDWR) : -1;
 	for (int round = 0; round < ROUNDS; round++) {
 		pthread_t thread;
@@ -81,7 +103,8 @@ int main(int argc, char **argv)
 		sigwait(&go, &number);
 	}
 	before = waited();
-	sched_setscheduler(0, SCHED_IDLE, &(struct sched_param){ 0 });
+	if (strcmp(argv[1], "rally"))
+		sched_setscheduler(0, SCHED_IDLE, &(struct sched_param){ 0 });
 	of_threads = starve(argv[1]);
 	dprintf(1, "waited %ld %ld\n", waited() - before, of_threads);
 	return 0;

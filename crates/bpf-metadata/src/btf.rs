@@ -111,6 +111,24 @@ impl<'a> Btf<'a> {
         self.name(self.of_kind(type_id, SECTION)?)
     }
 
+    /// Where a member of a structure is, in bytes. `members` leads through structures inside it.
+    #[doc(hidden)]
+    pub fn offset_of(&self, structure: &str, members: &[&str]) -> Option<u32> {
+        let is_wanted =
+            |found: &&Type<'_>| found.kind == STRUCT && self.name(found) == Some(structure);
+        let (mut outer, mut bits) = (self.types.iter().find(is_wanted)?, 0_u32);
+        for wanted in members {
+            let all = outer.rest.as_chunks().0.iter().filter(|_| outer.kind == STRUCT);
+            let mut all = all.map(|member: &[_; 3]| member.map(|word| self.endian.read_u32(word)));
+            let [_, id, place] =
+                all.find(|&[name, ..]| self.string(name) == Some(wanted.as_bytes()))?;
+            // Above the offset is the width of a bit field.
+            bits = bits.checked_add(place & 0xff_ffff)?;
+            outer = self.unqualified(id)?;
+        }
+        Some(bits / 8)
+    }
+
     /// The variables of the data section with this name.
     pub(crate) fn variables(&self, section: &str) -> impl Iterator<Item = Variable<'a>> {
         let found = self

@@ -194,7 +194,9 @@ impl<'a> Sample<'a> {
     #[inline]
     pub fn locate(&self, frame: Frame) -> Option<Location<'a>> {
         Some(Location {
-            mapping: self.space(frame)?.find(frame.address)?,
+            mapping: self
+                .space(frame)?
+                .find_again(frame.address, self.user_stack.last_mapping())?,
             frame,
             time: self.time(),
         })

@@ -8,7 +8,7 @@ use symbolizer::{
     Architecture, Mappings, Module, Placement, RuntimeAddr, StackEnd, Unwinder, UnwoundFrame,
 };
 
-use crate::machine::AddressSpace;
+use crate::machine::{AddressSpace, LastFound};
 
 /// `PERF_SAMPLE_REGS_ABI_32`.
 const ABI_32: u64 = 1;
@@ -22,6 +22,7 @@ const NEVER_SHORTENED: u32 = 56 << 10;
 pub(crate) struct Unwinding {
     /// Made at the first stack; `None` inside for an architecture that cannot be unwound.
     unwinder: OnceCell<Option<RefCell<Unwinder>>>,
+    last_mapping: LastFound,
 }
 
 /// The user part of one sample's stack, worked out at most once.
@@ -39,6 +40,12 @@ impl Unwinding {
 }
 
 impl UserStack<'_> {
+    /// This thread's, for finding the mappings of frames.
+    #[inline]
+    pub(crate) fn last_mapping(&self) -> &LastFound {
+        &self.unwinding.last_mapping
+    }
+
     pub(crate) fn is_known(&self) -> bool {
         self.result.get().is_some()
     }

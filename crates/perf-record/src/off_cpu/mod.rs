@@ -4,6 +4,7 @@
 //! it runs again. These pass through the unwinder's session, which orders them, and [`Waits`] makes
 //! samples of the gaps. The two tracepoints are stored as the two events of [`Wait`].
 
+mod run_delay;
 mod sleepers;
 mod waits;
 mod wakeups;

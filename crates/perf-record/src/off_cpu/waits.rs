@@ -9,6 +9,7 @@ use perf_session::{BatchSample, SideRecord, Wait, Waker};
 use perfdata_format::{Attr, ByteOrder, CpuMode, Record, Sample, Words};
 use tracepoint_format::Field;
 
+use super::run_delay::RunDelay;
 use super::{field_of, has_programs};
 use crate::{Error, Plan};
 
@@ -27,6 +28,8 @@ pub(crate) enum Change {
         kernel_tid: u64,
         time: u64,
         waker: Option<Waker>,
+        /// The kernel's sum of its earlier waits for a CPU.
+        run_delay: Option<u64>,
     },
     /// A new thread waits for a CPU from the start.
     Born {
@@ -115,16 +118,23 @@ impl Decoder {
     pub(crate) fn of_wakeup(&self, fields: &Sample<'_>) -> Option<Change> {
         let (raw, time) = (fields.raw?, fields.time?);
         if let Some(field) = &self.woken_tid {
-            return Some(Change::Woken { kernel_tid: field.integer(raw)?, time, waker: None });
+            return Some(Change::Woken {
+                kernel_tid: field.integer(raw)?,
+                time,
+                waker: None,
+                run_delay: None,
+            });
         }
         // `struct wakeup` of `wakeups.c`.
-        let [woken, tid, pid] = raw.as_chunks().0.first_chunk()?.map(i32::from_ne_bytes);
+        let [woken, tid, pid, low, high] = raw.as_chunks().0.first_chunk()?.map(i32::from_ne_bytes);
         let waker = match tid {
             ..0 => Some(Waker::Interrupt),
             0 => None,
             _ => Some(Waker::Thread { pid, tid }),
         };
-        Some(Change::Woken { kernel_tid: woken as u64, time, waker })
+        let run_delay =
+            Some(u64::from(high as u32) << 32 | u64::from(low as u32)).filter(|&sum| sum > 0);
+        Some(Change::Woken { kernel_tid: woken as u64, time, waker, run_delay })
     }
 
     pub(crate) fn of_record(side: &SideRecord<'_>) -> Option<Change> {
@@ -152,6 +162,7 @@ pub(crate) struct Waits {
     departures: HashMap<i32, Departure>,
     /// The blocked ones, by the kernel's numbers.
     blocked: HashMap<u64, i32>,
+    run_delays: HashMap<i32, RunDelay>,
     /// In nanoseconds. Shorter waits go into `sums`.
     threshold: u64,
     /// By process.
@@ -169,12 +180,13 @@ type Sums = BTreeMap<(i32, usize, Vec<[u8; 8]>), (Departure, u64)>;
 
 impl Waits {
     pub(crate) fn new(events: [(Attr, u64); 2], threshold: Duration, has_begun: bool) -> Self {
-        let (departures, blocked, sums) = Default::default();
+        let (departures, blocked, run_delays, sums) = Default::default();
         let threshold = threshold.as_nanos().try_into().unwrap_or(u64::MAX);
         Self {
             events,
             departures,
             blocked,
+            run_delays,
             threshold,
             sums,
             has_begun,
@@ -192,11 +204,13 @@ impl Waits {
                 self.remove(departure.tid);
                 self.insert(departure);
             }
-            Change::Woken { kernel_tid, time, waker } => {
-                if let Some(departure) =
+            Change::Woken { kernel_tid, time, waker, run_delay } => {
+                if let Some(mut departure) =
                     self.blocked.remove(&kernel_tid).and_then(|tid| self.remove(tid))
                 {
                     self.resumed += 1;
+                    let moved = self.run_delays.entry(departure.tid).or_default().wake(run_delay);
+                    departure.since = departure.since.saturating_sub(moved);
                     self.write(&departure, time, waker, out)?;
                     self.insert(Departure { wait: Wait::Runnable, since: time, ..departure });
                 }
@@ -210,16 +224,24 @@ impl Waits {
                 }
             }
             Change::Resumed { tid, time } => {
-                if let Some(departure) = self.remove(tid) {
+                if let Some(mut departure) = self.remove(tid) {
+                    if let (Wait::Runnable, Some(delay)) =
+                        (departure.wait, self.run_delays.get_mut(&tid))
+                    {
+                        departure.since += delay.resume(time.saturating_sub(departure.since));
+                    }
                     let was_blocked = u64::from(departure.wait == Wait::Blocked);
                     self.resumed += was_blocked;
                     self.woken_unseen += was_blocked;
                     self.write(&departure, time, None, out)?;
                 }
             }
-            Change::Ended { tid } => drop(self.remove(tid)),
+            Change::Ended { tid } => {
+                self.remove(tid);
+                self.run_delays.remove(&tid);
+            }
             Change::Replaced { pid, time } => self.write_sums(pid, time, out)?,
-            Change::Lost => (self.departures, self.blocked) = Default::default(),
+            Change::Lost => (self.departures, self.blocked, self.run_delays) = Default::default(),
         }
         Ok(())
     }

@@ -27,19 +27,30 @@ struct waker {
 	u32 pid;
 };
 
+struct thread {
+	/* Who is waking it. */
+	struct waker waker;
+	/* The kernel's sum of its waits for a CPU when it last left one, or zero. */
+	u64 run_delay;
+};
+
 struct wakeup {
 	/* By the kernel's own number. */
 	u32 woken;
 	struct waker waker;
+	/* In halves, the low one first, so that nothing is padded. */
+	u32 run_delay[2];
 };
 
-/* By the kernel's own numbers, each with who is waking it. */
-struct bpf_map_def threads SEC("maps") = { BPF_MAP_TYPE_HASH, 4, sizeof(struct waker), MOST_THREADS };
+/* By the kernel's own numbers. */
+struct bpf_map_def threads SEC("maps") = { BPF_MAP_TYPE_HASH, 4, sizeof(struct thread), MOST_THREADS };
 struct bpf_map_def task_context SEC("maps") = { BPF_MAP_TYPE_PERCPU_ARRAY, 4, sizeof(u64), 1 };
 struct bpf_map_def wakeups SEC("maps") = { BPF_MAP_TYPE_PERF_EVENT_ARRAY, 4, 4, 0 };
 
 /* Where the two tracepoints have the woken thread. */
 const volatile u32 woken_offset;
+/* Where a task has `sched_info.run_delay`, or zero. */
+const volatile u32 run_delay_offset;
 /* Whether the whole system is recorded. */
 const volatile u32 everyone;
 /* The recorder's PID namespace, unless that is the first. */
@@ -50,10 +61,10 @@ SEC("perf_event")
 int perf_departure(void *context)
 {
 	u32 tid = bpf_get_current_pid_tgid();
-	struct waker nobody = {};
+	struct thread unknown = {};
 
 	if (!bpf_map_lookup_elem(&threads, &tid))
-		bpf_map_update_elem(&threads, &tid, &nobody, 0);
+		bpf_map_update_elem(&threads, &tid, &unknown, 0);
 	return 0;
 }
 
@@ -62,11 +73,15 @@ int perf_departure(void *context)
 SEC("tracepoint/sched/sched_switch")
 int perf_switch(void *context)
 {
-	u32 first = 0;
+	u32 first = 0, tid = bpf_get_current_pid_tgid();
 	u64 *buffer = bpf_map_lookup_elem(&task_context, &first);
+	struct thread *leaving = bpf_map_lookup_elem(&threads, &tid);
 
 	if (buffer)
 		*buffer = (u64)context;
+	if (leaving && run_delay_offset)
+		bpf_probe_read_kernel(&leaving->run_delay, sizeof(leaving->run_delay),
+				      (void *)(bpf_get_current_task() + run_delay_offset));
 	return KEEP_HIT;
 }
 
@@ -84,14 +99,15 @@ SEC("tracepoint/sched/sched_waking")
 int perf_waking(void *context)
 {
 	u32 woken = 0, first = 0;
-	struct waker current = {}, *waker;
+	struct waker current = {};
+	struct thread unknown = {}, *thread;
 	u64 ids, *buffer = bpf_map_lookup_elem(&task_context, &first);
 
 	bpf_probe_read_kernel(&woken, sizeof(woken), context + woken_offset);
 	if (everyone)
-		bpf_map_update_elem(&threads, &woken, &current, BPF_NOEXIST);
-	waker = bpf_map_lookup_elem(&threads, &woken);
-	if (!waker || !buffer || !*buffer)
+		bpf_map_update_elem(&threads, &woken, &unknown, BPF_NOEXIST);
+	thread = bpf_map_lookup_elem(&threads, &woken);
+	if (!thread || !buffer || !*buffer)
 		return KEEP_HIT;
 	if (*buffer != (u64)context) {
 		current.tid = INTERRUPT;
@@ -103,7 +119,7 @@ int perf_waking(void *context)
 		current.tid = ids;
 		current.pid = ids >> 32;
 	}
-	*waker = current;
+	thread->waker = current;
 	return KEEP_HIT;
 }
 
@@ -112,15 +128,18 @@ SEC("tracepoint/sched/sched_wakeup")
 int perf_wakeup(void *context)
 {
 	struct wakeup wakeup = {};
-	struct waker nobody = {}, *waker;
+	struct waker nobody = {};
+	struct thread *thread;
 
 	bpf_probe_read_kernel(&wakeup.woken, sizeof(wakeup.woken), context + woken_offset);
-	waker = bpf_map_lookup_elem(&threads, &wakeup.woken);
-	if (waker) {
-		wakeup.waker = *waker;
-		*waker = nobody;
+	thread = bpf_map_lookup_elem(&threads, &wakeup.woken);
+	if (thread) {
+		wakeup.waker = thread->waker;
+		wakeup.run_delay[0] = thread->run_delay;
+		wakeup.run_delay[1] = thread->run_delay >> 32;
+		thread->waker = nobody;
 	}
-	if (waker || everyone)
+	if (thread || everyone)
 		bpf_perf_event_output(context, &wakeups, BPF_F_CURRENT_CPU, &wakeup, sizeof(wakeup));
 	return KEEP_HIT;
 }

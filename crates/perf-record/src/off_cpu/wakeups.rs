@@ -8,6 +8,7 @@ use std::os::fd::AsFd;
 use std::os::unix::fs::MetadataExt;
 
 use bpf_loader::{Attached, LoadOptions, Object, Scope};
+use bpf_metadata::Btf;
 use event_spec::Event;
 use nix::sys::stat::{major, minor};
 use perf_session::Wait;
@@ -57,6 +58,7 @@ impl WakeupPrograms {
         let mut options = LoadOptions::default();
         options.open_outputs = false;
         options.set_global("woken_offset", &woken_offset.to_ne_bytes());
+        options.set_global("run_delay_offset", &run_delay_offset().unwrap_or(0).to_ne_bytes());
         options.set_global("everyone", &u32::from(everyone).to_ne_bytes());
         let namespace = fs::metadata("/proc/self/ns/pid").ok();
         let nested = namespace.filter(|namespace| namespace.ino() != FIRST_NAMESPACE);
@@ -92,7 +94,14 @@ impl WakeupPrograms {
     pub(super) fn follow(&self, tid: u32) {
         if let Some(threads) = self.attached.map("threads").filter(|_| self.is_in_first_namespace) {
             // If the map is full, the wake-up is counted among those that were not seen.
-            threads.set(&tid.to_ne_bytes(), &[0; 8]).ok();
+            threads.set(&tid.to_ne_bytes(), &[0; 16]).ok();
         }
     }
+}
+
+/// Where a task has the sum that its `schedstat` shows. The programs do without it, so they take no
+/// relocation that would keep them from a kernel that lacks BTF.
+fn run_delay_offset() -> Option<u32> {
+    let types = fs::read("/sys/kernel/btf/vmlinux").ok()?;
+    Btf::parse(&types).ok()?.offset_of("task_struct", &["sched_info", "run_delay"])
 }

@@ -1,5 +1,6 @@
 //! The mappings of one process, or of the kernel, at one moment.
 
+use std::cell::Cell;
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -52,12 +53,35 @@ pub(crate) struct AddressSpace {
     pub(super) resident_code: Arc<ResidentCode>,
 }
 
+/// Where a search ended. It is only a guess for the next, which may be in another space.
+#[derive(Debug, Default)]
+pub(crate) struct LastFound(Cell<(usize, usize)>);
+
 const MAX_RUN_LENGTH: usize = 128;
 
 impl AddressSpace {
     #[inline]
     pub(crate) fn find(&self, address: u64) -> Option<&Mapping> {
-        let run = self.runs.get(self.run_for(address))?;
+        self.search(address).map(|(_, mapping)| mapping)
+    }
+
+    /// The same, trying first where the last one was found. Most frames are in their caller's file.
+    #[inline]
+    pub(crate) fn find_again(&self, address: u64, last: &LastFound) -> Option<&Mapping> {
+        let (run, position) = last.0.get();
+        let guess = self.runs.get(run).and_then(|run| run.get(position));
+        guess.filter(|mapping| (mapping.start..mapping.end).contains(&address)).or_else(|| {
+            let (place, mapping) = self.search(address)?;
+            last.0.set(place);
+            Some(mapping)
+        })
+    }
+
+    /// The mapping, after the positions of its run and of itself in that.
+    #[inline]
+    fn search(&self, address: u64) -> Option<((usize, usize), &Mapping)> {
+        let index = self.run_for(address);
+        let run = self.runs.get(index)?;
         // Branches, which the CPU predicts, are faster here than the usual binary search.
         let (mut low, mut high) = (0, run.len());
         while low < high {
@@ -65,7 +89,7 @@ impl AddressSpace {
             match &run[middle] {
                 mapping if address < mapping.start => high = middle,
                 mapping if address >= mapping.end => low = middle + 1,
-                mapping => return Some(mapping),
+                mapping => return Some(((index, middle), mapping)),
             }
         }
         None

@@ -9,7 +9,7 @@ use std::ops::Range;
 use std::sync::Arc;
 use std::thread;
 
-pub(crate) use address_space::{AddressSpace, Mapping};
+pub(crate) use address_space::{AddressSpace, LastFound, Mapping};
 pub use dso::Dso;
 use dso::Dsos;
 use foldhash::HashMap;
