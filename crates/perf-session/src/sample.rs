@@ -191,7 +191,7 @@ impl<'a> Sample<'a> {
     }
 
     /// The mapping that held `frame` when the sample was taken.
-    #[inline]
+    #[inline(always)]
     pub fn locate(&self, frame: Frame) -> Option<Location<'a>> {
         Some(Location {
             mapping: self
@@ -212,7 +212,7 @@ impl<'a> Sample<'a> {
 
     /// As [`key`](Self::key), but the same wherever a process has put the file, for what does not
     /// depend on the address itself. Each run of a program then brings no new keys.
-    #[inline]
+    #[inline(always)]
     pub fn code_key(&self, frame: Frame) -> FrameKey {
         // Counted versions stay below this, and those of JIT code are above.
         const OF_FILE: u64 = 1 << 61;

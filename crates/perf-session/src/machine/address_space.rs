@@ -70,11 +70,18 @@ impl AddressSpace {
     pub(crate) fn find_again(&self, address: u64, last: &LastFound) -> Option<&Mapping> {
         let (run, position) = last.0.get();
         let guess = self.runs.get(run).and_then(|run| run.get(position));
-        guess.filter(|mapping| (mapping.start..mapping.end).contains(&address)).or_else(|| {
-            let (place, mapping) = self.search(address)?;
-            last.0.set(place);
-            Some(mapping)
-        })
+        match guess {
+            Some(mapping) if (mapping.start..mapping.end).contains(&address) => Some(mapping),
+            _ => self.find_and_remember(address, last),
+        }
+    }
+
+    /// Kept apart, so that the rest is small enough to be inlined into the views' loops.
+    #[inline(never)]
+    fn find_and_remember(&self, address: u64, last: &LastFound) -> Option<&Mapping> {
+        let (place, mapping) = self.search(address)?;
+        last.0.set(place);
+        Some(mapping)
     }
 
     /// The mapping, after the positions of its run and of itself in that.
