@@ -56,11 +56,19 @@ impl Touches {
     }
 
     pub(super) fn note(&mut self, sample: &Sample<'_>) {
-        let branches = sample.branch_stack.iter().flat_map(|stack| stack.iter());
-        (sample.ip.into_iter().chain(sample.addr))
-            .chain(sample.callchain.iter().flat_map(|chain| chain.iter()))
-            .chain(branches.flat_map(|branch| [branch.from, branch.to]))
-            .for_each(|address| self.note_address(address));
+        // One chain of iterators over these is large enough to be copied for each sample.
+        for address in [sample.ip, sample.addr].into_iter().flatten() {
+            self.note_address(address);
+        }
+        if let Some(chain) = &sample.callchain {
+            chain.iter().for_each(|address| self.note_address(address));
+        }
+        if let Some(branches) = &sample.branch_stack {
+            for branch in branches.iter() {
+                self.note_address(branch.from);
+                self.note_address(branch.to);
+            }
+        }
         // Short of unwinding, any word of a stack may be a return address. On arm64 it is signed.
         let mask = if cfg!(target_arch = "aarch64") { (1 << 48) - 1 } else { u64::MAX };
         for &word in sample.stack_user.unwrap_or_default().as_chunks().0 {
