@@ -9,6 +9,7 @@ mod dlfilter_examples;
 mod drop_in;
 mod ebpf_objects;
 mod foreign_probes;
+mod hardware;
 mod health;
 mod hostile;
 mod jit;

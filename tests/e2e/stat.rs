@@ -1,5 +1,8 @@
 //! `stat`: exact counts, in perf's shapes.
 
+mod files;
+mod runs;
+
 use harness::{
     Arch, Command, HOT_TRACEPOINT, Need, Outcome, Peer, Scratch, Signal, allowed_cpus, needs,
     perf_cli, workload,

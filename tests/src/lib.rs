@@ -15,6 +15,7 @@
 mod command;
 pub mod ebpf;
 mod guest;
+mod machine;
 pub mod mutation;
 mod need;
 mod outcome;
@@ -28,6 +29,7 @@ mod workspace;
 
 pub use command::Command;
 pub use guest::Arch;
+pub use machine::{Machine, OpenedEvent};
 pub use need::{
     LEFT_OUT_LOG_VARIABLE, NODE_MODULES, Need, SKIP_LOG_VARIABLE, may_run, test_may_run,
 };

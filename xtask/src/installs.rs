@@ -9,7 +9,7 @@ use std::process::Command;
 use anyhow::{Result, ensure};
 use harness::{HOT_CHAIN, Scratch, cargo, ebpf, target_dir, workload, workspace_dir};
 
-use crate::toolchain::{FOREIGN_TARGET, oldest_rustc};
+use crate::toolchain::oldest_rustc;
 use crate::{capture, execute};
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");
@@ -44,9 +44,6 @@ pub(crate) fn run() -> Result<()> {
         print!("{printed}");
     }
 
-    eprintln!("== cargo check for {FOREIGN_TARGET}");
-    let mut check = builder.cargo(&format!("perf-cli-{VERSION}"));
-    execute(check.args(["check", "--target", FOREIGN_TARGET]))?;
     println!("every way of installing works");
     Ok(())
 }

@@ -1,8 +1,10 @@
 //! The project's chores, run as `cargo xtask TASK`.
 #![allow(clippy::print_stdout, clippy::print_stderr, reason = "this is a command")]
 
+mod arm64;
 mod bench;
 mod build_ebpf;
+mod cross;
 mod installs;
 mod mutate;
 mod ppc64el;
@@ -44,12 +46,15 @@ enum Task {
     Mutate(mutate::Flags),
     /// Cross-build perf-cli, and count its probes' hits in a ppc64el guest
     Ppc64el(ppc64el::Flags),
+    /// Cross-build perf-cli, and count and sample on the emulated PMU of an arm64 guest
+    Arm64,
 }
 
 fn main() -> ExitCode {
     let result = match Task::parse() {
         Task::Setup(flags) => setup::run(&flags),
         Task::Ppc64el(flags) => ppc64el::run(&flags),
+        Task::Arm64 => arm64::run(),
         Task::BuildEbpf(flags) => build_ebpf::run(&flags),
         Task::Mutate(flags) => mutate::run(&flags),
         Task::Snapshots(flags) => snapshots::run(&flags),

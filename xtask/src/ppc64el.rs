@@ -1,12 +1,12 @@
 //! `cargo xtask ppc64el`: our own build places probes under a ppc64le kernel.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
-use harness::{Arch, Need, Scratch, cargo, compile, target_dir};
+use harness::{Arch, Need, Scratch, compile};
 
-use crate::{capture, execute};
+use crate::{capture, cross};
 
 const TARGET: &str = "powerpc64le-unknown-linux-gnu";
 const COMPILER: &str = "powerpc64le-linux-gnu-gcc";
@@ -37,7 +37,12 @@ pub(crate) fn run(flags: &Flags) -> Result<()> {
         .context("install gcc-powerpc64le-linux-gnu and libc6-dev-ppc64el-cross")?;
 
     let scratch = Scratch::new();
-    scratch.copy_in(cross_build(flags.toolchain.as_deref())?);
+    let toolchain = flags.toolchain.as_ref().map(std::path::absolute).transpose()?;
+    let rustc = toolchain.map(|folder| folder.join("bin/rustc"));
+    let built = cross::build(TARGET, COMPILER, rustc.as_deref()).with_context(|| {
+        format!("if the library is missing, run `rustup target add {TARGET}` or give --toolchain")
+    });
+    scratch.copy_in(built?);
     scratch.copy_in(compile(COMPILER, "probed.c", "-O2 -g -pthread"));
     let outcome = scratch.guest(Arch::Ppc64el, SCRIPT).run();
     let is_exact = |line: &&str| {
@@ -48,19 +53,4 @@ pub(crate) fn run(flags: &Flags) -> Result<()> {
     ensure!(outcome.status.success() && exact == SCRIPT.matches("echo").count(), "{outcome}");
     print!("{}", outcome.stdout);
     Ok(())
-}
-
-fn cross_build(toolchain: Option<&Path>) -> Result<PathBuf> {
-    // Another compiler must not spoil the usual build's products.
-    let products = target_dir().join("cross");
-    let mut build = cargo();
-    if let Some(toolchain) = toolchain {
-        build.env("RUSTC", std::path::absolute(toolchain)?.join("bin/rustc"));
-    }
-    build.args(["build", "--package=perf-cli", "--target", TARGET, "--target-dir"]).arg(&products);
-    build.env("CARGO_TARGET_POWERPC64LE_UNKNOWN_LINUX_GNU_LINKER", COMPILER);
-    execute(&mut build).with_context(|| {
-        format!("if the library is missing, run `rustup target add {TARGET}` or give --toolchain")
-    })?;
-    Ok(products.join(TARGET).join("debug/perf-cli"))
 }

@@ -1,15 +1,16 @@
 //! The events that a machine has.
 
 use std::fmt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
+use event_tables::CpuId;
 use glob::{MatchOptions, Pattern};
-use perf_events::{Counter, Pmu, Refusal, Scope};
-use perfdata_format::AttrFlags;
+use perf_events::{Counter, KernelFiles, Pmu, Processor, Refusal, Scope};
+use perfdata_format::{AttrFlags, EventKind};
 use tracefs::Tracefs;
 
-use crate::{Error, Event, generic};
+use crate::{Core, Error, Event, Time, generic, vendor};
 
 /// The PMUs and tracepoints in which names are looked up.
 #[derive(Debug)]
@@ -17,6 +18,12 @@ pub struct Catalogue {
     pmus: Vec<Pmu>,
     /// Found on first use, as most runs need no tracepoint and most users may not see them.
     tracefs: OnceLock<Tracefs>,
+    /// Absent for a machine that is only described.
+    files: Option<KernelFiles>,
+    table_folders: Vec<PathBuf>,
+    /// These too wait for their first use.
+    cores: OnceLock<Vec<Core>>,
+    has_extended_types: OnceLock<bool>,
 }
 
 /// The sorts of event.
@@ -33,6 +40,8 @@ pub enum Category {
     Pmu,
     /// Tracepoints and probes.
     Tracepoint,
+    /// Times that can be counted beside events, such as `duration_time`.
+    Tool,
 }
 
 /// An event that can be named. It displays as a line of `perf list`.
@@ -48,14 +57,66 @@ pub struct Entry {
 }
 
 impl Catalogue {
-    /// The running machine's events.
+    /// The running machine's events. As in perf, `SYSFS_PATH` and `PERF_CPUID` describe another.
     pub fn of_this_machine() -> Self {
-        Self { pmus: Pmu::all(Path::new("/sys")), tracefs: OnceLock::new() }
+        let files = KernelFiles::of_this_machine();
+        Self {
+            pmus: Pmu::all(files.sysfs()),
+            tracefs: OnceLock::new(),
+            files: Some(files),
+            table_folders: vendor::table_folders(),
+            cores: OnceLock::new(),
+            has_extended_types: OnceLock::new(),
+        }
     }
 
     /// The events of a machine that is described by copied or made-up trees.
     pub fn new(sysfs: &Path, tracefs: Tracefs) -> Self {
-        Self { pmus: Pmu::all(sysfs), tracefs: tracefs.into() }
+        Self {
+            pmus: Pmu::all(sysfs),
+            tracefs: tracefs.into(),
+            files: None,
+            table_folders: Vec::new(),
+            cores: OnceLock::new(),
+            has_extended_types: true.into(),
+        }
+    }
+
+    /// Each kind of core, with its tables.
+    #[doc(hidden)]
+    pub fn cores(&self) -> Result<&[Core], Error> {
+        if let Some(cores) = self.cores.get() {
+            return Ok(cores);
+        }
+        let cores = self.find_cores(&self.table_folders)?;
+        Ok(self.cores.get_or_init(|| cores))
+    }
+
+    /// The model of each kind of core, found without reading any table.
+    #[doc(hidden)]
+    pub fn models(&self) -> Result<Vec<CpuId>, Error> {
+        Ok(self.find_cores(&[])?.into_iter().filter_map(|core| core.cpu).collect())
+    }
+
+    fn find_cores(&self, table_folders: &[PathBuf]) -> Result<Vec<Core>, Error> {
+        let processor = self.files.as_ref().map(Processor::read);
+        vendor::find_cores(&self.pmus, processor.as_ref(), table_folders)
+    }
+
+    /// Whether it has more than one kind of core.
+    #[doc(hidden)]
+    pub fn is_hybrid(&self) -> bool {
+        self.pmus.iter().filter(|pmu| pmu.is_core).count() > 1
+    }
+
+    /// Whether a generic event can name its PMU, in the upper half of its number. Arm's driver
+    /// takes that from Linux 6.6, and before that has only the plain event.
+    pub(crate) fn has_extended_types(&self) -> bool {
+        *self.has_extended_types.get_or_init(|| {
+            let has_cycles = |upper: u32| is_provided(EventKind::HARDWARE, u64::from(upper) << 32);
+            let mut cores = self.pmus.iter().filter(|pmu| pmu.is_core);
+            cores.any(|pmu| has_cycles(pmu.kind.0)) || !has_cycles(0)
+        })
     }
 
     /// The machine's PMUs.
@@ -76,7 +137,9 @@ impl Catalogue {
     pub fn entries(&self, category: Category) -> Result<Vec<Entry>, Error> {
         let mut entries = self.candidates(category)?;
         if matches!(category, Category::Hardware | Category::Cache) {
-            entries.retain(|entry| is_provided(&entry.name));
+            entries.retain(|entry| {
+                generic::find(&entry.name).is_some_and(|(kind, config)| is_provided(kind, config))
+            });
         }
         entries.sort_by(|a, b| a.name.cmp(&b.name));
         Ok(entries)
@@ -96,6 +159,7 @@ impl Catalogue {
             Category::Software => generic::SOFTWARE.map(with_alias).into(),
             Category::Cache => generic::cache_names().into_iter().map(entry).collect(),
             Category::Pmu => self.pmus.iter().flat_map(of_pmu).collect(),
+            Category::Tool => Time::NAMES.map(|(name, _)| entry(name.to_owned())).into(),
             Category::Tracepoint => self
                 .tracefs()?
                 .matching("*", "*")?
@@ -110,19 +174,19 @@ impl Catalogue {
         let entries =
             Category::ALL.iter().flat_map(|&category| self.candidates(category)).flatten();
         let names = entries.flat_map(|entry| [Some(entry.name), entry.alias]).flatten();
-        names.chain(self.pmus.iter().flat_map(Pmu::event_names)).collect()
+        let of_vendors =
+            self.vendor_events().into_iter().flatten().map(|(_, event)| event.name.clone());
+        names.chain(self.pmus.iter().flat_map(Pmu::event_names)).chain(of_vendors).collect()
     }
 }
 
 /// Tries a generic event, disabled, on the calling thread. A refusal for lack of privilege says
 /// nothing against it.
-fn is_provided(name: &str) -> bool {
-    generic::find(name).is_some_and(|(kind, config)| {
-        let mut attr = Event::new(kind, config).attr;
-        attr.flags = AttrFlags::DISABLED | AttrFlags::EXCLUDE_KERNEL | AttrFlags::EXCLUDE_GUEST;
-        let opened = Counter::open(&attr, Scope::Thread { tid: 0, cpu: None }, None);
-        opened.err().is_none_or(|error| error.refusal() == Refusal::Permission)
-    })
+fn is_provided(kind: EventKind, config: u64) -> bool {
+    let mut attr = Event::new(kind, config).attr;
+    attr.flags = AttrFlags::DISABLED | AttrFlags::EXCLUDE_KERNEL | AttrFlags::EXCLUDE_GUEST;
+    let opened = Counter::open(&attr, Scope::Thread { tid: 0, cpu: None }, None);
+    opened.err().is_none_or(|error| error.refusal() == Refusal::Permission)
 }
 
 /// Whether a shell pattern matches, in any letter case. A malformed one matches nothing.
@@ -131,10 +195,17 @@ pub(crate) fn matches(pattern: &str, name: &str) -> bool {
     Pattern::new(pattern).is_ok_and(|pattern| pattern.matches_with(name, any_case))
 }
 
+/// Whether a shell pattern matches a name, or text without wildcards is in it.
+#[doc(hidden)]
+pub fn name_matches(pattern: &str, name: &str) -> bool {
+    let has_wildcards = pattern.contains(['*', '?', '[']);
+    if has_wildcards { matches(pattern, name) } else { matches(&format!("*{pattern}*"), name) }
+}
+
 impl Category {
     /// Every sort, in the order of `perf list`.
     pub const ALL: &[Self] =
-        &[Self::Hardware, Self::Software, Self::Cache, Self::Pmu, Self::Tracepoint];
+        &[Self::Hardware, Self::Software, Self::Cache, Self::Pmu, Self::Tracepoint, Self::Tool];
 
     /// The sort that a word such as `hw` or `tracepoint` asks `perf list` for.
     pub fn named(word: &str) -> Option<Self> {
@@ -143,6 +214,7 @@ impl Category {
             "sw" | "software" => Some(Self::Software),
             "cache" | "hwcache" => Some(Self::Cache),
             "pmu" => Some(Self::Pmu),
+            "tool" => Some(Self::Tool),
             "tracepoint" => Some(Self::Tracepoint),
             _ => None,
         }
@@ -152,11 +224,9 @@ impl Category {
 impl Entry {
     /// Whether a shell pattern matches a name of the event, or text without wildcards is in one.
     pub fn matches(&self, pattern: &str) -> bool {
-        let has_wildcards = pattern.contains(['*', '?', '[']);
-        let pattern = if has_wildcards { pattern.to_owned() } else { format!("*{pattern}*") };
         let within_pmu = self.name.split('/').nth(1);
         let names = [Some(self.name.as_str()), self.alias.as_deref(), within_pmu];
-        names.into_iter().flatten().any(|name| matches(&pattern, name))
+        names.into_iter().flatten().any(|name| name_matches(pattern, name))
     }
 }
 
@@ -166,13 +236,19 @@ impl fmt::Display for Entry {
             Some(alias) => format!("{} OR {alias}", self.name),
             None => self.name.clone(),
         };
-        let sort = match self.category {
-            Category::Hardware => "Hardware",
-            Category::Software => "Software",
-            Category::Cache => "Hardware cache",
-            Category::Pmu => "Kernel PMU",
-            Category::Tracepoint => "Tracepoint",
-        };
-        write!(f, "  {names:<50} [{sort} event]")
+        write!(f, "  {names:<50} [{} event]", self.category)
+    }
+}
+
+impl fmt::Display for Category {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Hardware => "Hardware",
+            Self::Software => "Software",
+            Self::Cache => "Hardware cache",
+            Self::Pmu => "Kernel PMU",
+            Self::Tracepoint => "Tracepoint",
+            Self::Tool => "Tool",
+        })
     }
 }

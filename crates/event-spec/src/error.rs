@@ -83,6 +83,9 @@ pub enum Error {
         /// The event's name.
         event: String,
     },
+    /// The tables of the processor's events cannot be used.
+    #[error(transparent)]
+    Tables(#[from] event_tables::Error),
 }
 
 impl Error {
@@ -100,7 +103,8 @@ impl Error {
 }
 
 /// Up to three of `known` that `name` may be a slip for, or the last part of.
-pub(crate) fn nearest(name: &str, known: impl IntoIterator<Item = String>) -> Vec<String> {
+#[doc(hidden)]
+pub fn nearest(name: &str, known: impl IntoIterator<Item = String>) -> Vec<String> {
     let similar = similar_names(name, known, (name.len() / 3).min(3));
     let Some(&(best @ Likeness::Slips(_), _)) = similar.first() else { return Vec::new() };
     let tied = similar.into_iter().take_while(|(likeness, _)| *likeness == best);

@@ -1,5 +1,6 @@
 //! What the text resolves to.
 
+use event_tables::Counters;
 use perf_events::{CpuList, Pmu};
 use perfdata_format::{Attr, AttrFlags, BranchSampleType, EventKind};
 use tracefs::{ProbeDefinition, Tracepoint};
@@ -47,9 +48,54 @@ pub struct Event {
     pub sample_read: bool,
     /// `W`: break up the group if the PMU cannot hold it.
     pub weak_group: bool,
+    #[doc(hidden)]
+    pub origin: Origin,
+    /// Set if it is no event of the kernel's, and so cannot be opened.
+    #[doc(hidden)]
+    pub time: Option<Time>,
+    /// Its table's period, for when no rate is asked for.
+    #[doc(hidden)]
+    pub usual_period: Option<u64>,
+    #[doc(hidden)]
+    pub counters: Counters,
     pub(crate) pmu: Option<Pmu>,
     pub(crate) cpus: Option<CpuList>,
     pub(crate) renamed: bool,
+}
+
+/// What an event was written as. One text stands for an event on each PMU that it fits.
+#[derive(Clone, Debug, Default)]
+#[doc(hidden)]
+pub struct Origin {
+    /// The same for all the events that one text stands for.
+    pub index: usize,
+    /// A name for them together.
+    pub text: String,
+    /// This event's own place in its list.
+    pub position: usize,
+}
+
+/// A time that can be counted beside the events, in nanoseconds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[doc(hidden)]
+pub enum Time {
+    Elapsed,
+    User,
+    System,
+}
+
+#[doc(hidden)]
+impl Time {
+    pub const NAMES: [(&str, Self); 3] = [
+        ("duration_time", Self::Elapsed),
+        ("user_time", Self::User),
+        ("system_time", Self::System),
+    ];
+
+    pub fn named(name: &str) -> Option<Self> {
+        let mut names = Self::NAMES.into_iter();
+        names.find(|(known, _)| known.eq_ignore_ascii_case(name)).map(|(_, time)| time)
+    }
 }
 
 /// The sampling terms of one event. `None` leaves the choice to the command.
@@ -100,6 +146,17 @@ impl Event {
         self.cpus = pmu.cpus.clone();
         self.pmu = Some(pmu.clone());
         self
+    }
+
+    pub(crate) fn of_time(time: Time) -> Self {
+        let event = Self::new(EventKind::SOFTWARE, generic::DUMMY);
+        Self { time: Some(time), scale: Some((1.0, "ns".to_owned())), ..event }
+    }
+
+    /// The PMU that it was found on. A generic event has one only on a hybrid machine.
+    #[doc(hidden)]
+    pub fn pmu(&self) -> Option<&Pmu> {
+        self.pmu.as_ref()
     }
 
     /// The hits of a tracepoint.
@@ -157,9 +214,10 @@ impl Event {
             return;
         }
         let colons_in_name = usize::from(self.tracepoint.is_some());
-        let takes_letters =
-            self.name.contains('/') || self.name.matches(':').count() > colons_in_name;
         let is_breakpoint = self.attr.kind == EventKind::BREAKPOINT;
-        self.name += if takes_letters && !is_breakpoint { "u" } else { ":u" };
+        for name in [&mut self.name, &mut self.origin.text] {
+            let takes_letters = name.contains('/') || name.matches(':').count() > colons_in_name;
+            *name += if takes_letters && !is_breakpoint { "u" } else { ":u" };
+        }
     }
 }

@@ -1,8 +1,8 @@
 //! Turns the text of perf's `-e`, `--filter` and `-G` into events that are ready to open.
 //!
 //! An [`Event`] says what to count. How often to sample it, and what a sample holds, is for the
-//! caller to add. The vendors' tables of event names are left out: use the kernel's names, or
-//! `pmu/terms/`.
+//! caller to add. A processor's own names for events come from its maker's tables, which
+//! `event-tables` finds in `$PERF_EVENT_TABLES` or the user's cache.
 //!
 //! ```
 //! use event_spec::{Catalogue, EventList};
@@ -31,13 +31,16 @@ mod probe;
 mod probe_change;
 mod resolve;
 mod sample_filter;
+mod slots;
 mod syntax;
 mod terms;
+mod vendor;
 
 pub use call_graph::{CallGraph, parse_branch_filter};
-pub use catalogue::{Catalogue, Category, Entry};
-pub use error::Error;
-pub use event::{Event, Group, Overrides, Rate};
+pub use catalogue::{Catalogue, Category, Entry, name_matches};
+pub use error::{Error, nearest};
+pub use event::{Event, Group, Origin, Overrides, Rate, Time};
 pub use list::EventList;
 pub use probe_change::{AddedProbe, ProbeChange, ProbeChangeError, matching_probes};
 pub use sample_filter::{Comparison, Condition, SampleField, SampleFilter};
+pub use vendor::{Core, table_cache};

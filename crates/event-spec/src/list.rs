@@ -3,8 +3,9 @@
 use std::ops::Range;
 
 use bpf_loader::Object;
+use perf_events::Pmu;
 
-use crate::{Catalogue, Error, Event, Group, grouping, object, resolve, syntax};
+use crate::{Catalogue, Error, Event, Group, grouping, object, resolve, slots, syntax};
 
 /// The events that have been asked for. Call its methods in the order of the flags.
 #[derive(Debug)]
@@ -14,7 +15,9 @@ pub struct EventList {
     objects: Vec<Object>,
     /// Where the groups of the latest `add` begin.
     latest: usize,
-    /// For each written event that no `-G` has followed yet, the groups that it became part of.
+    /// How many [`Origin`](crate::Origin)s there have been.
+    origins: usize,
+    /// For each written event that no `-G` has followed yet, the origins that it became.
     awaiting_cgroup: Vec<Range<usize>>,
     has_default: bool,
 }
@@ -27,6 +30,7 @@ impl EventList {
             groups: Vec::new(),
             objects: Vec::new(),
             latest: 0,
+            origins: 0,
             awaiting_cgroup: Vec::new(),
             has_default: false,
         }
@@ -47,7 +51,6 @@ impl EventList {
     /// Adds the events of one `-e`: all of them, or on an error none.
     pub fn add(&mut self, text: &str) -> Result<(), Error> {
         let (mut groups, mut places, mut objects) = (Vec::new(), Vec::new(), Vec::new());
-        let latest = self.groups.len();
         for written in syntax::parse(text)? {
             if let Some(path) =
                 written.events.iter().find_map(|event| object::leading_path(event.text))
@@ -60,21 +63,97 @@ impl EventList {
             }
             let mut events = Vec::new();
             for event in &written.events {
-                events.extend(resolve::resolve(&self.catalogue, event, written.modifiers)?);
+                let first = self.origins;
+                let resolved = resolve::resolve(&self.catalogue, event, written.modifiers)?;
+                events.extend(self.number(resolved));
+                places.push(first..self.origins);
             }
-            let start = latest + groups.len();
             if written.braced {
                 groups.extend(grouping::split_by_pmu(written.name, &events));
             } else {
                 groups.extend(events.into_iter().map(|event| grouping::group(None, vec![event])));
             }
-            places.extend(written.events.iter().map(|_| start..latest + groups.len()));
         }
-        self.latest = latest;
-        self.groups.extend(groups);
+        self.latest = self.groups.len();
+        let groups = slots::arrange(groups, || self.next_origin());
+        self.append(groups);
         self.objects.extend(objects);
         self.awaiting_cgroup.extend(places);
         Ok(())
+    }
+
+    /// The events of one text share an origin if they are one event on several PMUs.
+    fn number(&mut self, mut events: Vec<Event>) -> Vec<Event> {
+        let mut shared = None;
+        for event in &mut events {
+            if event.pmu.is_some() {
+                event.origin.index = *shared.get_or_insert_with(|| self.next_origin());
+            } else {
+                (event.origin.index, event.origin.text) = (self.next_origin(), event.name.clone());
+            }
+        }
+        events
+    }
+
+    fn next_origin(&mut self) -> usize {
+        self.origins += 1;
+        self.origins - 1
+    }
+
+    fn append(&mut self, mut groups: Vec<Group>) {
+        let next = self.events().next_back().map_or(0, |last| last.origin.position + 1);
+        for (event, position) in groups.iter_mut().flat_map(|group| &mut group.events).zip(next..) {
+            event.origin.position = position;
+        }
+        self.groups.extend(groups);
+    }
+
+    /// What a text stands for, without adding it.
+    #[doc(hidden)]
+    pub fn look_up(&self, text: &str) -> Result<Vec<Event>, Error> {
+        let mut events = Vec::new();
+        for written in syntax::parse(text)? {
+            for event in &written.events {
+                events.extend(resolve::resolve(&self.catalogue, event, written.modifiers)?);
+            }
+        }
+        Ok(events)
+    }
+
+    /// Adds what [`look_up`](Self::look_up) gave for each of some texts, as one group for each PMU.
+    /// Gives the index of each one's origin.
+    #[doc(hidden)]
+    pub fn push_group(&mut self, members: Vec<Vec<Event>>) -> Vec<usize> {
+        let (mut indices, mut events) = (Vec::new(), Vec::new());
+        for member in members {
+            indices.push(self.origins);
+            events.extend(self.number(member));
+        }
+        let groups = slots::arrange(grouping::split_by_pmu(None, &events), || self.next_origin());
+        self.append(groups);
+        indices
+    }
+
+    /// Repeats every event for each of these control groups.
+    #[doc(hidden)]
+    pub fn repeat_for_cgroups(&mut self, names: &[String]) {
+        let groups = std::mem::take(&mut self.groups);
+        for name in names {
+            let confine = |group: &Group| Group { cgroup: Some(name.clone()), ..group.clone() };
+            self.append(groups.iter().map(confine).collect());
+        }
+    }
+
+    /// Whether it has events, and none that can follow a thread.
+    #[doc(hidden)]
+    pub fn needs_whole_cpus(&self) -> bool {
+        let mut of_kernel = self.events().filter(|event| event.time.is_none()).peekable();
+        of_kernel.peek().is_some()
+            && of_kernel.all(|event| event.pmu().is_some_and(Pmu::needs_cpus))
+    }
+
+    fn events(&self) -> impl DoubleEndedIterator<Item = &Event> {
+        self.groups.iter().flat_map(|group| &group.events)
     }
 
     /// Applies a `--filter` to the events of the latest `add`, on top of any that they have.
@@ -124,7 +203,8 @@ impl EventList {
             paired = vec![name; places.len()];
         }
         for (place, name) in places.into_iter().zip(paired).filter(|(_, name)| !name.is_empty()) {
-            for group in &mut self.groups[place] {
+            let is_meant = |event: &Event| place.contains(&event.origin.index);
+            for group in self.groups.iter_mut().filter(|group| group.events.iter().any(is_meant)) {
                 if group.cgroup.get_or_insert_with(|| name.to_owned()) != name {
                     return Err(Error::syntax(names, "the events of a group must share a cgroup"));
                 }
@@ -135,7 +215,8 @@ impl EventList {
 
     /// Adds an event that was made rather than written, in a group of its own.
     pub fn push(&mut self, event: Event) {
-        self.groups.push(grouping::group(None, vec![event]));
+        let events = self.number(vec![event]);
+        self.append(vec![grouping::group(None, events)]);
     }
 
     /// The eBPF objects so far. Their events are known only once they are attached.

@@ -7,7 +7,7 @@ use crate::catalogue::matches;
 use crate::probe::ProbePrefix;
 use crate::syntax::{self, EventText, Term};
 use crate::terms::Terms;
-use crate::{Catalogue, Error, Event, breakpoint, generic, modifiers, probe};
+use crate::{Catalogue, Error, Event, Time, breakpoint, generic, modifiers, probe};
 
 pub(crate) fn resolve(
     catalogue: &Catalogue,
@@ -59,6 +59,11 @@ impl<'a> EventLookup<'a> {
 
     /// A generic event, a PMU with terms, or an event that some PMUs list.
     fn named(&self, name: &'a str, modifiers: &str) -> Result<Option<Vec<Event>>, Error> {
+        if let Some(time) = Time::named(name) {
+            return Ok(Some(vec![
+                self.finish(Event::of_time(time), self.written.text.to_owned())?,
+            ]));
+        }
         let all = || self.catalogue.pmus().iter();
         let mut selector = Some(name);
         let pmus: Vec<&Pmu> = if let Some((kind, config)) = generic::find(name) {
@@ -72,7 +77,7 @@ impl<'a> EventLookup<'a> {
             selector = None;
             pmus.to_vec()
         } else {
-            all().filter(|pmu| pmu.event(name).is_some()).collect()
+            self.pmus_with_event(name)?
         };
 
         let mut terms = self.terms.clone();
@@ -89,9 +94,21 @@ impl<'a> EventLookup<'a> {
                 event.name = format!("{}/{inside}/{modifiers}{after}", pmu.name);
             }
             self.terms_of(Some(pmu)).apply(&mut event, &terms)?;
+            event.origin.text =
+                if event.renamed { &event.name } else { self.written.text }.to_owned();
             events.push(event);
         }
         Ok(Some(events).filter(|events| !events.is_empty()))
+    }
+
+    /// The tables are read only for a name that the kernel does not list.
+    fn pmus_with_event(&self, name: &str) -> Result<Vec<&'a Pmu>, Error> {
+        let all = self.catalogue.pmus().iter();
+        let listing: Vec<_> = all.filter(|pmu| pmu.event(name).is_some()).collect();
+        if !listing.is_empty() {
+            return Ok(listing);
+        }
+        Ok(self.catalogue.vendor_events_named(name)?.into_iter().map(|(pmu, _)| pmu).collect())
     }
 
     /// One PMU by its own name, or else a family: `imc` stands for `uncore_imc_0` and the rest.
@@ -103,7 +120,7 @@ impl<'a> EventLookup<'a> {
         let in_family = |pmu: &&Pmu| {
             let unnumbered =
                 pmu.name.trim_end_matches(|character: char| character.is_ascii_digit());
-            [&pmu.name, unnumbered.trim_end_matches('_')].iter().any(|spelling| {
+            [&pmu.name, pmu.family(), unnumbered.trim_end_matches('_')].iter().any(|spelling| {
                 matches(name, spelling) || matches(name, spelling.trim_start_matches("uncore_"))
             })
         };
@@ -140,7 +157,7 @@ impl<'a> EventLookup<'a> {
     }
 
     fn terms_of(&self, pmu: Option<&'a Pmu>) -> Terms<'a> {
-        Terms { text: self.written.text, pmu, all_pmus: self.catalogue.pmus() }
+        Terms { text: self.written.text, pmu, catalogue: self.catalogue }
     }
 
     fn unknown(&self, name: &str) -> Error {

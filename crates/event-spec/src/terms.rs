@@ -5,7 +5,7 @@ use perfdata_format::{BranchSampleType, EventKind};
 
 use crate::error::nearest;
 use crate::syntax::{self, Term};
-use crate::{Error, Event, Rate, call_graph, generic, parse_branch_filter};
+use crate::{Catalogue, Error, Event, Rate, call_graph, generic, parse_branch_filter};
 
 const COMMON: [&str; 15] = [
     "config",
@@ -42,7 +42,7 @@ pub(crate) struct Terms<'a> {
     pub(crate) text: &'a str,
     /// The PMU whose own terms and event names may be used.
     pub(crate) pmu: Option<&'a Pmu>,
-    pub(crate) all_pmus: &'a [Pmu],
+    pub(crate) catalogue: &'a Catalogue,
 }
 
 impl Terms<'_> {
@@ -64,7 +64,9 @@ impl Terms<'_> {
             }
         }
         event.cpus = crate::grouping::common_cpus([&event.cpus, &cpus]);
-        event.overrides.cpus = cpus;
+        if cpus.is_some() {
+            event.overrides.cpus = cpus;
+        }
         Ok(())
     }
 
@@ -91,13 +93,35 @@ impl Terms<'_> {
             Some((EventKind::RAW, config)) => event.attr.config = config,
             Some((kind, config)) if kind == pmu.kind => event.attr.config = config,
             Some((kind @ (EventKind::HARDWARE | EventKind::HW_CACHE), config)) if pmu.is_core => {
-                // Only a hybrid machine's kernel takes the PMU in the upper half.
-                let is_hybrid = self.all_pmus.iter().filter(|pmu| pmu.is_core).count() > 1;
-                let upper = if is_hybrid { u64::from(pmu.kind.0) << 32 } else { 0 };
-                (event.attr.kind, event.attr.config) = (kind, upper | config);
+                (event.attr.kind, event.attr.config) = (kind, config);
+                self.tie_to_core(event, pmu);
             }
-            _ => return Ok(false),
+            _ => return self.select_from_tables(event, pmu, name),
         }
+        Ok(true)
+    }
+
+    /// Has a generic event count on one kind of core, where there are several.
+    fn tie_to_core(&self, event: &mut Event, pmu: &Pmu) {
+        if !self.catalogue.is_hybrid() {
+            return;
+        }
+        if self.catalogue.has_extended_types() {
+            event.attr.config |= u64::from(pmu.kind.0) << 32;
+        } else {
+            // The kernel then picks the PMU by the CPU that the event is opened on.
+            event.overrides.cpus.clone_from(&pmu.cpus);
+        }
+    }
+
+    fn select_from_tables(&self, event: &mut Event, pmu: &Pmu, name: &str) -> Result<bool, Error> {
+        if COMMON.iter().chain(&UNSUPPORTED).any(|term| term.eq_ignore_ascii_case(name)) {
+            return Ok(false);
+        }
+        let Some(listed) = self.catalogue.vendor_event(pmu, name)? else { return Ok(false) };
+        syntax::terms(&listed.terms).iter().try_for_each(|part| self.set(event, part))?;
+        event.scale.clone_from(&listed.scale);
+        (event.usual_period, event.counters) = (listed.period, listed.counters);
         Ok(true)
     }
 
@@ -149,7 +173,7 @@ impl Terms<'_> {
 
     fn cpus(&self, term: &Term<'_>) -> Result<CpuList, Error> {
         let value = term.value.unwrap_or_default();
-        let of_pmu = || self.all_pmus.iter().find(|pmu| pmu.name == value)?.cpus.clone();
+        let of_pmu = || self.catalogue.pmus().iter().find(|pmu| pmu.name == value)?.cpus.clone();
         let cpus = value.parse().ok().or_else(of_pmu).filter(|cpus: &CpuList| !cpus.is_empty());
         cpus.ok_or_else(|| self.problem(term, "a CPU, a range of CPUs, or a PMU that has its own"))
     }

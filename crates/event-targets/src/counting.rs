@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::os::fd::{AsFd, BorrowedFd};
 use std::time::{Duration, Instant};
 
-use event_spec::Event;
+use event_spec::{Event, Time};
 use perf_events::{Reading, Workload};
 use perfdata_format::{AttrFlags, EventKind};
 use tracefs::Probes;
@@ -15,6 +15,7 @@ use crate::objects::Objects;
 use crate::placement::PlacedGroup;
 use crate::polling::Readiness;
 use crate::switchboard::Switchboard;
+use crate::times::TimeCounter;
 use crate::window::Window;
 use crate::{BusyChildren, Error, Placement, Target, procfs};
 
@@ -28,7 +29,10 @@ pub struct Counting<'a> {
     counters: Counters,
     /// One for each counter.
     windows: Vec<Window>,
-    unsupported: Vec<(usize, Event)>,
+    /// For each of [`Placement::times`].
+    times: Vec<Vec<TimeCounter>>,
+    /// The events that the machine lacks, each with its control group.
+    unsupported: Vec<(Event, Option<String>)>,
     switchboard: Switchboard,
     process_tree: ProcessTree,
     /// Those that have not been seen to end.
@@ -93,7 +97,14 @@ impl<'a> Counting<'a> {
             Counters::open_to_count(&mut placement, workload.as_deref(), &extras)?;
         let threads = target_threads(&placement, workload.as_deref()).unwrap_or_default();
         let windows = vec![Window::default(); counters.all.len()];
+        let pid = workload.as_deref().map(Workload::pid);
+        let counters_of = |(event, cgroup): (&Event, Option<&str>)| {
+            // /proc knows the CPU time of no control group.
+            let time = event.time.filter(|&time| time == Time::Elapsed || cgroup.is_none());
+            time.map(|time| TimeCounter::all(time, &placement, pid)).unwrap_or_default()
+        };
         Ok(Self {
+            times: placement.times().map(counters_of).collect(),
             process_tree: ProcessTree::of(&placement.options.target),
             placement,
             counters,
@@ -114,9 +125,9 @@ impl<'a> Counting<'a> {
         if options.schedule.starts_disabled {
             log::info!("Events disabled");
         } else if options.target == Target::Workload {
-            switch_windows(&self.counters, &mut self.windows, true)?;
+            switch_windows(&self.counters, &mut self.windows, &mut self.times, true)?;
         } else {
-            switch(&self.counters, &mut self.windows, true)?;
+            switch(&self.counters, &mut self.windows, &mut self.times, true)?;
         }
         Ok(self.workload.as_mut().map_or(Ok(()), |workload| workload.release())?)
     }
@@ -135,7 +146,9 @@ impl<'a> Counting<'a> {
         let ends: Vec<_> =
             stop.map(|fd| (fd, Ending::Stopped)).into_iter().chain(workload).collect();
         loop {
-            if self.switchboard.act(|enables| switch(&self.counters, &mut self.windows, enables))? {
+            if self.switchboard.act(|enables| {
+                switch(&self.counters, &mut self.windows, &mut self.times, enables)
+            })? {
                 return Ok(Some(Ending::Commanded));
             }
             while attaches && self.threads.pop_if(|&mut tid| procfs::has_ended(tid)).is_some() {}
@@ -180,13 +193,24 @@ impl<'a> Counting<'a> {
                 counts.push(Count { event, cgroup: group.cgroup.as_deref(), readings });
             }
         }
-        for (position, event) in &self.unsupported {
-            counts.insert(
-                *position.min(&counts.len()),
-                Count { event, cgroup: None, readings: Vec::new() },
-            );
+        for ((event, cgroup), times) in self.placement.times().zip(&self.times) {
+            counts.push(Count {
+                event,
+                cgroup,
+                readings: times.iter().map(TimeCounter::read).collect(),
+            });
         }
+        for (event, cgroup) in &self.unsupported {
+            counts.push(Count { event, cgroup: cgroup.as_deref(), readings: Vec::new() });
+        }
+        counts.sort_by_key(|count| count.event.origin.position);
         Ok(counts)
+    }
+
+    /// As it was opened.
+    #[doc(hidden)]
+    pub fn placement(&self) -> &Placement {
+        &self.placement
     }
 
     fn readings(
@@ -256,12 +280,23 @@ fn presences(placement: &Placement) -> Vec<(usize, PlacedGroup)> {
     companions
 }
 
-fn switch(counters: &Counters, windows: &mut [Window], enables: bool) -> Result<(), Error> {
-    switch_windows(counters, windows, enables)?;
+fn switch(
+    counters: &Counters,
+    windows: &mut [Window],
+    times: &mut [Vec<TimeCounter>],
+    enables: bool,
+) -> Result<(), Error> {
+    switch_windows(counters, windows, times, enables)?;
     counters.switch_in_kernel(enables)
 }
 
-fn switch_windows(counters: &Counters, windows: &mut [Window], enables: bool) -> Result<(), Error> {
+fn switch_windows(
+    counters: &Counters,
+    windows: &mut [Window],
+    times: &mut [Vec<TimeCounter>],
+    enables: bool,
+) -> Result<(), Error> {
+    times.iter_mut().flatten().for_each(|time| time.switch(enables));
     for (opened, window) in counters.all.iter().zip(windows) {
         if opened.switching == Switching::AtOutput {
             window.switch(enables, || opened.counter.read()).map_err(Error::Control)?;

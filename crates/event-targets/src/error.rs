@@ -131,4 +131,11 @@ pub enum InvalidOption {
         /// Its name.
         event: String,
     },
+    /// A time such as `duration_time` is among the events to sample.
+    #[error("{event} can be counted, but not sampled")]
+    #[non_exhaustive]
+    TimeWithSamples {
+        /// Its name.
+        event: String,
+    },
 }

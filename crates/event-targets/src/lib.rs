@@ -29,6 +29,7 @@ mod counters;
 mod counting;
 mod error;
 mod idle_parent;
+mod machine;
 mod objects;
 mod options;
 mod placement;
@@ -37,6 +38,7 @@ mod polling;
 pub mod procfs;
 mod refusal;
 mod switchboard;
+mod times;
 mod uprobes;
 mod window;
 
@@ -53,6 +55,7 @@ pub mod sampling {
     pub use crate::buffers::Buffers;
     pub use crate::counters::{Counters, Extras, Opened, Role, Switching, target_threads};
     pub use crate::idle_parent::ProcessTree;
+    pub use crate::machine::describe_machine;
     pub use crate::objects::Objects;
     pub use crate::placement::PlacedGroup;
     pub use crate::polling::{Readiness, wait_for};

@@ -65,7 +65,7 @@ impl Placement {
         if let Some(event) = all.find(|event| event.sample_filter.is_some()) {
             return Err(InvalidOption::FilterWithoutSamples { event: event.name.clone() }.into());
         }
-        let mut placement = Self::new(events, options, host)?;
+        let mut placement = Self::with_times(events, options, host)?;
         let Self { groups, options, per_thread, .. } = &mut placement;
         let watches_cpus = options.target == Target::System;
         *per_thread = !watches_cpus && options.cpus.is_none();
@@ -87,6 +87,12 @@ impl Placement {
     /// Leaves the events' attributes for the caller to fill in.
     #[doc(hidden)]
     pub fn new(events: EventList, options: Options, host: Host) -> Result<Self, Error> {
+        let placement = Self::with_times(events, options, host)?;
+        let time = placement.times().next().map(|(event, _)| event.name.clone());
+        time.map_or(Ok(placement), |event| Err(InvalidOption::TimeWithSamples { event }.into()))
+    }
+
+    fn with_times(events: EventList, options: Options, host: Host) -> Result<Self, Error> {
         check(&options, &host)?;
         let groups = place(&events, &options, &host)?;
         Ok(Self { groups, options, host, written: events, per_thread: false })
@@ -95,6 +101,14 @@ impl Placement {
     /// The events, in order.
     pub fn events(&self) -> impl Iterator<Item = &Event> {
         self.groups.iter().flat_map(|group| &group.events)
+    }
+
+    /// What is counted without the kernel's events, each with its control group.
+    pub(crate) fn times(&self) -> impl Iterator<Item = (&Event, Option<&str>)> {
+        self.written.groups().iter().flat_map(|group| {
+            let times = group.events.iter().filter(|event| event.time.is_some());
+            times.map(|event| (event, group.cgroup.as_deref()))
+        })
     }
 
     #[doc(hidden)]
@@ -143,6 +157,11 @@ fn place(
         if group.cgroup.is_some() && options.target != Target::System {
             return Err(InvalidOption::CgroupWithoutSystem);
         }
+        let events: Vec<_> =
+            group.events.iter().filter(|event| event.time.is_none()).cloned().collect();
+        if events.is_empty() {
+            continue;
+        }
         let cpus = group.cpus.as_ref().unwrap_or(chosen).intersection(chosen);
         if cpus.is_empty() {
             homeless.push(group.events[0].name.clone());
@@ -150,7 +169,7 @@ fn place(
         }
         groups.push(PlacedGroup {
             name: group.name.clone(),
-            events: group.events.clone(),
+            events,
             cpus,
             cgroup: group.cgroup.clone(),
             is_always_on: false,

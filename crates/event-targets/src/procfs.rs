@@ -37,13 +37,25 @@ pub fn run_time(tid: u32) -> Option<Duration> {
 
 /// For how long a process has run, to a tick of the clock.
 pub fn cpu_time(pid: u32) -> Option<Duration> {
-    /// Of `utime` and `stime`, among the fields after the name.
+    let [user, system, ..] = cpu_times(&format!("/proc/{pid}/stat"))?;
+    Some(user + system)
+}
+
+/// From a `stat` file, the time in user space and in the kernel, and then the same of the children
+/// that have been waited for.
+pub(crate) fn cpu_times(path: &str) -> Option<[Duration; 4]> {
+    /// Of `utime`, among the fields after the name.
     const POSITION: usize = 11;
-    let stat = text(&format!("/proc/{pid}/stat"));
-    let times = stat.rsplit_once(") ")?.1.split(' ').skip(POSITION).take(2);
-    let ticks = times.map(|ticks| ticks.parse::<u64>().ok()).sum::<Option<u64>>()?;
-    let per_second = sysconf(SysconfVar::CLK_TCK).ok()??;
-    Some(Duration::from_millis(ticks * 1000 / per_second as u64))
+    ticks(text(path).rsplit_once(") ")?.1.split(' ').skip(POSITION))
+}
+
+/// The first few of some numbers of clock ticks.
+pub(crate) fn ticks<'a, const N: usize>(
+    words: impl Iterator<Item = &'a str>,
+) -> Option<[Duration; N]> {
+    let per_second = sysconf(SysconfVar::CLK_TCK).ok()?? as u32;
+    let time = |word: &str| Some(Duration::from_secs(word.parse().ok()?) / per_second);
+    words.take(N).map(time).collect::<Option<Vec<_>>>()?.try_into().ok()
 }
 
 /// The files directly under /proc/TID add up the whole process, which is slow with many threads.

@@ -1,7 +1,7 @@
 //! What to do when the kernel refuses an event: ask for less, or explain.
 
 use event_spec::Event;
-use perf_events::{Host, OpenError, Refusal};
+use perf_events::{Host, OpenError, Pmu, Refusal};
 use perfdata_format::{AttrFlags, EventKind, SampleType};
 
 use crate::placement::PlacedGroup;
@@ -40,12 +40,16 @@ pub(crate) fn relax(
     use Refusal::{Invalid, NoSuchEvent, Permission, Unsupported};
 
     let whole_cpus = placement.watches_cpus();
+    let can_break_up = break_up(&placement.groups[place.group]).len() > 1;
     let event = &mut placement.groups[place.group].events[place.member];
     let (flags, fields) = (event.attr.flags, event.attr.sample_type);
     let has_kernel_chain = fields.contains(SampleType::CALLCHAIN)
         && !flags.contains(AttrFlags::EXCLUDE_CALLCHAIN_KERNEL);
     match refusal {
-        Permission if !flags.intersects(EXCLUSIONS) => {
+        // An uncore knows no privilege levels.
+        Permission
+            if !flags.intersects(EXCLUSIONS) && !event.pmu().is_some_and(Pmu::needs_cpus) =>
+        {
             event.restrict_to_user_space();
             notes.push(format!(
                 "recording user space only, as kernel.perf_event_paranoid is {} (sudo shows the \
@@ -83,7 +87,7 @@ pub(crate) fn relax(
                 notes.push(note);
             }
         }
-        Invalid if place.member > 0 && event.weak_group && !event.sample_read => {
+        Invalid if place.member > 0 && event.weak_group && !event.sample_read && can_break_up => {
             let group = placement.groups.remove(place.group);
             placement.groups.splice(place.group..place.group, break_up(&group));
             notes.push("a weak group does not fit its PMU, so its events count apart".into());
@@ -128,12 +132,19 @@ pub(crate) fn relax_or_remove(
     Ok(Some(event))
 }
 
-fn break_up(group: &PlacedGroup) -> impl Iterator<Item = PlacedGroup> {
+/// A group for each event, but for those that only count with their leader.
+fn break_up(group: &PlacedGroup) -> Vec<PlacedGroup> {
     let start = group.events[0].attr.flags & START;
-    group.events.iter().cloned().map(move |mut event| {
-        event.attr.flags |= start;
-        PlacedGroup { name: None, events: vec![event], ..group.clone() }
-    })
+    let mut parts: Vec<PlacedGroup> = Vec::new();
+    for mut event in group.events.iter().cloned() {
+        if let Some(first) = parts.first_mut().filter(|_| event.is_share_of_slots()) {
+            first.events.push(event);
+        } else {
+            event.attr.flags |= start;
+            parts.push(PlacedGroup { name: None, events: vec![event], ..group.clone() });
+        }
+    }
+    parts
 }
 
 /// The likely reason for a refusal, and the next step.

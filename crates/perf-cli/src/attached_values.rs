@@ -6,12 +6,27 @@ use std::ffi::OsString;
 use clap::{Arg, Command};
 
 /// Rewrites the flags of `command` and its subcommand, and leaves a workload's words alone.
+///
+/// perf also takes `stat -x, report`, so that subcommand is moved before the flags that are its own.
 pub(crate) fn add_equals_signs(command: &Command, words: &mut [OsString]) {
-    let mut words = words.iter_mut();
-    while let Some(word) = words.next() {
+    let Some(position) = rewrite_flags(command, words) else { return };
+    let Some(subcommand) = command.find_subcommand(&words[position]) else { return };
+    if command.get_name() == "stat" {
+        words[..=position].rotate_right(1);
+        add_equals_signs(subcommand, &mut words[1..]);
+    } else {
+        add_equals_signs(subcommand, &mut words[position + 1..]);
+    }
+}
+
+/// Gives the position of the first word that is no flag and no flag's value.
+fn rewrite_flags(command: &Command, words: &mut [OsString]) -> Option<usize> {
+    let mut words = words.iter_mut().enumerate();
+    loop {
+        let (position, word) = words.next()?;
         let mut text = word.to_string_lossy().into_owned();
         let takes_next_word = if text == "--" {
-            return;
+            return None;
         } else if let Some(name) = text.strip_prefix("--") {
             // A flag may be cut short.
             let longs =
@@ -34,10 +49,7 @@ pub(crate) fn add_equals_signs(command: &Command, words: &mut [OsString]) {
                 None => false,
             }
         } else {
-            if let Some(subcommand) = command.find_subcommand(&text) {
-                add_equals_signs(subcommand, words.into_slice());
-            }
-            return;
+            return Some(position);
         };
         if takes_next_word {
             words.next();
@@ -62,6 +74,8 @@ mod tests {
             ("record -z3 -gIax,bx -z=4 -z gzip -z5", "record -z=3 -gI=ax,bx -z=4 -z gzip -z5"),
             ("record -o -z1 -oz2 --out x -F 9 -z3", "record -o -z1 -oz2 --out x -F 9 -z=3"),
             ("--buildid-dir record record -z1 -- -z2", "--buildid-dir record record -z=1 -- -z2"),
+            ("stat -x , report -i report", "stat report -x , -i report"),
+            ("stat -x , -- report", "stat -x , -- report"),
         ] {
             let mut words: Vec<OsString> = typed.split(' ').map(OsString::from).collect();
             add_equals_signs(&Arguments::command(), &mut words);

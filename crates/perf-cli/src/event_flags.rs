@@ -3,6 +3,8 @@
 use clap::{ArgMatches, Args, Command, FromArgMatches};
 use event_spec::{Catalogue, Error, EventList};
 
+use crate::vendor_tables;
+
 #[derive(Debug, Args)]
 #[command(next_help_heading = "Events")]
 struct UnorderedEventFlags {
@@ -37,15 +39,18 @@ pub(crate) struct EventFlags {
 
 impl EventFlags {
     /// `default` is the text of the events to take if `-e` was not given.
-    pub(crate) fn resolve(&self, default: &str) -> Result<EventList, Error> {
+    pub(crate) fn resolve(&self, default: &str) -> anyhow::Result<EventList> {
         let mut events = EventList::new(Catalogue::of_this_machine());
         if !self.has_events && !default.is_empty() {
             if self.has_filters {
-                return Err(Error::FilterWithoutEvent);
+                return Err(Error::FilterWithoutEvent.into());
             }
             events.add_by_default(default)?;
         }
-        self.uses.iter().try_for_each(|FlagUse { apply, text, .. }| apply(&mut events, text))?;
+        for FlagUse { apply, text, .. } in &self.uses {
+            apply(&mut events, text)
+                .map_err(|error| vendor_tables::explain(error, events.catalogue()))?;
+        }
         Ok(events)
     }
 }

@@ -24,10 +24,13 @@ mod remedies;
 mod sampling_flags;
 mod source;
 mod standard_streams;
+#[allow(unsafe_code)]
+mod sys;
 mod table_flags;
 mod target_flags;
 mod text_output;
 mod unsupported;
+mod vendor_tables;
 
 use std::io;
 use std::process::ExitCode;

@@ -11,6 +11,7 @@ use anyhow::Context;
 
 use self::draft::Draft;
 pub(crate) use self::draft::{ReadableBy, path_of_open};
+pub(crate) use self::inputs::protect;
 use crate::standard_streams::standard_output;
 
 /// Lets `write` fill the file at `path`, or standard output if that is `-`. `inputs` are the files
@@ -22,7 +23,7 @@ pub(crate) fn write_file<T>(
     write: impl FnOnce(&File) -> anyhow::Result<T>,
 ) -> anyhow::Result<T> {
     let failure = || format!("cannot write {}", path.display());
-    inputs::protect(inputs, path)?;
+    protect(inputs, path)?;
     if path == "-" {
         return write(&standard_output()?);
     }

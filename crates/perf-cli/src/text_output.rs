@@ -17,8 +17,12 @@ const SHORT_LINES: usize = 22;
 
 /// Whether what is written to standard output may be coloured.
 pub(crate) fn may_colour() -> bool {
-    io::stdout().is_terminal()
-        && env::var_os("NO_COLOR").is_none_or(|value| value.is_empty())
+    io::stdout().is_terminal() && colour_is_welcome()
+}
+
+/// Whether the user wants colour on a terminal.
+pub(crate) fn colour_is_welcome() -> bool {
+    env::var_os("NO_COLOR").is_none_or(|value| value.is_empty())
         && env::var_os("TERM").is_none_or(|name| name != "dumb")
 }
 

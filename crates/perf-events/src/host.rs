@@ -1,6 +1,6 @@
 //! What this machine offers, and what this user may do on it.
 
-use std::path::Path;
+use std::path::PathBuf;
 use std::str::FromStr;
 use std::{fs, io};
 
@@ -9,7 +9,7 @@ use nix::unistd::{SysconfVar, sysconf};
 use perfdata_format::{Attr, AttrFlags, EventKind, ReadFormat, SampleType};
 use rustix::thread::CapabilitySet;
 
-use crate::{Counter, CpuList, OpenError, Refusal, Scope};
+use crate::{Counter, CpuList, KernelFiles, OpenError, Refusal, Scope};
 
 const ONLINE_CPUS: &str = "/sys/devices/system/cpu/online";
 const PARANOID: &str = "/proc/sys/kernel/perf_event_paranoid";
@@ -60,11 +60,12 @@ pub struct KernelFeatures {
 /// The machine cannot be examined.
 #[derive(Debug, thiserror::Error)]
 #[error(
-    "cannot read {path}; check that /proc and /sys are mounted, and that the kernel was built \
-     with CONFIG_PERF_EVENTS"
+    "cannot read {}; check that /proc and /sys are mounted, and that the kernel was built with \
+     CONFIG_PERF_EVENTS",
+    path.display()
 )]
 pub struct HostError {
-    path: &'static str,
+    path: PathBuf,
     source: io::Error,
 }
 
@@ -111,11 +112,12 @@ fn is_in_first_user_namespace() -> bool {
     fs::read_to_string("/proc/self/uid_map").map_or(true, maps_everyone)
 }
 
-pub(crate) fn setting<T>(path: &'static str) -> Result<T, HostError>
+pub(crate) fn setting<T>(usual_path: &str) -> Result<T, HostError>
 where
     T: FromStr<Err: std::error::Error + Send + Sync + 'static>,
 {
-    fs::read_to_string(Path::new(path))
+    let path = KernelFiles::of_this_machine().path(usual_path);
+    fs::read_to_string(&path)
         .and_then(|text| text.trim().parse().map_err(io::Error::other))
         .map_err(|source| HostError { path, source })
 }

@@ -27,11 +27,14 @@ mod counter;
 mod cpu_list;
 mod doctor;
 mod host;
+mod kernel;
 mod open_error;
 mod pmu;
+mod processor;
 mod ring;
 #[allow(unsafe_code)]
 mod sys;
+mod topology;
 mod uprobe;
 mod workload;
 
@@ -40,8 +43,11 @@ pub use counter::{Counter, Reading, Scope};
 pub use cpu_list::{CpuList, CpuListError};
 pub use doctor::{Check, Diagnosis, Verdict};
 pub use host::{Host, HostError, KernelFeatures, page_size};
+pub use kernel::KernelFiles;
 pub use open_error::{OpenError, Refusal};
-pub use pmu::{Pmu, TermFormat};
+pub use pmu::{Pmu, TermFormat, pmu_family};
+pub use processor::Processor;
 pub use ring::Ring;
+pub use topology::{Position, Topology};
 pub use uprobe::hold_uprobe;
 pub use workload::{Workload, WorkloadError};

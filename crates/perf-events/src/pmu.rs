@@ -38,7 +38,29 @@ impl Pmu {
     pub fn event_scale(&self, name: &str) -> Option<(f64, String)> {
         let name = self.event_names().into_iter().find(|known| known.eq_ignore_ascii_case(name))?;
         let detail = |ending| read_line(&self.folder.join(format!("events/{name}.{ending}")));
-        Some((detail("scale")?.parse().ok()?, detail("unit").unwrap_or_default()))
+        let (scale, unit) = (detail("scale"), detail("unit"));
+        if scale.is_none() && unit.is_none() {
+            return None;
+        }
+        Some((scale.map_or(Ok(1.0), |text| text.parse()).ok()?, unit.unwrap_or_default()))
+    }
+
+    /// The name that it shares with the other instances of its kind: `uncore_imc` for `uncore_imc_0`.
+    #[doc(hidden)]
+    pub fn family(&self) -> &str {
+        if self.is_core { &self.name } else { pmu_family(&self.name) }
+    }
+
+    /// Whether it counts for a part of the machine, so that its events cannot follow a thread.
+    #[doc(hidden)]
+    pub fn needs_cpus(&self) -> bool {
+        !self.is_core && self.cpus.is_some()
+    }
+
+    /// A file of its `caps` folder, such as `slots`.
+    #[doc(hidden)]
+    pub fn capability(&self, name: &str) -> Option<String> {
+        read_line(&self.folder.join("caps").join(name))
     }
 
     fn read(devices: &Path, name: String) -> Option<Self> {
@@ -125,6 +147,19 @@ impl TermFormat {
             value >>= 1;
         }
     }
+}
+
+/// A PMU's name without the number of its instance.
+#[doc(hidden)]
+pub fn pmu_family(name: &str) -> &str {
+    let parts = name.rsplit_once('_').filter(|(_, suffix)| is_instance_number(suffix));
+    parts.map_or(name, |(family, _)| family)
+}
+
+/// Arm's PMUs are told apart by their addresses. A short word such as `df` is no address.
+fn is_instance_number(text: &str) -> bool {
+    let is_address = text.len() > 4 && text.bytes().all(|byte| byte.is_ascii_hexdigit());
+    is_address || text.parse::<u32>().is_ok()
 }
 
 fn read_line(path: &Path) -> Option<String> {

@@ -99,6 +99,7 @@ fn write_plain(
     mut out: impl Write + Send,
 ) -> Result<Summary, Error> {
     let mut profile_options = ProfileOptions::default();
+    profile_options.merge_core_types = true;
     profile_options.no_inline = options.no_inline;
     profile_options.no_thread_ids = options.format == Format::Folded;
     profile_options.by_address = options.format == Format::Pprof;

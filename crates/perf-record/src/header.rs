@@ -1,13 +1,11 @@
 //! What a recording says about itself.
 
-mod machine;
-
 use perfdata_format::{ClockReference, Compression, Event, FeatureId, Group, Metadata};
 use tracepoint_format::TracingDataBuilder;
 
 use crate::tracking::Tracker;
 use crate::{Clock, Error, Plan};
-use event_targets::sampling::Counters;
+use event_targets::sampling::{Counters, describe_machine};
 
 pub(crate) fn metadata(
     plan: &Plan,
@@ -20,7 +18,7 @@ pub(crate) fn metadata(
     }
     metadata.events[plan.tracking_event()].ids.extend(tracker.ids());
     let features = &mut metadata.features;
-    machine::describe(plan, features);
+    describe_machine(&plan.placed.host, plan.catalogue().pmus(), features);
     features.version = Some(env!("CARGO_PKG_VERSION").to_owned());
     features.command_line = non_empty(plan.options.command_line.clone());
     features.compression = plan.options.compression.map(Compression::zstd);

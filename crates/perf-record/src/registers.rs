@@ -57,6 +57,12 @@ impl RegisterSet {
         ["ip", "pc", "nip"].into_iter().find_map(|name| name.parse().ok()).unwrap_or_default()
     }
 
+    /// On arm64, only the link register tells the caller of a leaf function.
+    pub(crate) fn for_frame_pointers() -> Self {
+        let is_arm64 = Architecture::of_this_program() == Architecture::Arm64;
+        "lr".parse().ok().filter(|_| is_arm64).unwrap_or_default()
+    }
+
     pub(crate) fn all() -> Self {
         Self(registers().map(|(bit, _)| bit).sum())
     }

@@ -152,6 +152,7 @@ impl Options {
         options.mark_depth_limit = true;
         options.wall_time = self.wall_time;
         options.by_sampled_address = self.for_browser;
+        options.merge_core_types = self.for_browser;
         options
     }
 

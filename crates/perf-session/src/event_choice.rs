@@ -1,6 +1,6 @@
 //! Finds the events that a user names, and the one to show where there is room for only one.
 
-use crate::{Error, Event, Profile, Recording};
+use crate::{Error, Event, Profile, Recording, Session};
 
 impl Recording {
     /// By position, whether each event is one of `names`. No names choose all.
@@ -13,6 +13,12 @@ impl Recording {
             let mut events = matching(|recorded, name| recorded == name);
             if events.is_empty() {
                 events = matching(is_short_for);
+                let is_called = |(_, plain): (&str, String)| plain.eq_ignore_ascii_case(name);
+                let of_cores = self
+                    .events
+                    .iter()
+                    .filter(|event| self.core_and_plain_name(event).is_some_and(is_called));
+                events.extend(of_cores);
             }
             if events.is_empty() {
                 let sampled = self.events.iter().filter(|event| !event.is_dummy());
@@ -22,6 +28,15 @@ impl Recording {
             events.iter().for_each(|event| chosen[event.index] = true);
         }
         Ok(chosen)
+    }
+}
+
+impl Session {
+    /// By position, whether each event is chosen. A name that fits none fails the run itself.
+    pub(crate) fn chosen_events(&self) -> Vec<bool> {
+        let recording = self.recording();
+        let chosen = recording.choose_events(&self.options.selection.events);
+        chosen.unwrap_or_else(|_| vec![false; recording.events.len()])
     }
 }
 

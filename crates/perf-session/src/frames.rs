@@ -41,6 +41,12 @@ pub(crate) fn marked_end(chain: Words<'_>) -> Option<StackEnd> {
     CUT_MARKERS.iter().find(|marker| marker.0 == last).map(|marker| marker.1)
 }
 
+/// The user part of a sample's own chain.
+pub(crate) fn user_addresses<'a>(sample: &Sample<'a>) -> impl Iterator<Item = u64> + use<'a> {
+    let chain = sample.callchain.unwrap_or_default().iter();
+    chain.skip_while(|&address| address != CONTEXT_USER).skip(1)
+}
+
 pub(crate) struct Frames<'a> {
     chain: Words<'a>,
     /// The part of `chain` that is still to come.

@@ -50,7 +50,7 @@ pub struct Session {
     inputs: Vec<Input>,
     recording: Arc<Recording>,
     sample_times: Option<SampleTimes>,
-    options: Options,
+    pub(crate) options: Options,
     observer: Option<Observer>,
     end_observer: Option<EndObserver>,
 }

@@ -77,8 +77,7 @@ impl UserStack<'_> {
         space: &AddressSpace,
         frames: &mut Vec<UnwoundFrame>,
     ) -> Option<StackEnd> {
-        let (stack, registers) =
-            (sample.stack_user?, sample.regs_user.filter(|registers| registers.abi() != 0)?);
+        let registers = sample.regs_user.filter(|registers| registers.abi() != 0)?;
         let unwinder = self.unwinding.unwinder.get_or_init(|| {
             // Old pipes do not say where they were recorded, which is most likely here.
             let machine = self.metadata.features.arch.as_deref();
@@ -87,8 +86,13 @@ impl UserStack<'_> {
             let is_big_endian = self.metadata.byte_order == ByteOrder::Big;
             Unwinder::for_architecture(architecture, is_big_endian).map(RefCell::new)
         });
-        let Some(unwinder) = unwinder else { return Some(StackEnd::Unsupported) };
         let register = |number| registers.get(number);
+        let Some(stack) = sample.stack_user else {
+            let unwinder = unwinder.as_ref().filter(|_| registers.abi() != ABI_32)?;
+            add_caller_of_leaf(&mut unwinder.borrow_mut(), sample, &register, space, frames);
+            return None;
+        };
+        let Some(unwinder) = unwinder else { return Some(StackEnd::Unsupported) };
         Some(unwinder.borrow_mut().unwind(
             &register,
             registers.abi() == ABI_32,
@@ -96,6 +100,26 @@ impl UserStack<'_> {
             space,
             frames,
         ))
+    }
+}
+
+/// A chain of frame records lacks the caller of a function that has made no record. If that is so
+/// here, and the link register tells the caller, this gives the chain's user part with it.
+fn add_caller_of_leaf(
+    unwinder: &mut Unwinder,
+    sample: &Sample<'_>,
+    register: &dyn Fn(u32) -> Option<u64>,
+    space: &AddressSpace,
+    frames: &mut Vec<UnwoundFrame>,
+) {
+    let mut chain = crate::frames::user_addresses(sample).map(RuntimeAddr).peekable();
+    let Some(leaf) = chain.next() else { return };
+    let caller = unwinder.unrecorded_caller(leaf, register, space);
+    if let Some(caller) = caller.filter(|caller| chain.peek() != Some(caller)) {
+        // As in perf, the caller is given by its call, and not by where that returns to.
+        let call = RuntimeAddr(caller.0.wrapping_sub(1));
+        frames.extend([leaf, call].map(|address| UnwoundFrame { address, is_return: false }));
+        frames.extend(chain.map(|address| UnwoundFrame { address, is_return: true }));
     }
 }
 

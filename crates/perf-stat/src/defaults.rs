@@ -1,4 +1,4 @@
-//! The events that are counted when none is asked for, and the figures derived from them.
+//! The events that are counted when none is asked for.
 
 use event_targets::Target;
 
@@ -36,43 +36,9 @@ pub(crate) fn is_optional(event: &str) -> bool {
     event != "cpu-cycles" && HARDWARE.split(',').any(|name| name == event)
 }
 
-/// An event's count divided by something, and multiplied by a factor.
-pub(crate) struct Metric {
-    pub(crate) divisor: Divisor,
-    pub(crate) factor: f64,
-    pub(crate) unit: &'static str,
-}
-
-#[derive(Clone, Copy)]
-pub(crate) enum Divisor {
-    /// The milliseconds that passed.
-    Elapsed,
-    /// The milliseconds on the CPU.
-    Clock,
-    Event(&'static str),
-}
-
-pub(crate) fn metric_of(event: &str) -> Option<Metric> {
-    use Divisor::{Clock, Elapsed, Event};
-    let (divisor, factor, unit) = match event {
-        "task-clock" | "cpu-clock" => (Elapsed, 1.0, "CPUs  CPUs_utilized"),
-        "context-switches" => (Clock, 1e3, "cs/sec  cs_per_second"),
-        "cpu-migrations" => (Clock, 1e3, "migrations/sec  migrations_per_second"),
-        "page-faults" => (Clock, 1e3, "faults/sec  page_faults_per_second"),
-        "cpu-cycles" => (Clock, 1e-6, "GHz  cycles_frequency"),
-        "branches" => (Clock, 1e-3, "M/sec  branch_frequency"),
-        "instructions" => (Event("cpu-cycles"), 1.0, "instructions  insn_per_cycle"),
-        "stalled-cycles-frontend" => (Event("cpu-cycles"), 100.0, "%  frontend_cycles_idle"),
-        "branch-misses" => (Event("branches"), 100.0, "%  branch_miss_rate"),
-        "L1-dcache-load-misses" => (Event("L1-dcache-loads"), 100.0, "%  l1d_miss_rate"),
-        "LLC-load-misses" => (Event("LLC-loads"), 100.0, "%  llc_miss_rate"),
-        "L1-icache-load-misses" => (Event("L1-icache-loads"), 100.0, "%  l1i_miss_rate"),
-        "dTLB-load-misses" => (Event("dTLB-loads"), 100.0, "%  dtlb_miss_rate"),
-        "iTLB-load-misses" => (Event("iTLB-loads"), 100.0, "%  itlb_miss_rate"),
-        "L1-dcache-prefetch-misses" => {
-            (Event("L1-dcache-prefetches"), 100.0, "%  l1_prefetch_miss_rate")
-        }
-        _ => return None,
-    };
-    Some(Metric { divisor, factor, unit })
+/// Whether these generic names start with the default set's.
+pub(crate) fn are_default<'a>(names: impl Iterator<Item = &'a str>) -> bool {
+    let first: Vec<_> = names.take(4).collect();
+    let starts = |target| default_events_for(&target).split(',').take(4).eq(first.iter().copied());
+    starts(Target::Workload) || starts(Target::System)
 }

@@ -1,7 +1,7 @@
 //! Counts events as `perf stat` does, and times the calls of functions.
 //!
 //! `event-targets` opens the events. [`Runs`] reads them, scales and adds them up, and a [`Printer`]
-//! writes the result in perf's shapes. With the default feature `record`, `Functions` and
+//! writes the result in perf's shapes, with any [`Metrics`]. With the default feature `record`, `Functions` and
 //! `Latencies` do the timing; counting needs no recorder.
 //!
 //! ```no_run
@@ -23,17 +23,25 @@
 //! ```
 
 mod defaults;
+mod file;
 #[cfg(feature = "record")]
 mod latency;
 mod meter;
+mod metrics;
+mod places;
 mod printer;
 mod runs;
+mod tally;
 
 #[cfg(feature = "record")]
 pub use defaults::default_events;
 pub use defaults::{default_events_for, detailed_events};
+pub use file::{CountsReader, CountsWriter, StoredCounts};
 #[cfg(feature = "record")]
 pub use latency::{Functions, Latencies, LatencyError};
-pub use meter::{Breakdown, Counts, Meter};
+pub use meter::Meter;
+pub use metrics::{MetricError, MetricRequest, Metrics};
+pub use places::Breakdown;
 pub use printer::{Printer, Style};
 pub use runs::{Measured, RunEvent, Runs};
+pub use tally::{Aggregation, Counts};

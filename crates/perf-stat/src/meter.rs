@@ -1,76 +1,29 @@
-//! Reads counters, and scales and adds up their growth.
-//!
-//! Where there are more events than the PMU has counters, the kernel takes turns among them. It
-//! says for how long each was enabled and for how long it ran, and a count is scaled by that ratio.
+//! Reads open counters.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
+use std::sync::Arc;
 use std::time::Duration;
 
-use event_spec::Event;
-use event_targets::{Count, Counting, Error};
+use event_spec::Time;
+use event_targets::{Count, Counting, Error, Placement};
 use nix::sys::resource::{UsageWho, getrusage};
 use nix::sys::time::TimeValLike;
-use perf_events::Reading;
+use perf_events::{KernelFiles, Reading, Topology};
 use perf_session::printable_text;
 
-/// What gets a line of its own, besides each event.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Breakdown {
-    /// Nothing.
-    #[default]
-    None,
-    /// Each CPU, where whole CPUs are counted.
-    Cpu,
-    /// Each thread that was attached to, with those that it starts.
-    Thread,
-}
+use crate::places::Place;
+use crate::tally::{self, CountedEvent, Snapshot, Tally};
+use crate::{Aggregation, Breakdown, Counts};
 
 /// Gives what was counted since it last did.
 #[derive(Debug)]
 pub struct Meter {
-    breakdown: Breakdown,
-    /// They are read at the start, as a thread may be gone by the end.
-    places: BTreeMap<u32, Place>,
-    previous: Vec<Vec<(u32, Reading)>>,
+    tally: Arc<Tally>,
+    /// The counters as they were before the counting began.
+    baseline: Snapshot,
+    previous: Snapshot,
     previous_time: Duration,
     children_time: [Duration; 2],
-}
-
-/// What was counted in one run or interval.
-#[derive(Clone, Debug)]
-pub struct Counts {
-    pub(crate) lines: Vec<Line>,
-    pub(crate) elapsed: Duration,
-    /// The workload's time in user space and in the kernel.
-    pub(crate) cpu_time: Option<[Duration; 2]>,
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub(crate) enum Place {
-    All,
-    Cpu(u32),
-    Thread(String, u32),
-}
-
-#[derive(Clone, Debug)]
-pub(crate) struct Line {
-    pub(crate) place: Place,
-    pub(crate) event: String,
-    pub(crate) cgroup: Option<String>,
-    /// A count with a unit has decimals.
-    pub(crate) unit: String,
-    pub(crate) is_supported: bool,
-    pub(crate) sum: Sum,
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub(crate) struct Sum {
-    /// A float would lose the last digits of a large count.
-    pub(crate) count: u128,
-    pub(crate) scale: f64,
-    pub(crate) enabled: u64,
-    pub(crate) running: u64,
 }
 
 #[cfg(feature = "record")]
@@ -80,7 +33,7 @@ impl Meter {
         counting: &perf_record::Counting<'_>,
         breakdown: Breakdown,
     ) -> Result<Self, perf_record::Error> {
-        Ok(Self::start(counting.inner(), breakdown)?)
+        Ok(Self::start(counting.inner(), Aggregation { breakdown, ..Aggregation::default() })?)
     }
 
     /// Reads every counter.
@@ -93,94 +46,108 @@ impl Meter {
 }
 
 impl Meter {
-    pub(crate) fn start(counting: &Counting<'_>, breakdown: Breakdown) -> Result<Self, Error> {
-        let counts = counting.read()?;
+    pub(crate) fn start(counting: &Counting<'_>, aggregation: Aggregation) -> Result<Self, Error> {
+        let (counts, placement) = (counting.read()?, counting.placement());
         let keys: BTreeSet<_> =
             counts.iter().flat_map(|count| &count.readings).map(|&(key, _)| key).collect();
-        let places = keys.into_iter().filter_map(|key| match breakdown {
-            Breakdown::None => None,
-            Breakdown::Cpu => Some((key, Place::Cpu(key))),
-            Breakdown::Thread => {
-                let comm = std::fs::read(format!("/proc/{key}/comm")).unwrap_or_default();
-                Some((key, Place::Thread(printable_text(comm.trim_ascii_end()), key)))
+        let places = match aggregation.breakdown {
+            Breakdown::None => Default::default(),
+            Breakdown::Cpu => keys.into_iter().map(|cpu| (cpu, Place::Cpu(cpu))).collect(),
+            // They are read at the start, as a thread may be gone by the end.
+            Breakdown::Thread => keys.into_iter().map(|tid| (tid, thread(tid))).collect(),
+            breakdown => {
+                let files = KernelFiles::of_this_machine();
+                let mut topology = Topology::read(&files, &keys.into_iter().collect());
+                if breakdown == Breakdown::Cache {
+                    topology.read_caches(&files);
+                }
+                breakdown.domains(&topology, aggregation.cache_level)
             }
-        });
+        };
+        let events = counts.iter().map(|count| describe(count, placement)).collect();
         Ok(Self {
-            breakdown,
-            places: places.collect(),
-            previous: counts.into_iter().map(|count| count.readings).collect(),
+            tally: Arc::new(Tally {
+                events,
+                aggregation,
+                places,
+                is_by_cpu: !placement.per_thread,
+            }),
+            baseline: snapshot(&counts),
+            previous: Snapshot::new(),
             previous_time: Duration::ZERO,
             children_time: children_time(),
         })
     }
 
     pub(crate) fn advance(&mut self, counting: &Counting<'_>) -> Result<Counts, Error> {
-        let (time, counts) = (counting.time_enabled(), counting.read()?);
-        let lines =
-            counts.iter().zip(&self.previous).flat_map(|(now, before)| self.lines(now, before));
-        let lines = lines.collect();
-        self.previous = counts.into_iter().map(|count| count.readings).collect();
+        let time = counting.time_enabled();
+        let now = tally::subtract(&snapshot(&counting.read()?), &self.baseline);
         let elapsed = time.saturating_sub(std::mem::replace(&mut self.previous_time, time));
-        Ok(Counts { lines, elapsed, cpu_time: None })
+        let before = std::mem::replace(&mut self.previous, now.clone());
+        Ok(self.tally.counts(now, &before, elapsed))
+    }
+
+    /// All that was counted up to the last reading.
+    pub(crate) fn total(&self) -> Counts {
+        self.tally.counts(self.previous.clone(), &Snapshot::new(), self.previous_time)
+    }
+
+    /// Replaces the CPU times of the last reading, which were to a tick of the clock, with those of
+    /// the workload that has since been waited for.
+    pub(crate) fn refine_times(&mut self) {
+        let [user, system] = self.workload_time();
+        for (event, counters) in self.tally.events.iter().zip(&mut self.previous) {
+            match (event.time, counters.first_mut()) {
+                (Some(Time::User), Some((_, totals))) => totals[0] = user.as_nanos() as u64,
+                (Some(Time::System), Some((_, totals))) => totals[0] = system.as_nanos() as u64,
+                _ => {}
+            }
+        }
     }
 
     /// Adds the CPU time of the children that this process has waited for since it was made.
     pub fn add_workload_time(&self, counts: &mut Counts) {
+        counts.cpu_time = Some(self.workload_time());
+    }
+
+    fn workload_time(&self) -> [Duration; 2] {
         let now = children_time();
-        counts.cpu_time =
-            Some([0, 1].map(|kind| now[kind].saturating_sub(self.children_time[kind])));
-    }
-
-    fn lines(&self, count: &Count<'_>, before: &[(u32, Reading)]) -> Vec<Line> {
-        let (scale, unit) = scale_of(count.event);
-        let line = |place: Place, sum: Sum| Line {
-            place,
-            event: printable_text(count.event.name.as_bytes()),
-            cgroup: count.cgroup.map(|name| printable_text(name.as_bytes())),
-            unit: unit.clone(),
-            is_supported: !count.readings.is_empty(),
-            sum: Sum { scale, ..sum },
-        };
-        let mut sums = BTreeMap::<Option<u32>, Sum>::new();
-        for (&(key, now), &(_, before)) in count.readings.iter().zip(before) {
-            sums.entry(Some(key).filter(|_| self.breakdown != Breakdown::None))
-                .or_default()
-                .add(now, before);
-        }
-        if sums.is_empty() && !self.places.is_empty() {
-            return self.places.values().map(|place| line(place.clone(), Sum::default())).collect();
-        } else if sums.is_empty() {
-            return vec![line(Place::All, Sum::default())];
-        }
-        let place = |key: Option<u32>| key.and_then(|key| self.places.get(&key).cloned());
-        sums.into_iter().map(|(key, sum)| line(place(key).unwrap_or(Place::All), sum)).collect()
+        [0, 1].map(|kind| now[kind].saturating_sub(self.children_time[kind]))
     }
 }
 
-impl Sum {
-    fn add(&mut self, now: Reading, before: Reading) {
-        let growth = |part: fn(&Reading) -> Option<u64>| {
-            part(&now).unwrap_or(0).saturating_sub(part(&before).unwrap_or(0))
-        };
-        let (enabled, running) =
-            (growth(|reading| reading.time_enabled), growth(|reading| reading.time_running));
-        let count = u128::from(growth(|reading| Some(reading.value)));
-        self.count +=
-            (count * u128::from(enabled.max(running))).checked_div(running.into()).unwrap_or(0);
-        self.enabled += enabled;
-        self.running += running;
-    }
-
-    pub(crate) fn value(self) -> f64 {
-        self.count as f64 * self.scale
+fn describe(count: &Count<'_>, placement: &Placement) -> CountedEvent {
+    let (event, printable) = (count.event, |text: &str| printable_text(text.as_bytes()));
+    let (scale, unit) = match &event.scale {
+        _ if event.attr.is_clock() => (1e-6, "msec"),
+        Some((scale, unit)) => (*scale, unit.as_str()),
+        None => (1.0, ""),
+    };
+    CountedEvent {
+        name: printable(&event.name),
+        attr: event.attr.clone(),
+        origin: event.origin.index,
+        merged_name: printable(&event.origin.text),
+        pmu: event.pmu().map(|pmu| pmu.name.clone()),
+        is_of_core: event.pmu().is_some_and(|pmu| pmu.is_core),
+        follows_threads: placement.per_thread && event.overrides.cpus.is_none(),
+        cgroup: count.cgroup.map(printable),
+        scale,
+        unit: printable(unit),
+        time: event.time,
     }
 }
 
-fn scale_of(event: &Event) -> (f64, String) {
-    if event.attr.is_clock() {
-        return (1e-6, "msec".to_owned());
-    }
-    event.scale.clone().unwrap_or((1.0, String::new()))
+fn snapshot(counts: &[Count<'_>]) -> Snapshot {
+    let totals = |&(key, reading): &(u32, Reading)| {
+        (key, [reading.value, reading.time_enabled.unwrap_or(0), reading.time_running.unwrap_or(0)])
+    };
+    counts.iter().map(|count| count.readings.iter().map(totals).collect()).collect()
+}
+
+fn thread(tid: u32) -> Place {
+    let comm = std::fs::read(format!("/proc/{tid}/comm")).unwrap_or_default();
+    Place::Thread { tid, comm: printable_text(comm.trim_ascii_end()) }
 }
 
 fn children_time() -> [Duration; 2] {
@@ -189,24 +156,4 @@ fn children_time() -> [Duration; 2] {
     let duration =
         |time: nix::sys::time::TimeVal| Duration::from_micros(time.num_microseconds() as u64);
     usage.map(|times| times.map(duration)).unwrap_or_default()
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn each_counters_growth_is_scaled_by_its_own_times() {
-        let reading = |value, enabled, running| {
-            let mut reading = Reading::default();
-            (reading.value, reading.time_enabled, reading.time_running) =
-                (value, Some(enabled), Some(running));
-            reading
-        };
-        let mut sum = Sum::default();
-        sum.add(reading(150, 500, 200), reading(100, 100, 100));
-        sum.add(reading(7, 400, 400), reading(0, 0, 0));
-        sum.add(reading(0, 400, 0), reading(0, 0, 0));
-        assert_eq!(sum, Sum { count: 207, scale: 0.0, enabled: 1200, running: 500 });
-    }
 }

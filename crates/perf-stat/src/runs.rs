@@ -8,17 +8,17 @@ use std::time::{Duration, Instant};
 use event_targets::{BusyChildren, Counting, Ending, Error, Placement, Target};
 use perf_events::Workload;
 
-use crate::{Breakdown, Counts, Meter};
+use crate::{Aggregation, Counts, Meter};
 
 /// How often and for how long to count. The default is once, until the end.
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct Runs {
-    /// What gets a line of its own.
-    pub breakdown: Breakdown,
+    /// How counts are added up.
+    pub aggregation: Aggregation,
     /// How many runs to make. With `Some(0)` they go on until they are stopped.
     pub repeat: Option<usize>,
-    /// Gives what was counted in each such time, and no totals.
+    /// Gives what was counted in each such time, as it ends.
     pub interval: Option<Duration>,
     /// Ends a run after so many intervals.
     pub interval_count: Option<u32>,
@@ -30,6 +30,10 @@ pub struct Runs {
 #[derive(Debug)]
 #[non_exhaustive]
 pub enum RunEvent<'a> {
+    /// A run is about to begin. What the caller does now is not counted.
+    Starting,
+    /// A run is over.
+    Finished,
     /// An interval ended this long after the start, with these counts.
     Interval(Duration, &'a Counts),
     /// Most of the work was done by children that were not counted.
@@ -83,13 +87,16 @@ impl Runs {
         observe: &mut impl FnMut(RunEvent<'_>) -> Result<(), E>,
     ) -> Result<(Counts, Ending, Option<ExitStatus>), E> {
         let counts_workload = placement.options.target == Target::Workload;
+        let options = &placement.options;
+        let is_always_on = !options.schedule.starts_disabled && options.control.is_none();
+        observe(RunEvent::Starting)?;
         let mut counting = Counting::open(placement, workload.as_mut())?;
-        let mut meter = Meter::start(&counting, self.breakdown)?;
+        let mut meter = Meter::start(&counting, self.aggregation)?;
         let start = Instant::now();
         counting.start()?;
         let end = self.timeout.map(|timeout| start + timeout);
         let mut intervals = 0;
-        let (ending, mut counts) = loop {
+        let ending = loop {
             intervals += 1;
             let tick = self.interval.map(|interval| start + interval * intervals);
             let ending = counting.wait(stop, tick.into_iter().chain(end).min())?;
@@ -100,7 +107,7 @@ impl Runs {
             let is_over = end.is_some_and(|end| end <= Instant::now())
                 || self.interval_count == Some(intervals);
             if let Some(ending) = ending.or(is_over.then_some(Ending::Commanded)) {
-                break (ending, counts);
+                break ending;
             }
         };
         if let Some(children) = counting.busy_children() {
@@ -113,12 +120,17 @@ impl Runs {
 
         workload.iter().for_each(Workload::terminate);
         let status = workload.as_mut().map(Workload::wait).transpose()?;
+        if counts_workload && is_always_on && ending == Ending::WorkloadEnded {
+            meter.refine_times();
+        }
+        let mut counts = meter.total();
         if counts_workload {
             meter.add_workload_time(&mut counts);
         }
         if let Some(status) = status.filter(|_| ending == Ending::WorkloadEnded) {
             observe(RunEvent::WorkloadEnded(status))?;
         }
+        observe(RunEvent::Finished)?;
         Ok((counts, ending, status))
     }
 }

@@ -67,8 +67,8 @@ pub use read::{Block, Container, Reader, Shortfall};
 pub use record::{
     BpfEvent, BpfMetadata, Branch, BranchStack, Cgroup, Comm, Counter, Counters, CpuMode,
     DeferredCallchain, FileIdentity, Framer, Ksymbol, LossCause, Lost, Mmap, Namespaces, RawRecord,
-    Record, RecordKind, Registers, Sample, SampleId, Switch, Task, ThreadCounters, Throttle,
-    Weight,
+    Record, RecordKind, Registers, Sample, SampleId, StatRecord, Switch, Task, ThreadCounters,
+    Throttle, Weight,
 };
 pub use repair::{RepairError, RepairOptions, Repaired, repair};
 pub use words::Words;

@@ -26,12 +26,21 @@ pub struct Event {
     pub attr: Attr,
     /// The kernel's IDs for it, one for each CPU or thread that it was opened on.
     pub ids: Vec<u64>,
+    /// In a file of counts, the bits of the float that one count stands for, and the unit of that.
+    #[doc(hidden)]
+    pub scale_bits: Option<u64>,
+    #[doc(hidden)]
+    pub unit: String,
 }
 
 impl Event {
     /// An event with a name.
     pub fn new(name: impl Into<String>, attr: Attr, ids: Vec<u64>) -> Self {
-        Self { name: Some(name.into()), attr, ids }
+        Self { name: Some(name.into()), ..Self::unnamed(attr, ids) }
+    }
+
+    pub(crate) fn unnamed(attr: Attr, ids: Vec<u64>) -> Self {
+        Self { name: None, attr, ids, scale_bits: None, unit: String::new() }
     }
 
     /// Its recorded name, or else one that follows from its attribute and the recording's
@@ -47,5 +56,17 @@ impl Event {
                 _ => format!("unknown attr type: {}", kind.0),
             }
         })
+    }
+}
+
+impl Metadata {
+    /// Whether a PMU of the recorded machine counts for one of several kinds of core. Not every file
+    /// lists those, so their usual names count too.
+    #[doc(hidden)]
+    pub fn is_core_pmu(&self, name: &str) -> bool {
+        let mut listed = self.features.hybrid_pmus.iter().flatten();
+        listed.any(|core| core.pmu == name)
+            || ["cpu_core", "cpu_atom", "cpu_lowpower"].contains(&name)
+            || ["armv7_", "armv8_", "armv9_", "apple_"].iter().any(|start| name.starts_with(start))
     }
 }

@@ -5,6 +5,8 @@ mod absent;
 #[cfg(feature = "debuginfod")]
 mod client;
 #[cfg(feature = "debuginfod")]
+mod file_server;
+#[cfg(feature = "debuginfod")]
 mod server;
 #[cfg(feature = "debuginfod")]
 mod trust;
@@ -16,6 +18,8 @@ use std::time::Duration;
 pub(crate) use self::absent::Client;
 #[cfg(feature = "debuginfod")]
 pub(crate) use self::client::Client;
+#[cfg(feature = "debuginfod")]
+pub use self::file_server::FileServer;
 
 /// The debuginfod servers to ask for files that this machine lacks.
 ///

@@ -4,7 +4,7 @@ use std::fs::{self, File};
 use std::io;
 use std::os::unix::fs::FileExt;
 
-use code_image::BuildId;
+use code_image::{BuildId, LinkAddr};
 
 use crate::RecordedSystem;
 
@@ -24,6 +24,14 @@ pub(crate) fn runs_kernel(system: &RecordedSystem, build_id: Option<BuildId>) ->
     // Only Linux 6.1 and later have the `arch` file.
     equals(&system.os_release, "osrelease") == Some(true)
         && equals(&system.arch, "arch") != Some(false)
+}
+
+/// Where a loaded module begins, which may be pages before its code.
+pub(crate) fn module_base(name: &str) -> Option<LinkAddr> {
+    let modules = fs::read_to_string("/proc/modules").ok()?;
+    let line = modules.lines().find(|line| line.split(' ').next() == Some(name))?;
+    let address = u64::from_str_radix(line.split(' ').nth(5)?.strip_prefix("0x")?, 16).ok()?;
+    (address != 0).then_some(LinkAddr(address))
 }
 
 /// A copy of this process's vDSO.

@@ -60,8 +60,13 @@ pub(crate) fn load_module(
     let missing = || missing_module(name, path);
     let from_kallsyms = |source: &Path, may_have_moved: bool| {
         let kallsyms = search.kallsyms(source)?;
-        let start = kallsyms.module_code_start(name).ok_or_else(missing)?;
-        let layout = if may_have_moved { Layout::FirstPage(start) } else { Layout::Shifted(0) };
+        let first_function = kallsyms.module_code_start(name).ok_or_else(missing)?;
+        let base = (source == Path::new(host::KALLSYMS)).then(|| host::module_base(name)).flatten();
+        let layout = if may_have_moved {
+            Layout::Module { first_function, base }
+        } else {
+            Layout::Shifted(0)
+        };
         Ok(Loaded::new(layout, Names::KernelModule(kallsyms, name.to_owned()), source))
     };
     let listed = iter::once_with(|| {

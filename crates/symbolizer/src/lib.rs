@@ -45,6 +45,8 @@ pub use cache::{BuildIdCache, CacheEntry, CacheKind};
 pub use code_image::{BuildId, LinkAddr, RuntimeAddr};
 pub use debug_info::SourceFrame;
 pub use debuginfod::Debuginfod;
+#[cfg(feature = "debuginfod")]
+pub use debuginfod::FileServer;
 pub use host::running_vdso;
 pub use module::{Code, Module, Origin, Placement, Symbol};
 pub use options::{HeldFiles, Options, RecordedSystem};

@@ -86,8 +86,9 @@ pub(crate) enum Layout {
     Shifted(u64),
     /// The symbols count from the mapping's start.
     FromStart,
-    /// The mapping's first page is the one that holds this address.
-    FirstPage(LinkAddr),
+    /// A kernel module that may have moved. The mapping starts in the page of its first function,
+    /// or, if it starts a page itself, at the module's base, where that is known.
+    Module { first_function: LinkAddr, base: Option<LinkAddr> },
 }
 
 impl Layout {
@@ -108,10 +109,33 @@ impl Layout {
             Self::Vdso(image) => image.link_address(FileOffset(distance?)),
             Self::Shifted(shift) => Some(LinkAddr(address.0.wrapping_add(*shift))),
             Self::FromStart => distance.map(LinkAddr),
-            Self::FirstPage(first) => {
-                let distance = address.0.checked_sub(page(placement.start.0))?;
-                page(first.0).checked_add(distance).map(LinkAddr)
+            Self::Module { first_function, base } => {
+                let start = page(placement.start.0);
+                let is_at_base = start == placement.start.0 && start != page(first_function.0);
+                let origin = base.filter(|_| is_at_base).unwrap_or(*first_function);
+                page(origin.0).checked_add(address.0.checked_sub(start)?).map(LinkAddr)
             }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_module_is_found_wherever_its_code_starts_and_wherever_it_has_moved() {
+        let (first_function, base) = (LinkAddr(0x7_2340), Some(LinkAddr(0x7_0000)));
+        let layout = Layout::Module { first_function, base };
+        // The mapping starts at the base or at the code, before and after a move.
+        for (start, sampled) in
+            [(0x7_0000, 0x7_2350), (0x7_2340, 0x7_2350), (0x9_0000, 0x9_2350), (0x9_2340, 0x9_2350)]
+        {
+            let placement = Placement { start: RuntimeAddr(start), file_offset: 0 };
+            assert_eq!(
+                layout.link_address(placement, RuntimeAddr(sampled)),
+                Some(LinkAddr(0x7_2350))
+            );
         }
     }
 }

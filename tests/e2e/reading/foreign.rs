@@ -126,12 +126,19 @@ fn user_chains_of_s390x_are_as_empty_as_perfs() {
     }
 }
 
-/// A leaf keeps its caller in the link register, from which perf adds it. We do not.
+/// A leaf keeps its caller in the link register.
 #[test]
-fn user_chains_of_arm64_are_perfs_but_lack_the_caller_of_a_leaf() {
+fn user_chains_of_arm64_are_perfs_with_the_callers_of_leaves() {
     needs!(Need::SharedFolder);
-    let chains = user_chains("arm64").into_iter().map(|(ours, perfs)| (perfs, ours));
-    assert_differ_only_at(&[1], chains.collect());
+    let chains = user_chains("arm64");
+    assert!(chains.iter().any(|(ours, _)| ours.len() > 2 && ours[1].contains(" caller+")));
+    for (ours, mut perfs) in chains {
+        // Without a library's tables, nothing says whether its function was a leaf.
+        if perfs.len() == ours.len() + 1 && !perfs[0].contains("(/tmp/bin/") {
+            perfs.remove(1);
+        }
+        assert_eq!(ours, perfs);
+    }
 }
 
 /// The kernel gives both the link register and the place where that may have been saved. perf drops

@@ -49,18 +49,18 @@ impl Counters {
     }
 
     /// The same for counting. An event that the machine lacks is taken out of the plan, and given
-    /// back with its position.
+    /// back with its control group.
     pub(crate) fn open_to_count(
         placement: &mut Placement,
         workload: Option<&Workload>,
         extras: &Extras<'_>,
-    ) -> Result<(Self, Vec<(usize, Event)>), Error> {
+    ) -> Result<(Self, Vec<(Event, Option<String>)>), Error> {
         let mut unsupported = Vec::new();
         let counters =
             Self::open_relaxing(placement, workload, extras, |placement, place, cause| {
-                let position = place.position(placement) + unsupported.len();
+                let cgroup = placement.groups[place.group].cgroup.clone();
                 let removed = refusal::relax_or_remove(placement, place, cause)?;
-                unsupported.extend(removed.map(|event| (position, event)));
+                unsupported.extend(removed.map(|event| (event, cgroup)));
                 Ok(())
             })?;
         Ok((counters, unsupported))

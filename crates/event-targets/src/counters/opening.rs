@@ -4,7 +4,7 @@ use std::{fmt, io};
 
 use event_spec::Event;
 use perf_events::{Cgroup, Counter, OpenError, Refusal, Scope};
-use perfdata_format::{Attr, AttrFlags, SampleType};
+use perfdata_format::{Attr, AttrFlags, EventKind, SampleType};
 use tracepoint_format::Format;
 
 use crate::placement::PlacedGroup;
@@ -154,7 +154,14 @@ impl Opener<'_> {
             for (member, event) in group.events.iter().enumerate() {
                 let role = role_of(member);
                 let leader = members.first().map(|leader| &leader.counter);
-                let counter = match Counter::open(&self.attr_of(event, role), scope, leader) {
+                let attr = self.attr_of(event, role);
+                let Attr { kind: EventKind(kind), config, config1, config2, .. } = attr;
+                log::trace!(
+                    "opening {}: type {kind}, config {config:#x}, config1 {config1:#x}, config2 \
+                     {config2:#x}, on {scope:?}",
+                    event.name
+                );
+                let counter = match Counter::open(&attr, scope, leader) {
                     Ok(counter) => counter,
                     Err(cause) => {
                         let is_gone = cause.refusal() == Refusal::NoSuchThread;

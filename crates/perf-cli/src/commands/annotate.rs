@@ -51,6 +51,7 @@ impl Flags {
     pub(crate) fn run(self, global: &GlobalFlags) -> anyhow::Result<()> {
         let mut profile_options = ProfileOptions::default();
         profile_options.no_thread_ids = true;
+        profile_options.merge_core_types = true;
         (profile_options.no_stacks, profile_options.by_sampled_address) = (true, true);
         let profile = self.reading.profile(&self.input, &profile_options, global, self.quiet)?;
 

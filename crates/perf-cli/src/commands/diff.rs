@@ -58,6 +58,7 @@ impl Flags {
     pub(crate) fn run(self, global: &GlobalFlags) -> anyhow::Result<ExitCode> {
         let mut profile_options = ProfileOptions::default();
         profile_options.no_thread_ids = true;
+        profile_options.merge_core_types = true;
         profile_options.no_stacks = !self.children && self.flamegraph.is_none();
         profile_options.no_inline = self.reading.no_inline;
         let recordings = [&self.before, &self.after].map(|path| InputFlags::new(path, self.force));

@@ -40,6 +40,7 @@ impl Flags {
         (options.reverse, options.inverted) = (self.reverse, self.inverted);
         let mut profile_options = ProfileOptions::default();
         profile_options.no_thread_ids = true;
+        profile_options.merge_core_types = true;
         profile_options.no_inline = self.source.reading.no_inline;
         profile_options.wall_time = self.source.wall;
 

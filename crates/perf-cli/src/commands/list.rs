@@ -1,78 +1,90 @@
 //! `perf-cli list`.
 
-use std::io::{self, BufWriter, Write};
+mod listing;
+mod shapes;
+
+use std::io::{BufWriter, Write};
+use std::path::PathBuf;
 
 use clap::Args;
-use event_spec::{Catalogue, Category, Entry};
+use event_spec::Catalogue;
+
+use self::listing::{Listing, Wanted};
+use self::shapes::Detail;
+use crate::output_file::{ReadableBy, write_file};
+use crate::vendor_tables;
 
 #[derive(Debug, Args)]
 pub(crate) struct Flags {
     /// Show only the names, on one line
-    #[arg(long)]
+    #[arg(long, conflicts_with = "json")]
     raw_dump: bool,
-    /// Show no descriptions (there are none to show)
+    /// Write a JSON array
+    #[arg(short, long)]
+    json: bool,
+    /// Show descriptions (the default)
+    #[arg(short, long, overrides_with = "no_desc")]
+    desc: bool,
+    /// Show no descriptions
     #[arg(long)]
     no_desc: bool,
-    /// hw, sw, cache, pmu or tracepoint; a pattern such as 'sched:*'; or a part of a name
+    /// Show descriptions at length
+    #[arg(short = 'v', long)]
+    long_desc: bool,
+    /// Also show the terms of events and the formulas of metrics
+    #[arg(long)]
+    details: bool,
+    /// Also show the events that their makers have replaced
+    #[arg(long)]
+    deprecated: bool,
+    /// Show only the events and metrics of this PMU, or family of PMUs
+    #[arg(long, value_name = "PMU")]
+    unit: Option<String>,
+    /// Write to this file
+    #[arg(short, long, value_name = "FILE", default_value = "-", hide_default_value = true)]
+    output: PathBuf,
+    /// Fetch the tables of this processor's events and metrics from its maker, and list nothing
+    #[arg(long, conflicts_with_all = ["wanted", "raw_dump", "json", "unit", "details"])]
+    download: bool,
+    /// Fetch them from this copy of the maker's files
+    #[arg(long, value_name = "URL", requires = "download")]
+    mirror: Option<String>,
+    /// hw, sw, cache, pmu, tracepoint, metric or metricgroup; a pattern such as 'sched:*'; or a
+    /// part of a name
     #[arg(value_name = "WHAT")]
     wanted: Vec<String>,
 }
 
-const OTHER_FORMS: &str =
-    "  rNNN                                               [Raw hardware event descriptor]
-  cpu/t1=v1[,t2=v2,t3 ...]/modifier                  [Raw hardware event descriptor]
-  mem:<addr>[/len][:access]                          [Hardware breakpoint]";
-
 impl Flags {
     pub(crate) fn run(self) -> anyhow::Result<()> {
-        let entries = self.entries()?;
-        let mut out = BufWriter::new(io::stdout().lock());
-        if self.raw_dump {
-            let names: Vec<_> = entries.into_iter().map(|entry| entry.name).collect();
-            writeln!(out, "{}", names.join(" "))?;
-        } else {
-            entries.iter().try_for_each(|entry| writeln!(out, "{entry}"))?;
-            if self.wanted.is_empty() {
-                writeln!(out, "{OTHER_FORMS}")?;
-            }
-        }
-        Ok(out.flush()?)
-    }
-
-    fn entries(&self) -> anyhow::Result<Vec<Entry>> {
-        let (categories, patterns): (Vec<_>, Vec<_>) =
-            self.wanted.iter().partition(|word| Category::named(word).is_some());
-        if let Some(word) =
-            patterns.iter().find(|word| ["sdt", "metric", "metricgroup"].contains(&word.as_str()))
-        {
-            anyhow::bail!(
-                "`list {word}` is not supported; choose hw, sw, cache, pmu or tracepoint"
-            );
+        if self.download {
+            return vendor_tables::download(self.mirror.as_deref());
         }
         let catalogue = Catalogue::of_this_machine();
-        let mut shown = Vec::new();
-        for &category in Category::ALL {
-            let is_named = categories.iter().any(|word| Category::named(word) == Some(category));
-            if !is_named && !categories.is_empty() && patterns.is_empty() {
-                continue;
-            }
-            let is_wanted = |entry: &Entry| {
-                is_named
-                    || patterns.is_empty()
-                    || patterns.iter().any(|pattern| entry.matches(pattern))
-            };
-            match catalogue.entries(category) {
-                Ok(entries) => shown.extend(entries.into_iter().filter(is_wanted)),
-                Err(error) if is_named => return Err(error.into()),
-                Err(error) => log::warn!("tracepoints are left out: {error}"),
-            }
-        }
-        if shown.is_empty() {
+        let wanted = Wanted::new(&self.wanted, self.unit.as_deref(), self.deprecated)?;
+        let listing = Listing::new(&catalogue, &wanted)?;
+        if listing.is_empty() {
+            let words: Vec<_> = self.wanted.iter().chain(&self.unit).map(String::as_str).collect();
+            let advice =
+                vendor_tables::advice(&catalogue).map(|advice| format!(". Also, {advice}"));
             log::warn!(
-                "no event here matches '{}'; `perf-cli list` shows all",
-                self.wanted.join(" ")
+                "no event here matches '{}'; `perf-cli list` shows all{}",
+                words.join(" "),
+                advice.unwrap_or_default()
             );
         }
-        Ok(shown)
+        write_file(&self.output, ReadableBy::Anyone, &[], |file| {
+            let mut out = BufWriter::new(file);
+            if self.json {
+                writeln!(out, "{}", crate::json::text(&listing.json()))?;
+            } else if self.raw_dump {
+                writeln!(out, "{}", listing.names().join(" "))?;
+            } else {
+                let (is_described, is_long) = (!self.no_desc, self.long_desc);
+                let detail = Detail { is_described, is_long, has_definitions: self.details };
+                out.write_all(listing.text(detail).as_bytes())?;
+            }
+            Ok(out.flush()?)
+        })
     }
 }

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use anyhow::bail;
 
 /// Refuses an `output`, which may be `-`, that is one of `inputs` or a part of one.
-pub(super) fn protect(inputs: &[PathBuf], output: &Path) -> anyhow::Result<()> {
+pub(crate) fn protect(inputs: &[PathBuf], output: &Path) -> anyhow::Result<()> {
     let (file, name) = if output == "-" {
         (Path::new("/dev/stdout"), "standard output".into())
     } else {

@@ -12,7 +12,7 @@ use tracefs::{Access, Tracefs};
 pub use checks::{Check, Verdict};
 
 use crate::host::{setting, try_event};
-use crate::{Host, Pmu};
+use crate::{Host, KernelFiles, Pmu};
 
 /// The facts that [`checks`](Self::checks) judges. To make some up, start from `default()`.
 #[derive(Clone, Debug, Default)]
@@ -42,7 +42,7 @@ impl Diagnosis {
     /// Examines the running machine.
     pub fn detect() -> Self {
         let status = fs::read_to_string("/proc/self/status").unwrap_or_default();
-        let pmus = Pmu::all(Path::new("/sys")).into_iter();
+        let pmus = Pmu::all(KernelFiles::of_this_machine().sysfs()).into_iter();
         Self {
             host: Host::detect().ok(),
             opens_events: try_event(|_| {}).is_ok(),

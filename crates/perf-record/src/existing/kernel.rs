@@ -2,8 +2,10 @@
 
 use std::fs::File;
 use std::io::{self, BufRead, BufReader};
+use std::ops::Range;
 
 use code_image::BuildId;
+use perf_events::KernelFiles;
 use perfdata_format::{AttrFlags, CpuMode, FileIdentity, Mmap, Record, RecordBuffer};
 
 use crate::Plan;
@@ -28,8 +30,8 @@ pub(super) fn describe(plan: &Plan, out: &mut RecordBuffer) -> io::Result<()> {
         }
         return Ok(());
     };
-    let modules = procfs::text("/proc/modules");
-    for region in [kernel].into_iter().chain(modules.lines().filter_map(module)) {
+    let modules = super::modules::loaded(&KernelFiles::of_this_machine());
+    for region in [kernel].into_iter().chain(modules.into_iter().map(module)) {
         let build_id = region.build_id.filter(|_| !plan.options.no_build_ids);
         let mut mmap = Mmap::default();
         (mmap.cpu_mode, mmap.pid) = (CpuMode::KERNEL, -1);
@@ -77,16 +79,12 @@ fn code_size(iomem: &str) -> Option<u64> {
     (last > first).then(|| last - first + 1)
 }
 
-/// Reads `NAME SIZE USERS DEPENDENTS STATE ADDRESS`.
-fn module(line: &str) -> Option<Region> {
-    let [name, size, _, _, _, address, ..] = line.split(' ').collect::<Vec<_>>()[..] else {
-        return None;
-    };
-    Some(Region {
+fn module((name, addresses): (String, Range<u64>)) -> Region {
+    Region {
+        build_id: BuildId::of_loaded_module(&name),
         name: format!("[{name}]"),
-        start: hexadecimal(address).filter(|&start| start != 0)?,
-        size: size.parse().ok()?,
+        start: addresses.start,
+        size: addresses.end - addresses.start,
         anchor: 0,
-        build_id: BuildId::of_loaded_module(name),
-    })
+    }
 }

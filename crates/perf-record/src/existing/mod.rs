@@ -3,6 +3,7 @@
 mod cgroups;
 mod kernel;
 mod mappings;
+mod modules;
 mod moved_code;
 mod tasks;
 

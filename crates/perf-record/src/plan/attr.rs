@@ -79,7 +79,7 @@ fn set_rate(plan: &Plan, event: &mut Event) -> Result<(), Error> {
         _ if uncounted => Rate::Period(1),
         (_, Some(rate)) => rate,
         _ if every_hit => Rate::Period(1),
-        _ => plan.default_rate(),
+        _ => event.usual_period.map_or_else(|| plan.default_rate(), Rate::Period),
     };
     let (Rate::Period(value) | Rate::Frequency(value)) = rate;
     attr.sample_period = value;
@@ -137,7 +137,12 @@ fn set_contents(plan: &Plan, event: &mut Event) -> Result<(), Error> {
 fn set_call_graph(plan: &Plan, event: &mut Event) -> Result<(), Error> {
     let (attr, overrides) = (&mut event.attr, &event.overrides);
     match overrides.call_graph.unwrap_or(plan.options.call_graph) {
-        CallGraph::FramePointers { max_frames } => attr.sample_max_stack = max_frames.unwrap_or(0),
+        CallGraph::FramePointers { max_frames } => {
+            attr.sample_max_stack = max_frames.unwrap_or(0);
+            if !attr.flags.contains(AttrFlags::EXCLUDE_CALLCHAIN_USER) {
+                attr.sample_regs_user |= RegisterSet::for_frame_pointers().0;
+            }
+        }
         CallGraph::Unwind { .. } if attr.flags.contains(AttrFlags::EXCLUDE_CALLCHAIN_USER) => {}
         CallGraph::Dwarf { stack_size } | CallGraph::Unwind { stack_size } => {
             attr.sample_type |= SampleType::STACK_USER;

@@ -127,6 +127,19 @@ impl AddressSpace {
         }
     }
 
+    /// Adds a kernel module, which ends where the next begins. From Linux 6.4 its stated size
+    /// includes data that lies elsewhere.
+    pub(crate) fn insert_module(&mut self, mut module: Mapping) {
+        let is_module = |other: &&Mapping| other.dso.is_kernel_module();
+        let mut others = self.runs.iter().flat_map(|run| run.iter()).filter(is_module);
+        let next = others.find(|other| other.start > module.start);
+        module.end = module.end.min(next.map_or(u64::MAX, |next| next.start));
+        if let Some(end) = self.find(module.start).filter(is_module).map(|earlier| earlier.end) {
+            self.remove(module.start, end);
+        }
+        self.insert(module);
+    }
+
     pub(crate) fn remove(&mut self, start: u64, end: u64) {
         let mut index = self.run_for(start);
         while let Some(run) = self.runs.get_mut(index).filter(|run| run[0].start < end) {

@@ -33,6 +33,10 @@ impl Dso {
         self.id
     }
 
+    pub(crate) fn is_kernel_module(&self) -> bool {
+        matches!(self.module.origin(), Origin::KernelModule { .. })
+    }
+
     /// Its path, or a name such as `[kernel.kallsyms]`.
     pub fn name(&self) -> &[u8] {
         &self.name

@@ -138,7 +138,12 @@ impl Machine {
         };
         let file_offset = if dso.is_file() { 0 } else { mmap.addr };
         let mapping = self.mapping(mmap.addr..end, file_offset, dso);
-        Arc::make_mut(&mut self.kernel).insert(mapping);
+        let space = Arc::make_mut(&mut self.kernel);
+        if mapping.dso.is_kernel_module() {
+            space.insert_module(mapping)
+        } else {
+            space.insert(mapping)
+        }
     }
 
     fn map_generated(&mut self, symbol: &Ksymbol<'_>) {

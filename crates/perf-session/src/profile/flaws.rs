@@ -19,12 +19,17 @@ pub(super) struct Flaws {
 }
 
 impl Flaws {
-    pub(super) fn of(summary: &Summary) -> Self {
+    /// `targets` says under which event each one is summed.
+    pub(super) fn of(summary: &Summary, targets: &[usize]) -> Self {
         let losses = || summary.events.iter().map(|event| event.lost_samples);
         let attributed = losses().fold(0, u64::saturating_add);
+        let mut lost_by_others = vec![attributed; targets.len()];
+        for (own, &target) in losses().zip(targets) {
+            lost_by_others[target] = lost_by_others[target].saturating_sub(own);
+        }
         Self {
             health: summary.health.clone(),
-            lost_by_others: losses().map(|own| attributed - own).collect(),
+            lost_by_others,
             unreadable: summary.damaged_records().saturating_add(summary.unattributed_samples),
             lacks_end: !summary.is_whole(),
         }

@@ -9,6 +9,7 @@ use std::sync::{Arc, Mutex};
 use perfdata_format::{Record, RecordKind};
 
 use super::catalogue::{Catalogue, Translation};
+use super::core_types::MergedEvents;
 use super::rows::{Batch, Rows};
 use super::worker::RowWriter;
 use super::{Profile, ProfileOptions, Weight};
@@ -25,6 +26,8 @@ const LEAST_TO_RENEW: usize = 50_000;
 /// proportion to the samples of an interval.
 pub struct LiveProfile {
     recording: Arc<Recording>,
+    /// By event, the one that it is summed under.
+    targets: Vec<usize>,
     options: ProfileOptions,
     sums: Mutex<Sums>,
 }
@@ -42,7 +45,7 @@ struct Sums {
 impl LiveProfile {
     /// An empty profile for `session`. It keeps no [timeline](ProfileOptions::timeline).
     pub fn new(session: &Session, options: &ProfileOptions) -> Self {
-        let recording = Arc::clone(session.recording());
+        let MergedEvents { targets, recording } = MergedEvents::new(session, options);
         let sums = Sums {
             catalogue: Arc::default(),
             renewal_size: LEAST_TO_RENEW,
@@ -50,7 +53,7 @@ impl LiveProfile {
             filtered: vec![Weight::default(); recording.events.len()],
             lost: 0,
         };
-        Self { recording, options: options.clone(), sums: Mutex::new(sums) }
+        Self { recording, targets, options: options.clone(), sums: Mutex::new(sums) }
     }
 
     /// Adds the samples of the session that it was made for, until that ends. What native filters
@@ -99,7 +102,7 @@ impl LiveProfile {
 
     fn new_writer(&self) -> RowWriter<'_> {
         let catalogue = Arc::clone(&lock(&self.sums).catalogue);
-        RowWriter::new(&self.options, catalogue, self.recording.events.len())
+        RowWriter::new(&self.options, catalogue, &self.targets)
     }
 }
 
@@ -180,7 +183,7 @@ impl Worker for LiveWorker<'_> {
 
     fn filtered_sample(&mut self, sample: &Sample<'_>) {
         let weight = Weight { samples: 1, period: sample.period };
-        lock(&self.profile.sums).filtered[sample.event.index] += weight;
+        lock(&self.profile.sums).filtered[self.profile.targets[sample.event.index]] += weight;
     }
 
     fn side_record(&mut self, side: &SideRecord<'_>, output: &mut Output) {

@@ -6,6 +6,7 @@
 
 mod catalogue;
 mod code;
+mod core_types;
 mod flaws;
 mod live;
 mod rows;
@@ -21,6 +22,7 @@ pub use code::{CodeKind, Function, Place, SourceLine};
 pub use live::LiveProfile;
 
 use self::catalogue::Catalogue;
+use self::core_types::MergedEvents;
 use self::flaws::Flaws;
 use self::rows::Rows;
 use self::wall_time::WallTime;
@@ -57,6 +59,9 @@ pub struct ProfileOptions {
     /// A stack that waits ends in a function of the kind [`CodeKind::Waiting`]. A [`LiveProfile`]
     /// does not do this.
     pub wall_time: bool,
+    /// Adds up the events that differ only by their kind of core, under the first one's position and
+    /// a name without its PMU. [`wall_time`](Self::wall_time) always does.
+    pub merge_core_types: bool,
     /// Keeps the time of every sample.
     pub timeline: bool,
 }
@@ -181,12 +186,12 @@ id!(PlaceId, Place, places);
 impl Profile {
     /// Reads all of a session's samples.
     pub fn collect(session: Session, options: &ProfileOptions) -> Result<(Self, Summary), Error> {
-        let recording = Arc::clone(session.recording());
+        let MergedEvents { targets, recording } = MergedEvents::new(&session, options);
         let wall_time = options.wall_time.then(|| WallTime::of(&recording)).transpose()?;
         let catalogue = Arc::new(Mutex::new(Catalogue::default()));
         let mut rows = Rows::new(options.timeline);
         let (summary, workers) = session.run(
-            || RowWriter::new(options, Arc::clone(&catalogue), recording.events.len()),
+            || RowWriter::new(options, Arc::clone(&catalogue), &targets),
             |batch| {
                 rows.add(batch);
                 Ok(())
@@ -201,7 +206,7 @@ impl Profile {
                 .zip(&worker.filtered)
                 .for_each(|(total, &more)| *total += more);
         }
-        profile.flaws = Flaws::of(&summary);
+        profile.flaws = Flaws::of(&summary, &targets);
         if let Some(wall_time) = wall_time {
             wall_time.apply(&mut profile);
             // The one event that is left stands for all.

@@ -30,6 +30,8 @@ pub(super) struct RowWriter<'p> {
     /// The places of each frame, with inlined functions.
     expanded: FrameCache<PlaceId>,
     cut_place: Option<PlaceId>,
+    /// By event, the one that it is summed under.
+    targets: &'p [usize],
     /// By event, the samples that were turned down.
     pub(super) filtered: Vec<Weight>,
 }
@@ -38,7 +40,7 @@ impl<'p> RowWriter<'p> {
     pub(super) fn new(
         options: &'p ProfileOptions,
         catalogue: Arc<Mutex<Catalogue>>,
-        event_count: usize,
+        targets: &'p [usize],
     ) -> Self {
         Self {
             options,
@@ -49,7 +51,8 @@ impl<'p> RowWriter<'p> {
             plain: array::from_fn(|_| FrameCache::new(MAX_CACHED, usize::MAX)),
             expanded: FrameCache::new(MAX_CACHED, usize::MAX),
             cut_place: None,
-            filtered: vec![Weight::default(); event_count],
+            targets,
+            filtered: vec![Weight::default(); targets.len()],
         }
     }
 
@@ -157,7 +160,7 @@ impl Worker for RowWriter<'_> {
             batch.stacks.push(sampled);
         }
         let head = Head {
-            event: sample.event.index as u32,
+            event: self.targets[sample.event.index] as u32,
             thread: self.thread(sample),
             sampled,
             stack_end,
@@ -175,6 +178,7 @@ impl Worker for RowWriter<'_> {
     }
 
     fn filtered_sample(&mut self, sample: &Sample<'_>) {
-        self.filtered[sample.event.index] += Weight { samples: 1, period: sample.period };
+        self.filtered[self.targets[sample.event.index]] +=
+            Weight { samples: 1, period: sample.period };
     }
 }

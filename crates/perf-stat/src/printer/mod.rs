@@ -1,18 +1,28 @@
 //! Writes counts in the shapes of `perf stat`.
 
+mod cells;
 mod figure;
+mod metric_rows;
+mod notes;
 mod shapes;
 
+use std::borrow::Cow;
+use std::collections::BTreeSet;
 use std::io::{self, Write};
 use std::time::Duration;
 
 use perf_session::printable_text;
 
-use self::figure::{Figure, mean_and_error};
-use crate::meter::{Counts, Place};
+use self::cells::Stamp;
+use self::figure::Figure;
+use self::metric_rows::MetricRows;
+use crate::metrics::Values;
+use crate::places::Place;
+use crate::{Counts, Metrics};
 
 /// Intervals of text repeat their heading this often.
 const INTERVALS_IN_PAGE: u64 = 25;
+const CLEAR_SCREEN: &str = "\x1b[H\x1b[2J";
 
 /// The form of the output. No locale changes any of them.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -35,7 +45,21 @@ pub struct Printer {
     pub style: Style,
     /// Whether the events are the [default ones](crate::default_events), which have derived figures.
     pub is_default_set: bool,
+    /// The metrics to work out.
+    pub metrics: Metrics,
+    /// Shows those alone, as columns.
+    pub shows_only_metrics: bool,
+    /// In text, lists the time of each of several runs.
+    pub has_table: bool,
+    /// In text, what goes between the thousands of a count.
+    pub thousands_separator: String,
+    /// In text, colours metrics by their thresholds.
+    pub is_coloured: bool,
+    /// Clears the terminal before each interval.
+    pub clears_screen: bool,
     intervals: u64,
+    /// The doubts about metrics that earlier intervals have told of.
+    told: BTreeSet<String>,
 }
 
 impl Printer {
@@ -67,13 +91,19 @@ impl Printer {
                 printable_text(subject.as_bytes())
             );
         }
-        let lines = self.lines(runs, None);
-        text += &lines;
-        if self.style == Style::Text {
-            text += if lines.is_empty() { "" } else { "\n" };
-            text += &times(runs);
-        }
+        text += &self.totals(runs, Stamp::None);
         out.write_all(text.as_bytes())
+    }
+
+    /// Writes the totals that follow intervals. In CSV, `is_marked` has `summary` stand for the time.
+    pub fn write_summary(
+        &self,
+        runs: &[Counts],
+        is_marked: bool,
+        mut out: impl Write,
+    ) -> io::Result<()> {
+        let stamp = if is_marked { Stamp::Summary } else { Stamp::None };
+        out.write_all(self.totals(runs, stamp).as_bytes())
     }
 
     /// Writes what was counted in the interval that ended `time` after the start.
@@ -83,72 +113,120 @@ impl Printer {
         counts: &Counts,
         mut out: impl Write,
     ) -> io::Result<()> {
-        let mut text = String::new();
-        if self.style == Style::Text && self.intervals.is_multiple_of(INTERVALS_IN_PAGE) {
-            let place = match counts.lines.first().map(|line| &line.place) {
-                Some(Place::Cpu(_)) => " cpu   ",
-                Some(Place::Thread(..)) => "             comm-pid    ",
-                _ => "",
-            };
-            text += &format!("#           time{place}             counts unit events\n");
-        }
-        self.intervals += 1;
-        text += &self.lines(std::slice::from_ref(counts), Some(time));
-        out.write_all(text.as_bytes())
-    }
-
-    fn lines(&self, runs: &[Counts], time: Option<Duration>) -> String {
-        let time = time.map(|time| format!("{}.{:09}", time.as_secs(), time.subsec_nanos()));
-        let shape = |figure: Figure<'_>| match &self.style {
-            Style::Text => figure.text(time.as_deref()),
-            Style::Csv(separator) => figure.csv(time.as_deref(), separator),
-            Style::Json => figure.json(time.as_deref()),
+        let has_heading = match self.style {
+            Style::Text => self.clears_screen || self.intervals.is_multiple_of(INTERVALS_IN_PAGE),
+            _ => self.intervals == 0,
         };
-        Figure::all(runs, self.is_default_set)
-            .into_iter()
-            .map(|figure| shape(figure) + "\n")
-            .collect()
-    }
-}
-
-fn times(runs: &[Counts]) -> String {
-    let (mean, error) = mean_and_error(runs.iter().map(|run| run.elapsed.as_secs_f64()));
-    match runs {
-        [Counts { cpu_time: Some([user, system]), .. }] => format!(
-            "{mean:18.9} seconds time elapsed\n\n{:18.9} seconds user\n{:18.9} seconds sys\n\n\n",
-            user.as_secs_f64(),
-            system.as_secs_f64()
-        ),
-        [] | [_] => format!("{mean:18.9} seconds time elapsed\n\n"),
-        _ => {
-            let spread = 100.0 * error / mean.max(f64::MIN_POSITIVE);
-            format!("{mean:18.9} +- {error:.9} seconds time elapsed  ( +-{spread:6.2}% )\n\n")
+        self.intervals += 1;
+        let mut text = String::from(if self.clears_screen { CLEAR_SCREEN } else { "" });
+        if has_heading && self.style == Style::Text && !self.shows_only_metrics {
+            let place = counts.lines.first().map_or(&Place::All, |line| &line.place);
+            text += &format!("{}             counts unit events\n", cells::text_heading(place));
         }
+        let time = format!("{}.{:09}", time.as_secs(), time.subsec_nanos());
+        let (lines, mut notes) =
+            self.lines(std::slice::from_ref(counts), Stamp::Time(&time), has_heading);
+        let without_figures = |note: &String| note.replace(|next: char| next.is_ascii_digit(), "");
+        notes.retain(|note| self.told.insert(without_figures(note)) || self.clears_screen);
+        out.write_all((text + &lines + &self.comments(&notes)).as_bytes())
+    }
+
+    /// In text, says what top-down found to be the bottleneck. `record_command` gives the command
+    /// that samples an event.
+    pub fn write_bottleneck(
+        &self,
+        runs: &[Counts],
+        record_command: impl Fn(&str) -> String,
+        mut out: impl Write,
+    ) -> io::Result<()> {
+        if self.style != Style::Text {
+            return Ok(());
+        }
+        let lines = runs.iter().flat_map(|run| &run.lines).enumerate();
+        let values = Values::new(lines, runs.iter().map(|run| run.elapsed).sum());
+        for bottleneck in self.metrics.bottlenecks(&values) {
+            out.write_all(notes::conclusion(&bottleneck, &record_command).as_bytes())?;
+        }
+        Ok(())
+    }
+
+    fn totals(&self, runs: &[Counts], stamp: Stamp<'_>) -> String {
+        let has_heading = self.style == Style::Text || self.intervals == 0;
+        let (mut text, notes) = self.lines(runs, stamp, has_heading);
+        if self.style != Style::Text {
+            return text + &self.comments(&notes);
+        }
+        for part in [text.split_off(0), self.comments(&notes)] {
+            if !part.is_empty() {
+                text += &(part + "\n");
+            }
+        }
+        text + &notes::times(runs, self.has_table)
+    }
+
+    /// The lines, and the doubts about their metrics that those do not tell.
+    fn lines(&self, runs: &[Counts], stamp: Stamp<'_>, has_heading: bool) -> (String, Vec<String>) {
+        let metrics = match runs.first().filter(|_| self.is_default_set) {
+            Some(Counts { tally, .. }) => {
+                Cow::Owned(Metrics::usual_ratios(&tally.events, tally.aggregation.merges_cores))
+            }
+            None => Cow::Borrowed(&self.metrics),
+        };
+        let figures = Figure::all(runs, &metrics, self.is_default_set);
+        // Beside their counts, the default set's ratios need no words.
+        let tells_doubts = !self.is_default_set || self.shows_only_metrics;
+        let mut notes = notes::of_left_out(&metrics);
+        if tells_doubts && self.style != Style::Json {
+            notes.extend(notes::of_values(figures.iter().flat_map(|figure| &figure.metrics)));
+        }
+        if self.shows_only_metrics {
+            let rows = MetricRows::new(&figures, &metrics);
+            let text = match &self.style {
+                Style::Text => rows.text(stamp, has_heading, self.is_coloured),
+                Style::Csv(separator) => rows.csv(stamp, has_heading, separator),
+                Style::Json => rows.json(stamp),
+            };
+            return (text, notes);
+        }
+        let units = figures.iter().map(|figure| figure.line.event.unit.chars().count());
+        let unit_width = units.fold(4, usize::max);
+        let shape = |figure: &Figure<'_>| match &self.style {
+            Style::Text => figure.text(stamp, unit_width, self),
+            Style::Csv(separator) => figure.csv(stamp, separator),
+            Style::Json => figure.json(stamp, tells_doubts),
+        };
+        (figures.iter().map(shape).collect(), notes)
+    }
+
+    fn comments(&self, notes: &[String]) -> String {
+        let comment = |note: &String| match self.style {
+            Style::Json => cells::json_object(&vec![cells::json_text("metric-note", note)]),
+            _ => format!("# {note}\n"),
+        };
+        notes.iter().map(comment).collect()
     }
 }
 
 #[cfg(test)]
 mod tests {
-    use super::*;
-    use crate::meter::{Line, Sum};
+    use std::sync::Arc;
 
-    /// No test machine is sure to have a PMU that multiplexes.
+    use super::*;
+    use crate::tally::{CountedEvent, Tally};
+
     fn written(style: Style, is_default_set: bool) -> String {
-        let line = |event: &str, count, running| Line {
-            place: Place::All,
-            event: event.into(),
-            cgroup: None,
-            unit: String::new(),
-            is_supported: true,
-            sum: Sum { count, scale: 1.0, enabled: 400, running },
+        let event = |(origin, name): (usize, &str)| CountedEvent {
+            name: name.into(),
+            origin,
+            scale: 1.0,
+            ..CountedEvent::default()
         };
-        let lines = vec![
-            line("cpu-cycles", 2000, 400),
-            line("instructions", 3000, 100),
-            line("a/b=1,c/", 0, 0),
-        ];
+        let events = ["cpu-cycles", "instructions", "a/b=1,c/"].into_iter().enumerate().map(event);
+        let tally = Arc::new(Tally { events: events.collect(), ..Tally::default() });
+        let totals =
+            [[2000, 400, 400], [750, 400, 100], [0, 400, 0]].map(|totals| vec![(0, totals)]);
         let (counts, mut out) =
-            (Counts { lines, elapsed: Duration::ZERO, cpu_time: None }, Vec::new());
+            (tally.counts(totals.into(), &Vec::new(), Duration::ZERO), Vec::new());
         let printer = Printer { style, is_default_set, ..Printer::default() };
         printer.write_totals("'x'", &[counts], &mut out).unwrap();
         String::from_utf8(out).unwrap()

@@ -1,102 +1,105 @@
-//! One line as text, CSV or JSON. The columns, keys and spacing are perf's.
+//! One count and the metrics beside it, as text, CSV or JSON. Further metrics get lines without a
+//! count.
 
-use serde_json::Value;
-
+use super::Printer;
+use super::cells::{self, Members, Stamp, csv_quoted, decimal, json_object, json_text};
 use super::figure::Figure;
-use crate::meter::Place;
+use crate::metrics::Value;
 
 impl Figure<'_> {
-    pub(super) fn text(&self, time: Option<&str>) -> String {
-        let line = self.line;
-        let mut text = time.map(|time| format!("{time:>16} ")).unwrap_or_default();
-        text += &match &line.place {
-            Place::All => String::new(),
-            Place::Cpu(cpu) => format!("CPU{cpu:<4}"),
-            Place::Thread(comm, tid) => format!("{comm:>16}-{tid:<7} "),
+    pub(super) fn text(&self, stamp: Stamp<'_>, unit_width: usize, printer: &Printer) -> String {
+        let (line, start) = (&self.line, cells::text_start(stamp, &self.line));
+        let count = cells::with_thousands(&self.count(), &printer.thousands_separator);
+        let mut columns = format!("{count:>18} {:unit_width$} {:32}", line.event.unit, line.name);
+        columns.extend(line.event.cgroup.iter().map(|cgroup| format!(" {cgroup:16}")));
+        let metric = |value: &Value<'_>| {
+            format!(
+                " # {} {:26}",
+                value.cell(8, printer.is_coloured),
+                value.label(&value.metric.name)
+            )
         };
-        text += &format!("{:>18} {:4} {:32}", self.count(), line.unit, line.event);
-        text.extend(line.cgroup.iter().map(|cgroup| format!(" {cgroup:16}")));
-        text += &match self.metric {
-            Some((value, unit)) => format!(" # {:>8} {unit:26}", decimal(value, 1)),
-            None => " ".repeat(38),
+        let share = |coverage: f64| {
+            if coverage < 100.0 { format!("  ({coverage:.2}%)") } else { String::new() }
         };
-        text.extend(
-            self.spread
-                .filter(|&spread| spread > 0.0)
-                .map(|spread| format!("  ( +-{spread:6.2}% )")),
-        );
-        if self.coverage() < 100.0 {
-            text += &format!("  ({:.2}%)", self.coverage());
+
+        let mut text = format!("{start}{columns}");
+        text += &self.metrics.first().map_or(" ".repeat(38), metric);
+        let spread = self.spread.filter(|&spread| spread > 0.0);
+        text.extend(spread.map(|spread| format!("  ( +-{spread:6.2}% )")));
+        text += &(share(line.coverage()) + "\n");
+        for value in self.metrics.iter().skip(1) {
+            let blank = " ".repeat(columns.chars().count());
+            text += &format!("{start}{blank}{}{}\n", metric(value), share(value.coverage));
         }
         text
     }
 
-    pub(super) fn csv(&self, time: Option<&str>, separator: &str) -> String {
-        let quoted = |name: &str| {
-            if name.contains(separator) || name.contains('"') {
-                format!("\"{}\"", name.replace('"', "\"\""))
-            } else {
-                name.to_owned()
-            }
+    pub(super) fn csv(&self, stamp: Stamp<'_>, separator: &str) -> String {
+        let (line, quoted) = (&self.line, |field: &str| csv_quoted(field, separator));
+        let mut own = vec![self.count(), quoted(&line.event.unit), quoted(&line.name)];
+        own.extend(line.event.cgroup.as_deref().map(quoted));
+        own.extend(self.spread.map(|spread| format!("{spread:.2}%")));
+        own.extend([line.sum.running.to_string(), format!("{:.2}", line.coverage())]);
+        let row = |own: &[String], value: Option<&Value<'_>>| {
+            let mut fields: Vec<_> =
+                cells::csv_start(stamp, line).iter().map(|field| quoted(field)).collect();
+            fields.extend_from_slice(own);
+            fields.push(value.and_then(Value::number).unwrap_or_default());
+            fields.push(
+                value.map(|value| quoted(&value.label(&value.metric.name))).unwrap_or_default(),
+            );
+            fields.join(separator) + "\n"
         };
-        let line = self.line;
-        let mut fields = Vec::from_iter(time.map(str::to_owned));
-        fields.extend(match &line.place {
-            Place::All => None,
-            Place::Cpu(cpu) => Some(format!("CPU{cpu}")),
-            Place::Thread(comm, tid) => Some(quoted(&format!("{comm}-{tid}"))),
-        });
-        fields.extend([self.count(), line.unit.clone(), quoted(&line.event)]);
-        fields.extend(line.cgroup.as_deref().map(quoted));
-        fields.extend(self.spread.map(|spread| format!("{spread:.2}%")));
-        fields.extend([self.sum.running.to_string(), format!("{:.2}", self.coverage())]);
-        let (value, unit) = self.metric.unwrap_or((f64::NAN, ""));
-        fields
-            .extend([if value.is_nan() { String::new() } else { decimal(value, 1) }, unit.into()]);
-        fields.join(separator)
+        let blank = vec![String::new(); own.len()];
+        let further = self.metrics.iter().skip(1).map(|value| row(&blank, Some(value)));
+        [row(&own, self.metrics.first())].into_iter().chain(further).collect()
     }
 
-    pub(super) fn json(&self, time: Option<&str>) -> String {
-        let (line, string) = (self.line, |text: &str| Value::from(text).to_string());
-        let mut members = Vec::from_iter(time.map(|time| ("interval", time.to_owned())));
-        members.extend(match &line.place {
-            Place::All => None,
-            Place::Cpu(cpu) => Some(("cpu", string(&cpu.to_string()))),
-            Place::Thread(comm, tid) => Some(("thread", string(&format!("{comm}-{tid}")))),
-        });
-        let value = match self.absence() {
+    pub(super) fn json(&self, stamp: Stamp<'_>, tells_doubts: bool) -> String {
+        let line = &self.line;
+        let count = match line.absence() {
             Some(absence) => absence.to_owned(),
-            None if self.sum.scale == 1.0 => format!("{}.000000", self.sum.count),
-            None => decimal(self.sum.value(), 6),
+            None if line.event.scale == 1.0 => format!("{}.000000", line.sum.count),
+            None => decimal(line.value(), 6),
         };
-        members.extend(
-            [("counter-value", &value), ("unit", &line.unit), ("event", &line.event)]
-                .map(|(key, text)| (key, string(text))),
-        );
-        members.extend(line.cgroup.iter().map(|cgroup| ("cgroup", string(cgroup))));
-        members.extend(self.spread.map(|spread| ("variance", decimal(spread, 2))));
-        members.push(("event-runtime", self.sum.running.to_string()));
-        members.push(("pcnt-running", decimal(self.coverage(), 2)));
-        if let Some((value, unit)) = self.metric {
-            members.extend([
-                ("metric-value", string(&decimal(value, 6))),
-                ("metric-unit", string(unit)),
-            ]);
-        }
-        let members: Vec<_> =
-            members.iter().map(|(key, value)| format!("\"{key}\" : {value}")).collect();
-        format!("{{{}}}", members.join(", "))
+        let mut own = vec![
+            json_text("counter-value", &count),
+            json_text("unit", &line.event.unit),
+            json_text("event", &line.name),
+        ];
+        own.extend(line.event.cgroup.iter().map(|cgroup| json_text("cgroup", cgroup)));
+        own.extend(self.spread.map(|spread| ("variance".into(), decimal(spread, 2))));
+        own.push(("event-runtime".into(), line.sum.running.to_string()));
+        own.push(("pcnt-running".into(), decimal(line.coverage(), 2)));
+        let object = |own: Members, value: Option<&Value<'_>>| {
+            let metric = value.map(|value| value.json(tells_doubts)).unwrap_or_default();
+            json_object(&[cells::json_start(stamp, line), own, metric].concat())
+        };
+        let further = self.metrics.iter().skip(1).map(|value| object(Members::new(), Some(value)));
+        [object(own, self.metrics.first())].into_iter().chain(further).collect()
     }
 
     fn count(&self) -> String {
-        match self.absence() {
+        match self.line.absence() {
             Some(absence) => absence.to_owned(),
-            None if self.sum.scale == 1.0 => self.sum.count.to_string(),
-            None => decimal(self.sum.value(), 2),
+            None if self.line.event.scale == 1.0 => self.line.sum.count.to_string(),
+            None => decimal(self.line.value(), 2),
         }
     }
 }
 
-fn decimal(value: f64, digits: usize) -> String {
-    format!("{value:.digits$}").to_ascii_lowercase()
+impl Value<'_> {
+    fn json(&self, tells_doubts: bool) -> Members {
+        let figure = self.figure.as_ref().copied().unwrap_or(f64::NAN);
+        let mut members = vec![
+            json_text("metric-value", &decimal(figure, 6)),
+            json_text("metric-unit", &self.label(&self.metric.name)),
+        ];
+        let verdict = self.is_notable.map(|is_notable| if is_notable { "bad" } else { "good" });
+        members.extend(verdict.map(|verdict| json_text("metric-threshold", verdict)));
+        let doubt = self.doubt().filter(|_| tells_doubts);
+        members.extend(doubt.map(|doubt| json_text("metric-note", &doubt)));
+        members
+    }
 }

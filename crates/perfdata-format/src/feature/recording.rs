@@ -74,7 +74,7 @@ pub(super) fn parse_event_descriptions(cursor: &mut Cursor<'_>) -> Option<Vec<Ev
         let attr = Attr::parse(cursor.bytes(attr_size.into())?, cursor.order)?;
         let (id_count, name) = (cursor.u32()?, cursor.string()?);
         let name = (!name.is_empty()).then_some(name);
-        Some(Event { name, attr, ids: cursor.repeat(id_count.into(), Cursor::u64)? })
+        Some(Event { name, ..Event::unnamed(attr, cursor.repeat(id_count.into(), Cursor::u64)?) })
     })
 }
 

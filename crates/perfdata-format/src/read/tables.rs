@@ -60,7 +60,7 @@ fn parse_events(file: &[u8], header: &FileHeader, order: ByteOrder) -> Option<Ve
         let ids = Section::parse(&mut Cursor::new(ids, order))?.of(file)?;
         room = room.checked_sub(ids.len())?;
         let ids = Words::new(ids.as_chunks().0, order).iter().collect();
-        Some(Event { name: None, attr: Attr::parse(attr, order)?, ids })
+        Some(Event::unnamed(Attr::parse(attr, order)?, ids))
     };
     let events: Vec<_> =
         header.attrs.of(file)?.chunks_exact(entry_size).map(event).collect::<Option<_>>()?;

@@ -12,6 +12,7 @@ mod raw;
 mod registers;
 mod sample;
 mod sample_id;
+mod stat;
 mod stream;
 mod task;
 
@@ -30,6 +31,8 @@ pub(crate) use raw::{HEADER_SIZE, Header};
 pub use registers::Registers;
 pub use sample::{DeferredCallchain, Sample, Weight};
 pub use sample_id::SampleId;
+pub use stat::StatRecord;
+pub(crate) use stat::{UPDATE_SCALE, UPDATE_UNIT};
 pub use stream::{LossCause, Lost, Throttle};
 pub use task::{Cgroup, Comm, Namespaces, Switch, Task};
 

@@ -35,9 +35,8 @@ impl Server {
         for word in words {
             if let Some(policy) = word.strip_prefix("ima:") {
                 wants_signatures = policy != "ignore";
-            } else if let Some(url) = url_of(word) {
-                let name = without_password(&url).to_owned();
-                servers.push(Self { name, wants_signatures, url, timeout, agent: OnceCell::new() });
+            } else if let Some(server) = Self::at(word, timeout) {
+                servers.push(Self { wants_signatures, ..server });
             } else {
                 log::warn!(
                     "passing over {:?} in DEBUGINFOD_URLS; a server begins with https://, http:// \
@@ -47,6 +46,12 @@ impl Server {
             }
         }
         servers
+    }
+
+    pub(super) fn at(address: &str, timeout: Option<Duration>) -> Option<Self> {
+        let url = url_of(address)?;
+        let name = without_password(&url).to_owned();
+        Some(Self { name, wants_signatures: false, url, timeout, agent: OnceCell::new() })
     }
 
     /// Writes what it has at `path` to `file`. What it lacks has the status 404.
@@ -72,7 +77,7 @@ impl Server {
     }
 
     /// The contents at `path`, and their length if that is known.
-    fn open(&self, path: &str) -> Result<(Box<dyn Read>, Option<u64>), ureq::Error> {
+    pub(super) fn open(&self, path: &str) -> Result<(Box<dyn Read>, Option<u64>), ureq::Error> {
         let url = format!("{}/{path}", self.url);
         if let Some(path) = url.strip_prefix("file://").map(Path::new) {
             if !path.exists() {

@@ -15,7 +15,7 @@ use foldhash::HashMap;
 use crate::{Architecture, LinkAddr, Module, Placement, RuntimeAddr};
 use arch::FrameConventions;
 use ending::UnwindProgress;
-use rule::{Rule, Source};
+use rule::{Recovery, Rule, Source};
 use state::{Registers, Stack};
 pub(crate) use tables::Tables;
 
@@ -131,6 +131,27 @@ impl Unwinder {
             return StackEnd::MemoryReleased;
         }
         if end == StackEnd::CopyTooSmall { progress.why_not_copied(layout, &stack) } else { end }
+    }
+
+    /// On arm64, the return address of the function that was interrupted at `address`, if that is
+    /// still in the link register alone. A chain of frame pointers then leaves its caller out.
+    #[doc(hidden)]
+    pub fn unrecorded_caller(
+        &mut self,
+        address: RuntimeAddr,
+        register: &dyn Fn(u32) -> Option<u64>,
+        mappings: &dyn Mappings,
+    ) -> Option<RuntimeAddr> {
+        let layout = self.conventions.layout();
+        // Elsewhere the kernel puts the link register in the chain itself.
+        let link = layout.link.filter(|_| layout.has_floating_record)?;
+        let value = Registers::sampled(layout, register).get(link)?;
+        let (module, placement) = mappings.find(address)?;
+        let rule = self.rule(module, placement, UnwoundFrame { address, is_return: false }).ok()?;
+        let is_unsaved = matches!(rule.return_address, Recovery::In(slot) if slot == link);
+        // The upper bits may hold a signature, and no recording says how many.
+        let caller = (39..=52).rev().map(|bits| RuntimeAddr(value & (u64::MAX >> (64 - bits))));
+        caller.filter(|_| is_unsaved).find(|&caller| mappings.find(caller).is_some())
     }
 
     /// Appends the callers of the frame that `progress` is at, for as long as rules lead on.

@@ -1,22 +1,24 @@
-//! The flags of `stat`, and the options that they stand for.
+//! The flags of `stat` and `stat record`, and the options that they stand for.
 
 use std::ffi::OsString;
-use std::path::PathBuf;
+use std::fs::File;
 use std::time::Duration;
 
-use anyhow::ensure;
-use clap::builder::NonEmptyStringValueParser;
+use anyhow::{bail, ensure};
 use clap::{ArgAction, Args, value_parser};
 use event_spec::EventList;
 use perf_record::{Control, Options, Schedule, Target};
-use perf_stat::{Breakdown, Printer, Runs, Style, default_events, detailed_events};
+use perf_stat::{Breakdown, Metrics, Printer, Runs, default_events, detailed_events};
 use perfdata_format::AttrFlags;
 
+use super::cgroups;
+use super::metric_flags::MetricFlags;
+use super::output_flags::{AggregationFlags, OutputFlags};
 use crate::event_flags::EventFlags;
 use crate::target_flags::TargetFlags;
 
 #[derive(Debug, Args)]
-pub(crate) struct Flags {
+pub(crate) struct CountFlags {
     /// The program to run, and its arguments. Counting ends when it does
     #[arg(value_name = "COMMAND", trailing_var_arg = true)]
     pub(super) workload: Vec<OsString>,
@@ -24,7 +26,7 @@ pub(crate) struct Flags {
     #[arg(short, long, action = ArgAction::Count)]
     detailed: u8,
     /// Count nothing, and only time the command
-    #[arg(short, long, conflicts_with_all = ["event", "detailed"])]
+    #[arg(short, long, conflicts_with_all = ["event", "detailed", "metrics", "topdown", "td_level"])]
     null: bool,
     /// Count only user space
     #[arg(long, conflicts_with = "all_kernel")]
@@ -32,52 +34,74 @@ pub(crate) struct Flags {
     /// Count only the kernel
     #[arg(long)]
     all_kernel: bool,
+    /// Count every event in each of these cgroups, given by name or by regular expression
+    #[arg(long, value_name = "NAME,...", value_delimiter = ',', conflicts_with = "cgroup")]
+    for_each_cgroup: Vec<String>,
+    /// Scale up the count of an event that ran for part of the time (the default)
+    #[arg(long, overrides_with = "no_scale")]
+    scale: bool,
+    /// Leave such a count as it is
+    #[arg(long)]
+    no_scale: bool,
     /// Run the command this many times, or with 0 until Ctrl-C, and give the mean
     #[arg(short, long, value_name = "N", default_value_t = 1, requires = "workload")]
     pub(super) repeat: usize,
+    /// With -r, also list the time of each run
+    #[arg(long, conflicts_with_all = ["field_separator", "json_output"])]
+    table: bool,
+    /// Run this shell command before each run
+    #[arg(long, value_name = "COMMAND")]
+    pub(super) pre: Option<OsString>,
+    /// Run this shell command after each run
+    #[arg(long, value_name = "COMMAND")]
+    pub(super) post: Option<OsString>,
+    /// Write all pending data to disk before each run
+    #[arg(short = 'S', long)]
+    pub(super) sync: bool,
     /// Write the counts of each interval of this many milliseconds
     #[arg(short = 'I', long, value_name = "MS", value_parser = milliseconds)]
     pub(super) interval_print: Option<Duration>,
     /// Stop after this many intervals
     #[arg(long, value_name = "N", requires = "interval_print", value_parser = value_parser!(u32).range(1..))]
-    pub(super) interval_count: Option<u32>,
+    interval_count: Option<u32>,
+    /// Clear the terminal before each interval
+    #[arg(long, requires = "interval_print", conflicts_with_all = ["output", "log_fd"])]
+    interval_clear: bool,
+    /// Write the totals after the intervals. Without -I, start each line of CSV with `summary`
+    #[arg(long)]
+    pub(super) summary: bool,
+    /// Do not start those lines of CSV with `summary`
+    #[arg(long, requires = "summary")]
+    pub(super) no_csv_summary: bool,
     /// Stop after this many milliseconds
     #[arg(long, value_name = "MS", value_parser = milliseconds)]
-    pub(super) timeout: Option<Duration>,
+    timeout: Option<Duration>,
     /// Wait this long before counting, or with -1 for --control
     #[arg(short = 'D', long, value_name = "MS", allow_negative_numbers = true)]
     delay: Option<Schedule>,
     /// Take the commands enable, disable, ping and stop from fifo:PATH[,ACKS] or fd:N[,ACKS]
     #[arg(long, value_name = "PIPES")]
     control: Option<Control>,
-    /// Give each CPU a line
-    #[arg(short = 'A', long, conflicts_with = "per_thread")]
-    no_aggr: bool,
-    /// Give each thread of -p or -t a line
-    #[arg(long)]
-    per_thread: bool,
-    /// Write fields with this between them
-    #[arg(short = 'x', long, value_name = "TEXT", value_parser = NonEmptyStringValueParser::new())]
-    field_separator: Option<String>,
-    /// Write a JSON object for each line
-    #[arg(short, long, alias = "json", conflicts_with = "field_separator")]
-    json_output: bool,
-    /// Write numbers without separators of thousands (the default)
-    #[arg(long)]
-    no_big_num: bool,
-    /// Write to this file, and not to standard error
-    #[arg(short, long, value_name = "FILE")]
-    pub(super) output: Option<PathBuf>,
-    /// Add to that file
-    #[arg(long, requires = "output")]
-    pub(super) append: bool,
-    /// Say why the kernel refused an event
+    /// Say why the kernel refused an event; twice, also what is opened
     #[arg(short, long, action = ArgAction::Count)]
     pub(super) verbose: u8,
     #[command(flatten)]
     events: EventFlags,
     #[command(flatten)]
+    metrics: MetricFlags,
+    #[command(flatten)]
     target: TargetFlags,
+    #[command(flatten)]
+    lines: AggregationFlags,
+    #[command(flatten)]
+    pub(super) output: OutputFlags,
+}
+
+/// What one run counts.
+pub(super) struct Choice {
+    pub(super) events: EventList,
+    pub(super) metrics: Metrics,
+    pub(super) options: Options,
 }
 
 fn milliseconds(text: &str) -> Result<Duration, &'static str> {
@@ -85,71 +109,102 @@ fn milliseconds(text: &str) -> Result<Duration, &'static str> {
     count.map(|count| Duration::from_millis(count.into())).ok_or("give milliseconds, from 1")
 }
 
-impl Flags {
-    pub(super) fn options(&self) -> anyhow::Result<Options> {
+impl CountFlags {
+    pub(super) fn choose(&self) -> anyhow::Result<Choice> {
         let mut options = Options::default();
         self.target.apply(&mut options, !self.workload.is_empty());
         options.schedule = self.delay.clone().unwrap_or_default();
         options.control.clone_from(&self.control);
         options.event_flags.set(AttrFlags::EXCLUDE_KERNEL, self.all_user);
         options.event_flags.set(AttrFlags::EXCLUDE_USER, self.all_kernel);
-        let attaches = matches!(options.target, Target::Processes(_) | Target::Threads(_));
-        ensure!(
-            !self.no_aggr || options.target == Target::System,
-            "-A is for whole CPUs; add -a or -C"
-        );
-        ensure!(
-            !self.per_thread || attaches && options.cpus.is_none(),
-            "--per-thread is for running threads on any CPU; give -p or -t, and no -C"
-        );
-        Ok(options)
-    }
 
-    pub(super) fn events(&self, options: &Options) -> anyhow::Result<EventList> {
-        let defaults = if self.null { String::new() } else { default_events(&options.target) };
+        let defaults =
+            if self.is_default_set() { default_events(&options.target) } else { String::new() };
         let mut events = self.events.resolve(&defaults)?;
         if self.detailed > 0 {
             events.add(&detailed_events(self.detailed))?;
         }
-        Ok(events)
+        let metrics = self.metrics.plan(&mut events, options.target == Target::System)?;
+        if options.target == Target::Workload && events.needs_whole_cpus() {
+            options.target = Target::System;
+        }
+        if !self.for_each_cgroup.is_empty() {
+            events.repeat_for_cgroups(&cgroups::matching(&self.for_each_cgroup)?);
+        }
+        self.check(&options)?;
+        Ok(Choice { events, metrics, options })
+    }
+
+    fn check(&self, options: &Options) -> anyhow::Result<()> {
+        let attaches = matches!(options.target, Target::Processes(_) | Target::Threads(_));
+        match self.lines.breakdown() {
+            Some((Breakdown::Thread, _)) => ensure!(
+                attaches && options.cpus.is_none(),
+                "--per-thread is for running threads on any CPU; give -p or -t, and no -C"
+            ),
+            Some((_, flag)) if options.target != Target::System => {
+                bail!("{flag} is for whole CPUs; add -a or -C")
+            }
+            _ => {}
+        }
+        ensure!(!self.table || self.repeat != 1, "--table lists several runs; add -r N");
+        ensure!(
+            !self.metrics.shows_only_metrics()
+                || self.metrics.has_metrics()
+                || self.is_default_set(),
+            "--metric-only leaves nothing to show of -e; name metrics with -M"
+        );
+        Ok(())
+    }
+
+    fn is_default_set(&self) -> bool {
+        !self.events.has_events && !self.metrics.has_metrics() && !self.null
     }
 
     pub(super) fn runs(&self) -> Runs {
         let mut runs = Runs::default();
-        (runs.breakdown, runs.repeat) = (self.breakdown(), Some(self.repeat));
+        (runs.aggregation, runs.repeat) = (self.lines.aggregation(), Some(self.repeat));
+        runs.aggregation.is_unscaled = self.no_scale;
         (runs.interval, runs.interval_count) = (self.interval_print, self.interval_count);
         runs.timeout = self.timeout;
         runs
     }
 
-    fn breakdown(&self) -> Breakdown {
-        match (self.no_aggr, self.per_thread) {
-            (true, _) => Breakdown::Cpu,
-            (_, true) => Breakdown::Thread,
-            _ => Breakdown::None,
-        }
-    }
-
-    pub(super) fn printer(&self) -> Printer {
-        let mut printer = Printer::default();
-        printer.is_default_set = !self.events.has_events;
-        printer.style = match self.field_separator.as_deref() {
-            Some(r"\t") => Style::Csv("\t".into()),
-            Some(separator) => Style::Csv(separator.into()),
-            None if self.json_output => Style::Json,
-            None => Style::Text,
-        };
+    pub(super) fn printer(&self, metrics: Metrics, out: &File) -> Printer {
+        let mut printer = self.output.printer(out);
+        printer.is_default_set = self.is_default_set();
+        (printer.metrics, printer.shows_only_metrics) =
+            (metrics, self.metrics.shows_only_metrics());
+        (printer.has_table, printer.clears_screen) = (self.table, self.interval_clear);
         printer
     }
 
     pub(super) fn subject(&self, options: &Options) -> String {
-        let list = |ids: &[u32]| ids.iter().map(u32::to_string).collect::<Vec<_>>().join(",");
         match (&options.target, &options.cpus) {
-            (Target::Processes(pids), _) => format!("process id '{}'", list(pids)),
-            (Target::Threads(tids), _) => format!("thread id '{}'", list(tids)),
+            (Target::Processes(pids), _) => format!("process id '{}'", with_commas(pids)),
+            (Target::Threads(tids), _) => format!("thread id '{}'", with_commas(tids)),
             (Target::System, Some(cpus)) if !self.target.all_cpus => format!("'CPU(s) {cpus}'"),
             (Target::System, _) => "'system wide'".to_owned(),
             _ => format!("'{}'", self.workload.join(" ".as_ref()).display()),
         }
     }
+
+    /// The command that samples `event` on the same target.
+    pub(super) fn record_command(&self, options: &Options, event: &str) -> String {
+        let mut words = ["perf-cli", "record", "-g", "-e", event].map(str::to_owned).to_vec();
+        match &options.target {
+            Target::Processes(pids) => words.extend(["-p".to_owned(), with_commas(pids)]),
+            Target::Threads(tids) => words.extend(["-t".to_owned(), with_commas(tids)]),
+            Target::System => words.push("-a".to_owned()),
+            _ => {}
+        }
+        words.extend(options.cpus.iter().flat_map(|cpus| ["-C".to_owned(), cpus.to_string()]));
+        words.extend((!self.workload.is_empty()).then(|| "--".to_owned()));
+        words.extend(self.workload.iter().map(|word| word.to_string_lossy().into_owned()));
+        shlex::try_join(words.iter().map(String::as_str)).expect("no argument can hold a NUL")
+    }
+}
+
+fn with_commas(ids: &[u32]) -> String {
+    ids.iter().map(u32::to_string).collect::<Vec<_>>().join(",")
 }
