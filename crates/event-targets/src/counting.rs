@@ -9,7 +9,7 @@ use perf_events::{Reading, Workload};
 use perfdata_format::{AttrFlags, EventKind};
 use tracefs::Probes;
 
-use crate::counters::{Counters, Extras, Opened, Role, Switching, target_threads};
+use crate::counters::{Counters, Extras, Opened, Role, Switching, Unsupported, target_threads};
 use crate::idle_parent::ProcessTree;
 use crate::objects::Objects;
 use crate::placement::PlacedGroup;
@@ -31,8 +31,7 @@ pub struct Counting<'a> {
     windows: Vec<Window>,
     /// For each of [`Placement::times`].
     times: Vec<Vec<TimeCounter>>,
-    /// The events that the machine lacks, each with its control group.
-    unsupported: Vec<(Event, Option<String>)>,
+    unsupported: Vec<Unsupported>,
     switchboard: Switchboard,
     process_tree: ProcessTree,
     /// Those that have not been seen to end.
@@ -200,7 +199,7 @@ impl<'a> Counting<'a> {
                 readings: times.iter().map(TimeCounter::read).collect(),
             });
         }
-        for (event, cgroup) in &self.unsupported {
+        for Unsupported { event, cgroup } in &self.unsupported {
             counts.push(Count { event, cgroup: cgroup.as_deref(), readings: Vec::new() });
         }
         counts.sort_by_key(|count| count.event.origin.position);

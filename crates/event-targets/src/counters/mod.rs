@@ -21,6 +21,13 @@ pub struct Counters {
     _uprobe_holds: Vec<Counter>,
 }
 
+/// An event that the machine lacks.
+#[derive(Debug)]
+pub(crate) struct Unsupported {
+    pub(crate) event: Event,
+    pub(crate) cgroup: Option<String>,
+}
+
 #[doc(hidden)]
 impl Counters {
     /// Opens the plan on its targets, and leaves it as it was opened. What the user should hear of
@@ -49,18 +56,18 @@ impl Counters {
     }
 
     /// The same for counting. An event that the machine lacks is taken out of the plan, and given
-    /// back with its control group.
+    /// back.
     pub(crate) fn open_to_count(
         placement: &mut Placement,
         workload: Option<&Workload>,
         extras: &Extras<'_>,
-    ) -> Result<(Self, Vec<(Event, Option<String>)>), Error> {
+    ) -> Result<(Self, Vec<Unsupported>), Error> {
         let mut unsupported = Vec::new();
         let counters =
             Self::open_relaxing(placement, workload, extras, |placement, place, cause| {
                 let cgroup = placement.groups[place.group].cgroup.clone();
                 let removed = refusal::relax_or_remove(placement, place, cause)?;
-                unsupported.extend(removed.map(|event| (event, cgroup)));
+                unsupported.extend(removed.map(|event| Unsupported { event, cgroup }));
                 Ok(())
             })?;
         Ok((counters, unsupported))
