@@ -55,7 +55,7 @@ pub(crate) fn json_files(folder: &Path) -> Result<Vec<PathBuf>, Error> {
 
 /// The cells of each line of a `mapfile.csv`. No cell has a comma in it.
 pub(crate) fn index_rows(text: &str) -> impl Iterator<Item = Vec<&str>> {
-    let lines = text.lines().filter(|line| !line.trim_start().starts_with('#'));
+    let lines = text.split(['\r', '\n']).filter(|line| !line.trim_start().starts_with('#'));
     lines.map(|line| line.split(',').map(|cell| cell.trim().trim_matches('"')).collect())
 }
 
