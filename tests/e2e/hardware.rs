@@ -16,7 +16,7 @@ use harness::{Command, Machine, Outcome, shared_dir, workspace_dir};
 use serde_json::Value;
 
 fn made_up_tables(format: &str) -> PathBuf {
-    workspace_dir().join("tests/fixtures/tables").join(format)
+    workspace_dir().join("tests/machines/tables").join(format)
 }
 
 /// Our command, with all the made-up tables.

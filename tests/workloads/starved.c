@@ -2,11 +2,11 @@
  * takes the CPU that it is given from another program, so run `spin` there too.
  *
  *   spin CPU    keeps the CPU busy
- *   timer CPU   sleeps 40 times
- *   pipe CPU    reads 40 bytes from the FIFO `bytes`, one at a time
+ *   timer CPU   sleeps at least 40 times
+ *   pipe CPU    reads at least 40 bytes from the FIFO `bytes`, one at a time
  *   feed CPU    writes them, each once the last has been read
  *   rally CPU   passes a byte to a child and back 40,000 times, each of which is a very short wait
- *   brood CPU   starts 40 threads, one after the other, and counts their waits too
+ *   brood CPU   starts at least 40 threads, one after the other, and counts their waits too
  *
  * With a third argument it prints "ready", and begins once it gets SIGUSR1.
  */
@@ -23,6 +23,7 @@
 
 #define KEEP __attribute__((noipa))
 #define ROUNDS 40
+#define LEAST_WAIT 20000000
 
 static long waited(void)
 {
@@ -61,7 +62,9 @@ KEEP long starve(const char *mode)
 	if (!strcmp(mode, "rally"))
 		return rally();
 	int bytes = !strcmp(mode, "pipe") ? open("bytes", O_RDWR) : -1;
-	for (int round = 0; round < ROUNDS; round++) {
+	/* Any other task that leaves the CPU can end a wait early, so go on until they add up. */
+	long enough = waited() + LEAST_WAIT;
+	for (int round = 0; round < ROUNDS || (waited() + of_threads < enough && round < 100 * ROUNDS); round++) {
 		pthread_t thread;
 		void *result;
 		if (!strcmp(mode, "timer")) {
