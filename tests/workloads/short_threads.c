@@ -33,9 +33,12 @@ KEEP void *in_worker(void *unused)
 	return unused;
 }
 
+/* In pieces too. A guest's CPU time runs on while its host holds it back, and such a stall must
+ * cost both halves alike: one piece at most. */
 KEEP void in_main(long pieces)
 {
-	work(pieces * piece_ns);
+	for (long i = 0; i < pieces; i++)
+		work(piece_ns);
 }
 
 static void *wait_for_exit(void *unused)
