@@ -2,6 +2,7 @@
 
 mod archive;
 mod bpf_metadata;
+mod bpf_tools;
 mod check;
 mod debuginfod;
 mod dlfilter;

@@ -5,6 +5,11 @@ use std::str::FromStr;
 
 use crate::workspace::cache_dir;
 
+/// Debian 12, with Linux 6.1.
+pub(crate) const USUAL_SUITE: &str = "bookworm";
+/// Debian 13, with Linux 6.12.
+pub const NEWER_SUITE: &str = "trixie";
+
 /// The architecture of a guest, by its Debian name.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Arch {
@@ -51,8 +56,8 @@ impl Arch {
     }
 
     /// Whether `in-guest` has fetched its kernel, so that a test needs no network.
-    pub(crate) fn has_kernel(self) -> bool {
-        cache_dir().join(format!("in-guest/bookworm-{self}/kernel")).is_dir()
+    pub(crate) fn has_kernel(self, suite: &str) -> bool {
+        cache_dir().join(format!("in-guest/{suite}-{self}/kernel")).is_dir()
     }
 }
 

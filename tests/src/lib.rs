@@ -28,7 +28,7 @@ mod workload;
 mod workspace;
 
 pub use command::Command;
-pub use guest::Arch;
+pub use guest::{Arch, NEWER_SUITE};
 pub use machine::{Machine, OpenedEvent};
 pub use need::{
     LEFT_OUT_LOG_VARIABLE, NODE_MODULES, Need, SKIP_LOG_VARIABLE, may_run, test_may_run,
@@ -43,7 +43,9 @@ pub use running::Running;
 pub use scratch::Scratch;
 pub use sys::child::{ends_within, wait_with_peak_memory};
 pub use terminal::Terminal;
-pub use workload::{HOT_CHAIN, HOT_TRACEPOINT, allowed_cpus, compile, dlfilter, workload};
+pub use workload::{
+    HOT_CHAIN, HOT_TRACEPOINT, allowed_cpus, compile, dlfilter, libbpf_flags, with_libbpf, workload,
+};
 pub use workspace::{
     Profile, RELEASED_COMMIT, build_perf_cli, cache_dir, cargo, perf_cli, script, shared_dir,
     target_dir, workspace_dir,

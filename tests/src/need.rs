@@ -1,12 +1,14 @@
 //! What a test needs of the machine, and what happens when that is missing.
 
 use std::ffi::OsStr;
-use std::fs::OpenOptions;
+use std::fs::{self, OpenOptions};
 use std::io::{self, Write};
 use std::panic::Location;
+use std::path::Path;
 use std::process::Command;
 use std::{env, thread};
 
+use crate::guest::{NEWER_SUITE, USUAL_SUITE};
 use crate::peer::can_mount_tracefs;
 use crate::{
     Arch, Peer, RELEASED_COMMIT, cargo_flamegraph, cargo_semver_checks, hotspot_parser,
@@ -73,6 +75,12 @@ pub enum Need {
     OpenSsl,
     /// `bpftool`.
     Bpftool,
+    /// libbpf and its headers.
+    Libbpf,
+    /// Debian's libbpf-tools.
+    LibbpfTools,
+    /// The options that the kernel was built with.
+    KernelConfiguration,
     /// `node`.
     Node,
     /// `java` and `javac`, 17 or later.
@@ -103,6 +111,8 @@ pub enum Need {
     Peer(Peer),
     /// QEMU, and a kernel to boot in it.
     Guest(Arch),
+    /// The same for amd64, with a newer kernel that has `kprobe.multi`.
+    NewerGuest,
     /// The recordings in [`shared_dir`], which are no part of the project.
     SharedFolder,
 }
@@ -134,6 +144,13 @@ impl Need {
             Need::Dwz => is_installed("dwz"),
             Need::OpenSsl => answers("openssl", "version"),
             Need::Bpftool => is_installed("bpftool"),
+            Need::Libbpf => Path::new("/usr/include/bpf/usdt.bpf.h").exists(),
+            Need::LibbpfTools => Path::new("/usr/share/doc/libbpf-tools").exists(),
+            Need::KernelConfiguration => {
+                let release = fs::read_to_string("/proc/sys/kernel/osrelease").unwrap_or_default();
+                let files = ["/proc/config.gz".into(), format!("/boot/config-{}", release.trim())];
+                files.iter().any(|file| Path::new(file).exists())
+            }
             Need::Node => is_installed("node"),
             Need::Jdk => is_installed("javac"),
             Need::Shellcheck => is_installed("shellcheck"),
@@ -156,7 +173,10 @@ impl Need {
                 git.output().is_ok_and(|output| output.status.success())
             }
             Need::Peer(peer) => peer.find().is_some(),
-            Need::Guest(arch) => is_installed(arch.qemu()) && arch.has_kernel(),
+            Need::Guest(arch) => is_installed(arch.qemu()) && arch.has_kernel(USUAL_SUITE),
+            Need::NewerGuest => {
+                is_installed(Arch::Amd64.qemu()) && Arch::Amd64.has_kernel(NEWER_SUITE)
+            }
             Need::SharedFolder => shared_dir().join("corpus").is_dir(),
         }
     }
@@ -167,6 +187,7 @@ impl Need {
             self,
             Need::FullRun
                 | Need::Guest(_)
+                | Need::NewerGuest
                 | Need::Node
                 | Need::Jdk
                 | Need::Chromium
@@ -200,6 +221,9 @@ impl Need {
             Need::Dwz => format!("dwz: {SETUP}"),
             Need::OpenSsl => format!("openssl: {SETUP}"),
             Need::Bpftool => format!("bpftool: {SETUP}"),
+            Need::Libbpf => format!("libbpf's headers: {SETUP}"),
+            Need::LibbpfTools => format!("Debian's libbpf-tools: {SETUP}"),
+            Need::KernelConfiguration => "/proc/config.gz or /boot/config-$(uname -r)".into(),
             Need::Node => format!("Node.js: {SETUP}"),
             Need::Jdk => format!("a JDK: {SETUP}"),
             Need::Shellcheck => format!("shellcheck: {SETUP}"),
@@ -223,6 +247,7 @@ impl Need {
             Need::Guest(arch) => {
                 format!("a guest kernel for {arch}: run `cargo xtask setup --guest {arch}`")
             }
+            Need::NewerGuest => format!("a guest kernel of Debian 13: {SETUP}"),
             Need::SharedFolder => "the optional recordings: put them in ../shared".into(),
         }
     }

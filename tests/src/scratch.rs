@@ -9,6 +9,7 @@ use std::{env, process, thread};
 
 use tempfile::TempDir;
 
+use crate::guest::{NEWER_SUITE, USUAL_SUITE};
 use crate::workspace::cache_dir;
 use crate::{Arch, Command, Need, Peer, perf_cli, script, with_tracefs};
 
@@ -104,9 +105,18 @@ impl Scratch {
     /// The guest shares this folder, and may see nothing else of the workspace: bring in
     /// [`perf_cli`] and workloads with [`Scratch::copy_in`]. Each call boots a new guest.
     pub fn guest(&self, arch: Arch, commands: &str) -> Command {
+        self.guest_of(arch, USUAL_SUITE, commands)
+    }
+
+    /// As [`Scratch::guest`] for amd64, under Linux 6.12.
+    pub fn newer_guest(&self, commands: &str) -> Command {
+        self.guest_of(Arch::Amd64, NEWER_SUITE, commands)
+    }
+
+    fn guest_of(&self, arch: Arch, suite: &str, commands: &str) -> Command {
         self.command(script("in-guest"))
             .env("XDG_CACHE_HOME", cache_dir())
-            .words(&format!("--arch {arch} -- sh -e -u -c"))
+            .words(&format!("--arch {arch} --suite {suite} -- sh -e -u -c"))
             .args([commands, "sh"])
     }
 

@@ -36,6 +36,23 @@ pub fn dlfilter(file: &str) -> PathBuf {
     compile("cc", file, &format!("-O2 -shared -fPIC -Wall -Wextra -I{}", headers.display()))
 }
 
+/// The program that does with libbpf what we do with `bpf-loader`.
+#[track_caller]
+pub fn with_libbpf() -> PathBuf {
+    compile("cc", "with_libbpf.c", "-O2 -Wall -lbpf")
+}
+
+/// What clang needs for an eBPF object that includes libbpf's headers and the kernel's.
+pub fn libbpf_flags() -> String {
+    let architecture = std::env::consts::ARCH;
+    let kernels_name = match architecture {
+        "x86_64" => "x86",
+        "aarch64" => "arm64",
+        other => other,
+    };
+    format!("-target bpf -c -D__TARGET_ARCH_{kernels_name} -I/usr/include/{architecture}-linux-gnu")
+}
+
 /// Like [`workload`], with any compiler that takes `FILE FLAGS -o OUTPUT`.
 ///
 /// The result is kept under `target/workloads` for as long as the file and the arguments stay the

@@ -3,6 +3,7 @@
 mod agreement;
 mod contender;
 mod costs;
+mod libbpf;
 mod recording;
 mod rows;
 mod stack_agreement;

@@ -26,6 +26,8 @@ const PACKAGES: &[&str] = &[
     "gcc-aarch64-linux-gnu",
     "golang-go",
     "less",
+    "libbpf-dev",
+    "libbpf-tools",
     "libc6-dev",
     "libc6-dev-arm64-cross",
     "libqt5network5",
@@ -75,10 +77,10 @@ pub(crate) fn run(flags: &Flags) -> Result<()> {
         fetch_hotspot_parser()?;
     }
     for arch in guests.iter().filter(|&&arch| !Need::Guest(arch).is_met()) {
-        eprintln!("fetching and booting the {arch} guest");
-        let shared = tempfile::tempdir()?;
-        let mut boot = Command::new(script("in-guest"));
-        execute(boot.current_dir(&shared).args(["--arch", &arch.to_string(), "--", "true"]))?;
+        fetch_guest("--arch", &arch.to_string())?;
+    }
+    if !Need::NewerGuest.is_met() {
+        fetch_guest("--suite", harness::NEWER_SUITE)?;
     }
 
     for peer in Peer::ALL {
@@ -95,6 +97,12 @@ pub(crate) fn run(flags: &Flags) -> Result<()> {
     }
     println!("setup is complete");
     Ok(())
+}
+
+fn fetch_guest(flag: &str, name: &str) -> Result<()> {
+    eprintln!("fetching and booting the {name} guest");
+    let shared = tempfile::tempdir()?;
+    execute(Command::new(script("in-guest")).current_dir(&shared).args([flag, name, "--", "true"]))
 }
 
 fn install_crate(words: &str, program: &Path) -> Result<()> {

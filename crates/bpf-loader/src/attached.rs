@@ -5,15 +5,16 @@ use std::time::Duration;
 
 use tracefs::Tracepoint;
 
-use crate::hooks::Hooks;
-use crate::output::Outputs;
-use crate::{Error, Loaded, Map, MapKind, Message, Result, Scope};
+use crate::attach::{Hooks, SiteFinder};
+use crate::messages::read_owned;
+use crate::section::Hook;
+use crate::{Error, Loaded, Map, MapKind, Message, Program, Reader, Result, Scope};
 
 /// An object whose programs are running. Dropping it detaches them and removes its probes.
 #[derive(Debug)]
 pub struct Attached {
     hooks: Hooks,
-    pub(crate) outputs: Outputs,
+    reader: Reader,
     loaded: Loaded,
 }
 
@@ -31,23 +32,45 @@ pub struct TraceEvent {
 
 impl Attached {
     pub(crate) fn new(loaded: Loaded, scope: &Scope) -> Result<Self> {
-        let mut outputs = Outputs::default();
-        for map in loaded.maps.iter().filter(|map| loaded.options.open_outputs && is_output(map)) {
-            outputs.open(map, loaded.options.buffer_size)?;
-        }
-        Ok(Self { hooks: Hooks::new(&loaded, scope)?, outputs, loaded })
+        // A perf event array drops what it has no buffer for, so these come before the programs.
+        let unread = loaded.maps().iter().filter(|map| is_output(map) && !map.has_end());
+        let reader = Reader::new(unread.filter(|_| loaded.opens_outputs))?;
+        let hooks = loaded.common.scoping.start(Some(scope), || {
+            let (mut hooks, mut sites) = (Hooks::default(), SiteFinder::default());
+            for program in
+                loaded.programs.iter().filter(|program| program.info.hook != Hook::Iterator)
+            {
+                let place = &program.info.attach_point;
+                Program::new(program, &loaded.common).add_to(&mut hooks, place, &mut sites)?;
+            }
+            Ok(hooks)
+        })?;
+        Ok(Self { hooks, reader, loaded })
     }
 
-    /// The messages that have arrived, oldest first. If there are none, it waits for one until
-    /// `timeout` passes or a signal arrives. Lost messages are logged, and counted in
+    /// Copies of the messages that have arrived, oldest first. If there are none, it waits for one
+    /// until `timeout` passes or a signal arrives. Lost messages are logged, and counted in
     /// [`lost`](Self::lost).
     pub fn read(&mut self, timeout: Duration) -> Result<Vec<Message>> {
-        crate::output::read(&mut [&mut self.outputs], timeout)
+        read_owned(&mut [self.reader()?], timeout)
     }
 
-    /// How many messages had found their buffer full by the last [`read`](Self::read).
+    /// What [`read`](Self::read) uses, which copies nothing. It reads each ring buffer and perf
+    /// event array that has no [reader of its own](Map::reader).
+    pub fn reader(&mut self) -> Result<&mut Reader> {
+        let rings = self.loaded.maps().iter().filter(|map| map.info().kind == MapKind::RINGBUF);
+        rings.filter(|map| !map.has_end()).try_for_each(|map| self.reader.add(map))?;
+        Ok(&mut self.reader)
+    }
+
+    /// As [`Reader::lost`].
     pub fn lost(&self) -> u64 {
-        self.outputs.lost()
+        self.reader.lost()
+    }
+
+    /// The object, for its globals, and to attach more of its programs.
+    pub fn loaded(&self) -> &Loaded {
+        &self.loaded
     }
 
     /// As [`Loaded::map`].
@@ -67,7 +90,7 @@ impl Attached {
 
     /// The names of its perf event arrays.
     pub fn output_maps(&self) -> Vec<&str> {
-        let maps = self.loaded.maps.iter().filter(|map| is_output(map));
+        let maps = self.loaded.maps().iter().filter(|map| is_output(map));
         maps.map(|map| map.info().name.as_str()).collect()
     }
 

@@ -1,11 +1,16 @@
 //! What can go wrong, and what to do about it.
 
 use std::io;
+use std::ops::Range;
 use std::path::PathBuf;
 
 use code_image::{Escape, escape_controls};
 
-use crate::MapKind;
+use crate::verifier::explain;
+use crate::{MapInfo, MapKind};
+
+/// The kernel's own ENOTSUPP, which the C library has no name for.
+pub(crate) const NOT_SUPPORTED: i32 = 524;
 
 /// The result of this crate's operations.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -56,8 +61,9 @@ pub enum Error {
     /// This process may not use eBPF.
     #[error("no permission to {action}; run as root, or with CAP_BPF and CAP_PERFMON")]
     Permission { action: String },
-    /// The kernel's verifier refused a program. The message shows the end of `log`.
-    #[error("the kernel refused the program {program:?}: {cause}{}", log_end(log))]
+    /// The kernel's verifier refused a program. The message has the source line, what is wrong and
+    /// the usual fix, and then the end of `log`.
+    #[error("the kernel refused the program {program:?}: {cause}{}", explain(log))]
     Verifier {
         program: String,
         #[source]
@@ -84,22 +90,80 @@ pub enum Error {
     /// The caller gave a key or value of the wrong length.
     #[error("{what} takes {expected} bytes, not {given}")]
     WrongSize { what: String, expected: usize, given: usize },
-    /// The object has a map of maps or programs that does not start empty.
+    /// The caller's structure has a field at another place than C's.
+    #[error("in {what}, the field {field:?} is at bytes {expected:?}, not {given:?}")]
+    #[non_exhaustive]
+    WrongField { what: String, field: String, expected: Range<usize>, given: Range<usize> },
+    /// The caller asked of a map what its kind does not do.
+    #[error("the map {map:?} is of the kind {kind}, which does not have {wanted}")]
+    #[non_exhaustive]
+    WrongMapKind { map: String, kind: MapKind, wanted: &'static str },
+    /// A map of maps or programs starts with one that is not there.
     #[error(
-        "{} gives the map {map:?} initial values; remove them, as a map of maps or programs can \
-         only start empty",
+        "{} gives the map {map:?} initial values that are not among its maps or loaded programs",
         printable(object)
     )]
     #[non_exhaustive]
     InitialValues { object: String, map: String },
-    /// A program uses a kernel function, variable or option.
+    /// A program uses a variable or function that is neither its object's nor the kernel's.
     #[error(
-        "{} uses the external symbol {symbol:?}; define it, as kernel functions, variables and \
-         options cannot be linked",
+        "{} uses the external symbol {symbol:?}; define it, or if it is the kernel's, declare it \
+         __ksym or __kconfig and build with -g",
         printable(object)
     )]
     #[non_exhaustive]
     ExternalSymbol { object: String, symbol: String },
+    /// A `__kconfig` variable cannot be given its value.
+    #[error("{} uses the kernel option {option:?}, but {problem}", printable(object))]
+    #[non_exhaustive]
+    KernelOption { object: String, option: String, problem: &'static str },
+    /// `/proc/kallsyms` shows this process only zeros.
+    #[error("the kernel hides its addresses; run as root, with kernel.kptr_restrict below 2")]
+    HiddenKernelAddresses,
+    /// A map leaves a size to its loader, and none was set.
+    #[error("the map {map:?} leaves its {size} to be set before loading")]
+    #[non_exhaustive]
+    UnsizedMap { map: String, size: &'static str },
+    /// A map that is shared, or pinned at `pin`, is not like the one that it is to stand for.
+    #[error(
+        "the map {:?} is declared as {}, but {} is {}",
+        declared.name,
+        shape(declared),
+        pin.as_ref().map_or("the shared one".to_owned(), |pin| format!("the one at {pin:?}")),
+        shape(found)
+    )]
+    #[non_exhaustive]
+    MapsDiffer { declared: Box<MapInfo>, found: Box<MapInfo>, pin: Option<PathBuf> },
+    /// Things can be pinned only in the kernel's file system for them.
+    #[error("{folder:?} is not in a bpffs; mount one there with `mount -t bpf bpf FOLDER`")]
+    #[non_exhaustive]
+    NotBpffs { folder: PathBuf },
+    /// A ring buffer has one end for this process, and that is taken.
+    #[error("the ring buffer {map:?} has a reader or writer already; use or drop that one")]
+    #[non_exhaustive]
+    RingInUse { map: String },
+    /// A variable cannot change once it is loaded.
+    #[error(
+        "the variable {name:?} is constant, or its section has only private ones; set it before loading"
+    )]
+    #[non_exhaustive]
+    FixedGlobal { name: String },
+    /// `bpf_get_stackid` returned this error in the place of an ID.
+    #[error("no stack was stored: {cause}{}", stack_remedy(cause))]
+    #[non_exhaustive]
+    StackNotTaken {
+        #[source]
+        cause: io::Error,
+    },
+    /// The caller named a place that the program cannot go to.
+    #[error("the program {program:?} cannot go to {place:?}: {}", printable(reason))]
+    #[non_exhaustive]
+    WrongPlace { program: String, place: String, reason: String },
+    /// The object's programs have another [`Scope`](crate::Scope), or were loaded to have none.
+    #[error(
+        "the programs have another scope already; set it before attaching any, and load with `has_scope`"
+    )]
+    ScopeIsSet,
     /// A map is of a kind that is newer than this crate.
     #[error("the map {map:?} has the unknown {kind}")]
     #[non_exhaustive]
@@ -116,7 +180,8 @@ pub enum Error {
         #[source]
         cause: Box<dyn std::error::Error + Send + Sync>,
     },
-    /// A CO-RE relocation has no answer in this kernel.
+    /// Is not returned any more. A CO-RE relocation that has no answer in this kernel matters only
+    /// if a program can reach it, which the [`Verifier`](Self::Verifier) finds.
     #[error("{} does not fit this kernel's types: {}", printable(object), with_causes(&**cause))]
     #[non_exhaustive]
     KernelTypesDiffer {
@@ -170,6 +235,10 @@ impl Error {
         Self::Attach { program: program.to_owned(), cause: cause.into() }
     }
 
+    pub(crate) fn no_global(name: &str) -> Self {
+        Self::NotFound { kind: "global variable", name: name.to_owned() }
+    }
+
     pub(crate) fn damaged(object: &str, reason: impl ToString) -> Self {
         Self::Damaged { object: object.to_owned(), reason: reason.to_string() }
     }
@@ -183,17 +252,29 @@ fn is_privileged() -> bool {
 }
 
 fn remedy(cause: &io::Error) -> &'static str {
-    // The kernel's own ENOTSUPP, which the C library has no name for.
-    const NOT_SUPPORTED: i32 = 524;
     match cause.raw_os_error() {
         Some(libc::ENOSYS) => "; this kernel was built without CONFIG_BPF_SYSCALL",
         Some(libc::EOPNOTSUPP | NOT_SUPPORTED) => "; this kernel does not support it",
         Some(libc::EPERM | libc::EACCES) => {
             "; a container, kernel lockdown or security policy may forbid it, and before Linux \
-             5.11 so may a low `ulimit -l`"
+             5.11 so may a low hard limit on locked memory (`ulimit -H -l`)"
         }
         _ => "",
     }
+}
+
+fn stack_remedy(cause: &io::Error) -> &'static str {
+    match cause.raw_os_error() {
+        Some(libc::EEXIST | libc::ENOMEM) => {
+            "; another stack had its place, so give the map more entries"
+        }
+        Some(libc::EFAULT) => "; the task had no stack of that kind",
+        _ => "",
+    }
+}
+
+fn shape(map: &MapInfo) -> String {
+    format!("{} with keys of {} bytes and values of {}", map.kind, map.key_size, map.value_size)
 }
 
 /// The message of an error from aya, which leaves its causes out, followed by those.
@@ -209,17 +290,4 @@ fn hex(bytes: &[u8]) -> String {
 /// Text from an object, with nothing in it that a terminal would obey.
 pub(crate) fn printable(text: &str) -> String {
     escape_controls(text, Escape::Fixed(' '), &[])
-}
-
-/// The verifier states its reason last, after the instructions that led there.
-fn log_end(log: &str) -> String {
-    const LINES: usize = 12;
-    let is_statistic = |line: &&str| {
-        ["processed ", "verification time", "stack depth"]
-            .iter()
-            .any(|prefix| line.starts_with(prefix))
-    };
-    let lines: Vec<_> = log.lines().filter(|line| !is_statistic(line)).collect();
-    let end = &lines[lines.len().saturating_sub(LINES)..];
-    end.iter().map(|line| format!("\n    {}", printable(line))).collect()
 }

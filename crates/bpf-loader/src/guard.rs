@@ -10,9 +10,10 @@ use std::os::unix::fs::MetadataExt;
 use nix::sys::stat::{major, minor};
 
 use crate::instruction::{Address, Assembler, CONTEXT, Helper, Jump, Operation, Register, Width};
-use crate::map::MapPlan;
-use crate::program::{self, Code, ProgramKind};
+use crate::map::{MapPlan, Surroundings};
+use crate::section::Hook;
 use crate::sys::ProgramRequest;
+use crate::verifier::{self, Code, Sources};
 use crate::{Map, MapInfo, MapKind, Result};
 
 /// The kernel's `PID_MAX_LIMIT` is 2 to this power.
@@ -57,14 +58,10 @@ impl Namespace {
 
 impl Guard {
     /// A guard that admits nobody yet.
-    pub(crate) fn new() -> Result<Self> {
+    pub(crate) fn new(surroundings: &Surroundings<'_>) -> Result<Self> {
         let map = |name: &str, kind, value_size, max_entries| {
             let info = MapInfo { name: name.into(), kind, key_size: 4, value_size, max_entries };
-            let data = Vec::new();
-            Map::create(
-                MapPlan { info, flags: 0, extra: 0, types: (0, 0), inner: None, data },
-                None,
-            )
+            surroundings.create(MapPlan::new(info))
         };
         let rows = 1 << (ID_BITS - ROW_BITS);
         Ok(Self {
@@ -100,7 +97,7 @@ impl Guard {
         code.apply(Operation::Set, IS_MEMBER, 0);
         code.land(member);
         code.load(Width::Word, THREAD, Address(CONTEXT, id_offset));
-        self.finish(code, "scope_new_task", ProgramKind::TRACEPOINT)
+        self.finish(code, "scope_new_task", Hook::Tracepoint)
     }
 
     /// For the raw tracepoint `sched_process_exec`. A thread takes its leader's ID here, and its
@@ -118,7 +115,7 @@ impl Guard {
         code.apply(Operation::Set, IS_MEMBER, 0);
         code.land([member, target]);
         current_thread(&mut code);
-        self.finish(code, "scope_exec", ProgramKind::RAW_TRACEPOINT)
+        self.finish(code, "scope_exec", Hook::RawTracepoint)
     }
 
     /// For the raw tracepoint `sched_process_exit`. A target gives up its ID, but is not done yet.
@@ -129,18 +126,27 @@ impl Guard {
         code.land(member);
         self.target_key(&mut code);
         on_key(&mut code, Helper::MapDelete, &self.targets);
-        self.finish(code, "scope_exit", ProgramKind::RAW_TRACEPOINT)
+        self.finish(code, "scope_exit", Hook::RawTracepoint)
     }
 
     /// Notes whether the thread is a member, and loads the program.
-    fn finish(&self, mut code: Assembler, name: &str, kind: ProgramKind) -> Result<OwnedFd> {
+    fn finish(&self, mut code: Assembler, name: &str, hook: Hook) -> Result<OwnedFd> {
         let missing = self.find_member(&mut code);
         code.store(Width::Byte, Address(0, 0), IS_MEMBER);
         code.land([missing]);
         // Zero would drop other tracers' samples.
         code.exit(1);
         let code = &Code { instructions: code.instructions, ..Code::default() };
-        program::load(&ProgramRequest { name, kind, code, license: c"Dual MIT/GPL", btf: None })
+        let request = ProgramRequest {
+            name,
+            kind: hook.kind(),
+            code,
+            license: c"Dual MIT/GPL",
+            btf: None,
+            module: None,
+            called_modules: &[],
+        };
+        verifier::load(&request, &Sources::default())
     }
 
     /// Leaves the current thread in `THREAD`.

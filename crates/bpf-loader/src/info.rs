@@ -3,6 +3,7 @@
 use std::fmt;
 
 use crate::AttachPoint;
+use crate::section::Hook;
 
 /// A program in an [`Object`](crate::Object).
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -12,10 +13,14 @@ pub struct ProgramInfo {
     pub name: String,
     /// Its section's name, as written.
     pub section: String,
-    /// What that name means.
+    /// What that name means, or where it has been [sent instead](crate::Object::set_attach_point).
     pub attach_point: AttachPoint,
     /// Its length as compiled, without the functions that it calls.
     pub instructions: usize,
+    /// Whether it is loaded with its object. It is, unless its section starts with `?`.
+    pub autoload: bool,
+    pub(crate) hook: Hook,
+    pub(crate) is_sleepable: bool,
 }
 
 /// A map. A section of global variables is an array of one value, named like the section.
@@ -34,6 +39,17 @@ pub struct MapInfo {
     pub max_entries: u32,
 }
 
+impl MapInfo {
+    /// The size that it leaves to its loader, if any.
+    pub(crate) fn unset_size(&self) -> Option<&'static str> {
+        match self {
+            Self { max_entries: 0, .. } => Some("number of entries"),
+            Self { value_size: 0, kind, .. } if !kind.is_ring() => Some("size of a value"),
+            _ => None,
+        }
+    }
+}
+
 /// A `BPF_MAP_TYPE_*` number. It displays as bpftool names it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct MapKind(pub u32);
@@ -45,7 +61,14 @@ impl MapKind {
     pub const ARRAY: Self = Self(2);
     /// An event for each CPU, through which programs emit messages.
     pub const PERF_EVENT_ARRAY: Self = Self(4);
+    /// Stacks, by the numbers that `bpf_get_stackid` gives them.
+    pub const STACK_TRACE: Self = Self(7);
+    /// A buffer for all CPUs, through which programs emit messages.
+    pub const RINGBUF: Self = Self(27);
+    /// A buffer through which programs are sent messages.
+    pub const USER_RINGBUF: Self = Self(31);
 
+    pub(crate) const PROG_ARRAY: Self = Self(3);
     const PERCPU_HASH: Self = Self(5);
     const PERCPU_ARRAY: Self = Self(6);
     const LRU_PERCPU_HASH: Self = Self(10);
@@ -53,8 +76,41 @@ impl MapKind {
     /// `BPF_MAP_TYPE_ARENA`. Before raising it, see whether a later kind is per-CPU.
     const LAST_KNOWN: Self = Self(33);
 
-    /// Whether the kernel copies a value for each possible CPU, which decides a buffer's size.
-    pub(crate) fn is_per_cpu(self) -> bool {
+    pub(crate) fn is_ring(self) -> bool {
+        matches!(self, Self::RINGBUF | Self::USER_RINGBUF)
+    }
+
+    /// Whether programs emit messages through it.
+    #[doc(hidden)]
+    pub fn carries_messages(self) -> bool {
+        matches!(self, Self::RINGBUF | Self::PERF_EVENT_ARRAY)
+    }
+
+    /// Whether it is a table of data that can be listed.
+    #[doc(hidden)]
+    pub fn holds_entries(self) -> bool {
+        const LRU_HASH: MapKind = MapKind(9);
+        const LPM_TRIE: MapKind = MapKind(11);
+        self.is_array()
+            || matches!(
+                self,
+                Self::HASH
+                    | Self::PERCPU_HASH
+                    | LRU_HASH
+                    | Self::LRU_PERCPU_HASH
+                    | LPM_TRIE
+                    | Self::STACK_TRACE
+            )
+    }
+
+    /// Whether it has an entry for each index from the start.
+    #[doc(hidden)]
+    pub fn is_array(self) -> bool {
+        matches!(self, Self::ARRAY | Self::PERCPU_ARRAY)
+    }
+
+    /// Whether it has a value for each possible CPU.
+    pub fn is_per_cpu(self) -> bool {
         matches!(
             self,
             Self::PERCPU_HASH

@@ -24,6 +24,52 @@ pub(crate) fn encode(
     [code, registers, a, b, c, d, e, f]
 }
 
+/// Loads 64 bits, and so takes two instructions' room.
+pub(crate) const WIDE_LOAD: u8 = 0x18;
+pub(crate) const CALL: u8 = 0x85;
+
+// What a wide load's source register says that its value is.
+pub(crate) const MAP: Register = 1;
+pub(crate) const MAP_VALUE: Register = 2;
+pub(crate) const KERNEL_SYMBOL: Register = 3;
+// What a call's source register says that it calls. Zero is a helper.
+const LOCAL_CALL: Register = 1;
+pub(crate) const KERNEL_CALL: Register = 2;
+
+/// An instruction's fields.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Decoded {
+    pub(crate) code: u8,
+    pub(crate) to: Register,
+    pub(crate) from: Register,
+    pub(crate) offset: i16,
+    pub(crate) value: i32,
+}
+
+impl From<&Instruction> for Decoded {
+    fn from(&[code, registers, a, b, c, d, e, f]: &Instruction) -> Self {
+        let (low, high) = (registers & 0xf, registers >> 4);
+        let (to, from) = if cfg!(target_endian = "little") { (low, high) } else { (high, low) };
+        let (offset, value) = (i16::from_ne_bytes([a, b]), i32::from_ne_bytes([c, d, e, f]));
+        Self { code, to, from, offset, value }
+    }
+}
+
+impl Decoded {
+    pub(crate) fn encode(self) -> Instruction {
+        encode(self.code, self.to, self.from, self.offset, self.value)
+    }
+
+    pub(crate) fn is_local_call(&self) -> bool {
+        (self.code, self.to, self.from, self.offset) == (CALL, 0, LOCAL_CALL, 0)
+    }
+}
+
+/// The two halves of a wide load.
+pub(crate) fn wide_load(to: Register, meaning: Register, value: u64) -> [Instruction; 2] {
+    [encode(WIDE_LOAD, to, meaning, 0, value as i32), encode(0, 0, 0, 0, (value >> 32) as i32)]
+}
+
 /// The frame pointer.
 const FRAME: Register = 10;
 /// Where generated code keeps the program's context, which calls leave alone.
@@ -117,17 +163,16 @@ impl Assembler {
     }
 
     pub(crate) fn map(&mut self, to: Register, map: &Map) {
-        self.wide(to, 1, map.as_fd().as_raw_fd() as u64);
+        self.wide(to, MAP, map.as_fd().as_raw_fd() as u64);
     }
 
     /// The address of the only value of an array.
     pub(crate) fn map_value(&mut self, to: Register, map: &Map) {
-        self.wide(to, 2, map.as_fd().as_raw_fd() as u64);
+        self.wide(to, MAP_VALUE, map.as_fd().as_raw_fd() as u64);
     }
 
     fn wide(&mut self, to: Register, meaning: u8, value: u64) {
-        self.push(0x18, to, meaning, 0, value as i32);
-        self.push(0, 0, 0, 0, (value >> 32) as i32);
+        self.instructions.extend(wide_load(to, meaning, value));
     }
 
     pub(crate) fn address(&mut self, to: Register, Address(base, offset): Address) {
@@ -154,7 +199,7 @@ impl Assembler {
 
     /// Takes registers 1 to 5 and spoils them. The result is in register 0.
     pub(crate) fn call(&mut self, helper: Helper) {
-        self.push(0x85, 0, 0, 0, helper as i32);
+        self.push(CALL, 0, 0, 0, helper as i32);
     }
 
     pub(crate) fn exit(&mut self, result: i32) {

@@ -1,178 +1,139 @@
 //! The second step: maps and verified programs in the kernel.
 
-use std::ffi::CString;
 use std::os::fd::{AsFd, AsRawFd, BorrowedFd, OwnedFd};
+use std::sync::Arc;
 
-use code_image::BuildId;
+use crate::attach::{Hooks, MarkerSpecs, Scoping, Site};
+use crate::loading::Loading;
+use crate::section::Hook;
+use crate::{
+    AttachPoint, Attached, Error, Global, LoadOptions, Map, MapKind, Object, Plain, Program,
+    ProgramInfo, Result, Scope, sys, verifier,
+};
 
-use crate::guard::Guard;
-use crate::instruction::{Assembler, CONTEXT, Instruction};
-use crate::linker::Linker;
-use crate::map::MapPlan;
-use crate::program;
-use crate::site::Site;
-use crate::sys::{self, ProgramRequest};
-use crate::{AttachPoint, Attached, Error, Map, Object, ProgramInfo, Result, Scope};
-
-/// How an [`Object`] is loaded.
-#[derive(Clone, Debug)]
-#[non_exhaustive]
-pub struct LoadOptions {
-    /// Loads an object whose `buildid` section names another kernel.
-    pub ignore_build_id: bool,
-    /// Opens the events behind [`Attached::read`], which is the default. Turn it off to supply
-    /// your own with [`Attached::set_output`].
-    pub open_outputs: bool,
-    /// The least size in bytes of each CPU's buffer of messages. The default is 256 KiB.
-    pub buffer_size: usize,
-    globals: Vec<(String, Vec<u8>)>,
-}
-
-impl Default for LoadOptions {
-    fn default() -> Self {
-        let globals = Vec::new();
-        Self { ignore_build_id: false, open_outputs: true, buffer_size: 256 << 10, globals }
-    }
-}
-
-impl LoadOptions {
-    /// Gives a global variable its first value. A `const volatile` one keeps it, and the verifier
-    /// leaves out the code that it rules out.
-    pub fn set_global(&mut self, name: impl Into<String>, value: &[u8]) -> &mut Self {
-        self.globals.push((name.into(), value.to_vec()));
-        self
-    }
-}
-
-/// An object whose maps and programs are in the kernel. Dropping it releases them, apart from the
-/// programs on the caller's events, which last as long as those.
+/// An object whose maps and programs are in the kernel. Dropping it releases them, apart from what
+/// a [`Link`](crate::Link), a [`Map`], a pin or one of the caller's events still holds.
 #[derive(Debug)]
 pub struct Loaded {
-    pub(crate) programs: Vec<Program>,
+    pub(crate) programs: Vec<LoadedProgram>,
+    pub(crate) common: Arc<Common>,
+    pub(crate) opens_outputs: bool,
+}
+
+/// What an object's programs need while they run.
+#[derive(Debug)]
+pub(crate) struct Common {
+    /// The kernel empties a table of programs, or of events, when its last descriptor closes.
     pub(crate) maps: Vec<Map>,
-    /// Absent if it has only `perf_event` programs.
-    pub(crate) guard: Option<Guard>,
-    pub(crate) options: LoadOptions,
+    pub(crate) scoping: Scoping,
+    pub(crate) marker_specs: Option<MarkerSpecs>,
 }
 
 #[derive(Debug)]
-pub(crate) struct Program {
-    pub(crate) name: String,
-    pub(crate) site: Site,
-    pub(crate) fd: OwnedFd,
+pub(crate) struct LoadedProgram {
+    pub(crate) info: ProgramInfo,
+    /// At least one. Each has a site if it was loaded for that one alone.
+    pub(crate) copies: Vec<(OwnedFd, Option<Site>)>,
 }
 
 impl Loaded {
     pub(crate) fn new(object: &Object, options: &LoadOptions) -> Result<Self> {
-        if !options.ignore_build_id {
-            check_build_id(object)?;
-        }
-        if let Some(symbol) = object.elf.undefined.first() {
-            let (object, symbol) = (object.name().to_owned(), symbol.clone());
-            return Err(Error::ExternalSymbol { object, symbol });
-        }
-        let is_guarded =
-            object.programs().iter().any(|program| program.attach_point != AttachPoint::PerfEvent);
-        let guard = is_guarded.then(Guard::new).transpose()?;
-        let mut linker = Linker::new(object.name(), &object.elf)?;
-        let btf = linker.btf()?.and_then(|btf| program::load_btf(object.name(), &btf));
-        let btf = btf.as_ref().map(AsFd::as_fd);
-        let mut plans = linker.maps();
-        set_globals(object, options, &mut plans)?;
-        let maps =
-            plans.into_iter().map(|plan| Map::create(plan, btf)).collect::<Result<Vec<_>>>()?;
-        let fds = maps.iter().map(|map| (map.info().name.as_str(), map.as_fd().as_raw_fd()));
-        linker.relocate_types()?;
-        let codes = linker.link(&fds.collect())?;
-
-        let mut loaded = Self { programs: Vec::new(), maps, guard, options: options.clone() };
-        let license = &CString::new(object.license().unwrap_or_default()).unwrap_or_default();
-        for info @ ProgramInfo { name, .. } in object.programs() {
-            let code = codes.get(name);
-            let code =
-                code.ok_or_else(|| Error::damaged(object.name(), "a program has no code"))?;
-            for site in Site::find(info, &mut linker).map_err(|cause| Error::attach(name, cause))? {
-                let start = loaded.start(&site).map_err(|cause| Error::attach(name, cause))?;
-                let (kind, code) = (site.kind(), &code.after(&start));
-                let fd = program::load(&ProgramRequest { name, kind, code, license, btf })?;
-                loaded.bind_constants(fd.as_fd());
-                loaded.programs.push(Program { name: name.clone(), site, fd });
+        let mut loading = Loading::start(object, options)?;
+        let mut programs = Vec::new();
+        for info in object.programs().iter().filter(|program| program.autoload) {
+            if info.hook.is_typed() && info.attach_point == AttachPoint::Unplaced {
+                log::debug!(
+                    "the program {:?} is not loaded, as it must have its place first",
+                    info.name
+                );
+                continue;
             }
+            let copies = loading.submit(info, verifier::load)?;
+            copies.iter().for_each(|(copy, _)| bind_constants(copy.as_fd(), &loading.maps));
+            programs.push(LoadedProgram { info: info.clone(), copies });
         }
+        let Loading { maps, pins, guard, .. } = loading;
+        let (scoping, marker_specs) =
+            (Scoping::new(guard, options.has_scope), MarkerSpecs::among(&maps));
+        let common = Arc::new(Common { maps, scoping, marker_specs });
+        let loaded = Self { programs, common, opens_outputs: options.open_outputs };
+        loaded.set_first_values(object)?;
+        pins.iter().try_for_each(|(map, path)| map.pin(path))?;
         Ok(loaded)
     }
 
-    /// What runs before a program's own instructions.
-    fn start(&self, site: &Site) -> Result<Vec<Instruction>> {
-        let mut code = Assembler::default();
-        if let (Some(guard), Some(result)) = (&self.guard, site.neutral_result()) {
-            code.copy(CONTEXT, 1);
-            guard.check(&mut code, result);
-            site.fetch_arguments(&mut code)?;
-            code.copy(1, CONTEXT);
-        }
-        Ok(code.instructions)
-    }
-
-    /// Tools find a program's metadata through its maps, even if it never reads `.rodata`.
-    fn bind_constants(&self, program: BorrowedFd<'_>) {
-        for map in self.maps.iter().filter(|map| map.is_constant) {
-            if let Err(error) = sys::bind_map(program, map.as_fd()) {
-                log::warn!(
-                    "a program's metadata stays hidden, as showing it takes Linux 5.10: {error}"
-                );
+    fn set_first_values(&self, object: &Object) -> Result<()> {
+        for (plan, map) in object.plans.iter().zip(self.maps()) {
+            for (index, name) in &plan.first_values {
+                let descriptor = match plan.info.kind {
+                    MapKind::PROG_ARRAY => {
+                        self.program(name).ok().map(|held| held.as_fd().as_raw_fd())
+                    }
+                    _ => self.map(name).map(|held| held.as_fd().as_raw_fd()),
+                };
+                let descriptor = descriptor.ok_or_else(|| Error::InitialValues {
+                    object: object.name().to_owned(),
+                    map: plan.name().to_owned(),
+                })?;
+                map.set(&index.to_ne_bytes(), &descriptor.to_ne_bytes())?;
             }
         }
+        Ok(())
     }
 
     /// A map by its variable's name, or a section of global variables such as `.bss`.
     pub fn map(&self, name: &str) -> Option<&Map> {
-        self.maps.iter().find(|map| map.info().name == name)
+        self.maps().iter().find(|map| map.info().name == name)
     }
 
-    /// Runs a `perf_event` program at each sample of an event, in whichever task. The sample is
-    /// kept if it returns non-zero.
+    /// Its maps, in order of name.
+    pub fn maps(&self) -> &[Map] {
+        &self.common.maps
+    }
+
+    /// A global variable, whose type is checked as for [`Map::typed`].
+    pub fn global<T: Plain>(&self, name: &str) -> Result<Global<T>> {
+        Global::find(self.maps(), name)
+    }
+
+    /// A program by its function's name, to attach where you say.
+    pub fn program(&self, name: &str) -> Result<Program<'_>> {
+        let found = self.programs.iter().find(|program| program.info.name == name);
+        let found =
+            found.ok_or_else(|| Error::NotFound { kind: "loaded program", name: name.into() })?;
+        Ok(Program::new(found, &self.common))
+    }
+
+    /// Chooses the tasks for the programs that are attached [one by one](Self::program), which is
+    /// otherwise the whole system. An object has one scope, which is set before any is attached.
+    pub fn set_scope(&self, scope: Scope) -> Result<()> {
+        self.common.scoping.start(Some(&scope), || Ok(Hooks::default())).map(drop)
+    }
+
+    /// Runs a `perf_event` program at each sample of an event, in whichever task, for as long as
+    /// the event is open. The sample is kept if it returns non-zero.
     pub fn attach_to_event(&self, program: &str, event: BorrowedFd<'_>) -> Result<()> {
-        let found = self
-            .programs
-            .iter()
-            .find(|known| known.name == program && matches!(known.site, Site::PerfEvent));
+        let found = self.program(program).ok().filter(|found| found.info().hook == Hook::PerfEvent);
         let found = found
             .ok_or_else(|| Error::NotFound { kind: "perf_event program", name: program.into() })?;
-        sys::set_event_program(event, found.fd.as_fd())
+        sys::set_event_program(event, found.as_fd())
             .map_err(|cause| Error::kernel(format!("attach {program:?} to the event"), cause))
     }
 
-    /// Starts each program where its section says, for the tasks in `scope`. `perf_event` programs
-    /// are left to [`attach_to_event`](Self::attach_to_event).
+    /// Starts each program where its section says, for the tasks in `scope`. Iterators, `perf_event`
+    /// programs and those that name no place wait for the caller.
     pub fn attach(self, scope: Scope) -> Result<Attached> {
         Attached::new(self, &scope)
     }
 }
 
-fn check_build_id(object: &Object) -> Result<()> {
-    let Some(wanted) = object.build_id() else { return Ok(()) };
-    let running = BuildId::of_running_kernel().map(|id| id.as_bytes().to_vec());
-    if running.as_deref() == Some(wanted) {
-        return Ok(());
-    }
-    Err(Error::BuildIdMismatch { object: object.name().into(), wanted: wanted.to_vec(), running })
-}
-
-fn set_globals(object: &Object, options: &LoadOptions, maps: &mut [MapPlan]) -> Result<()> {
-    for (name, value) in &options.globals {
-        let variable = object.elf.variables.iter().find(|variable| variable.name == *name);
-        let bytes = variable.and_then(|variable| {
-            let map = maps.iter_mut().find(|map| map.info.name == variable.section)?;
-            map.data.get_mut(variable.bytes.clone())
-        });
-        let bytes =
-            bytes.ok_or_else(|| Error::NotFound { kind: "global variable", name: name.clone() })?;
-        if bytes.len() != value.len() {
-            let what = format!("the global variable {name:?}");
-            return Err(Error::WrongSize { what, expected: bytes.len(), given: value.len() });
+/// Tools find a program's metadata through its maps, even if it never reads `.rodata`.
+fn bind_constants(program: BorrowedFd<'_>, maps: &[Map]) {
+    for map in maps.iter().filter(|map| map.holds_constants()) {
+        if let Err(error) = sys::bind_map(program, map.as_fd()) {
+            log::warn!(
+                "a program's metadata stays hidden, as showing it takes Linux 5.10: {error}"
+            );
         }
-        bytes.copy_from_slice(value);
     }
-    Ok(())
 }

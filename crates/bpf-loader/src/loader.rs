@@ -69,9 +69,8 @@ impl Loader {
 
     /// As [`Attached::read`], for all of them.
     pub fn read(&mut self, timeout: Duration) -> Result<Vec<Message>> {
-        let mut outputs: Vec<_> =
-            self.attached.iter_mut().map(|attached| &mut attached.outputs).collect();
-        crate::output::read(&mut outputs, timeout)
+        let readers = self.attached.iter_mut().map(Attached::reader);
+        crate::messages::read_owned(&mut readers.collect::<Result<Vec<_>>>()?, timeout)
     }
 
     /// Drops every object, and so releases all that they made in the kernel.

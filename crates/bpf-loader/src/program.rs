@@ -1,104 +1,193 @@
-//! Hands code and its types to the kernel's verifier.
+//! One loaded program, and each attachment of it.
 
-use std::ffi::CStr;
-use std::io;
-use std::os::fd::OwnedFd;
+use std::fs::File;
+use std::os::fd::{AsFd, BorrowedFd};
+use std::path::Path;
+use std::sync::Arc;
 
-use crate::error::printable;
-use crate::instruction::Instruction;
-use crate::sys::{self, ProgramRequest};
-use crate::{Error, Result};
+use crate::attach::{Hooks, Site, SiteFinder};
+use crate::loaded::{Common, LoadedProgram};
+use crate::section::{Hook, Section};
+use crate::{AttachPoint, Error, ProgramInfo, Result, TraceEvent, map, sys};
 
-/// The most that every kernel takes. Its pages are untouched until the kernel writes to them.
-const LOG_SIZE: usize = (1 << 24) - 1;
-
-/// A program, ready for the kernel.
-#[derive(Clone, Debug, Default)]
-pub(crate) struct Code {
-    pub(crate) instructions: Vec<Instruction>,
-    /// Each `bpf_func_info`. Its first word is an instruction's index.
-    pub(crate) functions: Vec<[u32; 2]>,
-    /// Each `bpf_line_info`, likewise.
-    pub(crate) lines: Vec<[u32; 4]>,
+/// A program of a [`Loaded`](crate::Loaded) object. Its descriptor can go into a table for tail calls.
+///
+/// ```no_run
+/// # let loaded = bpf_loader::Object::open("prog.o")?.load(&Default::default())?;
+/// let entry = loaded.program("on_entry")?;
+/// let first = entry.with_cookie(1).attach_at("uprobe/libc:malloc")?;
+/// let second = entry.with_cookie(2).attach_at("kprobe/vfs_read")?;
+/// drop(first);
+/// # Ok::<(), bpf_loader::Error>(())
+/// ```
+#[derive(Clone, Copy, Debug)]
+pub struct Program<'a> {
+    loaded: &'a LoadedProgram,
+    common: &'a Arc<Common>,
+    cookie: u64,
 }
 
-impl Code {
-    /// Jumps and calls are relative, so only the descriptions move. The first function and line
-    /// must stay at the start, and so take in the new instructions.
-    pub(crate) fn after(&self, start: &[Instruction]) -> Self {
-        let mut code = Self { instructions: [start, &self.instructions].concat(), ..self.clone() };
-        let functions = code.functions.iter_mut().map(|function| &mut function[0]);
-        let lines = code.lines.iter_mut().map(|line| &mut line[0]);
-        for index in functions.chain(lines).filter(|index| **index != 0) {
-            *index = index.saturating_add(start.len() as u32);
+/// One attachment of a program. Dropping it detaches the program from there.
+#[derive(Debug)]
+#[must_use = "the program is detached when this is dropped"]
+pub struct Link {
+    hooks: Hooks,
+    program: String,
+    common: Arc<Common>,
+}
+
+impl<'a> Program<'a> {
+    pub(crate) fn new(loaded: &'a LoadedProgram, common: &'a Arc<Common>) -> Self {
+        Self { loaded, common, cookie: 0 }
+    }
+
+    /// What its object says about it.
+    pub fn info(&self) -> &'a ProgramInfo {
+        &self.loaded.info
+    }
+
+    /// Sets what `bpf_get_attach_cookie`, or `bpf_usdt_cookie`, gives in the next attachment.
+    pub fn with_cookie(self, cookie: u64) -> Self {
+        Self { cookie, ..self }
+    }
+
+    /// Attaches it where its section says.
+    pub fn attach(&self) -> Result<Link> {
+        match &self.info().attach_point {
+            AttachPoint::Unplaced | AttachPoint::PerfEvent => {
+                Err(self.wrong_place(&self.info().section, "that names no place"))
+            }
+            place => self.link(|hooks| self.add_to(hooks, place, &mut SiteFinder::default())),
         }
-        code
-    }
-}
-
-/// What the verifier is told of a program's place.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct ProgramKind {
-    pub(crate) program_type: u32,
-    pub(crate) attach_type: u32,
-    pub(crate) kernel_type: u32,
-}
-
-impl ProgramKind {
-    pub(crate) const PROBE: Self = Self::plain(2);
-    pub(crate) const TRACEPOINT: Self = Self::plain(5);
-    pub(crate) const PERF_EVENT: Self = Self::plain(7);
-    pub(crate) const RAW_TRACEPOINT: Self = Self::plain(17);
-
-    // The attach types of `tracing`.
-    pub(crate) const AT_TRACEPOINT: u32 = 23;
-    pub(crate) const AT_ENTRY: u32 = 24;
-    pub(crate) const AT_EXIT: u32 = 25;
-
-    pub(crate) fn tracing(attach_type: u32, kernel_type: u32) -> Self {
-        Self { program_type: 26, attach_type, kernel_type }
     }
 
-    const fn plain(program_type: u32) -> Self {
-        Self { program_type, attach_type: 0, kernel_type: 0 }
-    }
-}
-
-pub(crate) fn load(request: &ProgramRequest<'_>) -> Result<OwnedFd> {
-    let name = request.name;
-    let (result, log) = with_log(|log| sys::load_program(request, log));
-    log::debug!("the verifier's log for {name:?}:");
-    log.lines().for_each(|line| log::debug!("  {}", printable(line)));
-    result.map_err(|cause| {
-        if log.is_empty() {
-            Error::kernel(format!("load the program {name:?}"), cause)
-        } else {
-            Error::Verifier { program: name.to_owned(), cause, log }
+    /// Attaches it at a place that is written as a section's name is. A kprobe, a uprobe and a marker
+    /// take the same kind of program; otherwise the kind must be its own.
+    ///
+    /// A uprobe does not reach the children that a target of the scope has by now.
+    pub fn attach_at(&self, place: &str) -> Result<Link> {
+        let info = self.info();
+        let point = place_for(info, place)?.attach_point;
+        let is_shaped = |point: &AttachPoint| matches!(point, AttachPoint::Probe(probe) if probe.shapes_its_program());
+        let is_fixed = info.hook.is_typed() || is_shaped(&info.attach_point) || is_shaped(&point);
+        if is_fixed && point != info.attach_point {
+            return Err(self.wrong_place(place, "it must be given that place before it is loaded"));
         }
-    })
+        self.link(|hooks| self.add_to(hooks, &point, &mut SiteFinder::default()))
+    }
+
+    /// Runs a `perf_event` program at each sample of an event, in whichever task. Before Linux 5.15
+    /// it stays until the event is closed.
+    pub fn attach_to_event(&self, event: BorrowedFd<'_>) -> Result<Link> {
+        if self.info().hook != Hook::PerfEvent {
+            return Err(self.wrong_place("perf_event", OTHER_KIND));
+        }
+        let mut hooks = Hooks::default();
+        hooks.put_on_event(event, self.as_fd(), self.cookie).map_err(|cause| {
+            Error::kernel(format!("attach {:?} to the event", self.info().name), cause)
+        })?;
+        Ok(self.link_of(hooks))
+    }
+
+    /// Runs an `iter` program over the kernel's objects, as the file is read. The file gives what the
+    /// program writes with `bpf_seq_printf` and `bpf_seq_write`.
+    pub fn iterate(&self) -> Result<File> {
+        if self.info().hook != Hook::Iterator {
+            return Err(self.wrong_place("iter", OTHER_KIND));
+        }
+        let started = sys::link_to_iterator(self.as_fd());
+        let started = started.and_then(|link| sys::start_iterator(link.as_fd()));
+        let action = || format!("start the iterator {:?}", self.info().name);
+        Ok(started.map_err(|cause| Error::kernel(action(), cause))?.into())
+    }
+
+    /// Keeps it loaded under a path in a bpffs, until that is removed.
+    pub fn pin(&self, path: impl AsRef<Path>) -> Result<()> {
+        map::pin(self.as_fd(), path.as_ref())
+    }
+
+    pub(crate) fn add_to(
+        &self,
+        hooks: &mut Hooks,
+        place: &AttachPoint,
+        sites: &mut SiteFinder,
+    ) -> Result<()> {
+        let (info, specs) = (self.info(), self.common.marker_specs.as_ref());
+        let attached = self.loaded.copies.iter().try_for_each(|(copy, own_site)| {
+            let mut attach = |site: &Site| hooks.attach(copy.as_fd(), site, self.cookie, specs);
+            match own_site {
+                Some(site) => attach(site),
+                None => sites.find(&info.name, info.hook, place)?.iter().try_for_each(attach),
+            }
+        });
+        attached.map_err(|cause| Error::attach(&info.name, cause))
+    }
+
+    fn link(&self, add: impl FnOnce(&mut Hooks) -> Result<()>) -> Result<Link> {
+        let attach = || {
+            let mut hooks = Hooks::default();
+            add(&mut hooks).map(|()| hooks)
+        };
+        Ok(self.link_of(self.common.scoping.start(None, attach)?))
+    }
+
+    fn link_of(&self, hooks: Hooks) -> Link {
+        Link { hooks, program: self.info().name.clone(), common: Arc::clone(self.common) }
+    }
+
+    fn wrong_place(&self, place: &str, reason: &str) -> Error {
+        wrong_place(self.info(), place, reason)
+    }
 }
 
-/// Most programs run without their BTF, so a refusal is only a warning.
-pub(crate) fn load_btf(object: &str, btf: &[u8]) -> Option<OwnedFd> {
-    let (result, log) = with_log(|log| sys::load_btf(btf, log));
-    if let (Err(error), Some(reason)) = (&result, log.lines().last()) {
-        log::warn!("{object} is loaded without its BTF: {error}: {}", printable(reason));
+impl AsFd for Program<'_> {
+    fn as_fd(&self) -> BorrowedFd<'_> {
+        self.loaded.copies[0].0.as_fd()
     }
-    result.ok()
 }
 
-/// Asks for a log only after a failure or for debugging, as a full log fails a sound load.
-fn with_log(load: impl Fn(&mut [u8]) -> io::Result<OwnedFd>) -> (io::Result<OwnedFd>, String) {
-    // The verifier gives up with EAGAIN when a signal arrives.
-    let was_interrupted = |error: &io::Error| error.kind() == io::ErrorKind::WouldBlock;
-    let mut attempts = (0..5).map(|_| load(&mut []));
-    let result = attempts.find(|result| !result.as_ref().is_err_and(was_interrupted));
-    let result = result.unwrap_or_else(|| Err(io::ErrorKind::Interrupted.into()));
-    if result.is_ok() && !log::log_enabled!(log::Level::Debug) {
-        return (result, String::new());
+impl Link {
+    /// The tracepoints and probes that it is on, each once.
+    pub fn trace_events(&self) -> &[TraceEvent] {
+        &self.hooks.trace_events
     }
-    let mut log = vec![0; LOG_SIZE];
-    drop(load(&mut log));
-    let text = CStr::from_bytes_until_nul(&log).unwrap_or_default();
-    (result, text.to_string_lossy().into_owned())
+
+    /// Keeps the program attached, even after this process ends, until the path in a bpffs is
+    /// removed. That works for the whole system, and not for kprobes, uprobes and markers, which
+    /// belong to this process; `kprobe.multi` and `uprobe.multi` do not.
+    pub fn pin(&self, path: impl AsRef<Path>) -> Result<()> {
+        let link = self.hooks.sole_link().filter(|_| !self.common.scoping.is_narrow());
+        let link = link.ok_or_else(|| {
+            Error::Unsupported(format!(
+                "the attachment of {:?} cannot outlast this process: it has a scope, a probe or \
+                 several links",
+                self.program
+            ))
+        })?;
+        map::pin(link, path.as_ref())
+    }
+}
+
+const OTHER_KIND: &str = "that takes another kind of program";
+
+/// Reads a place that the caller gives for a program.
+pub(crate) fn place_for(program: &ProgramInfo, place: &str) -> Result<Section> {
+    let section = Section::parse(place).map_err(|reason| wrong_place(program, place, &reason))?;
+    // One program serves both ends of a function, so long as it does not ask for the result.
+    let is_trampoline = |hook| matches!(hook, Hook::FunctionEntry | Hook::FunctionExit);
+    if section.hook != program.hook && !(is_trampoline(section.hook) && is_trampoline(program.hook))
+    {
+        return Err(wrong_place(program, place, OTHER_KIND));
+    }
+    if section.attach_point == AttachPoint::Unplaced {
+        let forms =
+            "write it in full, as in kprobe/FUNC, uprobe/PATH:FUNC or usdt/PATH:PROVIDER:NAME";
+        return Err(wrong_place(program, place, forms));
+    }
+    Ok(section)
+}
+
+fn wrong_place(program: &ProgramInfo, place: &str, reason: &str) -> Error {
+    let (program, place, reason) = (program.name.clone(), place.to_owned(), reason.to_owned());
+    Error::WrongPlace { program, place, reason }
 }

@@ -22,6 +22,16 @@ pub enum Scope {
 }
 
 impl Scope {
+    /// The threads that its targets have by now, without their children.
+    pub(crate) fn threads_now(&self) -> Vec<u32> {
+        match self {
+            Self::System => Vec::new(),
+            Self::FromExec(pid) => threads_beside(*pid),
+            Self::Processes(pids) => pids.iter().copied().flat_map(threads_beside).collect(),
+            Self::Threads(threads) => threads.clone(),
+        }
+    }
+
     /// Calls `admit` once for each target thread, including those that start meanwhile.
     pub(crate) fn for_each_thread(
         &self,

@@ -5,9 +5,19 @@ use std::path::PathBuf;
 
 use tracefs::is_identifier;
 
+use crate::verifier::{ProgramKind, attach_type, program_type};
+
 const FORMS: &str = "write EVENT=PROBE, exec=PATH;EVENT=PROBE, SUBSYSTEM:TRACEPOINT or perf_event, \
-    or start with kprobe/, kretprobe/, ksyscall/, kretsyscall/, uprobe/, uretprobe/, tracepoint/, \
-    tp/, raw_tp/, tp_btf/, fentry/ or fexit/";
+    or start with kprobe/, kretprobe/, ksyscall/, kretsyscall/, uprobe/, uretprobe/, usdt/, \
+    kprobe.multi/, uprobe.multi/, tracepoint/, tp/, raw_tp/, tp_btf/, fentry/, fexit/, fmod_ret/, \
+    lsm/ or iter/";
+
+/// libbpf's kinds of section for networking, up to any dot or slash.
+const NETWORKING: &str = "action cgroup cgroup_skb classifier flow_dissector lwt_in lwt_out \
+    lwt_seg6local lwt_xmit netfilter netkit sk_lookup sk_msg sk_reuseport sk_skb socket sockops tc \
+    tcx xdp";
+/// And those for other things than tracing.
+const OTHERS: &str = "freplace lirc_mode2 lsm_cgroup struct_ops syscall";
 
 /// Where a program runs.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -32,6 +42,18 @@ pub enum AttachPoint {
     FunctionExit(String),
     /// At each sample of an event that the caller supplies.
     PerfEvent,
+    /// At a USDT marker, whose probe is `%PROVIDER:NAME`.
+    Marker(ProbePoint),
+    /// At every function that fits the probe's pattern, through one link.
+    Functions(ProbePoint),
+    /// Before a kernel function, whose result it may replace.
+    FunctionOverride(String),
+    /// At a hook for security modules.
+    SecurityHook(String),
+    /// For each of the kernel's objects of a kind, such as `task`, when the caller asks.
+    Iterator(String),
+    /// Where the caller will say. Its section tells only what kind of program it is.
+    Unplaced,
 }
 
 /// A kprobe or uprobe, as a section states it.
@@ -60,38 +82,153 @@ pub enum ProbeTarget {
     User(PathBuf),
 }
 
-impl AttachPoint {
-    pub(crate) fn parse(section: &str) -> Result<Self, String> {
-        let section = section.trim();
-        let (kind, place) = section.split_once('/').unwrap_or((section, ""));
-        let named = || match place {
-            "" => Err(format!("say where after `{kind}/`")),
-            _ => Ok(place.to_owned()),
+/// What a program is loaded as. It can be attached to any place that takes the same.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Hook {
+    Probe,
+    KernelFunctions,
+    UserFunctions,
+    Tracepoint,
+    RawTracepoint,
+    BtfTracepoint,
+    FunctionEntry,
+    FunctionExit,
+    FunctionOverride,
+    SecurityHook,
+    Iterator,
+    PerfEvent,
+}
+
+impl Hook {
+    pub(crate) fn kind(self) -> ProgramKind {
+        use program_type::{PERF_EVENT, PROBE, RAW_TRACEPOINT, SECURITY, TRACEPOINT, TRACING};
+        let (program_type, attach_type) = match self {
+            Self::Probe => (PROBE, 0),
+            Self::KernelFunctions => (PROBE, attach_type::KERNEL_FUNCTIONS),
+            Self::UserFunctions => (PROBE, attach_type::USER_FUNCTIONS),
+            Self::Tracepoint => (TRACEPOINT, 0),
+            Self::RawTracepoint => (RAW_TRACEPOINT, 0),
+            Self::BtfTracepoint => (TRACING, attach_type::BTF_TRACEPOINT),
+            Self::FunctionEntry => (TRACING, attach_type::ENTRY),
+            Self::FunctionExit => (TRACING, attach_type::EXIT),
+            Self::FunctionOverride => (TRACING, attach_type::MODIFY_RETURN),
+            Self::SecurityHook => (SECURITY, attach_type::SECURITY),
+            Self::Iterator => (TRACING, attach_type::ITERATOR),
+            Self::PerfEvent => (PERF_EVENT, 0),
         };
-        let probe = |target, place: &str| {
-            let probe = format!("{place}{}", if kind.contains("ret") { "%return" } else { "" });
-            // These programs read arguments from registers, which an inlined copy does not set.
-            Self::Probe(ProbePoint { target, probe, event: None, inlines: false })
-        };
-        Ok(match kind {
-            "perf_event" => Self::PerfEvent,
-            "kprobe" | "kretprobe" => probe(ProbeTarget::Kernel, &named()?),
-            "ksyscall" | "kretsyscall" => probe(ProbeTarget::Kernel, &format!("sys_{}", named()?)),
-            "uprobe" | "uretprobe" => {
-                let (path, function) = both(place, ':').ok_or(format!("write {kind}/PATH:FUNC"))?;
-                probe(ProbeTarget::User(path.into()), function)
-            }
-            "tracepoint" | "tp" => {
-                tracepoint(place, '/').ok_or(format!("write {kind}/SUBSYSTEM/TRACEPOINT"))?
-            }
-            "raw_tp" | "raw_tracepoint" => Self::RawTracepoint(named()?),
-            "tp_btf" => Self::BtfTracepoint(named()?),
-            "fentry" => Self::FunctionEntry(named()?),
-            "fexit" => Self::FunctionExit(named()?),
-            _ if section.contains('=') => Self::Probe(perf_probe(section)?),
-            _ => tracepoint(section, ':').filter(|_| place.is_empty()).ok_or(FORMS)?,
-        })
+        ProgramKind { program_type, attach_type, ..ProgramKind::default() }
     }
+
+    /// Whether the verifier must be told the place.
+    pub(crate) fn is_typed(self) -> bool {
+        matches!(self.kind().program_type, program_type::TRACING | program_type::SECURITY)
+    }
+
+    /// What a program returns for a task outside the scope, so that other tracers see the hit and
+    /// the kernel goes on as usual. Events and iterators choose their own tasks.
+    pub(crate) fn neutral_result(self) -> Option<i32> {
+        match self {
+            Self::Probe | Self::Tracepoint => Some(1),
+            Self::PerfEvent | Self::Iterator => None,
+            _ => Some(0),
+        }
+    }
+}
+
+/// What a section's name says.
+pub(crate) struct Section {
+    pub(crate) hook: Hook,
+    pub(crate) attach_point: AttachPoint,
+    pub(crate) is_sleepable: bool,
+    /// It starts with `?`, so its programs are loaded only if the caller asks.
+    pub(crate) is_optional: bool,
+}
+
+impl Section {
+    pub(crate) fn parse(name: &str) -> Result<Self, String> {
+        let is_optional = name.trim().starts_with('?');
+        let name = name.trim().trim_start_matches('?');
+        let (kind, place) = name.split_once('/').unwrap_or((name, ""));
+        let (kind, is_sleepable) =
+            kind.strip_suffix(".s").map_or((kind, false), |kind| (kind, true));
+        let family = kind.split('.').next().unwrap_or(kind);
+        let is_in = |list: &str| list.split(' ').any(|listed| listed == family);
+        let (hook, attach_point) = match libbpf_style(kind, place)? {
+            Some((hook, _)) if place.is_empty() && hook != Hook::PerfEvent => {
+                (hook, AttachPoint::Unplaced)
+            }
+            Some(found) => found,
+            None if name.contains('=') => {
+                let (hook, attach_point) = (Hook::Probe, AttachPoint::Probe(perf_probe(name)?));
+                return Ok(Self { hook, attach_point, is_sleepable: false, is_optional });
+            }
+            None if is_in(NETWORKING) => {
+                return Err(format!("`{family}` programs are for networking; load them with aya"));
+            }
+            None if is_in(OTHERS) || kind.ends_with(".session") => {
+                return Err(format!("`{kind}` programs are not supported; load them with libbpf"));
+            }
+            None => {
+                (Hook::Tracepoint, tracepoint(name, ':').filter(|_| place.is_empty()).ok_or(FORMS)?)
+            }
+        };
+        Ok(Self { hook, attach_point, is_sleepable, is_optional })
+    }
+}
+
+/// As in libbpf, a uprobe or marker whose place is incomplete waits for the caller.
+fn libbpf_style(kind: &str, place: &str) -> Result<Option<(Hook, AttachPoint)>, String> {
+    let point = |target, place: &str| {
+        let probe = format!("{place}{}", if kind.contains("ret") { "%return" } else { "" });
+        // These programs read arguments from registers, which an inlined copy does not set.
+        ProbePoint { target, probe, event: None, inlines: false }
+    };
+    let in_kernel = || match both(place, ':') {
+        Some((module, function)) if is_identifier(module) && !starts_with_digit(function) => {
+            point(ProbeTarget::Module(module.to_owned()), function)
+        }
+        _ => point(ProbeTarget::Kernel, place),
+    };
+    let in_file = |mark: &str, placed: fn(ProbePoint) -> AttachPoint| {
+        both(place, ':').map_or(AttachPoint::Unplaced, |(path, rest)| {
+            placed(point(ProbeTarget::User(path.into()), &format!("{mark}{rest}")))
+        })
+    };
+    let name = place.to_owned();
+    Ok(Some(match kind {
+        "perf_event" => (Hook::PerfEvent, AttachPoint::PerfEvent),
+        "kprobe" | "kretprobe" => (Hook::Probe, AttachPoint::Probe(in_kernel())),
+        "ksyscall" | "kretsyscall" => {
+            (Hook::Probe, AttachPoint::Probe(point(ProbeTarget::Kernel, &format!("sys_{place}"))))
+        }
+        "uprobe" | "uretprobe" => (Hook::Probe, in_file("", AttachPoint::Probe)),
+        "usdt" => (Hook::Probe, in_file("%", AttachPoint::Marker)),
+        "kprobe.multi" | "kretprobe.multi" => {
+            (Hook::KernelFunctions, AttachPoint::Functions(point(ProbeTarget::Kernel, place)))
+        }
+        "uprobe.multi" | "uretprobe.multi" => {
+            (Hook::UserFunctions, in_file("", AttachPoint::Functions))
+        }
+        "tracepoint" | "tp" if place.is_empty() => (Hook::Tracepoint, AttachPoint::Unplaced),
+        "tracepoint" | "tp" => {
+            let found =
+                tracepoint(place, '/').ok_or(format!("write {kind}/SUBSYSTEM/TRACEPOINT"))?;
+            (Hook::Tracepoint, found)
+        }
+        "raw_tp" | "raw_tracepoint" => (Hook::RawTracepoint, AttachPoint::RawTracepoint(name)),
+        "tp_btf" => (Hook::BtfTracepoint, AttachPoint::BtfTracepoint(name)),
+        "fentry" => (Hook::FunctionEntry, AttachPoint::FunctionEntry(name)),
+        "fexit" => (Hook::FunctionExit, AttachPoint::FunctionExit(name)),
+        "fmod_ret" => (Hook::FunctionOverride, AttachPoint::FunctionOverride(name)),
+        "lsm" => (Hook::SecurityHook, AttachPoint::SecurityHook(name)),
+        "iter" => (Hook::Iterator, AttachPoint::Iterator(name)),
+        _ => return Ok(None),
+    }))
+}
+
+/// `FUNCTION:3` is a line of a function, and not a function of a module.
+fn starts_with_digit(text: &str) -> bool {
+    text.starts_with(|first: char| first.is_ascii_digit())
 }
 
 fn both(text: &str, separator: char) -> Option<(&str, &str)> {
@@ -151,6 +288,12 @@ impl fmt::Display for AttachPoint {
             Self::FunctionEntry(name) => format!("entry of {name}"),
             Self::FunctionExit(name) => format!("exit of {name}"),
             Self::PerfEvent => "perf event".to_owned(),
+            Self::Marker(point) => format!("marker of {}", Self::Probe(point.clone())),
+            Self::Functions(point) => format!("every {}", Self::Probe(point.clone())),
+            Self::FunctionOverride(name) => format!("override of {name}"),
+            Self::SecurityHook(name) => format!("security hook {name}"),
+            Self::Iterator(name) => format!("iterator over {name}"),
+            Self::Unplaced => "no place yet".to_owned(),
         })
     }
 }
@@ -172,23 +315,34 @@ mod tests {
             ("uretprobe//bin/app:a::b", "uprobe a::b%return in /bin/app"),
             ("raw_tp/sys_enter", "raw tracepoint sys_enter"),
             ("fexit/vfs_read", "exit of vfs_read"),
+            ("?fentry.s/xfs:xfs_file_open", "entry of xfs:xfs_file_open"),
+            ("kprobe/xfs:xfs_file_open", "kprobe xfs_file_open in xfs"),
+            ("kprobe/vfs_read:3", "kprobe vfs_read:3"),
+            ("kretprobe.multi/vfs_*", "every kprobe vfs_*%return"),
+            ("usdt/libc.so.6:libc:setjmp", "marker of uprobe %libc:setjmp in libc.so.6"),
+            ("cgroup:cgroup_mkdir", "tracepoint cgroup:cgroup_mkdir"),
+            ("iter/task", "iterator over task"),
+            ("kprobe", "no place yet"),
+            ("uretprobe/readline", "no place yet"),
+            ("tp", "no place yet"),
         ] {
-            assert_eq!(AttachPoint::parse(section).unwrap().to_string(), meaning);
+            assert_eq!(Section::parse(section).unwrap().attach_point.to_string(), meaning);
         }
     }
 
     #[test]
     fn a_refusal_says_what_to_write() {
         for (section, advice) in [
-            ("xdp", "SUBSYSTEM:TRACEPOINT"),
-            ("usdt/a:b:c", "SUBSYSTEM:TRACEPOINT"),
-            ("kprobe", "after `kprobe/`"),
-            ("uprobe/app", "PATH:FUNC"),
+            ("probe", "SUBSYSTEM:TRACEPOINT"),
+            ("xdp.frags/devmap", "`xdp` programs are for networking; load them with aya"),
+            ("cgroup/connect4", "with aya"),
+            ("struct_ops/init", "`struct_ops` programs are not supported"),
+            ("tp/sched_switch", "tp/SUBSYSTEM/TRACEPOINT"),
             ("exe=app;e=f", "settings are exec"),
             ("inlines=maybe;e=f", "yes or no"),
             ("a b=f", "only letters"),
         ] {
-            let reason = AttachPoint::parse(section).unwrap_err();
+            let reason = Section::parse(section).err().unwrap();
             assert!(reason.contains(advice), "{section}: {reason}");
         }
     }

@@ -2,7 +2,7 @@
 
 #![cfg(feature = "bpf")]
 
-#[allow(dead_code)]
+#[allow(dead_code, unused_macros, unused_imports)]
 #[path = "kernel/fixture.rs"]
 mod fixture;
 

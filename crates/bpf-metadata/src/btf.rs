@@ -1,70 +1,43 @@
-//! As much of BTF as names variables and functions: see the kernel's `Documentation/bpf/btf.rst`.
+//! BTF, the types of eBPF objects and of the kernel: see the kernel's `Documentation/bpf/btf.rst`.
 
-mod editor;
+pub(crate) mod extension;
+pub(crate) mod for_kernel;
+pub(crate) mod types;
+pub(crate) mod writer;
+
+use std::ffi::CStr;
 
 use object::{Endian, Endianness};
 
 use crate::Error;
-pub use editor::BtfEditor;
-
-const INT: u32 = 1;
-const POINTER: u32 = 2;
-const ARRAY: u32 = 3;
-const STRUCT: u32 = 4;
-const UNION: u32 = 5;
-const ENUM: u32 = 6;
-const FORWARD: u32 = 7;
-const TYPEDEF: u32 = 8;
-const VOLATILE: u32 = 9;
-const CONST: u32 = 10;
-const RESTRICT: u32 = 11;
-const FUNCTION: u32 = 12;
-const PROTOTYPE: u32 = 13;
-const VARIABLE: u32 = 14;
-const SECTION: u32 = 15;
-const FLOAT: u32 = 16;
-const DECLARATION_TAG: u32 = 17;
-const TYPE_TAG: u32 = 18;
-const ENUM64: u32 = 19;
-
-/// The bytes that every type starts with: its name, its kind and count, and a size or another type.
-const COMMON_SIZE: usize = 12;
-/// The bit of an integer's encoding that makes it a `_Bool`.
-const BOOLEAN: u32 = 4 << 24;
-/// The kernel's own limit on a chain of qualifiers. It also ends a cycle.
-const MOST_QUALIFIERS: usize = 32;
+use types::{Kind, Type};
 
 /// Type information: a `.BTF` section, or what the kernel keeps of one.
 #[derive(Debug)]
 pub struct Btf<'a> {
     endian: Endianness,
-    /// Type N is at index N - 1, since 0 is `void`.
-    types: Vec<Type<'a>>,
-    /// Where the header says that the types end.
-    types_end: usize,
-    strings_start: usize,
+    /// What a module's types and names continue.
+    base: Option<&'a Btf<'a>>,
+    /// The ID of `entries[0]`. 0 is `void`, which has no entry.
+    first_id: u32,
+    entries: Vec<Entry<'a>>,
     strings: &'a [u8],
 }
 
+/// A type as it is stored.
 #[derive(Debug)]
-struct Type<'a> {
-    /// Where it starts, counting from the start of the header.
-    position: usize,
+struct Entry<'a> {
     name: u32,
-    kind: u32,
+    /// Its kind, a flag, and a count or a linkage.
+    info: u32,
     size_or_type: u32,
+    kind: Kind,
     /// The words that follow the three that every type has.
     rest: &'a [[u8; 4]],
 }
 
-/// A variable of a data section.
-pub(crate) struct Variable<'a> {
-    pub(crate) name: &'a str,
-    /// Zero in an object file, until a loader fills it in.
-    pub(crate) offset: u32,
-    pub(crate) size: u32,
-    pub(crate) is_string: bool,
-}
+const VOID: Entry<'static> =
+    Entry { name: 0, info: 0, size_or_type: 0, kind: Kind::Void, rest: &[] };
 
 impl<'a> Btf<'a> {
     /// Indexes the types in `bytes`, whose magic number tells their byte order.
@@ -84,120 +57,105 @@ impl<'a> Btf<'a> {
         };
 
         let mut words = part(types_start, types_size)?.as_chunks().0;
-        let (mut types, mut position) = (Vec::new(), header_size + types_start);
+        // The kernel's types take about seven words each.
+        let mut entries = Vec::with_capacity(words.len() / 6);
         while let Some((common, after)) = words.split_first_chunk() {
             let [name, info, size_or_type] = common.map(|word| endian.read_u32(word));
-            let kind = info >> 24 & 0x1f;
-            let length = words_after(kind, info as usize & 0xffff)
-                .ok_or(Error::UnknownKind { id: types.len() + 1, kind })?;
+            let number = info >> 24 & 0x1f;
+            let Some(kind) = Kind::of_number(number) else {
+                return Err(Error::UnknownKind { id: entries.len() + 1, kind: number });
+            };
+            let length = kind.words_after(info as usize & 0xffff);
             let (rest, next) =
                 after.split_at_checked(length).ok_or(damaged("the last type is cut short"))?;
-            let parsed = Type { position, name, kind, size_or_type, rest };
-            (position, words) = (parsed.end(), next);
-            types.push(parsed);
+            entries.push(Entry { name, info, size_or_type, kind, rest });
+            words = next;
         }
         let strings = part(strings_start, strings_size)?;
-        let types_end = header_size + types_start + types_size;
-        Ok(Self { endian, types, types_end, strings_start: header_size + strings_start, strings })
+        Ok(Self { endian, base: None, first_id: 1, entries, strings })
+    }
+
+    /// Indexes a module's types, which refer to the kernel's in `base`.
+    #[doc(hidden)]
+    pub fn parse_split(bytes: &'a [u8], base: &'a Self) -> Result<Self, Error> {
+        let first_id = base.first_id + base.entries.len() as u32;
+        Ok(Self { base: Some(base), first_id, ..Self::parse(bytes)? })
     }
 
     /// The name of the function with this type ID, as a program's function info gives it.
     pub fn function_name(&self, type_id: u32) -> Option<&'a str> {
-        self.name(self.of_kind(type_id, FUNCTION)?)
+        self.name_if(type_id, Kind::Function)
     }
 
     /// The name of the data section with this type ID, as a map's value type gives it.
     pub fn section_name(&self, type_id: u32) -> Option<&'a str> {
-        self.name(self.of_kind(type_id, SECTION)?)
+        self.name_if(type_id, Kind::Section)
+    }
+
+    fn name_if(&self, type_id: u32, kind: Kind) -> Option<&'a str> {
+        self.text(self.get(type_id).filter(|found| found.kind() == kind)?.entry.name)
     }
 
     /// Where a member of a structure is, in bytes. `members` leads through structures inside it.
     #[doc(hidden)]
     pub fn offset_of(&self, structure: &str, members: &[&str]) -> Option<u32> {
-        let is_wanted =
-            |found: &&Type<'_>| found.kind == STRUCT && self.name(found) == Some(structure);
-        let (mut outer, mut bits) = (self.types.iter().find(is_wanted)?, 0_u32);
-        for wanted in members {
-            let all = outer.rest.as_chunks().0.iter().filter(|_| outer.kind == STRUCT);
-            let mut all = all.map(|member: &[_; 3]| member.map(|word| self.endian.read_u32(word)));
-            let [_, id, place] =
-                all.find(|&[name, ..]| self.string(name) == Some(wanted.as_bytes()))?;
-            // Above the offset is the width of a bit field.
-            bits = bits.checked_add(place & 0xff_ffff)?;
-            outer = self.unqualified(id)?;
+        let (mut outer, mut bits) = (self.named(Kind::Struct, structure).next()?, 0_u32);
+        for &wanted in members {
+            let member = outer.members().find(|member| member.name == wanted)?;
+            bits = bits.checked_add(member.bit_offset)?;
+            outer = self.get(member.type_id)?.unqualified()?;
         }
         Some(bits / 8)
     }
 
-    /// The variables of the data section with this name.
-    pub(crate) fn variables(&self, section: &str) -> impl Iterator<Item = Variable<'a>> {
-        let found = self
-            .types
-            .iter()
-            .find(|described| described.kind == SECTION && self.name(described) == Some(section));
-        let entries = found.map_or(&[][..], |section| section.rest.as_chunks().0);
-        entries.iter().filter_map(|entry| {
-            let [id, offset, size] = entry.map(|word| self.endian.read_u32(word));
-            let variable = self.of_kind(id, VARIABLE)?;
-            let is_string = self.is_string(variable.size_or_type).unwrap_or(false);
-            Some(Variable { name: self.name(variable)?, offset, size, is_string })
+    /// The type with this ID.
+    #[doc(hidden)]
+    pub fn get(&self, id: u32) -> Option<Type<'_>> {
+        let entry = match id.checked_sub(self.first_id) {
+            Some(index) => self.entries.get(index as usize)?,
+            None => self.base.map_or(Some(&VOID), |base| Some(base.get(id)?.entry))?,
+        };
+        Some(Type { btf: self, id, entry })
+    }
+
+    /// Its types, without those of its base.
+    #[doc(hidden)]
+    pub fn types(&self) -> impl Iterator<Item = Type<'_>> {
+        (self.first_id..).zip(&self.entries).map(|(id, entry)| Type { btf: self, id, entry })
+    }
+
+    /// Those of its [types](Self::types) that have this kind and name.
+    #[doc(hidden)]
+    pub fn named<'s>(&'s self, kind: Kind, name: &str) -> impl Iterator<Item = Type<'s>> {
+        self.types().filter(move |found| {
+            found.kind() == kind && found.name_starts_with(name) && found.name() == name
         })
     }
 
-    /// Whether the type is an array of one-byte integers: clang does not mark `char` as such.
-    fn is_string(&self, id: u32) -> Option<bool> {
-        let array = self.unqualified(id).filter(|array| array.kind == ARRAY)?;
-        let element = self.unqualified(self.first_word(array)?)?;
-        let is_byte = element.kind == INT && element.size_or_type == 1;
-        Some(is_byte && self.first_word(element)? & BOOLEAN == 0)
+    /// The name or source line at an offset in its strings.
+    #[doc(hidden)]
+    pub fn text(&self, offset: u32) -> Option<&'a str> {
+        CStr::from_bytes_until_nul(self.strings_from(offset)?).ok()?.to_str().ok()
     }
 
-    fn unqualified(&self, id: u32) -> Option<&Type<'a>> {
-        std::iter::successors(self.get(id), |qualifier| self.get(qualifier.size_or_type))
-            .take(MOST_QUALIFIERS)
-            .find(|described| {
-                !matches!(described.kind, TYPEDEF | VOLATILE | CONST | RESTRICT | TYPE_TAG)
-            })
-    }
-
-    fn get(&self, id: u32) -> Option<&Type<'a>> {
-        self.types.get(id.checked_sub(1)? as usize)
-    }
-
-    fn of_kind(&self, id: u32, kind: u32) -> Option<&Type<'a>> {
-        self.get(id).filter(|found| found.kind == kind)
-    }
-
-    fn first_word(&self, of: &Type<'_>) -> Option<u32> {
-        Some(self.endian.read_u32(*of.rest.first()?))
-    }
-
-    fn name(&self, of: &Type<'_>) -> Option<&'a str> {
-        str::from_utf8(self.string(of.name)?).ok()
-    }
-
-    fn string(&self, offset: u32) -> Option<&'a [u8]> {
-        let tail = self.strings.get(offset as usize..)?;
-        Some(std::ffi::CStr::from_bytes_until_nul(tail).ok()?.to_bytes())
-    }
-}
-
-impl Type<'_> {
-    fn end(&self) -> usize {
-        self.position + COMMON_SIZE + 4 * self.rest.len()
-    }
-}
-
-/// How many words follow the common part of a type that has `members` members.
-fn words_after(kind: u32, members: usize) -> Option<usize> {
-    Some(match kind {
-        POINTER | FORWARD | TYPEDEF | VOLATILE | CONST | RESTRICT | FUNCTION | FLOAT | TYPE_TAG => {
-            0
+    fn strings_from(&self, offset: u32) -> Option<&'a [u8]> {
+        let inherited = self.base.map_or(&[][..], |base| base.strings);
+        match (offset as usize).checked_sub(inherited.len()) {
+            Some(offset) => self.strings.get(offset..),
+            None => inherited.get(offset as usize..),
         }
-        INT | VARIABLE | DECLARATION_TAG => 1,
-        ARRAY => 3,
-        ENUM | PROTOTYPE => 2 * members,
-        STRUCT | UNION | SECTION | ENUM64 => 3 * members,
-        _ => return None,
-    })
+    }
+}
+
+/// The header, then the words of the types, then their names.
+fn assemble(endian: Endianness, types: &[u32], strings: &[u8]) -> Vec<u8> {
+    const HEADER_SIZE: u32 = 24;
+    let types_size = 4 * types.len() as u32;
+    let header = [HEADER_SIZE, 0, types_size, types_size, strings.len() as u32];
+    let mut bytes = endian.write_u16(0xeb9f).to_vec();
+    // The version, and no flags.
+    bytes.extend([1, 0]);
+    bytes.extend(header.iter().chain(types).flat_map(|&word| endian.write_u32(word)));
+    bytes.extend(strings);
+    bytes
 }

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use object::read::elf::ElfFile64;
 use object::{Architecture, Object, ObjectSection, ObjectSymbol};
 
-use crate::variables::{RODATA, VARIABLE_PREFIX, contents, entry};
+use crate::variables::{RODATA, VARIABLE_PREFIX, constants, contents, entry, is_string};
 use crate::{Btf, Error};
 
 /// The length of a kernel's build ID, a SHA-1 hash.
@@ -20,9 +20,9 @@ pub fn from_object(object: &[u8]) -> Result<Vec<(String, String)>, Error> {
     let Some(rodata) = file.section_by_name(RODATA) else { return Ok(Vec::new()) };
     let data = rodata.data().map_err(Error::elf)?;
     let btf = section(&file, ".BTF")?.map(Btf::parse).transpose()?;
-    let is_string: HashMap<_, _> = (btf.iter().flat_map(|btf| btf.variables(RODATA)))
-        .map(|variable| (variable.name, variable.is_string))
-        .collect();
+    let declared = btf.iter().flat_map(constants);
+    let is_string: HashMap<_, _> =
+        declared.map(|item| (item.declared.name(), is_string(&item))).collect();
 
     // Only the symbol table has the addresses: the compiler leaves those in BTF at zero.
     let mut symbols: Vec<_> =

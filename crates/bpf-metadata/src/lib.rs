@@ -31,9 +31,24 @@
 mod btf;
 mod elf;
 mod error;
+mod layout;
+mod messages;
+mod parsing;
+mod value;
 mod variables;
 
-pub use btf::{Btf, BtfEditor};
+pub use btf::Btf;
 pub use elf::{from_object, kernel_build_id};
 pub use error::Error;
 pub use variables::{VARIABLE_PREFIX, from_loaded};
+
+/// What `bpf-loader` and the views need of BTF.
+#[doc(hidden)]
+pub mod types {
+    pub use crate::btf::extension::{Extension, Note};
+    pub use crate::btf::for_kernel::{Lacking, Placement, for_kernel};
+    pub use crate::btf::types::{Kind, Linkage, Member, SectionItem, Type};
+    pub use crate::layout::{Field, Layout, Shape};
+    pub use crate::messages::{MOST_PADDING, MessageLayouts};
+    pub use crate::value::Value;
+}

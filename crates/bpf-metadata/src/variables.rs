@@ -1,5 +1,6 @@
 //! Metadata variables as keys and values.
 
+use crate::types::{Kind, SectionItem};
 use crate::{Btf, Error};
 
 /// What the name of every metadata variable begins with. The rest of the name is its key.
@@ -12,13 +13,21 @@ pub(crate) const RODATA: &str = ".rodata";
 /// They are in the order of their addresses. Variables that are not strings are left out.
 pub fn from_loaded(btf: &Btf<'_>, rodata: &[u8]) -> Result<Vec<(String, String)>, Error> {
     let mut entries = Vec::new();
-    for variable in btf.variables(RODATA).filter(|variable| variable.is_string) {
-        if let Some(key) = variable.name.strip_prefix(VARIABLE_PREFIX) {
-            let bytes = contents(key, rodata, variable.offset.into(), variable.size.into())?;
+    for item in constants(btf).filter(is_string) {
+        if let Some(key) = item.declared.name().strip_prefix(VARIABLE_PREFIX) {
+            let bytes = contents(key, rodata, item.offset.into(), item.size.into())?;
             entries.push(entry(key, bytes));
         }
     }
     Ok(entries)
+}
+
+pub(crate) fn constants<'a>(btf: &'a Btf<'a>) -> impl Iterator<Item = SectionItem<'a>> {
+    btf.named(Kind::Section, RODATA).take(1).flat_map(|section| section.items())
+}
+
+pub(crate) fn is_string(item: &SectionItem<'_>) -> bool {
+    item.declared.target().is_some_and(|of_type| of_type.is_string())
 }
 
 pub(crate) fn contents<'a>(

@@ -81,6 +81,13 @@ impl Kallsyms {
         })
     }
 
+    /// The address of each function or variable of this name.
+    #[doc(hidden)]
+    pub fn addresses_of(text: &[u8], name: &str) -> impl Iterator<Item = u64> {
+        let all = lines(text).filter_map(Line::parse);
+        all.filter(move |line| line.name == name.as_bytes()).map(|line| line.address)
+    }
+
     /// Calls [`SymbolTable::demote_aliases`] on each of its tables.
     pub fn demote_aliases(&mut self, is_demoted: fn(&[u8]) -> bool) {
         let modules = self.modules.values_mut().map(|module| &mut module.table);

@@ -83,7 +83,7 @@ impl<'a> Counting<'a> {
         let mut _objects = Objects::default();
         if !placement.written.objects().is_empty() {
             let Placement { mut written, options, host, .. } = placement;
-            _objects = Objects::attach(&mut written, &options, workload.as_deref())?;
+            _objects = Objects::attach(&mut written, &options, workload.as_deref(), false)?;
             placement = Placement::for_counting(written, options, host)?;
         }
         let _probes = placement.add_probes()?;

@@ -13,6 +13,16 @@ pub enum Error {
     /// An eBPF object cannot be used.
     #[error(transparent)]
     Object(#[from] bpf_loader::Error),
+    /// An object that is run as a tool has no program that can start.
+    #[error("none of the programs of {} names a place to attach to", object.escape_debug())]
+    #[non_exhaustive]
+    NothingToAttach {
+        /// Its name.
+        object: String,
+    },
+    /// What such an object puts out cannot be passed on.
+    #[error("cannot write the output")]
+    Output(#[source] io::Error),
     /// This user may watch processes, but not whole CPUs.
     #[error("watching whole CPUs is not allowed while kernel.perf_event_paranoid is {paranoid}")]
     #[non_exhaustive]

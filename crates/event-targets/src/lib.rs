@@ -39,6 +39,8 @@ pub mod procfs;
 mod refusal;
 mod switchboard;
 mod times;
+#[doc(hidden)]
+pub mod tools;
 mod uprobes;
 mod window;
 

@@ -5,7 +5,8 @@
 
 use std::os::fd::AsFd;
 
-use bpf_loader::{AttachPoint, Attached, LoadOptions, Scope};
+use bpf_loader::{AttachPoint, Attached, LoadOptions, MapKind, Object, ProgramInfo, Reader, Scope};
+use bpf_metadata::types::MessageLayouts;
 use event_spec::{Event, EventList};
 use perf_events::Workload;
 
@@ -27,40 +28,61 @@ struct Connection {
     name: String,
     /// The event's name, which no other has.
     event: String,
-    is_output: bool,
+    role: Role,
+}
+
+#[derive(Debug)]
+enum Role {
+    /// A program that decides on the event's samples.
+    Filter,
+    /// A perf event array, through which programs write to the event.
+    Output(MessageLayouts),
+    /// A ring buffer, whose messages the recorder makes into the event's samples.
+    Ring(MessageLayouts),
 }
 
 #[doc(hidden)]
 impl Objects {
-    /// Loads and attaches the objects of `events`, and puts their own events in their place.
+    /// Loads and attaches the objects of `events`, and puts their own events in their place. A ring
+    /// buffer gets one only if the caller will read it.
     pub fn attach(
         events: &mut EventList,
         options: &Options,
         workload: Option<&Workload>,
+        reads_rings: bool,
     ) -> Result<Self, Error> {
         let mut load_options = LoadOptions::default();
         load_options.ignore_build_id = options.ignore_bpf_build_id;
         load_options.open_outputs = false;
-        let scope = match (&options.target, workload) {
-            (Target::System, _) => Scope::System,
-            (Target::Processes(pids), _) => Scope::Processes(pids.clone()),
-            (Target::Threads(tids), _) => Scope::Threads(tids.clone()),
-            (Target::Workload, workload) => Scope::FromExec(workload.map_or(0, Workload::pid)),
-        };
+        // Nothing outlasts the run.
+        load_options.pin_folder = None;
+        let scope = scope_of(&options.target, workload);
 
         let mut objects = Self::default();
         for object in events.take_objects() {
-            let on_samples = object
-                .programs()
-                .iter()
-                .filter(|program| matches!(program.attach_point, AttachPoint::PerfEvent));
-            let on_samples: Vec<_> = on_samples.map(|program| program.name.clone()).collect();
             let attached = object.load(&load_options)?.attach(scope.clone())?;
-            for map in attached.output_maps() {
-                objects.add_connection(map.to_owned(), Event::bpf_output(map), events);
+            warn_of_unplaced(&object);
+            for map in object.maps() {
+                let role = match map.kind {
+                    MapKind::PERF_EVENT_ARRAY => Role::Output,
+                    MapKind::RINGBUF if reads_rings => Role::Ring,
+                    _ => continue,
+                };
+                let role = role(object.message_layouts(&map.name));
+                objects.add_connection(&map.name, role, Event::bpf_output(&map.name), events);
             }
-            for program in on_samples {
-                objects.add_connection(program.clone(), Event::bpf_clock(&program), events);
+            for ProgramInfo { name, attach_point, .. } in
+                object.programs().iter().filter(|program| program.autoload)
+            {
+                match attach_point {
+                    AttachPoint::PerfEvent => {
+                        objects.add_connection(name, Role::Filter, Event::bpf_clock(name), events)
+                    }
+                    AttachPoint::Iterator(_) => log::warn!(
+                        "the program {name:?} is skipped, as an iterator raises no event"
+                    ),
+                    _ => {}
+                }
             }
             for hits in attached.trace_events() {
                 // The programs on one tracepoint decide together, so it is recorded once.
@@ -80,16 +102,36 @@ impl Objects {
             self.connections.iter().filter(|connection| connection.event == event.name)
         {
             let (object, counter) = (&self.attached[connection.object], opened.counter.as_fd());
-            if connection.is_output {
-                object.set_output(&connection.name, opened.buffer_key, counter)?;
-            } else {
-                object.attach_to_event(&connection.name, counter)?;
+            match connection.role {
+                Role::Filter => object.attach_to_event(&connection.name, counter)?,
+                Role::Output(_) => {
+                    object.set_output(&connection.name, opened.buffer_key, counter)?
+                }
+                Role::Ring(_) => {}
             }
         }
         Ok(())
     }
 
-    fn add_connection(&mut self, name: String, mut event: Event, events: &mut EventList) {
+    /// The reader of the ring buffer that an event stands for, if it does.
+    pub fn ring_reader(&self, event: &Event) -> Result<Option<Reader>, Error> {
+        let mut rings = self.connections.iter().filter(|known| matches!(known.role, Role::Ring(_)));
+        let ring = rings.find(|ring| ring.event == event.name);
+        let map = ring.and_then(|ring| self.attached[ring.object].map(&ring.name));
+        Ok(map.map(|map| map.reader()).transpose()?)
+    }
+
+    /// What the messages of each event are, by its name.
+    pub fn message_layouts(&self) -> impl Iterator<Item = (&str, &MessageLayouts)> {
+        self.connections.iter().filter_map(|connection| match &connection.role {
+            Role::Output(layouts) | Role::Ring(layouts) => {
+                Some((connection.event.as_str(), layouts))
+            }
+            Role::Filter => None,
+        })
+    }
+
+    fn add_connection(&mut self, name: &str, role: Role, mut event: Event, events: &mut EventList) {
         let is_taken = |name: &String| {
             events.groups().iter().flat_map(|group| &group.events).any(|event| event.name == *name)
         };
@@ -101,10 +143,31 @@ impl Objects {
             .unwrap_or_default();
         self.connections.push(Connection {
             object: self.attached.len(),
-            name,
+            name: name.to_owned(),
             event: event.name.clone(),
-            is_output: event.is_bpf_output(),
+            role,
         });
         events.push(event);
+    }
+}
+
+pub(crate) fn scope_of(target: &Target, workload: Option<&Workload>) -> Scope {
+    match target {
+        Target::System => Scope::System,
+        Target::Processes(pids) => Scope::Processes(pids.clone()),
+        Target::Threads(tids) => Scope::Threads(tids.clone()),
+        Target::Workload => Scope::FromExec(workload.map_or(0, Workload::pid)),
+    }
+}
+
+pub(crate) fn warn_of_unplaced(object: &Object) {
+    for ProgramInfo { name, section, attach_point, autoload, .. } in object.programs() {
+        if !autoload && section.trim().starts_with('?') {
+            log::warn!("the program {name:?} is skipped, as its section {section:?} is optional");
+        } else if *autoload && *attach_point == AttachPoint::Unplaced {
+            log::warn!(
+                "the program {name:?} is skipped, as its section {section:?} names no place"
+            );
+        }
     }
 }

@@ -4,3 +4,8 @@
 pub(crate) fn text(value: &serde_json::Value) -> String {
     code_image::escape_controls(&format!("{value:#}"), code_image::Escape::Json, &['\n'])
 }
+
+/// `value`, on one line.
+pub(crate) fn line(value: &serde_json::Value) -> String {
+    code_image::escape_controls(&value.to_string(), code_image::Escape::Json, &[])
+}

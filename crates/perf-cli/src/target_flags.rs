@@ -27,7 +27,7 @@ pub(crate) struct TargetFlags {
     inherit: bool,
 }
 
-fn task_id(text: &str) -> Result<u32, &'static str> {
+pub(crate) fn task_id(text: &str) -> Result<u32, &'static str> {
     text.trim().parse().or(Err("give numbers with commas between, as `pgrep -d, NAME` does"))
 }
 

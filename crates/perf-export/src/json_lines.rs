@@ -55,6 +55,10 @@ impl Worker for Lines {
         if sample.write_trace(&mut self.trace) {
             field(r#","trace":"#, text(&self.trace));
         }
+        if let Some((structure, fields)) = sample.bpf_message() {
+            field(r#","type":"#, text(structure.as_bytes()));
+            field(r#","fields":"#, crate::bpf_value_as_json(&fields));
+        }
         field(r#","cut":"#, cut_reason(sample.stack_end()).into());
         if sample.has_doubtful_names() {
             field(r#","doubtful":"#, true.into());

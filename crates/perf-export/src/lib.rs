@@ -26,6 +26,7 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod bpf_value;
 mod firefox;
 mod flamegraph;
 mod folded;
@@ -39,6 +40,8 @@ use flate2::Compression;
 use flate2::write::GzEncoder;
 use perf_session::{Error, Profile, ProfileOptions, Session, Summary};
 
+#[doc(hidden)]
+pub use bpf_value::bpf_value_as_json;
 pub use flamegraph::{FlameGraph, FlameOptions};
 
 /// A form in which other tools read profiles. All but `JsonLines` hold one event: see

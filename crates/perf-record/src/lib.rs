@@ -35,6 +35,7 @@ mod output;
 mod plan;
 mod recorder;
 mod registers;
+mod ring_messages;
 mod sample_filter;
 mod sampling;
 mod stages;

@@ -7,7 +7,7 @@ use std::io;
 use std::os::fd::{AsFd, BorrowedFd};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use event_targets::sampling::Readiness;
 use perf_events::Workload;
@@ -20,6 +20,7 @@ pub use self::live::{LiveRecorder, LiveRecords};
 use crate::mapped_files::{Copier, FileKeepers, MappedFiles};
 use crate::off_cpu::WakeupPrograms;
 use crate::output::{self, DiskOptions};
+use crate::ring_messages::RingMessages;
 use crate::sample_filter::SampleFilters;
 use crate::sampling::Sampling;
 use crate::stages::{Census, Closing, Signal, Stage};
@@ -34,6 +35,9 @@ use event_targets::sampling::target_threads;
 /// The longest that records wait in a buffer, which bounds what a killed recorder loses.
 const DRAIN_INTERVAL: Duration = Duration::from_millis(200);
 
+/// The most bytes of ring buffers' messages that wait for a round.
+const MOST_HELD: usize = 1 << 20;
+
 /// Open events that have not started yet.
 #[derive(Debug)]
 pub struct Recorder<'a> {
@@ -45,6 +49,7 @@ pub struct Recorder<'a> {
     process_tree: ProcessTree,
     copier: Option<Copier>,
     filters: SampleFilters,
+    rings: RingMessages,
     switchboard: Switchboard,
     bytes_written: Arc<AtomicU64>,
     switch_requests: Option<BorrowedFd<'a>>,
@@ -115,8 +120,11 @@ impl<'a> Recorder<'a> {
                 wakeup_programs.iter().try_for_each(|programs| programs.connect(event, opened))
             })?;
         log::debug!("{}", plan.to_string().trim_end());
+        let mut metadata = header::metadata(&plan, &sampling.counters, &tracker)?;
+        perf_session::store_message_layouts(objects.message_layouts(), &mut metadata.features);
         Ok(Self {
-            metadata: header::metadata(&plan, &sampling.counters, &tracker)?,
+            metadata,
+            rings: RingMessages::open(&plan, &objects, &sampling.counters)?,
             plan,
             sampling,
             tracker: Some(tracker),
@@ -254,14 +262,26 @@ impl<'a> Recorder<'a> {
         failed: &impl Fn(io::Error) -> Error,
     ) -> Result<Ending, Error> {
         self.switchboard.start(&self.plan.placed.options);
+        let mut last_round = Instant::now();
         loop {
-            if self.switchboard.act(|enables| self.sampling.switch(enables))? {
+            let switch = |enables| {
+                self.rings.is_on = enables;
+                self.sampling.switch(enables)
+            };
+            if self.switchboard.act(switch)? {
                 return Ok(Ending::Commanded);
             }
             let wakening = self.wait(stop, collector.tracking.targets_ended(), interval)?;
             if let Wakening::End(ending) = wakening {
                 return Ok(ending);
             }
+            self.rings.drain(collector.latest_time(), &mut collector.own).map_err(failed)?;
+            // Each message wakes us, and is not worth a round.
+            let is_due = last_round.elapsed() >= interval || collector.own.bytes.len() > MOST_HELD;
+            if matches!(wakening, Wakening::Messages) && !is_due {
+                continue;
+            }
+            last_round = Instant::now();
             collector.collect_round(&mut self.sampling).map_err(failed)?;
             if let Wakening::Switch = wakening {
                 collector.signal(Signal::Rotate).map_err(failed)?;
@@ -284,6 +304,7 @@ impl<'a> Recorder<'a> {
         let busy_children = self.process_tree.busy_children().map(|busy| {
             BusyChildren::new(busy.targets, busy.targets_time, busy.children, busy.children_time)
         });
+        self.rings.drain(collector.latest_time(), &mut collector.own).map_err(failed)?;
         collector.collect_round(&mut self.sampling).map_err(failed)?;
         self.filters.write_counts(&self.sampling.counters, &mut collector.own).map_err(failed)?;
         // Totals would count again what the earlier files of a series have told.
@@ -311,12 +332,18 @@ impl<'a> Recorder<'a> {
             attaches.then_some((targets_ended, Wakening::End(Ending::TargetsEnded))),
             self.switch_requests.map(|fd| (fd, Wakening::Switch)),
         ];
-        let all = files.into_iter().chain(causes.iter().flatten().map(|&(fd, _)| fd));
+        let rings = self.rings.files().map(|fd| (fd, Wakening::Messages));
+        let causes: Vec<_> = causes.into_iter().flatten().chain(rings).collect();
+        let all = files.into_iter().chain(causes.iter().map(|&(fd, _)| fd));
         let states = self.switchboard.wait(all, timeout)?;
         let (of_buffers, of_causes) = states.split_at(buffers.len());
-        let ready =
-            causes.iter().flatten().zip(of_causes).find(|(_, state)| **state != Readiness::Idle);
-        let wakening = ready.map_or(Wakening::Drain, |(&(_, wakening), _)| wakening);
+        let ready = causes.iter().zip(of_causes).find(|(_, state)| **state != Readiness::Idle);
+        let has_samples = of_buffers.iter().any(|state| *state != Readiness::Idle);
+        let wakening = match ready {
+            None => Wakening::Drain,
+            Some((&(_, Wakening::Messages), _)) if has_samples => Wakening::Drain,
+            Some((&(_, wakening), _)) => wakening,
+        };
         for (&buffer, state) in buffers.iter().zip(of_buffers) {
             if *state == Readiness::HungUp {
                 self.sampling.retire(buffer);
@@ -335,6 +362,8 @@ impl<'a> Recorder<'a> {
 #[derive(Clone, Copy)]
 enum Wakening {
     Drain,
+    /// Only ring buffers have news.
+    Messages,
     Switch,
     End(Ending),
 }

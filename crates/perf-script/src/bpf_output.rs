@@ -1,4 +1,7 @@
-//! The `bpf-output` field: what an eBPF program emitted, as a hex dump and perhaps as text.
+//! The `bpf-output` field: what an eBPF program emitted, as a hex dump and perhaps as text or
+//! as fields.
+
+use perf_session::Sample;
 
 use crate::digits::Line;
 
@@ -18,6 +21,14 @@ pub(crate) fn write(bytes: &[u8], line: &mut Vec<u8>) {
     if let Some(text) = text(bytes) {
         line.right(b"BPF string:", 17);
         [b" \"", text, b"\"\n"].iter().for_each(|part| line.text(part));
+    }
+}
+
+/// perf has no such line, and knows no types.
+pub(crate) fn write_fields(sample: &Sample<'_>, line: &mut Vec<u8>) {
+    if let Some((structure, fields)) = sample.bpf_message() {
+        line.right(b"BPF fields:", 17);
+        line.format(format_args!(" {} {fields}\n", structure.escape_debug()));
     }
 }
 

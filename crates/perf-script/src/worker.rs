@@ -125,6 +125,7 @@ impl Worker for LineWriter<'_> {
             && let Some(bytes) = recorded.raw
         {
             bpf_output::write(bytes, line);
+            bpf_output::write_fields(sample, line);
         }
         if fields.contains(Fields::PHYS_ADDR) {
             line.hex(recorded.phys_addr.unwrap_or(0), 16);

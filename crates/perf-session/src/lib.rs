@@ -52,6 +52,7 @@
 
 mod archive;
 mod batch;
+mod bpf_messages;
 mod depth_limit;
 #[cfg_attr(not(feature = "dlfilter"), path = "dlfilter/absent.rs")]
 mod dlfilter;
@@ -80,6 +81,8 @@ mod unwinding;
 mod waker;
 
 pub use archive::{ArchiveContents, write_archive};
+#[doc(hidden)]
+pub use bpf_messages::store_message_layouts;
 pub use error::Error;
 #[doc(hidden)]
 pub use frame_cache::FrameCache;

@@ -2,6 +2,7 @@
 
 use std::time::{Duration, SystemTime};
 
+use bpf_metadata::types::MessageLayouts;
 use perfdata_format::{Attr, AttrFlags, Container, EventKind, Metadata, SampleType};
 use tracepoint_format::{Format, Printer, TracingData};
 
@@ -33,6 +34,7 @@ pub struct Event {
     pub attr: Attr,
     pub(crate) format: Option<Format>,
     pub(crate) printer: Option<Printer>,
+    pub(crate) messages: Option<MessageLayouts>,
 }
 
 /// Why a thread is off the CPU.
@@ -145,13 +147,18 @@ impl Recording {
                  event, so samples may be shown under the wrong one"
             );
         }
+        let message_types = crate::bpf_messages::stored_types(&metadata.features);
         let events = (metadata.events.iter().enumerate())
             .map(|(index, event)| {
                 let is_tracepoint = event.attr.kind == EventKind::TRACEPOINT;
                 let descriptions = tracing_data.as_ref().filter(|_| is_tracepoint);
+                let name = event.name_or_description(tracing_data.as_ref());
                 Event {
                     index,
-                    name: event.name_or_description(tracing_data.as_ref()),
+                    messages: message_types
+                        .as_ref()
+                        .and_then(|btf| MessageLayouts::from_btf(btf, &name)),
+                    name,
                     attr: event.attr.clone(),
                     format: descriptions.and_then(|data| data.format(event.attr.config)).cloned(),
                     printer: descriptions.and_then(|data| data.printer(event.attr.config)),

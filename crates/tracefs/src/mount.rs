@@ -56,6 +56,14 @@ impl Tracefs {
         Ok(Self { root, _mount: Some(Arc::new(mount)) })
     }
 
+    /// The names of the kernel's functions that ftrace can hook.
+    #[doc(hidden)]
+    pub fn traceable_functions(&self) -> Result<Vec<String>, Error> {
+        let listed = self.read("available_filter_functions")?;
+        let listed = String::from_utf8_lossy(&listed);
+        Ok(listed.lines().filter_map(|line| line.split(' ').next()).map(str::to_owned).collect())
+    }
+
     pub(crate) fn path(&self, relative: impl AsRef<Path>) -> PathBuf {
         self.root.join(relative)
     }

@@ -8,10 +8,10 @@ use std::time::Instant;
 use anyhow::{Context, Result, ensure};
 use harness::{HOT_TRACEPOINT, Need, cargo, target_dir, with_tracefs, workload};
 
-use super::Bench;
 use super::contender::{Contender, isolate};
 use super::recording::count_samples;
 use super::rows::CHAINS;
+use super::{Bench, libbpf};
 use crate::{capture, execute};
 
 pub(super) struct CostRow {
@@ -29,7 +29,12 @@ pub(super) const COST_ROWS: &[CostRow] = &[
     CostRow { name: "switch", needs: &[Need::Tracepoints, Need::CCompiler], measure: switch },
     CostRow { name: "call", needs: &[Need::Tracepoints, Need::CCompiler], measure: call },
     CostRow { name: "parse", needs: &[Need::PerfEvents], measure: parse },
+    CostRow { name: "bpf-load", needs: BESIDE_LIBBPF, measure: libbpf::load },
+    CostRow { name: "bpf-ring", needs: BESIDE_LIBBPF, measure: libbpf::ring },
 ];
+
+const BESIDE_LIBBPF: &[Need] =
+    &[Need::Root, Need::Clang, Need::CCompiler, Need::Libbpf, Need::Linux(6, 1)];
 
 fn start(bench: &Bench<'_>) -> Result<String> {
     let recorders = bench.recorders();
@@ -136,7 +141,11 @@ impl Bench<'_> {
     }
 
     /// The median of each of `count` measurements, which take turns.
-    fn medians(&self, count: usize, measure: impl Fn(usize) -> Result<f64>) -> Result<Vec<f64>> {
+    pub(super) fn medians(
+        &self,
+        count: usize,
+        measure: impl Fn(usize) -> Result<f64>,
+    ) -> Result<Vec<f64>> {
         let mut figures = vec![Vec::new(); count];
         for _ in 0..self.flags.runs.get() {
             for (turn, figures) in figures.iter_mut().enumerate() {
@@ -163,7 +172,7 @@ impl Bench<'_> {
     }
 
     /// Gives the seconds that it took, and its output.
-    fn in_new_home(&self, command: &mut Command) -> Result<(f64, String)> {
+    pub(super) fn in_new_home(&self, command: &mut Command) -> Result<(f64, String)> {
         let home = tempfile::tempdir_in(&self.folder)?;
         // A recorder whose output is a pipe writes its recording there.
         let output = home.path().join("stdout");

@@ -1,18 +1,19 @@
-//! Edits a copy of an ELF file. What grows moves to the end, so every other offset holds.
+//! Edits a copy of an ELF file. The sections' new names go at the end, so every other offset holds.
 
 use object::read::elf::FileHeader;
 use object::{NativeEndian, Object, ObjectSection, SectionIndex};
 
 use super::{Damage, File};
 
-const SECTION_HEADER_SIZE: usize = 64;
+/// Of the file's header and of a section's alike.
+const HEADER_SIZE: usize = 64;
 /// Where `sh_offset` is in a section header. `sh_size` follows it.
 const SECTION_OFFSET_FIELD: usize = 24;
 
 pub(super) struct EditedElf {
     bytes: Vec<u8>,
     section_headers: usize,
-    /// Names share their tails, so none can be changed in place.
+    /// Names share their tails, also with symbols, so none can be changed in place.
     names: Vec<u8>,
     names_section: SectionIndex,
 }
@@ -21,9 +22,20 @@ impl EditedElf {
     pub(super) fn new(file: &File<'_>) -> Result<Self, Damage> {
         let header = file.elf_header();
         let names_section = SectionIndex(header.shstrndx(NativeEndian, file.data())? as usize);
+        let section_headers = header.e_shoff(NativeEndian);
+
+        // Otherwise an edit to one part could undo the checks on another.
+        let table = (section_headers, (file.elf_section_table().len() * HEADER_SIZE) as u64);
+        let mut parts: Vec<_> = file.sections().filter_map(|part| part.file_range()).collect();
+        parts.extend([(0, HEADER_SIZE as u64), table]);
+        parts.retain(|&(_, size)| size > 0);
+        parts.sort_unstable();
+        if parts.windows(2).any(|pair| pair[1].0 - pair[0].0 < pair[0].1) {
+            Err("its sections overlap")?;
+        }
         Ok(Self {
             bytes: file.data().to_vec(),
-            section_headers: header.e_shoff(NativeEndian) as usize,
+            section_headers: section_headers as usize,
             names: file.section_by_index(names_section)?.data()?.to_vec(),
             names_section,
         })
@@ -41,39 +53,16 @@ impl EditedElf {
         self.write(self.header(section), &offset.to_ne_bytes())
     }
 
-    pub(super) fn replace(&mut self, section: SectionIndex, data: &[u8]) -> Result<(), Damage> {
-        let offset = self.bytes.len().next_multiple_of(8);
-        self.bytes.resize(offset, 0);
-        self.bytes.extend_from_slice(data);
-        let fields = [offset as u64, data.len() as u64].map(u64::to_ne_bytes);
-        self.write(self.header(section) + SECTION_OFFSET_FIELD, fields.as_flattened())
-    }
-
-    /// Adds a section of constants after the `count` that there are, which moves their table.
-    pub(super) fn add(&mut self, count: usize, name: &str, data: &[u8]) -> Result<(), Damage> {
-        const TABLE_FIELD: usize = 40;
-        const COUNT_FIELD: usize = 60;
-        let section = SectionIndex(count);
-        let table = self.section_headers..self.header(section);
-        self.section_headers = self.bytes.len().next_multiple_of(8);
-        self.bytes.resize(self.section_headers, 0);
-        self.bytes.extend_from_within(table);
-        self.bytes.extend([0; SECTION_HEADER_SIZE]);
-        self.write(TABLE_FIELD, &(self.section_headers as u64).to_ne_bytes())?;
-        self.write(COUNT_FIELD, &u16::try_from(count + 1)?.to_ne_bytes())?;
-        // `sh_type` is `SHT_PROGBITS`.
-        self.write(self.header(section) + 4, &1_u32.to_ne_bytes())?;
-        self.rename(section, name)?;
-        self.replace(section, data)
-    }
-
     pub(super) fn finish(mut self) -> Result<Vec<u8>, Damage> {
-        let names = std::mem::take(&mut self.names);
-        self.replace(self.names_section, &names)?;
+        let fields = [self.bytes.len() as u64, self.names.len() as u64].map(u64::to_ne_bytes);
+        self.write(self.header(self.names_section) + SECTION_OFFSET_FIELD, fields.as_flattened())?;
+        // The null section is never listed, and could still have a name.
+        self.write(self.section_headers, &[0; HEADER_SIZE])?;
+        self.bytes.append(&mut self.names);
         Ok(self.bytes)
     }
 
     fn header(&self, section: SectionIndex) -> usize {
-        self.section_headers + section.0 * SECTION_HEADER_SIZE
+        self.section_headers + section.0 * HEADER_SIZE
     }
 }

@@ -1,24 +1,32 @@
-//! Checks an object, and makes a copy of it that aya-obj accepts.
+//! Checks an object and reads what it states. aya-obj links its code, from a copy that shows it
+//! nothing else.
 
-mod btf;
 mod copy;
-mod kconfig;
-mod maps;
+mod externs;
+mod functions;
+mod globals;
+mod legacy_maps;
 mod relocations;
+mod typed_maps;
 
-use std::collections::BTreeSet;
+use std::collections::HashMap;
 use std::ops::Range;
 
+use bpf_metadata::Btf;
+use bpf_metadata::types::{Extension, Placement};
 use object::read::elf::{ElfFile64, ElfSection64};
 use object::{
     Architecture, NativeEndian, Object, ObjectKind, ObjectSection, ObjectSymbol, SectionKind,
-    SymbolKind,
+    SymbolKind, SymbolScope,
 };
 
 use crate::instruction::INSTRUCTION_SIZE;
-use crate::{AttachPoint, Error, ProgramInfo, Result};
+use crate::map::MapPlan;
+use crate::section::Section as ProgramSection;
+use crate::{Error, ProgramInfo, Result};
 use copy::EditedElf;
-pub(crate) use maps::LegacyMap;
+pub(crate) use externs::{Extern, ExternKind, KERNEL_OPTIONS};
+pub(crate) use functions::{Function, TypeRelocation};
 
 type File<'a> = ElfFile64<'a, NativeEndian>;
 type Section<'a, 'file> = ElfSection64<'a, 'file, NativeEndian>;
@@ -28,32 +36,36 @@ type Damage = Box<dyn std::error::Error>;
 /// The most bytes of global variables in one section.
 const LARGEST_SECTION: u64 = 256 << 20;
 
-/// What an object states, apart from its BTF.
-#[derive(Clone, Default)]
+const DWARF_OF_TYPES: [&str; 7] = [
+    ".debug_abbrev",
+    ".debug_addr",
+    ".debug_info",
+    ".debug_line",
+    ".debug_line_str",
+    ".debug_str",
+    ".debug_str_offsets",
+];
+
+/// What an object states.
+#[derive(Default)]
 pub(crate) struct Elf {
-    /// The copy for aya-obj.
+    /// The copy for aya-obj. Code is where it was in the file.
     pub(crate) bytes: Vec<u8>,
-    pub(crate) programs: Vec<ProgramInfo>,
-    pub(crate) legacy_maps: Vec<LegacyMap>,
-    /// The symbols of the maps that programs use.
-    pub(crate) used_maps: BTreeSet<usize>,
-    pub(crate) variables: Vec<Variable>,
-    /// The symbols that programs use and nothing defines.
-    pub(crate) undefined: BTreeSet<String>,
+    /// In the file's order.
+    pub(crate) functions: Vec<Function>,
+    /// In order of name.
+    pub(crate) maps: Vec<MapPlan>,
+    pub(crate) externs: Vec<Extern>,
+    pub(crate) type_relocations: Vec<TypeRelocation>,
+    btf: Option<Vec<u8>>,
+    /// The sections that describe types, by name.
+    pub(crate) dwarf: HashMap<String, Vec<u8>>,
     pub(crate) license: Option<String>,
     pub(crate) kernel_version: Option<u32>,
 }
 
-/// A global variable.
-#[derive(Clone)]
-pub(crate) struct Variable {
-    pub(crate) name: String,
-    pub(crate) section: String,
-    pub(crate) bytes: Range<usize>,
-}
-
 impl Elf {
-    pub(crate) fn parse(object: &str, bytes: &[u8]) -> Result<Self> {
+    pub(crate) fn parse(object: &str, bytes: &[u8]) -> Result<(Self, Vec<ProgramInfo>)> {
         let not_bpf = |reason| Error::NotBpf { object: object.to_owned(), reason };
         let native_order = if cfg!(target_endian = "little") { 1 } else { 2 };
         match *bytes {
@@ -67,96 +79,130 @@ impl Elf {
         if file.architecture() != Architecture::Bpf || file.kind() != ObjectKind::Relocatable {
             return Err(not_bpf("it holds another kind of code"));
         }
-        let mut elf = Self::default();
-        elf.read(&file).map_err(|error| Error::damaged(object, error))?;
-        for program in &mut elf.programs {
-            program.attach_point = AttachPoint::parse(&program.section).map_err(|reason| {
-                let (object, section) = (object.to_owned(), program.section.clone());
-                Error::UnknownSection { object, section, reason }
-            })?;
-        }
         if file.section_by_name(".maps").is_some() && file.section_by_name(".BTF").is_none() {
             return Err(not_bpf("its `.maps` section needs the BTF that -g adds"));
         }
-        if let Some(map) = maps::first_filled(&file) {
-            return Err(Error::InitialValues { object: object.to_owned(), map: map.to_owned() });
-        }
-        if elf.programs.is_empty() {
+        let elf = Self::read(&file).map_err(|error| Error::damaged(object, error))?;
+        let programs = elf.functions.iter().filter(|function| function.is_program());
+        let programs = programs.map(|function| describe(object, function));
+        let programs = programs.collect::<Result<Vec<_>>>()?;
+        if programs.is_empty() {
             return Err(not_bpf("none of its functions has a section, as SEC(\"...\") gives"));
         }
+        Ok((elf, programs))
+    }
+
+    pub(crate) fn btf(&self) -> Option<Btf<'_>> {
+        Btf::parse(self.btf.as_deref()?).ok()
+    }
+
+    fn read(file: &File<'_>) -> Result<Self, Damage> {
+        let contents = |name| file.section_by_name(name).map(|section| section.data()).transpose();
+        let btf_bytes = contents(".BTF")?;
+        // The reader takes either byte order, and the kernel only its own.
+        if btf_bytes.is_some_and(|bytes| !bytes.starts_with(&0xeb9f_u16.to_ne_bytes())) {
+            Err("its BTF has the wrong magic number")?;
+        }
+        let btf = btf_bytes.map(Btf::parse).transpose()?;
+        let mut elf = Self { btf: btf_bytes.map(<[u8]>::to_vec), ..Self::default() };
+        let mut copy = EditedElf::new(file)?;
+        for section in file.sections() {
+            elf.read_section(file, &section, btf.as_ref())?;
+            copy.rename(section.index(), name_for_linker(&section)?)?;
+        }
+        elf.check_functions(file.data())?;
+        elf.read_relocations(file, &mut copy)?;
+        elf.classify_externs(btf.as_ref())?;
+        if let (Some(btf), Some(extension)) = (&btf, contents(".BTF.ext")?) {
+            elf.annotate(&Extension::parse(extension, btf)?, btf)?;
+        }
+        elf.maps.sort_by(|a, b| a.info.name.cmp(&b.info.name));
+        if let Some([twice, _]) = elf.maps.windows(2).find(|pair| pair[0].name() == pair[1].name())
+        {
+            Err(format!("the map {:?} is defined twice", twice.name()))?;
+        }
+        elf.bytes = copy.finish()?;
         Ok(elf)
     }
 
-    fn read(&mut self, file: &File<'_>) -> Result<(), Damage> {
-        let mut copy = EditedElf::new(file)?;
-        let mut renamed = Vec::new();
-        for section in file.sections() {
-            let (name, data) = (section.name()?, section.data()?);
-            if section.address() != 0 || section.size() > LARGEST_SECTION {
-                Err(format!("the section {name:?} has an address, or more than 256 MiB"))?;
-            }
-            let symbols = symbols_in(file, &section)?;
-            let is_code = section.kind() == SectionKind::Text;
-            if is_code {
-                self.read_relocations(file, &section, &mut copy)?;
-            }
-            // A name that starts with `_` hides a section that we read from aya-obj.
-            let mut rename = |new_name: String| {
-                copy.rename(section.index(), &new_name).map(|()| renamed.push((name, new_name)))
-            };
-            if is_code && !name.starts_with(".text") && !data.is_empty() {
-                self.add_programs(name, &symbols)?;
-                // aya-obj wants a name that it knows, and we take no meaning from it.
-                rename(format!("kprobe/{}", section.index().0))?;
-            } else if name.starts_with("maps") {
-                self.legacy_maps.extend(maps::legacy(&section, &symbols)?);
-                rename(format!("_{name}"))?;
-            } else if name == "license" {
-                let text = data.split(|&byte| byte == 0).next().unwrap_or_default();
-                self.license = Some(String::from_utf8_lossy(text).into_owned());
-                rename(format!("_{name}"))?;
-            } else if name == "version" {
-                self.kernel_version = Some(word(data, 0)?);
-                rename(format!("_{name}"))?;
-            } else if [".data", ".rodata", ".bss"].iter().any(|prefix| name.starts_with(prefix)) {
-                self.variables.extend(symbols.into_iter().map(|symbol| Variable {
-                    name: symbol.name.to_owned(),
-                    section: name.to_owned(),
-                    bytes: symbol.bytes,
-                }));
-            } else if name.starts_with(".text") && !is_code {
-                Err(format!("the section {name:?} holds no code"))?;
-            }
+    fn read_section(
+        &mut self,
+        file: &File<'_>,
+        section: &Section<'_, '_>,
+        btf: Option<&Btf<'_>>,
+    ) -> Result<(), Damage> {
+        let (name, data) = (section.name()?, section.data()?);
+        if section.address() != 0 || section.size() > LARGEST_SECTION {
+            Err(format!("the section {name:?} has an address, or more than 256 MiB"))?;
         }
-        if kconfig::IS_KNOWN && self.undefined.remove(kconfig::HAS_WRAPPER) {
-            kconfig::define(file, &mut copy)?;
-            renamed.push((".kconfig", kconfig::SECTION.to_owned()));
+        let symbols = symbols_in(file, section)?;
+        if is_code(section) {
+            self.add_functions(section, &symbols)?;
+        } else if name.starts_with("maps") {
+            self.maps.extend(legacy_maps::read(section, &symbols)?);
+        } else if let (".maps", Some(btf)) = (name, btf) {
+            self.maps.extend(typed_maps::read(file, section, &symbols, btf)?);
+        } else if [".data", ".rodata", ".bss"].iter().any(|prefix| name.starts_with(prefix)) {
+            self.maps.extend(globals::read(section, &symbols, btf)?);
+        } else if DWARF_OF_TYPES.contains(&name) {
+            self.dwarf.insert(name.to_owned(), data.to_vec());
+        } else if name == "license" {
+            let text = data.split(|&byte| byte == 0).next().unwrap_or_default();
+            self.license = Some(String::from_utf8_lossy(text).into_owned());
+        } else if name == "version" {
+            self.kernel_version = Some(word(data, 0)?);
         }
-        btf::adapt(file, &renamed, &mut copy)?;
-        self.bytes = copy.finish()?;
         Ok(())
     }
 
-    fn add_programs(&mut self, section: &str, symbols: &[Symbol<'_>]) -> Result<(), Damage> {
-        let known = self.programs.len();
-        for symbol in symbols.iter().filter(|symbol| symbol.kind == SymbolKind::Text) {
-            if symbol.bytes.is_empty()
-                || self.programs.iter().any(|known| known.name == symbol.name)
-            {
-                Err(format!("the program {:?} is empty, or defined twice", symbol.name))?;
-            }
-            self.programs.push(ProgramInfo {
-                name: symbol.name.to_owned(),
-                section: section.to_owned(),
-                attach_point: AttachPoint::PerfEvent,
-                instructions: symbol.bytes.len() / INSTRUCTION_SIZE,
-            });
-        }
-        if self.programs.len() == known {
-            Err(format!("the section {section:?} has code but no function symbol"))?;
-        }
-        Ok(())
+    fn map(&self, name: &str) -> Option<&MapPlan> {
+        self.maps.iter().find(|map| map.name() == name)
     }
+}
+
+impl Placement for Elf {
+    fn section_size(&self, section: &str) -> Option<u32> {
+        self.map(section).filter(|map| map.holds_globals()).map(|map| map.info.value_size)
+    }
+
+    fn variable_offset(&self, section: &str, variable: &str) -> Option<u32> {
+        Some(self.map(section)?.variable(variable)?.0.start as u32)
+    }
+
+    fn is_hidden(&self, name: &str) -> bool {
+        let mut called = self.functions.iter().filter(|function| !function.is_program());
+        called.any(|function| function.is_hidden && function.name == name)
+    }
+}
+
+fn describe(object: &str, function: &Function) -> Result<ProgramInfo> {
+    let section = ProgramSection::parse(&function.section).map_err(|reason| {
+        let (object, section) = (object.to_owned(), function.section.clone());
+        Error::UnknownSection { object, section, reason }
+    })?;
+    Ok(ProgramInfo {
+        name: function.name.clone(),
+        section: function.section.clone(),
+        attach_point: section.attach_point,
+        instructions: function.bytes.len() / INSTRUCTION_SIZE,
+        autoload: !section.is_optional,
+        hook: section.hook,
+        is_sleepable: section.is_sleepable,
+    })
+}
+
+fn is_code(section: &Section<'_, '_>) -> bool {
+    section.kind() == SectionKind::Text && section.size() > 0
+}
+
+/// aya-obj tells sections by their names, refuses perf's, and passes over any that it does not know.
+/// It is kept from maps and BTF: it misreads some, knows no `extern`, and panics on damage there.
+fn name_for_linker(section: &Section<'_, '_>) -> Result<&'static str, Damage> {
+    Ok(match section.name()? {
+        _ if !is_code(section) => "_",
+        name if functions::holds_programs(name) => "kprobe",
+        _ => ".text",
+    })
 }
 
 /// A named symbol that lies inside its section.
@@ -164,6 +210,7 @@ struct Symbol<'a> {
     name: &'a str,
     index: usize,
     kind: SymbolKind,
+    scope: SymbolScope,
     bytes: Range<usize>,
 }
 
@@ -174,9 +221,12 @@ fn symbols_in<'a>(file: &File<'a>, section: &Section<'_, '_>) -> Result<Vec<Symb
         let (name, start) = (symbol.name()?, symbol.address());
         let end = start.checked_add(symbol.size()).filter(|&end| end <= section.size());
         let end = end.ok_or_else(|| format!("the symbol {name:?} lies outside its section"))?;
-        if !name.is_empty() && symbol.kind() != SymbolKind::Section {
-            let (index, kind) = (symbol.index().0, symbol.kind());
-            symbols.push(Symbol { name, index, kind, bytes: start as usize..end as usize });
+        let (index, kind, scope) = (symbol.index().0, symbol.kind(), symbol.scope());
+        if name.is_empty() && kind == SymbolKind::Text {
+            Err("a function has no name")?;
+        }
+        if !name.is_empty() && kind != SymbolKind::Section {
+            symbols.push(Symbol { name, index, kind, scope, bytes: start as usize..end as usize });
         }
     }
     symbols.sort_by_key(|symbol| symbol.bytes.start);

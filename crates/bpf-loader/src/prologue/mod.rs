@@ -151,7 +151,7 @@ impl Fetch<'_> {
 }
 
 /// Decimal or hexadecimal, in two's complement.
-fn number(text: &str) -> Option<u64> {
+pub(crate) fn number(text: &str) -> Option<u64> {
     let digits = text.trim_start_matches(['+', '-']);
     let size = match digits.strip_prefix("0x") {
         Some(digits) => u64::from_str_radix(digits, 16).ok()?,

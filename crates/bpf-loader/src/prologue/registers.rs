@@ -52,7 +52,11 @@ impl Registers {
         })
     }
 
-    pub(super) fn offset(&self, register: &str) -> Option<i16> {
+    pub(crate) fn instruction_offset(&self) -> Option<i16> {
+        self.offset(self.instruction)
+    }
+
+    pub(crate) fn offset(&self, register: &str) -> Option<i16> {
         let mut names = self.fields.split(' ').flat_map(|field| match field.split_once(':') {
             Some((stem, count)) => {
                 (0..count.parse().unwrap_or(0)).map(|number| format!("{stem}{number}")).collect()

@@ -5,7 +5,8 @@ use std::io::Read;
 use std::path::PathBuf;
 use std::process::{Child, Command, Stdio};
 
-use bpf_loader::{Attached, LoadOptions, Object, Scope};
+use bpf_loader::{Attached, LoadOptions, Loaded, Object, Scope};
+use harness::{Arch, Scratch};
 use perf_events::Workload;
 use tempfile::TempDir;
 
@@ -19,6 +20,14 @@ macro_rules! needs_kernel {
     };
 }
 pub(crate) use needs_kernel;
+
+macro_rules! needs_libbpf {
+    () => {
+        $crate::fixture::needs_kernel!();
+        harness::needs!(harness::Need::Libbpf, harness::Need::Linux(5, 17));
+    };
+}
+pub(crate) use needs_libbpf;
 
 /// Each test has a workload of its own, so that its uprobes touch nothing else.
 pub(crate) struct Fixture {
@@ -48,13 +57,18 @@ impl Fixture {
     }
 
     pub(crate) fn app(&self) -> PathBuf {
-        let built = self.folder.join("calls");
-        if built.exists() { built } else { self.compile("cc", "calls", &["-pthread"], "calls") }
+        self.program("calls")
+    }
+
+    pub(crate) fn program(&self, name: &str) -> PathBuf {
+        let built = self.folder.join(name);
+        if built.exists() { built } else { self.compile("cc", name, &["-pthread"], name) }
     }
 
     /// `@APP` in a flag stands for the workload's path.
     pub(crate) fn bytes(&self, source: &str, flags: &[&str]) -> Vec<u8> {
-        let flags = [&["-target", "bpf", "-c"], flags].concat();
+        let target = harness::libbpf_flags();
+        let flags: Vec<_> = target.split(' ').chain(flags.iter().copied()).collect();
         fs::read(self.compile("clang", source, &flags, "object.o")).unwrap()
     }
 
@@ -108,4 +122,27 @@ pub(crate) fn words(bytes: &[u8]) -> Vec<u64> {
 
 pub(crate) fn globals(attached: &Attached) -> Vec<u64> {
     words(&attached.map(".bss").unwrap().get(&[0; 4]).unwrap().unwrap())
+}
+
+/// All that an iterator writes.
+pub(crate) fn iterate(loaded: &Loaded, program: &str) -> Vec<u8> {
+    let mut written = Vec::new();
+    loaded.program(program).unwrap().iterate().unwrap().read_to_end(&mut written).unwrap();
+    written
+}
+
+/// Runs one of the ignored tests of this program in a guest, after some shell commands.
+pub(crate) fn in_guest(scratch: &Scratch, preparation: &str, test: &str) {
+    let commands = guest_commands(scratch, preparation, test);
+    scratch.guest(Arch::Amd64, &commands).succeeds().assert_stdout_has("1 passed");
+}
+
+pub(crate) fn in_newer_guest(scratch: &Scratch, preparation: &str, test: &str) {
+    let commands = guest_commands(scratch, preparation, test);
+    scratch.newer_guest(&commands).succeeds().assert_stdout_has("1 passed");
+}
+
+fn guest_commands(scratch: &Scratch, preparation: &str, test: &str) -> String {
+    scratch.copy_in(std::env::current_exe().unwrap());
+    format!("{preparation}\n./kernel-* --ignored {test}")
 }

@@ -1,9 +1,9 @@
-//! What hooks the kernel's own functions runs in a guest, whose kernel is also an older one.
+//! What hooks the kernel's own functions runs in a guest.
 
-use bpf_loader::{LoadOptions, Object};
+use bpf_loader::{LoadOptions, Object, Scope};
 use harness::{Arch, Need, Scratch, needs};
 
-use crate::fixture::{CALLS, Fixture, globals, section};
+use crate::fixture::{CALLS, Fixture, finish, globals, in_guest, in_newer_guest, section};
 
 /// A source, a section, and the globals that each call adds to. `getsid(1)` looks up one task.
 const CASES: [(&str, &str, &[u64]); 8] = [
@@ -25,9 +25,7 @@ fn kernel_functions_count_every_call() {
         scratch.write(&format!("{number}.o"), fixture.bytes(source, &[&section(name), "-DTYPED"]));
     }
     scratch.copy_in(fixture.app());
-    scratch.copy_in(std::env::current_exe().unwrap());
-    let guest = scratch.guest(Arch::Amd64, "./kernel-* --ignored in_the_guest").succeeds();
-    guest.assert_stdout_has("1 passed");
+    in_guest(&scratch, "", "in_the_guest");
 }
 
 #[test]
@@ -39,4 +37,31 @@ fn in_the_guest() {
         let expected: Vec<_> = per_call.iter().map(|count| count * CALLS).collect();
         assert_eq!(globals(&attached), expected, "{name}");
     }
+}
+
+#[test]
+fn modules_variables_and_many_kprobes_work() {
+    needs!(Need::NewerGuest, Need::Clang, Need::CCompiler, Need::Libbpf, Need::Bpftool);
+    let (fixture, scratch) = (Fixture::new(), Scratch::new());
+    scratch.write("modules.o", fixture.bytes("modules", &[]));
+    scratch.copy_in(fixture.app());
+    let size = "/usr/sbin/bpftool btf dump file /sys/kernel/btf/9p | grep \"STRUCT 'v9fs_session_info'\" >size";
+    in_newer_guest(&scratch, size, "with_modules");
+}
+
+#[test]
+#[ignore = "the other test runs it in a guest"]
+fn with_modules() {
+    let loaded = Object::open("modules.o").unwrap().load(&LoadOptions::default()).unwrap();
+    let workload = Fixture::built_here().hold();
+    let attached = loaded.attach(Scope::FromExec(workload.pid())).unwrap();
+    let program = attached.loaded().program("after_many").unwrap();
+    let _link = program.with_cookie(3).attach_at("kretprobe.multi/*_sys_getsid").unwrap();
+    finish(workload);
+    let global = |name| attached.loaded().global::<u64>(name).unwrap().get().unwrap();
+    assert_eq!(["entries", "returns", "cookies"].map(global), [CALLS, CALLS, 3 * CALLS]);
+    // The workload is in a shared folder, and starts itself three times.
+    assert!(global("opens") >= 3 && global("own_queues") == global("opens"));
+    let described = std::fs::read_to_string("size").unwrap();
+    assert!(described.contains(&format!(" size={} ", global("session_size"))), "{described}");
 }

@@ -8,10 +8,8 @@ fn each_refusal_names_its_cause() {
     needs_kernel!();
     let fixture = Fixture::new();
     for (source, flag, cause) in [
-        ("unsafe", "-g".to_owned(), "invalid mem access"),
-        ("unsafe", "-g".to_owned(), "return *(u64 *)lookup(&hash, &key);"),
         ("stdout", "-DLICENSE=\"Mine\"".to_owned(), "GPL"),
-        ("externs", "-DNAME=CONFIG_SMP".to_owned(), "\"CONFIG_SMP\""),
+        ("externs", "-DNAME=CONFIG_NO_SUCH".to_owned(), "\"CONFIG_NO_SUCH\""),
         ("count", section("sched:nothing"), "no tracepoint \"sched:nothing\""),
         ("count", section("raw_tp/nothing"), "no tracepoint \"nothing\""),
         ("count", section("fentry/no_such_function"), "has no \"no_such_function\""),

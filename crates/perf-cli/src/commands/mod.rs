@@ -62,7 +62,7 @@ pub(crate) enum Command {
     Archive(archive::Flags),
     /// List, add and remove the copies of recorded files
     BuildidCache(buildid_cache::Flags),
-    /// Look into eBPF objects
+    /// Inspect, verify and run eBPF objects
     #[command(subcommand)]
     Bpf(bpf::Flags),
     /// List the events that -e accepts on this machine
@@ -105,7 +105,7 @@ impl Command {
             Self::Repair(flags) => flags.run()?,
             Self::Archive(flags) => flags.run(global)?,
             Self::BuildidCache(flags) => flags.run(global)?,
-            Self::Bpf(flags) => flags.run()?,
+            Self::Bpf(flags) => return flags.run(),
             Self::List(flags) => flags.run()?,
             Self::Probe(flags) => flags.run()?,
             Self::Doctor => return doctor::run(),

@@ -69,7 +69,7 @@ impl Plan {
             return Ok((self, Objects::default()));
         }
         let Placement { mut written, options, host, .. } = self.placed;
-        let objects = Objects::attach(&mut written, &options, workload)?;
+        let objects = Objects::attach(&mut written, &options, workload, true)?;
         Ok((Self::lay_out(written, self.options, host)?, objects))
     }
 
