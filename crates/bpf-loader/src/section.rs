@@ -94,7 +94,7 @@ pub(crate) enum Hook {
     FunctionEntry,
     FunctionExit,
     FunctionOverride,
-    SecurityHook,
+    Security,
     Iterator,
     PerfEvent,
 }
@@ -112,7 +112,7 @@ impl Hook {
             Self::FunctionEntry => (TRACING, attach_type::ENTRY),
             Self::FunctionExit => (TRACING, attach_type::EXIT),
             Self::FunctionOverride => (TRACING, attach_type::MODIFY_RETURN),
-            Self::SecurityHook => (SECURITY, attach_type::SECURITY),
+            Self::Security => (SECURITY, attach_type::SECURITY),
             Self::Iterator => (TRACING, attach_type::ITERATOR),
             Self::PerfEvent => (PERF_EVENT, 0),
         };
@@ -220,7 +220,7 @@ fn libbpf_style(kind: &str, place: &str) -> Result<Option<(Hook, AttachPoint)>, 
         "fentry" => (Hook::FunctionEntry, AttachPoint::FunctionEntry(name)),
         "fexit" => (Hook::FunctionExit, AttachPoint::FunctionExit(name)),
         "fmod_ret" => (Hook::FunctionOverride, AttachPoint::FunctionOverride(name)),
-        "lsm" => (Hook::SecurityHook, AttachPoint::SecurityHook(name)),
+        "lsm" => (Hook::Security, AttachPoint::SecurityHook(name)),
         "iter" => (Hook::Iterator, AttachPoint::Iterator(name)),
         _ => return Ok(None),
     }))

@@ -12,7 +12,7 @@ use nix::time::ClockId;
 use super::perf_buffer::PerfBuffer;
 use super::{Message, MessageRef, Sender};
 use crate::map::{End, online_cpus};
-use crate::with_aya::RingConsumer;
+use crate::sys::RingConsumer;
 use crate::{Error, Map, MapKind, Result};
 
 /// Reads ring buffers and perf event arrays. It lends each message from its buffer, and allocates
@@ -35,8 +35,7 @@ struct Source {
 
 #[derive(Debug)]
 enum Buffers {
-    /// With the most messages that it holds.
-    Ring(RingConsumer, usize),
+    Ring(RingConsumer),
     PerCpu(Vec<PerfBuffer>),
 }
 
@@ -62,9 +61,10 @@ impl Reader {
         let _end = map.claim_end()?;
         let watch = |fd| self.readiness.add(fd, EpollEvent::new(EpollFlags::EPOLLIN, 0));
         let buffers = if info.kind == MapKind::RINGBUF {
-            let ring = RingConsumer::new(map.as_fd()).map_err(|cause| map.failed("read", cause))?;
+            let ring = RingConsumer::map(map.as_fd(), info.max_entries as usize);
+            let ring = ring.map_err(|cause| map.failed("read", cause))?;
             watch(map.as_fd()).map_err(cannot_wait)?;
-            Buffers::Ring(ring, info.max_entries as usize / 8)
+            Buffers::Ring(ring)
         } else {
             let opened = online_cpus()?
                 .iter()
@@ -97,7 +97,7 @@ impl Reader {
     pub fn lost(&self) -> u64 {
         let lost_in = |source: &Source| match &source.buffers {
             Buffers::PerCpu(buffers) => buffers.iter().map(|buffer| buffer.lost).sum(),
-            Buffers::Ring(..) => 0,
+            Buffers::Ring(_) => 0,
         };
         self.sources.iter().map(lost_in).sum()
     }
@@ -110,9 +110,8 @@ impl Reader {
         let mut count = 0;
         for Source { map, buffers, .. } in &mut self.sources {
             match buffers {
-                Buffers::Ring(ring, capacity) => {
-                    count += ring
-                        .consume(*capacity, |bytes| take(MessageRef { map, bytes, sender: None }));
+                Buffers::Ring(ring) => {
+                    count += ring.consume(|bytes| take(MessageRef { map, bytes, sender: None }));
                 }
                 Buffers::PerCpu(buffers) => {
                     for buffer in buffers {

@@ -4,7 +4,7 @@ use std::os::fd::{AsFd, BorrowedFd};
 
 use crate::map::End;
 use crate::plain::bytes_of;
-use crate::sys::RingProducer;
+use crate::sys::{HEADER_SIZE, RingProducer};
 use crate::{Error, Map, MapKind, Plain, Result};
 
 /// Writes to a `user_ringbuf`, which programs read with `bpf_user_ringbuf_drain`. Its descriptor
@@ -35,7 +35,7 @@ impl Writer {
 
     /// Sends bytes, and says whether there was room. It is an error if there never can be.
     pub fn send_bytes(&mut self, message: &[u8]) -> Result<bool> {
-        let most = self.map.info().max_entries as usize - RingProducer::HEADER_SIZE;
+        let most = self.map.info().max_entries as usize - HEADER_SIZE;
         if message.len() > most {
             let what = format!("the longest message of the map {:?}", self.map.info().name);
             return Err(Error::WrongSize { what, expected: most, given: message.len() });

@@ -9,6 +9,7 @@ mod links;
 mod maps;
 mod memory;
 mod programs;
+mod rings;
 
 use std::ffi::CString;
 use std::io;
@@ -20,6 +21,7 @@ pub(crate) use links::*;
 pub(crate) use maps::*;
 pub(crate) use memory::*;
 pub(crate) use programs::*;
+pub(crate) use rings::*;
 
 const OBJ_PIN: u32 = 6;
 

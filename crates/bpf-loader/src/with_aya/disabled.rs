@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 use std::io;
-use std::os::fd::{BorrowedFd, OwnedFd, RawFd};
+use std::os::fd::{OwnedFd, RawFd};
 use std::path::Path;
 
 use bpf_metadata::types::Lacking;
@@ -32,17 +32,4 @@ pub(crate) fn btf_features_lacking() -> Lacking {
 
 pub(crate) fn open_pinned_map(_: &Path) -> io::Result<(OwnedFd, MapInfo)> {
     Err(io::Error::other(Error::Disabled))
-}
-
-#[derive(Debug)]
-pub(crate) enum RingConsumer {}
-
-impl RingConsumer {
-    pub(crate) fn new(_: BorrowedFd<'_>) -> io::Result<Self> {
-        Err(io::Error::other(Error::Disabled))
-    }
-
-    pub(crate) fn consume(&mut self, _: usize, _: impl FnMut(&[u8])) -> usize {
-        match *self {}
-    }
 }

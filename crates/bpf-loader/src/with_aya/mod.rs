@@ -2,11 +2,11 @@
 
 mod linker;
 
-use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
+use std::io;
+use std::os::fd::{AsFd, OwnedFd};
 use std::path::Path;
-use std::{fmt, io};
 
-use aya::maps::{MapData, MapError, RingBuf};
+use aya::maps::{MapData, MapError};
 use bpf_metadata::types::Lacking;
 
 use crate::error::with_causes;
@@ -45,31 +45,6 @@ pub(crate) fn open_pinned_map(path: &Path) -> io::Result<(OwnedFd, MapInfo)> {
         max_entries: info.max_entries(),
     };
     Ok((map.fd().as_fd().try_clone_to_owned()?, info))
-}
-
-/// The reading end of a `ringbuf` map.
-pub(crate) struct RingConsumer(RingBuf<MapData>);
-
-impl RingConsumer {
-    pub(crate) fn new(map: BorrowedFd<'_>) -> io::Result<Self> {
-        let map = MapData::from_fd(map.try_clone_to_owned()?).map_err(as_io_error)?;
-        Ok(Self(RingBuf::try_from(aya::maps::Map::RingBuf(map)).map_err(as_io_error)?))
-    }
-
-    /// Lends up to `limit` messages, and says how many there were.
-    pub(crate) fn consume(&mut self, limit: usize, mut take: impl FnMut(&[u8])) -> usize {
-        for count in 0..limit {
-            let Some(message) = self.0.next() else { return count };
-            take(&message);
-        }
-        limit
-    }
-}
-
-impl fmt::Debug for RingConsumer {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("RingConsumer").finish_non_exhaustive()
-    }
 }
 
 fn as_io_error(error: MapError) -> io::Error {

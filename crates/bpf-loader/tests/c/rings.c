@@ -24,6 +24,25 @@ SEC("iter/task") int emit(struct bpf_iter__task *ctx) {
     return 0;
 }
 
+// Takes back each odd number.
+static long emit_even(__u32 index, void *unused) {
+    __u64 *number = bpf_ringbuf_reserve(&events, sizeof *number, 0);
+    if (!number)
+        return 0;
+    *number = next++;
+    if (*number % 2)
+        bpf_ringbuf_discard(number, 0);
+    else
+        bpf_ringbuf_submit(number, 0);
+    return 0;
+}
+
+SEC("iter/task") int sift(struct bpf_iter__task *ctx) {
+    if (IS_READER(ctx->task))
+        bpf_loop(count, emit_even, 0, 0);
+    return 0;
+}
+
 static long add_one(struct bpf_dynptr *message, void *unused) {
     __u32 *words = bpf_dynptr_data(message, 0, 12);
     total += words ? words[2] : 0;

@@ -1,7 +1,7 @@
 use std::os::fd::AsFd;
 use std::time::Duration;
 
-use bpf_loader::{Error, LoadOptions, Loaded, Scope, c_text, plain};
+use bpf_loader::{Error, LoadOptions, Loaded, MessageRef, Scope, c_text, plain};
 use harness::{Need, needs};
 use nix::poll::{PollFd, PollFlags, poll};
 
@@ -52,6 +52,30 @@ fn messages_arrive_whole_and_in_order_as_the_buffer_wraps() {
     iterate(attached.loaded(), "emit");
     let messages = attached.read(Duration::MAX).unwrap();
     assert_eq!((messages.len(), &messages[0].bytes[..8]), (100, &5000_u64.to_ne_bytes()[..]));
+}
+
+/// A wake-up that went missing would leave the buffer full, and the reader waiting.
+#[test]
+fn a_reader_keeps_up_with_a_running_program_and_skips_what_it_takes_back() {
+    const WANTED: usize = 20_000;
+    needs_libbpf!();
+    needs!(Need::Linux(6, 1));
+    let loaded = load();
+    let (mut reader, mut numbers) = (loaded.map("events").unwrap().reader().unwrap(), Vec::new());
+    std::thread::scope(|scope| {
+        let reading = scope.spawn(|| {
+            while numbers.len() < WANTED {
+                let mut waited = [PollFd::new(reader.as_fd(), PollFlags::POLLIN)];
+                assert_eq!(poll(&mut waited, 60_000_u16), Ok(1));
+                let take = |message: MessageRef<'_>| numbers.push(message.decode::<u64>().unwrap());
+                reader.read(Duration::ZERO, take).unwrap();
+            }
+        });
+        while !reading.is_finished() {
+            iterate(&loaded, "sift");
+        }
+    });
+    assert!(numbers.into_iter().take(WANTED).eq((0..).step_by(2).take(WANTED)));
 }
 
 #[test]
