@@ -105,7 +105,7 @@ fn run_names_what_is_wrong_with_its_flags() {
         ("--skip on_call", "--attach PROGRAM=PLACE"),
         ("--attach on_call=kprobe/f", "another kind of program"),
         ("--attach on_call=tp/no/such", "--skip on_call"),
-        ("--max-entries counts=0", "--max-entries MAP=N"),
+        ("--max-entries counts=0", "--max-entries counts=N"),
     ] {
         scratch
             .perf_cli(&format!("bpf run tool.o {flags} -- touch started"))

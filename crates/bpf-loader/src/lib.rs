@@ -37,6 +37,7 @@
 //! | `ring_buffer`, `perf_buffer`, `user_ring_buffer` | [`Reader`], [`Writer`] |
 //! | a symbolizer of your own | [`Map::stack_traces`] |
 //! | `__pin` | [`Map::pin`], [`Program::pin`], [`Link::pin`], [`Map::open_pinned`] |
+//! | `LIBBPF_PIN_BY_NAME`, `pin_root_path` | [`LoadOptions::pin_folder`], without which nothing is pinned |
 //!
 //! # Sections
 //!

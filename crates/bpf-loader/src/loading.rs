@@ -22,8 +22,6 @@ use crate::sys::ProgramRequest;
 use crate::verifier::{self, Code, ProgramKind, Sources};
 use crate::{AttachPoint, Error, Map, Object, ProgramInfo, Result, co_re, with_aya};
 
-pub(crate) const DEFAULT_PIN_FOLDER: &str = "/sys/fs/bpf";
-
 /// How an [`Object`] is loaded.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
@@ -41,8 +39,8 @@ pub struct LoadOptions {
     /// Starts each program with a check of its [`Scope`](crate::Scope), which is the default.
     /// Without it, programs are loaded as they were written, and can only watch the whole system.
     pub has_scope: bool,
-    /// Where maps with `LIBBPF_PIN_BY_NAME` are found, or else pinned. The default is `/sys/fs/bpf`,
-    /// if a bpffs is mounted there. With none, they are like any other map.
+    /// Where maps with `LIBBPF_PIN_BY_NAME` are found, or else pinned. libbpf's is `/sys/fs/bpf`. With
+    /// none, which is the default, they last as long as any other map, and a warning says so.
     pub pin_folder: Option<PathBuf>,
     globals: Vec<(String, Vec<u8>)>,
 }
@@ -54,7 +52,7 @@ impl Default for LoadOptions {
             open_outputs: true,
             buffer_size: 256 << 10,
             has_scope: true,
-            pin_folder: Some(DEFAULT_PIN_FOLDER.into()),
+            pin_folder: None,
             globals: Vec::new(),
         }
     }

@@ -54,8 +54,6 @@ impl Objects {
         let mut load_options = LoadOptions::default();
         load_options.ignore_build_id = options.ignore_bpf_build_id;
         load_options.open_outputs = false;
-        // Nothing outlasts the run.
-        load_options.pin_folder = None;
         let scope = scope_of(&options.target, workload);
 
         let mut objects = Self::default();

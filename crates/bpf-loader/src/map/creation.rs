@@ -11,7 +11,6 @@ use nix::sys::statfs::{BPF_FS_MAGIC, statfs};
 use perf_events::CpuList;
 
 use super::{Description, Map, MapPlan, Shared};
-use crate::loading::DEFAULT_PIN_FOLDER;
 use crate::sys::{self, MapHandle};
 use crate::{Error, LoadOptions, MapInfo, Result, with_aya};
 
@@ -109,16 +108,9 @@ impl<'a> Surroundings<'a> {
         if !plan.is_pinned || plan.shared.is_some() {
             return None;
         }
-        let is_usable =
-            |folder: &&Path| *folder != Path::new(DEFAULT_PIN_FOLDER) || is_in_bpffs(folder);
-        let Some(folder) = self.options.pin_folder.as_deref().filter(is_usable) else {
-            let reason = match self.options.pin_folder {
-                Some(_) => ", as no bpffs is mounted at /sys/fs/bpf",
-                None => "",
-            };
+        let Some(folder) = &self.options.pin_folder else {
             log::warn!(
-                "the map {name:?} asks to be pinned, but lasts only as long as its object is \
-                 loaded{reason}"
+                "the map {name:?} asks to be pinned, but lasts only as long as its object is loaded"
             );
             return None;
         };

@@ -25,12 +25,6 @@ fn tables(fixture: &Fixture) -> Object {
     object
 }
 
-fn unpinned() -> LoadOptions {
-    let mut options = LoadOptions::default();
-    options.pin_folder = None;
-    options
-}
-
 fn only_count(map: &Map) -> u64 {
     map.typed::<u32, u64>().unwrap().get(&0).unwrap().unwrap()
 }
@@ -45,7 +39,7 @@ fn maps_and_globals_have_types_and_first_values() {
     let fixture = Fixture::new();
     let mut object = tables(&fixture);
     object.set_global("id", 9_u32).unwrap().set_global("step", 2_u32).unwrap();
-    let attached = fixture.run(&object, &unpinned());
+    let attached = fixture.run(&object, &LoadOptions::default());
 
     let counts = map(&attached, "counts").typed::<Key, Value>().unwrap();
     let (key, value) =
@@ -71,7 +65,8 @@ fn maps_and_globals_have_types_and_first_values() {
 fn a_global_changes_while_programs_run() {
     needs_libbpf!();
     let fixture = Fixture::new();
-    let (loaded, workload) = (tables(&fixture).load(&unpinned()).unwrap(), fixture.hold());
+    let (loaded, workload) =
+        (tables(&fixture).load(&LoadOptions::default()).unwrap(), fixture.hold());
     let attached = loaded.attach(Scope::FromExec(workload.pid())).unwrap();
     attached.loaded().global("step").unwrap().set(&3_u32).unwrap();
     finish(workload);
@@ -85,7 +80,7 @@ fn a_global_changes_while_programs_run() {
 fn a_wrong_type_is_refused() {
     needs_libbpf!();
     let mut object = tables(&Fixture::new());
-    let loaded = object.load(&unpinned()).unwrap();
+    let loaded = object.load(&LoadOptions::default()).unwrap();
     let (counts, per_cpu) = (loaded.map("counts").unwrap(), loaded.map("per_cpu").unwrap());
     for (error, words) in [
         (
@@ -103,7 +98,7 @@ fn a_wrong_type_is_refused() {
         (object.set_global("id", 1_u8).unwrap_err(), "\"id\" takes 4 bytes, not 1"),
         (object.set_global("nothing", 1_u8).unwrap_err(), "no global variable \"nothing\""),
         (
-            object.set_value_size("stacks", 0).unwrap().load(&unpinned()).unwrap_err(),
+            object.set_value_size("stacks", 0).unwrap().load(&LoadOptions::default()).unwrap_err(),
             "leaves its size of a value to be set",
         ),
     ] {
@@ -111,7 +106,7 @@ fn a_wrong_type_is_refused() {
     }
     object.set_value_size("stacks", 8).unwrap().set_autoload("continued", false).unwrap();
     assert!(
-        matches!(object.load(&unpinned()), Err(Error::InitialValues { map, .. }) if map == "jumps")
+        matches!(object.load(&LoadOptions::default()), Err(Error::InitialValues { map, .. }) if map == "jumps")
     );
 }
 
@@ -120,7 +115,8 @@ fn many_entries_go_in_batches() {
     needs_libbpf!();
     const ENTRIES: u32 = 50_000;
     let mut object = tables(&Fixture::new());
-    let loaded = object.set_max_entries("counts", ENTRIES).unwrap().load(&unpinned()).unwrap();
+    let loaded =
+        object.set_max_entries("counts", ENTRIES).unwrap().load(&LoadOptions::default()).unwrap();
     let counts = loaded.map("counts").unwrap().typed::<Key, Value>().unwrap();
     let entry = |id: u32| (Key { kind: 1, id }, Value { count: id.into(), names: [[7; 4]; 2] });
     let entries: Vec<_> = (0..ENTRIES).map(entry).collect();
@@ -142,12 +138,15 @@ fn objects_share_a_map() {
     needs_libbpf!();
     let fixture = Fixture::new();
     let mut object = tables(&fixture);
-    let first = fixture.run(&object, &unpinned());
+    let first = fixture.run(&object, &LoadOptions::default());
     object.share_map("pinned", map(&first, "second")).unwrap();
-    fixture.run(&object, &unpinned());
+    fixture.run(&object, &LoadOptions::default());
     assert_eq!(only_count(map(&first, "second")), 2 * CALLS);
-    let error =
-        object.share_map("pinned", map(&first, "counts")).unwrap().load(&unpinned()).unwrap_err();
+    let error = object
+        .share_map("pinned", map(&first, "counts"))
+        .unwrap()
+        .load(&LoadOptions::default())
+        .unwrap_err();
     assert!(error.to_string().contains("the shared one is hash with keys of 8 bytes"), "{error}");
 }
 
@@ -198,7 +197,8 @@ fn what_is_pinned_outlasts_its_object() {
 fn stacks_come_back_as_names() {
     needs_libbpf!();
     let fixture = Fixture::new();
-    let (loaded, mut child) = (tables(&fixture).load(&unpinned()).unwrap(), fixture.start());
+    let (loaded, mut child) =
+        (tables(&fixture).load(&LoadOptions::default()).unwrap(), fixture.start());
     let attached = loaded.attach(Scope::Threads(vec![child.id()])).unwrap();
     let place = format!("uprobe/{}:serve", fixture.app().display());
     let _link = attached.loaded().program("take_stack").unwrap().attach_at(&place).unwrap();

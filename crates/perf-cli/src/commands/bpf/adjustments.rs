@@ -73,8 +73,8 @@ pub(super) fn with_remedy(error: Error) -> anyhow::Error {
         Error::BuildIdMismatch { .. } => {
             "build it again for this kernel, or add --ignore-bpf-buildid".to_owned()
         }
-        Error::UnsizedMap { .. } => {
-            "give it with --max-entries MAP=N or --value-size MAP=N".to_owned()
+        Error::UnsizedMap { map, .. } => {
+            format!("give it with --max-entries {map}=N or --value-size {map}=N")
         }
         Error::KernelOption { option, .. } => format!("or give it with --set {option}=VALUE"),
         Error::Attach { program, .. } => {

@@ -65,7 +65,8 @@ fn seconds(text: &str) -> Result<Duration, &'static str> {
 impl Flags {
     pub(crate) fn run(self) -> anyhow::Result<ExitCode> {
         messages::set_verbosity(self.verbose, self.quiet);
-        let (object, options) = self.adjustments.open(&self.file)?;
+        let (object, mut options) = self.adjustments.open(&self.file)?;
+        options.pin_folder = Some("/sys/fs/bpf".into());
         let command = recording::command(&self.workload, self.json);
         let mut workload = command.map(Workload::hold).transpose()?;
         let interrupts = Interrupts::catch()?;

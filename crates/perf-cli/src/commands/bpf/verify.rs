@@ -43,15 +43,11 @@ impl Flags {
         } else {
             write_table(&verdicts, &mut out)?;
         }
-        let refusals: Vec<_> =
-            verdicts.iter().filter_map(|verdict| verdict.result.as_ref().err()).collect();
+        let total = verdicts.len();
+        let refusals = verdicts.into_iter().filter_map(|verdict| verdict.result.err());
+        let refusals: Vec<_> = refusals.map(with_remedy).collect();
         refusals.iter().for_each(|refusal| log::error!("{refusal}"));
-        anyhow::ensure!(
-            refusals.is_empty(),
-            "{} of {} programs were refused",
-            refusals.len(),
-            verdicts.len()
-        );
+        anyhow::ensure!(refusals.is_empty(), "{} of {total} programs were refused", refusals.len());
         Ok(ExitCode::SUCCESS)
     }
 }
