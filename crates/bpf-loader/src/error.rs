@@ -135,7 +135,7 @@ pub enum Error {
     #[non_exhaustive]
     MapsDiffer { declared: Box<MapInfo>, found: Box<MapInfo>, pin: Option<PathBuf> },
     /// Things can be pinned only in the kernel's file system for them.
-    #[error("{folder:?} is not in a bpffs; mount one there with `mount -t bpf bpf FOLDER`")]
+    #[error("{folder:?} is not in a bpffs; mount one there with `mount -t bpf bpf {folder:?}`")]
     #[non_exhaustive]
     NotBpffs { folder: PathBuf },
     /// A ring buffer has one end for this process, and that is taken.

@@ -48,7 +48,9 @@ pub(super) struct Tally {
 pub(super) struct SlowCall {
     pub(super) function: usize,
     pub(super) tid: i32,
-    pub(super) stack: Box<CallStack>,
+    pub(super) comm: String,
+    /// Its stack's functions, innermost first.
+    pub(super) frames: Vec<String>,
 }
 
 type OpenCall = (Point, Option<Box<CallStack>>);
@@ -114,12 +116,12 @@ impl Calls {
         let (entry, stack) = open.remove(position);
         let duration = point.time.saturating_sub(entry.time);
         self.timings.functions[point.function].durations.add(duration);
-        if let Some(stack) = stack {
-            let slowest = &mut self.timings.slowest;
-            slowest.insert(
-                (duration, entry.time),
-                SlowCall { function: point.function, tid: task.0, stack },
-            );
+        let (slowest, rank) = (&mut self.timings.slowest, (duration, entry.time));
+        let is_kept = slowest.len() < self.slowest_kept
+            || slowest.first_key_value().is_some_and(|(&fastest, _)| rank >= fastest);
+        if let Some(stack) = stack.filter(|_| is_kept) {
+            let (frames, comm) = (stack.names().collect(), stack.comm);
+            slowest.insert(rank, SlowCall { function: point.function, tid: task.0, comm, frames });
             if slowest.len() > self.slowest_kept {
                 slowest.pop_first();
             }

@@ -38,9 +38,9 @@ impl Latencies {
             write_details(name, tally, &mut out)?;
         }
         for (&(nanoseconds, _), call) in self.timings.slowest.iter().rev() {
-            let (name, stack) = (&self.names[call.function], &call.stack);
-            writeln!(out, "\n{} in {name}, by {} {}", duration(nanoseconds), stack.comm, call.tid)?;
-            stack.names().try_for_each(|frame| writeln!(out, "\t{frame}"))?;
+            let name = &self.names[call.function];
+            writeln!(out, "\n{} in {name}, by {} {}", duration(nanoseconds), call.comm, call.tid)?;
+            call.frames.iter().try_for_each(|frame| writeln!(out, "\t{frame}"))?;
         }
         out.flush()
     }
@@ -54,8 +54,8 @@ impl Latencies {
         let slowest = self.timings.slowest.iter().rev().map(|(&(duration, start), call)| {
             json!({
                 "function": self.names[call.function], "duration_ns": duration, "start_ns": start,
-                "comm": call.stack.comm, "tid": call.tid,
-                "stack": Vec::from_iter(call.stack.names()),
+                "comm": call.comm, "tid": call.tid,
+                "stack": call.frames,
             })
         });
         all["slowest"] = slowest.collect();
