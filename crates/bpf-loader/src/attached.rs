@@ -33,7 +33,8 @@ pub struct TraceEvent {
 impl Attached {
     pub(crate) fn new(loaded: Loaded, scope: &Scope) -> Result<Self> {
         // A perf event array drops what it has no buffer for, so these come before the programs.
-        let unread = loaded.maps().iter().filter(|map| is_output(map) && !map.has_end());
+        let is_unused = |map: &&Map| is_output(map) && !map.has_end() && !map.is_written();
+        let unread = loaded.maps().iter().filter(is_unused);
         let reader = Reader::new(unread.filter(|_| loaded.opens_outputs))?;
         let hooks = loaded.common.scoping.start(Some(scope), || {
             let (mut hooks, mut sites) = (Hooks::default(), SiteFinder::default());
@@ -56,7 +57,7 @@ impl Attached {
     }
 
     /// What [`read`](Self::read) uses, which copies nothing. It reads each ring buffer and perf
-    /// event array that has no [reader of its own](Map::reader).
+    /// event array that has no [reader of its own](Map::reader), and no events that you have set.
     pub fn reader(&mut self) -> Result<&mut Reader> {
         let rings = self.loaded.maps().iter().filter(|map| map.info().kind == MapKind::RINGBUF);
         rings.filter(|map| !map.has_end()).try_for_each(|map| self.reader.add(map))?;

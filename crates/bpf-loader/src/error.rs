@@ -274,7 +274,8 @@ fn stack_remedy(cause: &io::Error) -> &'static str {
 }
 
 fn shape(map: &MapInfo) -> String {
-    format!("{} with keys of {} bytes and values of {}", map.kind, map.key_size, map.value_size)
+    let MapInfo { kind, max_entries, key_size, value_size, .. } = map;
+    format!("{kind} of {max_entries} with keys of {key_size} bytes and values of {value_size}")
 }
 
 /// The message of an error from aya, which leaves its causes out, followed by those.

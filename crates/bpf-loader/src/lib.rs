@@ -70,7 +70,7 @@
 //! arrives as its address. On `sys_NAME`, `$arg1` to `$arg6` are the system call's own.
 //!
 //! Maps are in `maps` (definitions of 16 bytes or more) or `.maps`, where tables of maps and of
-//! programs may have initial values. A perf event array gets an entry for each CPU. Global variables,
+//! programs may have initial values. A perf event array gets at least an entry for each CPU. Global variables,
 //! every CO-RE relocation, modules' BTF, `__kconfig` and `__ksym` work, weak ones too. `.maps`, CO-RE
 //! and externs need `-g`. A `buildid` section must match the running kernel. `version` is shown, not
 //! checked.
@@ -89,8 +89,9 @@
 //!
 //! # What it leaves out
 //!
-//! Networking programs, for which there is aya. `struct_ops`, `freplace`, `syscall` and `*.session`
-//! programs, and objects of the other byte order. A marker's argument with an index register cannot
+//! Networking programs, for which there is aya. `struct_ops`, `freplace`, `syscall`, `raw_tp.w` and
+//! `*.session` programs: one of these fails the whole object, unless its section starts with `?`. Objects
+//! of the other byte order. A marker's argument with an index register cannot
 //! be read, and `bpf_usdt_arg` fails for it. Probes' arguments are fetched on x86-64, arm64, ppc64 and
 //! s390x. A scope starts with at most 32,768 threads.
 

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use crate::attach::{Hooks, Site, SiteFinder};
 use crate::loaded::{Common, LoadedProgram};
 use crate::section::{Hook, Section};
-use crate::{AttachPoint, Error, ProgramInfo, Result, TraceEvent, map, sys};
+use crate::{AttachPoint, Error, Map, ProgramInfo, Result, TraceEvent, map, sys};
 
 /// A program of a [`Loaded`](crate::Loaded) object. Its descriptor can go into a table for tail calls.
 ///
@@ -92,10 +92,24 @@ impl<'a> Program<'a> {
     /// Runs an `iter` program over the kernel's objects, as the file is read. The file gives what the
     /// program writes with `bpf_seq_printf` and `bpf_seq_write`.
     pub fn iterate(&self) -> Result<File> {
+        if self.info().attach_point.is_over_a_map() {
+            return Err(
+                self.wrong_place(&self.info().section, "it takes a map, from `iterate_map`")
+            );
+        }
+        self.start_iterator(None)
+    }
+
+    /// As [`iterate`](Self::iterate), for a kind such as `bpf_map_elem`, over the entries of `map`.
+    pub fn iterate_map(&self, map: &Map) -> Result<File> {
+        self.start_iterator(Some(map.as_fd()))
+    }
+
+    fn start_iterator(&self, map: Option<BorrowedFd<'_>>) -> Result<File> {
         if self.info().hook != Hook::Iterator {
             return Err(self.wrong_place("iter", OTHER_KIND));
         }
-        let started = sys::link_to_iterator(self.as_fd());
+        let started = sys::link_to_iterator(self.as_fd(), map);
         let started = started.and_then(|link| sys::start_iterator(link.as_fd()));
         let action = || format!("start the iterator {:?}", self.info().name);
         Ok(started.map_err(|cause| Error::kernel(action(), cause))?.into())

@@ -56,6 +56,15 @@ pub enum AttachPoint {
     Unplaced,
 }
 
+impl AttachPoint {
+    /// Whether it is an iterator that must be given a map.
+    #[doc(hidden)]
+    pub fn is_over_a_map(&self) -> bool {
+        const KINDS: [&str; 3] = ["bpf_map_elem", "bpf_sk_storage_map", "sockmap"];
+        matches!(self, Self::Iterator(kind) if KINDS.contains(&kind.as_str()))
+    }
+}
+
 /// A kprobe or uprobe, as a section states it.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -165,7 +174,7 @@ impl Section {
             None if is_in(NETWORKING) => {
                 return Err(format!("`{family}` programs are for networking; load them with aya"));
             }
-            None if is_in(OTHERS) || kind.ends_with(".session") => {
+            None if is_in(OTHERS) || kind.ends_with(".session") || kind.ends_with(".w") => {
                 return Err(format!("`{kind}` programs are not supported; load them with libbpf"));
             }
             None => {
@@ -337,6 +346,7 @@ mod tests {
             ("xdp.frags/devmap", "`xdp` programs are for networking; load them with aya"),
             ("cgroup/connect4", "with aya"),
             ("struct_ops/init", "`struct_ops` programs are not supported"),
+            ("raw_tp.w/nbd_send_request", "`raw_tp.w` programs are not supported"),
             ("tp/sched_switch", "tp/SUBSYSTEM/TRACEPOINT"),
             ("exe=app;e=f", "settings are exec"),
             ("inlines=maybe;e=f", "yes or no"),

@@ -27,7 +27,7 @@ pub enum Shape {
         is_signed: bool,
         enumerators: Vec<(String, u64)>,
     },
-    /// An array of one-byte integers, which may hold a string.
+    /// An array of `char`, which may hold a string.
     Characters,
     Array(Box<Layout>),
     /// A structure or union.
@@ -83,7 +83,7 @@ impl Layout {
     /// An array that takes `size` bytes.
     pub fn array(element: Self, size: usize) -> Self {
         let shape = match element.shape {
-            Shape::Integer { .. } if element.size == 1 => Shape::Characters,
+            Shape::Integer { is_signed: true } if element.size == 1 => Shape::Characters,
             _ => Shape::Array(Box::new(element)),
         };
         Self { size, shape }
@@ -103,6 +103,11 @@ impl Layout {
             Shape::Composite { fields, .. } => fields,
             _ => &[],
         }
+    }
+
+    /// Whether it is a `u8`, of which an array may be an address as well as a string.
+    pub(crate) fn is_byte(&self) -> bool {
+        self.size == 1 && self.shape == Shape::Integer { is_signed: false }
     }
 
     fn within(written: Type<'_>, depth: usize, members_left: &mut usize) -> Option<Self> {

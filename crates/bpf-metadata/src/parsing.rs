@@ -13,6 +13,9 @@ impl Layout {
                 bytes.resize(self.size, 0);
                 Some(bytes)
             }
+            Shape::Array(element) if element.is_byte() && !word.starts_with(char::is_numeric) => {
+                Self { size: self.size, shape: Shape::Characters }.parse(text)
+            }
             Shape::Array(element) => {
                 let elements = word.split(',').map(|one| element.parse(one));
                 let mut bytes = elements.collect::<Option<Vec<_>>>()?.concat();

@@ -29,6 +29,9 @@ impl Layout {
         let own = if is_open { bytes } else { &bytes[..self.size.min(bytes.len())] };
         Some(match &self.shape {
             Shape::Characters => text_in(own).map_or(Value::Bytes(own), Value::Text),
+            Shape::Array(element) if element.is_byte() => {
+                plain_text_in(own).map_or(Value::Bytes(own), Value::Text)
+            }
             Shape::Array(element) if element.size > 0 => {
                 Value::Array(own.chunks(element.size).map_while(|one| element.read(one)).collect())
             }
@@ -92,6 +95,12 @@ fn text_in(bytes: &[u8]) -> Option<&str> {
     (is_text && !hides_data).then_some(text)
 }
 
+/// The string in an array of `u8`, if showing that hides nothing. A short one is an address.
+fn plain_text_in(bytes: &[u8]) -> Option<&str> {
+    let text = text_in(bytes).filter(|text| text.len() > 1 && bytes.len() > 6)?;
+    bytes[text.len()..].iter().all(|&byte| byte == 0).then_some(text)
+}
+
 impl fmt::Display for Value<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let separator = |index| if index == 0 { "" } else { " " };
@@ -121,6 +130,26 @@ impl fmt::Display for Value<'_> {
                 }
                 f.write_str("}")
             }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn bytes_are_text_only_if_that_hides_nothing() {
+        for (is_signed, bytes, shown) in [
+            (true, &b"ls\0stale"[..], r#""ls""#),
+            (false, b"ls\0\0\0\0\0\0", r#""ls""#),
+            (false, b"ls\0stale", "<6c73007374616c65>"),
+            (false, &[10, 0, 0, 1], "<0a000001>"),
+            (false, &[100, 64, 0, 0], "<64400000>"),
+            (false, &[0x52, 0x54, 0, 0x12, 0x34, 0x56], "<525400123456>"),
+        ] {
+            let element = Layout { size: 1, shape: Shape::Integer { is_signed } };
+            assert_eq!(Layout::array(element, bytes.len()).read(bytes).unwrap().to_string(), shown);
         }
     }
 }

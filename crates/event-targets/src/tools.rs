@@ -77,6 +77,11 @@ impl RunningObject {
         for program in object.programs().iter().filter(|program| program.autoload) {
             match program.attach_point {
                 AttachPoint::Unplaced => continue,
+                _ if program.attach_point.is_over_a_map() => {
+                    let name = &program.name;
+                    log::warn!("the program {name:?} is skipped, as it must be given a map");
+                    continue;
+                }
                 AttachPoint::Iterator(_) => {
                     running.iterators.push(program.name.clone());
                     continue;

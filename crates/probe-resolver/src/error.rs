@@ -30,7 +30,7 @@ pub enum Error {
     /// No function has the name.
     #[error(
         "there is no function `{name}` in {target}; {}",
-        suggest(nearest, "list its functions with -F")
+        suggest(nearest, "list its functions with `probe -F`")
     )]
     NoSuchFunction { name: String, target: String, nearest: Vec<String> },
     /// The file has no symbols for its own functions.

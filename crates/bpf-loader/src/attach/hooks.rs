@@ -65,7 +65,7 @@ impl Hooks {
             Site::UserFunctions { file, offsets, is_return } => {
                 sys::link_to_user_functions(program, file, offsets, *is_return, cookie)
             }
-            Site::Typed(Hook::Iterator) => sys::link_to_iterator(program),
+            Site::Typed(Hook::Iterator) => sys::link_to_iterator(program, None),
             // This way is older, and works from Linux 5.5.
             Site::Typed(_) if cookie == 0 => sys::open_link(None, program, 0),
             Site::Typed(hook) => sys::link_to_function(program, hook.kind().attach_type, cookie),

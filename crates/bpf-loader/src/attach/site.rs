@@ -185,11 +185,15 @@ fn user_functions(target: &Target, point: &ProbePoint) -> Outcome<Site> {
 fn kernel_functions(probe: &str) -> Outcome<Site> {
     let name = probe.trim_end_matches(RETURN);
     let pattern = glob::Pattern::new(name)?;
-    let traceable = Tracefs::find()?.traceable_functions()?;
-    let wanted: HashSet<_> = traceable.iter().filter(|name| pattern.matches(name)).collect();
+    let listed: HashSet<_> = Tracefs::find()?.traceable_functions()?.into_iter().collect();
     let symbols = KernelSymbols::read()?.0;
-    let found = symbols.iter().filter(|symbol| wanted.contains(&symbol.name));
+    // ftrace lists only one of a function's names, such as `__do_sys_sync` for `__x64_sys_sync`.
+    let traceable = symbols.iter().filter(|symbol| listed.contains(&symbol.name));
+    let traceable: HashSet<_> = traceable.map(|symbol| symbol.address).collect();
+    let found = symbols.iter().filter(|symbol| pattern.matches(&symbol.name));
     let mut addresses: Vec<_> = found.map(|symbol| symbol.address).collect();
+    addresses.retain(|address| traceable.contains(address));
+    addresses.sort_unstable();
     addresses.dedup();
     if addresses.is_empty() {
         Err(Error::NotFound { kind: "traceable kernel function", name: name.to_owned() })?;

@@ -42,7 +42,7 @@ pub(crate) struct TypeRelocation {
 
 impl Function {
     pub(crate) fn is_program(&self) -> bool {
-        holds_programs(&self.section)
+        !self.section.starts_with(".text")
     }
 
     /// From the instruction at `offset` in its section to its own end, if that is one of its own.
@@ -51,10 +51,6 @@ impl Function {
         let is_instruction = inside < self.bytes.len() && inside.is_multiple_of(INSTRUCTION_SIZE);
         is_instruction.then(|| self.bytes.start + inside..self.bytes.end)
     }
-}
-
-pub(super) fn holds_programs(section: &str) -> bool {
-    !section.starts_with(".text")
 }
 
 impl Elf {

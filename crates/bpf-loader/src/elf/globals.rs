@@ -24,9 +24,10 @@ pub(super) fn read(
     let described = btf.iter().flat_map(|btf| btf.named(Kind::Section, name));
     let declared: Vec<_> = described.flat_map(Type::items).map(|item| item.declared).collect();
     let variable = |symbol: &Symbol<'_>| {
-        let found = declared.iter().find(|variable| variable.name() == symbol.name);
-        let layout = found.and_then(|variable| Layout::of(variable.target()?));
-        let layout = layout.filter(|layout| layout.size == symbol.bytes.len());
+        // Objects that were linked may each have a `static` one of this name.
+        let named = declared.iter().filter(|variable| variable.name() == symbol.name);
+        let mut layouts = named.filter_map(|variable| Layout::of(variable.target()?));
+        let layout = layouts.find(|layout| layout.size == symbol.bytes.len());
         Field {
             name: symbol.name.to_owned(),
             bit_offset: 8 * symbol.bytes.start,

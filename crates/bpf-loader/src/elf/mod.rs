@@ -83,12 +83,19 @@ impl Elf {
             return Err(not_bpf("its `.maps` section needs the BTF that -g adds"));
         }
         let elf = Self::read(&file).map_err(|error| Error::damaged(object, error))?;
-        let programs = elf.functions.iter().filter(|function| function.is_program());
-        let programs = programs.map(|function| describe(object, function));
-        let programs = programs.collect::<Result<Vec<_>>>()?;
+        let (mut programs, mut left_out) = (Vec::new(), Vec::new());
+        for function in elf.functions.iter().filter(|function| function.is_program()) {
+            match describe(object, function) {
+                Ok(program) => programs.push(program),
+                Err(error) if function.section.starts_with('?') => left_out.push(error),
+                Err(error) => return Err(error),
+            }
+        }
         if programs.is_empty() {
+            left_out.pop().map_or(Ok(()), Err)?;
             return Err(not_bpf("none of its functions has a section, as SEC(\"...\") gives"));
         }
+        left_out.iter().for_each(|error| log::warn!("an optional program is left out: {error}"));
         Ok((elf, programs))
     }
 
@@ -108,7 +115,7 @@ impl Elf {
         let mut copy = EditedElf::new(file)?;
         for section in file.sections() {
             elf.read_section(file, &section, btf.as_ref())?;
-            copy.rename(section.index(), name_for_linker(&section)?)?;
+            copy.rename(section.index(), name_for_linker(&section))?;
         }
         elf.check_functions(file.data())?;
         elf.read_relocations(file, &mut copy)?;
@@ -197,12 +204,9 @@ fn is_code(section: &Section<'_, '_>) -> bool {
 
 /// aya-obj tells sections by their names, refuses perf's, and passes over any that it does not know.
 /// It is kept from maps and BTF: it misreads some, knows no `extern`, and panics on damage there.
-fn name_for_linker(section: &Section<'_, '_>) -> Result<&'static str, Damage> {
-    Ok(match section.name()? {
-        _ if !is_code(section) => "_",
-        name if functions::holds_programs(name) => "kprobe",
-        _ => ".text",
-    })
+/// Called functions pose as programs, since in `.text` it takes no gap where a weak one was replaced.
+fn name_for_linker(section: &Section<'_, '_>) -> &'static str {
+    if is_code(section) { "kprobe" } else { "_" }
 }
 
 /// A named symbol that lies inside its section.

@@ -76,7 +76,7 @@ fn plan_of(name: &str, definition: Type<'_>, is_inner: bool) -> Option<MapPlan> 
                 // A descriptor, of a map or a program.
                 plan.info.value_size = 4;
             }
-            _ => {}
+            other => log::warn!("the map {name:?} has a field {other:?}, which has no effect"),
         }
     }
     // The kernel wants no value for these, so its type can tell what their messages are.

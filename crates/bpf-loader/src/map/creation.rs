@@ -40,8 +40,10 @@ impl<'a> Surroundings<'a> {
         };
         let Some(existing) = existing else { return Ok((self.create(plan)?, path)) };
         let (ours, theirs) = (&plan.info, existing.info());
-        if (ours.kind, ours.key_size, ours.value_size)
-            != (theirs.kind, theirs.key_size, theirs.value_size)
+        let layout = |info: &MapInfo| (info.kind, info.key_size, info.value_size);
+        // As in libbpf, only a map that the caller shares may have another length.
+        if layout(ours) != layout(theirs)
+            || path.is_some() && ours.max_entries != theirs.max_entries
         {
             let (declared, found) = (Box::new(ours.clone()), Box::new(theirs.clone()));
             return Err(Error::MapsDiffer { declared, found, pin: path });
@@ -84,7 +86,7 @@ impl<'a> Surroundings<'a> {
 
     fn hold(&self, fd: OwnedFd, info: &MapInfo) -> Arc<Shared> {
         let handle = MapHandle::new(fd, info, self.possible_cpus.iter().len());
-        Arc::new(Shared { handle, ends: AtomicUsize::new(0) })
+        Arc::new(Shared { handle, ends: AtomicUsize::new(0), is_written: false.into() })
     }
 
     fn describe(&self, plan: MapPlan, shared: Arc<Shared>) -> Map {

@@ -11,7 +11,7 @@ use std::io;
 use std::os::fd::{AsFd, BorrowedFd};
 use std::path::Path;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 
 use bpf_metadata::types::Layout;
 
@@ -41,6 +41,8 @@ struct Shared {
     handle: MapHandle,
     /// How many readers or writers of messages it has.
     ends: AtomicUsize,
+    /// Whether the caller has set an entry. A perf event array then holds events of the caller's.
+    is_written: AtomicBool,
 }
 
 /// What an object says about a map.
@@ -69,6 +71,12 @@ impl Map {
 
     /// Adds or replaces an entry. In a map of maps or programs, the value is a descriptor's number.
     pub fn set(&self, key: &[u8], value: &[u8]) -> Result<()> {
+        self.shared.is_written.store(true, Ordering::Relaxed);
+        self.put(key, value)
+    }
+
+    /// As [`set`](Self::set), for this crate's own entries.
+    pub(crate) fn put(&self, key: &[u8], value: &[u8]) -> Result<()> {
         self.check("key", self.info.key_size as usize, key)?;
         self.check("value", self.handle().value_size(), value)?;
         self.handle().update(key, value).map_err(|cause| self.failed("write to", cause))
@@ -159,6 +167,10 @@ impl Map {
             return Err(Error::RingInUse { map: self.info.name.clone() });
         }
         Ok(end)
+    }
+
+    pub(crate) fn is_written(&self) -> bool {
+        self.shared.is_written.load(Ordering::Relaxed)
     }
 
     pub(crate) fn has_end(&self) -> bool {

@@ -104,7 +104,8 @@ impl MapPlan {
     pub(super) fn settle(&mut self, last_cpu: u32) {
         let info = &mut self.info;
         if info.kind == MapKind::PERF_EVENT_ARRAY {
-            (info.key_size, info.value_size, info.max_entries) = (4, 4, last_cpu + 1);
+            (info.key_size, info.value_size) = (4, 4);
+            info.max_entries = info.max_entries.max(last_cpu + 1);
             self.types = (0, 0);
         } else if info.kind.is_ring() && info.max_entries > 0 {
             let size = info.max_entries.max(perf_events::page_size() as u32);

@@ -80,6 +80,7 @@ impl<K: Plain, V> Table<K, V> {
     /// Gets and removes every entry, in batches, as for an interval's counts. Where the kernel has
     /// no batches, a change between reading an entry and removing it is lost.
     pub fn drain(&self) -> Result<Vec<(K, V)>> {
+        self.map.require_kind(!self.map.info.kind.is_array(), "entries that can be removed")?;
         self.map.read_all(true, |key, value| self.entry(key, value))
     }
 

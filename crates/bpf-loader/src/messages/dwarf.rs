@@ -1,4 +1,4 @@
-//! The structures that an object's local variables have or point to, from its DWARF.
+//! The types that an object's local variables have or point to, from its DWARF.
 
 use std::collections::{BTreeSet, HashMap};
 
@@ -14,7 +14,7 @@ const MOST_PARTS: usize = 1024;
 
 /// `sections` are by name. eBPF keeps each relocation's addend in place, and those of one object are
 /// all from the start of a section, so none needs applying.
-pub(super) fn structures_of_variables(sections: &HashMap<String, Vec<u8>>) -> Vec<Layout> {
+pub(super) fn types_of_variables(sections: &HashMap<String, Vec<u8>>) -> Vec<Layout> {
     let section = |id: gimli::SectionId| {
         let bytes = sections.get(id.name()).map_or(&[][..], Vec::as_slice);
         Ok::<_, gimli::Error>(EndianSlice::new(bytes, NativeEndian))

@@ -1,10 +1,12 @@
 //! Tells which of an object's structures its messages are. No map has to say, so this goes by size.
 
+use std::collections::BTreeSet;
+
 use bpf_metadata::Btf;
 use bpf_metadata::types::{Kind, Layout, MessageLayouts, Shape, Type};
 
 use super::dwarf;
-use super::sizes::emissions;
+use super::sizes::{Emission, emissions};
 use crate::{Object, with_aya};
 
 impl Object {
@@ -25,38 +27,53 @@ impl Object {
             return layouts;
         }
 
-        let candidates = self.candidates();
         let descriptors: Vec<_> = (0..).take(elf.maps.len()).collect();
         let programs = with_aya::link(elf, &elf.bytes, &descriptors).unwrap_or_default();
         let emitted = programs.values().flat_map(|code| emissions(&code.instructions));
-        for emission in
-            emitted.filter(|call| call.map.is_none_or(|used| used == descriptors[index]))
-        {
-            let Some(size) = emission.size else {
-                layouts.otherwise =
-                    only(candidates.iter().filter(|layout| is_named_as_event(layout))).cloned();
-                continue;
-            };
-            let of_size = candidates.iter().filter(|layout| layout.size == size);
-            let found = only(of_size.clone())
-                .or_else(|| only(of_size.filter(|layout| is_named_as_event(layout))));
-            // Unknown bytes keep their place, or they would be read as another message is.
-            let layout = found.cloned().unwrap_or(Layout::bytes(size));
-            if !layouts.by_size.contains(&layout) {
-                layouts.by_size.push(layout);
-            }
+        let (own, others): (Vec<_>, Vec<_>) =
+            emitted.partition(|call| call.map.is_none_or(|used| used == descriptors[index]));
+        let is_emitted =
+            |calls: &[Emission], size| calls.iter().any(|call| call.size == Some(size));
+
+        let locals = dwarf::types_of_variables(&elf.dwarf);
+        let candidates = self.candidates(&locals);
+        // Of two maps with messages of one size, one may carry a structure and the other an array.
+        let may_be_anothers = |size| {
+            let has_array = locals.iter().any(|local| local.size == size && is_array(local));
+            is_emitted(&others, size) && (has_array || !is_emitted(&own, size))
+        };
+        if own.iter().any(|call| call.size.is_none()) {
+            let events = candidates.iter().filter(|layout| is_named_as_event(layout));
+            layouts.otherwise = only(events).filter(|event| !may_be_anothers(event.size)).cloned();
         }
-        layouts.by_size.sort_by_key(|layout| layout.size);
+        let sizes: BTreeSet<_> = own.iter().filter_map(|call| call.size).collect();
+        for size in sizes {
+            let varying = layouts.otherwise.as_ref().filter(|varying| can_be(varying, size));
+            let found = self.sole_of_size(&candidates, size).filter(|_| !may_be_anothers(size));
+            let found = found.filter(|&found| varying.is_none_or(|varying| varying == found));
+            // Unknown bytes keep their place, or they would be read as another message is.
+            layouts.by_size.push(found.cloned().unwrap_or(Layout::bytes(size)));
+        }
         layouts
     }
 
+    /// Where several have the size, those that are accounted for as maps' values give way.
+    fn sole_of_size<'a>(&self, candidates: &'a [Layout], size: usize) -> Option<&'a Layout> {
+        let is_stored = |layout: &Layout| {
+            let mut values = self.elf.maps.iter().filter_map(|plan| plan.value.as_ref());
+            !is_named_as_event(layout) && values.any(|value| value.name() == layout.name())
+        };
+        let of_size = candidates.iter().filter(|layout| layout.size == size);
+        only(of_size.clone()).or_else(|| only(of_size.filter(|layout| !is_stored(layout))))
+    }
+
     /// BTF leaves out the types of local variables, which DWARF has unless it was stripped.
-    fn candidates(&self) -> Vec<Layout> {
+    fn candidates(&self, locals: &[Layout]) -> Vec<Layout> {
         let (elf, btf) = (&self.elf, self.elf.btf());
         let values = elf.maps.iter().filter(|plan| !plan.holds_globals());
         let mut all: Vec<_> = values.filter_map(|plan| plan.value.clone()).collect();
         all.extend(btf.iter().flat_map(of_globals));
-        all.extend(dwarf::structures_of_variables(&elf.dwarf));
+        all.extend(locals.iter().cloned());
 
         let relocated = elf.type_relocations.iter();
         let kernels: Vec<_> = relocated
@@ -92,6 +109,17 @@ fn of_globals<'a>(btf: &'a Btf<'a>) -> impl Iterator<Item = Layout> {
 
 fn is_structure(layout: &Layout) -> bool {
     matches!(layout.shape, Shape::Composite { .. }) && layout.size > 0
+}
+
+fn is_array(layout: &Layout) -> bool {
+    matches!(layout.shape, Shape::Characters | Shape::Array(_))
+}
+
+/// Whether a message whose length varies can have this one, by ending within its last field.
+fn can_be(varying: &Layout, size: usize) -> bool {
+    varying.fields().last().is_some_and(|last| {
+        size >= last.bit_offset / 8 && (size <= varying.size || last.layout.size == 0)
+    })
 }
 
 fn is_named_as_event(layout: &Layout) -> bool {

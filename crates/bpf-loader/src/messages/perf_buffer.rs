@@ -35,7 +35,7 @@ impl PerfBuffer {
             .or_else(|_| open_event(cpu, ReadFormat::empty()))
             .map_err(failed)?;
         let ring = Ring::map(&event, pages.next_power_of_two()).map_err(failed)?;
-        map.set(&cpu.to_ne_bytes(), &event.as_fd().as_raw_fd().to_ne_bytes())?;
+        map.put(&cpu.to_ne_bytes(), &event.as_fd().as_raw_fd().to_ne_bytes())?;
         Ok(Self { cpu, ring, event, noted_lost: 0, lost: 0 })
     }
 

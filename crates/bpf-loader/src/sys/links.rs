@@ -70,9 +70,17 @@ pub(crate) fn link_to_function(
     unsafe { create_link(program, None, attach_type, [0, cookie]) }
 }
 
-pub(crate) fn link_to_iterator(program: BorrowedFd<'_>) -> io::Result<OwnedFd> {
-    // SAFETY: there is no address.
-    unsafe { create_link(program, None, attach_type::ITERATOR, ()) }
+/// `map` is for an iterator over one map's entries.
+pub(crate) fn link_to_iterator(
+    program: BorrowedFd<'_>,
+    map: Option<BorrowedFd<'_>>,
+) -> io::Result<OwnedFd> {
+    #[repr(C)]
+    struct Rest(u64, [u32; 2]);
+    let subject = [number(map)];
+    let rest = if map.is_some() { Rest(address(&subject), [4, 0]) } else { Rest(0, [0, 0]) };
+    // SAFETY: the address is null, or that of four bytes that outlive the call.
+    unsafe { create_link(program, None, attach_type::ITERATOR, rest) }
 }
 
 /// A file that gives what the link's program writes, as it is read.

@@ -27,8 +27,9 @@ const MISTAKES: &[Mistake] = &[
     },
     Mistake {
         signs: &[&["invalid mem access 'scalar'"], &["invalid mem access 'inv'"]],
-        problem: "it reads through an address that the verifier cannot follow",
-        fix: "copy the memory with bpf_probe_read_kernel, bpf_probe_read_user or BPF_CORE_READ",
+        problem: "it uses an address that the verifier cannot follow, or one that it has given back",
+        fix: "copy the memory with bpf_probe_read_kernel, bpf_probe_read_user or BPF_CORE_READ; \
+            submit a message, or release an object, only after its last use",
     },
     Mistake {
         signs: &[&["Unreleased reference"], &["reference leak"]],
@@ -43,6 +44,7 @@ const MISTAKES: &[Mistake] = &[
             &["unbounded variable-offset"],
             &["invalid variable-offset"],
             &["variable offset stack"],
+            &["pointer be out of bounds"],
         ],
         problem: "an index or a size has no known bounds",
         fix: "make it unsigned and compare it with its limit just before use, as in `if (index >= COUNT) return 0;`",
@@ -110,6 +112,31 @@ const MISTAKES: &[Mistake] = &[
         signs: &[&["At program exit the register R0"]],
         problem: "it can return a value that its kind of program may not",
         fix: "return 0",
+    },
+    Mistake {
+        signs: &[&["is not a const"], &["is not a known constant"]],
+        problem: "a size that must be a constant can vary",
+        fix: "reserve a constant size, or fill a buffer and send part of it with bpf_ringbuf_output",
+    },
+    Mistake {
+        signs: &[&["Caller passes invalid args"], &["arg#", "size cannot be determined"]],
+        problem: "a global function is verified alone, and cannot take this argument",
+        fix: "declare the function `static`",
+    },
+    Mistake {
+        signs: &[&["cannot pass map_type"]],
+        problem: "a helper is given a kind of map that it does not work on",
+        fix: "pass another map, or declare this one with the type that the helper takes",
+    },
+    Mistake {
+        signs: &[&["only read is supported"]],
+        problem: "it writes to the kernel's memory",
+        fix: "only read it, and keep what you change in a variable or a map",
+    },
+    Mistake {
+        signs: &[&["type=fp expected=map_value"]],
+        problem: "a helper is given a local variable, where it needs a global one or a map's value",
+        fix: "declare the variable `static`, and a format `static const`",
     },
     Mistake {
         signs: &[&["type=", "expected="]],

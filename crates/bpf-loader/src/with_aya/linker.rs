@@ -8,7 +8,7 @@ use std::os::fd::RawFd;
 
 use aya_obj::generated::{bpf_func_info, bpf_line_info};
 use aya_obj::maps::{LegacyMap, bpf_map_def};
-use aya_obj::{EbpfSectionKind, Function, Map};
+use aya_obj::{EbpfSectionKind, Function, Map, Program};
 
 use crate::elf::Elf;
 use crate::error::Outcome;
@@ -33,6 +33,14 @@ pub(crate) fn link(
             let [insn_off, file_name_off, line_off, line_col] = line;
             bpf_line_info { insn_off, file_name_off, line_off, line_col }
         }));
+    }
+    // It was shown every function as a program.
+    let any = object.programs.values().next().cloned().ok_or("there is no program")?;
+    object.programs.clear();
+    for ours in elf.functions.iter().filter(|function| function.is_program()) {
+        let (section_index, address) = (ours.section_index, ours.offset as u64);
+        let program = Program { section_index, address, ..any.clone() };
+        object.programs.insert(ours.name.clone(), program);
     }
     let code: HashSet<_> = elf.functions.iter().map(|function| function.section_index).collect();
     let places: Vec<_> = elf.maps.iter().map(place_of).collect();

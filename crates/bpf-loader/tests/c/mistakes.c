@@ -79,6 +79,38 @@ SEC("tp") int argument(void *ctx) {
     return bpf_map_delete_elem(&table, EITHER((void *)(unknown | 1), &key)); // argument
 }
 
+SEC("tp") int late(void *ctx) {
+    volatile long *message = bpf_ringbuf_reserve(&ring, 8, 0);
+    if (!message)
+        return 0;
+    EITHER(, *message = 1);
+    bpf_ringbuf_submit((void *)message, 0);
+    EITHER(*message = 1, ); // late
+    return 0;
+}
+
+SEC("tp") int varying(void *ctx) {
+    void *message = bpf_ringbuf_reserve(&ring, EITHER(unknown & 15, 15), 0); // varying
+    if (message)
+        bpf_ringbuf_submit(message, 0);
+    return 0;
+}
+
+EITHER(, static) __noinline int is_set(void *pointer) { return pointer != (void *)unknown; }
+SEC("tp") int global(void *ctx) { return is_set(letters); }
+
+SEC("tp") int kind(void *ctx) { return bpf_ringbuf_output(&EITHER(table, ring), letters, 1, 0); } // kind
+
+SEC("tp") int writing(void *ctx) {
+    struct task_struct *task = bpf_get_current_task_btf();
+    return EITHER(task->pid = 1, unknown = task->pid); // writing
+}
+
+SEC("tp") int format(void *ctx) {
+    EITHER(, static const) char text[] = "hi";
+    return bpf_snprintf(letters, sizeof letters, text, 0, 0); // format
+}
+
 SEC("tp") __attribute__((naked)) int unset(void) { __asm__ volatile(EITHER("", "r0 = 0;") "exit"); }
 
 SEC("tp") int field(void *ctx) {

@@ -6,7 +6,7 @@ use harness::{Need, needs};
 use crate::fixture::{Fixture, needs_libbpf};
 
 /// A program of `mistakes.c`, and words of its problem and of its fix.
-const MISTAKES: [(&str, &str, &str); 16] = [
+const MISTAKES: [(&str, &str, &str); 22] = [
     ("null", "may be null", "if (!pointer)"),
     ("address", "cannot follow", "bpf_probe_read_kernel"),
     ("leak", "still holds", "discard"),
@@ -19,6 +19,12 @@ const MISTAKES: [(&str, &str, &str); 16] = [
     ("constant", "writes to a constant", "without `const`"),
     ("result", "can return a value", "return 0"),
     ("argument", "wrong kind of argument", "address of a variable"),
+    ("late", "has given back", "after its last use"),
+    ("varying", "must be a constant", "reserve a constant size"),
+    ("global", "is verified alone", "`static`"),
+    ("kind", "kind of map", "pass another map"),
+    ("writing", "the kernel's memory", "only read it"),
+    ("format", "a local variable", "`static const`"),
     ("unset", "has not set", "on every path"),
     (
         "field",

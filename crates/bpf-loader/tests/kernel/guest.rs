@@ -40,10 +40,11 @@ fn in_the_guest() {
 }
 
 #[test]
-fn modules_variables_and_many_kprobes_work() {
+fn modules_variables_many_kprobes_and_map_iterators_work() {
     needs!(Need::NewerGuest, Need::Clang, Need::CCompiler, Need::Libbpf, Need::Bpftool);
     let (fixture, scratch) = (Fixture::new(), Scratch::new());
     scratch.write("modules.o", fixture.bytes("modules", &[]));
+    scratch.write("counters.o", fixture.bytes("counters", &[]));
     scratch.copy_in(fixture.app());
     let size = "/usr/sbin/bpftool btf dump file /sys/kernel/btf/9p | grep \"STRUCT 'v9fs_session_info'\" >size";
     in_newer_guest(&scratch, size, "with_modules");
@@ -57,6 +58,9 @@ fn with_modules() {
     let attached = loaded.attach(Scope::FromExec(workload.pid())).unwrap();
     let program = attached.loaded().program("after_many").unwrap();
     let _link = program.with_cookie(3).attach_at("kretprobe.multi/*_sys_getsid").unwrap();
+    // ftrace knows this one by another name.
+    let alias = Object::open("modules.o").unwrap().load(&LoadOptions::default()).unwrap();
+    drop(alias.program("at_many").unwrap().attach_at("kprobe.multi/__x64_sys_getppid").unwrap());
     finish(workload);
     let global = |name| attached.loaded().global::<u64>(name).unwrap().get().unwrap();
     assert_eq!(["entries", "returns", "cookies"].map(global), [CALLS, CALLS, 3 * CALLS]);
@@ -64,4 +68,14 @@ fn with_modules() {
     assert!(global("opens") >= 3 && global("own_queues") == global("opens"));
     let described = std::fs::read_to_string("size").unwrap();
     assert!(described.contains(&format!(" size={} ", global("session_size"))), "{described}");
+    iterate_over_a_map();
+}
+
+fn iterate_over_a_map() {
+    let mut object = Object::open("counters.o").unwrap();
+    let loaded = object.set_autoload("spell", true).unwrap().load(&LoadOptions::default()).unwrap();
+    let (letters, spell) = (loaded.map("letters").unwrap(), loaded.program("spell").unwrap());
+    letters.typed::<u32, u8>().unwrap().set_all(&[(0, b'a'), (1, b'b'), (2, b'c')]).unwrap();
+    assert_eq!(std::io::read_to_string(spell.iterate_map(letters).unwrap()).unwrap(), "abc");
+    assert!(spell.iterate().unwrap_err().to_string().contains("iterate_map"));
 }

@@ -1,7 +1,8 @@
-use bpf_loader::{Error, MapKind, Object};
-use harness::{Need, needs};
+use bpf_loader::{Error, LoadOptions, MapKind, Object};
+use bpf_metadata::types::Layout;
+use harness::{Need, Scratch, needs};
 
-use crate::fixture::{Fixture, section};
+use crate::fixture::{CALLS, Fixture, globals, needs_libbpf, section};
 
 #[test]
 fn an_object_is_described() {
@@ -37,4 +38,38 @@ fn other_files_are_refused() {
     assert!(matches!(open(b"int main;"), Error::NotBpf { .. }));
     assert!(matches!(Object::open("/bin/sh"), Err(Error::NotBpf { .. })));
     assert!(matches!(Object::open("/dev/zero"), Err(Error::Read { .. })));
+}
+
+#[test]
+fn linking_may_replace_a_weak_function_and_an_optional_program_may_be_of_any_kind() {
+    needs_libbpf!();
+    needs!(Need::Bpftool);
+    let (fixture, scratch) = (Fixture::new(), Scratch::new());
+    scratch.write("weak.o", fixture.bytes("weak", &[]));
+    scratch.write("strong.o", fixture.bytes("weak", &["-DSTRONG"]));
+    for order in ["weak.o strong.o", "strong.o weak.o"] {
+        scratch.command("/usr/sbin/bpftool").words(&format!("gen object x.o {order}")).succeeds();
+        let object = Object::open(scratch.path("x.o")).unwrap();
+        assert_eq!(object.programs().len(), 1);
+        assert_eq!(globals(&fixture.run(&object, &LoadOptions::default())), [11 * CALLS]);
+    }
+}
+
+#[test]
+fn a_message_is_given_a_structure_only_where_no_other_fits() {
+    needs!(Need::Clang, Need::Libbpf);
+    for (case, expected) in [
+        ("-DALIKE", [(vec!["event"], None), (vec!["event"], None)]),
+        ("-DUNLIKE", [(vec![""], None), (vec![""], None)]),
+        ("-DTEXT", [(vec![""], None), (vec![""], None)]),
+        ("-DVARYING", [(vec!["count", ""], Some("event")), (vec![], None)]),
+    ] {
+        let object = Object::from_bytes("x.o", &Fixture::new().bytes("guesses", &[case])).unwrap();
+        let layouts = ["first", "second"].map(|map| object.message_layouts(map));
+        let names = layouts.each_ref().map(|layouts| {
+            let by_size: Vec<_> = layouts.by_size.iter().map(Layout::name).collect();
+            (by_size, layouts.otherwise.as_ref().map(Layout::name))
+        });
+        assert_eq!(names, expected, "{case}");
+    }
 }

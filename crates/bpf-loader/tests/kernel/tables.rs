@@ -1,12 +1,15 @@
 //! Typed maps and globals, maps that start filled, and those that objects share.
 
 use std::collections::BTreeMap;
+use std::os::fd::{AsFd, AsRawFd};
 
 use bpf_loader::{Attached, Error, LoadOptions, Map, Object, Scope, plain};
 use nix::mount::{MsFlags, mount};
 use nix::sched::{CloneFlags, unshare};
+use perf_events::Counter;
+use perfdata_format::{Attr, EventKind};
 
-use crate::fixture::{CALLS, Fixture, finish, needs_libbpf};
+use crate::fixture::{CALLS, Fixture, finish, iterate, needs_libbpf};
 
 plain! {
     #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -147,7 +150,10 @@ fn objects_share_a_map() {
         .unwrap()
         .load(&LoadOptions::default())
         .unwrap_err();
-    assert!(error.to_string().contains("the shared one is hash with keys of 8 bytes"), "{error}");
+    assert!(
+        error.to_string().contains("the shared one is hash of 4 with keys of 8 bytes"),
+        "{error}"
+    );
 }
 
 #[test]
@@ -215,4 +221,23 @@ fn stacks_come_back_as_names() {
     );
     let kernel = stacks.kernel(id("kernel_stack")).unwrap();
     assert!(kernel.iter().any(|frame| frame.to_string().contains("syscall")), "{kernel:?}");
+}
+
+#[test]
+fn a_perf_event_array_keeps_its_length_and_the_callers_counters() {
+    needs_libbpf!();
+    let loaded = Fixture::new().object("counters", &[]).load(&LoadOptions::default()).unwrap();
+    let mut clock = Attr::default();
+    (clock.kind, clock.config) = (EventKind::SOFTWARE, 1);
+    let us = perf_events::Scope::Thread { tid: 0, cpu: None };
+    let clock = Counter::open(&clock, us, None).unwrap();
+    let counters = loaded.map("counters").unwrap();
+    assert_eq!(counters.info().max_entries, 5000);
+    counters.typed::<u32, i32>().unwrap().set(&0, &clock.as_fd().as_raw_fd()).unwrap();
+
+    let attached = loaded.attach(Scope::Threads(Vec::new())).unwrap();
+    let before = clock.read().unwrap().value;
+    iterate(attached.loaded(), "read_first");
+    let read = attached.loaded().global::<u64>("nanoseconds").unwrap().get().unwrap();
+    assert!((before.max(1)..=clock.read().unwrap().value).contains(&read), "{read}");
 }

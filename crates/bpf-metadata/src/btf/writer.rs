@@ -46,7 +46,7 @@ impl BtfWriter {
             // It is the one kind that has a size and nothing to read.
             Shape::Bytes => self.add("", Kind::Float.info(0), size, &[]),
             Shape::Characters => {
-                self.array(&Layout { size: 1, shape: Shape::Integer { is_signed: false } }, size)
+                self.array(&Layout { size: 1, shape: Shape::Integer { is_signed: true } }, size)
             }
             Shape::Array(element) => self.array(element, size),
             Shape::Enum { is_signed, enumerators } => {
