@@ -27,6 +27,11 @@ fn with_remedy(error: &Error) -> Option<String> {
         Error::Object(bpf_loader::Error::BuildIdMismatch { .. }) => {
             format!("{error}; build it again for this kernel, or add --ignore-bpf-buildid")
         }
+        Error::Object(bpf_loader::Error::UnsizedMap { .. }) => {
+            format!(
+                "{error}; declare it in the source, or use `perf-cli bpf run`, which can set it"
+            )
+        }
         Error::ControlPipe { path, source, .. } => {
             format!("cannot use {} for --control: {source}", path.display())
         }
