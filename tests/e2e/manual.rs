@@ -4,7 +4,9 @@ use std::fs;
 use std::os::unix::fs::symlink;
 use std::path::PathBuf;
 
-use harness::{Arch, Need, Scratch, compile, ebpf, needs, perf_cli, workload, workspace_dir};
+use harness::{
+    Arch, Need, Scratch, compile, ebpf, libbpf_flags, needs, perf_cli, workload, workspace_dir,
+};
 
 /// What a command may count on, as a shell sets it up. `1234` stands for a running process.
 const SETTING: &str = r#"
@@ -58,7 +60,7 @@ fn furnished() -> Scratch {
 
 #[test]
 fn the_commands_work() {
-    needs!(Need::Tracepoints, Need::CCompiler, Need::Clang, Need::Node);
+    needs!(Need::Tracepoints, Need::CCompiler, Need::Clang, Need::Libbpf, Need::Node);
     let examples = workspace_dir().join("examples");
     let filter = examples.join("dlfilter/stack_has.c");
     let include = workspace_dir().join("crates/dlfilter-abi/include");
@@ -76,6 +78,16 @@ fn the_commands_work() {
                     (examples.join("ebpf/stdout_tracepoint.c"), scratch.path("target/ebpf"));
                 fs::create_dir_all(&folder).unwrap();
                 ebpf::compile(source, &folder, &ebpf::Options::default()).unwrap();
+            }
+            if script.contains("opens.o") {
+                let source = workspace_dir().join("crates/bpf-loader/examples/opens.c");
+                let flags = format!("{} -O2 -g", libbpf_flags());
+                fs::copy(
+                    compile("clang", source.to_str().unwrap(), &flags),
+                    scratch.path("opens.o"),
+                )
+                .unwrap();
+                scratch.copy_in(source);
             }
             let is_slow = script.contains("serve\n");
             let run = move || drop(scratch.shell(&format!("{SETTING}set -x\n{script}")).succeeds());

@@ -184,14 +184,23 @@ fn fsslower(object: &mut Object, pid: u32) -> bpf_loader::Result<Check> {
     }))
 }
 
+/// The kernel drops a stack whose bucket is taken, and the workload makes about 40.
 fn size_stacks<'a>(object: &'a mut Object, map: &str) -> bpf_loader::Result<&'a mut Object> {
-    object.set_value_size(map, 8 * 127)?.set_max_entries(map, 1024)
+    object.set_value_size(map, 8 * 24)?.set_max_entries(map, 1 << 18)
 }
 
-fn passes_through(attached: &Attached, map: &str, stack: i64, function: &str) -> bool {
-    let frames =
-        attached.map(map).unwrap().stack_traces().unwrap().kernel(stack).unwrap_or_default();
-    frames.iter().any(|frame| frame.to_string().starts_with(&format!("{function}+")))
+/// Tells of a stack's number whether it has the function.
+fn stacks_through(
+    attached: &Attached,
+    map: &str,
+    function: &str,
+) -> impl FnMut(i32) -> bool + use<> {
+    let (mut stacks, start) =
+        (attached.map(map).unwrap().stack_traces().unwrap(), format!("{function}+"));
+    move |stack| {
+        let frames = stacks.kernel(stack.into()).unwrap_or_default();
+        frames.iter().any(|frame| frame.to_string().starts_with(&start))
+    }
 }
 
 fn offcputime(object: &mut Object, pid: u32) -> bpf_loader::Result<Check> {
@@ -203,9 +212,8 @@ fn offcputime(object: &mut Object, pid: u32) -> bpf_loader::Result<Check> {
     Ok(Box::new(|attached| {
         let mut waits =
             attached.map("info").unwrap().typed::<Key, Value>().unwrap().entries().unwrap();
-        waits.retain(|(key, _)| {
-            passes_through(attached, "stackmap", key.kern_stack_id.into(), "do_nanosleep")
-        });
+        let mut is_nap = stacks_through(attached, "stackmap", "do_nanosleep");
+        waits.retain(|(key, _)| is_nap(key.kern_stack_id));
         let microseconds: u64 = waits.iter().map(|(_, value)| value.delta).sum();
         // A nap's timer starts a little before the task leaves the CPU.
         assert!(microseconds > 50_000, "{microseconds}");
@@ -222,11 +230,11 @@ fn wakeuptime(object: &mut Object, pid: u32) -> bpf_loader::Result<Check> {
     Ok(Box::new(|attached| {
         let wakeups =
             attached.map("counts").unwrap().typed::<Key, u64>().unwrap().entries().unwrap();
-        let is_by_timer = |key: &Key| {
-            passes_through(attached, "stackmap", key.w_k_stack_id.into(), "hrtimer_wakeup")
-        };
+        let mut is_by_timer = stacks_through(attached, "stackmap", "hrtimer_wakeup");
         assert!(
-            wakeups.iter().any(|(key, _)| c_text(&key.target) == "activity" && is_by_timer(key))
+            wakeups
+                .iter()
+                .any(|(key, _)| c_text(&key.target) == "activity" && is_by_timer(key.w_k_stack_id))
         );
     }))
 }
@@ -238,8 +246,8 @@ fn klockstat(object: &mut Object, pid: u32) -> bpf_loader::Result<Check> {
         // Each write takes the file's lock once. The first word is the count.
         let mut takers =
             attached.map("stat_map").unwrap().typed::<i32, [u64; 14]>().unwrap().entries().unwrap();
-        takers
-            .retain(|&(stack, _)| passes_through(attached, "stack_map", stack.into(), "vfs_write"));
+        let mut is_write = stacks_through(attached, "stack_map", "vfs_write");
+        takers.retain(|&(stack, _)| is_write(stack));
         assert_eq!(takers.iter().map(|(_, words)| words[0]).sum::<u64>(), 7);
     }))
 }
