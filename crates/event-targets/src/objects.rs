@@ -17,6 +17,8 @@ use crate::{Error, Options, Target};
 #[doc(hidden)]
 pub struct Objects {
     attached: Vec<Attached>,
+    /// What each of those was loaded from.
+    sources: Vec<Object>,
     connections: Vec<Connection>,
 }
 
@@ -31,14 +33,14 @@ struct Connection {
     role: Role,
 }
 
-#[derive(Debug)]
+#[derive(Debug, PartialEq, Eq)]
 enum Role {
     /// A program that decides on the event's samples.
     Filter,
     /// A perf event array, through which programs write to the event.
-    Output(MessageLayouts),
+    Output,
     /// A ring buffer, whose messages the recorder makes into the event's samples.
-    Ring(MessageLayouts),
+    Ring,
 }
 
 #[doc(hidden)]
@@ -66,7 +68,6 @@ impl Objects {
                     MapKind::RINGBUF if reads_rings => Role::Ring,
                     _ => continue,
                 };
-                let role = role(object.message_layouts(&map.name));
                 objects.add_connection(&map.name, role, Event::bpf_output(&map.name), events);
             }
             for ProgramInfo { name, attach_point, .. } in
@@ -90,6 +91,7 @@ impl Objects {
                 }
             }
             objects.attached.push(attached);
+            objects.sources.push(object);
         }
         Ok(objects)
     }
@@ -102,10 +104,8 @@ impl Objects {
             let (object, counter) = (&self.attached[connection.object], opened.counter.as_fd());
             match connection.role {
                 Role::Filter => object.attach_to_event(&connection.name, counter)?,
-                Role::Output(_) => {
-                    object.set_output(&connection.name, opened.buffer_key, counter)?
-                }
-                Role::Ring(_) => {}
+                Role::Output => object.set_output(&connection.name, opened.buffer_key, counter)?,
+                Role::Ring => {}
             }
         }
         Ok(())
@@ -113,20 +113,16 @@ impl Objects {
 
     /// The reader of the ring buffer that an event stands for, if it does.
     pub fn ring_reader(&self, event: &Event) -> Result<Option<Reader>, Error> {
-        let mut rings = self.connections.iter().filter(|known| matches!(known.role, Role::Ring(_)));
+        let mut rings = self.connections.iter().filter(|known| known.role == Role::Ring);
         let ring = rings.find(|ring| ring.event == event.name);
         let map = ring.and_then(|ring| self.attached[ring.object].map(&ring.name));
         Ok(map.map(|map| map.reader()).transpose()?)
     }
 
-    /// What the messages of each event are, by its name.
-    pub fn message_layouts(&self) -> impl Iterator<Item = (&str, &MessageLayouts)> {
-        self.connections.iter().filter_map(|connection| match &connection.role {
-            Role::Output(layouts) | Role::Ring(layouts) => {
-                Some((connection.event.as_str(), layouts))
-            }
-            Role::Filter => None,
-        })
+    /// What the messages of each event are, by its name. Each takes a pass over its object.
+    pub fn message_layouts(&self) -> impl Iterator<Item = (&str, MessageLayouts)> {
+        let maps = self.connections.iter().filter(|connection| connection.role != Role::Filter);
+        maps.map(|map| (map.event.as_str(), self.sources[map.object].message_layouts(&map.name)))
     }
 
     fn add_connection(&mut self, name: &str, role: Role, mut event: Event, events: &mut EventList) {

@@ -11,13 +11,14 @@ const FEATURE: FeatureId = FeatureId(251);
 
 /// Keeps the layouts of each event's messages, by its name.
 pub fn store_message_layouts<'a>(
-    events: impl IntoIterator<Item = (&'a str, &'a MessageLayouts)>,
+    events: impl IntoIterator<Item = (&'a str, MessageLayouts)>,
     features: &mut Features,
 ) {
     let has_any = |layouts: &MessageLayouts| *layouts != MessageLayouts::default();
     let described: Vec<_> = events.into_iter().filter(|(_, layouts)| has_any(layouts)).collect();
     if !described.is_empty() {
-        features.other.insert(FEATURE, MessageLayouts::to_btf(described));
+        let by_name = described.iter().map(|(name, layouts)| (*name, layouts));
+        features.other.insert(FEATURE, MessageLayouts::to_btf(by_name));
     }
 }
 

@@ -168,16 +168,24 @@ impl Hooks {
     /// A uprobe's breakpoint is only in the processes that have an event on it, so others run at
     /// full speed.
     pub(crate) fn spread_to(&mut self, thread: u32) -> Result<()> {
+        if self.uprobes.is_empty() {
+            return Ok(());
+        }
+        let cpu = any_cpu()?;
         for &id in &self.uprobes {
-            let held = perf_events::hold_uprobe(id, &[thread], any_cpu()?);
+            let held = perf_events::hold_uprobe(id, &[thread], cpu);
             self.events.extend(held.map_err(|cause| failed("start a uprobe", cause))?);
         }
         Ok(())
     }
 
     pub(crate) fn spread_everywhere(&mut self) -> Result<()> {
+        if self.uprobes.is_empty() {
+            return Ok(());
+        }
+        let cpu = perf_events::Scope::Cpu(any_cpu()?);
         for id in std::mem::take(&mut self.uprobes) {
-            let event = Counter::open(&idle_event(id), perf_events::Scope::Cpu(any_cpu()?), None);
+            let event = Counter::open(&idle_event(id), cpu, None);
             self.events.push(event.map_err(|cause| failed("start a uprobe", cause))?);
         }
         Ok(())
