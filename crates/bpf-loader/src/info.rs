@@ -23,6 +23,13 @@ pub struct ProgramInfo {
     pub(crate) is_sleepable: bool,
 }
 
+impl ProgramInfo {
+    /// Whether the verifier must be told its place, and it has none yet.
+    pub(crate) fn lacks_place_to_load(&self) -> bool {
+        self.hook.is_typed() && self.attach_point == AttachPoint::Unplaced
+    }
+}
+
 /// A map. A section of global variables is an array of one value, named like the section.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]

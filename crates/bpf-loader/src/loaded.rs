@@ -7,8 +7,8 @@ use crate::attach::{Hooks, MarkerSpecs, Scoping, Site};
 use crate::loading::Loading;
 use crate::section::Hook;
 use crate::{
-    AttachPoint, Attached, Error, Global, LoadOptions, Map, MapKind, Object, Plain, Program,
-    ProgramInfo, Result, Scope, sys, verifier,
+    Attached, Error, Global, LoadOptions, Map, MapKind, Object, Plain, Program, ProgramInfo,
+    Result, Scope, sys, verifier,
 };
 
 /// An object whose maps and programs are in the kernel. Dropping it releases them, apart from what
@@ -41,7 +41,7 @@ impl Loaded {
         let mut loading = Loading::start(object, options)?;
         let mut programs = Vec::new();
         for info in object.programs().iter().filter(|program| program.autoload) {
-            if info.hook.is_typed() && info.attach_point == AttachPoint::Unplaced {
+            if info.lacks_place_to_load() {
                 log::debug!(
                     "the program {:?} is not loaded, as it must have its place first",
                     info.name

@@ -9,8 +9,8 @@ use crate::error::with_causes;
 use crate::loading::Loading;
 use crate::map::MapPlan;
 use crate::{
-    AttachPoint, Error, IS_ENABLED, LoadOptions, Loaded, MapInfo, ProgramInfo, Result,
-    VerifierCost, verifier, with_aya,
+    Error, IS_ENABLED, LoadOptions, Loaded, MapInfo, ProgramInfo, Result, VerifierCost, verifier,
+    with_aya,
 };
 
 /// A compiled eBPF object. Opening, inspecting and adjusting one need no privilege, and change
@@ -118,7 +118,7 @@ impl Object {
         unpinned.plans.iter_mut().for_each(|plan| plan.is_pinned = false);
         let mut loading = Loading::start(&unpinned, &options)?;
         let mut cost_of = |program: &ProgramInfo| {
-            if program.hook.is_typed() && program.attach_point == AttachPoint::Unplaced {
+            if program.lacks_place_to_load() {
                 let reason = "the verifier must be told its place, after a slash".to_owned();
                 let (object, section) = (self.name.clone(), program.section.clone());
                 return Err(Error::UnknownSection { object, section, reason });

@@ -57,7 +57,7 @@ impl<'a> Program<'a> {
             AttachPoint::Unplaced | AttachPoint::PerfEvent => {
                 Err(self.wrong_place(&self.info().section, "that names no place"))
             }
-            place => self.link(|hooks| self.add_to(hooks, place, &mut SiteFinder::default())),
+            place => self.link_at(place),
         }
     }
 
@@ -73,7 +73,7 @@ impl<'a> Program<'a> {
         if is_fixed && point != info.attach_point {
             return Err(self.wrong_place(place, "it must be given that place before it is loaded"));
         }
-        self.link(|hooks| self.add_to(hooks, &point, &mut SiteFinder::default()))
+        self.link_at(&point)
     }
 
     /// Runs a `perf_event` program at each sample of an event, in whichever task. Before Linux 5.15
@@ -137,10 +137,11 @@ impl<'a> Program<'a> {
         attached.map_err(|cause| Error::attach(&info.name, cause))
     }
 
-    fn link(&self, add: impl FnOnce(&mut Hooks) -> Result<()>) -> Result<Link> {
+    fn link_at(&self, place: &AttachPoint) -> Result<Link> {
         let attach = || {
             let mut hooks = Hooks::default();
-            add(&mut hooks).map(|()| hooks)
+            self.add_to(&mut hooks, place, &mut SiteFinder::default())?;
+            Ok(hooks)
         };
         Ok(self.link_of(self.common.scoping.start(None, attach)?))
     }

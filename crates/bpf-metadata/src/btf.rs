@@ -127,9 +127,7 @@ impl<'a> Btf<'a> {
     /// Those of its [types](Self::types) that have this kind and name.
     #[doc(hidden)]
     pub fn named<'s>(&'s self, kind: Kind, name: &str) -> impl Iterator<Item = Type<'s>> {
-        self.types().filter(move |found| {
-            found.kind() == kind && found.name_starts_with(name) && found.name() == name
-        })
+        self.types().filter(move |found| found.is(kind, name))
     }
 
     /// The name or source line at an offset in its strings.

@@ -6,6 +6,10 @@ use event_spec::SampleField;
 use perf_record::{Error, InvalidOption, OffCpuObstacle};
 use perf_stat::LatencyError;
 
+/// What to do about an eBPF object whose `buildid` section names another kernel.
+pub(crate) const FOR_ANOTHER_KERNEL: &str =
+    "build it again for this kernel, or add --ignore-bpf-buildid";
+
 /// The whole message, causes included, if the error is one that a flag mends.
 pub(crate) fn words_for(error: &(dyn StdError + 'static)) -> Option<String> {
     match error.downcast_ref() {
@@ -25,7 +29,7 @@ fn with_remedy(error: &Error) -> Option<String> {
              (`-p PID`), or use sudo"
         ),
         Error::Object(bpf_loader::Error::BuildIdMismatch { .. }) => {
-            format!("{error}; build it again for this kernel, or add --ignore-bpf-buildid")
+            format!("{error}; {FOR_ANOTHER_KERNEL}")
         }
         Error::Object(bpf_loader::Error::UnsizedMap { .. }) => {
             format!(

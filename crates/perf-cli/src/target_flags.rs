@@ -31,17 +31,23 @@ pub(crate) fn task_id(text: &str) -> Result<u32, &'static str> {
     text.trim().parse().or(Err("give numbers with commas between, as `pgrep -d, NAME` does"))
 }
 
+/// `-p` comes before `-t`, and either before the whole system.
+pub(crate) fn choose_target(pids: &[u32], tids: &[u32], is_system_wide: bool) -> Target {
+    if !pids.is_empty() {
+        Target::Processes(pids.to_vec())
+    } else if !tids.is_empty() {
+        Target::Threads(tids.to_vec())
+    } else if is_system_wide {
+        Target::System
+    } else {
+        Target::Workload
+    }
+}
+
 impl TargetFlags {
     pub(crate) fn apply(&self, options: &mut Options, has_workload: bool) {
-        options.target = if !self.pid.is_empty() {
-            Target::Processes(self.pid.clone())
-        } else if !self.tid.is_empty() {
-            Target::Threads(self.tid.clone())
-        } else if self.all_cpus || self.cpu.is_some() || !has_workload {
-            Target::System
-        } else {
-            Target::Workload
-        };
+        let is_system_wide = self.all_cpus || self.cpu.is_some() || !has_workload;
+        options.target = choose_target(&self.pid, &self.tid, is_system_wide);
         if self.all_cpus && options.target != Target::System {
             log::warn!("-p and -t override -a");
         }

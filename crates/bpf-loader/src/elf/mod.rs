@@ -23,7 +23,7 @@ use object::{
 use crate::instruction::INSTRUCTION_SIZE;
 use crate::map::MapPlan;
 use crate::section::Section as ProgramSection;
-use crate::{Error, ProgramInfo, Result};
+use crate::{Error, ProgramInfo, Result, c_text};
 use copy::EditedElf;
 pub(crate) use externs::{Extern, ExternKind, KERNEL_OPTIONS};
 pub(crate) use functions::{Function, TypeRelocation};
@@ -154,8 +154,7 @@ impl Elf {
         } else if DWARF_OF_TYPES.contains(&name) {
             self.dwarf.insert(name.to_owned(), data.to_vec());
         } else if name == "license" {
-            let text = data.split(|&byte| byte == 0).next().unwrap_or_default();
-            self.license = Some(String::from_utf8_lossy(text).into_owned());
+            self.license = Some(c_text(data).into_owned());
         } else if name == "version" {
             self.kernel_version = Some(word(data, 0)?);
         }

@@ -70,11 +70,9 @@ impl KernelTypes {
 
     /// `name` may be `MODULE:NAME`.
     pub(crate) fn named(&self, kind: Kind, prefix: &str, name: &str) -> Result<Option<Found<'_>>> {
-        let (home, name) = name.split_once(':').map_or((CORE, name), |(home, name)| (home, name));
+        let (home, name) = name.split_once(':').unwrap_or((CORE, name));
         let name = format!("{prefix}{name}");
-        let is_wanted = |found: Type<'_>| {
-            found.kind() == kind && found.name_starts_with(&name) && found.name() == name
-        };
+        let is_wanted = |found: Type<'_>| found.is(kind, &name);
         if home == CORE {
             return Ok(self.find(is_wanted)?.into_iter().next());
         }

@@ -97,10 +97,10 @@ pub struct VerifierCost {
 pub(crate) fn load(request: &ProgramRequest<'_>, sources: &Sources<'_>) -> Result<OwnedFd> {
     let name = request.name;
     // A log costs time, and one that overflows fails a sound load.
-    let loaded = persist(|| sys::load_program(request, LogLevel::Off, &mut []));
-    if loaded.is_ok() && !log::log_enabled!(log::Level::Debug) {
-        return loaded.map_err(|cause| Error::kernel("load a program", cause));
-    }
+    let loaded = match persist(|| sys::load_program(request, LogLevel::Off, &mut [])) {
+        Ok(program) if !log::log_enabled!(log::Level::Debug) => return Ok(program),
+        loaded => loaded,
+    };
     let (_, log) = with_log(LOG_SIZE, |log| sys::load_program(request, LogLevel::Path, log));
     let log = sources.annotate(&log, request.code);
     log::debug!("the verifier's log for {name:?}:");

@@ -164,6 +164,11 @@ impl<'a> Type<'a> {
             && name.starts_with(prefix.as_bytes())
     }
 
+    /// Whether it has this kind and name.
+    pub fn is(self, kind: Kind, name: &str) -> bool {
+        self.kind() == kind && self.name_starts_with(name) && self.name() == name
+    }
+
     /// Another type of the same BTF.
     pub fn sibling(self, id: u32) -> Option<Self> {
         self.btf.get(id)

@@ -6,6 +6,8 @@ use anyhow::{Context, anyhow};
 use bpf_loader::{Error, LoadOptions, Object};
 use clap::Args;
 
+use crate::remedies::FOR_ANOTHER_KERNEL;
+
 #[derive(Debug, Args)]
 #[command(next_help_heading = "Adjustments")]
 pub(super) struct Adjustments {
@@ -70,9 +72,7 @@ impl Adjustments {
 /// Adds the flag that mends an error.
 pub(super) fn with_remedy(error: Error) -> anyhow::Error {
     let remedy = match &error {
-        Error::BuildIdMismatch { .. } => {
-            "build it again for this kernel, or add --ignore-bpf-buildid".to_owned()
-        }
+        Error::BuildIdMismatch { .. } => FOR_ANOTHER_KERNEL.to_owned(),
         Error::UnsizedMap { map, .. } => {
             format!("give it with --max-entries {map}=N or --value-size {map}=N")
         }

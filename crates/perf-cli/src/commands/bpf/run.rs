@@ -8,7 +8,6 @@ use std::process::ExitCode;
 use std::time::Duration;
 
 use clap::{ArgAction, Args};
-use event_targets::Target;
 use event_targets::tools::{RunningObject, ToolEnding};
 use perf_events::Workload;
 use perf_record::Ending;
@@ -18,7 +17,7 @@ use super::printer::Printer;
 use crate::interrupts::Interrupts;
 use crate::messages;
 use crate::recording::{self, Outcome};
-use crate::target_flags::task_id;
+use crate::target_flags::{choose_target, task_id};
 
 #[derive(Debug, Args)]
 pub(crate) struct Flags {
@@ -70,8 +69,10 @@ impl Flags {
         let command = recording::command(&self.workload, self.json);
         let mut workload = command.map(Workload::hold).transpose()?;
         let interrupts = Interrupts::catch()?;
+        let target = choose_target(&self.pid, &self.tid, self.all_cpus || self.workload.is_empty());
+        let target = event_targets::Target::from(&target);
         let started =
-            RunningObject::start(&object, &options, &self.target(), workload.as_ref(), self.freq);
+            RunningObject::start(&object, &options, &target, workload.as_ref(), self.freq);
         let running = started.map_err(|error| match error {
             event_targets::Error::Object(error) => with_remedy(error),
             event_targets::Error::NothingToAttach { .. } => {
@@ -97,17 +98,5 @@ impl Flags {
             ToolEnding::Done => Ending::TargetsEnded,
         };
         Ok(Outcome::new(ending, status?, &interrupts).status_of_view())
-    }
-
-    fn target(&self) -> Target {
-        if !self.pid.is_empty() {
-            Target::Processes(self.pid.clone())
-        } else if !self.tid.is_empty() {
-            Target::Threads(self.tid.clone())
-        } else if self.all_cpus || self.workload.is_empty() {
-            Target::System
-        } else {
-            Target::Workload
-        }
     }
 }
