@@ -1,7 +1,7 @@
 //! `runnable-time` against the kernel's own count of the time that a thread waited for a CPU.
 
 use harness::{Arch, Need, Running, Scratch, Signal, allowed_cpus, needs, perf_cli, workload};
-use serde_json::Value;
+use serde_json::{Value, json};
 
 /// A scratch folder with `starved.c`, a rival for its CPU, and a writer to its pipe.
 struct Crowd {
@@ -35,7 +35,7 @@ impl Crowd {
         record.wait_for_line("Recording");
         target.signal(Signal::SIGUSR1);
         let said = record.wait();
-        assert!(said.status.success() && !said.stderr.contains("wake-ups"), "{said}");
+        assert!(said.status.success(), "{said}");
         target.wait_for_line("waited")
     }
 }
@@ -46,49 +46,98 @@ fn samples(scratch: &Scratch, file: &str, event: &str) -> Vec<Value> {
     lines.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
 }
 
-fn is_starving(sample: &Value) -> bool {
-    sample["stack"].as_array().unwrap().iter().any(|frame| frame["symbol"] == "starve")
+fn is_in(sample: &Value, function: &str) -> bool {
+    sample["stack"].as_array().unwrap().iter().any(|frame| frame["symbol"] == function)
+}
+
+fn nanoseconds<'a>(waits: impl Iterator<Item = &'a Value>) -> f64 {
+    waits.map(|wait| wait["period"].as_f64().unwrap()).sum()
 }
 
 /// `waited` is the program's line. The waits of its first thread that count are those in `starve`.
+/// Up to `unsplit` nanoseconds of them may have been counted as blocked.
 #[track_caller]
-fn assert_agrees(scratch: &Scratch, file: &str, waited: &str) {
+fn assert_agrees(scratch: &Scratch, file: &str, waited: &str, unsplit: f64) {
     let truth: f64 = waited.split_whitespace().filter_map(|word| word.parse::<f64>().ok()).sum();
     let waits = samples(scratch, file, "runnable-time");
-    let counts = |wait: &&Value| is_starving(wait) || wait["tid"] != wait["pid"];
-    let ours: f64 = waits.iter().filter(counts).map(|wait| wait["period"].as_f64().unwrap()).sum();
+    let counts = |wait: &&Value| is_in(wait, "starve") || wait["tid"] != wait["pid"];
+    let ours = nanoseconds(waits.iter().filter(counts));
     assert!(truth > 10e6, "the rival did not make it wait: {waited}");
-    assert!((0.9..1.1).contains(&(ours / truth)), "{file}: {ours} ns, but it {waited}");
+    assert!(
+        ours < 1.1 * truth && ours + unsplit > 0.9 * truth,
+        "{file}: {ours} ns and {unsplit} ns unsplit, but it {waited}"
+    );
 }
 
-fn wakers(scratch: &Scratch, file: &str) -> Vec<Value> {
-    let waits = samples(scratch, file, "offcpu-time");
-    let mut wakers: Vec<_> = waits
-        .iter()
-        .filter(|wait| is_starving(wait))
-        .map(|wait| wait["woken_by"].clone())
-        .collect();
+/// The waits for the timer or the pipe, and not those for a page or a lock on the way there.
+fn blocks(scratch: &Scratch, file: &str) -> Vec<Value> {
+    let mut waits = samples(scratch, file, "offcpu-time");
+    waits.retain(|wait| is_in(wait, "block"));
+    waits
+}
+
+fn wakers(waits: &[Value]) -> Vec<&Value> {
+    let mut wakers: Vec<_> = waits.iter().map(|wait| &wait["woken_by"]).collect();
     wakers.dedup();
     wakers
 }
 
+/// A kernel need not report every wake-up: some hosts fire no tracepoint while their own services
+/// run. Such a wait stays unsplit. The guests' tests allow none.
 #[test]
 fn waits_agree_with_schedstat_whoever_wakes_the_thread_and_name_who_did() {
     needs!(Need::Tracepoints, Need::CCompiler);
     let crowd = Crowd::new();
-    let feeder = serde_json::json!({ "pid": crowd.feeder.pid(), "tid": crowd.feeder.pid() });
-    for (mode, waker) in [("timer", Value::from("interrupt")), ("pipe", feeder)] {
+    let feeder = json!({ "pid": crowd.feeder.pid(), "tid": crowd.feeder.pid() });
+    for (mode, waker) in [("timer", json!("interrupt")), ("pipe", feeder)] {
         for flag in [None, Some("-p"), Some("-t")] {
             let waited = match flag {
                 None => crowd.record_workload(mode),
                 Some(flag) => crowd.record_running(mode, flag),
             };
-            assert_agrees(&crowd.scratch, "perf.data", &waited);
-            assert_eq!(
-                wakers(&crowd.scratch, "perf.data"),
-                std::slice::from_ref(&waker),
-                "{mode} {flag:?}"
-            );
+            let (unseen, seen): (Vec<_>, Vec<_>) = blocks(&crowd.scratch, "perf.data")
+                .into_iter()
+                .partition(|wait| wait["woken_by"].is_null());
+            assert_agrees(&crowd.scratch, "perf.data", &waited, nanoseconds(unseen.iter()));
+            assert_eq!(wakers(&seen), [&waker], "{mode} {flag:?}");
+        }
+    }
+}
+
+#[test]
+fn no_wake_up_is_missed_where_the_kernel_reports_them_all() {
+    needs!(Need::Guest(Arch::Amd64), Need::CCompiler);
+    let scratch = Scratch::new();
+    scratch.copy_in(perf_cli());
+    scratch.copy_in(workload("starved.c"));
+    let commands = r#"here=$PWD; cd /tmp; mkfifo bytes
+        nice -n 19 $here/starved spin 0 & rival=$!
+        $here/starved feed 0 & feeder=$!
+        echo $feeder >$here/feeder
+        record="$here/perf-cli record -N --off-cpu -e dummy"
+        wait_for() { until grep -q $1 $2; do sleep 0.1; done; }
+        for mode in timer pipe; do
+            $record -o $here/$mode $here/starved $mode 0 >$here/$mode.txt
+            for flag in -p -t; do
+                file=$here/$mode$flag
+                $here/starved $mode 0 wait >$file.txt & target=$!
+                wait_for ready $file.txt
+                $record -o $file $flag $target 2>$file.log & recorder=$!
+                wait_for Recording $file.log
+                kill -USR1 $target
+                wait $target $recorder
+            done
+        done
+        kill $rival $feeder"#;
+    scratch.guest(Arch::Amd64, commands).succeeds();
+    let text = |name: &str| String::from_utf8(scratch.read(name)).unwrap();
+    let feeder: u32 = text("feeder").trim().parse().unwrap();
+    let feeder = json!({ "pid": feeder, "tid": feeder });
+    for (mode, waker) in [("timer", json!("interrupt")), ("pipe", feeder)] {
+        for flag in ["", "-p", "-t"] {
+            let file = format!("{mode}{flag}");
+            assert_agrees(&scratch, &file, &text(&format!("{file}.txt")), 0.0);
+            assert_eq!(wakers(&blocks(&scratch, &file)), [&waker], "{file}");
         }
     }
 }
@@ -120,7 +169,7 @@ fn waits_that_are_shorter_than_a_switch_agree_too() {
 fn a_new_thread_waits_from_its_birth() {
     needs!(Need::Tracepoints, Need::CCompiler);
     let crowd = Crowd::new();
-    assert_agrees(&crowd.scratch, "perf.data", &crowd.record_workload("brood"));
+    assert_agrees(&crowd.scratch, "perf.data", &crowd.record_workload("brood"), 0.0);
 }
 
 #[test]
@@ -141,7 +190,7 @@ fn the_whole_system_and_a_user_without_ebpf_agree_too() {
         [("system", "interrupt".into()), ("workload", "interrupt".into()), ("plain", Value::Null)]
     {
         let waited = String::from_utf8(scratch.read(&format!("{file}.txt"))).unwrap();
-        assert_agrees(&scratch, file, &waited);
-        assert_eq!(wakers(&scratch, file), [waker], "{file}");
+        assert_agrees(&scratch, file, &waited, 0.0);
+        assert_eq!(wakers(&blocks(&scratch, file)), [&waker], "{file}");
     }
 }

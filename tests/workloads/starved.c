@@ -56,22 +56,28 @@ static long rally(void)
 	return 0;
 }
 
+/* Waits for a byte, or without a pipe for the timer. */
+KEEP void block(int bytes)
+{
+	char byte;
+	if (bytes < 0 ? usleep(3000) : read(bytes, &byte, 1) != 1)
+		exit(2);
+}
+
 KEEP long starve(const char *mode)
 {
 	long of_threads = 0;
 	if (!strcmp(mode, "rally"))
 		return rally();
-	int bytes = !strcmp(mode, "pipe") ? open("bytes", O_RDWR) : -1;
+	/* To store the time of a read, it could wait for the disk. */
+	int bytes = !strcmp(mode, "pipe") ? open("bytes", O_RDWR | O_NOATIME) : -1;
 	/* Any other task that leaves the CPU can end a wait early, so go on until they add up. */
 	long enough = waited() + LEAST_WAIT;
 	for (int round = 0; round < ROUNDS || (waited() + of_threads < enough && round < 100 * ROUNDS); round++) {
 		pthread_t thread;
 		void *result;
-		if (!strcmp(mode, "timer")) {
-			usleep(3000);
-		} else if (!strcmp(mode, "pipe")) {
-			if (read(bytes, &result, 1) != 1)
-				exit(2);
+		if (strcmp(mode, "brood")) {
+			block(bytes);
 		} else {
 			pthread_create(&thread, NULL, tell_wait, NULL);
 			pthread_join(thread, &result);
