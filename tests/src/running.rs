@@ -1,6 +1,6 @@
 //! A command that has started.
 
-use std::fs;
+use std::fs::{self, File};
 use std::io::Write;
 use std::os::unix::process::CommandExt;
 use std::process::{Child, Command, ExitStatus, Stdio};
@@ -31,11 +31,14 @@ impl Running {
         let description = format!("{command:?}");
         let [stdout, stderr] =
             [(); 2].map(|()| NamedTempFile::new().expect("cannot make a file for output"));
+        // Otherwise a workload that copies with `copy_file_range`, as `cat` does, can write over
+        // what perf-cli prints at the same moment.
+        let appending = |file| File::options().append(true).open(file).expect("the file exists");
         let mut child = command
             .process_group(0)
             .stdin(if input.is_some() { Stdio::piped() } else { Stdio::null() })
-            .stdout(stdout.reopen().expect("the file exists"))
-            .stderr(stderr.reopen().expect("the file exists"))
+            .stdout(appending(&stdout))
+            .stderr(appending(&stderr))
             .spawn()
             .unwrap_or_else(|error| panic!("cannot start {description}: {error}"));
         if let Some((mut pipe, input)) = child.stdin.take().zip(input) {
