@@ -58,13 +58,14 @@ fn nanoseconds<'a>(waits: impl Iterator<Item = &'a Value>) -> f64 {
 /// Up to `unsplit` nanoseconds of them may have been counted as blocked.
 #[track_caller]
 fn assert_agrees(scratch: &Scratch, file: &str, waited: &str, unsplit: f64) {
-    let truth: f64 = waited.split_whitespace().filter_map(|word| word.parse::<f64>().ok()).sum();
+    let numbers = waited.split_whitespace().filter_map(|word| word.parse::<f64>().ok());
+    let [least, most] = numbers.collect::<Vec<_>>()[..] else { panic!("{waited}") };
     let waits = samples(scratch, file, "runnable-time");
     let counts = |wait: &&Value| is_in(wait, "starve") || wait["tid"] != wait["pid"];
     let ours = nanoseconds(waits.iter().filter(counts));
-    assert!(truth > 10e6, "the rival did not make it wait: {waited}");
+    assert!(least > 10e6, "the rival did not make it wait: {waited}");
     assert!(
-        ours < 1.1 * truth && ours + unsplit > 0.9 * truth,
+        ours < 1.1 * most && ours + unsplit > 0.9 * least,
         "{file}: {ours} ns and {unsplit} ns unsplit, but it {waited}"
     );
 }

@@ -8,6 +8,9 @@
  *   rally CPU   passes a byte to a child and back 40,000 times, each of which is a very short wait
  *   brood CPU   starts at least 40 threads, one after the other, and counts their waits too
  *
+ * It prints "waited LEAST MOST". A wait may fall between a reading and the call that it is of, so
+ * the waits in `starve` are read both just inside and just outside of that.
+ *
  * With a third argument it prints "ready", and begins once it gets SIGUSR1.
  */
 #define _GNU_SOURCE
@@ -37,7 +40,7 @@ static long waited(void)
 
 static void *tell_wait(void *unused) { return (void *)waited() + (long)unused; }
 
-static long rally(void)
+static void rally(void)
 {
 	int there[2], back[2];
 	char byte = 0;
@@ -53,7 +56,6 @@ static long rally(void)
 	for (int round = 0; round < 1000 * ROUNDS; round++)
 		if (write(there[1], &byte, 1) != 1 || read(back[0], &byte, 1) != 1)
 			exit(2);
-	return 0;
 }
 
 /* Waits for a byte, or without a pipe for the timer. */
@@ -64,16 +66,18 @@ KEEP void block(int bytes)
 		exit(2);
 }
 
-KEEP long starve(const char *mode)
+KEEP long starve(const char *mode, long *of_threads)
 {
-	long of_threads = 0;
-	if (!strcmp(mode, "rally"))
-		return rally();
+	long before = waited();
+	if (!strcmp(mode, "rally")) {
+		rally();
+		return waited() - before;
+	}
 	/* To store the time of a read, it could wait for the disk. */
 	int bytes = !strcmp(mode, "pipe") ? open("bytes", O_RDWR | O_NOATIME) : -1;
 	/* Any other task that leaves the CPU can end a wait early, so go on until they add up. */
-	long enough = waited() + LEAST_WAIT;
-	for (int round = 0; round < ROUNDS || (waited() + of_threads < enough && round < 100 * ROUNDS); round++) {
+	long enough = before + LEAST_WAIT;
+	for (int round = 0; round < ROUNDS || (waited() + *of_threads < enough && round < 100 * ROUNDS); round++) {
 		pthread_t thread;
 		void *result;
 		if (strcmp(mode, "brood")) {
@@ -81,17 +85,17 @@ KEEP long starve(const char *mode)
 		} else {
 			pthread_create(&thread, NULL, tell_wait, NULL);
 			pthread_join(thread, &result);
-			of_threads += (long)result;
+			*of_threads += (long)result;
 		}
 	}
-	return of_threads;
+	return waited() - before;
 }
 
 int main(int argc, char **argv)
 {
 	cpu_set_t one;
 	sigset_t go;
-	long before = 0, of_threads;
+	long before, inside, of_threads = 0;
 	int number;
 
 	if (!strcmp(argv[1], "feed")) {
@@ -111,10 +115,10 @@ int main(int argc, char **argv)
 		dprintf(1, "ready\n");
 		sigwait(&go, &number);
 	}
-	before = waited();
 	if (strcmp(argv[1], "rally"))
 		sched_setscheduler(0, SCHED_IDLE, &(struct sched_param){ 0 });
-	of_threads = starve(argv[1]);
-	dprintf(1, "waited %ld %ld\n", waited() - before, of_threads);
+	before = waited();
+	inside = starve(argv[1], &of_threads);
+	dprintf(1, "waited %ld %ld\n", inside + of_threads, waited() - before + of_threads);
 	return 0;
 }
