@@ -21,6 +21,8 @@ pub struct Summary {
     /// The build IDs that came as records, and so are not in the header.
     pub build_ids: Vec<BuildIdEntry>,
     pub(crate) guest_samples: u64,
+    /// The losses that the recorder stated at its end, having asked each event.
+    closing_losses: u64,
     /// Samples that were passed over, as they name none of the events.
     pub unattributed_samples: u64,
     pub(crate) shortfall: Option<Shortfall>,
@@ -77,13 +79,17 @@ impl Summary {
         let sum = |count: fn(&EventSummary) -> u64| {
             self.events.iter().map(count).fold(0, u64::saturating_add)
         };
+        let samples = sum(|event| event.samples);
+        // The kernel tells of a loss only with the buffer's next record, and there may be none.
+        // Then nothing says when the buffer was full.
+        let has_undated_loss = self.closing_losses > self.lost_records;
         self.health = Health {
-            samples: sum(|event| event.samples),
+            samples,
             // A recorder ends by stating again, for each event, the losses that its buffers told of.
             lost: self.lost_records.max(sum(|event| event.lost_samples)),
             lost_to_backlog: self.health.lost_to_backlog,
             lost_tracking: self.health.lost_tracking,
-            doubtful_samples: self.health.doubtful_samples,
+            doubtful_samples: if has_undated_loss { samples } else { self.health.doubtful_samples },
             busy_children: BusyChildren::stored_in(&recording.metadata.features),
             throttles: self.records.other_records.get(&RecordKind::THROTTLE).copied().unwrap_or(0),
             short_threads: self.health.short_threads,
@@ -99,6 +105,7 @@ impl Summary {
             health: Health::default(),
             build_ids: Vec::new(),
             guest_samples: 0,
+            closing_losses: 0,
             unattributed_samples: 0,
             shortfall: None,
             damage: None,
@@ -111,9 +118,13 @@ impl Summary {
         self.lost_records = self.health.lost;
     }
 
-    pub(crate) fn note_lost_samples(&mut self, event: usize, misc: u16, count: u64) {
+    pub(crate) fn note_lost_samples(&mut self, event: usize, record: RawRecord<'_>, count: u64) {
         let event = &mut self.events[event];
-        let is_filtered = misc & MISC_LOST_SAMPLES_BPF != 0;
+        let is_filtered = record.misc() & MISC_LOST_SAMPLES_BPF != 0;
+        // The kernel's own, for samples that the hardware dropped, have a time.
+        if !is_filtered && record.time().unwrap_or(0) == 0 {
+            self.closing_losses = self.closing_losses.saturating_add(count);
+        }
         let total = if is_filtered { &mut event.filtered_samples } else { &mut event.lost_samples };
         *total = total.saturating_add(count);
     }

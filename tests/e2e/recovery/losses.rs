@@ -93,6 +93,19 @@ fn any_loss_in_perfs_own_recording_casts_doubt_on_names() {
 }
 
 #[test]
+fn a_loss_that_perf_states_only_at_its_end_casts_doubt_on_every_name() {
+    needs!(Need::PerfEvents, Need::CCompiler, Need::TwoCpus, Peer::Perf7);
+    let (scratch, cpus) = (Scratch::new(), allowed_cpus());
+    // Nothing runs on the second CPU after its buffer has filled, so it gets no LOST record.
+    let stall =
+        format!(r#"kill -STOP $PPID; taskset -c {} "$0" --millis 100; kill -CONT $PPID"#, cpus[1]);
+    let words = format!("record -m 1 -e task-clock:u -o perf.data taskset -c {} sh -c", cpus[0]);
+    scratch.peer(Peer::Perf7, &words).arg(&stall).arg(workload("hot.c")).succeeds();
+    let all = samples(&scratch, "perf.data");
+    assert_eq!(finding(&scratch, "perf.data", "doubtful_names"), Some(all));
+}
+
+#[test]
 fn each_file_of_a_series_has_its_own_losses() {
     needs!(Need::Tracepoints, Need::CCompiler);
     const CALLS: u64 = 5000;

@@ -220,7 +220,7 @@ impl<'s> Dispatcher<'s> {
             }
             Record::LostSamples(count) => {
                 if let Some(event) = self.event_of(raw) {
-                    self.summary.note_lost_samples(event.index, raw.misc(), *count);
+                    self.summary.note_lost_samples(event.index, raw, *count);
                 }
             }
             Record::Fork(task) if !task.is_preexisting => {
