@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::fs;
 
-use harness::{Need, Outcome, Scratch, needs, workload, workspace_dir};
+use harness::{Arch, Need, Outcome, Scratch, compile, needs, workload, workspace_dir};
 
 const RECORD: &str = "record -e cpu-clock:u -F 2000";
 const SCRIPT: &str = "script -F comm,ip,sym,dso";
@@ -54,11 +54,52 @@ fn another_clock_gives_the_last_names_and_one_warning() {
 }
 
 #[test]
-fn a_perf_map_names_code_in_a_memfd() {
+fn a_perf_map_names_code_in_a_memfd_or_a_transient_file() {
+    needs!(Need::Root, Need::PerfEvents, Need::CCompiler);
+    for place in ["-", "shm", "shared", "private"] {
+        let scratch = Scratch::new();
+        scratch.perf_cli(RECORD).arg(workload("jit.c")).args(["map", place, "seen"]).succeeds();
+        assert_eq!(names(script_and_clean(&scratch).assert_quiet()), MAPPED, "{place}");
+    }
+}
+
+#[test]
+fn names_outlive_the_removal_of_a_map_or_a_dump() {
     needs!(Need::PerfEvents, Need::CCompiler);
+    for (arguments, expected) in [("dump .", DUMPED), ("map -", MAPPED)] {
+        let scratch = Scratch::new();
+        scratch.perf_cli(RECORD).arg(workload("jit.c")).words(arguments).succeeds();
+        script_and_clean(&scratch);
+        scratch.shell("rm -f jit-*.dump").succeeds();
+        assert_eq!(names(&scratch.perf_cli(SCRIPT).succeeds()), expected);
+    }
+}
+
+#[test]
+fn a_dumps_unwind_tables_lead_through_code_that_keeps_no_frame_pointer() {
+    needs!(Need::PerfEvents, Need::CCompiler, Need::Host(Arch::Amd64));
     let scratch = Scratch::new();
-    scratch.perf_cli(RECORD).arg(workload("jit.c")).words("map -").succeeds();
-    assert_eq!(names(script_and_clean(&scratch).assert_quiet()), MAPPED);
+    let program = compile("cc", "jit_trampoline.c", "-O2 -fomit-frame-pointer");
+    scratch.perf_cli(RECORD).words("--call-graph dwarf").arg(program).succeeds();
+    let folded = scratch.perf_cli("export --format folded").succeeds().stdout;
+    let spinning = Vec::from_iter(folded.lines().filter(|line| line.contains(";spin")));
+    let is_whole =
+        |line: &&str| line.contains(";_start;") && line.contains(";main;trampoline;spin");
+    assert!(!spinning.is_empty() && spinning.iter().all(is_whole), "{folded}");
+}
+
+#[test]
+fn a_dumps_lines_are_those_of_the_source() {
+    needs!(Need::PerfEvents, Need::Node);
+    let scratch = Scratch::new();
+    scratch.write("a.js", "function spin(n) {\n\n  for (let i = 0; i < 3e8; i++) n = (n * 31 + i) | 0;\n\n  return n;\n}\nspin(1);\n");
+    scratch.perf_cli(RECORD).words("-- node --perf-prof a.js").succeeds();
+    let script = scratch.perf_cli("script -F ip,sym,srcline").succeeds().stdout;
+    let lines = Vec::from_iter(script.lines());
+    let places =
+        lines.windows(2).filter(|pair| pair[0].contains("*spin")).map(|pair| pair[1].trim());
+    let (in_loop, elsewhere): (Vec<_>, Vec<_>) = places.partition(|&place| place == "a.js:3");
+    assert!(in_loop.len() > 20 * elsewhere.len(), "{} and {elsewhere:?}", in_loop.len());
 }
 
 /// A shell command that runs the workload as process 1, with a `/tmp` of its own.

@@ -73,6 +73,7 @@ fn the_commands_work() {
             symlink(&examples, scratch.path("examples")).unwrap();
             symlink(&filter, scratch.path("filter.so")).unwrap();
             scratch.write("app.js", "for (let i = 0; i < 1e7; i++) Math.sqrt(i);");
+            scratch.write("app.py", "sum(range(10**7))");
             if script.contains("target/ebpf") {
                 let (source, folder) =
                     (examples.join("ebpf/stdout_tracepoint.c"), scratch.path("target/ebpf"));

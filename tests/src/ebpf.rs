@@ -14,8 +14,11 @@ use crate::workspace_dir;
 pub const SAMPLES: &str = "examples/ebpf";
 
 /// The sources of the programs that are embedded in perf-cli, from the workspace's root.
-pub const BUILT_IN: &[&str] =
-    &["crates/perf-record/src/sample_filter/program.c", "crates/perf-record/src/off_cpu/wakeups.c"];
+pub const BUILT_IN: &[&str] = &[
+    "crates/perf-record/src/sample_filter/program.c",
+    "crates/perf-record/src/off_cpu/wakeups.c",
+    "crates/runtime-stacks/src/capture/program.c",
+];
 
 /// The version of every package in the workspace.
 const VERSION: &str = env!("CARGO_PKG_VERSION");

@@ -21,6 +21,7 @@ mod need;
 mod outcome;
 mod peer;
 mod running;
+mod runtime;
 mod scratch;
 mod sys;
 mod terminal;
@@ -40,6 +41,7 @@ pub use peer::{
     inferno_collapse, with_tracefs,
 };
 pub use running::Running;
+pub use runtime::{Runtime, SYSTEM_PYTHON};
 pub use scratch::Scratch;
 pub use sys::child::{ends_within, wait_with_peak_memory};
 pub use terminal::Terminal;

@@ -11,8 +11,8 @@ use std::{env, thread};
 use crate::guest::{NEWER_SUITE, USUAL_SUITE};
 use crate::peer::can_mount_tracefs;
 use crate::{
-    Arch, Peer, RELEASED_COMMIT, cargo_flamegraph, cargo_semver_checks, hotspot_parser,
-    inferno_collapse, shared_dir, sys, workspace_dir,
+    Arch, Peer, RELEASED_COMMIT, Runtime, SYSTEM_PYTHON, cargo_flamegraph, cargo_semver_checks,
+    hotspot_parser, inferno_collapse, shared_dir, sys, workspace_dir,
 };
 
 /// Names a file to which each skip adds a line: the test, a tab, and what is missing.
@@ -27,7 +27,7 @@ pub const NODE_MODULES: &str = "/usr/share/nodejs";
 /// rustdoc's JSON changes between releases, so this moves together with the public-api crate.
 const SNAPSHOT_RUST: &str = "1.95";
 
-/// Ends the test as skipped unless the machine has each [`Need`] or [`Peer`] listed.
+/// Ends the test as skipped unless the machine has each [`Need`], [`Peer`] or [`Runtime`] listed.
 ///
 /// With `CI=true` the test fails instead, unless only [`Need::SharedFolder`] is missing. A quick
 /// run also ends a test that needs a guest, a large peer or [`Need::FullRun`], and lists it.
@@ -85,6 +85,14 @@ pub enum Need {
     Node,
     /// `java` and `javac`, 17 or later.
     Jdk,
+    /// The system's `/usr/bin/python3`, 3.9 or later.
+    Python,
+    /// `go`, 1.18 or later.
+    Go,
+    /// A build from conda-forge.
+    Runtime(Runtime),
+    /// `flake8` and `mypy`.
+    PythonCheckers,
     /// `shellcheck`.
     Shellcheck,
     /// `eslint` and `tsc`.
@@ -123,6 +131,12 @@ impl From<Peer> for Need {
     }
 }
 
+impl From<Runtime> for Need {
+    fn from(runtime: Runtime) -> Self {
+        Need::Runtime(runtime)
+    }
+}
+
 impl Need {
     /// Whether this machine and user have it.
     pub fn is_met(self) -> bool {
@@ -153,11 +167,16 @@ impl Need {
             }
             Need::Node => is_installed("node"),
             Need::Jdk => is_installed("javac"),
+            Need::Python => is_installed(SYSTEM_PYTHON),
+            Need::Runtime(runtime) => runtime.program().is_file(),
+            Need::PythonCheckers => {
+                is_installed("/usr/bin/flake8") && is_installed("/usr/bin/mypy")
+            }
             Need::Shellcheck => is_installed("shellcheck"),
             Need::JavaScriptCheckers => is_installed("eslint") && is_installed("tsc"),
             Need::Chromium => is_installed("chromium"),
             Need::Tmux => answers("tmux", "-V") && is_installed("less"),
-            Need::Pprof => answers("go", "version"),
+            Need::Go | Need::Pprof => answers("go", "version"),
             Need::Inferno => inferno_collapse().is_file(),
             Need::CargoFlamegraph => cargo_flamegraph().is_file(),
             Need::Hotspot => hotspot_parser().is_file(),
@@ -190,6 +209,8 @@ impl Need {
                 | Need::NewerGuest
                 | Need::Node
                 | Need::Jdk
+                | Need::Go
+                | Need::Runtime(_)
                 | Need::Chromium
                 | Need::Pprof
                 | Need::CargoFlamegraph
@@ -226,6 +247,12 @@ impl Need {
             Need::KernelConfiguration => "/proc/config.gz or /boot/config-$(uname -r)".into(),
             Need::Node => format!("Node.js: {SETUP}"),
             Need::Jdk => format!("a JDK: {SETUP}"),
+            Need::Python => format!("Python: {SETUP}"),
+            Need::Go => format!("Go: {SETUP}"),
+            Need::Runtime(runtime) => {
+                format!("conda-forge's {runtime}: install micromamba, and {SETUP}")
+            }
+            Need::PythonCheckers => format!("flake8 and mypy: {SETUP}"),
             Need::Shellcheck => format!("shellcheck: {SETUP}"),
             Need::JavaScriptCheckers => format!("ESLint and TypeScript: {SETUP}"),
             Need::Chromium => format!("Chromium: {SETUP}"),

@@ -1,12 +1,15 @@
 // Runs generated code that is reused and moved. The thread is named after the running function.
 //
 //   jit dump FOLDER [THEN]   describes the code in FOLDER/jit-PID.dump
-//   jit map - [THEN]         runs it from a memfd, and describes it in /tmp/perf-PID.map
+//   jit map PLACE [THEN]     runs it from a memfd, and describes it in /tmp/perf-PID.map. Unless PLACE
+//                            is `-`, it runs from a file that is made there: `shm` for shm_open, or
+//                            `shared` or `private` for one that is unlinked and mapped in that way.
 //
 // THEN is `seen`, to go on until perf.data has grown twice, or `stay`, to make a file named
 // `staying` and live until that is removed.
 #define _GNU_SOURCE
 #include <assert.h>
+#include <fcntl.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <string.h>
@@ -67,10 +70,17 @@ static off_t recorded(void) {
 int main(int argc, char **argv) {
     assert(argc > 2);
     int is_dump = !strcmp(argv[1], "dump"), rwx = PROT_READ | PROT_WRITE | PROT_EXEC;
-    int memory = is_dump ? -1 : memfd_create("code", 0);
+    char name[32];
+    snprintf(name, sizeof name, "/jit-code-%d", getpid());
+    int is_shm = !strcmp(argv[2], "shm"), is_private = is_dump || !strcmp(argv[2], "private");
+    int memory = is_dump                 ? -1
+                 : !strcmp(argv[2], "-") ? memfd_create("code", 0)
+                 : is_shm                ? shm_open(name, O_RDWR | O_CREAT, 0600)
+                                         : open(".", O_RDWR | O_TMPFILE, 0600);
     assert(is_dump || !ftruncate(memory, 4096));
-    char *code = mmap(0, 4096, rwx, is_dump ? MAP_PRIVATE | MAP_ANONYMOUS : MAP_SHARED, memory, 0);
+    char *code = mmap(0, 4096, rwx, (is_private ? MAP_PRIVATE : MAP_SHARED) | (is_dump ? MAP_ANONYMOUS : 0), memory, 0);
     assert(code != MAP_FAILED);
+    if (is_shm) shm_unlink(name);
     char path[4096], *other = code + 2048;
 
     if (is_dump) {

@@ -4,6 +4,7 @@ mod agreement;
 mod contender;
 mod costs;
 mod libbpf;
+mod python;
 mod recording;
 mod rows;
 mod stack_agreement;

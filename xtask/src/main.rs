@@ -8,6 +8,7 @@ mod cross;
 mod installs;
 mod mutate;
 mod ppc64el;
+mod python_layouts;
 mod release;
 mod rustdoc_json;
 mod semver;
@@ -42,6 +43,8 @@ enum Task {
     Bench(bench::Flags),
     /// Compile the built-in eBPF programs and the samples, or your own, with clang
     BuildEbpf(build_ebpf::Flags),
+    /// Check the offsets in CPython 3.9 to 3.12 against their headers, or write them again
+    PythonLayouts(python_layouts::Flags),
     /// Run perf-cli on damaged recordings, programs, eBPF objects and text
     Mutate(mutate::Flags),
     /// Cross-build perf-cli, and count its probes' hits in a ppc64el guest
@@ -56,6 +59,7 @@ fn main() -> ExitCode {
         Task::Ppc64el(flags) => ppc64el::run(&flags),
         Task::Arm64 => arm64::run(),
         Task::BuildEbpf(flags) => build_ebpf::run(&flags),
+        Task::PythonLayouts(flags) => python_layouts::run(&flags),
         Task::Mutate(flags) => mutate::run(&flags),
         Task::Snapshots(flags) => snapshots::run(&flags),
         Task::Semver(flags) => semver::run(&flags),

@@ -1,11 +1,11 @@
-//! `cargo xtask setup`: the packages, perfs and guest kernels that the optional tests need.
+//! `cargo xtask setup`: the packages, perfs, runtimes and guest kernels that the optional tests need.
 
 use std::path::Path;
 use std::process::Command;
 
 use anyhow::{Result, bail, ensure};
 use harness::{
-    Arch, Need, Peer, SEMVER_CHECKS_VERSION, cargo, cargo_flamegraph, cargo_semver_checks,
+    Arch, Need, Peer, Runtime, SEMVER_CHECKS_VERSION, cargo, cargo_flamegraph, cargo_semver_checks,
     hotspot_parser, inferno_collapse, script,
 };
 
@@ -21,6 +21,7 @@ const PACKAGES: &[&str] = &[
     "dwz",
     "openssl",
     "eslint",
+    "flake8",
     "g++",
     "gcc",
     "gcc-aarch64-linux-gnu",
@@ -36,8 +37,10 @@ const PACKAGES: &[&str] = &[
     "llvm",
     "mount",
     "musl-tools",
+    "mypy",
     "node-typescript",
     "nodejs",
+    "python3",
     "shellcheck",
     "tmux",
     "util-linux",
@@ -76,6 +79,7 @@ pub(crate) fn run(flags: &Flags) -> Result<()> {
     if !Need::Hotspot.is_met() {
         fetch_hotspot_parser()?;
     }
+    fetch_runtimes()?;
     for arch in guests.iter().filter(|&&arch| !Need::Guest(arch).is_met()) {
         fetch_guest("--arch", &arch.to_string())?;
     }
@@ -96,6 +100,21 @@ pub(crate) fn run(flags: &Flags) -> Result<()> {
         }
     }
     println!("setup is complete");
+    Ok(())
+}
+
+/// Debian has one version of each.
+fn fetch_runtimes() -> Result<()> {
+    if capture(Command::new("micromamba").arg("--version")).is_err() {
+        println!("the tests of other versions of Python, Java, Go and .NET still need micromamba");
+        return Ok(());
+    }
+    for runtime in Runtime::all().filter(|&runtime| !Need::Runtime(runtime).is_met()) {
+        eprintln!("fetching {runtime}");
+        let mut create = Command::new("micromamba");
+        create.args("create --yes --quiet --channel conda-forge --prefix".split(' '));
+        execute(create.arg(runtime.prefix()).args(runtime.packages().split(' ')))?;
+    }
     Ok(())
 }
 

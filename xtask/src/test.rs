@@ -7,7 +7,7 @@ use std::time::Instant;
 
 use anyhow::{Result, ensure};
 use harness::{
-    LEFT_OUT_LOG_VARIABLE, NODE_MODULES, Need, SKIP_LOG_VARIABLE, cargo, may_run, script,
+    LEFT_OUT_LOG_VARIABLE, NODE_MODULES, Need, Runtime, SKIP_LOG_VARIABLE, cargo, may_run, script,
     workspace_dir,
 };
 use tempfile::NamedTempFile;
@@ -17,8 +17,13 @@ use crate::execute;
 const WITHOUT_BPF: &str = "--package perf-cli --package bpf-loader --no-default-features";
 const WITHOUT_FEATURES: &str = "--package perf-session --package perf-stat --no-default-features";
 
-const JAVASCRIPT: [&str; 2] =
-    ["crates/perf-export/src/flamegraph/viewer.js", "tests/e2e/views/use_flame_graph.js"];
+const GO_CHECKS: &str = "gofmt -d . | { ! grep .; }; for file in *.go; do go vet $file; done";
+
+const JAVASCRIPT: [&str; 3] = [
+    "tests/workloads/runtimes/split.js",
+    "crates/perf-export/src/flamegraph/viewer.js",
+    "tests/e2e/views/use_flame_graph.js",
+];
 const ESLINT_FLAGS: &str =
     "--no-eslintrc --config xtask/eslint.json --max-warnings 0 --format unix";
 const TSC_FLAGS: &str =
@@ -59,6 +64,14 @@ pub(crate) fn run(flags: &Flags) -> Result<()> {
         ("shellcheck", Need::Shellcheck, shellcheck()?),
         ("eslint", Need::JavaScriptCheckers, on_javascript("eslint", ESLINT_FLAGS)),
         ("tsc", Need::JavaScriptCheckers, on_javascript("tsc", TSC_FLAGS)),
+        ("flake8", Need::PythonCheckers, on_workloads("/usr/bin/flake8 --max-line-length 100")),
+        (
+            "mypy",
+            Need::PythonCheckers,
+            on_workloads("/usr/bin/mypy --strict --cache-dir /dev/null ."),
+        ),
+        ("gofmt and go vet", Need::Go, on_workloads(GO_CHECKS)),
+        ("Python's layouts", Runtime::Python(9).into(), cargo_with("xtask python-layouts")),
     ];
     for (name, need, command) in linters {
         if may_run(name, &[need]) {
@@ -120,6 +133,12 @@ fn shellcheck() -> Result<Command> {
         shellcheck.arg(entry?.path());
     }
     Ok(shellcheck)
+}
+
+fn on_workloads(script: &str) -> Command {
+    let mut command = Command::new("sh");
+    command.current_dir(workspace_dir().join("tests/workloads/runtimes")).args(["-ec", script]);
+    command
 }
 
 fn on_javascript(program: &str, flags: &str) -> Command {

@@ -120,6 +120,20 @@ impl Loaded {
             .map_err(|cause| Error::kernel(format!("attach {program:?} to the event"), cause))
     }
 
+    /// Runs a program at each hit of the tracepoint or probe that `event` is of, for as long as that is
+    /// open. The kernel refuses one of the wrong kind.
+    #[doc(hidden)]
+    pub fn attach_to_trace_event(&self, program: &str, event: BorrowedFd<'_>) -> Result<()> {
+        let found = self.program(program)?;
+        let attach = || {
+            sys::set_event_program(event, found.as_fd()).map_err(|cause| {
+                Error::kernel(format!("attach {program:?} to the event"), cause)
+            })?;
+            Ok(Hooks::default())
+        };
+        self.common.scoping.start(None, attach).map(drop)
+    }
+
     /// Starts each program where its section says, for the tasks in `scope`. Iterators, `perf_event`
     /// programs and those that name no place wait for the caller.
     pub fn attach(self, scope: Scope) -> Result<Attached> {

@@ -5,16 +5,33 @@ use object::{Endianness, SymbolIndex, elf};
 
 use crate::image::Section;
 use crate::table::{Binding, Entry, Kind, NameRef, TableBuilder};
-use crate::{Error, Image, plt};
+use crate::{Error, GoTable, Image, plt};
 
-/// Gathers `symtab_file`'s full table, and `image`'s dynamic table and PLT stubs.
+/// Gathers `symtab_file`'s full table or else Go's own, and `image`'s dynamic table and PLT stubs.
 pub(crate) fn collect(image: &Image, symtab_file: &Image) -> Result<TableBuilder, Error> {
     let mut builder = TableBuilder::default();
     add_table(&mut builder, image, symtab_file, elf::SHT_SYMTAB)?;
+    if !symtab_file.has_symtab() {
+        add_go_functions(&mut builder, image);
+    }
     let dynamic_names = add_table(&mut builder, image, image, elf::SHT_DYNSYM)?;
     builder.sort();
     plt::add_stubs(&mut builder, image, dynamic_names);
     Ok(builder)
+}
+
+fn add_go_functions(builder: &mut TableBuilder, image: &Image) {
+    for function in image.go_table().into_iter().flat_map(GoTable::functions) {
+        let (start, size) = (function.start.0, function.size());
+        let name = builder.copy_name(function.name());
+        builder.entries.push(Entry {
+            start,
+            size,
+            name,
+            kind: Kind::Plain,
+            binding: Binding::Global,
+        });
+    }
 }
 
 /// Returns the number that `builder` gave to the table's strings, if `file` has such a table.

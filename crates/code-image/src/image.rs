@@ -9,7 +9,7 @@ use object::{Endianness, U32, U64, elf, pod};
 
 use crate::file::Bytes;
 use crate::text::string_at;
-use crate::{BuildId, Error, FileOffset, LinkAddr, NameStyle, SymbolTable, elf_symbols};
+use crate::{BuildId, Error, FileOffset, GoTable, LinkAddr, NameStyle, SymbolTable, elf_symbols};
 
 /// An ELF file: a program, library, kernel, kernel module or separate debug file.
 pub struct Image {
@@ -17,6 +17,7 @@ pub struct Image {
     pub(crate) endian: Endianness,
     pub(crate) machine: elf::Machine,
     pub(crate) sections: Vec<Section>,
+    pub(crate) go_table: OnceLock<Option<GoTable>>,
     path: Option<PathBuf>,
     is_64_bit: bool,
     is_relocatable: bool,
@@ -232,6 +233,7 @@ impl Image {
             endian,
             machine: header.e_machine(endian),
             sections,
+            go_table: OnceLock::new(),
             path: None,
             is_64_bit: header.is_class_64(),
             is_relocatable: header.e_type(endian) == elf::ET_REL,

@@ -28,7 +28,9 @@ mod elf_symbols;
 mod error;
 mod escape;
 mod file;
+mod go;
 mod image;
+mod jitdump;
 mod kallsyms;
 mod line_table;
 mod markers;
@@ -40,6 +42,7 @@ mod similar;
 mod sys;
 mod table;
 mod text;
+mod unnamed;
 
 pub use address::{FileOffset, LinkAddr, RuntimeAddr};
 pub use build_id::BuildId;
@@ -49,7 +52,11 @@ pub use demangle::{NameStyle, demangle};
 pub use error::Error;
 pub use escape::{Escape, drives_terminal, escape_controls};
 pub use file::{open_regular_file, read_regular_file};
+#[doc(hidden)]
+pub use go::{GoFrame, GoFunction, GoTable};
 pub use image::Image;
+#[doc(hidden)]
+pub use jitdump::{JitDump, JitLine, JitRecord};
 pub use kallsyms::Kallsyms;
 pub use line_table::{LineProgram, LineRow, LineTable};
 pub use markers::Marker;

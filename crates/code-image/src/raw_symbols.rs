@@ -1,11 +1,13 @@
 //! Every name for code, as the file states it, for callers that search by name.
 
+use std::collections::HashSet;
+
 use object::read::elf::{FileHeader, Sym};
 use object::{Endianness, SymbolIndex, elf};
 
 use crate::elf_symbols::places;
 use crate::table::Binding;
-use crate::{Error, Image, LinkAddr, alias};
+use crate::{Error, GoFunction, GoTable, Image, LinkAddr, alias};
 
 /// One entry of a symbol table. Unlike a [`Symbol`](crate::Symbol), it is one of its aliases, and
 /// its architecture's conventions have not been applied.
@@ -47,7 +49,7 @@ impl RawSymbol {
 }
 
 impl Image {
-    /// The code symbols of its full and dynamic tables.
+    /// The code symbols of its full and dynamic tables. A stripped Go program has its own table too.
     pub fn raw_symbols(&self) -> Result<Vec<RawSymbol>, Error> {
         let mut symbols = Vec::new();
         for kind in [elf::SHT_SYMTAB, elf::SHT_DYNSYM] {
@@ -58,6 +60,9 @@ impl Image {
             }
             .map_err(Error::damaged)?;
         }
+        symbols.extend(
+            self.go_table().filter(|_| !self.has_symtab()).into_iter().flat_map(go_symbols),
+        );
         Ok(symbols)
     }
 
@@ -69,6 +74,20 @@ impl Image {
             self.find_variables::<elf::FileHeader32<Endianness>>(name)
         }
         .map_err(Error::damaged)
+    }
+
+    /// The addresses of the function or variable that it exports under this name.
+    #[doc(hidden)]
+    pub fn exported(&self, name: &str) -> Option<std::ops::Range<u64>> {
+        let (data, endian) = (&*self.bytes, self.endian);
+        let sections =
+            elf::FileHeader64::<Endianness>::parse(data).ok()?.sections(endian, data).ok()?;
+        let symbols = sections.symbols(endian, data, elf::SHT_DYNSYM).ok()?;
+        let mut defined = symbols.iter().filter(|symbol| !symbol.is_undefined(endian));
+        let symbol =
+            defined.find(|symbol| symbols.symbol_name(endian, symbol) == Ok(name.as_bytes()))?;
+        let start = symbol.st_value(endian);
+        Some(start..start.checked_add(symbol.st_size(endian))?)
     }
 
     /// The `e_machine` and `e_flags` of its header.
@@ -166,4 +185,23 @@ impl Image {
         }));
         Ok(())
     }
+}
+
+/// The table gives a function's name to its adapter for the other calling convention too. That is
+/// left out, or a call through it would count twice.
+fn go_symbols(table: &GoTable) -> impl Iterator<Item = RawSymbol> {
+    let written = table.functions().filter(|function| !function.is_generated());
+    let written: HashSet<_> = written.map(|function| function.name()).collect();
+    let is_adapter = move |function: &GoFunction<'_>| {
+        function.is_generated() && written.contains(function.name())
+    };
+    table.functions().filter(move |function| !is_adapter(function)).map(|function| RawSymbol {
+        name: String::from_utf8_lossy(function.name()).into_owned(),
+        version: String::new(),
+        value: function.start.0,
+        size: function.size(),
+        kind: RawKind::Function,
+        other: Some(0),
+        binding: Binding::Global,
+    })
 }

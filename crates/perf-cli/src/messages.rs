@@ -118,6 +118,13 @@ impl Log for StandardError {
     }
 
     fn log(&self, record: &Record<'_>) {
+        // aya tells of each instruction that it relocates, which would bury what -v is for.
+        if record.target().starts_with("aya")
+            && record.level() == Level::Debug
+            && log::max_level() < LevelFilter::Trace
+        {
+            return;
+        }
         if record.level() == Level::Warn {
             warned_of().insert(record.target().to_owned());
         }

@@ -70,6 +70,15 @@ pub(crate) struct ReadingFlags {
     /// Show them (the default)
     #[arg(long, help_heading = "Names")]
     inline: bool,
+    /// Show code that has no symbols by function, as [gzip+0x4a20] (the default in pictures and the browser)
+    #[arg(long, overrides_with = "no_split_unnamed", help_heading = "Names")]
+    split_unnamed: bool,
+    /// Show it as one block for each file, or by address
+    #[arg(long, help_heading = "Names")]
+    no_split_unnamed: bool,
+    /// Show the interpreter's own frames among Python's
+    #[arg(long, help_heading = "Names")]
+    interpreter_frames: bool,
 
     /// Leave an instruction trace undecoded without saying so
     #[arg(long)]
@@ -134,7 +143,14 @@ impl ReadingFlags {
 
         options.symbols = self.names.options(global)?;
         options.symbols.keep_mangled = self.no_demangle;
+        options.symbols.split_unnamed = self.split_unnamed;
+        options.interpreter_frames = self.interpreter_frames;
         Ok(options)
+    }
+
+    /// For a view that a person looks at, and whose text no program depends on.
+    pub(crate) fn split_unnamed_by_default(&mut self) {
+        self.split_unnamed = !self.no_split_unnamed;
     }
 
     /// Sums a recording, for a view that has nothing to show without samples.

@@ -32,11 +32,12 @@ pub(crate) fn command(words: &[OsString], we_use_stdout: bool) -> Option<Command
 
 /// Calls `on_written` once the file is complete, which may be long before the workload has ended.
 pub(crate) fn record(
-    plan: Plan,
-    command: Option<Command>,
+    mut plan: Plan,
+    mut command: Option<Command>,
     destination: &Destination,
     on_written: impl FnOnce(&Summary),
 ) -> anyhow::Result<Outcome> {
+    command.iter_mut().for_each(|command| plan.prepare_workload(command));
     // The workload is forked first, so that it keeps the caller's handling of signals.
     let mut workload = command.map(Workload::hold).transpose()?;
     let interrupts = Interrupts::catch()?;

@@ -34,6 +34,9 @@ pub(crate) struct SamplingFlags {
     /// The size of each buffer, in pages or with B, K, M or G
     #[arg(short, long, value_name = "SIZE")]
     mmap_pages: Option<BufferSize>,
+    /// Read no frames from Python, Java and Go, and leave Node.js and .NET as they are
+    #[arg(long)]
+    no_runtime_stacks: bool,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -69,6 +72,7 @@ impl SamplingFlags {
             || self.count.is_some()
             || self.call_graph.is_some()
             || self.mmap_pages.is_some()
+            || self.no_runtime_stacks
     }
 
     /// Adds to `options`, and takes from `reading` the filters that now say what to record.
@@ -100,6 +104,7 @@ impl SamplingFlags {
         options.call_graph = self.call_graph.unwrap_or(options.call_graph);
         options.sample_fields = perfdata_format::SampleType::CPU;
         options.buffer_size = self.mmap_pages;
+        options.no_runtime_stacks = self.no_runtime_stacks;
         options.build_id_dir = global.build_id_dir_or_default();
         Ok(Plan::new(events, options, host)?)
     }

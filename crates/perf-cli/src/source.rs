@@ -121,7 +121,8 @@ impl SourceFlags {
         );
         ensure!(
             self.records() || !self.sampling.has_settings(),
-            "-F, --count, --call-graph and -m say how to record, so they need a command, -p or -a"
+            "-F, --count, --call-graph, -m and --no-runtime-stacks say how to record, so they need \
+             a command, -p or -a"
         );
         Ok(())
     }

@@ -57,6 +57,7 @@ pub(crate) fn cut_reason(end: StackEnd) -> Option<&'static str> {
         StackEnd::UntouchedPage => "untouched stack page",
         StackEnd::OtherStack => "on another stack",
         StackEnd::MemoryReleased => "inside execve or exit",
+        StackEnd::RuntimeFrames => "runtime's frames",
         StackEnd::Unsupported => "unsupported code",
         StackEnd::DepthLimit => "depth limit",
         StackEnd::NoUnwindTable => "no unwind table",

@@ -40,6 +40,9 @@ pub struct Options {
     pub no_samples: bool,
     /// How to record call chains.
     pub call_graph: CallGraph,
+    /// With [`CallGraph::Unwind`], reads no frames from Python, Java and Go, and leaves Node.js and
+    /// .NET as they are.
+    pub no_runtime_stacks: bool,
     /// Which branches to record with each sample, if any.
     pub branches: BranchSampleType,
     /// Fields that samples hold besides the usual ones.

@@ -12,7 +12,7 @@ use std::time::{Duration, Instant};
 use event_targets::sampling::Readiness;
 use perf_events::Workload;
 use perf_session::{BusyChildren, Health};
-use perfdata_format::Metadata;
+use perfdata_format::{Metadata, RawRecord};
 use tracefs::Probes;
 
 use self::collector::Collector;
@@ -21,6 +21,7 @@ use crate::mapped_files::{Copier, FileKeepers, MappedFiles};
 use crate::off_cpu::WakeupPrograms;
 use crate::output::{self, DiskOptions};
 use crate::ring_messages::RingMessages;
+use crate::runtimes::RuntimeStacks;
 use crate::sample_filter::SampleFilters;
 use crate::sampling::Sampling;
 use crate::stages::{Census, Closing, Signal, Stage};
@@ -50,6 +51,7 @@ pub struct Recorder<'a> {
     copier: Option<Copier>,
     filters: SampleFilters,
     rings: RingMessages,
+    runtimes: Option<Arc<RuntimeStacks>>,
     switchboard: Switchboard,
     bytes_written: Arc<AtomicU64>,
     switch_requests: Option<BorrowedFd<'a>>,
@@ -112,11 +114,13 @@ impl<'a> Recorder<'a> {
         let copier = Copier::start(&plan);
         let filters = SampleFilters::load(&plan)?;
         let wakeup_programs = WakeupPrograms::load(&mut plan)?;
+        let runtimes = RuntimeStacks::open(&mut plan);
         let process_tree = ProcessTree::of(&plan.placed.options.target);
         let (sampling, tracker) =
             Sampling::open(&mut plan, workload.as_deref(), &|event, opened| {
                 filters.attach(event, opened)?;
                 objects.connect(event, opened)?;
+                runtimes.iter().for_each(|runtimes| runtimes.connect(opened));
                 wakeup_programs.iter().try_for_each(|programs| programs.connect(event, opened))
             })?;
         log::debug!("{}", plan.to_string().trim_end());
@@ -131,6 +135,7 @@ impl<'a> Recorder<'a> {
             process_tree,
             copier,
             filters,
+            runtimes,
             switchboard,
             bytes_written: Arc::default(),
             switch_requests: None,
@@ -178,9 +183,7 @@ impl<'a> Recorder<'a> {
             output::create(destination, &self.plan, &stored, &disk_options).map_err(failed)?;
         let mut chain: Box<dyn Stage> = Box::new(Census::new(sink));
         if let Some(events) = stored_events {
-            let unwinder =
-                Unwinder::start(&self.plan, &self.metadata, events, keepers.held(), chain);
-            chain = Box::new(unwinder.map_err(failed)?);
+            chain = Box::new(self.unwinder(events, &keepers, chain).map_err(failed)?);
         }
         let mut collector = self.start(keepers, chain, &failed)?;
 
@@ -197,6 +200,7 @@ impl<'a> Recorder<'a> {
 
         let mut health = closing.totals.health;
         health.busy_children = closing.busy_children;
+        health.runtime_notes = closing.runtime_notes;
         Ok(Summary {
             ending,
             samples: health.samples,
@@ -207,6 +211,16 @@ impl<'a> Recorder<'a> {
             bytes_read: closing.totals.bytes,
             bytes_written: self.bytes_written.load(Ordering::Relaxed),
         })
+    }
+
+    fn unwinder(
+        &self,
+        events: StoredEvents,
+        keepers: &FileKeepers,
+        next: Box<dyn Stage>,
+    ) -> io::Result<Unwinder> {
+        let runtimes = self.runtimes.clone();
+        Unwinder::start(&self.plan, &self.metadata, events, keepers.held(), runtimes, next)
     }
 
     /// Sends the preamble down `chain`, turns the events on, and releases the workload.
@@ -220,8 +234,12 @@ impl<'a> Recorder<'a> {
         // Tracking starts before /proc is read, so that no change falls between the two.
         let mut watcher = files.watcher();
         let tracker = self.tracker.take().expect("a recorder starts once");
-        let tracking =
-            tracker.start(move |records| watcher.observe(records)).map_err(Error::Control)?;
+        let runtimes = self.runtimes.clone();
+        let observe = move |records: &[RawRecord<'_>]| {
+            watcher.observe(records);
+            runtimes.iter().for_each(|runtimes| runtimes.observe(records.iter().copied()));
+        };
+        let tracking = tracker.start(observe).map_err(Error::Control)?;
         let mut collector = Collector::new(&self.plan, &self.metadata, tracking, files);
         self.send_preamble(&mut collector).map_err(failed)?;
 
@@ -236,6 +254,9 @@ impl<'a> Recorder<'a> {
             off_cpu::write_sleepers(&self.plan, counters, programs, &mut collector.own)
                 .and_then(|()| collector.pass_own())
                 .map_err(failed)?;
+            if let Some(runtimes) = self.runtimes.as_ref().filter(|_| options.off_cpu) {
+                runtimes.runtimes.read_sleepers();
+            }
         }
         if let Some(workload) = &mut self.workload {
             workload.release()?;

@@ -5,6 +5,7 @@ use std::io::Write;
 use foldhash::HashMap;
 use perf_session::{BuildId, Error, Frame, Sample, Session, Worker, printable};
 use perfdata_format::{BuildIdEntry, Container, CpuMode};
+use symbolizer::Origin;
 
 /// A file's name, and its build ID if the recording has that.
 type Listing = (Vec<u8>, Option<BuildId>);
@@ -13,7 +14,12 @@ type Listing = (Vec<u8>, Option<BuildId>);
 ///
 /// The files are those of the header's table. If it has none, or with `only_hit`, they are those
 /// that the samples and their stacks fall in.
-pub fn write_build_ids(session: Session, only_hit: bool, mut out: impl Write) -> Result<(), Error> {
+pub fn write_build_ids(
+    mut session: Session,
+    only_hit: bool,
+    mut out: impl Write,
+) -> Result<(), Error> {
+    session.options_mut().interpreter_frames = true;
     let recording = session.recording().clone();
     let listed = |entry: &BuildIdEntry| (entry.filename.clone(), BuildId::new(&entry.build_id));
     let table = recording
@@ -76,6 +82,9 @@ impl Worker for Hits {
             |frame: &Frame| sample.fields.stack_user.is_none() || frame.mode != CpuMode::USER;
         let frames = sample.frames().into_iter().flatten().filter(is_recorded).chain([sample.ip()]);
         for dso in frames.filter_map(|frame| sample.locate(frame)).map(|location| location.dso()) {
+            if matches!(dso.module().origin(), Origin::Runtime { .. }) {
+                continue;
+            }
             self.0.entry(dso.id()).or_insert_with(|| (dso.path().to_vec(), dso.build_id()));
         }
     }

@@ -14,7 +14,7 @@ pub(crate) const LOWEST_MARK: u64 = -4095i64 as u64;
 
 /// Addresses at which nothing can be mapped, and which lie below the marks, so that perf shows one
 /// as an unknown frame. They are part of our file format.
-const CUT_MARKERS: [(u64, StackEnd); 9] = [
+const CUT_MARKERS: [(u64, StackEnd); 10] = [
     (0xffff_ffff_ffff_c701, StackEnd::CopyTooSmall),
     (0xffff_ffff_ffff_c702, StackEnd::NoUnwindTable),
     (0xffff_ffff_ffff_c703, StackEnd::BinaryMissing),
@@ -24,6 +24,7 @@ const CUT_MARKERS: [(u64, StackEnd); 9] = [
     (0xffff_ffff_ffff_c707, StackEnd::OtherStack),
     (0xffff_ffff_ffff_c708, StackEnd::MemoryReleased),
     (0xffff_ffff_ffff_c709, StackEnd::Unsupported),
+    (0xffff_ffff_ffff_c70a, StackEnd::RuntimeFrames),
 ];
 
 /// The frame to put last in a stored chain that ended in this way, if it was cut. One that reached
@@ -43,7 +44,8 @@ pub(crate) fn marked_end(chain: Words<'_>) -> Option<StackEnd> {
 
 /// The user part of a sample's own chain.
 pub(crate) fn user_addresses<'a>(sample: &Sample<'a>) -> impl Iterator<Item = u64> + use<'a> {
-    let chain = sample.callchain.unwrap_or_default().iter();
+    let chain = sample.callchain.unwrap_or_default();
+    let chain = chain.iter().take(chain.len() - usize::from(marked_end(chain).is_some()));
     chain.skip_while(|&address| address != CONTEXT_USER).skip(1)
 }
 
@@ -70,7 +72,7 @@ impl<'a> Frames<'a> {
         let user = |address, is_return| Frame { address, mode: CpuMode::USER, is_return };
         let user_start = || chain.iter().position(|address| address == CONTEXT_USER);
         let (mut end, mut rest) = (chain.len(), Vec::new());
-        if marked_end(chain).is_some() {
+        if marked_end(chain).is_some() && unwound.is_empty() {
             end -= 1;
         } else if crate::sequencer::deferred::cookie(sample).is_some() {
             end -= 2;

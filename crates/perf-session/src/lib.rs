@@ -112,4 +112,6 @@ pub use symbolizer::{Architecture, BuildId, SourceFrame, StackEnd, Symbol};
 pub use text::{printable, printable_text};
 pub use time_ranges::{TimeRanges, TimeRangesError};
 pub use tracepoint_format::{FieldArray, FieldValue};
+#[doc(hidden)]
+pub use unwinding::RuntimeUnwinder;
 pub use waker::Waker;

@@ -22,7 +22,7 @@ use crate::health::Examiner;
 use crate::selection::Filter;
 use crate::sequencer::Sequencer;
 use crate::unwinding::Unwinding;
-use crate::{Error, Recording, Sample, Scrutiny, SideRecord, Summary};
+use crate::{Error, Options, Recording, Sample, Scrutiny, SideRecord, Summary};
 
 /// One thread's share of a view. It sees runs of consecutive samples, but not every run.
 pub trait Worker: Send {
@@ -65,7 +65,7 @@ impl Worker for () {
 pub(crate) struct Pipeline<'s, O, C> {
     recording: &'s Recording,
     filter: &'s Filter,
-    scrutiny: Scrutiny,
+    options: &'s Options,
     has_native_filters: bool,
     sequencer: Mutex<Sequencer<'s>>,
     commit: Mutex<C>,
@@ -106,7 +106,7 @@ impl<'s, O: Default + Send, C: FnMut(&mut O) -> io::Result<()> + Send> Pipeline<
     pub(crate) fn new(
         recording: &'s Recording,
         filter: &'s Filter,
-        scrutiny: Scrutiny,
+        options: &'s Options,
         sequencer: Sequencer<'s>,
         commit: C,
     ) -> Self {
@@ -125,7 +125,7 @@ impl<'s, O: Default + Send, C: FnMut(&mut O) -> io::Result<()> + Send> Pipeline<
         Self {
             recording,
             filter,
-            scrutiny,
+            options,
             has_native_filters: false,
             sequencer: Mutex::new(sequencer),
             commit: Mutex::new(commit),
@@ -180,7 +180,7 @@ impl<'s, O: Default + Send, C: FnMut(&mut O) -> io::Result<()> + Send> Pipeline<
         may_read: bool,
     ) {
         let _stop = self.stop_on_leaving();
-        let unwinding = Unwinding::default();
+        let unwinding = Unwinding::new(self.options.runtimes.clone());
         let mut emptied = None;
         while let Some((step, job)) = self.next_step(emptied.take(), chain.is_some(), may_read) {
             let deliverable = match (step, &mut chain) {
@@ -277,7 +277,7 @@ impl<'s, O: Default + Send, C: FnMut(&mut O) -> io::Result<()> + Send> Pipeline<
         worker: &mut impl Worker<Output = O>,
         mut output: O,
     ) {
-        let mut examiner = Examiner::new(self.scrutiny, batch.number);
+        let mut examiner = Examiner::new(self.options.scrutiny, batch.number);
         batch.deliver(
             self.recording,
             self.filter,
@@ -286,7 +286,7 @@ impl<'s, O: Default + Send, C: FnMut(&mut O) -> io::Result<()> + Send> Pipeline<
             &mut output,
             |error| lock(&self.state).damage.push(error),
         );
-        if self.scrutiny != Scrutiny::Losses {
+        if self.options.scrutiny != Scrutiny::Losses {
             lock(&self.state).examined.merge(examiner);
         }
         if let Err(error) = self.hand_in(batch.number, output) {

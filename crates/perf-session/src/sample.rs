@@ -145,10 +145,25 @@ impl<'a> Sample<'a> {
         self.context.cgroups.get(&self.fields.cgroup?).map(|path| &**path)
     }
 
-    /// The sampled instruction.
+    /// The sampled instruction. Where Python's frames take the place of the interpreter's, and that
+    /// was sampled, it is the innermost frame that remains.
     #[inline]
     pub fn ip(&self) -> Frame {
-        Frame { address: self.fields.ip.unwrap_or(0), mode: self.fields.cpu_mode, is_return: false }
+        let (address, mode) = (self.fields.ip.unwrap_or(0), self.fields.cpu_mode);
+        let sampled = Frame { address, mode, is_return: false };
+        if self.context.user.hides_interpreter { self.shown_for(sampled) } else { sampled }
+    }
+
+    #[inline(never)]
+    fn shown_for(&self, sampled: Frame) -> Frame {
+        let is_hidden = self.locate(sampled).is_some_and(|at| at.dso().is_python_interpreter);
+        let innermost = || self.frames()?.find(|frame| frame.mode == CpuMode::USER);
+        is_hidden.then(innermost).flatten().map_or(sampled, Frame::call_site)
+    }
+
+    /// The programs and libraries that its process has mapped.
+    pub(crate) fn mapped_dsos(&self) -> impl Iterator<Item = &'a Dso> {
+        self.context.user.dsos()
     }
 
     /// Its call stack, innermost first, if its event records one. A copied stack is unwound now.
@@ -293,7 +308,8 @@ impl<'a> Location<'a> {
     pub fn source_frames(&self) -> Vec<SourceFrame> {
         let is_start = self.symbol().is_some_and(|symbol| symbol.start.0 == self.frame.address);
         let frame = if is_start { self.frame } else { self.frame.call_site() };
-        self.mapping.dso.module.source_frames(self.mapping.placement(), RuntimeAddr(frame.address))
+        let (placement, address) = (self.mapping.placement(), RuntimeAddr(frame.address));
+        self.mapping.dso.module.source_frames_at_time(placement, address, self.time)
     }
 
     /// The address as the file's symbols state it, if the file can be read.

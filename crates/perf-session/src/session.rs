@@ -17,8 +17,8 @@ use crate::sequencer::Sequencer;
 use crate::source::Input;
 use crate::summary::warn_of_shortfall;
 use crate::{
-    Dlfilter, Error, Event, Progress, RecordSource, Recording, Scrutiny, Selection, Summary,
-    TimeRanges, Worker,
+    Dlfilter, Error, Event, Progress, RecordSource, Recording, RuntimeUnwinder, Scrutiny,
+    Selection, Summary, TimeRanges, Worker,
 };
 
 /// How to read a recording.
@@ -42,6 +42,11 @@ pub struct Options {
     pub verbatim_samples: bool,
     /// How closely to look at stacks and frames, for [`Summary::health`].
     pub scrutiny: Scrutiny,
+    /// Keeps the interpreter's own frames in the stacks that have Python's.
+    pub interpreter_frames: bool,
+    /// Unwinds the stacks of the runtimes that it knows, for a recorder.
+    #[doc(hidden)]
+    pub runtimes: Option<Arc<dyn RuntimeUnwinder>>,
 }
 
 /// A recording that is ready for one pass.
@@ -154,7 +159,7 @@ impl Session {
         let mut chain = (!options.dlfilters.is_empty()).then(start).transpose()?;
         let has_warned = inputs[0].source.shortfall().is_some();
         let sequencer = Sequencer::new(inputs, &recording, &filter, &options, observer);
-        let summary = Pipeline::new(&recording, &filter, options.scrutiny, sequencer, commit)
+        let summary = Pipeline::new(&recording, &filter, &options, sequencer, commit)
             .run(&mut workers, chain.as_mut());
         let stopped = chain.map_or(Ok(()), FilterChain::stop);
         let mut summary = summary?;

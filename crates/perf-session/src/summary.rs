@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use perfdata_format::{BuildIdEntry, LossCause, RawRecord, RecordKind, Shortfall};
+use perfdata_format::{BuildIdEntry, LossCause, RawRecord, RecordKind, RuntimeNote, Shortfall};
 
 use crate::{BusyChildren, Criterion, Health, Recording};
 
@@ -91,6 +91,7 @@ impl Summary {
             lost_tracking: self.health.lost_tracking,
             doubtful_samples: if has_undated_loss { samples } else { self.health.doubtful_samples },
             busy_children: BusyChildren::stored_in(&recording.metadata.features),
+            runtime_notes: RuntimeNote::stored_in(&recording.metadata.features),
             throttles: self.records.other_records.get(&RecordKind::THROTTLE).copied().unwrap_or(0),
             short_threads: self.health.short_threads,
             ..examined

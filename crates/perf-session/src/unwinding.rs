@@ -2,10 +2,12 @@
 
 use std::cell::{OnceCell, RefCell};
 use std::fmt;
+use std::sync::Arc;
 
-use perfdata_format::{Attr, ByteOrder, Metadata, Sample};
+use perfdata_format::{Attr, ByteOrder, Language, Metadata, Sample};
 use symbolizer::{
-    Architecture, Mappings, Module, Placement, RuntimeAddr, StackEnd, Unwinder, UnwoundFrame,
+    Architecture, Mappings, Module, Placement, RuntimeAddr, SampledStack, StackEnd, Unwinder,
+    UnwoundFrame,
 };
 
 use crate::machine::{AddressSpace, LastFound};
@@ -17,12 +19,25 @@ pub(crate) const LARGEST_COPY: u32 = 65_528;
 /// The kernel shortens a copy of more than this, to leave room for the sample's other fields.
 const NEVER_SHORTENED: u32 = 56 << 10;
 
+/// Knows the stacks of languages' runtimes, while their processes run.
+pub trait RuntimeUnwinder: fmt::Debug + Send + Sync {
+    /// Appends the user frames, unless the sample is of no runtime.
+    fn unwind(
+        &self,
+        sample: &Sample<'_>,
+        stack: SampledStack<'_>,
+        unwinder: &mut Unwinder,
+        frames: &mut Vec<UnwoundFrame>,
+    ) -> Option<StackEnd>;
+}
+
 /// One thread's unwinder.
 #[derive(Default)]
 pub(crate) struct Unwinding {
     /// Made at the first stack; `None` inside for an architecture that cannot be unwound.
     unwinder: OnceCell<Option<RefCell<Unwinder>>>,
     last_mapping: LastFound,
+    runtimes: Option<Arc<dyn RuntimeUnwinder>>,
 }
 
 /// The user part of one sample's stack, worked out at most once.
@@ -33,6 +48,10 @@ pub(crate) struct UserStack<'a> {
 }
 
 impl Unwinding {
+    pub(crate) fn new(runtimes: Option<Arc<dyn RuntimeUnwinder>>) -> Self {
+        Self { runtimes, ..Self::default() }
+    }
+
     #[inline]
     pub(crate) fn stack<'a>(&'a self, metadata: &'a Metadata) -> UserStack<'a> {
         UserStack { unwinding: self, metadata, result: OnceCell::new() }
@@ -65,6 +84,9 @@ impl UserStack<'_> {
                 .map(|end| given_the_copy(end, sample, attr))
                 .or_else(marked)
                 .unwrap_or(StackEnd::Complete);
+            if space.hides_interpreter && frames.is_empty() {
+                frames = without_interpreter(sample, space);
+            }
             (frames, end)
         })
     }
@@ -93,14 +115,32 @@ impl UserStack<'_> {
             return None;
         };
         let Some(unwinder) = unwinder else { return Some(StackEnd::Unsupported) };
-        Some(unwinder.borrow_mut().unwind(
-            &register,
-            registers.abi() == ABI_32,
-            stack,
-            space,
-            frames,
-        ))
+        let unwinder = &mut *unwinder.borrow_mut();
+        let stack = SampledStack {
+            register: &register,
+            is_32_bit: registers.abi() == ABI_32,
+            bytes: stack,
+            mappings: space,
+            time: sample.time.unwrap_or(u64::MAX),
+        };
+        let runtimes = self.unwinding.runtimes.as_ref();
+        let end = runtimes.and_then(|runtimes| runtimes.unwind(sample, stack, unwinder, frames));
+        Some(end.unwrap_or_else(|| unwinder.unwind_guided(stack, &mut (), frames)))
     }
+}
+
+/// The user part of a chain that has Python's frames, less those of the interpreter that ran them.
+/// It is empty for any other chain.
+fn without_interpreter(sample: &Sample<'_>, space: &AddressSpace) -> Vec<UnwoundFrame> {
+    let (mut frames, mut has_python) = (Vec::new(), false);
+    for (depth, address) in crate::frames::user_addresses(sample).enumerate() {
+        let dso = space.find(address).map(|mapping| &mapping.dso);
+        has_python |= dso.is_some_and(|dso| dso.language == Some(Language::Python));
+        if !dso.is_some_and(|dso| dso.is_python_interpreter) {
+            frames.push(UnwoundFrame { address: RuntimeAddr(address), is_return: depth > 0 });
+        }
+    }
+    if has_python { frames } else { Vec::new() }
 }
 
 /// A chain of frame records lacks the caller of a function that has made no record. If that is so

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use crate::Features;
+use crate::{Features, Mmap};
 
 /// What an executable mapping means to a profiler of JIT code.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -17,6 +17,17 @@ pub enum JitRole {
 }
 
 impl JitRole {
+    /// As [`of_name`](Self::of_name), but a shared mapping of a file that `shm_open` made, or that was
+    /// unlinked, counts as a memfd. That is how a runtime gets two views of its code.
+    #[doc(hidden)]
+    pub fn of_mapping(mmap: &Mmap<'_>) -> Option<Self> {
+        const MAP_SHARED: u32 = 1;
+        let name = mmap.filename;
+        let is_transient = name.starts_with(b"/dev/shm/") || name.ends_with(b" (deleted)");
+        let is_shared_code = mmap.flags & MAP_SHARED != 0 && !mmap.is_data;
+        Self::of_name(name).or((is_transient && is_shared_code).then_some(Self::Memfd))
+    }
+
     /// The role of a mapping, by its [`filename`](crate::Mmap::filename).
     pub fn of_name(name: &[u8]) -> Option<Self> {
         const ANONYMOUS: [&[u8]; 7] =

@@ -50,6 +50,7 @@ mod metadata;
 mod read;
 mod record;
 mod repair;
+mod runtime;
 mod words;
 mod write;
 
@@ -71,5 +72,7 @@ pub use record::{
     Throttle, Weight,
 };
 pub use repair::{RepairError, RepairOptions, Repaired, repair};
+#[doc(hidden)]
+pub use runtime::{Language, RuntimeFunction, RuntimeNote, RuntimeTrouble};
 pub use words::Words;
 pub use write::{RecordBuffer, Writer};

@@ -34,10 +34,7 @@ impl Target {
         let loops = |function: &&&Function| {
             self.body_of(function).is_some_and(|body| body.loops_to_entry())
         };
-        // Every Go function starts again once its stack has grown, which is no loop.
-        if !self.is_go()
-            && let Some(function) = functions.iter().find(loops)
-        {
+        if let Some(function) = functions.iter().find(loops) {
             log::warn!(
                 "`{}` jumps back to its first instruction, so a probe there fires for each round \
                  of that loop; build without optimisation to count calls",

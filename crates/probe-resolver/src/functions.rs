@@ -5,6 +5,7 @@ use std::collections::HashSet;
 
 use code_image::{Image, LinkAddr, RawKind, RawSymbol};
 
+use crate::go;
 use crate::names::NamePattern;
 use crate::names::variants::thunk_target;
 use crate::policy::Policy;
@@ -15,6 +16,8 @@ pub(crate) struct Function {
     pub(crate) symbol: RawSymbol,
     /// Where its code starts, and offsets count from.
     pub(crate) start: LinkAddr,
+    /// Of a Go function, the first instruction that each call runs just once.
+    after_stack_check: Option<LinkAddr>,
     /// The kernel module that it is in.
     pub(crate) module: Option<String>,
 }
@@ -35,7 +38,8 @@ impl Functions {
         let is_padding = |name: &str| name.starts_with("__pfx_") || name.starts_with("__cfi_");
         let function = |(symbol, module): (RawSymbol, _)| {
             let start = policy.code_start(&symbol, image).filter(|_| !is_padding(&symbol.name))?;
-            Some(Function { symbol, start, module })
+            let after_stack_check = image.and_then(|image| go::after_stack_check(image, start));
+            Some(Function { symbol, start, after_stack_check, module })
         };
         let mut all: Vec<_> = symbols.filter_map(function).collect();
         let is_demoted = policy.demoted_aliases();
@@ -127,6 +131,7 @@ impl Functions {
 
     /// The first instruction that every call runs.
     pub(crate) fn entry(&self, function: &Function) -> LinkAddr {
-        LinkAddr(function.start.0.wrapping_add(self.policy.entry_offset(&function.symbol)))
+        let usual = function.start.0.wrapping_add(self.policy.entry_offset(&function.symbol));
+        function.after_stack_check.unwrap_or(LinkAddr(usual))
     }
 }

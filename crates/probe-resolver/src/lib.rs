@@ -38,6 +38,8 @@ mod filter;
 mod flow;
 #[cfg(feature = "resolve")]
 mod functions;
+#[cfg(feature = "resolve")]
+mod go;
 mod instruction;
 #[cfg(feature = "resolve")]
 mod listings;

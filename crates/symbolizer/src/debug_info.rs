@@ -12,7 +12,7 @@ use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
 
-use code_image::{Image, LinkAddr, NameStyle};
+use code_image::{GoFrame, Image, LinkAddr, NameStyle};
 
 use self::companions::Companions;
 use self::unit::{DwarfFile, Unit};
@@ -32,6 +32,19 @@ pub struct SourceFrame {
     pub file: Option<PathBuf>,
     /// The line of the instruction, or in an outer frame that of the inlined call.
     pub line: Option<u32>,
+    /// The line at which the function begins.
+    pub start_line: Option<u32>,
+}
+
+impl SourceFrame {
+    pub(crate) fn of_go(frame: GoFrame<'_>) -> Self {
+        Self {
+            name: Some(String::from_utf8_lossy(frame.name).into_owned()),
+            file: frame.file.map(|file| companions::as_path(file).to_owned()),
+            line: frame.line,
+            start_line: frame.start_line,
+        }
+    }
 }
 
 /// The DWARF of one module. It is found by the first lookup, and each unit is read by the first

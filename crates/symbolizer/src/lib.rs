@@ -49,8 +49,12 @@ pub use debuginfod::Debuginfod;
 pub use debuginfod::FileServer;
 pub use host::running_vdso;
 pub use module::{Code, Module, Origin, Placement, Symbol};
+#[doc(hidden)]
+pub use module::{RUNTIME_FUNCTION_SIZE, RUNTIME_LINE_SIZE};
 pub use options::{HeldFiles, Options, RecordedSystem};
 pub use probe_resolver::Architecture;
 pub use problem::Problem;
 pub use symbolizer::Symbolizer;
+#[doc(hidden)]
+pub use unwind::{FrameState, Guide, SampledStack, StackCopy};
 pub use unwind::{Mappings, StackEnd, Unwinder, UnwoundFrame};

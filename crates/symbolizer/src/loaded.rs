@@ -2,7 +2,7 @@
 
 use std::io;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use code_image::{BuildId, FileOffset, Image, Kallsyms, LinkAddr, RuntimeAddr, SymbolTable};
 
@@ -26,6 +26,8 @@ pub(crate) struct Files {
     pub(crate) build_id: Option<BuildId>,
     pub(crate) debug_info: DebugInfo,
     pub(crate) unwind_tables: Tables,
+    /// For [`split_unnamed`](crate::Options::split_unnamed).
+    pub(crate) by_address: OnceLock<SymbolTable>,
 }
 
 impl Files {
@@ -40,6 +42,11 @@ impl Files {
 }
 
 impl Loaded {
+    /// For code that has no file.
+    pub(crate) fn named_by_origin() -> Self {
+        Self { layout: Layout::FromStart, names: Names::InOrigin, source: None, files: None }
+    }
+
     pub(crate) fn new(layout: Layout, names: Names, source: &Path) -> Self {
         let source = source.to_owned();
         if names.table().is_some_and(|table| !table.is_empty()) {

@@ -1,4 +1,5 @@
 mod code;
+mod source;
 
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Once, OnceLock};
@@ -8,11 +9,10 @@ use code_image::{BuildId, LinkAddr, RuntimeAddr};
 
 pub use self::code::Code;
 use crate::bundle::Place;
-use crate::debug_info::DebugInfo;
-use crate::loaded::{Files, Layout, Loaded, Names};
+use crate::loaded::{Files, Loaded, Names};
 use crate::search::Search;
 use crate::unwind::Tables;
-use crate::{Problem, SourceFrame, jit, kernel, user};
+use crate::{Problem, jit, kernel, user};
 
 /// What a mapping holds.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -48,9 +48,30 @@ pub enum Origin {
         /// Its size in bytes.
         size: u64,
     },
+    /// One function of a language's runtime, which the recorder gave addresses of its own.
+    #[doc(hidden)]
+    Runtime { name: String, file: PathBuf, start_line: u32 },
     /// Memory with no symbols, such as a stack.
     Nameless,
 }
+
+impl Origin {
+    fn only_symbol(&self, placement: Placement) -> Option<Symbol<'_>> {
+        let (name, size) = match self {
+            Self::Generated { name, size } => (name.as_bytes(), *size),
+            Self::Runtime { name, .. } => (name.as_bytes(), RUNTIME_FUNCTION_SIZE),
+            _ => return None,
+        };
+        Some(Symbol { name, start: placement.start, size, index: 0, binding: 0, is_unnamed: false })
+    }
+}
+
+/// How many addresses a function of a runtime has.
+#[doc(hidden)]
+pub const RUNTIME_FUNCTION_SIZE: u64 = 1 << 24;
+/// How many of them stand for one line, so that an address and the one before it can mean the same.
+#[doc(hidden)]
+pub const RUNTIME_LINE_SIZE: u64 = 2;
 
 /// Where a module was mapped.
 #[derive(Clone, Copy, Debug)]
@@ -75,6 +96,8 @@ pub struct Symbol<'a> {
     pub index: u32,
     /// The ELF binding (`STB_*`) of the name shown.
     pub binding: u8,
+    /// Whether the name is only its address: see [`split_unnamed`](crate::Options::split_unnamed).
+    pub is_unnamed: bool,
 }
 
 /// One body of code, wherever it is mapped. Its files are read once, by the first call that needs
@@ -116,8 +139,7 @@ impl Module {
     /// A number that is equal for two times only if the JIT code at `address` was the same at both.
     /// It is None where the address then had no name.
     pub fn jit_generation(&self, address: RuntimeAddr, time: u64) -> Option<u32> {
-        let Names::Jit(history) = &self.loaded().ok()?.names else { return None };
-        history.tenancy(address, time)
+        self.jit_history()?.tenancy(address, time)
     }
 
     /// The symbol that held `address` at a sample's `time`, which matters only with a jitdump.
@@ -134,17 +156,11 @@ impl Module {
             return history.symbol_at(address, time);
         }
         let link_address = loaded.layout.link_address(placement, address)?;
-        if let Origin::Generated { name, size } = &self.origin {
-            let (name, start) = (name.as_bytes(), placement.start);
-            return (link_address.0 < *size).then_some(Symbol {
-                name,
-                start,
-                size: *size,
-                index: 0,
-                binding: 0,
-            });
+        if let Names::InOrigin = loaded.names {
+            return self.origin.only_symbol(placement).filter(|only| link_address.0 < only.size);
         }
-        let symbol = loaded.names.table()?.symbol_at(link_address)?;
+        let named = loaded.names.table().and_then(|table| table.symbol_at(link_address));
+        let symbol = named.or_else(|| self.unnamed_at(link_address))?;
         let start = RuntimeAddr(address.0.wrapping_sub(link_address.0 - symbol.start.0));
         Some(Symbol {
             name: symbol.name,
@@ -152,7 +168,24 @@ impl Module {
             size: symbol.size,
             index: symbol.index,
             binding: symbol.binding,
+            is_unnamed: named.is_none(),
         })
+    }
+
+    /// The function at an address that no symbol covers. These are numbered after the symbols.
+    #[cold]
+    fn unnamed_at(&self, address: LinkAddr) -> Option<code_image::Symbol<'_>> {
+        let file = match &self.origin {
+            _ if !self.search.options.split_unnamed => return None,
+            Origin::File(path) => path.file_name()?.as_encoded_bytes(),
+            Origin::Vdso => b"vdso",
+            _ => return None,
+        };
+        let files = self.files()?;
+        let table = files.by_address.get_or_init(|| files.image.functions_by_address(file));
+        let mut symbol = table.symbol_at(address)?;
+        symbol.index += self.loaded().ok()?.names.table().map_or(0, |named| named.len() as u32);
+        Some(symbol)
     }
 
     /// Whether the symbol that holds `address` is only a label in assembly code, not a function.
@@ -166,25 +199,6 @@ impl Module {
     /// `address` as the module's symbols state it.
     pub fn link_address(&self, placement: Placement, address: RuntimeAddr) -> Option<LinkAddr> {
         self.loaded().ok()?.layout.link_address(placement, address)
-    }
-
-    /// The source file and line that the instruction at `address` came from. In inlined code this
-    /// is the innermost function's line.
-    pub fn source_line(
-        &self,
-        placement: Placement,
-        address: RuntimeAddr,
-    ) -> Option<(PathBuf, u32)> {
-        let (debug_info, address) = self.debug_info_at(placement, address)?;
-        debug_info.source_line(&self.search, address)
-    }
-
-    /// The functions that the instruction at `address` belongs to, innermost first. All but the last
-    /// were inlined. There are none where no DWARF describes the address.
-    pub fn source_frames(&self, placement: Placement, address: RuntimeAddr) -> Vec<SourceFrame> {
-        self.debug_info_at(placement, address)
-            .map(|(debug_info, address)| debug_info.source_frames(&self.search, address))
-            .unwrap_or_default()
     }
 
     /// Copies what the module's file holds at `address`, and returns how many bytes that was: fewer
@@ -255,7 +269,7 @@ impl Module {
             Origin::Anonymous { pid, dump } => {
                 return jit::bundle_files(&self.search, *pid, dump.as_deref(), sink);
             }
-            Origin::Generated { .. } | Origin::Nameless => return Ok(()),
+            Origin::Generated { .. } | Origin::Runtime { .. } | Origin::Nameless => return Ok(()),
         };
         if let (None, Some(list), Some(place)) = (&loaded.files, &loaded.source, list_place) {
             place.fill(&code_image::read_regular_file(list).map_err(io::Error::other)?, sink)?;
@@ -269,33 +283,16 @@ impl Module {
         Some(&self.files()?.unwind_tables)
     }
 
+    pub(crate) fn jit_history(&self) -> Option<&jit::History> {
+        match &self.loaded().ok()?.names {
+            Names::Jit(history) => Some(history),
+            _ => None,
+        }
+    }
+
     /// Whether its code came from an ELF file, found or not.
     pub(crate) fn is_from_file(&self) -> bool {
         matches!(self.origin, Origin::File(_) | Origin::Vdso)
-    }
-
-    fn debug_info_at(
-        &self,
-        placement: Placement,
-        address: RuntimeAddr,
-    ) -> Option<(&DebugInfo, LinkAddr)> {
-        let loaded = match (self.loaded().ok()?, &self.origin) {
-            (Loaded { files: None, .. }, Origin::KernelModule { name, path }) => {
-                // Only a build ID can tell that a file is the module that kallsyms lists.
-                let load = || {
-                    kernel::load_module_file(
-                        &self.search,
-                        name,
-                        path.as_deref(),
-                        Some(self.build_id?),
-                    )
-                    .ok()
-                };
-                self.module_file.get_or_init(|| load().map(Box::new)).as_deref()?
-            }
-            (loaded, _) => loaded,
-        };
-        Some((&loaded.files.as_ref()?.debug_info, loaded.layout.link_address(placement, address)?))
     }
 
     fn files(&self) -> Option<&Files> {
@@ -330,12 +327,7 @@ impl Module {
             Origin::KernelModule { name, path } => {
                 kernel::load_module(search, name, path.as_deref(), build_id)
             }
-            Origin::Generated { .. } => Ok(Loaded {
-                layout: Layout::FromStart,
-                names: Names::InOrigin,
-                source: None,
-                files: None,
-            }),
+            Origin::Generated { .. } | Origin::Runtime { .. } => Ok(Loaded::named_by_origin()),
             Origin::Nameless => Err(Problem::Nameless),
         }
     }

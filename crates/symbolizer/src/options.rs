@@ -29,6 +29,8 @@ pub struct Options {
     pub debuginfod: Option<Debuginfod>,
     /// Do not demangle.
     pub keep_mangled: bool,
+    /// Gives each function that has no symbol, but is in `.eh_frame`, a name such as `[gzip+0x4a20]`.
+    pub split_unnamed: bool,
     /// Files to use before any that a path leads to.
     pub held_files: Option<Arc<dyn HeldFiles>>,
 }
@@ -52,6 +54,6 @@ pub struct RecordedSystem {
     pub kernel_build_id: Option<BuildId>,
     /// Whether samples have `CLOCK_MONOTONIC` times, which can be compared with a jitdump's.
     pub has_monotonic_times: bool,
-    /// The folder in the build-ID cache where the recorder saved containers' JIT files.
+    /// The folder in the build-ID cache where the recorder saved perf maps and jitdumps.
     pub jit_folder: Option<PathBuf>,
 }

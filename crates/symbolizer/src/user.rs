@@ -3,7 +3,7 @@
 use std::iter;
 use std::os::fd::AsRawFd;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use code_image::{BuildId, Image};
 
@@ -102,6 +102,7 @@ pub(crate) fn load_image(
             debug_file,
             debug_info,
             unwind_tables,
+            by_address: OnceLock::new(),
         }),
         ..loaded
     })

@@ -135,14 +135,16 @@ fn jit_code_with_no_frame_pointer_is_mended_by_the_runtimes_flag() {
     let scratch = Scratch::new();
     scratch.copy_in(workspace_dir().join("tests/workloads/Crowded.java"));
     scratch.command("javac").arg("Crowded.java").succeeds();
-    let record = |flags: &str| {
-        let record = scratch.perf_cli("record -N -e cpu-clock:u -F 499 --call-graph unwind java");
-        record.words(flags).arg("Crowded").succeeds();
+    let record = |ours: &str, javas: &str| {
+        let record = scratch.perf_cli("record -N -e cpu-clock:u -F 499").words(ours).arg("java");
+        record.words(javas).arg("Crowded").succeeds();
         account(&scratch)
     };
-    let faulty = record("");
+    let native = "--call-graph unwind --no-runtime-stacks";
+    let faulty = record(native, "");
     assert_eq!(finding(&faulty, "no_unwind_table")["notable"], true, "{faulty:#}");
-    assert_gone(&record(&advised(&faulty, "no_unwind_table", "-XX", 0)), "stacks");
+    assert_gone(&record(native, &advised(&faulty, "no_unwind_table", "-XX", 0)), "stacks");
+    assert_gone(&record(&advised(&faulty, "no_unwind_table", "--call-graph", 1), ""), "stacks");
 }
 
 #[test]

@@ -6,12 +6,12 @@ use std::process::Command;
 use std::time::Instant;
 
 use anyhow::{Context, Result, ensure};
-use harness::{HOT_TRACEPOINT, Need, cargo, target_dir, with_tracefs, workload};
+use harness::{HOT_TRACEPOINT, Need, Runtime, cargo, target_dir, with_tracefs, workload};
 
 use super::contender::{Contender, isolate};
 use super::recording::count_samples;
 use super::rows::CHAINS;
-use super::{Bench, libbpf};
+use super::{Bench, libbpf, python};
 use crate::{capture, execute};
 
 pub(super) struct CostRow {
@@ -26,6 +26,7 @@ pub(super) const COST_ROWS: &[CostRow] = &[
     CostRow { name: "start", needs: &[Need::PerfEvents], measure: start },
     CostRow { name: "loss", needs: &[Need::Tracepoints, Need::CCompiler], measure: loss },
     CostRow { name: "slowdown", needs: &[Need::PerfEvents, Need::CCompiler], measure: slowdown },
+    CostRow { name: "python", needs: BESIDE_PY_SPY, measure: python::slowdown },
     CostRow { name: "switch", needs: &[Need::Tracepoints, Need::CCompiler], measure: switch },
     CostRow { name: "call", needs: &[Need::Tracepoints, Need::CCompiler], measure: call },
     CostRow { name: "parse", needs: &[Need::PerfEvents], measure: parse },
@@ -35,6 +36,9 @@ pub(super) const COST_ROWS: &[CostRow] = &[
 
 const BESIDE_LIBBPF: &[Need] =
     &[Need::Root, Need::Clang, Need::CCompiler, Need::Libbpf, Need::Linux(6, 1)];
+
+const BESIDE_PY_SPY: &[Need] =
+    &[Need::Root, Need::Runtime(python::PYTHON), Need::Runtime(Runtime::PySpy)];
 
 fn start(bench: &Bench<'_>) -> Result<String> {
     let recorders = bench.recorders();

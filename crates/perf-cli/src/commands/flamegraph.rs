@@ -32,7 +32,8 @@ pub(crate) struct Flags {
 }
 
 impl Flags {
-    pub(crate) fn run(self, global: &GlobalFlags) -> anyhow::Result<ExitCode> {
+    pub(crate) fn run(mut self, global: &GlobalFlags) -> anyhow::Result<ExitCode> {
+        self.source.reading.split_unnamed_by_default();
         let is_file = self.output != Path::new("-");
         anyhow::ensure!(is_file || !self.open, "--open needs a file; name one with -o");
         let mut options = FlameOptions::default();

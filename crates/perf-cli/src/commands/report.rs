@@ -60,8 +60,11 @@ const HEADER_HINT: &str =
     "# To display the perf.data header info, please use --header/--header-only options.\n#";
 
 impl Flags {
-    pub(crate) fn run(self, global: &GlobalFlags) -> anyhow::Result<()> {
+    pub(crate) fn run(mut self, global: &GlobalFlags) -> anyhow::Result<()> {
         let options = self.options()?;
+        if options.for_browser {
+            self.reading.split_unnamed_by_default();
+        }
         let mut out = BufWriter::with_capacity(64 << 10, TextOutput::paged(global)?);
         let notes = if self.health { HealthNotes::OnlyLosses } else { HealthNotes::All };
         self.input.with_session(self.reading.options(global, self.quiet)?, notes, |session| {

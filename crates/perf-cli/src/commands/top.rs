@@ -59,17 +59,21 @@ impl Flags {
     pub(crate) fn run(mut self, global: &GlobalFlags) -> anyhow::Result<ExitCode> {
         messages::set_verbosity(self.reading.verbose, self.quiet);
         let options = self.table.options(&self.reading, self.entries.is_some())?;
+        if options.for_browser {
+            self.reading.split_unnamed_by_default();
+        }
         let mut recording_options = perf_record::Options::default();
         if self.call_chains {
             recording_options.call_graph = CallGraph::FramePointers { max_frames: None };
         }
-        let plan = self.sampling.plan(&mut self.reading, recording_options, global)?;
+        let mut plan = self.sampling.plan(&mut self.reading, recording_options, global)?;
         let session_options = self.reading.options(global, self.quiet)?;
         let mut command = recording::command(&self.sampling.workload, true);
         if let Some(command) = command.as_mut().filter(|_| options.for_browser) {
             command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
         }
 
+        command.iter_mut().for_each(|command| plan.prepare_workload(command));
         let mut workload = command.map(Workload::hold).transpose()?;
         let interrupts = Interrupts::catch()?;
         let (recorder, records) = recording::open(plan, workload.as_mut())?.start_live()?;

@@ -106,4 +106,6 @@ pub(super) struct Function {
     pub(super) name: i64,
     #[prost(int64, tag = "4")]
     pub(super) filename: i64,
+    #[prost(int64, tag = "5")]
+    pub(super) start_line: i64,
 }

@@ -42,8 +42,8 @@ struct Builder<'p> {
     strings: HashMap<Vec<u8>, i64>,
     /// By [`Dso::id`].
     mappings: HashMap<u32, u64>,
-    /// By name and file.
-    functions: HashMap<(i64, i64), u64>,
+    /// By name, file and first line.
+    functions: HashMap<(i64, i64, i64), u64>,
     locations: HashMap<&'p [PlaceId], u64>,
 }
 
@@ -140,11 +140,13 @@ impl<'p> Builder<'p> {
         let name = self.string(&self.profile[place.function].label());
         let line = place.line.as_ref();
         let filename = line.map_or(0, |line| self.string(line.file.as_os_str().as_bytes()));
+        let start_line = line.and_then(|line| line.function_start).map_or(0, i64::from);
         let list = &mut self.message.function;
-        let function_id = *self.functions.entry((name, filename)).or_insert_with(|| {
-            list.push(Function { id: list.len() as u64 + 1, name, filename });
-            list.len() as u64
-        });
+        let function_id =
+            *self.functions.entry((name, filename, start_line)).or_insert_with(|| {
+                list.push(Function { id: list.len() as u64 + 1, name, filename, start_line });
+                list.len() as u64
+            });
         Line { function_id, line: line.map_or(0, |line| line.number.into()) }
     }
 

@@ -80,7 +80,7 @@ impl Holder {
         if mmap.filename == VDSO.as_bytes() && mmap.addr > u32::MAX.into() {
             return self.vdso.get_or_init(vdso).clone();
         }
-        let role = JitRole::of_name(mmap.filename);
+        let role = JitRole::of_mapping(mmap);
         if !mmap.filename.starts_with(b"/") || role.is_some_and(|role| role != JitRole::Memfd) {
             return None;
         }

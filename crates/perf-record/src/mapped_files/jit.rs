@@ -1,5 +1,5 @@
-//! The perf maps and jitdumps of processes in containers. A reader could not find them once the
-//! process has ended, so they go into the build-ID cache.
+//! Processes' perf maps and jitdumps, which go into the build-ID cache. The originals may be removed,
+//! and a reader could not find those of a container once its process has ended.
 
 use std::collections::HashMap;
 use std::collections::hash_map::Entry;
@@ -12,7 +12,7 @@ use std::path::{Path, PathBuf};
 
 use nix::fcntl::{OFlag, openat};
 use nix::sys::stat::Mode;
-use perfdata_format::JitRole;
+use perfdata_format::{JitRole, Mmap};
 use tempfile::NamedTempFile;
 
 use super::locate::{Root, path_of};
@@ -22,42 +22,47 @@ type ViewId = [(u64, u64); 2];
 
 #[derive(Debug, Default)]
 pub(super) struct JitFiles {
-    /// None for a process whose files a reader finds unaided.
-    processes: HashMap<i32, Option<Contained>>,
+    processes: HashMap<i32, Writer>,
     roots: HashMap<ViewId, Root>,
 }
 
+/// A process that has generated code.
 #[derive(Debug)]
-struct Contained {
-    view: ViewId,
+struct Writer {
+    /// Absent if it ended before it could be looked at. It is then taken to have had ours.
+    view: Option<ViewId>,
     own_pid: i32,
     dump: Option<PathBuf>,
 }
 
 impl JitFiles {
-    /// Takes note that a process has mapped `name` as code.
-    pub(super) fn note(&mut self, pid: i32, name: &[u8]) {
-        let Some(role) = JitRole::of_name(name) else { return };
-        let process = self.processes.entry(pid).or_default();
+    /// Takes note that a process has mapped something as code.
+    pub(super) fn note(&mut self, mmap: &Mmap<'_>) {
+        let (pid, Some(role)) = (mmap.pid, JitRole::of_mapping(mmap)) else { return };
+        let process =
+            self.processes.entry(pid).or_insert(Writer { view: None, own_pid: pid, dump: None });
         // A process may enter a container later, so one outside is looked at again.
-        if process.is_none() {
-            *process = contained(pid, &mut self.roots);
+        if process.own_pid == pid
+            && let Some((view, own_pid)) = place_of(pid, &mut self.roots)
+        {
+            (process.view, process.own_pid) = (Some(view), own_pid);
         }
-        if let Some(process) = process.as_mut().filter(|_| role == JitRole::Dump) {
-            process.dump = Some(OsStr::from_bytes(&name[1..]).into());
+        if role == JitRole::Dump {
+            process.dump = Some(OsStr::from_bytes(&mmap.filename[1..]).into());
         }
     }
 
     /// Copies the files into `folder`, named by the process numbers that the recording has.
     pub(super) fn store(self, folder: &Path) {
         let mut failures = Vec::new();
-        for (pid, process) in self.processes {
-            let Some(Contained { view, own_pid, dump }) = process else { continue };
+        let Ok(own_root) = File::open("/") else { return };
+        for (pid, Writer { view, own_pid, dump }) in self.processes {
+            let root = view.map_or(&own_root, |view| &self.roots[&view].folder);
             let map = (format!("tmp/perf-{own_pid}.map").into(), format!("perf-{pid}.map"));
             for (path, name) in
                 dump.map(|file| (file, format!("jit-{pid}.dump"))).into_iter().chain([map])
             {
-                match copy(&self.roots[&view].folder, &path, folder, &name) {
+                match copy(root, &path, folder, &name) {
                     Err(error) if error.kind() != io::ErrorKind::NotFound => {
                         failures.push((path, pid, error));
                     }
@@ -77,19 +82,17 @@ impl JitFiles {
     }
 }
 
-fn contained(pid: i32, roots: &mut HashMap<ViewId, Root>) -> Option<Contained> {
+/// A running process's view of the files, and the number by which it knows itself.
+fn place_of(pid: i32, roots: &mut HashMap<ViewId, Root>) -> Option<(ViewId, i32)> {
     let status = fs::read(format!("/proc/{pid}/status")).ok()?;
     let status = String::from_utf8_lossy(&status);
     let numbers = status.lines().find_map(|line| line.strip_prefix("NSpid:"))?;
     let own_pid = numbers.split_whitespace().next_back()?.parse().ok()?;
     let view = view_of(&pid.to_string())?;
-    if own_pid == pid && Some(view) == view_of("self") {
-        return None;
-    }
     if let Entry::Vacant(entry) = roots.entry(view) {
         entry.insert(Root::of(pid)?);
     }
-    Some(Contained { view, own_pid, dump: None })
+    Some((view, own_pid))
 }
 
 fn view_of(process: &str) -> Option<ViewId> {

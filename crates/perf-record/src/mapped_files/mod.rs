@@ -112,6 +112,11 @@ impl MappedFiles {
         Watcher::new(self.holder.clone())
     }
 
+    /// Spares the end of a live view the wait for copies of programs, which no file will need.
+    pub(crate) fn abandon_copies(&mut self) {
+        self.saving = None;
+    }
+
     /// Takes hold of a mapping's file. Without a time, the mapping is there now.
     pub(crate) fn hold(&self, mmap: &Mmap<'_>, time: Option<u64>) -> Option<Arc<MappedFile>> {
         self.holder.as_ref()?.hold(mmap, time, None)
@@ -230,9 +235,7 @@ impl Saving {
             // It may not even have been a program.
             Some(file) if mmap.is_data && file.known_id() == Some(file::unknown_id()) => {}
             Some(file) => self.touches.add(mmap.addr, mmap.len, file),
-            None if !mmap.is_data => {
-                self.jit.iter_mut().for_each(|jit| jit.note(mmap.pid, mmap.filename))
-            }
+            None if !mmap.is_data => self.jit.iter_mut().for_each(|jit| jit.note(mmap)),
             None => {}
         }
     }

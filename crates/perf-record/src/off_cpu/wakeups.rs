@@ -5,15 +5,14 @@
 
 use std::fs;
 use std::os::fd::AsFd;
-use std::os::unix::fs::MetadataExt;
 
 use bpf_loader::{Attached, LoadOptions, Object, Scope};
 use bpf_metadata::Btf;
 use event_spec::Event;
-use nix::sys::stat::{major, minor};
 use perf_session::Wait;
 
 use super::{field_of, wait_of};
+use crate::pid_namespace::NestedNamespace;
 use crate::plan::DEPARTURES;
 use crate::{Error, Plan};
 use event_targets::sampling::Opened;
@@ -22,8 +21,6 @@ use event_targets::sampling::Opened;
 const OBJECT: &[u8] = include_bytes!("wakeups.el.o");
 #[cfg(target_endian = "big")]
 const OBJECT: &[u8] = include_bytes!("wakeups.eb.o");
-/// `PROC_PID_INIT_INO`, the inode of the first PID namespace.
-const FIRST_NAMESPACE: u64 = 0xefff_fffc;
 
 #[derive(Debug)]
 pub(crate) struct WakeupPrograms {
@@ -60,14 +57,7 @@ impl WakeupPrograms {
         options.set_global("woken_offset", &woken_offset.to_ne_bytes());
         options.set_global("run_delay_offset", &run_delay_offset().unwrap_or(0).to_ne_bytes());
         options.set_global("everyone", &u32::from(everyone).to_ne_bytes());
-        let namespace = fs::metadata("/proc/self/ns/pid").ok();
-        let nested = namespace.filter(|namespace| namespace.ino() != FIRST_NAMESPACE);
-        if let Some(namespace) = &nested {
-            let device = namespace.dev();
-            let in_kernel = major(device) << 20 | minor(device);
-            options.set_global("namespace_device", &in_kernel.to_ne_bytes());
-            options.set_global("namespace_inode", &namespace.ino().to_ne_bytes());
-        }
+        let nested = NestedNamespace::of("self").inspect(|namespace| namespace.tell(&mut options));
         let loaded = Object::from_bytes("wakeups", OBJECT)?.load(&options)?;
         Ok(Self {
             attached: loaded.attach(Scope::System)?,

@@ -2,7 +2,7 @@
 
 use std::io;
 
-use perfdata_format::{Framer, Metadata, Record, SampleTimes, Writer};
+use perfdata_format::{Framer, Metadata, Record, RuntimeNote, SampleTimes, Writer};
 
 use super::disk::Disk;
 use crate::stages::{Closing, Records, Signal, Stage};
@@ -38,6 +38,7 @@ impl SingleFile {
         for record in self.framer.records(&closing.last_records) {
             self.writer.write_record(&record.parse().map_err(io::Error::other)?)?;
         }
+        RuntimeNote::store(&closing.runtime_notes, self.writer.features_mut());
         if let Some(children) = &closing.busy_children {
             children.store(self.writer.features_mut());
         }

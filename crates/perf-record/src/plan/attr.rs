@@ -144,9 +144,12 @@ fn set_call_graph(plan: &Plan, event: &mut Event) -> Result<(), Error> {
             }
         }
         CallGraph::Unwind { .. } if attr.flags.contains(AttrFlags::EXCLUDE_CALLCHAIN_USER) => {}
-        CallGraph::Dwarf { stack_size } | CallGraph::Unwind { stack_size } => {
+        method @ (CallGraph::Dwarf { stack_size } | CallGraph::Unwind { stack_size }) => {
             attr.sample_type |= SampleType::STACK_USER;
-            attr.flags |= AttrFlags::EXCLUDE_CALLCHAIN_USER;
+            // Go's frame pointers lead from one stack to another, which a copy cannot.
+            if matches!(method, CallGraph::Dwarf { .. }) || plan.options.no_runtime_stacks {
+                attr.flags |= AttrFlags::EXCLUDE_CALLCHAIN_USER;
+            }
             attr.sample_regs_user |= RegisterSet::all().0;
             attr.sample_stack_user = overrides.stack_size.unwrap_or(stack_size);
         }

@@ -68,8 +68,8 @@ impl Plan {
         attr.clockid = planned.attr.clockid;
         attr.sample_type = planned.attr.sample_type & TRAILER | SampleType::TIME;
         attr.read_format = planned.attr.read_format & ReadFormat::LOST;
-        if !self.options.no_build_ids {
-            // Each record wakes the thread that takes hold of mapped files.
+        if !self.options.no_build_ids || self.reads_runtimes() {
+            // Each record wakes the thread that takes hold of mapped files, and finds runtimes.
             attr.flags |= AttrFlags::WATERMARK;
             attr.wakeup_events = 1;
         }

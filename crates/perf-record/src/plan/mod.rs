@@ -4,11 +4,14 @@ mod attr;
 mod companions;
 mod display;
 
-use event_spec::{Catalogue, Event, EventList, Rate};
+use std::process::Command;
+
+use event_spec::{CallGraph, Catalogue, Event, EventList, Rate};
 use event_targets::Placement;
 use event_targets::sampling::{Objects, PlacedGroup};
 use perf_events::{Host, Workload};
 use perfdata_format::{AttrFlags, SampleType};
+use runtime_stacks::Announcements;
 
 pub(crate) use self::companions::{DEPARTURES, TRACKER, TRACKING};
 use crate::{BufferSize, Clock, Error, InvalidOption, Options, Target, off_cpu};
@@ -29,6 +32,8 @@ pub struct Plan {
     pub(crate) buffer_pages: usize,
     pub(crate) clock: Option<Clock>,
     pub(crate) options: Options,
+    /// What the workload's runtimes were asked for, until the recorder takes it.
+    pub(crate) announcements: Option<Announcements>,
 }
 
 impl Plan {
@@ -57,7 +62,7 @@ impl Plan {
         check(&options)?;
         let placed = Placement::for_counting(events, (&options).into(), host)?;
         options.per_thread = placed.per_thread;
-        Ok(Self { placed, buffer_pages: 0, clock: None, options })
+        Ok(Self { placed, buffer_pages: 0, clock: None, options, announcements: None })
     }
 
     /// Attaches the eBPF objects, and plans again with their events.
@@ -70,14 +75,15 @@ impl Plan {
         }
         let Placement { mut written, options, host, .. } = self.placed;
         let objects = Objects::attach(&mut written, &options, workload, true)?;
-        Ok((Self::lay_out(written, self.options, host)?, objects))
+        let plan = Self::lay_out(written, self.options, host)?;
+        Ok((Self { announcements: self.announcements, ..plan }, objects))
     }
 
     fn lay_out(events: EventList, options: Options, host: Host) -> Result<Self, Error> {
         let clock = options.clock.or(host.features.clocks.then_some(Clock::MONOTONIC));
         let mut placed = Placement::new(events, (&options).into(), host)?;
         placed.per_thread = options.per_thread;
-        let mut plan = Self { placed, buffer_pages: 0, clock, options };
+        let mut plan = Self { placed, buffer_pages: 0, clock, options, announcements: None };
         plan.add_tracker();
         if plan.options.off_cpu {
             let groups = off_cpu::groups(&plan)?;
@@ -87,6 +93,26 @@ impl Plan {
         crate::sample_filter::check(&plan)?;
         plan.buffer_pages = plan.choose_buffer_pages()?;
         Ok(plan)
+    }
+
+    /// Adds to the workload's environment what makes Node.js and .NET name their code, if the plan
+    /// unwinds stacks. The recorder removes the files that they write for that.
+    pub fn prepare_workload(&mut self, command: &mut Command) {
+        self.announcements = self.reads_runtimes().then(|| Announcements::ask_for(command));
+    }
+
+    /// Whether the recorder unwinds the event's stacks.
+    pub(crate) fn unwinds(&self, event: &Event) -> bool {
+        let method = event.overrides.call_graph.unwrap_or(self.options.call_graph);
+        matches!(method, CallGraph::Unwind { .. }) && event.attr.sample_stack_user > 0
+    }
+
+    /// What is read of a runtime is matched to samples by their times.
+    pub(crate) fn reads_runtimes(&self) -> bool {
+        let has_times = self.clock.is_some() && self.tracks_apart();
+        !self.options.no_runtime_stacks
+            && has_times
+            && self.events().any(|event| self.unwinds(event))
     }
 
     /// The events in the order in which the file will list them.

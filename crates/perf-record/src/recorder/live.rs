@@ -4,14 +4,14 @@ use std::os::fd::BorrowedFd;
 use std::sync::Arc;
 use std::{fmt, io};
 
-use perf_session::{RecordSource, Session};
+use perf_session::{Health, RecordSource, Session};
 use perfdata_format::{Block, Container, Metadata};
 use symbolizer::HeldFiles;
 
 use super::{Collector, Ending, Recorder};
 use crate::mapped_files::FileKeepers;
-use crate::stages::{FedRecords, SessionFeed, Signal};
-use crate::unwinding::ROUND_INTERVAL;
+use crate::stages::{FedRecords, SessionFeed, Stage};
+use crate::unwinding::{ROUND_INTERVAL, StoredEvents};
 use crate::{Error, OffCpuObstacle, off_cpu};
 
 /// A recorder that has started, and whose buffers wait to be drained into [`LiveRecords`].
@@ -36,8 +36,19 @@ impl<'a> Recorder<'a> {
         }
         let keepers = FileKeepers::new(&self.plan, self.copier.take(), true);
         let held_files = keepers.held();
-        let (feed, records) = SessionFeed::new(&self.metadata);
-        let collector = self.start(keepers, Box::new(feed), &failed)?;
+        // A runtime's frames can only be read here, so the reader gets chains as a file would.
+        let events =
+            self.runtimes.as_ref().map(|_| StoredEvents::new(&self.plan)).transpose()?.flatten();
+        let metadata = self.metadata.clone();
+        let (feed, records) = SessionFeed::new(&match &events {
+            Some(events) => events.describe(metadata),
+            None => metadata,
+        });
+        let mut chain: Box<dyn Stage> = Box::new(feed);
+        if let Some(events) = events {
+            chain = Box::new(self.unwinder(events, &keepers, chain).map_err(failed)?);
+        }
+        let collector = self.start(keepers, chain, &failed)?;
         Ok((LiveRecorder { recorder: self, collector }, LiveRecords { records, held_files }))
     }
 }
@@ -48,12 +59,15 @@ impl LiveRecorder<'_> {
     pub fn run(self, stop: Option<BorrowedFd<'_>>) -> Result<Ending, Error> {
         let Self { mut recorder, mut collector } = self;
         let ending = recorder.follow(&mut collector, stop, ROUND_INTERVAL, &failed)?;
-        let closing = recorder.stop(&mut collector, &failed)?;
-        if let Some(children) = closing.busy_children {
-            log::warn!("{}", children.finding());
+        let mut closing = recorder.stop(&mut collector, &failed)?;
+        collector.first_stage.abandon_copies();
+        collector.finish(&mut closing).map_err(failed)?;
+        let mut health = Health::default();
+        (health.busy_children, health.runtime_notes) =
+            (closing.busy_children, closing.runtime_notes);
+        for finding in health.findings().iter().filter(|finding| finding.is_notable) {
+            log::warn!("{finding}");
         }
-        // To finish the chain would wait for copies of programs, which no file will need.
-        collector.pass_own().and_then(|()| collector.signal(Signal::Flush)).map_err(failed)?;
         Ok(ending)
     }
 }

@@ -14,7 +14,7 @@ mod feed;
 use std::io;
 
 use perf_session::BusyChildren;
-use perfdata_format::{Framer, RawRecord};
+use perfdata_format::{Framer, RawRecord, RuntimeNote};
 
 pub(crate) use self::census::{Census, Totals};
 pub(crate) use self::feed::{FedRecords, SessionFeed};
@@ -64,5 +64,6 @@ pub(crate) struct Closing {
     /// Records of the recorder's own types, which end the last file.
     pub(crate) last_records: Vec<u8>,
     pub(crate) busy_children: Option<BusyChildren>,
+    pub(crate) runtime_notes: Vec<RuntimeNote>,
     pub(crate) totals: Totals,
 }

@@ -2,19 +2,25 @@
 
 use std::io;
 
-use event_spec::{CallGraph, Event};
+use event_spec::Event;
 use perf_session::{BatchSample, SideRecord, StackEnd, Wait, cut_marker};
 use perfdata_format::{
     Attr, AttrFlags, ByteOrder, CpuMode, EventKind, Metadata, Record, SampleType, Words,
 };
+use runtime_stacks::FunctionId;
 
 use crate::off_cpu::{self, Decoder, Waits};
+use crate::runtimes::FunctionMappings;
+use crate::stages::Closing;
 use crate::{Error, Options, Plan};
 
 /// `PERF_CONTEXT_USER`, the mark before the user part of a chain.
 pub(crate) const CONTEXT_USER: u64 = -512i64 as u64;
 /// The kernel copies no more.
 const LARGEST_COPY: u32 = 65_528;
+const DEEPEST_WITH_RUNTIMES: u32 = 4096;
+/// So many frames leave room in a record for the other fields.
+const LONGEST_CHAIN: usize = 7000;
 /// Cut stacks are worth a warning from one in so many, and from so many in all.
 const NOTABLE_SHARE: u64 = 20;
 const FEWEST_NOTABLE: u64 = 10;
@@ -74,11 +80,13 @@ impl StoredEvents {
 impl StoredEvent {
     fn new(plan: &Plan, event: &Event) -> Self {
         let mut attr = event.attr.clone();
-        let method = event.overrides.call_graph.unwrap_or(plan.options.call_graph);
-        let is_unwound = matches!(method, CallGraph::Unwind { .. }) && attr.sample_stack_user > 0;
+        let is_unwound = plan.unwinds(event);
         if is_unwound {
             // Readers stop at this many frames. A frame takes at least four bytes of stack.
             let deepest = plan.placed.host.max_stack.saturating_add(attr.sample_stack_user / 4 + 2);
+            // A language's frames need no stack of their own.
+            let deepest =
+                if plan.reads_runtimes() { deepest.max(DEEPEST_WITH_RUNTIMES) } else { deepest };
             let deepest = u16::try_from(deepest).unwrap_or(u16::MAX);
             attr.sample_max_stack = event.overrides.max_stack.unwrap_or(deepest);
             attr.flags -= AttrFlags::EXCLUDE_CALLCHAIN_USER;
@@ -105,19 +113,37 @@ struct Counts {
 pub(super) struct Rewriter {
     events: StoredEvents,
     waits: Option<Waits>,
+    functions: Option<FunctionMappings>,
+    /// The time of the last record.
+    latest: u64,
     chain: Vec<[u8; 8]>,
     counts: Counts,
 }
 
 impl Rewriter {
-    pub(super) fn new(events: StoredEvents, metadata: &Metadata, options: &Options) -> Self {
+    pub(super) fn new(
+        events: StoredEvents,
+        metadata: &Metadata,
+        options: &Options,
+        functions: Option<FunctionMappings>,
+    ) -> Self {
         let waits = events.waits(metadata, options);
-        Self { events, waits, chain: Vec::new(), counts: Counts::default() }
+        Self { events, waits, functions, latest: 0, chain: Vec::new(), counts: Counts::default() }
     }
 
     pub(super) fn sample(&mut self, sample: &BatchSample<'_>, out: &mut Vec<u8>) -> io::Result<()> {
         let mut fields = sample.recorded();
+        self.latest = fields.time.unwrap_or(self.latest);
         if self.events.events[sample.event.index].is_unwound {
+            if let Some(functions) = &mut self.functions {
+                let user = sample.addresses.iter().filter(|frame| frame.mode == CpuMode::USER);
+                let mut user = user.map(|frame| frame.address).peekable();
+                // The address of generated code would mean nothing to a reader.
+                let innermost =
+                    user.peek().copied().filter(|&address| FunctionId::at(address).is_some());
+                fields.ip = innermost.filter(|_| fields.cpu_mode == CpuMode::USER).or(fields.ip);
+                functions.state(&fields, user, out)?;
+            }
             self.make_chain(sample, fields.callchain.unwrap_or_default());
             fields.callchain = Some(Words::new(&self.chain, ByteOrder::NATIVE));
         }
@@ -144,6 +170,10 @@ impl Rewriter {
         {
             waits.apply(change, out)?;
         }
+        if let Some(functions) = &mut self.functions {
+            functions.note(&side.record);
+            self.latest = self.latest.max(side.time);
+        }
         let is_of_wait =
             side.event.is_some_and(|event| self.events.events[event.index].wait.is_some());
         if !(is_of_wait && matches!(side.record, Record::Switch(_))) {
@@ -152,24 +182,37 @@ impl Rewriter {
         Ok(())
     }
 
-    /// Ends the waits that are still going on at `time`, and warns of what was cut.
-    pub(super) fn finish(&mut self, time: Option<u64>, out: &mut Vec<u8>) -> io::Result<()> {
+    pub(super) fn end_round(&self) {
+        self.functions.iter().for_each(|functions| functions.stacks.forget_before(self.latest));
+    }
+
+    /// Ends the waits that are still going on, and tells of what was cut or could not be read.
+    pub(super) fn finish(&mut self, closing: &mut Closing, out: &mut Vec<u8>) -> io::Result<()> {
         self.counts.warn();
-        self.waits.as_mut().zip(time).map_or(Ok(()), |(waits, time)| waits.finish(time, out))
+        if let Some(functions) = &self.functions {
+            closing.runtime_notes = functions.stacks.runtimes.finish();
+        }
+        self.waits
+            .as_mut()
+            .zip(closing.time)
+            .map_or(Ok(()), |(waits, time)| waits.finish(time, out))
     }
 
     /// The kernel's part as it came, then the user frames, then the marker if they are cut short.
-    fn make_chain(&mut self, sample: &BatchSample<'_>, kernel: Words<'_>) {
+    fn make_chain(&mut self, sample: &BatchSample<'_>, recorded: Words<'_>) {
         let stored = &self.events.events[sample.event.index].attr;
+        self.chain.clear();
+        let kernel = recorded.iter().take_while(|&word| word != CONTEXT_USER);
+        self.chain.extend(kernel.map(u64::to_ne_bytes));
         // One word of the kernel's part is its mark.
-        let room = usize::from(stored.sample_max_stack).saturating_sub(kernel.len().max(1) - 1);
+        let room = usize::from(stored.sample_max_stack).saturating_sub(self.chain.len().max(1) - 1);
         let frames = sample.addresses.iter();
         let user = frames.filter(|frame| frame.mode == CpuMode::USER).map(|frame| frame.address);
-        let end = sample.stack.end;
-        let mut user = user.chain(cut_marker(end)).take(room).peekable();
+        let is_too_long = sample.addresses.len() > LONGEST_CHAIN;
+        let end = if is_too_long { StackEnd::TooLargeToCopy } else { sample.stack.end };
+        let mut user = user.take(LONGEST_CHAIN).chain(cut_marker(end)).take(room).peekable();
         let mark = user.peek().map(|_| CONTEXT_USER);
-        self.chain.clear();
-        self.chain.extend(kernel.iter().chain(mark).chain(user).map(u64::to_ne_bytes));
+        self.chain.extend(mark.into_iter().chain(user).map(u64::to_ne_bytes));
 
         self.counts.unwound += 1;
         if end == StackEnd::CopyTooSmall {

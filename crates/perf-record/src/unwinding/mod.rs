@@ -14,7 +14,7 @@ use std::sync::{Arc, mpsc};
 use std::time::Duration;
 use std::{io, panic, thread};
 
-use perf_session::Session;
+use perf_session::{RuntimeUnwinder, Session};
 use perfdata_format::{Metadata, RecordKind};
 use symbolizer::HeldFiles;
 
@@ -22,6 +22,7 @@ use self::chains::Rewriter;
 pub(crate) use self::chains::{CONTEXT_USER, StoredEvents};
 use self::outlet::{DueSignal, Outlet};
 use crate::Plan;
+use crate::runtimes::{FunctionMappings, RuntimeStacks};
 use crate::stages::{Closing, FedRecords, Records, SessionFeed, Signal, Stage};
 
 /// A session holds a round's records until the next round has ended, so rounds are kept short.
@@ -29,6 +30,7 @@ pub(crate) const ROUND_INTERVAL: Duration = Duration::from_millis(50);
 
 pub(crate) struct Unwinder {
     feed: Box<SessionFeed>,
+    runtimes: Option<Arc<RuntimeStacks>>,
     rounds_ended: u64,
     signals: mpsc::Sender<DueSignal>,
     /// Absent once it has failed.
@@ -42,11 +44,13 @@ impl Unwinder {
         metadata: &Metadata,
         events: StoredEvents,
         held_files: Option<Arc<dyn HeldFiles>>,
+        runtimes: Option<Arc<RuntimeStacks>>,
         next: Box<dyn Stage>,
     ) -> io::Result<Self> {
         let mut options = perf_session::Options::default();
         options.symbols.build_id_dir = plan.options.build_id_dir.clone();
         options.symbols.held_files = held_files;
+        options.runtimes = runtimes.clone().map(|runtimes| runtimes as Arc<dyn RuntimeUnwinder>);
         options.verbatim_samples = true;
         options.side_records = (1..RecordKind::HEADER_ATTR.0).map(RecordKind).collect();
         options.side_records.extend([RecordKind::FINISHED_ROUND, RecordKind::FINISHED_INIT]);
@@ -54,11 +58,13 @@ impl Unwinder {
         let (feed, source) = SessionFeed::new(metadata);
         let (signals, due_signals) = mpsc::channel();
         let stored = events.describe(metadata.clone());
-        let rewriter = Rewriter::new(events, metadata, &plan.options);
+        let functions = |runtimes| FunctionMappings::new(runtimes, &stored, plan.tracking_event());
+        let rewriter =
+            Rewriter::new(events, metadata, &plan.options, runtimes.clone().map(functions));
         let outlet = Outlet::new(&stored, rewriter, due_signals, next);
         let work = move || unwind(source, options, outlet);
         let thread = thread::Builder::new().name("unwind".into()).spawn(work)?;
-        Ok(Self { feed: Box::new(feed), rounds_ended: 0, signals, thread: Some(thread) })
+        Ok(Self { feed: Box::new(feed), runtimes, rounds_ended: 0, signals, thread: Some(thread) })
     }
 
     /// The feed fails only when the session has ended, whose own failure says why.
@@ -74,13 +80,17 @@ impl Unwinder {
 
 impl Stage for Unwinder {
     fn records(&mut self, records: Records<'_>) -> io::Result<()> {
+        self.runtimes.iter().for_each(|runtimes| runtimes.observe(records.iter()));
         let outcome = self.feed.records(records);
         self.explain(outcome)
     }
 
     fn signal(&mut self, signal: Signal) -> io::Result<()> {
         match signal {
-            Signal::EndOfRound => self.rounds_ended += 1,
+            Signal::EndOfRound => {
+                self.rounds_ended += 1;
+                self.runtimes.iter().for_each(|runtimes| runtimes.catch_up());
+            }
             Signal::Installed | Signal::Rotate => {
                 // If the outlet is gone, the feed tells of that next.
                 self.signals.send(DueSignal::after_round(self.rounds_ended, signal)).ok();
@@ -92,6 +102,7 @@ impl Stage for Unwinder {
     }
 
     fn finish(self: Box<Self>, closing: &mut Closing) -> io::Result<()> {
+        self.runtimes.iter().for_each(|runtimes| runtimes.catch_up());
         let fed = self.feed.finish(closing);
         let outlet = join(self.thread)?;
         fed?;

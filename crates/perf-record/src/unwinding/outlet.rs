@@ -59,7 +59,7 @@ impl Outlet {
 
     pub(super) fn finish(mut self, closing: &mut Closing) -> io::Result<()> {
         self.pass_signals(u64::MAX)?;
-        self.rewriter.finish(closing.time, &mut self.ready)?;
+        self.rewriter.finish(closing, &mut self.ready)?;
         self.flush()?;
         self.next.finish(closing)
     }
@@ -83,6 +83,7 @@ impl Outlet {
     /// The records are in order of time by now, so a round may end anywhere.
     fn flush(&mut self) -> io::Result<()> {
         self.last_flush = Instant::now();
+        self.rewriter.end_round();
         self.signal(Signal::EndOfRound)?;
         self.signal(Signal::Flush)
     }

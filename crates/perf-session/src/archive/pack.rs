@@ -26,6 +26,7 @@ pub(super) fn pack(
     if !recording.is_file() && !recording.is_dir() {
         return Err(Error::NotAFile);
     }
+    options.interpreter_frames = true;
     // The options outlive the session, as they keep an archive that is packed again unpacked.
     let (summary, workers) =
         Session::new(reader, options.clone())?.run(Needs::default, |()| Ok(()))?;

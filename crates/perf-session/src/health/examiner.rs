@@ -5,10 +5,10 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use perfdata_format::{CpuMode, EventKind};
+use perfdata_format::{CpuMode, EventKind, Language};
 use symbolizer::{Origin, Problem, StackEnd};
 
-use super::{CutCause, CutStacks, Health, Scrutiny, UnknownCause, UnknownFrames};
+use super::{CutCause, CutStacks, Health, Scrutiny, UnknownCause, UnknownFrames, runtimes};
 use crate::unwinding::LARGEST_COPY;
 use crate::{Dso, Frame, Location, Sample, depth_limit, printable};
 
@@ -29,6 +29,8 @@ pub(crate) struct Examiner {
     cuts: Counts<CutCause>,
     /// By whether they are the kernel's.
     unknown: Counts<bool>,
+    /// By the name of unknown JIT code, the runtime that its process has.
+    languages: BTreeMap<Vec<u8>, Option<Language>>,
 }
 
 /// Counts by some key and by file.
@@ -82,7 +84,12 @@ impl Examiner {
                 let blames_file =
                     matches!(cause, CutCause::NoUnwindTable | CutCause::BinaryMissing);
                 let place = last.filter(|_| blames_file).and_then(|frame| sample.locate(frame));
-                self.cuts.add(cause, place.map(|place| place.shared_dso()), self.stride);
+                let file = place.map(|place| place.shared_dso());
+                if file.as_ref().is_some_and(|file| file.language.is_some()) {
+                    self.cuts.add(CutCause::RuntimeCaller, None, self.stride);
+                } else {
+                    self.cuts.add(cause, file, self.stride);
+                }
             }
         }
         // A tracepoint is shown by its fields, and not by where it was hit.
@@ -101,9 +108,13 @@ impl Examiner {
         let place = sample.locate(frame);
         let is_unknown = place.is_none_or(|place| {
             let may_read = self.scrutiny != Scrutiny::Shown || place.dso().module.was_consulted();
-            may_read && place.symbol().is_none()
+            may_read && place.symbol().is_none_or(|symbol| symbol.is_unnamed)
         });
         if is_unknown {
+            let code = place.map(|place| place.dso()).filter(|dso| dso.is_jit);
+            if let Some(code) = code.filter(|code| !self.languages.contains_key(code.name())) {
+                self.languages.insert(code.name().to_vec(), runtimes::language_of(sample));
+            }
             self.unknown.add(is_kernel, place.map(|place| place.shared_dso()), self.stride);
         }
     }
@@ -113,6 +124,10 @@ impl Examiner {
         self.frames += other.frames;
         self.cuts.merge(other.cuts);
         self.unknown.merge(other.unknown);
+        for (code, language) in other.languages {
+            let known = self.languages.entry(code).or_default();
+            *known = language.max(*known);
+        }
     }
 
     /// The account of stacks and frames.
@@ -121,7 +136,11 @@ impl Examiner {
             .map(|((cause, binary), count)| CutStacks { count, cause, binary })
             .collect();
         let unknown_frames = (self.unknown.ranked(unknown_cause))
-            .map(|((cause, binary), count)| UnknownFrames { count, cause, binary })
+            .map(|((cause, binary), count)| {
+                let language =
+                    binary.as_ref().and_then(|name| *self.languages.get(name.as_bytes())?);
+                UnknownFrames { count, cause, binary, language }
+            })
             .collect();
         let Self { stacks, frames, .. } = self;
         Health { stacks, cut_stacks, frames, unknown_frames, ..Health::default() }
@@ -180,6 +199,7 @@ fn cut_cause(sample: &Sample<'_>) -> Option<CutCause> {
         StackEnd::TooLargeToCopy => CutCause::CopyTooSmall { bytes: Some(LARGEST_COPY) },
         StackEnd::UntouchedPage => CutCause::UntouchedPage,
         StackEnd::Unsupported => CutCause::Unsupported,
+        StackEnd::RuntimeFrames => CutCause::RuntimeFrames,
         StackEnd::OtherStack => CutCause::OtherStack,
         StackEnd::MemoryReleased => CutCause::MemoryReleased,
         StackEnd::CopyTooSmall => CutCause::CopyTooSmall {

@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use super::runtimes;
 use super::short_threads::NANOSECONDS;
 use super::{BusyChildren, CutCause, CutStacks, Health, ShortThreads, UnknownCause, UnknownFrames};
 use crate::unwinding::LARGEST_COPY;
@@ -14,9 +15,9 @@ const FASTEST_ADVISED_HERTZ: u64 = 50_000;
 const SAMPLES_FOR_A_THREAD: u64 = 5;
 /// Every profile has a few cut stacks and unknown frames, as while a program is loaded. They are
 /// notable from this percentage in all, and then the few largest causes are, unless they are tiny.
-const NOTABLE_PERCENT: u64 = 5;
+pub(super) const NOTABLE_PERCENT: u64 = 5;
 const NOTABLE_CAUSES: usize = 3;
-const FEWEST_NOTABLE: u64 = 10;
+pub(super) const FEWEST_NOTABLE: u64 = 10;
 
 const BRING_FILE: &str = "put the recorded build under a folder, and name that with --symfs";
 const USE_FRAME_POINTERS: &str = "build with -fno-omit-frame-pointer and record with -g";
@@ -57,7 +58,7 @@ impl Finding {
 }
 
 impl Health {
-    /// Every fault: losses, throttling, short threads, cut stacks, then unknown frames.
+    /// Every fault: losses, throttling, short threads, runtimes, cut stacks, then unknown frames.
     pub fn findings(&self) -> Vec<Finding> {
         let throttles = self.throttles;
         let mut findings = Vec::from_iter(self.loss().into_iter().chain(self.doubt()));
@@ -69,10 +70,19 @@ impl Health {
             findings.push(Finding::new("throttled", throttles, problem, remedy));
         }
         findings.extend(self.short_threads.map(ShortThreads::finding));
+        findings.extend(self.runtime_notes.iter().map(runtimes::finding));
         let cut = self.cut_stacks.iter().map(|cut| cut.finding(self.stacks));
         findings.extend(graded(cut.collect(), self.stacks));
         let unknown = self.unknown_frames.iter().map(|unknown| unknown.finding(self.frames));
-        findings.extend(graded(unknown.collect(), self.frames));
+        let mut unknown = graded(unknown.collect(), self.frames);
+        // A program's own functions are few among its runtime's frames, and matter the most.
+        for (finding, frames) in unknown.iter_mut().zip(&self.unknown_frames) {
+            let is_in_many_stacks =
+                frames.count.saturating_mul(100) >= self.samples.saturating_mul(NOTABLE_PERCENT);
+            finding.is_notable |=
+                frames.language.is_some() && frames.count >= FEWEST_NOTABLE && is_in_many_stacks;
+        }
+        findings.extend(unknown);
         findings
     }
 
@@ -117,7 +127,7 @@ fn graded(mut findings: Vec<Finding>, total: u64) -> Vec<Finding> {
     findings
 }
 
-fn percent(count: u64, total: u64) -> String {
+pub(super) fn percent(count: u64, total: u64) -> String {
     match 100.0 * count as f64 / total as f64 {
         ..1.0 => "under 1%".into(),
         share => format!("{share:.0}%"),
@@ -211,10 +221,21 @@ impl CutStacks {
                 "they are of 32-bit code, or of an architecture that cannot be unwound".into(),
                 USE_FRAME_POINTERS.into(),
             ),
+            CutCause::RuntimeFrames => (
+                "runtime_frames",
+                "they have more of their language's frames than are read".into(),
+                "give the program input on which it recurses less".into(),
+            ),
+            CutCause::RuntimeCaller => (
+                "runtime_caller",
+                "they stop in a runtime's code, whose caller could not be read".into(),
+                "keep the program running for longer, as that is usual just before it ends".into(),
+            ),
             CutCause::NoUnwindTable if binary.starts_with("/tmp/perf-") && binary.ends_with(".map") => (
                 "no_unwind_table",
                 "they stop in JIT code that keeps no frame pointer".into(),
-                "make the runtime keep one, as java does with -XX:+PreserveFramePointer".into(),
+                "make the runtime keep one, as java does with -XX:+PreserveFramePointer, or record a \
+                 JVM with --call-graph unwind".into(),
             ),
             CutCause::NoUnwindTable => (
                 "no_unwind_table",
@@ -256,8 +277,7 @@ impl UnknownFrames {
             UnknownCause::Jit => (
                 "jit",
                 format!("they are JIT code that {binary} does not list"),
-                "run node with --perf-basic-prof, java with -XX:+UnlockDiagnosticVMOptions \
-                 -XX:+DumpPerfMapAtExit, or .NET with DOTNET_PerfMapEnabled=1",
+                runtimes::name_jit_code(self.language),
             ),
             UnknownCause::Kernel if self.binary.is_none() => (
                 "kernel_unmapped",
@@ -306,7 +326,12 @@ mod tests {
     use super::*;
 
     fn notable(frames: u64, counts: &[u64]) -> Vec<u64> {
-        let unknown = |&count| UnknownFrames { count, cause: UnknownCause::Jit, binary: None };
+        let unknown = |&count| UnknownFrames {
+            count,
+            cause: UnknownCause::Jit,
+            binary: None,
+            language: None,
+        };
         let unknown_frames = counts.iter().map(unknown).collect();
         let findings = Health { frames, unknown_frames, ..Health::default() }.findings();
         assert_eq!(findings.len(), counts.len());

@@ -4,9 +4,10 @@ mod busy_children;
 mod examiner;
 mod findings;
 mod glance;
+mod runtimes;
 mod short_threads;
 
-use perfdata_format::LossCause;
+use perfdata_format::{Language, LossCause, RuntimeNote};
 
 pub use busy_children::BusyChildren;
 pub(crate) use examiner::Examiner;
@@ -57,6 +58,9 @@ pub struct Health {
     pub frames: u64,
     /// Those with no function's name, commonest first.
     pub unknown_frames: Vec<UnknownFrames>,
+    /// What kept the recorder from a language's frames.
+    #[doc(hidden)]
+    pub runtime_notes: Vec<RuntimeNote>,
     pub(crate) short_threads: Option<ShortThreads>,
 }
 
@@ -68,6 +72,7 @@ impl Health {
         (self.lost, self.lost_to_backlog) = (whole.lost, whole.lost_to_backlog);
         (self.lost_tracking, self.doubtful_samples) = (whole.lost_tracking, whole.doubtful_samples);
         self.busy_children.clone_from(&whole.busy_children);
+        self.runtime_notes.clone_from(&whole.runtime_notes);
     }
 
     #[doc(hidden)]
@@ -124,6 +129,10 @@ pub enum CutCause {
     MemoryReleased,
     /// Code of its kind is not unwound, as in a 32-bit process.
     Unsupported,
+    /// Its runtime had more frames than are read.
+    RuntimeFrames,
+    /// It stops in a runtime's code whose caller could not be read.
+    RuntimeCaller,
 }
 
 /// Frames in one body of code that have no name.
@@ -136,6 +145,8 @@ pub struct UnknownFrames {
     pub cause: UnknownCause,
     /// What is mapped there, if anything, in [`printable`](crate::printable) form.
     pub binary: Option<String>,
+    /// For JIT code, the runtime that its process has.
+    pub(crate) language: Option<Language>,
 }
 
 /// Why a frame has no name.

@@ -51,6 +51,8 @@ pub(crate) struct AddressSpace {
     /// None is empty.
     runs: Vec<Arc<Vec<Mapping>>>,
     pub(super) resident_code: Arc<ResidentCode>,
+    /// Whether it has Python's functions, and they take the place of the interpreter's own.
+    pub(crate) hides_interpreter: bool,
 }
 
 /// Where a search ended. It is only a guess for the next, which may be in another space.
@@ -100,6 +102,10 @@ impl AddressSpace {
             }
         }
         None
+    }
+
+    pub(crate) fn dsos(&self) -> impl Iterator<Item = &Dso> {
+        self.runs.iter().flat_map(|run| run.iter()).map(|mapping| &*mapping.dso)
     }
 
     pub(crate) fn ranges_of(&self, dso: &Dso) -> Vec<Range<u64>> {

@@ -6,12 +6,16 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use foldhash::HashMap;
-use perfdata_format::{AttrFlags, BuildIdEntry, CpuMode, FileIdentity, JitRole, Mmap, SampleType};
+use perfdata_format::{
+    AttrFlags, BuildIdEntry, CpuMode, FileIdentity, JitRole, Language, Mmap, RuntimeFunction,
+    SampleType,
+};
 use symbolizer::{BuildId, Module, Origin, RecordedSystem, RuntimeAddr, Symbolizer};
 
 use crate::{Event, Recording};
 
-/// A program, a library, the kernel, a kernel module or a region of generated code.
+/// A program, a library, the kernel, a kernel module or a region of generated code. Each function of
+/// a runtime such as CPython has one too, which is named after its source file.
 #[derive(Debug)]
 pub struct Dso {
     id: u32,
@@ -24,6 +28,10 @@ pub struct Dso {
     pub(crate) is_jit: bool,
     /// Whether a jitdump describes it, so that its names depend on the time.
     pub(crate) has_history: bool,
+    /// Whose function it is, if it stands for one function of a runtime.
+    pub(crate) language: Option<Language>,
+    /// Whether it is CPython's program or library.
+    pub(crate) is_python_interpreter: bool,
     pub(crate) module: Arc<Module>,
 }
 
@@ -85,6 +93,7 @@ const MAP_HUGETLB: u32 = 0x40000;
 pub(super) struct Dsos {
     symbolizer: Symbolizer,
     known: HashMap<(Vec<u8>, Option<BuildId>), Arc<Dso>>,
+    functions: HashMap<RuntimeFunction, Arc<Dso>>,
     count: u32,
     pub(super) kernel: Option<Arc<Module>>,
     /// The jitdump that each process has announced.
@@ -115,6 +124,7 @@ impl Dsos {
         Self {
             symbolizer: Symbolizer::new(options, system),
             known: HashMap::default(),
+            functions: HashMap::default(),
             count: 0,
             kernel: None,
             dumps: HashMap::default(),
@@ -128,13 +138,21 @@ impl Dsos {
     }
 
     /// What a process mapped, and the offset in it at which the mapping starts.
-    pub(super) fn of_user_mapping(&mut self, mmap: &Mmap<'_>) -> (Arc<Dso>, u64) {
+    pub(super) fn of_user_mapping(
+        &mut self,
+        mmap: &Mmap<'_>,
+        has_program: bool,
+    ) -> (Arc<Dso>, u64) {
+        if let Some(function) = RuntimeFunction::of_mapping(mmap) {
+            return (self.runtime_function(function), 0);
+        }
         let name = mmap.filename;
         let build_id = mapped_build_id(mmap).or_else(|| self.user_ids.get(name).copied());
         let is_code = is_code(mmap);
-        let is_anonymous = match JitRole::of_name(name) {
+        let is_anonymous = match JitRole::of_mapping(mmap) {
             Some(JitRole::Anonymous) => true,
             Some(JitRole::Memfd) => is_code && build_id.is_none(),
+            _ if has_program && is_code && build_id.is_none() && is_scratch_file(mmap) => true,
             _ => mmap.flags & MAP_HUGETLB != 0,
         };
         if is_anonymous {
@@ -171,6 +189,29 @@ impl Dsos {
         if self.dumps.remove(&pid).is_some() {
             self.known.remove(&(perf_map_name(pid), None));
         }
+    }
+
+    fn runtime_function(&mut self, function: RuntimeFunction) -> Arc<Dso> {
+        let dso = self.functions.entry(function).or_insert_with_key(|function| {
+            let RuntimeFunction { language, name, file, start_line } = function.clone();
+            let path = if file.is_empty() { language.tag() } else { &file }.as_bytes();
+            let origin = Origin::Runtime { name, file: file.clone().into(), start_line };
+            self.count += 1;
+            Arc::new(Dso {
+                id: self.count - 1,
+                name: path.into(),
+                path: path.into(),
+                short_name: file_name(path).into(),
+                build_id: None,
+                is_file: false,
+                is_jit: false,
+                has_history: false,
+                language: Some(language),
+                is_python_interpreter: false,
+                module: self.symbolizer.module(origin, None),
+            })
+        });
+        Arc::clone(dso)
     }
 
     fn jit_code(&mut self, pid: i32) -> Arc<Dso> {
@@ -244,6 +285,8 @@ impl Dsos {
                 is_file,
                 is_jit,
                 has_history,
+                language: None,
+                is_python_interpreter: is_file && is_python_interpreter(short_name),
                 module,
             })
         });
@@ -253,6 +296,20 @@ impl Dsos {
 
 pub(super) fn is_code(mmap: &Mmap<'_>) -> bool {
     if mmap.identity.is_some() { mmap.prot & PROT_EXEC != 0 } else { !mmap.is_data }
+}
+
+/// Whether a file that has no ID was only there to hold generated code. A library that was replaced
+/// on disk is unlinked too, but has its name, and seldom has code at its very start.
+fn is_scratch_file(mmap: &Mmap<'_>) -> bool {
+    let name = mmap.filename;
+    let is_transient = name.starts_with(b"/dev/shm/") || name.ends_with(b" (deleted)");
+    is_transient && mmap.pgoff == 0 && !name.windows(3).any(|part| part == b".so")
+}
+
+/// Such as `python`, `python3.14t` and `libpython3.9.so.1.0`, but not a module like `python_x.so`.
+fn is_python_interpreter(name: &[u8]) -> bool {
+    let rest = name.strip_prefix(b"lib").unwrap_or(name).strip_prefix(b"python");
+    rest.is_some_and(|rest| matches!(rest.first(), None | Some(b'3' | b' ')))
 }
 
 fn note_build_id(

@@ -13,17 +13,18 @@ pub(crate) use address_space::{AddressSpace, LastFound, Mapping};
 pub use dso::Dso;
 use dso::Dsos;
 use foldhash::HashMap;
-use perfdata_format::{CpuMode, Ksymbol, Mmap, Record};
+use perfdata_format::{CpuMode, Ksymbol, Language, Mmap, Record};
 use resident_code::ResidentCode;
 pub(crate) use threads::{Births, LivingProcess, Threads};
 
-use crate::Recording;
+use crate::{Options, Recording};
 
 pub(crate) type CgroupNames = HashMap<u64, Arc<[u8]>>;
 
 pub(crate) struct Machine {
     /// Whether records that it needs may have been lost.
     pub(crate) is_doubtful: bool,
+    shows_interpreter: bool,
     threads: Threads,
     kernel: Arc<AddressSpace>,
     cgroups: Arc<CgroupNames>,
@@ -46,13 +47,14 @@ pub(crate) struct Context {
 }
 
 impl Machine {
-    pub(crate) fn new(recording: &Recording, options: symbolizer::Options) -> Self {
+    pub(crate) fn new(recording: &Recording, options: &Options) -> Self {
         Self {
+            shows_interpreter: options.interpreter_frames,
             is_doubtful: false,
             threads: Threads::default(),
             kernel: Arc::default(),
             cgroups: Arc::default(),
-            dsos: Dsos::new(recording, options),
+            dsos: Dsos::new(recording, options.symbols.clone()),
             version: 0,
             placements: HashMap::default(),
         }
@@ -115,12 +117,15 @@ impl Machine {
                 Arc::make_mut(self.threads.space(mmap.pid, mmap.tid)).insert(mapping);
             }
         }
-        let (dso, file_offset) = self.dsos.of_user_mapping(mmap);
+        let has_program = self.threads.space(mmap.pid, mmap.tid).resident_code.has_program();
+        let (dso, file_offset) = self.dsos.of_user_mapping(mmap, has_program);
         let mapping = self.mapping(mmap.addr..mmap.addr.saturating_add(mmap.len), file_offset, dso);
         let space = Arc::make_mut(self.threads.space(mmap.pid, mmap.tid));
         if dso::is_code(mmap) && space.resident_code.takes(&mapping) {
             Arc::make_mut(&mut space.resident_code).add(mapping.clone());
         }
+        space.hides_interpreter |=
+            mapping.dso.language == Some(Language::Python) && !self.shows_interpreter;
         let moved_code = space.resident_code.moved_into(&mapping);
         space.insert(mapping);
         for code in moved_code {

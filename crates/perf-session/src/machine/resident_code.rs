@@ -27,6 +27,10 @@ impl ResidentCode {
         Self { is_starting: true, ..Self::default() }
     }
 
+    pub(super) fn has_program(&self) -> bool {
+        !self.mappings.is_empty()
+    }
+
     /// Whether this newly mapped code should be added.
     pub(super) fn takes(&self, mapping: &Mapping) -> bool {
         let has_room = self.mappings.len() + self.candidates.len() < MAX_MAPPINGS;

@@ -75,7 +75,11 @@ impl FrameTable {
             let function = name.map(|name| one_copy(&mut self.functions, name));
             let line = source.and_then(|source| {
                 let file = one_copy(&mut self.files, source.file.as_deref()?);
-                Some(SourceLine { file, number: source.line.unwrap_or(0) })
+                Some(SourceLine {
+                    file,
+                    number: source.line.unwrap_or(0),
+                    function_start: source.start_line,
+                })
             });
             let dso_id = dso.map(|dso| dso.id());
             let identity = FrameIdentity { dso: dso_id, offset, kind, function, is_inlined, line };

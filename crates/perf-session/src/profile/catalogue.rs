@@ -111,7 +111,11 @@ impl Catalogue {
         let path = source.file.as_deref()?;
         let file = self.files.get(path).cloned().unwrap_or_else(|| path.into());
         self.files.insert(Arc::clone(&file));
-        Some(SourceLine { file, number: source.line.unwrap_or(0) })
+        Some(SourceLine {
+            file,
+            number: source.line.unwrap_or(0),
+            function_start: source.start_line,
+        })
     }
 }
 

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::path::Path;
 use std::sync::Arc;
 
-use perfdata_format::CpuMode;
+use perfdata_format::{CpuMode, Language};
 
 use super::FunctionId;
 use crate::{Dso, Frame, Location, Wait};
@@ -33,7 +33,7 @@ pub struct Function {
 pub enum CodeKind {
     /// Native code of a program or library.
     User,
-    /// Made by a program while it ran.
+    /// Made by a program while it ran, or of a runtime that compiles its functions once they are hot.
     Jit,
     /// The kernel's, its modules' and its eBPF programs'.
     Kernel,
@@ -44,7 +44,7 @@ pub enum CodeKind {
     /// No code, but the frames that a stack lacks: see
     /// [`mark_depth_limit`](super::ProfileOptions::mark_depth_limit).
     Cut,
-    /// A function of a language that an interpreter runs. No recording has such frames yet.
+    /// A function of Python, which an interpreter runs.
     Interpreted,
 }
 
@@ -71,14 +71,19 @@ pub struct SourceLine {
     pub file: Arc<Path>,
     /// Its number, or zero for code that the compiler ascribes to none.
     pub number: u32,
+    /// The line at which its function begins.
+    pub function_start: Option<u32>,
 }
 
 impl CodeKind {
     /// The kind of a frame that is at `location`.
     pub fn of(frame: Frame, location: Option<Location<'_>>) -> Self {
         match frame.mode {
-            CpuMode::USER if location.is_some_and(|location| location.dso().is_jit) => Self::Jit,
-            CpuMode::USER => Self::User,
+            CpuMode::USER => match location.map(|location| location.dso()) {
+                Some(Dso { language: Some(Language::Python), .. }) => Self::Interpreted,
+                Some(Dso { language: Some(_), .. } | Dso { is_jit: true, .. }) => Self::Jit,
+                _ => Self::User,
+            },
             CpuMode::KERNEL => Self::Kernel,
             _ => Self::Other,
         }

@@ -38,7 +38,7 @@ impl<'s> Sequencer<'s> {
         options: &'s Options,
         observer: Option<Observer>,
     ) -> Self {
-        let machine = Machine::new(recording, options.symbols.clone());
+        let machine = Machine::new(recording, options);
         Self {
             lanes: inputs.into_iter().map(|input| Lane::new(input, recording, options)).collect(),
             dispatcher: Dispatcher::new(recording, filter, options, machine),

@@ -7,6 +7,7 @@ use std::fmt;
 
 use glob::Pattern;
 
+use crate::go;
 use crate::syntax::scan::{self, Token};
 
 /// A name, or a glob over names.
@@ -107,7 +108,9 @@ fn spellings(symbol: &str) -> Vec<String> {
         .or_else(|| symbol.contains("::").then(|| symbol.to_owned()))
     else {
         // Go puts type arguments in square brackets.
-        return vec![symbol.to_owned(), without(symbol, '[', ']')];
+        let bare = without(symbol, '[', ']');
+        let short = [go::without_path(symbol), go::without_path(&bare)].map(str::to_owned);
+        return [symbol.to_owned()].into_iter().chain(short).chain([bare]).collect();
     };
     if is_fragment {
         return vec![full];
@@ -227,6 +230,8 @@ mod tests {
             ("Big::operator<", "_ZN3BigltEi"),
             ("a/b.(*T).M", "a/b.(*T).M"),
             ("main.Map", "main.Map[go.shape.int]"),
+            ("b.(*T).M", "example.com/a/b.(*T).M"),
+            ("b.Map", "example.com/a/b.Map[go.shape.*example.com/c.T]"),
         ] {
             assert!(matches(pattern, symbol), "{pattern} {symbol}");
         }

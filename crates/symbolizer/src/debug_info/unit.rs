@@ -113,13 +113,14 @@ impl Unit {
         }
         self.ask(address, |context| {
             let mut found = context.find_frames(address.0).skip_all_loads()?;
+            let unit = context.find_dwarf_and_unit(address.0).skip_all_loads();
             let (mut frames, mut outermost) = (Vec::new(), None);
             while let Some(frame) = found.next()? {
                 outermost = frame.dw_die_offset;
-                frames
-                    .push(self.frame(frame.function.map(|function| function.name), frame.location));
+                let name = frame.function.map(|function| function.name);
+                let start_line = unit.zip(outermost).and_then(declared_line);
+                frames.push(SourceFrame { start_line, ..self.frame(name, frame.location) });
             }
-            let unit = context.find_dwarf_and_unit(address.0).skip_all_loads();
             if let Some((unit, function)) = unit.zip(outermost)
                 && start_of(unit, function)?.is_some_and(|start| !file.is_code(start))
             {
@@ -145,6 +146,7 @@ impl Unit {
             name: name.map(|name| name.to_string_lossy().into_owned()),
             file: file.map(|file| self.as_stated(file).unwrap_or(file).into()),
             line,
+            start_line: None,
         }
     }
 
@@ -217,4 +219,22 @@ fn takes_names_from_others(unit: UnitRef<'_, '_>) -> bool {
 fn start_of(unit: UnitRef<'_, '_>, function: UnitOffset) -> gimli::Result<Option<u64>> {
     let start = unit.entry(function)?.attr_value(gimli::DW_AT_low_pc);
     start.map_or(Ok(None), |start| unit.attr_address(start))
+}
+
+/// A copy of a function leaves that to its definition, and a method's definition may leave it to
+/// the declaration.
+fn declared_line((unit, function): (UnitRef<'_, '_>, UnitOffset)) -> Option<u32> {
+    let origin = |entry: &gimli::DebuggingInformationEntry<_>| {
+        let mut links = [gimli::DW_AT_abstract_origin, gimli::DW_AT_specification].into_iter();
+        match links.find_map(|link| entry.attr_value(link))? {
+            gimli::AttributeValue::UnitRef(offset) => unit.entry(offset).ok(),
+            _ => None,
+        }
+    };
+    let mut entries = std::iter::successors(unit.entry(function).ok(), origin).take(3);
+    entries
+        .find_map(|entry| entry.attr_value(gimli::DW_AT_decl_line))?
+        .udata_value()?
+        .try_into()
+        .ok()
 }

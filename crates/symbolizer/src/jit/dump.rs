@@ -1,77 +1,44 @@
-//! Reads a jitdump: a header, then timed records of code that was loaded or moved.
+//! Turns a jitdump's records into a history of its code.
 
+use std::ffi::OsStr;
+use std::mem;
+use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
+use std::sync::Arc;
+
+use code_image::{JitDump, JitLine, JitRecord};
 use foldhash::HashMap;
-use gimli::{Endianity, RunTimeEndian};
 
-use super::history::HistoryBuilder;
+use super::history::{Details, HistoryBuilder, Line};
 
-const MAGIC: u32 = 0x4a69_5444;
-const HEADER_SIZE: usize = 40;
-const RECORD_HEADER_SIZE: usize = 16;
-const FLAG_ARCH_TIMESTAMP: u64 = 1;
-const CODE_LOAD: u32 = 0;
-const CODE_MOVE: u32 = 1;
-
-/// The file, or one of its records.
-#[derive(Clone, Copy)]
-struct Fields<'a> {
-    bytes: &'a [u8],
-    order: RunTimeEndian,
-}
-
-impl Fields<'_> {
-    fn u32(self, at: usize) -> Option<u32> {
-        Some(self.order.read_u32(self.bytes.get(at..)?.get(..4)?))
-    }
-
-    fn u64(self, at: usize) -> Option<u64> {
-        Some(self.order.read_u64(self.bytes.get(at..)?.get(..8)?))
-    }
-}
-
-pub(super) struct Dump<'a> {
-    file: Fields<'a>,
-    first_record: usize,
-    flags: u64,
-}
-
-impl<'a> Dump<'a> {
-    pub(super) fn parse(bytes: &'a [u8]) -> Option<Self> {
-        let views =
-            [RunTimeEndian::Little, RunTimeEndian::Big].map(|order| Fields { bytes, order });
-        let file = views.into_iter().find(|file| file.u32(0) == Some(MAGIC))?;
-        let first_record = file.u32(8)? as usize;
-        (first_record >= HEADER_SIZE).then_some(Self { file, first_record, flags: file.u64(32)? })
-    }
-
-    pub(super) fn has_cpu_timestamps(&self) -> bool {
-        self.flags & FLAG_ARCH_TIMESTAMP != 0
-    }
-
-    /// Without `use_times`, each address is left with the last function that it held. The error is
-    /// the offset of the first damaged record. A cut is no damage: the writer may still be running.
-    pub(super) fn replay(
-        &self,
-        use_times: bool,
-        history: &mut HistoryBuilder,
-    ) -> Result<(), usize> {
-        let mut replay = DumpReplay { history, use_times, functions: HashMap::default() };
-        let (mut offset, mut outcome) = (self.first_record, Ok(()));
-        while let Some(size) = self.file.u32(offset.saturating_add(4)).map(|size| size as usize) {
-            if size < RECORD_HEADER_SIZE {
-                // Writers that map their file leave zeros after the last record.
-                let is_padding = self.file.bytes[offset..].iter().all(|&byte| byte == 0);
-                return if is_padding { outcome } else { outcome.and(Err(offset)) };
-            }
-            let rest = &self.file.bytes[offset..];
-            let record = Fields { bytes: rest.get(..size).unwrap_or(rest), ..self.file };
-            if replay.apply(record).is_none() && size <= rest.len() {
-                outcome = outcome.and(Err(offset));
-            }
-            offset = offset.saturating_add(size);
+/// Without `use_times`, each address is left with the last function that it held. The error is
+/// the offset of the first damaged record. A cut is no damage: the writer may still be running.
+pub(super) fn replay(
+    dump: JitDump,
+    bytes: &[u8],
+    use_times: bool,
+    history: &mut HistoryBuilder,
+) -> Result<(), usize> {
+    history.is_big_endian = dump.is_big_endian();
+    let (functions, files, next) = Default::default();
+    let mut replay = DumpReplay { history, use_times, functions, files, next };
+    let (mut offset, mut outcome) = (dump.first_record, Ok(()));
+    while let Some(rest) = bytes.get(offset..)
+        && let Some(size) = dump.record_size(rest)
+    {
+        let Ok(size) = size else {
+            // Writers that map their file leave zeros after the last record.
+            let is_padding = rest.iter().all(|&byte| byte == 0);
+            return if is_padding { outcome } else { outcome.and(Err(offset)) };
+        };
+        match dump.record(rest.get(..size).unwrap_or(rest)) {
+            Some((time, record)) => replay.apply(time, record),
+            None if size <= rest.len() => outcome = outcome.and(Err(offset)),
+            None => {}
         }
-        outcome
+        offset = offset.saturating_add(size);
     }
+    outcome
 }
 
 struct DumpReplay<'a> {
@@ -79,35 +46,43 @@ struct DumpReplay<'a> {
     use_times: bool,
     /// By the dump's own numbers.
     functions: HashMap<u64, u32>,
+    files: HashMap<&'a [u8], Arc<Path>>,
+    /// What has been said of the code that is loaded next.
+    next: Details,
 }
 
-impl DumpReplay<'_> {
-    fn apply(&mut self, record: Fields<'_>) -> Option<()> {
-        let time = if self.use_times { record.u64(8)? } else { 0 };
-        // Both kinds begin with a process, a thread and a virtual address, which add nothing.
-        match record.u32(0)? {
-            CODE_LOAD => {
-                let (start, size, number) = (record.u64(32)?, record.u64(40)?, record.u64(48)?);
-                let name = std::ffi::CStr::from_bytes_until_nul(record.bytes.get(56..)?).ok()?;
-                // The code follows the name, so a larger size is false and would hide other names.
-                if size > record.u32(4)?.into() {
-                    return None;
-                }
-                let function = self.history.add_function(name.to_bytes());
+impl<'a> DumpReplay<'a> {
+    fn apply(&mut self, time: u64, record: JitRecord<'a>) {
+        let time = if self.use_times { time } else { 0 };
+        match record {
+            JitRecord::Load { number, start, size, name, .. } => {
+                let function = self.history.add_function(name);
+                self.history.describe(function, mem::take(&mut self.next));
                 self.functions.insert(number, function);
                 self.history.place(Some(function), start, size, time);
             }
-            CODE_MOVE => {
-                let (from, to, size) = (record.u64(32)?, record.u64(40)?, record.u64(48)?);
-                let function = self.functions.get(&record.u64(56)?).copied();
+            JitRecord::Move { number, from, to, size } => {
                 if self.use_times {
                     self.history.place(None, from, size, time);
                 }
-                self.history.place(function, to, size, time);
+                self.history.place(self.functions.get(&number).copied(), to, size, time);
             }
-            _ => {}
+            JitRecord::Lines(lines) => {
+                self.next.lines = lines.into_iter().map(|line| self.line(line)).collect();
+                self.next.lines.sort_by_key(|line| line.offset);
+            }
+            JitRecord::UnwindTable(table) => self.next.unwind_table = table.into(),
+            JitRecord::Other => {}
         }
-        Some(())
+    }
+
+    fn line(&mut self, JitLine { offset, file, line }: JitLine<'a>) -> Line {
+        let shared = || Path::new(OsStr::from_bytes(file)).into();
+        Line {
+            offset,
+            file: Arc::clone(self.files.entry(file).or_insert_with(shared)),
+            number: line,
+        }
     }
 }
 
@@ -118,6 +93,10 @@ mod tests {
     use proptest::test_runner::RngSeed;
 
     use super::*;
+
+    const MAGIC: u32 = 0x4a69_5444;
+    const CODE_LOAD: u32 = 0;
+    const CODE_MOVE: u32 = 1;
 
     /// `a` is loaded at 0x100 at time 10, and moves to 0x200 at 20. `b` takes its place at 30.
     fn example(is_big_endian: bool) -> Vec<u8> {
@@ -147,7 +126,7 @@ mod tests {
     /// The names at 0x108 and 0x208, at each of the times 9, 10, 20 and 30.
     fn names(bytes: &[u8], use_times: bool) -> Option<(String, Result<(), usize>)> {
         let mut builder = HistoryBuilder::default();
-        let outcome = Dump::parse(bytes)?.replay(use_times, &mut builder);
+        let outcome = replay(JitDump::parse(bytes)?, bytes, use_times, &mut builder);
         let history = builder.finish();
         let names = [9, 10, 20, 30].map(|time| {
             let symbols = [0x108, 0x208].map(|at| history.symbol_at(RuntimeAddr(at), time));

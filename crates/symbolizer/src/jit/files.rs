@@ -50,11 +50,19 @@ fn read_first(search: &Search, saved_as: &str, live: Option<PathBuf>, plain: Pat
     // If the recording is from elsewhere, our process of that number is a stranger.
     let live = live.filter(|_| search.is_on_recorded_system());
     let ours = search.may_use_path(None).then(|| plain.clone());
-    let attempts = saved.into_iter().chain(live).chain(ours).map(|path| {
+    let read = |path: PathBuf| {
         let bytes = code_image::read_regular_file(&path);
         bytes.map_err(|error| Problem::reading(&path, error)).map(|bytes| (path, bytes))
-    });
-    first_success(attempts, Problem::Missing { path: plain })
+    };
+    let saved = saved.map(read);
+    let attempts = live.into_iter().chain(ours).map(read);
+    let present = first_success(attempts, Problem::Missing { path: plain });
+    match (saved, present) {
+        // A process that outlived the recording may since have written out what it held back.
+        (Some(Ok((_, saved))), Ok(present)) if present.1.starts_with(&saved) => Ok(present),
+        (Some(saved), present) => saved.or(present),
+        (None, present) => present,
+    }
 }
 
 /// The number by which a running process knows itself.

@@ -1,10 +1,13 @@
 //! Which function held which addresses, and from when.
 
 use std::iter::successors;
+use std::path::Path;
+use std::sync::Arc;
 
-use code_image::RuntimeAddr;
+use code_image::{DebugSection, RuntimeAddr};
+use foldhash::HashMap;
 
-use crate::Symbol;
+use crate::{SourceFrame, Symbol};
 
 const STB_GLOBAL: u8 = 1;
 
@@ -17,15 +20,33 @@ struct Tenancy {
     function: Option<u32>,
 }
 
+/// What a jitdump may add to a function's name.
+#[derive(Default)]
+pub(super) struct Details {
+    /// In order of offset.
+    pub(super) lines: Box<[Line]>,
+    pub(super) unwind_table: Box<[u8]>,
+}
+
+pub(super) struct Line {
+    pub(super) offset: u64,
+    pub(super) file: Arc<Path>,
+    pub(super) number: u32,
+}
+
 #[derive(Default)]
 pub(super) struct HistoryBuilder {
     names: Vec<Box<[u8]>>,
+    details: HashMap<u32, Details>,
+    pub(super) is_big_endian: bool,
     tenancies: Vec<Tenancy>,
 }
 
 /// A segment tree, so that a lookup is quick however the tenancies overlap.
 pub(crate) struct History {
     names: Vec<Box<[u8]>>,
+    details: HashMap<u32, Details>,
+    is_big_endian: bool,
     /// Oldest first.
     tenancies: Vec<Tenancy>,
     /// Every start and end, sorted. The addresses from `bounds[i]` are node `bounds.len() + i`, and
@@ -42,13 +63,19 @@ impl HistoryBuilder {
         (self.names.len() - 1) as u32
     }
 
+    pub(super) fn describe(&mut self, function: u32, details: Details) {
+        if !details.lines.is_empty() || !details.unwind_table.is_empty() {
+            self.details.insert(function, details);
+        }
+    }
+
     /// Of two calls with one time, the later counts.
     pub(super) fn place(&mut self, function: Option<u32>, start: u64, size: u64, since: u64) {
         self.tenancies.push(Tenancy { start, end: start.saturating_add(size), since, function });
     }
 
     pub(super) fn finish(self) -> History {
-        let Self { names, mut tenancies } = self;
+        let Self { names, details, is_big_endian, mut tenancies } = self;
         tenancies.sort_by_key(|tenancy| tenancy.since);
         let mut bounds: Vec<u64> =
             tenancies.iter().flat_map(|tenancy| [tenancy.start, tenancy.end]).collect();
@@ -69,7 +96,7 @@ impl HistoryBuilder {
         let first = |node| pairs.partition_point(|pair| pair.0 < node);
         let firsts = (0..=2 * bounds.len()).map(first).collect();
         let covers = pairs.iter().map(|pair| pair.1).collect();
-        History { names, tenancies, bounds, covers, firsts }
+        History { names, details, is_big_endian, tenancies, bounds, covers, firsts }
     }
 }
 
@@ -103,7 +130,38 @@ impl History {
             size: tenancy.end - tenancy.start,
             index,
             binding: STB_GLOBAL,
+            is_unnamed: false,
         })
+    }
+
+    pub(crate) fn source_at(&self, address: RuntimeAddr, time: u64) -> Option<SourceFrame> {
+        let (Details { lines, .. }, offset) = self.details_at(address, time)?;
+        // Code before the first line is the function's prologue.
+        let line =
+            lines.get(lines.partition_point(|line| line.offset <= offset).saturating_sub(1))?;
+        let name = String::from_utf8_lossy(self.symbol_at(address, time)?.name).into_owned();
+        let file = Some(line.file.to_path_buf());
+        Some(SourceFrame { name: Some(name), file, line: Some(line.number), start_line: None })
+    }
+
+    /// The `.eh_frame` of the function at `address`, and the offset of that in the function.
+    pub(crate) fn unwind_table_at(
+        &self,
+        address: RuntimeAddr,
+        time: u64,
+    ) -> Option<(DebugSection<'_>, u64)> {
+        let (details, offset) = self.details_at(address, time)?;
+        let mut table = DebugSection::default();
+        (table.bytes, table.is_big_endian) = (&details.unwind_table, self.is_big_endian);
+        (!table.bytes.is_empty()).then_some((table, offset))
+    }
+
+    fn details_at(&self, address: RuntimeAddr, time: u64) -> Option<(&Details, u64)> {
+        if self.details.is_empty() {
+            return None;
+        }
+        let symbol = self.symbol_at(address, time)?;
+        Some((self.details.get(&symbol.index)?, address.0 - symbol.start.0))
     }
 }
 

@@ -6,7 +6,7 @@ mod history;
 
 use std::path::Path;
 
-use code_image::perf_map_entries;
+use code_image::{JitDump, perf_map_entries};
 
 pub(crate) use files::bundle_files;
 pub(crate) use history::History;
@@ -43,14 +43,14 @@ pub(crate) fn load(search: &Search, pid: u32, dump: Option<&Path>) -> Result<Loa
 }
 
 fn add_dump(search: &Search, path: &Path, bytes: &[u8], history: &mut HistoryBuilder) {
-    let Some(dump) = dump::Dump::parse(bytes) else {
+    let Some(dump) = JitDump::parse(bytes) else {
         // A runtime that is killed early has not yet flushed its header.
         if !bytes.is_empty() {
             log::warn!("{path:?} is not a jitdump, so its code has no names");
         }
         return;
     };
-    let mismatch = if dump.has_cpu_timestamps() {
+    let mismatch = if dump.has_cpu_timestamps {
         Some("has the CPU's timestamps; run the program without JITDUMP_USE_ARCH_TIMESTAMP")
     } else if !search.system.has_monotonic_times {
         Some("has CLOCK_MONOTONIC times and the samples do not; record with -k mono")
@@ -62,7 +62,7 @@ fn add_dump(search: &Search, path: &Path, bytes: &[u8], history: &mut HistoryBui
             log::warn!("reused JIT code may be misnamed, because {path:?} {mismatch}");
         });
     }
-    if let Err(offset) = dump.replay(mismatch.is_none(), history) {
+    if let Err(offset) = dump::replay(dump, bytes, mismatch.is_none(), history) {
         log::warn!("{path:?} is damaged at byte {offset}, so later code is unnamed or misnamed");
     }
 }

@@ -28,12 +28,13 @@ impl<'a> Code<'a> {
 
     /// The function or variable that holds `address`.
     pub fn symbol_at(&self, address: LinkAddr) -> Option<Symbol<'a>> {
-        self.module.loaded().ok()?.names.table()?.symbol_at(address)
+        let table = self.module.loaded().ok()?.names.table();
+        table.and_then(|table| table.symbol_at(address)).or_else(|| self.module.unnamed_at(address))
     }
 
     /// As [`Module::source_frames`].
     pub fn source_frames(&self, address: LinkAddr) -> Vec<SourceFrame> {
-        self.files.debug_info.source_frames(&self.module.search, address)
+        self.module.frames_in(self.files, address)
     }
 
     /// For each of `slots` that the dynamic linker fills, the name of what it then points to.

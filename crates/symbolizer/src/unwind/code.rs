@@ -4,7 +4,7 @@ use code_image::{FileOffset, Image, LinkAddr};
 
 use super::arch::FrameConventions;
 use super::rule::{Recovery, Rule};
-use super::{StackEnd, Tables};
+use super::{StackEnd, Tables, go};
 
 /// The instructions around the one at which a frame continues.
 #[derive(Clone, Copy)]
@@ -69,6 +69,11 @@ pub(super) fn find_rule(
     let code = Code::new(tables.image(), address, is_return);
     if let Some(rule) = conventions.signal_rule(code) {
         return Ok(rule);
+    }
+    if let Some(function) = tables.image().go_table().and_then(|table| table.function_at(address))
+        && let Some(rule) = go::rule(conventions, function, code, address, is_return)
+    {
+        return rule;
     }
     // Some compilers leave epilogues out of their tables.
     if !is_return && conventions.is_return_instruction(code) {

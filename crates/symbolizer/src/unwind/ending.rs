@@ -3,7 +3,7 @@
 use super::arch::{FrameConventions, Layout};
 use super::code::Code;
 use super::state::{Registers, Stack};
-use super::{LARGEST_COPY, Mappings, StackEnd, UnwoundFrame};
+use super::{FrameState, LARGEST_COPY, Mappings, StackEnd, UnwoundFrame};
 use crate::RuntimeAddr;
 
 /// No one stack is this large.
@@ -23,6 +23,23 @@ pub(super) struct UnwindProgress {
 }
 
 impl UnwindProgress {
+    pub(super) fn at(layout: &Layout, state: FrameState) -> Self {
+        Self {
+            frame: UnwoundFrame { address: RuntimeAddr(state.address), is_return: state.is_return },
+            sp: state.sp,
+            registers: Registers::of_frame(layout, state),
+            has_changed_stacks: false,
+        }
+    }
+
+    #[inline]
+    pub(super) fn state(&self, layout: &Layout) -> FrameState {
+        let UnwoundFrame { address, is_return } = self.frame;
+        let link = layout.link.filter(|_| !is_return).and_then(|link| self.registers.get(link));
+        let fp = self.registers.get(layout.fp);
+        FrameState { address: address.0, is_return, sp: self.sp, fp, link }
+    }
+
     /// Tells a copy that could have been larger from one that no size would mend.
     pub(super) fn why_not_copied(&self, layout: &Layout, stack: &Stack<'_>) -> StackEnd {
         let needed = self.registers.get(layout.sp).unwrap_or(self.sp).wrapping_sub(stack.start);

@@ -4,6 +4,8 @@ mod arch;
 mod code;
 mod ending;
 mod expression;
+mod go;
+mod guide;
 mod rule;
 mod state;
 mod tables;
@@ -15,7 +17,9 @@ use foldhash::HashMap;
 use crate::{Architecture, LinkAddr, Module, Placement, RuntimeAddr};
 use arch::FrameConventions;
 use ending::UnwindProgress;
+pub use guide::{FrameState, Guide, SampledStack};
 use rule::{Recovery, Rule, Source};
+pub use state::Stack as StackCopy;
 use state::{Registers, Stack};
 pub(crate) use tables::Tables;
 
@@ -66,6 +70,8 @@ pub enum StackEnd {
     Unsupported,
     /// The chain has as many frames as its event allowed. An [`Unwinder`] has no such limit.
     DepthLimit,
+    /// The runtime's own frames go on, but are too many or make no sense.
+    RuntimeFrames,
 }
 
 /// Unwinds the stacks of one architecture, on any host. It remembers the rule for each address
@@ -75,6 +81,8 @@ pub struct Unwinder {
     is_big_endian: bool,
     frame_pointer_rule: Rule,
     rules: HashMap<RuleKey, Result<Rule, StackEnd>>,
+    /// The latest rule from a jitdump. Those depend on the time, and are not kept.
+    jit_rule: Option<Rule>,
 }
 
 #[derive(PartialEq, Eq, Hash)]
@@ -94,7 +102,8 @@ impl Unwinder {
     pub fn for_architecture(architecture: Architecture, is_big_endian: bool) -> Option<Self> {
         let conventions = arch::conventions_of(architecture)?;
         let frame_pointer_rule = conventions.frame_pointer_rule();
-        Some(Self { conventions, is_big_endian, frame_pointer_rule, rules: HashMap::default() })
+        let rules = HashMap::default();
+        Some(Self { conventions, is_big_endian, frame_pointer_rule, rules, jit_rule: None })
     }
 
     /// Appends the frames of one sample, the interrupted one first.
@@ -109,28 +118,66 @@ impl Unwinder {
         mappings: &dyn Mappings,
         frames: &mut Vec<UnwoundFrame>,
     ) -> StackEnd {
+        let sample = SampledStack { register, is_32_bit, bytes: stack, mappings, time: u64::MAX };
+        self.unwind_guided(sample, &mut (), frames)
+    }
+
+    /// The same, with the help of `guide`.
+    #[doc(hidden)]
+    pub fn unwind_guided(
+        &mut self,
+        sample: SampledStack<'_>,
+        guide: &mut impl Guide,
+        frames: &mut Vec<UnwoundFrame>,
+    ) -> StackEnd {
         let layout = self.conventions.layout();
-        let Some(address) = register(layout.sampled_pc) else { return StackEnd::Damaged };
+        let Some(address) = (sample.register)(layout.sampled_pc) else { return StackEnd::Damaged };
         let frame = UnwoundFrame { address: RuntimeAddr(address), is_return: false };
         frames.push(frame);
-        if is_32_bit {
+        if sample.is_32_bit {
             return StackEnd::Unsupported;
         }
-        let registers = Registers::sampled(layout, register);
-        let Some(start) = registers.get(layout.sp) else { return StackEnd::Damaged };
-        let stack = Stack { start, bytes: stack, is_big_endian: self.is_big_endian };
-        let mut progress =
-            UnwindProgress { frame, sp: start, registers, has_changed_stacks: false };
+        let registers = Registers::sampled(layout, sample.register);
+        let Some(sp) = registers.get(layout.sp) else { return StackEnd::Damaged };
+        let progress = UnwindProgress { frame, sp, registers, has_changed_stacks: false };
+        self.finish(progress, sample, guide, frames)
+    }
 
-        let end = self.follow(&mut progress, &stack, mappings, frames);
-        if end == StackEnd::Complete || progress.is_in_launcher(self.conventions, &stack, mappings)
-        {
+    /// Unwinds another stack, of which `sample` has the bytes from `first`'s stack pointer on.
+    #[doc(hidden)]
+    pub fn resume(
+        &mut self,
+        first: FrameState,
+        sample: SampledStack<'_>,
+        guide: &mut impl Guide,
+        frames: &mut Vec<UnwoundFrame>,
+    ) -> StackEnd {
+        let progress = UnwindProgress::at(self.conventions.layout(), first);
+        frames.push(progress.frame);
+        self.finish(progress, sample, guide, frames)
+    }
+
+    fn finish(
+        &mut self,
+        mut progress: UnwindProgress,
+        sample: SampledStack<'_>,
+        guide: &mut impl Guide,
+        frames: &mut Vec<UnwoundFrame>,
+    ) -> StackEnd {
+        let (conventions, mappings, first) = (self.conventions, sample.mappings, progress.frame);
+        let is_big_endian = self.is_big_endian;
+        let stack = Stack { start: progress.sp, bytes: sample.bytes, is_big_endian };
+        let end = self.follow(&mut progress, &stack, sample, guide, frames);
+        if end == StackEnd::Complete || progress.is_in_launcher(conventions, &stack, mappings) {
             return StackEnd::Complete;
         }
-        if stack.bytes.is_empty() && ending::is_in_system_call(self.conventions, frame, mappings) {
+        if stack.bytes.is_empty() && ending::is_in_system_call(conventions, first, mappings) {
             return StackEnd::MemoryReleased;
         }
-        if end == StackEnd::CopyTooSmall { progress.why_not_copied(layout, &stack) } else { end }
+        match end {
+            StackEnd::CopyTooSmall => progress.why_not_copied(conventions.layout(), &stack),
+            end => end,
+        }
     }
 
     /// On arm64, the return address of the function that was interrupted at `address`, if that is
@@ -147,7 +194,8 @@ impl Unwinder {
         let link = layout.link.filter(|_| layout.has_floating_record)?;
         let value = Registers::sampled(layout, register).get(link)?;
         let (module, placement) = mappings.find(address)?;
-        let rule = self.rule(module, placement, UnwoundFrame { address, is_return: false }).ok()?;
+        let frame = UnwoundFrame { address, is_return: false };
+        let rule = self.rule(module, placement, frame, u64::MAX).ok()?;
         let is_unsaved = matches!(rule.return_address, Recovery::In(slot) if slot == link);
         // The upper bits may hold a signature, and no recording says how many.
         let caller = (39..=52).rev().map(|bits| RuntimeAddr(value & (u64::MAX >> (64 - bits))));
@@ -159,26 +207,46 @@ impl Unwinder {
         &mut self,
         progress: &mut UnwindProgress,
         stack: &Stack<'_>,
-        mappings: &dyn Mappings,
+        SampledStack { mappings, time, .. }: SampledStack<'_>,
+        guide: &mut impl Guide,
         frames: &mut Vec<UnwoundFrame>,
     ) -> StackEnd {
         let layout = self.conventions.layout();
-        let UnwindProgress { frame, sp, registers, has_changed_stacks } = progress;
-        let address_mask = self.conventions.address_mask(stack.start.max(frame.address.0));
+        let address_mask = self.conventions.address_mask(stack.start.max(progress.frame.address.0));
         // A call takes at least a word of stack, so a longer chain goes in circles.
         let most_frames = stack.bytes.len() / 8 + 2;
 
-        let mut mapping = mappings.find(frame.code_address());
+        let mut mapping = mappings.find(progress.frame.code_address());
         let mut followed_frame_pointer = false;
         for _ in 0..most_frames {
-            if let Some(slot) = layout.pc {
-                registers.set(slot, Some(frame.address.0));
+            let state = progress.state(layout);
+            guide.reached(state);
+            let rule = mapping
+                .ok_or(StackEnd::Damaged)
+                .and_then(|(module, placement)| self.rule(module, placement, progress.frame, time));
+            let is_undescribed = match rule {
+                Ok(rule) => rule.source == Source::FramePointer,
+                Err(end) => end != StackEnd::Complete,
+            };
+            if is_undescribed && let Some(caller) = guide.caller(state, stack) {
+                *progress = match caller {
+                    Ok(caller) => UnwindProgress::at(layout, caller),
+                    Err(end) => return end,
+                };
+                mapping = mappings.find(progress.frame.code_address());
+                followed_frame_pointer = true;
+                frames.push(progress.frame);
+                continue;
             }
-            let Some((module, placement)) = mapping else { return StackEnd::Damaged };
-            let rule = match self.rule(module, placement, *frame) {
+
+            let rule = match rule {
                 Ok(rule) => rule,
                 Err(end) => return end,
             };
+            let UnwindProgress { frame, sp, registers, has_changed_stacks } = progress;
+            if let Some(slot) = layout.pc {
+                registers.set(slot, Some(frame.address.0));
+            }
             if let (Source::Signal, Some(trampoline)) = (rule.source, frames.last_mut()) {
                 // The kernel made up this return address: no call comes before it.
                 trampoline.is_return = false;
@@ -186,6 +254,7 @@ impl Unwinder {
             let is_guess = rule.source == Source::FramePointer;
             let address = match rule.apply(layout, registers, stack, frame.is_return) {
                 Ok(address) => RuntimeAddr(address & address_mask),
+                Err(_) if rule.source == Source::StackSwitch => return StackEnd::OtherStack,
                 // The register may never have been a frame pointer.
                 Err(_) if is_guess && !followed_frame_pointer => return StackEnd::NoUnwindTable,
                 Err(StackEnd::Damaged) if is_guess => return StackEnd::NoUnwindTable,
@@ -214,15 +283,10 @@ impl Unwinder {
         module: &Module,
         placement: Placement,
         frame: UnwoundFrame,
+        time: u64,
     ) -> Result<&Rule, StackEnd> {
         let Some(tables) = module.unwind_tables() else {
-            // Code that has tables seldom keeps a frame pointer, and following a stale one would
-            // leave out callers unnoticed.
-            return if module.is_from_file() {
-                Err(StackEnd::BinaryMissing)
-            } else {
-                Ok(&self.frame_pointer_rule)
-            };
+            return self.rule_without_file(module, frame, time);
         };
         let address =
             module.link_address(placement, frame.code_address()).ok_or(StackEnd::BinaryMissing)?;
@@ -236,6 +300,26 @@ impl Unwinder {
             code::find_rule(self.conventions, tables, address, frame.is_return, &starts_function)
         });
         rule.as_ref().map_err(|&end| end)
+    }
+
+    fn rule_without_file(
+        &mut self,
+        module: &Module,
+        frame: UnwoundFrame,
+        time: u64,
+    ) -> Result<&Rule, StackEnd> {
+        // Code that has tables seldom keeps a frame pointer, and following a stale one would
+        // leave out callers unnoticed.
+        if module.is_from_file() {
+            return Err(StackEnd::BinaryMissing);
+        }
+        let table = module
+            .jit_history()
+            .and_then(|history| history.unwind_table_at(frame.code_address(), time));
+        let layout = self.conventions.layout();
+        self.jit_rule =
+            table.and_then(|(table, offset)| tables::rule_of_function(table, layout, offset).ok());
+        Ok(self.jit_rule.as_ref().unwrap_or(&self.frame_pointer_rule))
     }
 }
 

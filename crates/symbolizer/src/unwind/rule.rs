@@ -21,6 +21,8 @@ pub(super) enum Source {
     Signal,
     /// The code is assumed to keep a chain of frames.
     FramePointer,
+    /// The code keeps a chain of frames, which may go on in another stack.
+    StackSwitch,
     /// The code follows a `clone`. As `Call` in the parent, but in the child, which has a zero in
     /// this register, the frame is the outermost.
     Clone { result: Slot },
@@ -85,7 +87,7 @@ impl Rule {
         for (slot, recovery) in &self.saved {
             registers.set(*slot, recover(Some(*slot), recovery).ok());
         }
-        registers.is_sp_vague = self.source == Source::FramePointer && layout.has_floating_record;
+        registers.is_sp_vague = self.follows_frame_pointer() && layout.has_floating_record;
         let address = recover(layout.link, &self.return_address)?;
 
         // Only a frame that made no call can be empty, and only a signal changes stacks.
@@ -98,6 +100,10 @@ impl Rule {
         }
     }
 
+    fn follows_frame_pointer(&self) -> bool {
+        matches!(self.source, Source::FramePointer | Source::StackSwitch)
+    }
+
     fn cfa(
         &self,
         layout: &Layout,
@@ -105,7 +111,7 @@ impl Rule {
         stack: &Stack<'_>,
     ) -> Result<u64, StackEnd> {
         match self.cfa {
-            Cfa::Register(slot, offset) if self.source == Source::FramePointer => {
+            Cfa::Register(slot, offset) if self.follows_frame_pointer() => {
                 let record = next_record(registers.require(slot)?, registers.require(layout.sp)?)?;
                 Ok(record.wrapping_add_signed(offset))
             }

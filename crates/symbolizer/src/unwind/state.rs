@@ -1,7 +1,7 @@
 //! What is known of a frame: some registers, and some of the stack.
 
-use super::StackEnd;
 use super::arch::Layout;
+use super::{FrameState, StackEnd};
 
 /// A register's place in [`Registers`]: its DWARF number, but for ppc64's link register.
 pub(super) type Slot = u8;
@@ -17,8 +17,18 @@ pub(super) struct Registers {
 }
 
 impl Registers {
+    const UNKNOWN: Self = Self { values: [0; SLOTS], known: 0, is_sp_vague: false };
+
+    pub(super) fn of_frame(layout: &Layout, frame: FrameState) -> Self {
+        let mut registers = Self::UNKNOWN;
+        registers.set(layout.sp, Some(frame.sp));
+        registers.set(layout.fp, frame.fp);
+        layout.link.inspect(|&link| registers.set(link, frame.link));
+        registers
+    }
+
     pub(super) fn sampled(layout: &Layout, register: &dyn Fn(u32) -> Option<u64>) -> Self {
-        let mut registers = Self { values: [0; SLOTS], known: 0, is_sp_vague: false };
+        let mut registers = Self::UNKNOWN;
         for (slot, &number) in (0..).zip(layout.sampled) {
             registers.set(slot, register(number.into()));
         }
@@ -41,14 +51,20 @@ impl Registers {
     }
 }
 
-pub(super) struct Stack<'a> {
-    pub(super) start: u64,
-    pub(super) bytes: &'a [u8],
-    pub(super) is_big_endian: bool,
+/// The part of a stack that was copied.
+#[derive(Clone, Copy, Debug)]
+pub struct Stack<'a> {
+    /// The address of the first byte.
+    pub start: u64,
+    /// What was there.
+    pub bytes: &'a [u8],
+    /// The order of a word's bytes.
+    pub is_big_endian: bool,
 }
 
 impl Stack<'_> {
-    pub(super) fn word(&self, address: u64) -> Result<u64, StackEnd> {
+    /// The word at `address`, if that was copied.
+    pub fn word(&self, address: u64) -> Result<u64, StackEnd> {
         let offset = usize::try_from(address.wrapping_sub(self.start)).ok();
         let bytes = offset.and_then(|offset| self.bytes.get(offset..)?.first_chunk());
         let bytes = *bytes.ok_or(StackEnd::CopyTooSmall)?;

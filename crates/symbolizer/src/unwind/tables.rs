@@ -83,19 +83,12 @@ impl Table {
             Kind::EhFrame => ".eh_frame",
             Kind::DebugFrame => ".debug_frame",
         };
-        let DebugSection { bytes, address: base, is_big_endian, .. } =
-            self.image.debug_section(name).map_err(|_| StackEnd::Damaged)?;
-        let endian = if is_big_endian { RunTimeEndian::Big } else { RunTimeEndian::Little };
-        let bases = BaseAddresses::default().set_eh_frame(base);
+        let section = self.image.debug_section(name).map_err(|_| StackEnd::Damaged)?;
+        let bases = BaseAddresses::default().set_eh_frame(section.address);
         match self.kind {
-            Kind::EhFrame => {
-                let mut section = EhFrame::new(bytes, endian);
-                section.set_address_size(8);
-                section.set_vendor(layout.vendor);
-                self.rule_in(&section, &bases, layout, address)
-            }
+            Kind::EhFrame => self.rule_in(&eh_frame(section, layout), &bases, layout, address),
             Kind::DebugFrame => {
-                let mut section = DebugFrame::new(bytes, endian);
+                let mut section = DebugFrame::new(section.bytes, endian_of(section));
                 section.set_address_size(8);
                 section.set_vendor(layout.vendor);
                 self.rule_in(&section, &bases, layout, address)
@@ -111,49 +104,84 @@ impl Table {
         address: u64,
     ) -> Result<Rule, StackEnd> {
         let offset = self.index.get_or_init(|| Index::new(section, bases)).find(address)?;
-        let damaged = |_| StackEnd::Damaged;
-        let entry =
-            section.fde_from_offset(bases, offset.into(), S::cie_from_offset).map_err(damaged)?;
-        let mut context = UnwindContext::new();
-        let row = entry
-            .unwind_info_for_address(section, bases, &mut context, address)
-            .map_err(damaged)?;
-
-        let slot = |register| layout.slot(register).ok_or(StackEnd::NoUnwindTable);
-        let code = |expression: &UnwindExpression<usize>| {
-            expression.get(section).map(|code| Box::from(code.0.slice())).map_err(damaged)
-        };
-        let recovery = |register, rule: &RegisterRule<usize>| {
-            Ok(match rule {
-                RegisterRule::Undefined => Recovery::Undefined,
-                RegisterRule::SameValue => Recovery::In(slot(register)?),
-                RegisterRule::Offset(offset) => Recovery::At(*offset),
-                RegisterRule::ValOffset(offset) => Recovery::Is(*offset),
-                RegisterRule::Register(other) => Recovery::In(slot(*other)?),
-                RegisterRule::Expression(expression) => Recovery::AtExpression(code(expression)?),
-                RegisterRule::ValExpression(value) => Recovery::IsExpression(code(value)?),
-                _ => return Err(StackEnd::NoUnwindTable),
-            })
-        };
-
-        let column = entry.cie().return_address_register();
-        let saved = row.registers().filter(|(register, _)| *register != column);
-        let saved = saved.filter_map(|(register, rule)| {
-            Some((slot(*register).ok()?, recovery(*register, rule).unwrap_or(Recovery::Undefined)))
-        });
-        let return_address = row.register(column).unwrap_or(RegisterRule::SameValue);
-        Ok(Rule {
-            source: if entry.is_signal_trampoline() { Source::Signal } else { Source::Call },
-            cfa: match row.cfa() {
-                CfaRule::RegisterAndOffset { register, offset } => {
-                    Cfa::Register(slot(*register)?, *offset)
-                }
-                CfaRule::Expression(expression) => Cfa::Expression(code(expression)?),
-            },
-            return_address: recovery(column, &return_address)?,
-            saved: saved.collect(),
-        })
+        rule_of_entry(section, bases, offset, layout, address)
     }
+}
+
+/// The rule at `offset` in a function that has a table to itself, as in a jitdump. Runtimes differ on
+/// where they take that table to lie, so the address that it states counts for nothing.
+pub(super) fn rule_of_function(
+    table: DebugSection<'_>,
+    layout: &Layout,
+    offset: u64,
+) -> Result<Rule, StackEnd> {
+    const ANY_PLACE: u64 = 1 << 40;
+    let (section, bases) =
+        (eh_frame(table, layout), BaseAddresses::default().set_eh_frame(ANY_PLACE));
+    let index = Index::new(&section, &bases);
+    let (code, entry) = index.entries.first().ok_or(StackEnd::NoUnwindTable)?;
+    rule_of_entry(&section, &bases, *entry, layout, code.start.wrapping_add(offset))
+}
+
+fn eh_frame<'a>(section: DebugSection<'a>, layout: &Layout) -> EhFrame<Reader<'a>> {
+    let mut table = EhFrame::new(section.bytes, endian_of(section));
+    table.set_address_size(8);
+    table.set_vendor(layout.vendor);
+    table
+}
+
+fn endian_of(section: DebugSection<'_>) -> RunTimeEndian {
+    if section.is_big_endian { RunTimeEndian::Big } else { RunTimeEndian::Little }
+}
+
+fn rule_of_entry<'a, S: UnwindSection<Reader<'a>>>(
+    section: &S,
+    bases: &BaseAddresses,
+    offset: usize,
+    layout: &Layout,
+    address: u64,
+) -> Result<Rule, StackEnd> {
+    let damaged = |_| StackEnd::Damaged;
+    let entry =
+        section.fde_from_offset(bases, offset.into(), S::cie_from_offset).map_err(damaged)?;
+    let mut context = UnwindContext::new();
+    let row =
+        entry.unwind_info_for_address(section, bases, &mut context, address).map_err(damaged)?;
+
+    let slot = |register| layout.slot(register).ok_or(StackEnd::NoUnwindTable);
+    let code = |expression: &UnwindExpression<usize>| {
+        expression.get(section).map(|code| Box::from(code.0.slice())).map_err(damaged)
+    };
+    let recovery = |register, rule: &RegisterRule<usize>| {
+        Ok(match rule {
+            RegisterRule::Undefined => Recovery::Undefined,
+            RegisterRule::SameValue => Recovery::In(slot(register)?),
+            RegisterRule::Offset(offset) => Recovery::At(*offset),
+            RegisterRule::ValOffset(offset) => Recovery::Is(*offset),
+            RegisterRule::Register(other) => Recovery::In(slot(*other)?),
+            RegisterRule::Expression(expression) => Recovery::AtExpression(code(expression)?),
+            RegisterRule::ValExpression(value) => Recovery::IsExpression(code(value)?),
+            _ => return Err(StackEnd::NoUnwindTable),
+        })
+    };
+
+    let column = entry.cie().return_address_register();
+    let saved = row.registers().filter(|(register, _)| *register != column);
+    let saved = saved.filter_map(|(register, rule)| {
+        Some((slot(*register).ok()?, recovery(*register, rule).unwrap_or(Recovery::Undefined)))
+    });
+    let return_address = row.register(column).unwrap_or(RegisterRule::SameValue);
+    Ok(Rule {
+        source: if entry.is_signal_trampoline() { Source::Signal } else { Source::Call },
+        cfa: match row.cfa() {
+            CfaRule::RegisterAndOffset { register, offset } => {
+                Cfa::Register(slot(*register)?, *offset)
+            }
+            CfaRule::Expression(expression) => Cfa::Expression(code(expression)?),
+        },
+        return_address: recovery(column, &return_address)?,
+        saved: saved.collect(),
+    })
 }
 
 impl Index {

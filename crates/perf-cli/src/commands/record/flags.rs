@@ -220,6 +220,9 @@ struct ContentFlags {
     /// Do not record eBPF programs: their loading, symbols and metadata
     #[arg(long)]
     no_bpf_event: bool,
+    /// With --call-graph unwind, read no frames from Python, Java and Go, and leave Node.js and .NET as they are
+    #[arg(long)]
+    no_runtime_stacks: bool,
     /// Load an eBPF object even if its buildid section names another kernel
     #[arg(long)]
     ignore_bpf_buildid: bool,
@@ -285,6 +288,7 @@ impl ContentFlags {
         options.user_registers = self.user_regs.unwrap_or_default();
         options.synthesis = self.synth.unwrap_or_default();
         options.no_bpf_events = self.no_bpf_event;
+        options.no_runtime_stacks = self.no_runtime_stacks;
         options.ignore_bpf_build_id = self.ignore_bpf_buildid;
 
         let fields = &mut options.sample_fields;
