@@ -93,7 +93,9 @@ fn a_dumps_lines_are_those_of_the_source() {
     needs!(Need::PerfEvents, Need::Node);
     let scratch = Scratch::new();
     scratch.write("a.js", "function spin(n) {\n\n  for (let i = 0; i < 3e8; i++) n = (n * 31 + i) | 0;\n\n  return n;\n}\nspin(1);\n");
-    scratch.perf_cli(RECORD).words("-- node --perf-prof a.js").succeeds();
+    // Node.js 20 can garble a script's name in its dump, unless that is a literal.
+    let run = "vm.runInThisContext(fs.readFileSync('a.js', 'utf8'), { filename: 'a.js' })";
+    scratch.perf_cli(RECORD).words("-- node --perf-prof -e").arg(run).succeeds();
     let script = scratch.perf_cli("script -F ip,sym,srcline").succeeds().stdout;
     let lines = Vec::from_iter(script.lines());
     let places =

@@ -142,7 +142,7 @@ impl JitDump {
                 size: fields.u64(48)?,
                 number: fields.u64(56)?,
             },
-            CODE_DEBUG_INFO => JitRecord::Lines(self.lines(fields)?),
+            CODE_DEBUG_INFO => JitRecord::Lines(self.lines(fields).unwrap_or_default()),
             CODE_UNWINDING_INFO => {
                 // An `.eh_frame_hdr` follows the table.
                 let size = fields.u64(16)?.checked_sub(fields.u64(24)?)?;
@@ -164,6 +164,34 @@ impl JitDump {
             lines.push(JitLine { offset, file, line: fields.u32(at + 8)? });
             at += 16 + name.len() + 1;
         }
-        Some(lines)
+        // Node.js 20 can write a file's name from freed memory, whose zeros put the entries out of step.
+        let padding = (fields.u32(4)? as usize).checked_sub(at)?;
+        (padding < 8).then_some(lines)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn lines_that_do_not_fill_their_record_are_left_out() {
+        let dump = JitDump {
+            order: RunTimeEndian::Little,
+            is_of_v8: false,
+            first_record: HEADER_SIZE,
+            has_cpu_timestamps: false,
+        };
+        let count = |name: &[u8; 16]| {
+            let mut record = [CODE_DEBUG_INFO, 64].map(u32::to_le_bytes).concat();
+            // The time, the code, the number of entries, and the entry's address and line.
+            record.extend([0, 0x1000, 1, 0x1000, 3].map(u64::to_le_bytes).concat());
+            record.extend(name);
+            match dump.record(&record) {
+                Some((_, JitRecord::Lines(lines))) => lines.len(),
+                _ => panic!("it is a record of lines"),
+            }
+        };
+        assert_eq!([count(b"/srv/app/ab.js\0\0"), count(b"\xaa\0\0\0\0\0\0\0p/ab.js\0")], [1, 0]);
     }
 }
