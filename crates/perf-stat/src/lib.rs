@@ -23,6 +23,7 @@
 //! ```
 
 mod defaults;
+mod durations;
 mod file;
 #[cfg(feature = "record")]
 mod latency;
@@ -36,6 +37,8 @@ mod tally;
 #[cfg(feature = "record")]
 pub use defaults::default_events;
 pub use defaults::{default_events_for, detailed_events};
+#[doc(hidden)]
+pub use durations::{Histogram, duration_text};
 pub use file::{CountsReader, CountsWriter, StoredCounts};
 #[cfg(feature = "record")]
 pub use latency::{Functions, Latencies, LatencyError};

@@ -14,14 +14,17 @@ mod export;
 mod flamegraph;
 mod latency;
 mod list;
+mod lock;
 mod man;
 mod probe;
 mod record;
 mod repair;
 mod report;
+mod sched;
 mod script;
 mod stat;
 mod top;
+mod trace;
 mod version;
 
 use std::process::ExitCode;
@@ -52,6 +55,12 @@ pub(crate) enum Command {
     Stat(Box<stat::Flags>),
     /// Time each call of some functions
     Latency(Box<latency::Flags>),
+    /// Show each system call, or their summary
+    Trace(Box<trace::Flags>),
+    /// Record the scheduler, and show who waited for a CPU and who had it
+    Sched(Box<sched::Flags>),
+    /// Show which locks were waited for, and who held them
+    Lock(Box<lock::Flags>),
     /// List the events of a recording
     Evlist(evlist::Flags),
     /// List the files that a recording needs, with their build IDs
@@ -100,6 +109,9 @@ impl Command {
             Self::Export(flags) => return flags.run(global),
             Self::Stat(flags) => return flags.run(),
             Self::Latency(flags) => return flags.run(global),
+            Self::Trace(flags) => return flags.run(global),
+            Self::Sched(flags) => return flags.run(global),
+            Self::Lock(flags) => return flags.run(global),
             Self::Evlist(flags) => flags.run()?,
             Self::BuildidList(flags) => flags.run()?,
             Self::Repair(flags) => flags.run()?,

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::{CodeKind, Dso, SourceLine, StackEnd};
+use crate::{CodeKind, Dso, SourceLine, StackEnd, printable_text};
 
 /// A call stack. The samples that have equal ones share it, in whichever process they were taken.
 #[derive(Debug)]
@@ -34,4 +34,17 @@ pub struct StackFrame {
     pub offset: u64,
     /// Its line or, in the function around an inlined one, the line of that call.
     pub line: Option<SourceLine>,
+}
+
+impl StackFrame {
+    /// Its function's name, or else its file's in brackets, as text that is safe to print.
+    #[doc(hidden)]
+    pub fn label(&self) -> String {
+        match (&self.function, &self.dso) {
+            (Some(name), _) if self.is_inlined => format!("{} (inlined)", printable_text(name)),
+            (Some(name), _) => printable_text(name),
+            (None, Some(dso)) => format!("[{}]", printable_text(dso.short_name())),
+            (None, None) => "[unknown]".to_owned(),
+        }
+    }
 }

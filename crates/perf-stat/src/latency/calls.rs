@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use foldhash::HashMap;
 
-use super::histogram::Histogram;
 use super::stack::CallStack;
+use crate::durations::Histogram;
 
 /// A return may have taken its address off the stack.
 const RETURN_ADDRESS_BYTES: u64 = 8;

@@ -2,7 +2,6 @@
 
 mod calls;
 mod functions;
-mod histogram;
 mod hits;
 mod measure;
 mod output;

@@ -6,6 +6,7 @@ use serde_json::{Value, json};
 
 use super::Latencies;
 use super::calls::Tally;
+use crate::durations::duration_text;
 
 const PERCENTILES: [(&str, u64); 5] =
     [("min", 0), ("p50", 50), ("p90", 90), ("p99", 99), ("max", 100)];
@@ -22,7 +23,10 @@ impl Latencies {
         writeln!(out, "{:>10}{titles}  function", "calls")?;
         for &(name, tally) in rows.iter().chain((rows.len() > 1).then_some(&("[all]", &total))) {
             let cell = |(_, percent)| {
-                format!("{:>11}", tally.durations.percentile(percent).map_or("-".into(), duration))
+                format!(
+                    "{:>11}",
+                    tally.durations.percentile(percent).map_or("-".into(), duration_text)
+                )
             };
             writeln!(
                 out,
@@ -39,7 +43,13 @@ impl Latencies {
         }
         for (&(nanoseconds, _), call) in self.timings.slowest.iter().rev() {
             let name = &self.names[call.function];
-            writeln!(out, "\n{} in {name}, by {} {}", duration(nanoseconds), call.comm, call.tid)?;
+            writeln!(
+                out,
+                "\n{} in {name}, by {} {}",
+                duration_text(nanoseconds),
+                call.comm,
+                call.tid
+            )?;
             call.frames.iter().try_for_each(|frame| writeln!(out, "\t{frame}"))?;
         }
         out.flush()
@@ -87,8 +97,8 @@ fn write_details(name: &str, tally: &Tally, out: &mut impl Write) -> io::Result<
         writeln!(
             out,
             "{:>10} - {:>9} {count:10} {bar}",
-            duration(start),
-            duration(start.saturating_mul(2))
+            duration_text(start),
+            duration_text(start.saturating_mul(2))
         )?;
     }
     for (count, ending) in apart.into_iter().filter(|&(count, _)| count > 0) {
@@ -109,13 +119,4 @@ fn object(tally: &Tally) -> Value {
         object[format!("{name}_ns")] = tally.durations.percentile(percent).into();
     }
     object
-}
-
-fn duration(nanoseconds: u64) -> String {
-    match nanoseconds {
-        ..1_000 => format!("{nanoseconds} ns"),
-        1_000..1_000_000 => format!("{:.2} us", nanoseconds as f64 / 1e3),
-        1_000_000..1_000_000_000 => format!("{:.2} ms", nanoseconds as f64 / 1e6),
-        _ => format!("{:.2} s", nanoseconds as f64 / 1e9),
-    }
 }

@@ -46,12 +46,7 @@ impl CallStack {
 
     /// The names of its functions, innermost first.
     pub(super) fn names(&self) -> impl Iterator<Item = String> {
-        self.frames.iter().map(|frame| match (&frame.function, &frame.dso) {
-            (Some(name), _) if frame.is_inlined => format!("{} (inlined)", printable_text(name)),
-            (Some(name), _) => printable_text(name),
-            (None, Some(dso)) => format!("[{}]", printable_text(dso.short_name())),
-            (None, None) => "[unknown]".to_owned(),
-        })
+        self.frames.iter().map(|frame| frame.label())
     }
 }
 

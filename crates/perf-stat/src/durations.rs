@@ -1,25 +1,28 @@
-//! Durations in bounded memory, each to within half a percent.
+//! Durations: many in bounded memory, and one as text.
 
 use std::collections::BTreeMap;
 
 /// A bucket holds the durations that share their highest bits, of which this many are kept.
 const KEPT_BITS: u32 = 8;
 
+/// Nanoseconds, each kept to within half a percent.
 #[derive(Clone, Debug, Default)]
-pub(super) struct Histogram {
+pub struct Histogram {
     /// By the middle of each bucket.
     counts: BTreeMap<u64, u64>,
     extremes: Option<(u64, u64)>,
 }
 
 impl Histogram {
-    pub(super) fn add(&mut self, duration: u64) {
+    /// Counts one duration.
+    pub fn add(&mut self, duration: u64) {
         let dropped = (u64::BITS - duration.leading_zeros()).saturating_sub(KEPT_BITS);
         *self.counts.entry(duration >> dropped << dropped | 1 << dropped >> 1).or_default() += 1;
         self.widen((duration, duration));
     }
 
-    pub(super) fn merge(&mut self, other: &Self) {
+    /// Counts all of another's.
+    pub fn merge(&mut self, other: &Self) {
         other
             .counts
             .iter()
@@ -27,12 +30,13 @@ impl Histogram {
         other.extremes.into_iter().for_each(|extremes| self.widen(extremes));
     }
 
-    pub(super) fn count(&self) -> u64 {
+    /// How many it holds.
+    pub fn count(&self) -> u64 {
         self.counts.values().sum()
     }
 
     /// The least duration that so many percent of the calls do not exceed. The ends are exact.
-    pub(super) fn percentile(&self, percent: u64) -> Option<u64> {
+    pub fn percentile(&self, percent: u64) -> Option<u64> {
         let ((least, greatest), count) = (self.extremes?, self.count());
         let (rank, mut seen) = ((count * percent).div_ceil(100), 0);
         let mut buckets = self.counts.iter();
@@ -48,7 +52,7 @@ impl Histogram {
     }
 
     /// Each power of two from the least duration to the greatest, with the count up to the next.
-    pub(super) fn by_power_of_two(&self) -> Vec<(u64, u64)> {
+    pub fn by_power_of_two(&self) -> Vec<(u64, u64)> {
         let Some((least, greatest)) = self.extremes else { return Vec::new() };
         let power = |duration: u64| duration.max(1).ilog2();
         let count = |wanted| {
@@ -64,6 +68,16 @@ impl Histogram {
     fn widen(&mut self, (least, greatest): (u64, u64)) {
         let known = self.extremes.unwrap_or((least, greatest));
         self.extremes = Some((known.0.min(least), known.1.max(greatest)));
+    }
+}
+
+/// A duration in the unit that suits it, as in `1.25 ms`.
+pub fn duration_text(nanoseconds: u64) -> String {
+    match nanoseconds {
+        ..1_000 => format!("{nanoseconds} ns"),
+        1_000..1_000_000 => format!("{:.2} us", nanoseconds as f64 / 1e3),
+        1_000_000..1_000_000_000 => format!("{:.2} ms", nanoseconds as f64 / 1e6),
+        _ => format!("{:.2} s", nanoseconds as f64 / 1e9),
     }
 }
 

@@ -1,0 +1,1 @@
+//! Which locks were waited for, and who held them.

@@ -1,0 +1,1 @@
+//! Who waited for a CPU, and who had it.

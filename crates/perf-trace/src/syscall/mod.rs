@@ -1,0 +1,1 @@
+//! System calls: a line for each, and their summary.
