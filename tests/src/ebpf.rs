@@ -17,6 +17,8 @@ pub const SAMPLES: &str = "examples/ebpf";
 pub const BUILT_IN: &[&str] = &[
     "crates/perf-record/src/sample_filter/program.c",
     "crates/perf-record/src/off_cpu/wakeups.c",
+    "crates/perf-trace/src/syscall/ebpf/details.c",
+    "crates/perf-trace/src/syscall/ebpf/sums.c",
     "crates/runtime-stacks/src/capture/program.c",
 ];
 
@@ -71,8 +73,11 @@ pub fn built_in_objects(source: &str) -> [PathBuf; 2] {
 /// The text that an up-to-date built-in object holds: a hash of what it is made from.
 pub fn source_stamp(source: &str) -> Result<String> {
     let mut hasher = crc32fast::Hasher::new();
-    for file in [source, &format!("{SAMPLES}/perf_bpf.h")] {
-        let text = fs::read_to_string(workspace_dir().join(file)).context(file.to_owned())?;
+    let source = workspace_dir().join(source);
+    let own_header = Some(source.with_file_name("common.h")).filter(|header| header.exists());
+    let header = workspace_dir().join(SAMPLES).join("perf_bpf.h");
+    for file in [source, header].into_iter().chain(own_header) {
+        let text = fs::read_to_string(&file).with_context(|| file.display().to_string())?;
         hasher.update(text.replace("\r\n", "\n").as_bytes());
     }
     hasher.update(VERSION.as_bytes());

@@ -12,6 +12,9 @@ use object::{Endian, Endianness};
 use crate::Error;
 use types::{Kind, Type};
 
+/// Damaged types could hold themselves.
+const MOST_UNNAMED_LEVELS: u32 = 4;
+
 /// Type information: a `.BTF` section, or what the kernel keeps of one.
 #[derive(Debug)]
 pub struct Btf<'a> {
@@ -101,11 +104,23 @@ impl<'a> Btf<'a> {
     pub fn offset_of(&self, structure: &str, members: &[&str]) -> Option<u32> {
         let (mut outer, mut bits) = (self.named(Kind::Struct, structure).next()?, 0_u32);
         for &wanted in members {
-            let member = outer.members().find(|member| member.name == wanted)?;
-            bits = bits.checked_add(member.bit_offset)?;
-            outer = self.get(member.type_id)?.unqualified()?;
+            let (offset, inner) = self.member_of(outer, wanted, MOST_UNNAMED_LEVELS)?;
+            (outer, bits) = (inner, bits.checked_add(offset)?);
         }
         Some(bits / 8)
+    }
+
+    /// The offset in bits and the type of a member, which as in C may be inside one that has no name.
+    fn member_of(&self, outer: Type<'_>, wanted: &str, levels: u32) -> Option<(u32, Type<'_>)> {
+        outer.members().find_map(|member| {
+            let inner = || self.get(member.type_id)?.unqualified();
+            if member.name == wanted {
+                return Some((member.bit_offset, inner()?));
+            }
+            let levels = levels.checked_sub(1).filter(|_| member.name.is_empty())?;
+            let (offset, found) = self.member_of(inner()?, wanted, levels)?;
+            Some((member.bit_offset.checked_add(offset)?, found))
+        })
     }
 
     /// The type with this ID.

@@ -5,7 +5,7 @@ use std::ops::Range;
 use bpf_loader::Object;
 use perf_events::Pmu;
 
-use crate::{Catalogue, Error, Event, Group, grouping, object, resolve, slots, syntax};
+use crate::{CallGraph, Catalogue, Error, Event, Group, grouping, object, resolve, slots, syntax};
 
 /// The events that have been asked for. Call its methods in the order of the flags.
 #[derive(Debug)]
@@ -217,6 +217,20 @@ impl EventList {
     pub fn push(&mut self, event: Event) {
         let events = self.number(vec![event]);
         self.append(vec![grouping::group(None, events)]);
+    }
+
+    /// Adds an eBPF object that is already open.
+    #[doc(hidden)]
+    pub fn push_object(&mut self, object: Object) {
+        self.objects.push(object);
+    }
+
+    /// Gives each event so far this way of recording call chains, unless it has its own.
+    #[doc(hidden)]
+    pub fn set_call_graph(&mut self, method: CallGraph) {
+        for event in self.groups.iter_mut().flat_map(|group| &mut group.events) {
+            event.overrides.call_graph.get_or_insert(method);
+        }
     }
 
     /// The eBPF objects so far. Their events are known only once they are attached.

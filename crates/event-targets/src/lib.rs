@@ -58,7 +58,7 @@ pub mod sampling {
     pub use crate::counters::{Counters, Extras, Opened, Role, Switching, target_threads};
     pub use crate::idle_parent::ProcessTree;
     pub use crate::machine::describe_machine;
-    pub use crate::objects::Objects;
+    pub use crate::objects::{Objects, scope_of};
     pub use crate::placement::PlacedGroup;
     pub use crate::polling::{Readiness, wait_for};
     pub use crate::switchboard::Switchboard;

@@ -145,7 +145,8 @@ impl Objects {
     }
 }
 
-pub(crate) fn scope_of(target: &Target, workload: Option<&Workload>) -> Scope {
+/// The tasks for which eBPF programs are to run.
+pub fn scope_of(target: &Target, workload: Option<&Workload>) -> Scope {
     match target {
         Target::System => Scope::System,
         Target::Processes(pids) => Scope::Processes(pids.clone()),

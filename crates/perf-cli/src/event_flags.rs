@@ -26,6 +26,7 @@ struct FlagUse {
     /// Where it is on the command line.
     position: usize,
     apply: ApplyFlag,
+    is_event: bool,
     text: String,
 }
 
@@ -35,9 +36,29 @@ pub(crate) struct EventFlags {
     uses: Vec<FlagUse>,
     pub(crate) has_events: bool,
     has_filters: bool,
+    pub(crate) has_cgroups: bool,
 }
 
 impl EventFlags {
+    /// Gives each `-e` another list, or drops it if that is empty.
+    pub(crate) fn rewrite_lists(
+        &mut self,
+        mut rewrite: impl FnMut(&str) -> anyhow::Result<String>,
+    ) -> anyhow::Result<()> {
+        for flag_use in self.uses.iter_mut().filter(|flag_use| flag_use.is_event) {
+            flag_use.text = rewrite(&flag_use.text)?;
+        }
+        let is_emptied = |flag_use: &FlagUse| flag_use.is_event && flag_use.text.is_empty();
+        let is_filtered = |pair: &[FlagUse]| is_emptied(&pair[0]) && !pair[1].is_event;
+        anyhow::ensure!(
+            !self.uses.windows(2).any(is_filtered),
+            "--filter is for tracepoints; to filter a system call, name its own, as in \
+             `-e syscalls:sys_enter_read --filter 'fd == 3'`"
+        );
+        self.uses.retain(|flag_use| !is_emptied(flag_use));
+        Ok(())
+    }
+
     /// `default` is the text of the events to take if `-e` was not given.
     pub(crate) fn resolve(&self, default: &str) -> anyhow::Result<EventList> {
         let mut events = EventList::new(Catalogue::of_this_machine());
@@ -60,6 +81,7 @@ impl FromArgMatches for EventFlags {
         let UnorderedEventFlags { event, filter, cgroup } =
             UnorderedEventFlags::from_arg_matches(matches)?;
         let (has_events, has_filters) = (!event.is_empty(), !filter.is_empty());
+        let has_cgroups = !cgroup.is_empty();
         let flags: [(_, ApplyFlag, _); 3] = [
             ("event", EventList::add, event),
             ("filter", EventList::filter, filter),
@@ -71,11 +93,12 @@ impl FromArgMatches for EventFlags {
             uses.extend(positions.zip(texts).map(|(position, text)| FlagUse {
                 position,
                 apply,
+                is_event: id == "event",
                 text,
             }));
         }
         uses.sort_by_key(|flag_use| flag_use.position);
-        Ok(Self { uses, has_events, has_filters })
+        Ok(Self { uses, has_events, has_filters, has_cgroups })
     }
 
     fn update_from_arg_matches(&mut self, matches: &ArgMatches) -> Result<(), clap::Error> {

@@ -1,6 +1,6 @@
 //! What a frame stands for, which settles its colour.
 
-use perf_session::{CodeKind, Function, StackEnd, Wait};
+use perf_session::{CodeKind, Function, StackEnd, Wait, cut_reason};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) enum FrameKind {
@@ -47,23 +47,6 @@ impl FrameKind {
             Self::Cut => "cut stack",
         }
     }
-}
-
-/// Why a stack lacks its outer frames, if it does.
-pub(crate) fn cut_reason(end: StackEnd) -> Option<&'static str> {
-    Some(match end {
-        StackEnd::Complete => return None,
-        StackEnd::CopyTooSmall | StackEnd::TooLargeToCopy => "stack deeper than its copy",
-        StackEnd::UntouchedPage => "untouched stack page",
-        StackEnd::OtherStack => "on another stack",
-        StackEnd::MemoryReleased => "inside execve or exit",
-        StackEnd::RuntimeFrames => "runtime's frames",
-        StackEnd::Unsupported => "unsupported code",
-        StackEnd::DepthLimit => "depth limit",
-        StackEnd::NoUnwindTable => "no unwind table",
-        StackEnd::BinaryMissing => "binary missing",
-        _ => "damaged stack",
-    })
 }
 
 /// The name of the frame that stands for those that a stack lacks.

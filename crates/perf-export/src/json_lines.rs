@@ -5,11 +5,9 @@ use std::os::unix::ffi::OsStrExt;
 
 use perf_session::{
     Error, FrameCache, ResolvedFrame, Sample, Session, SourceDetail, SourceFrame, Summary, Waker,
-    Worker, printable_text,
+    Worker, cut_reason, printable_text,
 };
 use serde_json::{Value, json};
-
-use crate::frame_kind::cut_reason;
 
 /// What one worker keeps.
 const MAX_CACHED_BYTES: usize = 16 << 20;

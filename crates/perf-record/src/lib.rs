@@ -52,6 +52,8 @@ pub use error::Error;
 pub use invalid_option::{InvalidOption, OffCpuObstacle};
 pub use options::{Options, Target};
 pub use output::{ByteSize, Destination, OutputOptions, Switching};
+#[doc(hidden)]
+pub use pid_namespace::NestedNamespace;
 pub use plan::Plan;
 pub use recorder::{Ending, LiveRecorder, LiveRecords, Recorder, Summary};
 pub use registers::RegisterSet;

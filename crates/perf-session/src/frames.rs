@@ -36,6 +36,23 @@ pub fn cut_marker(end: StackEnd) -> Option<u64> {
     CUT_MARKERS.iter().find(|marker| marker.1 == end).map(|marker| marker.0)
 }
 
+/// Why a stack lacks its outer frames, if it does.
+pub fn cut_reason(end: StackEnd) -> Option<&'static str> {
+    Some(match end {
+        StackEnd::Complete => return None,
+        StackEnd::CopyTooSmall | StackEnd::TooLargeToCopy => "stack deeper than its copy",
+        StackEnd::UntouchedPage => "untouched stack page",
+        StackEnd::OtherStack => "on another stack",
+        StackEnd::MemoryReleased => "inside execve or exit",
+        StackEnd::RuntimeFrames => "runtime's frames",
+        StackEnd::Unsupported => "unsupported code",
+        StackEnd::DepthLimit => "depth limit",
+        StackEnd::NoUnwindTable => "no unwind table",
+        StackEnd::BinaryMissing => "binary missing",
+        _ => "damaged stack",
+    })
+}
+
 #[inline]
 pub(crate) fn marked_end(chain: Words<'_>) -> Option<StackEnd> {
     let last = chain.iter().next_back()?;

@@ -87,6 +87,8 @@ pub use error::Error;
 #[doc(hidden)]
 pub use frame_cache::FrameCache;
 pub use frames::cut_marker;
+#[doc(hidden)]
+pub use frames::cut_reason;
 pub use health::BusyChildren;
 pub use health::{CutCause, CutStacks, Finding, Health, Scrutiny, UnknownCause, UnknownFrames};
 pub use machine::Dso;

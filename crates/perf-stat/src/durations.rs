@@ -16,9 +16,14 @@ pub struct Histogram {
 impl Histogram {
     /// Counts one duration.
     pub fn add(&mut self, duration: u64) {
-        let dropped = (u64::BITS - duration.leading_zeros()).saturating_sub(KEPT_BITS);
-        *self.counts.entry(duration >> dropped << dropped | 1 << dropped >> 1).or_default() += 1;
-        self.widen((duration, duration));
+        self.add_alike(1, duration, (duration, duration));
+    }
+
+    /// Counts some durations of which only the mean, the least and the greatest are known.
+    pub fn add_alike(&mut self, count: u64, mean: u64, extremes: (u64, u64)) {
+        let dropped = (u64::BITS - mean.leading_zeros()).saturating_sub(KEPT_BITS);
+        *self.counts.entry(mean >> dropped << dropped | 1 << dropped >> 1).or_default() += count;
+        self.widen(extremes);
     }
 
     /// Counts all of another's.

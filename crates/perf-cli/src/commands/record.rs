@@ -6,6 +6,7 @@ mod health;
 use std::io::{self, Write};
 use std::process::ExitCode;
 
+use event_spec::EventList;
 pub(crate) use flags::Flags;
 use perf_events::Host;
 use perf_record::{Destination, Ending, Options, Plan, Summary};
@@ -15,10 +16,30 @@ use crate::{messages, recording};
 
 impl Flags {
     pub(crate) fn run(self, global: &GlobalFlags) -> anyhow::Result<ExitCode> {
+        self.run_plan(Plan::DEFAULT_EVENT, global, |_, _| Ok(()))
+    }
+
+    /// Records the events that `add` gives, besides those of `-e`.
+    pub(crate) fn run_with(
+        self,
+        global: &GlobalFlags,
+        add: impl FnOnce(&mut EventList, &mut Options) -> anyhow::Result<()>,
+    ) -> anyhow::Result<ExitCode> {
+        self.run_plan("", global, add)
+    }
+
+    fn run_plan(
+        self,
+        default_event: &str,
+        global: &GlobalFlags,
+        add: impl FnOnce(&mut EventList, &mut Options) -> anyhow::Result<()>,
+    ) -> anyhow::Result<ExitCode> {
         messages::set_verbosity(self.verbose, self.quiet);
         let host = Host::detect()?;
-        let options = self.options(&host, global);
-        let plan = Plan::new(self.events.resolve(Plan::DEFAULT_EVENT)?, options, host)?;
+        let mut options = self.options(&host, global);
+        let mut events = self.events.resolve(default_event)?;
+        add(&mut events, &mut options)?;
+        let plan = Plan::new(events, options, host)?;
         if self.dry_run {
             write!(io::stdout(), "{plan}")?;
             return Ok(ExitCode::SUCCESS);

@@ -1,16 +1,122 @@
 //! `perf-cli trace`.
 
+mod flags;
+mod live;
+
+use std::fs::File;
+use std::io::{self, BufWriter, Write};
+use std::os::fd::AsFd;
+use std::path::PathBuf;
 use std::process::ExitCode;
 
-use clap::Args;
+use anyhow::{Context, bail, ensure};
+use event_spec::{Catalogue, EventList};
+use perf_session::Scrutiny;
+use perf_trace::syscall::{self, CallSelection, Summary, Trace};
 
+pub(crate) use self::flags::Flags;
+use self::flags::{RecordFlags, Subcommand};
 use crate::global_flags::GlobalFlags;
-
-#[derive(Debug, Args)]
-pub(crate) struct Flags {}
+use crate::input::InputFlags;
+use crate::messages::{self, HealthNotes};
+use crate::output_file::protect;
+use crate::source::program_of;
+use crate::standard_streams::standard_output;
+use crate::unsupported;
 
 impl Flags {
-    pub(crate) fn run(self, _global: &GlobalFlags) -> anyhow::Result<ExitCode> {
-        anyhow::bail!("perf-cli does not have `perf trace` yet")
+    pub(crate) fn run(mut self, global: &GlobalFlags) -> anyhow::Result<ExitCode> {
+        if let Some(Subcommand::Record(flags)) = self.subcommand {
+            return flags.run(global);
+        }
+        messages::set_verbosity(self.verbose, self.quiet);
+        let (mut trace, other_events) = self.trace()?;
+        let mut options = perf_session::Options::default();
+        options.symbols = self.names.options(global)?;
+        options.scrutiny = Scrutiny::Shown;
+        let Some(path) = &self.input else { return self.run_live(trace, options) };
+
+        let is_chosen = !other_events.is_empty() || !trace.calls.is_default();
+        trace.other_events = is_chosen.then_some(other_events);
+        options.selection.pids = self.pid.iter().map(|pid| pid.cast_signed()).collect();
+        options.selection.tids = self.tid.iter().map(|tid| tid.cast_signed()).collect();
+        let input = InputFlags::new(path, self.force);
+        let out = self.open_output(vec![input.file()])?;
+        let summary = input.with_session(options, HealthNotes::All, |session| {
+            trace.read(session, &out).map_err(explain)
+        })?;
+        self.write_summary(&summary, &out)?;
+        Ok(ExitCode::SUCCESS)
+    }
+
+    /// As with perf and strace, the lines go to standard error, and leave the workload its output.
+    /// A file is written as the lines come, so that it can be followed.
+    fn open_output(&self, mut inputs: Vec<PathBuf>) -> anyhow::Result<File> {
+        inputs.extend(self.names.files().chain(program_of(&self.workload)));
+        match &self.output {
+            _ if self.uses_standard_output() => standard_output(),
+            Some(path) => {
+                protect(&inputs, path)?;
+                File::create(path).with_context(|| format!("cannot write {}", path.display()))
+            }
+            None => Ok(io::stderr().as_fd().try_clone_to_owned()?.into()),
+        }
+    }
+
+    fn uses_standard_output(&self) -> bool {
+        self.output.as_ref().map_or(self.json, |path| path.as_os_str() == "-")
+    }
+
+    fn write_summary(&self, summary: &Summary, out: impl Write) -> io::Result<()> {
+        match self.summary_options() {
+            Some(options) if self.json => summary.write_json(&options, BufWriter::new(out)),
+            Some(options) => summary.write_text(&options, BufWriter::new(out)),
+            None => Ok(()),
+        }
+    }
+
+    /// What to show, and the other events that `-e` has besides its calls.
+    fn trace(&mut self) -> anyhow::Result<(Trace, Vec<String>)> {
+        ensure!(!self.events.has_cgroups, unsupported::flag_message("trace", "-G"));
+        let (mut trace, mut others) = (self.lines.options(), Vec::new());
+        let known = EventList::new(Catalogue::of_this_machine());
+        self.events.rewrite_lists(|list| {
+            let is_event = |word: &str| known.look_up(word).is_ok();
+            let events = trace.calls.add(list, is_event)?;
+            others.extend(events.iter().map(|&event| event.to_owned()));
+            Ok(events.join(","))
+        })?;
+        if self.summary.is_alone() && !others.is_empty() {
+            bail!("-s shows only system calls, and {} is none; use -S for both", others[0]);
+        }
+        let wants_calls = self.syscalls || self.summary_options().is_some();
+        trace.no_calls = !others.is_empty() && trace.calls.is_default() && !wants_calls;
+        trace.no_lines = self.summary.is_alone();
+        trace.json = self.json;
+        trace.hidden_processes.clone_from(&self.filter_pids);
+        Ok((trace, others))
+    }
+}
+
+impl RecordFlags {
+    fn run(self, global: &GlobalFlags) -> anyhow::Result<ExitCode> {
+        let limit = Some(self.string_limit.unwrap_or_default());
+        self.record.run_with(global, |events, options| {
+            syscall::add_events(events, options, &CallSelection::default(), limit).map_err(explain)
+        })
+    }
+}
+
+/// Leaves other libraries' errors bare, for the code that knows their remedies.
+fn explain(error: syscall::Error) -> anyhow::Error {
+    match error {
+        syscall::Error::Events(error) => error.into(),
+        syscall::Error::Read(error) => error.into(),
+        syscall::Error::Record(error) => error.into(),
+        syscall::Error::NotRecorded => anyhow::anyhow!(
+            "{error}. Record them with `perf-cli trace record -- COMMAND`, or show what it has with \
+             `perf-cli script`"
+        ),
+        other => other.into(),
     }
 }

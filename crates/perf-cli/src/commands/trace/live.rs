@@ -1,0 +1,119 @@
+//! `trace` on a workload, on running threads or on the whole system.
+
+use std::os::fd::AsFd;
+use std::process::ExitCode;
+
+use anyhow::ensure;
+use perf_events::{Host, Workload};
+use perf_record::{Ending, Options, Plan};
+use perf_trace::syscall::{self, KernelSums, Trace};
+
+use super::{Flags, explain};
+use crate::interrupts::Interrupts;
+use crate::recording::{self, Outcome};
+use crate::target_flags::choose_target;
+
+impl Flags {
+    pub(super) fn run_live(
+        &self,
+        mut trace: Trace,
+        reading: perf_session::Options,
+    ) -> anyhow::Result<ExitCode> {
+        let options = self.recording_options()?;
+        // Each line that we wrote would be one more call.
+        trace.hidden_processes.push(std::process::id());
+        let mut plan = (!trace.no_lines).then(|| self.plan(&trace, &options)).transpose()?;
+        let out = self.open_output(Vec::new())?;
+        let mut command =
+            recording::command(&self.workload, self.json && self.uses_standard_output());
+        if let Some((plan, command)) = plan.as_mut().zip(command.as_mut()) {
+            plan.prepare_workload(command);
+        }
+        let mut workload = command.map(Workload::hold).transpose()?;
+        let interrupts = Interrupts::catch()?;
+        let stop = Some(interrupts.as_fd());
+
+        let traced = match self.start_sums(&trace, &options, workload.as_ref())? {
+            Some(sums) if trace.no_lines => {
+                self.say_how_to_stop();
+                sums.follow(options, workload.as_mut(), stop)
+            }
+            sums => {
+                let plan = plan.map_or_else(|| self.plan(&trace, &options), Ok)?;
+                let live = recording::open(plan, workload.as_mut())?.start_live()?;
+                self.say_how_to_stop();
+                trace.follow(live, reading, sums, stop, &out)
+            }
+        };
+        interrupts.stop_catching();
+        let written = traced.map_err(explain).and_then(|(summary, ending)| {
+            self.write_summary(&summary, &out)?;
+            warn_of_loss(&summary, &trace);
+            Ok::<Ending, anyhow::Error>(ending)
+        });
+        let status = recording::end(workload);
+        Ok(Outcome::new(written?, status?, &interrupts).status_of_view())
+    }
+
+    fn recording_options(&self) -> anyhow::Result<Options> {
+        let mut options = Options::default();
+        let is_system_wide = self.all_cpus || self.workload.is_empty();
+        options.target = choose_target(&self.pid, &self.tid, is_system_wide);
+        ensure!(
+            !self.no_inherit || options.target != perf_record::Target::System,
+            "--no-inherit needs a command or -p"
+        );
+        options.inherit = self.no_inherit.then_some(false);
+        options.buffer_size = self.mmap_pages;
+        options.no_bpf_events = true;
+        options.schedule = self.delay.unwrap_or(0).to_string().parse()?;
+        let implied = self.lines.max_stack.map(|_| "unwind".parse().expect("it is a method"));
+        options.call_graph = self.lines.call_graph.or(implied).unwrap_or_default();
+        Ok(options)
+    }
+
+    fn plan(&self, trace: &Trace, options: &Options) -> anyhow::Result<Plan> {
+        let (mut events, mut options) = (self.events.resolve("")?, options.clone());
+        if !trace.no_calls {
+            let limit = (!trace.no_lines).then(|| self.lines.string_limit.unwrap_or_default());
+            syscall::add_events(&mut events, &mut options, &trace.calls, limit).map_err(explain)?;
+        }
+        Ok(Plan::new(events, options, Host::detect()?)?)
+    }
+
+    /// The kernel makes the summary where it can, unless that is to cover only a part of the time.
+    fn start_sums(
+        &self,
+        trace: &Trace,
+        options: &Options,
+        workload: Option<&Workload>,
+    ) -> anyhow::Result<Option<KernelSums>> {
+        if self.summary_options().is_none() || self.delay.is_some() || trace.max_lines.is_some() {
+            return Ok(None);
+        }
+        match KernelSums::start(trace, options, workload) {
+            Err(syscall::Error::Ebpf(cause)) if !self.summary.bpf_summary => {
+                log::debug!("the summary is made from samples: {cause}");
+                Ok(None)
+            }
+            started => Ok(Some(started.map_err(explain)?)),
+        }
+    }
+
+    fn say_how_to_stop(&self) {
+        if self.workload.is_empty() {
+            log::info!("Tracing; press Ctrl-C to stop");
+        }
+    }
+}
+
+fn warn_of_loss(summary: &syscall::Summary, trace: &Trace) {
+    if summary.lost_records() > 0 {
+        let remedy = if trace.no_lines { "" } else { ", or count them all with -s" };
+        log::warn!(
+            "{} records were lost, so some calls are missing. Choose fewer with -e, enlarge the \
+             buffers with -m{remedy}",
+            summary.lost_records()
+        );
+    }
+}
