@@ -1,6 +1,6 @@
 //! One source of records, and the queue that puts them in time order.
 
-use perfdata_format::{Block, Container, CpuMode, RecordKind, Shortfall};
+use perfdata_format::{Block, Container, CpuMode, RawRecord, RecordKind, Shortfall};
 
 use super::dispatcher::Dispatcher;
 use super::queue::Queue;
@@ -108,6 +108,18 @@ impl<'s> Lane<'s> {
         self.source.shortfall()
     }
 
+    /// The kernel tells of a loss just before the first record that fits again, but takes that
+    /// record's time first. Sorted by their own times, the record would seem to be from before the
+    /// gap. A loss that our recorder dates at the gap's start has the time of the record before it.
+    #[cold]
+    fn time_of_loss(&self, loss: RawRecord<'_>, time: u64, next: Option<RawRecord<'_>>) -> u64 {
+        let ends_gap = self.queue.last_pushed_time() != Some(time);
+        let next = next.filter(|next| ends_gap && next.sample_id().tid == loss.sample_id().tid);
+        next.and_then(|next| next.time())
+            .filter(|&next| next != 0)
+            .map_or(time, |next| next.min(time))
+    }
+
     /// Queues records until a round ends or the batch is full, and gives the position of the next.
     fn enqueue(
         &mut self,
@@ -129,6 +141,10 @@ impl<'s> Lane<'s> {
                 // What the recorder made up has no time, or zero, or all ones, and waits for nothing.
                 match record.time().filter(|&time| self.is_sorting && time != 0 && time != u64::MAX)
                 {
+                    Some(time) if kind == RecordKind::LOST => {
+                        let time = self.time_of_loss(record, time, block.record_at(next));
+                        self.queue.push(position, next, time)
+                    }
                     Some(time) => self.queue.push(position, next, time),
                     None => dispatcher.dispatch(self.queue.current()?, position, record, batch),
                 }

@@ -88,6 +88,11 @@ impl Queue {
         }
     }
 
+    /// The time of the record that was added last, if that is in the open block.
+    pub(super) fn last_pushed_time(&self) -> Option<u64> {
+        self.open_run.map(|(_, last)| last)
+    }
+
     pub(super) fn finish_round(&mut self) {
         self.close_run();
         if !self.runs.is_empty() {

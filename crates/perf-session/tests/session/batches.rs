@@ -5,7 +5,8 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use perf_session::{
-    Analysis, Batch, BatchItem, BatchOptions, CodeKind, Error, FieldValue, RecordSource, Session,
+    Analysis, Batch, BatchItem, BatchOptions, CodeKind, Error, FieldValue, Options, RecordSource,
+    Session,
 };
 use perfdata_format::{
     Attr, Block, Container, Event, EventKind, Metadata, Reader, Record, RecordKind, Sample,
@@ -240,4 +241,28 @@ fn an_analysis_sees_addresses_and_its_records_in_order() {
         diary.0,
         ["10 sh starts", "15 sh [1100, 1200]", "20 cc starts", "30 cc [1300]", "40 cc ends"]
     );
+}
+
+#[test]
+fn a_loss_comes_before_the_first_sample_after_it() {
+    let mut script = Script::new(SampleType::empty());
+    let lost = || Record::Lost(perfdata_format::Lost { id: 1, lost: 9 });
+    // The kernel's word on a gap has a later time than the sample that it came with.
+    script.sample(10, 1, &[]);
+    script.add(31, 1, lost());
+    script.sample(30, 1, &[]);
+    // Our recorder's is at the gap's start, and another CPU's buffer follows it.
+    script.sample(50, 1, &[]);
+    script.add(50, 1, lost());
+    script.sample(40, 1, &[]);
+    let mut options = Options::default();
+    options.side_records.push(RecordKind::LOST);
+    let mut times = Vec::new();
+    for batch in script.session(options).batches(BatchOptions::default()) {
+        times.extend(batch.unwrap().items().map(|item| match item {
+            BatchItem::Sample(sample) => sample.time,
+            _ => None,
+        }));
+    }
+    assert_eq!(times, [Some(10), None, Some(30), Some(40), Some(50), None]);
 }
