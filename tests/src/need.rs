@@ -73,6 +73,10 @@ pub enum Need {
     Dwz,
     /// `openssl`.
     OpenSsl,
+    /// `strace` and `curl`.
+    Strace,
+    /// `redis-server` and `redis-benchmark`.
+    Redis,
     /// `bpftool`.
     Bpftool,
     /// libbpf and its headers.
@@ -157,6 +161,8 @@ impl Need {
             Need::Llvm => is_installed("llvm-symbolizer"),
             Need::Dwz => is_installed("dwz"),
             Need::OpenSsl => answers("openssl", "version"),
+            Need::Strace => is_installed("strace") && is_installed("curl"),
+            Need::Redis => is_installed("redis-server") && is_installed("redis-benchmark"),
             Need::Bpftool => is_installed("bpftool"),
             Need::Libbpf => Path::new("/usr/include/bpf/usdt.bpf.h").exists(),
             Need::LibbpfTools => Path::new("/usr/share/doc/libbpf-tools").exists(),
@@ -241,6 +247,8 @@ impl Need {
             Need::Llvm => format!("LLVM's tools: {SETUP}"),
             Need::Dwz => format!("dwz: {SETUP}"),
             Need::OpenSsl => format!("openssl: {SETUP}"),
+            Need::Strace => format!("strace and curl: {SETUP}"),
+            Need::Redis => format!("Redis: {SETUP}"),
             Need::Bpftool => format!("bpftool: {SETUP}"),
             Need::Libbpf => format!("libbpf's headers: {SETUP}"),
             Need::LibbpfTools => format!("Debian's libbpf-tools: {SETUP}"),

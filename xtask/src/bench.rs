@@ -10,6 +10,7 @@ mod rows;
 mod stack_agreement;
 mod sum_agreement;
 mod table;
+mod trace;
 
 use std::fs;
 use std::num::NonZeroUsize;

@@ -39,7 +39,6 @@ const SUBCOMMANDS: &[(&str, &str)] = &[
     ("sched", "`perf-cli record --off-cpu` records time spent blocked and waiting for a CPU"),
     ("test", "`perf-cli doctor` checks this machine"),
     ("timechart", "`perf-cli export --format firefox` gives a timeline of each thread"),
-    ("trace", "`perf-cli record -e 'syscalls:*'` and `perf-cli script` show system calls"),
 ];
 
 /// Every flag of perf 7.3, by subcommand. The parser has already refused the one in question.
@@ -144,6 +143,17 @@ const PERF_FLAGS: &[(&str, &str)] = &[
          --per-cache --per-cluster --per-core --per-die --per-node --per-socket --per-thread \
          --percore-show-thread --pmu-filter --post --pre --quiet --record-tpebs --scale \
          --smi-cost --summary --table --td-level --timeout --topdown --tpebs-mode",
+    ),
+    (
+        "trace",
+        "-a --all-cpus -C --cpu -D --delay -e --event -f --force -F --pf -G --cgroup -i --input \
+         -m --mmap-pages -o --output -p --pid -s --summary -S --with-summary -t --tid -T --time \
+         -u --uid -v --verbose --bitmask-list --bpf-summary --call-graph --comm --duration \
+         --errno-summary --expr --failure --filter --filter-pids --force-btf \
+         --kernel-syscall-graph --libtraceevent_print --max-events --max-stack --max-summary \
+         --min-stack --no-inherit --print-sample --proc-map-timeout --sched --show-cpu \
+         --show-on-off-events --sort-events --summary-mode --switch-off --switch-on --syscalls \
+         --tool_stats",
     ),
     ("evlist", "-f --force -F --freq -g --group -i --input -v --verbose --trace-fields"),
     (

@@ -11,7 +11,7 @@ use harness::{HOT_TRACEPOINT, Need, Runtime, cargo, target_dir, with_tracefs, wo
 use super::contender::{Contender, isolate};
 use super::recording::count_samples;
 use super::rows::CHAINS;
-use super::{Bench, libbpf, python};
+use super::{Bench, libbpf, python, trace};
 use crate::{capture, execute};
 
 pub(super) struct CostRow {
@@ -29,6 +29,7 @@ pub(super) const COST_ROWS: &[CostRow] = &[
     CostRow { name: "python", needs: BESIDE_PY_SPY, measure: python::slowdown },
     CostRow { name: "switch", needs: &[Need::Tracepoints, Need::CCompiler], measure: switch },
     CostRow { name: "call", needs: &[Need::Tracepoints, Need::CCompiler], measure: call },
+    CostRow { name: "trace", needs: BESIDE_STRACE, measure: trace::summary },
     CostRow { name: "parse", needs: &[Need::PerfEvents], measure: parse },
     CostRow { name: "bpf-load", needs: BESIDE_LIBBPF, measure: libbpf::load },
     CostRow { name: "bpf-ring", needs: BESIDE_LIBBPF, measure: libbpf::ring },
@@ -36,6 +37,8 @@ pub(super) const COST_ROWS: &[CostRow] = &[
 
 const BESIDE_LIBBPF: &[Need] =
     &[Need::Root, Need::Clang, Need::CCompiler, Need::Libbpf, Need::Linux(6, 1)];
+
+const BESIDE_STRACE: &[Need] = &[Need::Root, Need::Tracepoints, Need::CCompiler, Need::Strace];
 
 const BESIDE_PY_SPY: &[Need] =
     &[Need::Root, Need::Runtime(python::PYTHON), Need::Runtime(Runtime::PySpy)];

@@ -33,11 +33,11 @@ impl Flags {
         let (mut trace, other_events) = self.trace()?;
         let mut options = perf_session::Options::default();
         options.symbols = self.names.options(global)?;
-        options.scrutiny = Scrutiny::Shown;
         let Some(path) = &self.input else { return self.run_live(trace, options) };
 
         let is_chosen = !other_events.is_empty() || !trace.calls.is_default();
         trace.other_events = is_chosen.then_some(other_events);
+        options.scrutiny = Scrutiny::Shown;
         options.selection.pids = self.pid.iter().map(|pid| pid.cast_signed()).collect();
         options.selection.tids = self.tid.iter().map(|tid| tid.cast_signed()).collect();
         let input = InputFlags::new(path, self.force);
@@ -89,6 +89,10 @@ impl Flags {
         if self.summary.is_alone() && !others.is_empty() {
             bail!("-s shows only system calls, and {} is none; use -S for both", others[0]);
         }
+        ensure!(
+            !self.summary.is_alone() || !self.lines.has_any(),
+            "a summary alone has no lines for those flags to apply to; add -S for both"
+        );
         let wants_calls = self.syscalls || self.summary_options().is_some();
         trace.no_calls = !others.is_empty() && trace.calls.is_default() && !wants_calls;
         trace.no_lines = self.summary.is_alone();

@@ -55,6 +55,7 @@ pub(super) enum CallEnd {
     Unfinished {
         time: u64,
     },
+    /// The trace lacks its exit.
     Lost,
 }
 

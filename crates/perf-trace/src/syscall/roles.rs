@@ -39,7 +39,7 @@ pub(super) fn of_events(trace: &Trace, recording: &Recording) -> Result<Vec<Role
         }
     };
     let roles: Vec<_> = recording.events.iter().map(role).collect();
-    if !trace.no_calls && !(roles.contains(&Role::Entry) && roles.contains(&Role::Exit)) {
+    if !trace.no_calls && !roles.contains(&Role::Entry) && !roles.contains(&Role::Exit) {
         return Err(Error::NotRecorded);
     }
     Ok(roles)

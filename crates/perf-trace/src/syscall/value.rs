@@ -3,7 +3,8 @@
 use std::fmt::{self, Display, Formatter, Write};
 
 use perf_session::printable_text;
-use serde_json::{Value as Json, json};
+use serde::{Serialize, Serializer};
+use serde_json::json;
 
 use super::abi::Constant;
 
@@ -54,22 +55,28 @@ impl Value<'_> {
             _ => false,
         }
     }
+}
 
-    pub(super) fn to_json(&self) -> Json {
+impl Serialize for Value<'_> {
+    fn serialize<S: Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
         match self {
-            Self::Signed(number) => json!(number),
-            Self::Unsigned(number) => json!(number),
-            Self::Hexadecimal(_) | Self::Octal(_) | Self::Words(_) => self.to_string().into(),
+            Self::Signed(number) => number.serialize(out),
+            Self::Unsigned(number) => number.serialize(out),
+            Self::Hexadecimal(_) | Self::Octal(_) | Self::Words(_) => out.collect_str(self),
+            Self::Constants(constants, Some(rest)) if constants.is_empty() => rest.serialize(out),
             Self::Constants(constants, rest) => {
                 let names = constants.iter().map(Constant::full_name);
-                Vec::from_iter(names.chain(rest.iter().map(Box::to_string))).join("|").into()
+                let words = Vec::from_iter(names.chain(rest.iter().map(Box::to_string)));
+                words.join("|").serialize(out)
             }
-            Self::Text { bytes, .. } => json_text(bytes),
+            Self::Text { bytes, .. } => json_text(bytes).serialize(out),
             Self::Descriptor { number, file } => {
-                json!({ "fd": number, "file": file.as_deref().map(json_text) })
+                json!({ "fd": number, "file": file.as_deref().map(json_text) }).serialize(out)
             }
-            Self::List { items, .. } => items.iter().map(Self::to_json).collect(),
-            Self::Structure(members) => json_object(members),
+            Self::List { items, .. } => items.serialize(out),
+            Self::Structure(members) => {
+                out.collect_map(members.iter().map(|(name, value)| (name, value)))
+            }
         }
     }
 }
@@ -126,10 +133,14 @@ impl Display for Escaped<'_> {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         let Self(bytes, closing) = *self;
         for chunk in bytes.utf8_chunks() {
-            for character in chunk.valid().chars() {
+            let mut characters = chunk.valid().chars().peekable();
+            while let Some(character) = characters.next() {
                 match character {
                     _ if character == closing => write!(f, "\\{closing}")?,
                     '\\' | '\n' | '\r' | '\t' => write!(f, "{}", character.escape_default())?,
+                    '\0' if !characters.peek().is_some_and(char::is_ascii_digit) => {
+                        f.write_str("\\0")?
+                    }
                     ' '..='~' => f.write_char(character)?,
                     '\0'..='\x7f' => write!(f, "\\x{:02x}", u32::from(character))?,
                     _ => f.write_str(&printable_text(character.to_string().as_bytes()))?,
@@ -153,14 +164,11 @@ pub(super) fn write_joined(
 }
 
 /// A byte that is not UTF-8 is written as `\xff` is.
-pub(super) fn json_text(bytes: &[u8]) -> Json {
-    let chunks = bytes.utf8_chunks();
-    String::from_iter(
-        chunks.map(|chunk| format!("{}{}", chunk.valid(), chunk.invalid().escape_ascii())),
-    )
-    .into()
-}
-
-pub(super) fn json_object(members: &[(&str, Value<'_>)]) -> Json {
-    members.iter().map(|(name, value)| (*name, value.to_json())).collect()
+pub(super) fn json_text(bytes: &[u8]) -> String {
+    let mut text = String::with_capacity(bytes.len());
+    for chunk in bytes.utf8_chunks() {
+        text.push_str(chunk.valid());
+        text.extend(chunk.invalid().escape_ascii().map(char::from));
+    }
+    text
 }

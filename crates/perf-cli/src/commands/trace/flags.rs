@@ -28,23 +28,9 @@ const LIVE: [&str; 9] = [
     "filter",
 ];
 
-/// The flags that are about lines, of which -s writes none.
-const OF_LINES: [&str; 11] = [
-    "duration",
-    "failure",
-    "max_events",
-    "max_stack",
-    "time",
-    "show_cpu",
-    "no_comm",
-    "call_graph",
-    "string_limit",
-    "with_summary",
-    "comm",
-];
-
 #[derive(Debug, Args)]
 #[command(args_conflicts_with_subcommands = true, disable_help_subcommand = true)]
+#[command(subcommand_value_name = "record")]
 #[command(mut_arg("event", |event| event.alias("expr").help(
     "System calls, globs, groups and other events, as in 'open*,network' or '!futex'"
 )))]
@@ -128,7 +114,7 @@ pub(super) struct RecordFlags {
     pub(super) record: record::Flags,
 }
 
-#[derive(Debug, Args)]
+#[derive(Debug, Default, PartialEq, Args)]
 #[command(next_help_heading = "Lines")]
 pub(super) struct LineFlags {
     /// Show only the calls that took longer than this
@@ -167,7 +153,7 @@ pub(super) struct LineFlags {
 #[command(next_help_heading = "Summary", group(ArgGroup::new("summaries").multiple(true)))]
 pub(super) struct SummaryFlags {
     /// Show only a summary of each thread's calls
-    #[arg(short = 's', long = "summary", group = "summaries", conflicts_with_all = OF_LINES)]
+    #[arg(short = 's', long = "summary", group = "summaries", conflicts_with = "with_summary")]
     only: bool,
     /// Show the calls, and then their summary
     #[arg(short = 'S', long, group = "summaries")]
@@ -217,6 +203,10 @@ impl SummaryFlags {
 }
 
 impl LineFlags {
+    pub(super) fn has_any(&self) -> bool {
+        *self != Self::default()
+    }
+
     pub(super) fn options(&self) -> Trace {
         let mut trace = Trace::default();
         trace.longer_than = self.duration;

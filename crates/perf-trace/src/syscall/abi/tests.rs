@@ -43,7 +43,8 @@ fn numbers_and_constants_are_those_of_the_headers() {
     }
     assert!(source.contains("__NR_openat") && source.contains("O_CLOEXEC"));
     compile(KERNEL_HEADERS, &source);
-    compile(LIBRARY_HEADERS, &source);
+    // A 64-bit C library has no use for this flag, and makes it zero.
+    compile(LIBRARY_HEADERS, &format!("#undef O_LARGEFILE\n{source}"));
 }
 
 #[test]

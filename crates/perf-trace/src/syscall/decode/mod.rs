@@ -94,10 +94,10 @@ impl Decoder<'_> {
         }
     }
 
-    fn constants(&self, set: &str, value: u64) -> Value<'static> {
-        let set = self.abi.constants(set);
+    fn constants(&self, name: &str, value: u64) -> Value<'static> {
+        let set = self.abi.constants(name);
         let (constants, rest) = set.split(value);
-        let unexplained = if rest < SMALL && !set.has_bits {
+        let unexplained = if rest < SMALL && !set.has_bits || name == "limit" {
             Value::Unsigned(rest)
         } else {
             Value::Hexadecimal(rest)

@@ -1,16 +1,54 @@
 //! Lines as JSON objects.
 
-use std::fmt::Write;
-
-use serde_json::{Value as Json, json};
+use serde::Serialize;
 
 use super::{Lines, OtherEvent, ShownStack};
 use crate::syscall::call::{self, Call, CallEnd, Caller};
 use crate::syscall::decode::Decoder;
-use crate::syscall::value::{json_object, json_text};
+use crate::syscall::value::{Value, json_text};
 
 pub(in crate::syscall) struct JsonLines {
     pub(in crate::syscall) max_frames: usize,
+}
+
+#[derive(Serialize)]
+#[serde(tag = "type", rename_all = "lowercase")]
+enum Line<'l> {
+    Syscall {
+        time_ns: Option<u64>,
+        duration_ns: Option<u64>,
+        syscall: &'l str,
+        args: Option<Value<'l>>,
+        result: Option<i64>,
+        errno: Option<String>,
+        state: &'l str,
+        cut: Vec<&'l str>,
+        #[serde(flatten)]
+        origin: Origin,
+    },
+    Event {
+        time_ns: u64,
+        event: &'l str,
+        fields: Value<'l>,
+        #[serde(flatten)]
+        origin: Origin,
+    },
+    Lost {
+        time_ns: u64,
+        records: u64,
+    },
+}
+
+#[derive(Serialize)]
+struct Origin {
+    pid: i32,
+    tid: i32,
+    comm: String,
+    cpu: Option<u32>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    stack: Option<Vec<String>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    stack_cut: Option<&'static str>,
 }
 
 impl Lines for JsonLines {
@@ -22,45 +60,59 @@ impl Lines for JsonLines {
             CallEnd::Returned { result, .. } => ("returned", Some(result)),
             CallEnd::NeverReturns => ("never_returns", None),
             CallEnd::Unfinished { .. } => ("unfinished", None),
-            CallEnd::Lost => ("exit_lost", None),
+            CallEnd::Lost => ("no_exit", None),
         };
-        let line = json!({
-            "type": "syscall",
-            "syscall": call::label(call.name, call.number),
-            "state": state,
-            "time_ns": call.entry.as_ref().map(|entry| entry.time),
-            "duration_ns": call.duration(),
-            "args": call.entry.as_ref().map(|_| json_object(&arguments)),
-            "cut": Json::from_iter(cut),
-            "result": result,
-            "errno": call.error().map(|error| error.name()),
-        });
-        write_line(line, &call.caller, ShownStack::of_call(call, self.max_frames), out);
+        let line = Line::Syscall {
+            time_ns: call.entry.as_ref().map(|entry| entry.time),
+            duration_ns: call.duration(),
+            syscall: &call::label(call.name, call.number),
+            cut: cut.collect(),
+            args: call.entry.is_some().then_some(Value::Structure(arguments)),
+            result,
+            errno: call.error().map(|error| error.name()),
+            state,
+            origin: Origin::new(&call.caller, ShownStack::of_call(call, self.max_frames)),
+        };
+        line.write(out);
     }
 
     /// A program that reads the lines is spared a second one for the same call.
     fn waiting_call(&mut self, _call: &Call, _decoder: Decoder<'_>, _out: &mut String) {}
 
     fn event(&mut self, event: &OtherEvent<'_>, out: &mut String) {
-        let fields = json_object(&event.fields);
-        let line = json!({ "type": "event", "event": event.name, "time_ns": event.time, "fields": fields });
         let stack = event.stack.map(|stack| ShownStack::new(stack, 0, self.max_frames));
-        write_line(line, &event.caller, stack, out);
+        let line = Line::Event {
+            time_ns: event.time,
+            event: event.name,
+            fields: Value::Structure(event.fields.clone()),
+            origin: Origin::new(&event.caller, stack),
+        };
+        line.write(out);
     }
 
-    fn loss(&mut self, time: u64, records: u64, out: &mut String) {
-        _ = writeln!(out, "{}", json!({ "type": "lost", "time_ns": time, "records": records }));
+    fn loss(&mut self, time_ns: u64, records: u64, out: &mut String) {
+        Line::Lost { time_ns, records }.write(out);
     }
 
     fn note_time(&mut self, _time: u64) {}
 }
 
-fn write_line(mut line: Json, caller: &Caller, stack: Option<ShownStack<'_>>, out: &mut String) {
-    (line["pid"], line["tid"]) = (caller.pid.into(), caller.tid.into());
-    (line["comm"], line["cpu"]) = (json_text(&caller.comm), caller.cpu.into());
-    if let Some(ShownStack { frames, cut }) = stack {
-        line["stack"] = frames.iter().map(|frame| frame.label()).collect();
-        line["stack_cut"] = cut.into();
+impl Line<'_> {
+    fn write(&self, out: &mut String) {
+        out.push_str(&serde_json::to_string(self).expect("its keys are strings"));
+        out.push('\n');
     }
-    _ = writeln!(out, "{line}");
+}
+
+impl Origin {
+    fn new(caller: &Caller, stack: Option<ShownStack<'_>>) -> Self {
+        Self {
+            pid: caller.pid,
+            tid: caller.tid,
+            comm: json_text(&caller.comm),
+            cpu: caller.cpu,
+            stack_cut: stack.as_ref().and_then(|stack| stack.cut),
+            stack: stack.map(|stack| stack.frames.iter().map(|frame| frame.label()).collect()),
+        }
+    }
 }

@@ -74,7 +74,7 @@ impl Lines for TextLines<'_> {
             }
             (CallEnd::NeverReturns, _) => writeln!(out, "= ?"),
             (CallEnd::Unfinished { .. }, _) => writeln!(out, "= ? (had not returned)"),
-            (CallEnd::Lost, _) => writeln!(out, "= ? (its return was lost)"),
+            (CallEnd::Lost, _) => writeln!(out, "= ? (its exit is missing)"),
         };
         if call.entry.as_ref().is_none_or(|entry| !entry.was_announced) {
             write_stack(ShownStack::of_call(call, self.max_frames()), out);

@@ -38,8 +38,7 @@ pub(super) struct ThreadSums {
     tid: i32,
     pub(super) comm: Vec<u8>,
     calls: BTreeMap<Cow<'static, str>, CallSums>,
-    /// The calls that were not seen to return, each with how long it had taken if that is known.
-    unfinished: Vec<(Cow<'static, str>, Option<u64>)>,
+    unfinished: BTreeMap<Cow<'static, str>, Unfinished>,
     /// The entries of `exit` and `exit_group`.
     last_calls: u64,
 }
@@ -53,6 +52,14 @@ pub(super) struct CallSums {
     histogram: Histogram,
     total: u64,
     squares: f64,
+}
+
+/// The calls of one kind that were not seen to return.
+#[derive(Clone, Copy, Debug, Default)]
+struct Unfinished {
+    count: u64,
+    /// How long the oldest had gone on, if that is known.
+    longest: Option<u64>,
 }
 
 /// Of some calls that took about equally long.
@@ -98,20 +105,23 @@ impl ThreadSums {
     }
 
     pub(super) fn add_unfinished(&mut self, label: Cow<'static, str>, so_far: Option<u64>) {
-        self.unfinished.push((label, so_far));
+        self.unfinished.entry(label).or_default().merge(Unfinished { count: 1, longest: so_far });
     }
 
     /// Entries and exits, which perf calls events.
     fn events(&self) -> u64 {
         let of_returned = self.calls.values().map(|sums| sums.count + sums.histogram.count());
-        of_returned.sum::<u64>() + self.unfinished.len() as u64 + self.last_calls
+        let of_unfinished = self.unfinished.values().map(|calls| calls.count);
+        of_returned.chain(of_unfinished).sum::<u64>() + self.last_calls
     }
 
     fn merge(&mut self, other: &Self) {
         for (label, sums) in &other.calls {
             self.calls.entry(label.clone()).or_default().merge(sums);
         }
-        self.unfinished.extend_from_slice(&other.unfinished);
+        for (label, &calls) in &other.unfinished {
+            self.unfinished.entry(label.clone()).or_default().merge(calls);
+        }
         self.last_calls += other.last_calls;
     }
 }
@@ -153,6 +163,13 @@ impl CallSums {
         }
         let variance = (self.squares - timed * mean * mean).max(0.0) / (timed - 1.0);
         100.0 * (variance / timed).sqrt() / mean
+    }
+}
+
+impl Unfinished {
+    fn merge(&mut self, other: Self) {
+        self.count += other.count;
+        self.longest = self.longest.max(other.longest);
     }
 }
 

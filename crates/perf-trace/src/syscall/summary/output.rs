@@ -2,14 +2,13 @@
 
 use std::borrow::Cow;
 use std::cmp::Reverse;
-use std::collections::BTreeMap;
 use std::io::{self, Write};
 
 use perf_session::printable_text;
 use perf_stat::duration_text;
 use serde_json::{Value, json};
 
-use super::{CallSums, Summary, SummaryOptions, ThreadSums};
+use super::{CallSums, Summary, SummaryOptions, ThreadSums, Unfinished};
 use crate::syscall::value::json_text;
 
 const HEADING: &str = "
@@ -53,7 +52,7 @@ impl Summary {
             let threads = self.threads_by_events().into_iter().rev().map(|thread| {
                 let mut table = table_json(thread, options);
                 (table["pid"], table["tid"]) = (thread.pid.into(), thread.tid.into());
-                table["comm"] = json_text(&thread.comm);
+                table["comm"] = json_text(&thread.comm).into();
                 table
             });
             summary["threads"] = threads.collect();
@@ -112,12 +111,7 @@ fn write_table(
             writeln!(out, "   # {name}: {untimed} had no entry in the trace, and so no duration")?;
         }
     }
-    let mut unfinished = BTreeMap::<_, (u64, Option<u64>)>::new();
-    for (name, so_far) in &thread.unfinished {
-        let (count, longest) = unfinished.entry(name).or_default();
-        (*count, *longest) = (*count + 1, *so_far.max(longest));
-    }
-    for (name, (count, longest)) in unfinished {
+    for (name, Unfinished { count, longest }) in &thread.unfinished {
         let after = longest.map(|time| format!(" after {}", duration_text(time)));
         let after = after.unwrap_or_default();
         writeln!(out, "   # {name}: {count} more had no exit in the trace{after}")?;
@@ -143,7 +137,8 @@ fn table_json(thread: &ThreadSums, options: &SummaryOptions) -> Value {
             "max_ns": percentile(100),
         })
     });
-    let unfinished = (thread.unfinished.iter())
-        .map(|(name, so_far)| json!({ "syscall": name, "so_far_ns": so_far }));
+    let unfinished = thread.unfinished.iter().map(|(name, calls)| {
+        json!({ "syscall": name, "calls": calls.count, "longest_ns": calls.longest })
+    });
     json!({ "syscalls": Value::from_iter(calls), "without_exit": Value::from_iter(unfinished) })
 }
