@@ -9,7 +9,9 @@ use object::{Endianness, U32, U64, elf, pod};
 
 use crate::file::Bytes;
 use crate::text::string_at;
-use crate::{BuildId, Error, FileOffset, GoTable, LinkAddr, NameStyle, SymbolTable, elf_symbols};
+use crate::{
+    BuildId, Error, FileOffset, GoTable, LinkAddr, NameStyle, RuntimeAddr, SymbolTable, elf_symbols,
+};
 
 /// An ELF file: a program, library, kernel, kernel module or separate debug file.
 pub struct Image {
@@ -137,6 +139,24 @@ impl Image {
         };
         // The start of `.bss` shares a mapping with the data before it.
         find(|segment| segment.file_size).or_else(|| find(|segment| segment.memory_size))
+    }
+
+    /// What a process added to each of the file's addresses, if it mapped the code that begins at
+    /// `offset` to `start`. That also places `.bss`, which no mapping of the file holds.
+    #[doc(hidden)]
+    pub fn load_bias(&self, start: RuntimeAddr, offset: FileOffset) -> Option<u64> {
+        // A mapping begins with a whole page, whose first bytes may be another segment's.
+        let is_mapped = |section: &&Section| section.offset.saturating_add(section.size) > offset.0;
+        let code = self.sections.iter().filter(|section| section.is_code()).find(is_mapped)?;
+        Some(start.0.wrapping_sub(offset.0).wrapping_add(code.offset).wrapping_sub(code.address))
+    }
+
+    /// Whether any of its segments takes up `address` once it is loaded.
+    #[doc(hidden)]
+    pub fn occupies(&self, address: LinkAddr) -> bool {
+        self.segments.iter().any(|segment| {
+            address.0.checked_sub(segment.address).is_some_and(|into| into < segment.memory_size)
+        })
     }
 
     /// Where in the file the byte at `address` is.

@@ -196,6 +196,19 @@ impl Module {
             .is_some_and(|(table, at)| table.is_label_at(at))
     }
 
+    /// The variable that holds `address`. A label such as `__data_start` is none.
+    #[doc(hidden)]
+    pub fn variable_at(&self, address: LinkAddr) -> Option<code_image::Symbol<'_>> {
+        let table = self.loaded().ok()?.names.table()?;
+        table.symbol_at(address).filter(|_| !table.is_label_at(address))
+    }
+
+    /// The address of the symbol with this name in the file. This searches every name.
+    #[doc(hidden)]
+    pub fn address_of(&self, name: &str) -> Option<LinkAddr> {
+        self.loaded().ok()?.names.table()?.address_of(name.as_bytes())
+    }
+
     /// `address` as the module's symbols state it.
     pub fn link_address(&self, placement: Placement, address: RuntimeAddr) -> Option<LinkAddr> {
         self.loaded().ok()?.layout.link_address(placement, address)
