@@ -70,6 +70,12 @@ impl Dso {
         self.is_file
     }
 
+    /// Whether it is CPython's program or library.
+    #[doc(hidden)]
+    pub fn is_python_interpreter(&self) -> bool {
+        self.is_python_interpreter
+    }
+
     /// Where its names and code come from.
     pub fn module(&self) -> &Module {
         &self.module

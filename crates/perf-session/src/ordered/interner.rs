@@ -91,6 +91,7 @@ impl FrameTable {
                 is_inlined,
                 dso: dso.cloned(),
                 offset,
+                symbol_offset: symbol.map(|symbol| frame.address.wrapping_sub(symbol.start.0)),
                 line: identity.line.clone(),
             }));
         };

@@ -32,6 +32,9 @@ pub struct StackFrame {
     pub dso: Option<Arc<Dso>>,
     /// Its offset in that file, or else its address. In a caller it is within the call.
     pub offset: u64,
+    /// How far its address is from the start of its symbol, as perf prints that after the name.
+    #[doc(hidden)]
+    pub symbol_offset: Option<u64>,
     /// Its line or, in the function around an inlined one, the line of that call.
     pub line: Option<SourceLine>,
 }
