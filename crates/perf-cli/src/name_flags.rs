@@ -12,13 +12,13 @@ use crate::global_flags::GlobalFlags;
 pub(crate) struct NameFlags {
     /// Look for binaries under this folder; with ",flat", by their last name alone
     #[arg(long, value_name = "DIR", help_heading = "Names")]
-    symfs: Option<PathBuf>,
+    pub(crate) symfs: Option<PathBuf>,
     /// A copy of the recorded kernel's /proc/kallsyms
     #[arg(long, value_name = "FILE", help_heading = "Names")]
-    kallsyms: Option<PathBuf>,
+    pub(crate) kallsyms: Option<PathBuf>,
     /// The recorded kernel's vmlinux
     #[arg(short = 'k', long, value_name = "FILE", help_heading = "Names")]
-    vmlinux: Option<PathBuf>,
+    pub(crate) vmlinux: Option<PathBuf>,
 }
 
 impl NameFlags {

@@ -3,7 +3,9 @@
 mod flags;
 mod health;
 
+use std::ffi::OsString;
 use std::io::{self, Write};
+use std::path::Path;
 use std::process::ExitCode;
 
 pub(crate) use flags::Flags;
@@ -23,21 +25,29 @@ impl Flags {
             write!(io::stdout(), "{plan}")?;
             return Ok(ExitCode::SUCCESS);
         }
-
-        let destination = match &self.output {
-            Some(path) if path.as_os_str() == "-" => Destination::StandardOutput,
-            Some(path) => Destination::File(path.clone()),
-            None => Destination::by_default(),
-        };
-        let command =
-            recording::command(&self.workload, destination == Destination::StandardOutput);
-        let options = plan.options().clone();
-        let outcome = recording::record(plan, command, &destination, |summary| {
-            report(summary, &destination, &options);
-            health::note(summary, &destination, global);
-        })?;
-        Ok(outcome.pass_on())
+        run_plan(plan, self.output.as_deref(), &self.workload, global)
     }
+}
+
+/// Records into `output`, says how that went, and gives the status to exit with.
+pub(super) fn run_plan(
+    plan: Plan,
+    output: Option<&Path>,
+    workload: &[OsString],
+    global: &GlobalFlags,
+) -> anyhow::Result<ExitCode> {
+    let destination = match output {
+        Some(path) if path.as_os_str() == "-" => Destination::StandardOutput,
+        Some(path) => Destination::File(path.to_owned()),
+        None => Destination::by_default(),
+    };
+    let command = recording::command(workload, destination == Destination::StandardOutput);
+    let options = plan.options().clone();
+    let outcome = recording::record(plan, command, &destination, |summary| {
+        report(summary, &destination, &options);
+        health::note(summary, &destination, global);
+    })?;
+    Ok(outcome.pass_on())
 }
 
 /// The bracketed lines are perf's, word for word, as scripts look for them.
