@@ -34,3 +34,21 @@ pub(crate) fn thousands_separator() -> String {
         separator
     }
 }
+
+/// Lets this thread run ahead of ordinary ones, if the user may and has chosen no priority. The
+/// threads and programs that it starts afterwards are ordinary.
+pub(crate) fn run_ahead_of_others() {
+    use nix::libc;
+    const NICENESS: i32 = -10;
+    // SAFETY: the structure is plain integers, for which zero is a value.
+    let parameters: libc::sched_param = unsafe { std::mem::zeroed() };
+    // SAFETY: the calls take numbers, and one pointer to that structure, which they only read.
+    unsafe {
+        let is_ordinary = libc::sched_getscheduler(0) == libc::SCHED_OTHER
+            && libc::getpriority(libc::PRIO_PROCESS, 0) == 0;
+        let policy = libc::SCHED_OTHER | libc::SCHED_RESET_ON_FORK;
+        if is_ordinary && libc::sched_setscheduler(0, policy, &parameters) == 0 {
+            libc::setpriority(libc::PRIO_PROCESS, 0, NICENESS);
+        }
+    }
+}
