@@ -64,17 +64,18 @@ impl Flags {
     }
 }
 
+/// A busy lock's threads would keep the recorder from the CPU for longer than its buffers last.
+fn keep_up_with_busy_locks() {
+    crate::sys::run_ahead_of_others();
+}
+
 fn scope(is_user: bool) -> LockScope {
     if is_user { LockScope::User } else { LockScope::Kernel }
 }
 
 /// Adds what to do about an error, or else uncovers the cause for which others know that.
 fn with_remedy(error: LockError, scope: LockScope) -> anyhow::Error {
-    let user = if scope == LockScope::User { " --user" } else { "" };
-    let record = format!(
-        "Record with `perf-cli lock record{user} -- COMMAND`, or look at a program as it runs with \
-         `perf-cli lock contention{user} -- COMMAND`"
-    );
+    let record = how_to_record(scope);
     match error {
         LockError::NotRecorded { recorded: Some(LockScope::User), .. } => {
             anyhow!("{error}, but those of programs' own locks. Add --user")
@@ -91,4 +92,12 @@ fn with_remedy(error: LockError, scope: LockScope) -> anyhow::Error {
         LockError::Read(error) => error.into(),
         error => error.into(),
     }
+}
+
+fn how_to_record(scope: LockScope) -> String {
+    let user = if scope == LockScope::User { " --user" } else { "" };
+    format!(
+        "Record with `perf-cli lock record{user} -- COMMAND`, or look at a program as it runs with \
+         `perf-cli lock contention{user} -- COMMAND`"
+    )
 }

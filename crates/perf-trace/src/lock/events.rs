@@ -10,9 +10,11 @@ use super::{LockError, LockScope};
 
 /// Each wait copies up to this much, and takes up all of it in the buffer.
 const STACK_BYTES: u32 = 16 << 10;
-/// Waits come in bursts, so the buffers are larger than those of other recordings.
-const BUFFER_BYTES: u64 = 64 << 20;
-const ALL_BUFFERS_BYTES: u64 = 256 << 20;
+/// A busy lock fills this in 40 ms, which is about as long as its threads keep the recorder waiting.
+const BUFFER_BYTES: u64 = 128 << 20;
+const ALL_BUFFERS_BYTES: u64 = 512 << 20;
+/// Left to itself, the kernel would wake the recorder only when half of that time is gone.
+const DRAINS_PER_BUFFER: u64 = 16;
 
 /// The positions of the two events in a recording.
 #[derive(Clone, Copy, Debug)]
@@ -50,6 +52,8 @@ impl LockScope {
         host: Host,
         has_stacks_at_end: bool,
     ) -> Result<Plan, LockError> {
+        let buffer_bytes = large_buffer(&options, &host);
+        options.buffer_size = options.buffer_size.or(buffer_bytes.map(BufferSize::Bytes));
         let mut events = EventList::new(Catalogue::of_this_machine());
         for (name, has_stacks) in self.event_names().into_iter().zip([true, has_stacks_at_end]) {
             let found = events.look_up(name).map_err(|error| match error {
@@ -60,6 +64,10 @@ impl LockScope {
             })?;
             for mut event in found {
                 event.overrides.call_graph = (!has_stacks).then_some(CallGraph::None);
+                if let Some(bytes) = buffer_bytes {
+                    event.attr.flags |= AttrFlags::WATERMARK;
+                    event.attr.wakeup_events = (bytes / DRAINS_PER_BUFFER) as u32;
+                }
                 events.push(event);
             }
         }
@@ -67,13 +75,6 @@ impl LockScope {
             // Mappings of data say where a lock is, and which processes share it.
             options.tracking_flags |= AttrFlags::MMAP_DATA;
             options.event_flags |= AttrFlags::EXCLUDE_CALLCHAIN_KERNEL;
-        }
-        let copies_stacks =
-            matches!(options.call_graph, CallGraph::Unwind { .. } | CallGraph::Dwarf { .. });
-        if options.buffer_size.is_none() && copies_stacks && host.unlimited_buffers {
-            let cpus = host.online_cpus.iter().len().next_power_of_two() as u64;
-            let bytes = (ALL_BUFFERS_BYTES / cpus).clamp(1 << 20, BUFFER_BYTES);
-            options.buffer_size = Some(BufferSize::Bytes(bytes));
         }
         Ok(Plan::new(events, options, host)?)
     }
@@ -96,6 +97,15 @@ impl LockScope {
             Self::User => "CONFIG_FTRACE_SYSCALLS",
         }
     }
+}
+
+/// The size of each buffer, if copies of stacks call for more than usual and the user may have it.
+fn large_buffer(options: &Options, host: &Host) -> Option<u64> {
+    let copies_stacks =
+        matches!(options.call_graph, CallGraph::Unwind { .. } | CallGraph::Dwarf { .. });
+    let cpus = host.online_cpus.iter().len().next_power_of_two() as u64;
+    (options.buffer_size.is_none() && copies_stacks && host.unlimited_buffers)
+        .then(|| (ALL_BUFFERS_BYTES / cpus).clamp(1 << 20, BUFFER_BYTES))
 }
 
 fn find_event(recording: &Recording, name: &'static str) -> Result<usize, LockError> {

@@ -12,7 +12,7 @@ use perf_record::Target;
 use perf_trace::lock::{Contention, ContentionOptions, LockScope};
 
 use super::flags::ContentionFlags;
-use super::with_remedy;
+use super::{how_to_record, keep_up_with_busy_locks, with_remedy};
 use crate::global_flags::GlobalFlags;
 use crate::input::InputFlags;
 use crate::interrupts::Interrupts;
@@ -107,6 +107,7 @@ impl ContentionFlags {
         command.iter_mut().for_each(|command| plan.prepare_workload(command));
         let mut workload = command.map(Workload::hold).transpose()?;
         let interrupts = Interrupts::catch()?;
+        keep_up_with_busy_locks();
         let live = recording::open(plan, workload.as_mut())?.start_live()?;
         if self.live.workload.is_empty() {
             log::info!("Watching for waits; press Ctrl-C to stop");
@@ -139,6 +140,9 @@ fn read(
     options: &ContentionOptions,
     session_options: perf_session::Options,
 ) -> anyhow::Result<Contention> {
+    // The usual advice would make a recording without the events.
+    let is_missing = input.path().is_some_and(|path| path.try_exists().is_ok_and(|exists| !exists));
+    ensure!(!is_missing, "there is no {}. {}", input.name(), how_to_record(options.scope));
     input.with_session(session_options, HealthNotes::OnlyLosses, |session| {
         Contention::collect(session, options).map_err(|error| with_remedy(error, options.scope))
     })

@@ -25,7 +25,7 @@ pub(super) struct CommonFlags {
     /// Read a file that belongs to another user
     #[arg(short, long)]
     pub(super) force: bool,
-    /// The file to write, or - for standard output [default: as in perf, standard error; with --user or --json, -]
+    /// The file to write, or - for standard output [default: - with --user or --json, else standard error]
     #[arg(long, value_name = "FILE")]
     pub(super) output: Option<PathBuf>,
     /// Print only the rows, and errors
@@ -206,6 +206,9 @@ impl ContentionFlags {
         let mut options = TextOptions::default();
         if !self.table.field.is_empty() {
             options.figures.clone_from(&self.table.field);
+        }
+        if !options.figures.contains(&self.table.key) {
+            options.figures.push(self.table.key);
         }
         options.separator = separator.cloned();
         options.only_rows = self.common.quiet;

@@ -12,7 +12,7 @@ use perf_record::{BufferSize, Options};
 use perf_trace::lock::LockScope;
 
 use super::flags::{CommonFlags, WHY_NOT_SOME_CPUS};
-use super::{scope, with_remedy};
+use super::{keep_up_with_busy_locks, scope, with_remedy};
 use crate::commands::record::run_plan;
 use crate::global_flags::GlobalFlags;
 use crate::messages;
@@ -80,6 +80,7 @@ impl RecordFlags {
         let scope = scope(self.user);
         let plan =
             scope.plan(options, Host::detect()?).map_err(|error| with_remedy(error, scope))?;
+        keep_up_with_busy_locks();
         run_plan(plan, self.output.as_deref(), &self.workload, global)
     }
 }

@@ -1,7 +1,7 @@
 //! Filters the kernel's waits, and adds each to its row.
 
 use foldhash::HashMap;
-use perf_session::{Stack, StackFrame};
+use perf_session::{CodeKind, Stack, StackFrame};
 
 use super::Wait;
 use super::names::KernelNames;
@@ -11,7 +11,7 @@ use crate::lock::tally::Tally;
 use crate::lock::waiter::Waiter;
 use crate::lock::{ContentionOptions, Grouping};
 
-/// As in perf, waits whose stacks differ within so many frames have a row each.
+/// As in perf, waits whose kernel stacks differ within so many frames have a row each.
 const TELLING_FRAMES: usize = 8;
 
 #[derive(PartialEq, Eq, Hash)]
@@ -68,7 +68,10 @@ impl<'o> KernelRows<'o> {
     fn key_of(&self, wait: &Wait) -> RowKey {
         match self.options.grouping {
             Grouping::Caller => {
-                let frames = self.callers(&wait.place.stack);
+                let mut frames = self.callers(&wait.place.stack);
+                let caller = frames.next();
+                let in_kernel = frames.take_while(|frame| frame.kind == CodeKind::Kernel);
+                let frames = caller.into_iter().chain(in_kernel);
                 RowKey::Caller(wait.lock_type, frames.map(|frame| frame.number).collect())
             }
             Grouping::Thread => RowKey::Thread(wait.thread.clone()),

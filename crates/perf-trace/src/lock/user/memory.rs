@@ -176,3 +176,23 @@ impl Processes {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_number_that_is_used_again_has_other_futexes() {
+        let task = Task { pid: 7, ppid: 1, tid: 7, ptid: 1, time: 0, is_preexisting: false };
+        let mut processes = Processes::default();
+        let mut keys = HashSet::default();
+        // The first process's exit is missing, as it is when records were lost.
+        for change in [Change::Fork(task), Change::Fork(task), Change::Exec { pid: 7 }] {
+            processes.apply(change);
+            assert!(keys.insert(processes.get(7).key(0x1000, true)));
+        }
+        processes.apply(Change::Fork(Task { tid: 8, ..task }));
+        processes.apply(Change::Exit(task));
+        assert!(keys.contains(&processes.get(7).key(0x1000, true)), "a thread is left");
+    }
+}
