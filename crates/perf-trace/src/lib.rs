@@ -2,4 +2,5 @@
 
 pub mod lock;
 pub mod sched;
+mod sleepers;
 pub mod syscall;

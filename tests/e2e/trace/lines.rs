@@ -89,14 +89,15 @@ fn an_attached_call_is_shown_while_it_waits_and_its_ends_are_not_made_up() {
     let in_read = format!("until grep -qs pipe /proc/{}/wchan; do sleep 0.01; done", echo.pid());
     scratch.shell(&in_read).succeeds();
     let mut trace = scratch.perf_cli(&format!("trace -S -p {}", echo.pid())).spawn();
-    trace.wait_for_line("press Ctrl-C");
-    scratch.write("in", "x");
     trace.wait_for_line("read(fd: 0");
+    scratch.write("in", "x");
+    trace.wait_for_lines("read(fd: 0", 3);
     trace.signal(Signal::SIGINT);
     let text = trace.wait().assert_status(0).stderr.clone();
-    let lines = Vec::from_iter(text.lines().skip(1).take(5));
+    let lines = Vec::from_iter(text.lines().skip(1).take(6));
     let expected = [
-        ("         ? (         ): system_calls/", " ... [continued]: read()", "= 1"),
+        ("         ? (         ): system_calls/", " read(fd: 0</", " ..."),
+        ("         ? (         ): system_calls/", " ... [continued]: read(fd: 0</", "= 1"),
         (" ms): system_calls/", " getppid()", ""),
         (" ms): system_calls/", r#"buf: "heard\n", count: 6)"#, "= 6"),
         (" (         ): system_calls/", " read(fd: 0</", " ..."),

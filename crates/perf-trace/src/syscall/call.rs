@@ -38,6 +38,9 @@ pub(super) struct Entry {
     pub(super) time: u64,
     pub(super) registers: [u64; 6],
     pub(super) details: Option<Details>,
+    /// Set if the entry was not seen, and `/proc` told at `time` that the call was going on. It has
+    /// the file of each argument that could be a descriptor.
+    pub(super) found_waiting: Option<Box<[Option<Vec<u8>>; 6]>>,
     /// Whether a line has already said that the call is waiting.
     pub(super) was_announced: bool,
 }
@@ -60,14 +63,21 @@ pub(super) enum CallEnd {
 }
 
 impl Call {
-    pub(super) fn duration(&self) -> Option<u64> {
-        let CallEnd::Returned { time, .. } = self.end else { return None };
-        Some(time.saturating_sub(self.entry.as_ref()?.time))
+    /// The time of its entry, if that was seen.
+    pub(super) fn start(&self) -> Option<u64> {
+        self.entry.as_ref().filter(|entry| entry.found_waiting.is_none()).map(|entry| entry.time)
     }
 
-    /// Its duration, or how long it had gone on when it was last seen.
+    pub(super) fn duration(&self) -> Option<u64> {
+        let CallEnd::Returned { time, .. } = self.end else { return None };
+        Some(time.saturating_sub(self.start()?))
+    }
+
+    /// How long it was seen to go on.
     pub(super) fn least_duration(&self) -> Option<u64> {
-        let CallEnd::Unfinished { time } = self.end else { return self.duration() };
+        let (CallEnd::Returned { time, .. } | CallEnd::Unfinished { time }) = self.end else {
+            return None;
+        };
         Some(time.saturating_sub(self.entry.as_ref()?.time))
     }
 

@@ -7,12 +7,12 @@ use std::time::{Duration, Instant};
 use std::{panic, thread};
 
 use event_spec::{Catalogue, Event, EventList};
-use nix::time::{ClockId, clock_gettime};
 use perf_events::{Host, Workload};
-use perf_record::{Counting, Ending, LiveRecorder, LiveRecords, Options, Plan};
+use perf_record::{Counting, Ending, LiveRecorder, LiveRecords, Options, Plan, Schedule};
 
 use super::tracer::Tracer;
 use super::{Error, KernelSums, Summary, Trace};
+use crate::sleepers::{Sleeper, now};
 
 /// A call that has gone on for this long gets a line before it returns.
 const LONG_WAIT: Duration = Duration::from_secs(1);
@@ -22,10 +22,11 @@ impl Trace {
     /// Runs a live recording and writes its lines, until the workload ends, the targets end, `stop` is
     /// readable, or there are enough lines. The workload is left for the caller to end.
     ///
-    /// The summary is that of `sums`, if they are given.
+    /// `recording` is what it was planned with. The summary is that of `sums`, if they are given.
     pub fn follow(
         &self,
         (recorder, records): (LiveRecorder<'_>, LiveRecords),
+        recording: &Options,
         options: perf_session::Options,
         mut sums: Option<KernelSums>,
         stop: Option<BorrowedFd<'_>>,
@@ -34,6 +35,10 @@ impl Trace {
         let session = records.into_session(options)?;
         let tracer = Tracer::new(self, session.recording(), out)?;
         tracer.lock().clock = Some(now);
+        if recording.schedule == Schedule::default() {
+            let sleepers = Sleeper::all_of(&recording.target);
+            tracer.lock().add_sleepers(sleepers, now());
+        }
         let (running, has_ended) = mpsc::channel::<()>();
         let (tracer, unfinished_sums) = (&tracer, &mut sums);
         let (ending, summary, chores) = thread::scope(|scope| {
@@ -82,10 +87,4 @@ impl KernelSums {
             }
         }
     }
-}
-
-/// The time on the clock of live samples, and of eBPF programs.
-pub(super) fn now() -> u64 {
-    let time = clock_gettime(ClockId::CLOCK_MONOTONIC).map(Duration::from);
-    time.map_or(0, |time| time.as_nanos() as u64)
 }

@@ -1,5 +1,6 @@
 //! Pairs the entries of system calls with their exits, thread by thread.
 
+use std::fs;
 use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
@@ -8,6 +9,7 @@ use perf_session::Stack;
 use super::abi::{Abis, Width};
 use super::call::{self, Call, CallEnd, Caller, Entry, FORGOTTEN_NUMBER};
 use super::details::Details;
+use crate::sleepers::Sleeper;
 
 /// A hit of `raw_syscalls:sys_enter` or `sys_exit`.
 pub(super) struct Hit {
@@ -57,13 +59,33 @@ impl Pairing {
         self.details.insert(tid, details);
     }
 
+    /// Adds a call that `/proc` had shown by `time`.
+    pub(super) fn add_sleeper(&mut self, sleeper: Sleeper, time: u64) {
+        let Sleeper { pid, tid, comm, number, arguments: registers, instruction } = sleeper;
+        // Its mappings have not been read yet, and the C library of a 64-bit process is far up.
+        if u32::try_from(instruction).is_ok() {
+            return;
+        }
+        let file = |register: u64| {
+            let link = fs::read_link(format!("/proc/{tid}/fd/{}", register as i32));
+            link.ok().map(|path| path.into_os_string().into_encoded_bytes())
+        };
+        let found_waiting = Some(Box::new(registers.map(file)));
+        let entry = Entry { time, registers, details: None, found_waiting, was_announced: false };
+        let caller = Caller { pid, tid, comm, cpu: None };
+        let call = self.call_of(Hit { caller, time, number, stack: None });
+        self.open.insert(tid, Call { entry: Some(entry), ..call });
+    }
+
     pub(super) fn enter(&mut self, hit: Hit, registers: [u64; 6]) {
         let (tid, time, number) = (hit.caller.tid, hit.time, hit.number);
-        self.ended.extend(self.open.remove(&tid));
+        let unfinished = self.take_open(tid, time);
+        self.ended.extend(unfinished);
         let details = self.details.remove(&tid);
         let details = details.filter(|details| !details.is_of_exit && details.number == number);
         let mut call = self.call_of(hit);
-        call.entry = Some(Entry { time, registers, details, was_announced: false });
+        call.entry =
+            Some(Entry { time, registers, details, found_waiting: None, was_announced: false });
         if call::ends_its_thread(call.name) {
             self.ended.push(Call { end: CallEnd::NeverReturns, ..call });
         } else {
@@ -75,7 +97,7 @@ impl Pairing {
         let (tid, time) = (hit.caller.tid, hit.time);
         let details = self.details.remove(&tid).filter(|details| details.is_of_exit);
         let exit = self.call_of(hit);
-        let open = self.open.remove(&tid).or_else(|| self.take_exec_of_other_thread(&exit));
+        let open = self.take_open(tid, time).or_else(|| self.take_exec_of_other_thread(&exit));
         let call = match open {
             Some(open) if self.is_its_exit(&open, &exit, result, details.as_ref()) => {
                 Call { stack: open.stack.or(exit.stack), ..open }
@@ -119,6 +141,12 @@ impl Pairing {
         let first = self.ended.len();
         self.ended.extend(self.open.drain().map(|(_, call)| Call { end: end(), ..call }));
         self.ended[first..].sort_by_key(place_in_order);
+    }
+
+    /// What `/proc` showed is of no use if the thread made calls before that, as its entry will come.
+    fn take_open(&mut self, tid: i32, time: u64) -> Option<Call> {
+        let is_stale = |entry: &Entry| entry.found_waiting.is_some() && entry.time > time;
+        self.open.remove(&tid).filter(|call| !call.entry.as_ref().is_some_and(is_stale))
     }
 
     /// It counts as lost until it is seen to end.

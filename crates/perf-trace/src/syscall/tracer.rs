@@ -20,6 +20,7 @@ use super::pairing::{Hit, Pairing};
 use super::roles::{self, Role};
 use super::summary::{Summary, ThreadSums};
 use super::{Error, Trace};
+use crate::sleepers::Sleeper;
 
 /// A trace may go on for days, and recursion brings ever new stacks.
 const MAX_STACKS: usize = 100_000;
@@ -133,6 +134,14 @@ impl<W: Write + Send> Analysis for &Tracer<'_, W> {
 impl<W: Write> State<'_, W> {
     pub(super) fn has_enough(&self) -> bool {
         self.lines_left == 0
+    }
+
+    pub(super) fn add_sleepers(&mut self, sleepers: Vec<Sleeper>, time: u64) {
+        let hidden = &self.options.hidden_processes;
+        let is_shown = |sleeper: &Sleeper| !hidden.contains(&sleeper.pid.cast_unsigned());
+        for sleeper in sleepers.into_iter().filter(is_shown).filter(|_| !self.options.no_calls) {
+            self.pairing.add_sleeper(sleeper, time);
+        }
     }
 
     /// Shows each call that has been going on for `wait`, once.

@@ -42,7 +42,7 @@ impl Flags {
                 let plan = plan.map_or_else(|| self.plan(&trace, &options), Ok)?;
                 let live = recording::open(plan, workload.as_mut())?.start_live()?;
                 self.say_how_to_stop();
-                trace.follow(live, reading, sums, stop, &out)
+                trace.follow(live, &options, reading, sums, stop, &out)
             }
         };
         interrupts.stop_catching();

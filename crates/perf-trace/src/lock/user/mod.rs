@@ -72,7 +72,7 @@ impl<'o> UserAnalysis<'o> {
     }
 
     pub(super) fn finish(mut self) -> Findings {
-        let end = if self.is_live { sleepers::now() } else { self.filter.latest };
+        let end = if self.is_live { crate::sleepers::now() } else { self.filter.latest };
         while let Some(passed) = self.filter.next_held() {
             self.tracker.add(passed);
         }

@@ -7,7 +7,7 @@ mod sockets;
 use perfdata_format::ByteOrder;
 
 use super::abi::{Abi, Argument, NumberFormat, Type};
-use super::call::Call;
+use super::call::{Call, Entry};
 use super::details::Piece;
 use super::value::Value;
 
@@ -34,7 +34,7 @@ impl Decoder<'_> {
         let used = arguments.iter().enumerate().filter(|(_, used)| used.kind != Type::Unused);
         used.map(|(position, argument)| {
             let pieces = call.pieces(position, argument);
-            (argument.name, self.argument(argument, position, &entry.registers, &pieces))
+            (argument.name, self.argument(argument, position, entry, &pieces))
         })
         .collect()
     }
@@ -54,15 +54,17 @@ impl Decoder<'_> {
         &self,
         argument: &Argument,
         position: usize,
-        registers: &[u64; 6],
+        entry: &Entry,
         pieces: &[Piece<'c>],
     ) -> Value<'c> {
-        let register = registers[position];
+        let (registers, register) = (&entry.registers, entry.registers[position]);
         match argument.kind {
             Type::Number { format, size } if !argument.is_in_memory() => {
                 match self.number(format, size, register) {
                     Value::Descriptor { number, .. } => {
-                        Value::Descriptor { number, file: files::name(pieces, self.order) }
+                        let found = || entry.found_waiting.as_ref()?[position].clone();
+                        let file = files::name(pieces, self.order).or_else(found);
+                        Value::Descriptor { number, file }
                     }
                     other => other,
                 }

@@ -9,11 +9,12 @@ use perf_record::{NestedNamespace, Options, Target};
 use perf_session::Architecture;
 
 use super::{KernelTypes, set_common, width_of_row};
+use crate::sleepers;
 use crate::syscall::abi::{Abis, Width};
 use crate::syscall::details::until_nul;
 use crate::syscall::errno::ErrorNumber;
 use crate::syscall::summary::{Durations, Summary, ThreadSums};
-use crate::syscall::{Error, Trace, call, live};
+use crate::syscall::{Error, Trace, call};
 
 #[cfg(target_endian = "little")]
 const OBJECT: &[u8] = include_bytes!("sums.el.o");
@@ -140,7 +141,7 @@ impl KernelSums {
     pub(in crate::syscall) fn finish(self) -> Result<Summary, Error> {
         let Self { programs, mut tables } = self;
         // The programs go one by one, after which a thread that still runs would seem to lose calls.
-        let (lost, now) = (tables.lost_calls.get()?, live::now());
+        let (lost, now) = (tables.lost_calls.get()?, sleepers::now());
         let running = tables.threads.entries()?.into_iter().map(|(_, thread)| thread);
         let ended = tables.ended.entries()?.into_iter().map(|(_, thread)| thread);
         let by_serial = running.chain(ended).map(|thread| (thread.serial, thread));

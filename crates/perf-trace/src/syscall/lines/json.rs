@@ -56,14 +56,16 @@ impl Lines for JsonLines {
         let arguments = decoder.arguments(call);
         let cut = arguments.iter().filter(|(_, value)| value.is_cut()).map(|(name, _)| *name);
         let (state, result) = match call.end {
-            CallEnd::Returned { result, .. } if call.entry.is_none() => ("no_entry", Some(result)),
+            CallEnd::Returned { result, .. } if call.start().is_none() => {
+                ("no_entry", Some(result))
+            }
             CallEnd::Returned { result, .. } => ("returned", Some(result)),
             CallEnd::NeverReturns => ("never_returns", None),
             CallEnd::Unfinished { .. } => ("unfinished", None),
             CallEnd::Lost => ("no_exit", None),
         };
         let line = Line::Syscall {
-            time_ns: call.entry.as_ref().map(|entry| entry.time),
+            time_ns: call.start(),
             duration_ns: call.duration(),
             syscall: &call::label(call.name, call.number),
             cut: cut.collect(),

@@ -47,7 +47,7 @@ impl<'t> TextLines<'t> {
 
     /// All of a call's line but its result.
     fn start_call(&self, call: &Call, decoder: Decoder<'_>, out: &mut String) {
-        self.start(call.entry.as_ref().map(|entry| entry.time), call.duration(), &call.caller, out);
+        self.start(call.start(), call.duration(), &call.caller, out);
         let start = out.len();
         if call.entry.as_ref().is_none_or(|entry| entry.was_announced) {
             out.push_str(" ... [continued]: ");
