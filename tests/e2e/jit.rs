@@ -55,8 +55,11 @@ fn another_clock_gives_the_last_names_and_one_warning() {
 
 #[test]
 fn a_perf_map_names_code_in_a_memfd_or_a_transient_file() {
-    needs!(Need::Root, Need::PerfEvents, Need::CCompiler);
+    needs!(Need::PerfEvents, Need::CCompiler);
     for place in ["-", "shm", "shared", "private"] {
+        if place != "-" {
+            needs!(Need::Root);
+        }
         let scratch = Scratch::new();
         scratch.perf_cli(RECORD).arg(workload("jit.c")).args(["map", place, "seen"]).succeeds();
         assert_eq!(names(script_and_clean(&scratch).assert_quiet()), MAPPED, "{place}");

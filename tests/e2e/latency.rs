@@ -75,7 +75,7 @@ fn a_running_process_is_timed_as_text() {
 
 #[test]
 fn go_programs_and_missing_privileges_are_refused_before_the_workload_starts() {
-    needs!(Need::Root, Need::Tracepoints, Need::CCompiler, Need::Pprof);
+    needs!(Need::Root, Need::Tracepoints, Need::CCompiler, Need::Go);
     let scratch = Scratch::new();
     scratch.shell(r#"cp "$(go env GOROOT)/bin/gofmt" ."#).succeeds();
     scratch

@@ -68,7 +68,7 @@ fn pprof(scratch: &Scratch, words: &str) -> String {
 
 #[test]
 fn every_view_has_the_same_total_weight() {
-    needs!(Need::PerfEvents, Need::CCompiler, Need::Pprof);
+    needs!(Need::PerfEvents, Need::CCompiler, Need::Go);
     // Periods of page faults differ from sample to sample.
     for flags in
         ["-e cpu-clock:u --call-graph unwind", "-e page-faults:u -F 2000 -g", "-e cpu-clock:u"]
@@ -111,7 +111,7 @@ fn every_view_has_the_same_total_weight() {
 
 #[test]
 fn odd_names_stay_text_in_every_view() {
-    needs!(Need::PerfEvents, Need::CCompiler, Need::Pprof);
+    needs!(Need::PerfEvents, Need::CCompiler, Need::Go);
     let scratch = recorded("-e cpu-clock:u -g", "odd_names.c");
     output(&scratch, "export --format pprof -o p.pb.gz");
     let (report, stacks) =

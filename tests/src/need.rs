@@ -91,7 +91,7 @@ pub enum Need {
     Jdk,
     /// The system's `/usr/bin/python3`, 3.9 or later.
     Python,
-    /// `go`, 1.18 or later.
+    /// `go`, 1.18 or later, which has pprof too.
     Go,
     /// A build from conda-forge.
     Runtime(Runtime),
@@ -105,8 +105,6 @@ pub enum Need {
     Chromium,
     /// `tmux` and `less`.
     Tmux,
-    /// `go`, for `go tool pprof`.
-    Pprof,
     /// [`inferno_collapse`].
     Inferno,
     /// [`cargo_flamegraph`].
@@ -182,7 +180,7 @@ impl Need {
             Need::JavaScriptCheckers => is_installed("eslint") && is_installed("tsc"),
             Need::Chromium => is_installed("chromium"),
             Need::Tmux => answers("tmux", "-V") && is_installed("less"),
-            Need::Go | Need::Pprof => answers("go", "version"),
+            Need::Go => answers("go", "version"),
             Need::Inferno => inferno_collapse().is_file(),
             Need::CargoFlamegraph => cargo_flamegraph().is_file(),
             Need::Hotspot => hotspot_parser().is_file(),
@@ -218,7 +216,6 @@ impl Need {
                 | Need::Go
                 | Need::Runtime(_)
                 | Need::Chromium
-                | Need::Pprof
                 | Need::CargoFlamegraph
                 | Need::Hotspot
         )
@@ -265,7 +262,6 @@ impl Need {
             Need::JavaScriptCheckers => format!("ESLint and TypeScript: {SETUP}"),
             Need::Chromium => format!("Chromium: {SETUP}"),
             Need::Tmux => format!("tmux and less: {SETUP}"),
-            Need::Pprof => format!("Go's pprof: {SETUP}"),
             Need::Inferno => format!("inferno: {SETUP}"),
             Need::CargoFlamegraph => format!("cargo-flamegraph: {SETUP}"),
             Need::Hotspot => format!("Hotspot's parser: {SETUP}"),

@@ -35,7 +35,7 @@ fn folded_stacks_are_infernos() {
 
 #[test]
 fn pprof_reads_mappings_lines_inlined_frames_and_threads() {
-    needs!(Need::PerfEvents, Need::CCompiler, Need::Pprof);
+    needs!(Need::PerfEvents, Need::CCompiler, Need::Go);
     let scratch = split_with_stacks();
     output(&scratch, "export --format pprof -o p");
     assert_eq!(scratch.read("p")[..2], [0x1f, 0x8b]);

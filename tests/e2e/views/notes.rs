@@ -107,7 +107,7 @@ fn latency_tells_of_loss_also_in_its_file() {
 
 #[test]
 fn pictures_and_exports_hold_the_note_even_when_quiet() {
-    needs!(Need::PerfEvents, Need::CCompiler, Need::Pprof);
+    needs!(Need::PerfEvents, Need::CCompiler, Need::Go);
     let (scratch, note) = lossy();
     assert!(output(&scratch, "flamegraph -q -o -").contains(&format!(">Warning: {note}")));
     output(&scratch, "export -q --format pprof -o p");

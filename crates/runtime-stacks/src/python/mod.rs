@@ -79,7 +79,8 @@ pub(crate) fn recognise(image: &Image) -> Option<Box<dyn Program>> {
         .and_then(|minor| Layout::of_version(minor, bytes_of("_PyRuntime").unwrap_or_default()));
 
     // Only 3.9 needs these, and a compiler may have split off a `.cold` part.
-    let symbols = image.raw_symbols().ok().filter(|_| minor == Some(9)).into_iter().flatten();
+    let symbols =
+        (minor == Some(9)).then(|| image.raw_symbols().ok()).flatten().into_iter().flatten();
     let parts = symbols.filter(|symbol| symbol.name.starts_with(EVALUATOR));
     let evaluator = parts.map(|part| part.value..part.value.saturating_add(part.size)).collect();
     Some(Box::new(PythonProgram { minor, layout: runtime.zip(layout), evaluator }))
