@@ -58,6 +58,11 @@ impl Field {
         self.element.signed
     }
 
+    /// Whether the field is one integer or pointer, and so has an [`integer`](Self::integer).
+    pub fn is_integer(&self) -> bool {
+        !self.is_array
+    }
+
     /// The field's value in `raw`, sign-extended if it is signed.
     ///
     /// Returns `None` if the field is no integer or lies outside `raw`.
