@@ -53,6 +53,10 @@ pub(crate) struct ReadingFlags {
     #[arg(short = 'S', long, value_name = "NAME,...", help_heading = "Filters")]
     symbols: Vec<String>,
 
+    /// Weigh a sample by this field of its tracepoint or probe, such as count, in place of its period
+    #[arg(long, value_name = "FIELD")]
+    pub(crate) weight_by: Option<String>,
+
     #[command(flatten)]
     dlfilters: DlfilterFlags,
 
@@ -130,6 +134,7 @@ impl ReadingFlags {
         // Even with -q, as pictures and exports hold the notes too.
         options.scrutiny = Scrutiny::Shown;
         options.dlfilters = self.dlfilters.filters.clone();
+        options.weight_field.clone_from(&self.weight_by);
 
         let selection = &mut options.selection;
         selection.events = names(&self.events, event_entries)?;
@@ -231,8 +236,10 @@ impl ReadingFlags {
             );
         }
         let criterion = summary.emptied_by?;
+        let by_weight = self.events.is_empty() && self.weight_by.is_some();
+        let event_flag = if by_weight { "--weight-by" } else { "--event" };
         let filters = [
-            (Criterion::Events, "--event", !self.events.is_empty(), "report --stats"),
+            (Criterion::Events, event_flag, !self.events.is_empty(), "report --stats"),
             (Criterion::Time, "--time", self.time.is_some(), "script -F time"),
             (Criterion::Cpus, "--cpu", self.cpu.is_some(), "report --sort cpu"),
             (Criterion::Pids, "--pid", !self.pid.is_empty(), "report --sort tgid"),

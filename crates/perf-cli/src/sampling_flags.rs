@@ -103,6 +103,7 @@ impl SamplingFlags {
             self.freq.map(|frequency| frequency.rate(&host)).or(self.count.map(Rate::Period));
         options.call_graph = self.call_graph.unwrap_or(options.call_graph);
         options.sample_fields = perfdata_format::SampleType::CPU;
+        options.weight_field.clone_from(&reading.weight_by);
         options.buffer_size = self.mmap_pages;
         options.no_runtime_stacks = self.no_runtime_stacks;
         options.build_id_dir = global.build_id_dir_or_default();

@@ -26,7 +26,7 @@ pub(crate) struct SourceFlags {
     #[command(flatten)]
     input: InputFlags,
     /// Join time on and off the CPU; a recording must have been made with --off-cpu
-    #[arg(long)]
+    #[arg(long, conflicts_with = "weight_by")]
     pub(crate) wall: bool,
     /// Print only errors
     #[arg(short, long)]

@@ -8,12 +8,13 @@ use fxprof_processed_profile::{
     CategoryColor, CategoryHandle, CpuDelta, Frame, FrameFlags, FrameHandle, FrameInfo,
     MarkerFieldFlags, MarkerFieldFormat, MarkerLocations, MarkerTiming, SamplingInterval,
     StackHandle, StaticSchemaMarker, StaticSchemaMarkerField, StringHandle, ThreadHandle,
-    Timestamp,
+    Timestamp, WeightType,
 };
 use perf_session::{Entry, Event, FunctionId, Profile, Weight, printable_text};
 use perfdata_format::AttrFlags;
 
 use crate::frame_kind::{FrameKind, cut_frame};
+use crate::weight_field;
 
 /// The format's weights have 32 bits, so a longer period is written as several samples. This many
 /// hold 38 hours of nanoseconds; only a damaged period needs more, and is cut short.
@@ -21,6 +22,11 @@ const MOST_PARTS: usize = 1 << 16;
 
 pub(crate) fn write(profile: &Profile, event: usize, out: &mut impl Write) -> io::Result<()> {
     let event = &profile.recording.events[event];
+    let most = MOST_PARTS as u64 * i32::MAX as u64;
+    if event.weight_field().is_some() && profile.totals[event.index].period > most {
+        let problem = format!("the weights add up to over {most}, too much for this format");
+        return Err(io::Error::other(problem));
+    }
     let interval = interval(profile, event);
     let starts = profile.timeline.iter().filter_map(|moment| {
         let waited = wait_of(profile, &profile.entries[moment.entry]).map_or(0, |_| moment.period);
@@ -66,6 +72,7 @@ pub(crate) fn write(profile: &Profile, event: usize, out: &mut impl Write) -> io
             }
         }
     }
+    builder.name_weights(event);
     builder.add_notes(event);
     Ok(serde_json::to_writer(out, &builder.out)?)
 }
@@ -219,6 +226,16 @@ impl<'p> Builder<'p> {
         })
     }
 
+    /// The Profiler always shows the product's name, and has no other place for a unit but bytes.
+    fn name_weights(&mut self, event: &Event) {
+        self.out.set_product(&product(event));
+        if weight_field::is_bytes(event) {
+            for &thread in self.threads.values() {
+                self.out.set_thread_samples_weight_type(thread, WeightType::Bytes);
+            }
+        }
+    }
+
     /// Puts the notes on the track of the heaviest stack, as the Profiler hides quiet tracks, and
     /// points to them in the product's name, which it always shows.
     fn add_notes(&mut self, event: &Event) {
@@ -227,7 +244,7 @@ impl<'p> Builder<'p> {
         let heaviest = entries.max_by_key(|entry| entry.weight.period);
         let Some(heaviest) = heaviest.filter(|_| !notes.is_empty()) else { return };
         let thread = self.thread(heaviest, 0);
-        self.out.set_product("perf-cli (see the Warning markers)");
+        self.out.set_product(&format!("{} (see the Warning markers)", product(event)));
         for note in notes {
             let marker = Warning(self.out.intern_string(&note));
             let start = Timestamp::from_nanos_since_reference(0);
@@ -245,6 +262,13 @@ impl<'p> Builder<'p> {
         let frame = Frame::Label(self.out.intern_string(name));
         let info = FrameInfo { frame, category_pair: category.into(), flags: FrameFlags::empty() };
         self.out.intern_frame(thread, info)
+    }
+}
+
+fn product(event: &Event) -> String {
+    match weight_field::description(event) {
+        Some(field) => printable_text(format!("perf-cli, summing {field}").as_bytes()),
+        None => "perf-cli".into(),
     }
 }
 

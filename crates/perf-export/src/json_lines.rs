@@ -47,6 +47,9 @@ impl Worker for Lines {
         field(r#"{"event":"#, text(sample.event.name.as_bytes()));
         field(r#","time_ns":"#, sample.fields.time.into());
         field(r#","period":"#, sample.period.into());
+        if let Some(name) = sample.event.weight_field() {
+            field(r#","weight_field":"#, text(name.as_bytes()));
+        }
         field(r#","comm":"#, text(sample.comm()));
         field(r#","pid":"#, sample.pid.into());
         field(r#","tid":"#, sample.tid.into());

@@ -33,6 +33,7 @@ mod folded;
 mod frame_kind;
 mod json_lines;
 mod pprof;
+mod weight_field;
 
 use std::io::{self, BufWriter, Write};
 

@@ -142,6 +142,9 @@ pub enum Error {
         /// The cause.
         source: io::Error,
     },
+    /// The samples could not be weighed as their view means to.
+    #[error(transparent)]
+    Weight(#[from] perf_session::WeightError),
 }
 
 impl From<event_targets::Error> for Error {

@@ -80,6 +80,9 @@ pub struct Options {
     pub off_cpu: bool,
     /// Waits that are shorter than this are added up by stack, and written at the end.
     pub off_cpu_threshold: Duration,
+    /// The field that a view will weigh the samples by. If no event has it, nothing is recorded.
+    #[doc(hidden)]
+    pub weight_field: Option<String>,
     /// What to say of the threads and cgroups that are there before the recording.
     pub synthesis: Synthesis,
     /// How much to write, and into how many files.

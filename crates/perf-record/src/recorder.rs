@@ -125,6 +125,9 @@ impl<'a> Recorder<'a> {
             })?;
         log::debug!("{}", plan.to_string().trim_end());
         let mut metadata = header::metadata(&plan, &sampling.counters, &tracker)?;
+        if let Some(field) = &plan.options.weight_field {
+            perf_session::check_weight_field(&metadata, field)?;
+        }
         perf_session::store_message_layouts(objects.message_layouts(), &mut metadata.features);
         Ok(Self {
             metadata,

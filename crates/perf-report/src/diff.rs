@@ -5,7 +5,7 @@ use std::io::{self, Write};
 
 use perf_session::{CodeKind, Event, Function, Profile, Weight, printable_text};
 
-use crate::model::{percent, tinted};
+use crate::model::{EVENT_COUNT, percent, sum_of_field, tinted};
 
 /// A change of fewer standard errors is noise. Chance alone reaches this for one function in 370.
 const LEAST_STANDARD_ERRORS: f64 = 3.0;
@@ -37,6 +37,10 @@ pub struct Diff {
     /// The greatest first.
     pub changes: Vec<Change>,
     event_name: String,
+    /// What the periods add up to.
+    sum_name: String,
+    /// Whether they are a field's values at every hit, and so have no error of sampling.
+    is_exact: bool,
     totals: [Weight; 2],
     /// The most that each profile can lack.
     missing: [Weight; 2],
@@ -115,13 +119,16 @@ impl Diff {
         add(before, old.index, 0, options.children, &mut sums);
         add(after, new.index, 1, options.children, &mut sums);
         let totals = [before.totals[old.index], after.totals[new.index]];
+        let is_exact = [old, new]
+            .iter()
+            .all(|event| event.weight_field().is_some() && event.takes_every_hit());
         let changes = sums.into_iter().map(|((name, is_kernel), (weights, dso))| {
             let (delta, error) = measure(weights, totals, options.absolute);
             Change {
                 name,
                 baseline: percent(weights[0].period, totals[0].period),
                 delta,
-                is_noise: is_noise(delta, error),
+                is_noise: !is_exact && is_noise(delta, error),
                 dso,
                 is_kernel,
                 weights,
@@ -134,6 +141,8 @@ impl Diff {
             events: (old.index, new.index),
             changes,
             event_name,
+            sum_name: sum_of_field(std::slice::from_ref(old)).unwrap_or_else(|| EVENT_COUNT.into()),
+            is_exact,
             totals,
             missing: [most_missing(before, old.index), most_missing(after, new.index)],
             options: options.clone(),
@@ -144,7 +153,9 @@ impl Diff {
     /// lost, throttled or cut off. Those could all have been in any one function.
     pub fn verdict(&self, limit: f64) -> Verdict {
         let known = || self.changes.iter().map(|change| change.weights);
-        let rises = |(delta, error): (f64, f64)| delta > limit && !is_noise(delta, error);
+        let rises = |(delta, error): (f64, f64)| {
+            delta > limit && (self.is_exact || !is_noise(delta, error))
+        };
         let unseen = [Weight::default(); 2];
         if known().any(|weights| self.extremes(weights).all(rises)) {
             Verdict::Rise
@@ -180,7 +191,7 @@ impl Diff {
             writeln!(out, "# Event '{}'", self.event_name)?;
             writeln!(out, "# Samples: {} before, {} after", before.samples, after.samples)?;
             let periods = format!("{} before, {} after", before.period, after.period);
-            writeln!(out, "# Event count (approx.): {periods} ({growth:+.2}%)\n#")?;
+            writeln!(out, "# {}: {periods} ({growth:+.2}%)\n#", self.sum_name)?;
             writeln!(out, "# Baseline  Delta Abs  {:width$}  Symbol", "Shared Object")?;
             writeln!(out, "# ........  .........  {}  ......\n#", ".".repeat(width))?;
         }

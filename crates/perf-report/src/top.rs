@@ -5,6 +5,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use perf_session::{Error, LiveProfile, Profile, Session, Summary, Weight, printable_text};
 
+use crate::model::sum_of_field;
 use crate::report::{Columns, event_groups, table_of, write_rows};
 use crate::{Options, SortKey};
 
@@ -54,8 +55,10 @@ impl Top {
             if !options.quiet {
                 let names: Vec<_> = events.iter().map(|event| event.name.as_str()).collect();
                 let names = printable_text(names.join(", ").as_bytes());
-                let Weight { samples, .. } = table.totals.iter().copied().sum();
-                writeln!(out, "\n   PerfTop: {samples} samples  lost: {} [{names}]", self.lost())?;
+                let Weight { samples, period } = table.totals.iter().copied().sum();
+                let sum = sum_of_field(events).map(|sum| format!("  {sum}: {period}"));
+                let (lost, sum) = (self.lost(), sum.unwrap_or_default());
+                writeln!(out, "\n   PerfTop: {samples} samples  lost: {lost} [{names}]{sum}")?;
                 writeln!(out, "{}\n", "-".repeat(79))?;
             }
             write_rows(&profile, &table, &columns, options, rows, &mut out)?;

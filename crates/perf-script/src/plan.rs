@@ -63,7 +63,10 @@ impl Plan {
         // A tracepoint's address says little, unless it comes with a stack.
         let mut tracepoints =
             recording.events.iter().filter(|event| event.attr.kind == EventKind::TRACEPOINT);
-        let extra = if tracepoints.any(has_stack) { Fields::PLACE } else { Fields::empty() };
+        let mut extra = if tracepoints.any(has_stack) { Fields::PLACE } else { Fields::empty() };
+        // Nor does its period, unless that is the value of a field.
+        let is_weighed = recording.events.iter().any(|event| event.weight_field().is_some());
+        extra.set(Fields::PERIOD, is_weighed);
 
         let plan = |event: &Event| {
             let class = class_of(event, recording);

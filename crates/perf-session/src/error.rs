@@ -72,4 +72,7 @@ pub enum Error {
         /// The name of their event.
         event: String,
     },
+    /// The samples cannot be weighed by the field that was asked for.
+    #[error(transparent)]
+    Weight(#[from] crate::WeightError),
 }

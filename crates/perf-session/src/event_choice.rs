@@ -3,7 +3,8 @@
 use crate::{Error, Event, Profile, Recording, Session};
 
 impl Recording {
-    /// By position, whether each event is one of `names`. No names choose all.
+    /// By position, whether each event is one of `names`. No names choose all. Where samples are
+    /// weighed by a field, the events that lack it are never chosen.
     pub(crate) fn choose_events(&self, names: &[String]) -> Result<Vec<bool>, Error> {
         let mut chosen = vec![names.is_empty(); self.events.len()];
         for name in names {
@@ -26,6 +27,10 @@ impl Recording {
                 return Err(Error::NoSuchEvent { name: name.clone(), recorded });
             }
             events.iter().for_each(|event| chosen[event.index] = true);
+        }
+        if self.is_weighed_by_field() {
+            let lacking = self.events.iter().filter(|event| event.weight_field.is_none());
+            lacking.for_each(|event| chosen[event.index] = false);
         }
         Ok(chosen)
     }

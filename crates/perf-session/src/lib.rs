@@ -79,6 +79,7 @@ mod text;
 mod time_ranges;
 mod unwinding;
 mod waker;
+mod weights;
 
 pub use archive::{ArchiveContents, write_archive};
 #[doc(hidden)]
@@ -115,3 +116,6 @@ pub use tracepoint_format::{FieldArray, FieldValue};
 #[doc(hidden)]
 pub use unwinding::RuntimeUnwinder;
 pub use waker::Waker;
+pub use weights::WeightError;
+#[doc(hidden)]
+pub use weights::check_weight_field;

@@ -4,7 +4,7 @@ use std::time::{Duration, SystemTime};
 
 use bpf_metadata::types::MessageLayouts;
 use perfdata_format::{Attr, AttrFlags, Container, EventKind, Metadata, SampleType};
-use tracepoint_format::{Format, Printer, TracingData};
+use tracepoint_format::{Field, Format, Printer, TracingData};
 
 /// The events, header and tracepoint descriptions of a recording.
 #[derive(Debug)]
@@ -35,6 +35,7 @@ pub struct Event {
     pub(crate) format: Option<Format>,
     pub(crate) printer: Option<Printer>,
     pub(crate) messages: Option<MessageLayouts>,
+    pub(crate) weight_field: Option<Field>,
 }
 
 /// Why a thread is off the CPU.
@@ -162,6 +163,7 @@ impl Recording {
                     attr: event.attr.clone(),
                     format: descriptions.and_then(|data| data.format(event.attr.config)).cloned(),
                     printer: descriptions.and_then(|data| data.printer(event.attr.config)),
+                    weight_field: None,
                 }
             })
             .collect();

@@ -21,7 +21,7 @@ pub struct Sample<'a> {
     pub pid: i32,
     /// Its thread, or -1.
     pub tid: i32,
-    /// How many events it stands for.
+    /// How many events it stands for, or else its [weight](crate::Options::weight_field).
     pub period: u64,
     /// All that was recorded.
     pub fields: &'a perfdata_format::Sample<'a>,

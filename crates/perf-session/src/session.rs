@@ -44,6 +44,10 @@ pub struct Options {
     pub scrutiny: Scrutiny,
     /// Keeps the interpreter's own frames in the stacks that have Python's.
     pub interpreter_frames: bool,
+    /// Weighs a sample by this field of its tracepoint or probe, which then is its period to every
+    /// worker. A negative value weighs nothing, and that of a sampled tracepoint is multiplied by the
+    /// recorded period. Events that lack the field are not selected. It is read when the session opens.
+    pub weight_field: Option<String>,
     /// Unwinds the stacks of the runtimes that it knows, for a recorder.
     #[doc(hidden)]
     pub runtimes: Option<Arc<dyn RuntimeUnwinder>>,
@@ -184,9 +188,15 @@ impl Session {
         }
         warn_of_shortfall(source.shortfall());
         let sample_times = metadata.features.sample_times.clone().filter(|times| times.last != 0);
-        let recording =
+        let mut recording =
             Recording { modified, ..Recording::new(metadata, source.container().clone()) };
-        recording.choose_events(&options.selection.events)?;
+        let is_chosen = recording.choose_events(&options.selection.events)?;
+        if let Some(field) = &options.weight_field {
+            let lacking = recording.weigh_by(field, &is_chosen)?.join(", ");
+            if !lacking.is_empty() {
+                log::warn!("the events with no number `{}` are left out: {lacking}", field.trim());
+            }
+        }
         Ok(Self {
             inputs: vec![Input { source: Box::new(source), events: 0..recording.events.len() }],
             recording: Arc::new(recording),

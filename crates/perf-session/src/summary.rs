@@ -29,6 +29,8 @@ pub struct Summary {
     /// How many records were damaged, and one of them.
     damage: Option<(u64, perfdata_format::Error)>,
     pub(crate) records: RecordCounts,
+    /// Where samples are weighed by a field, how the sums differ from those of its values.
+    pub(crate) weight_notes: Vec<String>,
 }
 
 /// How many records of each type a source had.
@@ -111,6 +113,7 @@ impl Summary {
             shortfall: None,
             damage: None,
             records: RecordCounts::default(),
+            weight_notes: Vec::new(),
         }
     }
 
@@ -136,6 +139,7 @@ impl Summary {
 
     /// Warns of whatever makes the output less than the whole recording.
     pub(crate) fn warn(&self) {
+        self.weight_notes.iter().for_each(|note| log::warn!("{note}"));
         if let Some((count, example)) = &self.damage {
             log::warn!("{count} damaged records were passed over. For one, {example}");
         }

@@ -29,16 +29,16 @@ pub(crate) struct Flags {
     #[arg(short = 'G', long)]
     inverted: bool,
     /// Join time on and off the CPU, of a recording made with --off-cpu
-    #[arg(long, conflicts_with_all = ["stats", "health"])]
+    #[arg(long, conflicts_with_all = ["stats", "health", "weight_by"])]
     wall: bool,
     /// Part the columns with this, in place of padding
     #[arg(short = 't', long, value_name = "TEXT", value_parser = NonEmptyStringValueParser::new())]
     field_separator: Option<String>,
     /// Count the records of each type, in place of the table
-    #[arg(long)]
+    #[arg(long, conflicts_with = "weight_by")]
     stats: bool,
     /// Say how good the data is and what would mend it, in place of the table
-    #[arg(long, conflicts_with_all = ["stats", "sort", "show_nr_samples", "show_total_period", "percent_limit", "no_group", "call_graph", "field_separator"])]
+    #[arg(long, conflicts_with_all = ["stats", "sort", "show_nr_samples", "show_total_period", "percent_limit", "no_group", "call_graph", "field_separator", "weight_by"])]
     health: bool,
     /// Write the table, or that account, as JSON
     #[arg(long, conflicts_with_all = ["stats", "header", "header_only", "show_info", "field_separator"])]

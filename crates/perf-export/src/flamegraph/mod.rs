@@ -17,6 +17,7 @@ use perf_session::{Function, Profile, Weight};
 
 use self::tree::{Amount, Stacks};
 use crate::frame_kind::{FrameKind, cut_frame};
+use crate::weight_field;
 
 /// Stacks, merged from their roots and drawn as boxes as wide as the sums of their periods. Each
 /// starts with its thread's name and then, if it was cut, a frame that says why. The profile's
@@ -96,8 +97,12 @@ impl FlameGraph {
 
     fn empty(profile: &Profile, event: usize, options: FlameOptions) -> Self {
         let event = &profile.recording.events[event];
-        let unit =
-            if event.counts_time() { "ns".into() } else { label::text_of(event.name.as_bytes()) };
+        let unit = match weight_field::description(event) {
+            Some(field) => format!("in {field}"),
+            None if event.counts_time() => "ns".into(),
+            None => event.name.clone(),
+        };
+        let unit = label::text_of(unit.as_bytes());
         Self { options, unit, stacks: Stacks::new(), is_differential: false, notes: Vec::new() }
     }
 

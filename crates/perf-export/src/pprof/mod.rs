@@ -11,6 +11,7 @@ use perf_session::{Dso, Place, PlaceId, Profile, Thread, printable_text};
 use prost::Message;
 
 use self::messages::{Function, Label, Line, Location, Mapping, Sample, ValueType};
+use crate::weight_field;
 
 /// One mapping stands for a file in all processes, so each gets a made-up range of this size.
 const FILE_RANGE: u64 = 1 << 40;
@@ -76,8 +77,13 @@ impl<'p> Builder<'p> {
     fn describe(&mut self, event: usize) {
         let Profile { recording, totals, span, .. } = self.profile;
         let event = &recording.events[event];
-        let unit = if event.counts_time() { "nanoseconds" } else { "count" };
-        let name = match &*event.name {
+        let amount = if weight_field::is_bytes(event) { "bytes" } else { "count" };
+        let unit = if event.counts_time() { "nanoseconds" } else { amount };
+        let name = match event.weight_field() {
+            Some(field) => format!("{}.{field}", event.name),
+            None => event.name.clone(),
+        };
+        let name = match &*name {
             "wall-time" => "wall",
             _ if event.counts_time() && event.wait().is_none() => "cpu",
             name => name,

@@ -124,12 +124,14 @@ impl Listing<'_> {
     fn write(&self, function: &Function, out: &mut impl Write) -> io::Result<()> {
         let Self { annotation, event, options } = self;
         let dso = function.dso.as_ref().map(|dso| printable_text(dso.short_name()));
+        let field = event.weight_field().map(|field| printable_text(field.as_bytes()));
         let heading = format!(
-            " {} |\tSource code & Disassembly of {} for {} ({} samples, percent: local period)",
+            " {} |\tSource code & Disassembly of {} for {} ({} samples, percent: local {})",
             if options.show_samples { "Samples" } else { "Percent" },
             dso.unwrap_or_default(),
             printable_text(event.name.as_bytes()),
             annotation.totals[event.index].samples,
+            field.map_or("period".into(), |field| format!("sum of '{field}'")),
         );
         writeln!(out, "{heading}\n{}", "-".repeat(heading.len() + 5))?;
         writeln!(out, "         :\n         : {}:", printable_text(&function.label()))?;

@@ -13,7 +13,7 @@ use super::help;
 use super::rows::Rows;
 use super::scope::Scope;
 use crate::annotate::Annotator;
-use crate::model::{Walk, abbreviated};
+use crate::model::{Walk, abbreviated, sum_of_field};
 use crate::{AnnotateOptions, Options};
 
 pub(super) struct State {
@@ -223,7 +223,8 @@ impl State {
             }
         });
         parts.extend(self.scope.describe());
-        parts.push(format!("Event count: {}", total.period));
+        let sum = sum_of_field(events).unwrap_or_else(|| "Event count".into());
+        parts.push(format!("{sum}: {}", total.period));
         parts.join("  ")
     }
 

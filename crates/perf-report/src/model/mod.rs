@@ -9,10 +9,25 @@ mod row_index;
 mod sort_key;
 mod table;
 
+use perf_session::{Event, printable_text};
+
 pub(crate) use call_tree::{CallTree, Node, Walk};
 pub(crate) use cell::{Cell, frame_text};
 pub use sort_key::{SortKey, UnknownSortKey};
 pub(crate) use table::{Grouping, Row, Table};
+
+/// What the periods of these events add up to, if they are the values of a field.
+pub(crate) fn sum_of_field(events: &[Event]) -> Option<String> {
+    Some(format!("Sum of '{}'", weight_field(events)?))
+}
+
+/// The name of that field, safe for a terminal.
+pub(crate) fn weight_field(events: &[Event]) -> Option<String> {
+    events.iter().find_map(Event::weight_field).map(|field| printable_text(field.as_bytes()))
+}
+
+/// What perf calls a sum of periods.
+pub(crate) const EVENT_COUNT: &str = "Event count (approx.)";
 
 /// `part` of `whole`, in percent.
 pub(crate) fn percent(part: u64, whole: u64) -> f64 {

@@ -5,7 +5,7 @@ use std::cmp::Reverse;
 use perf_session::{CodeKind, Entry, FunctionId, PlaceId, Profile, ThreadId, Weight};
 
 use super::row_index::RowIndex;
-use super::{CallTree, Cell, SortKey, Walk};
+use super::{CallTree, Cell, SortKey, Walk, weight_field};
 
 /// How to make a [`Table`].
 #[derive(Clone, Copy, Debug)]
@@ -22,6 +22,8 @@ pub(crate) struct Table {
     pub(crate) rows: Vec<Row>,
     /// By column, the whole that shares are of: [`Profile::totals`], whatever entries were chosen.
     pub(crate) totals: Vec<Weight>,
+    /// Whether the periods are the values of a field.
+    pub(crate) is_weighed_by_field: bool,
     events: Vec<usize>,
     /// By place, a number that is equal where the cells are.
     sites: Vec<u32>,
@@ -102,6 +104,7 @@ impl Table {
         Self {
             rows,
             totals: events.iter().map(|&event| profile.totals[event]).collect(),
+            is_weighed_by_field: weight_field(&profile.recording.events).is_some(),
             events: events.to_vec(),
             sites: index.into_sites(),
             functions: profile.places.iter().map(|place| place.function).collect(),

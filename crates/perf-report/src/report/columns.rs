@@ -35,12 +35,18 @@ enum Content {
 impl Columns {
     /// `hidden` are keys that get no column, and `widest` is a limit on the others.
     pub(crate) fn new(table: &Table, options: &Options, hidden: &[SortKey], widest: usize) -> Self {
+        let period_title = if table.is_weighed_by_field { "Sum" } else { "Period" };
         let amounts = [
             (options.no_children, "Overhead", SHARE_WIDTH, Content::Share(|row| &row.own)),
             (!options.no_children, "Children", SHARE_WIDTH, Content::Share(|row| &row.total)),
             (!options.no_children, "Self", SHARE_WIDTH, Content::Share(|row| &row.own)),
             (options.show_samples, "Samples", COUNT_WIDTH, Content::Count(|weight| weight.samples)),
-            (options.show_period, "Period", COUNT_WIDTH, Content::Count(|weight| weight.period)),
+            (
+                options.show_period,
+                period_title,
+                COUNT_WIDTH,
+                Content::Count(|weight| weight.period),
+            ),
         ];
         let amounts = amounts.into_iter().filter(|&(is_shown, ..)| is_shown).map(
             |(_, title, width, content)| Column {

@@ -19,7 +19,11 @@ pub(super) fn write(report: &Report, out: &mut impl Write) -> io::Result<()> {
         let table = table_of(profile, events, options, |_| true);
         let (name, Weight { samples, period }) = (text(events[0].name.as_bytes()), table.totals[0]);
         writeln!(out, "{}", comma(index))?;
-        write!(out, r#"{{"name":{name},"samples":{samples},"period":{period},"rows":["#)?;
+        write!(out, r#"{{"name":{name},"samples":{samples},"period":{period},"#)?;
+        if let Some(field) = events[0].weight_field() {
+            write!(out, r#""weight_field":{},"#, text(field.as_bytes()))?;
+        }
+        write!(out, r#""rows":["#)?;
         let trees = Trees { profile, table: &table, options };
         for (index, row) in shown_rows(&table, options).iter().enumerate() {
             write!(out, "{}\n{}", comma(index), object(&trees, row))?;

@@ -7,7 +7,7 @@ use perf_session::{Event, Profile, Weight, printable_text};
 use super::trees::Trees;
 use super::{Columns, Report, event_groups, shown_rows, table_of};
 use crate::Options;
-use crate::model::{SortKey, Table, abbreviated};
+use crate::model::{EVENT_COUNT, SortKey, Table, abbreviated, sum_of_field};
 
 pub(super) fn write(report: &Report, out: &mut impl Write) -> io::Result<()> {
     let Report { profile, options, selection, lost_samples, .. } = report;
@@ -60,7 +60,8 @@ fn write_heading(
     subject.extend(report.selection.time.iter().map(|time| format!(" (time slices: {time})")));
     let subject = printable_text(subject.as_bytes());
     writeln!(out, "# Samples: {} of {subject}", abbreviated(total.samples))?;
-    writeln!(out, "# Event count (approx.): {}\n#\n# {}", total.period, columns.titles())?;
+    let sum = sum_of_field(events).unwrap_or_else(|| EVENT_COUNT.into());
+    writeln!(out, "# {sum}: {}\n#\n# {}", total.period, columns.titles())?;
     if report.options.field_separator.is_none() {
         writeln!(out, "# {}\n#", columns.rule())?;
     }

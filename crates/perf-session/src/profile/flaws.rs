@@ -16,6 +16,7 @@ pub(super) struct Flaws {
     /// The records that were damaged, or belong to no event.
     unreadable: u64,
     lacks_end: bool,
+    weight_notes: Vec<String>,
 }
 
 impl Flaws {
@@ -32,6 +33,7 @@ impl Flaws {
             lost_by_others,
             unreadable: summary.damaged_records().saturating_add(summary.unattributed_samples),
             lacks_end: !summary.is_whole(),
+            weight_notes: summary.weight_notes.clone(),
         }
     }
 }
@@ -40,8 +42,8 @@ impl Profile {
     /// A line for each notable fault of the recording, to be shown with whatever is made of it.
     /// There are none when all is well, or for a snapshot of a [`LiveProfile`](super::LiveProfile).
     pub fn notes(&self) -> Vec<String> {
-        let Flaws { health, unreadable, lacks_end, .. } = &self.flaws;
-        let mut notes = Vec::new();
+        let Flaws { health, unreadable, lacks_end, weight_notes, .. } = &self.flaws;
+        let mut notes = weight_notes.clone();
         if *lacks_end {
             notes.push("the recording is unfinished or cut short, so it may lack samples".into());
         }
@@ -57,7 +59,7 @@ impl Profile {
     /// if a missing sample weighs as much as the average one. It is `None` where nothing bounds
     /// that, as in a recording that lacks its end.
     pub fn most_missing(&self, event: usize) -> Option<Weight> {
-        let Flaws { health, lost_by_others, unreadable, lacks_end } = &self.flaws;
+        let Flaws { health, lost_by_others, unreadable, lacks_end, .. } = &self.flaws;
         if *lacks_end {
             return None;
         }

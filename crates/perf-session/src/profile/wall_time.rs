@@ -5,7 +5,7 @@ use std::sync::Arc;
 use perfdata_format::{AttrFlags, EventKind, SampleType};
 
 use super::{CodeKind, Function, FunctionId, Place, PlaceId, Profile, Weight};
-use crate::{Error, Event, Recording, Wait};
+use crate::{Error, Event, Recording, Wait, WeightError};
 
 /// `PERF_COUNT_SW_TASK_CLOCK`.
 const TASK_CLOCK: u64 = 1;
@@ -26,6 +26,9 @@ impl Recording {
 
 impl WallTime {
     pub(super) fn of(recording: &Recording) -> Result<Self, Error> {
+        if recording.is_weighed_by_field() {
+            return Err(WeightError::WallTime.into());
+        }
         recording.events.iter().find_map(Event::wait).ok_or(Error::NoWaits)?;
         let running = || recording.events.iter().filter(|event| event.wait().is_none());
         // The kernel keeps a busy thread's hardware samples evenly spaced, but not those of faults.

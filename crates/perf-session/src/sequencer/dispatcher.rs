@@ -12,10 +12,11 @@ use crate::batch::{InputBatch, Item, RecordPlace};
 use crate::health::Lifetimes;
 use crate::machine::Machine;
 use crate::selection::Filter;
+use crate::weights::Weigher;
 use crate::{Event, Options, Recording, Summary};
 
 pub(super) struct Dispatcher<'s> {
-    recording: &'s Recording,
+    pub(super) recording: &'s Recording,
     /// The events of the source whose records are being dispatched.
     pub(super) source_events: &'s [Event],
     filter: &'s Filter,
@@ -30,6 +31,7 @@ pub(super) struct Dispatcher<'s> {
     /// The entry of `contexts` that was used last.
     last_context: Option<(i32, u32)>,
     pub(super) lifetimes: Option<Lifetimes>,
+    pub(super) weigher: Option<Weigher>,
     pub(super) summary: Summary,
 }
 
@@ -55,6 +57,7 @@ impl<'s> Dispatcher<'s> {
             contexts: HashMap::default(),
             last_context: None,
             lifetimes: Lifetimes::new(recording),
+            weigher: Weigher::of(recording),
             summary: Summary::new(recording.events.len()),
         }
     }
@@ -162,7 +165,8 @@ impl<'s> Dispatcher<'s> {
             && matches!(record.cpu_mode(), CpuMode::GUEST_KERNEL | CpuMode::GUEST_USER);
         self.summary.guest_samples += u64::from(is_guest);
 
-        let mut add = |this: &mut Self, event: usize, period| {
+        let own_event = event;
+        let mut add = |this: &mut Self, event: usize, mut period| {
             this.summary.events[event].samples += 1;
             this.summary.health.doubtful_samples += u64::from(this.machine.is_doubtful);
             if let Some(lifetimes) = &mut this.lifetimes {
@@ -173,6 +177,10 @@ impl<'s> Dispatcher<'s> {
                 && this.filter.covers_event(event)
                 && (this.filter.covers(id.time, id.cpu) || !this.options.dlfilters.is_empty())
             {
+                if let Some(weigher) = &mut this.weigher {
+                    let event = (&this.recording.events[event], event == own_event);
+                    period = Some(weigher.weigh(record, event, period));
+                }
                 let context = this.context(pid, tid, batch);
                 batch.push(
                     Item::Sample { place, context, event: event as u32, period, user_chain },

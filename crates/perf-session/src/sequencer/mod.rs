@@ -74,6 +74,9 @@ impl<'s> Sequencer<'s> {
         let mut summary = self.dispatcher.summary;
         summary.records = std::mem::take(&mut self.lanes[0].counts);
         summary.shortfall = self.lanes.iter().find_map(Lane::shortfall);
+        if let Some(weigher) = &self.dispatcher.weigher {
+            summary.weight_notes = weigher.notes(self.dispatcher.recording);
+        }
         summary.health.short_threads =
             self.dispatcher.lifetimes.and_then(|lifetimes| lifetimes.finish(&summary.events));
         (summary, self.lanes.into_iter().filter_map(|lane| lane.ending).collect())
