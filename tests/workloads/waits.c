@@ -10,6 +10,7 @@
  *              prints the nanoseconds of each call
  *   tangle     calls recurse 4 deep, leaves jumper by longjmp 3 times and returns from it once, and
  *              exits from inside quit
+ *   jobs       submits the jobs 1 to 4; another thread finishes 3, 2 and 1, each after 10 ms
  */
 #define _GNU_SOURCE
 #include <pthread.h>
@@ -90,6 +91,19 @@ KEEP void jumper(int jumps)
 
 KEEP void quit(void) { exit(0); }
 
+KEEP void submit(int job) { sink += job; }
+
+KEEP void finish(int number) { sink -= number; }
+
+KEEP void *finish_jobs(void *unused)
+{
+	for (int job = 3; job > 0; job--) {
+		nap(10 * MILLISECOND);
+		finish(job);
+	}
+	return unused;
+}
+
 static long taken_by(void (*function)(void))
 {
 	long start = now(CLOCK_MONOTONIC);
@@ -136,6 +150,11 @@ int main(int argc, char **argv)
 		setjmp(outside);
 		jumper(--jumps);
 		quit();
+	} else if (!strcmp(mode, "jobs")) {
+		for (int job = 1; job <= 4; job++)
+			submit(job);
+		pthread_create(&thread, NULL, finish_jobs, NULL);
+		pthread_join(thread, NULL);
 	} else {
 		return 2;
 	}

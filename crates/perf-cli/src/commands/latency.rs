@@ -9,7 +9,7 @@ use std::process::ExitCode;
 use clap::{ArgAction, Args};
 use perf_events::{Host, Workload};
 use perf_record::{BufferSize, Options, Target};
-use perf_stat::{Functions, Latencies};
+use perf_stat::{Functions, Latencies, LatencyError};
 
 use crate::global_flags::GlobalFlags;
 use crate::interrupts::Interrupts;
@@ -22,7 +22,7 @@ use crate::target_flags::TargetFlags;
 #[derive(Debug, Args)]
 pub(crate) struct Flags {
     /// Names or globs
-    #[arg(value_name = "FUNCTION", required = true)]
+    #[arg(value_name = "FUNCTION", required_unless_present_any = ["syscall", "from", "to"])]
     functions: Vec<String>,
     /// The program to run, and its arguments
     #[arg(value_name = "COMMAND", last = true)]
@@ -30,6 +30,18 @@ pub(crate) struct Flags {
     /// The program or library that has the functions [default: the kernel]
     #[arg(short = 'x', long, value_name = "BINARY")]
     exec: Option<PathBuf>,
+    /// Time these system calls, in place of functions: names as strace has them, or globs
+    #[arg(long, value_name = "NAME,...", value_delimiter = ',', conflicts_with_all = ["functions", "exec", "from", "to", "pair_by"])]
+    syscall: Vec<String>,
+    /// Time the way from this tracepoint or probe, in place of functions
+    #[arg(long, value_name = "TRACEPOINT", requires = "to", conflicts_with_all = ["functions", "exec"])]
+    from: Option<String>,
+    /// To the next hit of this one in the same thread
+    #[arg(long, value_name = "TRACEPOINT", requires = "from", conflicts_with_all = ["functions", "exec"])]
+    to: Option<String>,
+    /// Pair those two where these fields are equal, in any threads: dev,sector or pid=next_pid
+    #[arg(long, value_name = "FIELD[=FIELD],...", value_delimiter = ',', requires = "from", conflicts_with_all = ["functions", "exec"])]
+    pair_by: Vec<String>,
     /// Show the stacks of this many of the slowest calls
     #[arg(long, value_name = "N", default_value_t = 0)]
     slowest: usize,
@@ -63,7 +75,7 @@ impl Flags {
             options.target != Target::System || self.target.all_cpus,
             "give a command after --, a process with -p, or -a for the whole system"
         );
-        let functions = Functions::find(self.exec.as_deref(), &self.functions, self.slowest)?;
+        let functions = self.find()?;
         let inputs: Vec<_> = self.exec.iter().cloned().chain(program_of(&self.workload)).collect();
         let outcome = write_file(&self.output, ReadableBy::Anyone, &inputs, |out| {
             let (latencies, outcome) = self.measure(&functions, options, global)?;
@@ -75,6 +87,16 @@ impl Flags {
             Ok(outcome)
         })?;
         Ok(outcome.status_of_view())
+    }
+
+    fn find(&self) -> Result<Functions, LatencyError> {
+        if let Some((from, to)) = self.from.as_ref().zip(self.to.as_ref()) {
+            Functions::between(from, to, &self.pair_by, self.slowest)
+        } else if self.syscall.is_empty() {
+            Functions::find(self.exec.as_deref(), &self.functions, self.slowest)
+        } else {
+            Functions::system_calls(&self.syscall, self.slowest)
+        }
     }
 
     fn measure(

@@ -12,15 +12,44 @@ const PERCENTILES: [(&str, u64); 5] =
     [("min", 0), ("p50", 50), ("p90", 90), ("p99", 99), ("max", 100)];
 const BAR_WIDTH: u64 = 40;
 
+/// What the text calls things.
+#[derive(Debug)]
+pub(super) struct Words {
+    pub(super) subject: &'static str,
+    pub(super) calls: &'static str,
+    pub(super) hits: &'static str,
+    never_returned: &'static str,
+    unpaired: &'static str,
+}
+
+impl Words {
+    pub(super) const FUNCTIONS: Self = Self {
+        subject: "function",
+        calls: "calls",
+        hits: "probe hits",
+        never_returned: "never returned",
+        unpaired: "were seen only in part",
+    };
+    pub(super) const SYSTEM_CALLS: Self =
+        Self { subject: "system call", hits: "entries and exits", ..Self::FUNCTIONS };
+    pub(super) const SPAN: Self = Self {
+        subject: "tracepoint",
+        calls: "pairs",
+        hits: "hits",
+        never_returned: "started and had no end",
+        unpaired: "ended with no start, or were open when hits were lost",
+    };
+}
+
 impl Latencies {
     /// Writes a row and a histogram for each function, and then the slowest calls.
     pub fn write_text(&self, mut out: impl Write) -> io::Result<()> {
         let total = self.total();
-        let mut rows: Vec<_> =
-            self.names.iter().map(String::as_str).zip(&self.timings.functions).collect();
+        let Words { subject, calls, hits, .. } = self.words;
+        let mut rows = Vec::from_iter(self.rows());
         rows.sort_by_key(|(_, tally)| std::cmp::Reverse(tally.durations.count()));
         let titles = PERCENTILES.map(|(title, _)| format!("{title:>11}")).concat();
-        writeln!(out, "{:>10}{titles}  function", "calls")?;
+        writeln!(out, "{calls:>10}{titles}  {subject}")?;
         for &(name, tally) in rows.iter().chain((rows.len() > 1).then_some(&("[all]", &total))) {
             let cell = |(_, percent)| {
                 format!(
@@ -36,16 +65,17 @@ impl Latencies {
             )?;
         }
         if self.lost > 0 {
-            writeln!(out, "\n{} probe hits were lost, so some calls are missing", self.lost)?;
+            writeln!(out, "\n{} {hits} were lost, so some {calls} are missing", self.lost)?;
         }
         for (name, tally) in rows {
-            write_details(name, tally, &mut out)?;
+            write_details(name, tally, self.words, &mut out)?;
         }
         for (&(nanoseconds, _), call) in self.timings.slowest.iter().rev() {
             let name = &self.names[call.function];
+            let key = call.key.as_ref().map(|key| format!(" with {key}")).unwrap_or_default();
             writeln!(
                 out,
-                "\n{} in {name}, by {} {}",
+                "\n{} in {name}{key}, by {} {}",
                 duration_text(nanoseconds),
                 call.comm,
                 call.tid
@@ -58,19 +88,28 @@ impl Latencies {
     /// Writes one object, which `docs/latency.md` describes.
     pub fn write_json(&self, mut out: impl Write) -> io::Result<()> {
         let mut all = object(&self.total());
-        let functions = self.names.iter().cloned().zip(self.timings.functions.iter().map(object));
+        let functions = self.rows().map(|(name, tally)| (name, object(tally)));
         all["functions"] = functions.collect();
         all["lost_events"] = self.lost.into();
         let slowest = self.timings.slowest.iter().rev().map(|(&(duration, start), call)| {
-            json!({
+            let mut object = json!({
                 "function": self.names[call.function], "duration_ns": duration, "start_ns": start,
                 "comm": call.comm, "tid": call.tid,
                 "stack": call.frames,
-            })
+            });
+            if let Some(key) = &call.key {
+                object["paired_by"] = key.as_str().into();
+            }
+            object
         });
         all["slowest"] = slowest.collect();
         writeln!(out, "{all:#}")?;
         out.flush()
+    }
+
+    fn rows(&self) -> impl Iterator<Item = (&str, &Tally)> {
+        let all = self.names.iter().map(String::as_str).zip(&self.timings.functions);
+        all.zip(&self.is_shown).filter_map(|(row, is_shown)| is_shown.then_some(row))
     }
 
     fn total(&self) -> Tally {
@@ -84,10 +123,9 @@ impl Latencies {
     }
 }
 
-fn write_details(name: &str, tally: &Tally, out: &mut impl Write) -> io::Result<()> {
+fn write_details(name: &str, tally: &Tally, words: &Words, out: &mut impl Write) -> io::Result<()> {
     let buckets = tally.durations.by_power_of_two();
-    let apart =
-        [(tally.never_returned, "never returned"), (tally.unpaired, "were seen only in part")];
+    let apart = [(tally.never_returned, words.never_returned), (tally.unpaired, words.unpaired)];
     if !buckets.is_empty() || apart.iter().any(|&(count, _)| count > 0) {
         writeln!(out, "\n{name}")?;
     }

@@ -9,6 +9,7 @@ const MAX_FRAMES: usize = 256;
 #[derive(Debug)]
 pub(super) struct CallStack {
     pub(super) comm: String,
+    pub(super) tid: i32,
     /// Innermost first.
     frames: Vec<Arc<StackFrame>>,
     /// Whether it ends where an open call's return address was replaced by its probe.
@@ -22,6 +23,7 @@ impl CallStack {
         let frames = all[..trampoline.unwrap_or(all.len())].iter();
         Self {
             comm: printable_text(sample.comm),
+            tid: sample.tid,
             frames: frames
                 .filter(|frame| !frame.is_inlined || frame.function.is_some())
                 .cloned()
