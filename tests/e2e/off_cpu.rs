@@ -1,5 +1,8 @@
 //! `record --off-cpu`, and the views of wall time.
 
+mod idle;
+mod wakers;
+
 use harness::{Need, Peer, Scratch, compile, needs, workload};
 use serde_json::Value;
 

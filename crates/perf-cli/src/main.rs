@@ -31,6 +31,7 @@ mod target_flags;
 mod text_output;
 mod unsupported;
 mod vendor_tables;
+mod wall_flags;
 
 use std::io;
 use std::process::ExitCode;

@@ -16,6 +16,7 @@ use crate::messages::HealthNotes;
 use crate::output_file::{ReadableBy, path_of_open, write_file};
 use crate::reading::ReadingFlags;
 use crate::sampling_flags::SamplingFlags;
+use crate::wall_flags::WallFlags;
 use crate::{messages, recording};
 
 #[derive(Debug, Args)]
@@ -25,9 +26,8 @@ use crate::{messages, recording};
 pub(crate) struct SourceFlags {
     #[command(flatten)]
     input: InputFlags,
-    /// Join time on and off the CPU; a recording must have been made with --off-cpu
-    #[arg(long, conflicts_with = "weight_by")]
-    pub(crate) wall: bool,
+    #[command(flatten)]
+    pub(crate) wall: WallFlags,
     /// Print only errors
     #[arg(short, long)]
     quiet: bool,
@@ -66,12 +66,13 @@ impl SourceFlags {
         let inputs = self.inputs();
         let plan = self.records().then(|| {
             let true_stacks = "unwind".parse().expect("it is a method");
-            if self.wall && self.reading.events.is_empty() {
+            if self.wall.is_wanted() && self.reading.events.is_empty() {
                 self.reading.events.push("task-clock".into());
             }
             let mut options = perf_record::Options::default();
             options.call_graph = true_stacks;
-            options.off_cpu = self.wall;
+            options.off_cpu = self.wall.is_wanted();
+            options.waker_stacks = self.wall.wakers;
             self.sampling.plan(&mut self.reading, options, global)
         });
         let plan = plan.transpose()?;

@@ -281,6 +281,7 @@ fn colour(kind: FrameKind) -> CategoryColor {
         FrameKind::KernelInlined => CategoryColor::LightBlue,
         FrameKind::Blocked => CategoryColor::Purple,
         FrameKind::Runnable => CategoryColor::Magenta,
+        FrameKind::Waker => CategoryColor::LightGreen,
         FrameKind::Cut => CategoryColor::Red,
         FrameKind::Other | FrameKind::Thread => CategoryColor::Gray,
     }

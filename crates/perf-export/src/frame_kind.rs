@@ -13,6 +13,8 @@ pub(crate) enum FrameKind {
     Other,
     Blocked,
     Runnable,
+    /// What ended a wait.
+    Waker,
     /// A thread's name.
     Thread,
     /// The place of the frames that a cut stack lacks.
@@ -29,6 +31,8 @@ impl FrameKind {
             (CodeKind::Jit | CodeKind::Interpreted, false) => Self::Jit,
             (CodeKind::Waiting(Wait::Blocked), _) => Self::Blocked,
             (CodeKind::Waiting(Wait::Runnable), _) => Self::Runnable,
+            (CodeKind::Waker, _) => Self::Waker,
+            (CodeKind::Cut, _) => Self::Cut,
             _ => Self::Other,
         }
     }
@@ -43,6 +47,7 @@ impl FrameKind {
             Self::Other => "other",
             Self::Blocked => "blocked",
             Self::Runnable => "waiting for a CPU",
+            Self::Waker => "waker",
             Self::Thread => "thread",
             Self::Cut => "cut stack",
         }

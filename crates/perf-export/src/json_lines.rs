@@ -4,23 +4,29 @@ use std::io::Write;
 use std::os::unix::ffi::OsStrExt;
 
 use perf_session::{
-    Error, FrameCache, ResolvedFrame, Sample, Session, SourceDetail, SourceFrame, Summary, Waker,
-    Worker, printable_text,
+    Error, Frame, FrameCache, ResolvedFrame, Sample, Session, SourceDetail, SourceFrame, Summary,
+    WakeCause, WakeUp, Waker, Worker, printable_text,
 };
 use serde_json::{Value, json};
 
+use crate::Options;
 use crate::frame_kind::cut_reason;
 
 /// What one worker keeps.
 const MAX_CACHED_BYTES: usize = 16 << 20;
 
 pub(crate) fn write(
-    session: Session,
-    no_inline: bool,
+    mut session: Session,
+    options: &Options,
     mut out: impl Write + Send,
 ) -> Result<Summary, Error> {
+    if options.wakers {
+        session.recording().warn_if_wakers_lack_stacks();
+        session.options_mut().follows_wakers = true;
+    }
     let new_worker = || Lines {
-        detail: SourceDetail::wanted(!no_inline, true),
+        has_wakers: options.wakers,
+        detail: SourceDetail::wanted(!options.no_inline, true),
         frames: FrameCache::new(usize::MAX, MAX_CACHED_BYTES),
         trace: Vec::new(),
     };
@@ -29,6 +35,7 @@ pub(crate) fn write(
 }
 
 struct Lines {
+    has_wakers: bool,
     detail: SourceDetail,
     /// Each frame's objects, with a comma after each.
     frames: FrameCache<u8>,
@@ -74,15 +81,51 @@ impl Worker for Lines {
             None => {}
         }
 
-        out.extend_from_slice(br#","stack":["#);
+        if self.has_wakers {
+            sample.with_wake_up(|wake_up| self.write_waker(wake_up, out));
+        }
+
         let mut frames = sample.frames().into_iter().flatten();
-        for frame in [frames.next().unwrap_or(sample.ip())].into_iter().chain(frames) {
+        let innermost = frames.next().unwrap_or(sample.ip());
+        self.write_stack(sample, [innermost].into_iter().chain(frames), out);
+        out.extend_from_slice(b"}\n");
+    }
+}
+
+impl Lines {
+    fn write_waker(&mut self, wake_up: &WakeUp<'_>, out: &mut Vec<u8>) {
+        let cause = match wake_up.cause {
+            WakeCause::Thread => "thread",
+            WakeCause::SoftInterrupt => "soft interrupt",
+            WakeCause::Timer => "timer",
+            WakeCause::Interrupt => "interrupt",
+            WakeCause::NotWoken => "not woken",
+            WakeCause::Unknown => "unknown",
+        };
+        let WakeUp { is_recorded, is_cut, .. } = wake_up;
+        let comm = Value::from(wake_up.comm.map(text));
+        let head = format!(
+            r#","waker":{{"cause":"{cause}","comm":{comm},"recorded":{is_recorded},"cut":{is_cut}"#
+        );
+        out.extend_from_slice(head.as_bytes());
+        self.write_stack(wake_up.sample, wake_up.frames.iter().copied(), out);
+        out.push(b'}');
+    }
+
+    fn write_stack(
+        &mut self,
+        sample: &Sample<'_>,
+        frames: impl Iterator<Item = Frame>,
+        out: &mut Vec<u8>,
+    ) {
+        out.extend_from_slice(br#","stack":["#);
+        for frame in frames {
             out.extend_from_slice(self.frames.get(sample.key(frame), |objects| {
                 write_objects(&sample.resolve(frame, self.detail), objects);
             }));
         }
-        out.pop();
-        out.extend_from_slice(b"]}\n");
+        out.pop_if(|last| *last == b',');
+        out.push(b']');
     }
 }
 

@@ -71,6 +71,11 @@ pub struct Options {
     /// Joins time on and off the CPU into one event. [`Format::Firefox`] does so unasked, where it
     /// can and no event was chosen, and [`Format::JsonLines`] never does.
     pub wall_time: bool,
+    /// Does so, and follows each wait to the stack that ended it. [`Format::JsonLines`] gives that
+    /// stack a key of its own.
+    pub wakers: bool,
+    /// Does so, and leaves out the threads that only slept, except from [`Format::JsonLines`].
+    pub no_idle_threads: bool,
     /// Compresses with gzip, which is the default for [`Format::Pprof`] alone.
     pub gzip: bool,
 }
@@ -78,7 +83,14 @@ pub struct Options {
 impl Options {
     /// The defaults for a format.
     pub fn new(format: Format) -> Self {
-        Self { format, no_inline: false, wall_time: false, gzip: format == Format::Pprof }
+        Self {
+            format,
+            no_inline: false,
+            wall_time: false,
+            wakers: false,
+            no_idle_threads: false,
+            gzip: format == Format::Pprof,
+        }
     }
 }
 
@@ -113,9 +125,11 @@ fn write_plain(
         && session.options_mut().selection.events.is_empty()
         && session.recording().has_wall_time();
     profile_options.wall_time = options.wall_time || shows_waits;
+    profile_options.wakers = options.wakers;
+    profile_options.no_idle_threads = options.no_idle_threads;
     let write: fn(&Profile, usize, &mut BufWriter<&mut dyn Write>) -> io::Result<()> =
         match options.format {
-            Format::JsonLines => return json_lines::write(session, options.no_inline, out),
+            Format::JsonLines => return json_lines::write(session, options, out),
             Format::Folded => |profile, event, out| folded::write(profile, event, out),
             Format::Pprof => |profile, event, out| pprof::write(profile, event, out),
             Format::Firefox => |profile, event, out| firefox::write(profile, event, out),

@@ -148,7 +148,7 @@ pub enum OffCpuObstacle {
     #[error("needs samples with times")]
     NoTimes,
     /// An event has the name of one that would be added.
-    #[error("adds the events offcpu-time and runnable-time; give yours other names")]
+    #[error("adds the events offcpu-time, runnable-time and offcpu-wakers; give yours other names")]
     NameTaken,
     /// The records go to a live view.
     #[error("needs a file")]

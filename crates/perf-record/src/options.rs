@@ -80,6 +80,9 @@ pub struct Options {
     pub off_cpu: bool,
     /// Waits that are shorter than this are added up by stack, and written at the end.
     pub off_cpu_threshold: Duration,
+    /// With `off_cpu`, a wait also has the stack from which it was ended. That costs a sample for
+    /// each wake-up that a recorded thread makes.
+    pub waker_stacks: bool,
     /// The field that a view will weigh the samples by. If no event has it, nothing is recorded.
     #[doc(hidden)]
     pub weight_field: Option<String>,

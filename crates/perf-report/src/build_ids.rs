@@ -35,6 +35,7 @@ pub fn write_build_ids(
             table.iter().map(listed).collect()
         }
         _ => {
+            session.options_mut().follows_wakers = true;
             let (summary, workers) = session.run(Hits::default, |()| Ok(()))?;
             let late: HashMap<_, _> = summary.build_ids.iter().map(listed).collect();
             let hits = workers.into_iter().flat_map(|hits| hits.0.into_values());
@@ -81,6 +82,13 @@ impl Worker for Hits {
         let is_recorded =
             |frame: &Frame| sample.fields.stack_user.is_none() || frame.mode != CpuMode::USER;
         let frames = sample.frames().into_iter().flatten().filter(is_recorded).chain([sample.ip()]);
+        self.add(sample, frames);
+        sample.with_wake_up(|wake_up| self.add(wake_up.sample, wake_up.frames.iter().copied()));
+    }
+}
+
+impl Hits {
+    fn add(&mut self, sample: &Sample<'_>, frames: impl Iterator<Item = Frame>) {
         for dso in frames.filter_map(|frame| sample.locate(frame)).map(|location| location.dso()) {
             if matches!(dso.module().origin(), Origin::Runtime { .. }) {
                 continue;

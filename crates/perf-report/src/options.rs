@@ -22,6 +22,10 @@ pub struct Options {
     pub no_inline: bool,
     /// Joins time on and off the CPU into one table.
     pub wall_time: bool,
+    /// Does so, and follows each wait to the stack that ended it, in the trees.
+    pub wakers: bool,
+    /// Does so, and leaves out the threads that only slept.
+    pub no_idle_threads: bool,
     /// Reads at most this many frames of a stack.
     pub max_stack: Option<usize>,
     /// Adds a column with the number of samples.
@@ -139,6 +143,11 @@ impl Options {
             options.no_children = true;
             options.call_graph = Some(CallGraph { style: Style::None, ..CallGraph::default() });
         }
+        if options.wakers && options.no_children && !options.has_trees() && !options.for_browser {
+            log::warn!(
+                "wakers are shown only in trees and among the children, and there are neither"
+            );
+        }
         options
     }
 
@@ -151,6 +160,8 @@ impl Options {
         options.max_stack = self.max_stack;
         options.mark_depth_limit = true;
         options.wall_time = self.wall_time;
+        options.wakers = self.wakers;
+        options.no_idle_threads = self.no_idle_threads;
         options.by_sampled_address = self.for_browser;
         options.merge_core_types = self.for_browser;
         options

@@ -116,6 +116,8 @@ pub use tracepoint_format::{FieldArray, FieldValue};
 #[doc(hidden)]
 pub use unwinding::RuntimeUnwinder;
 pub use waker::Waker;
+#[doc(hidden)]
+pub use waker::{WaitEnd, WakeCause, WakeUp, WakerStack};
 pub use weights::WeightError;
 #[doc(hidden)]
 pub use weights::check_weight_field;

@@ -123,6 +123,18 @@ impl<'a> Sample<'a> {
         }
     }
 
+    /// Shows `visit` a sample with these fields, in the thread that ended this one's wait. Without
+    /// such a thread it is in this one's, which has the same kernel.
+    pub(crate) fn as_waker<T>(
+        &self,
+        fields: &perfdata_format::Sample<'_>,
+        visit: impl FnOnce(&Sample<'_>) -> T,
+    ) -> T {
+        let context = self.context.waker.as_deref().unwrap_or(self.context);
+        let user_stack = self.user_stack.another();
+        visit(&Sample::new(self.event, fields, Some(self.period), None, &user_stack, context))
+    }
+
     /// Its thread's name, or `:TID` if the recording has given none.
     #[inline]
     pub fn comm(&self) -> &'a [u8] {

@@ -48,6 +48,9 @@ pub struct Options {
     /// worker. A negative value weighs nothing, and that of a sampled tracepoint is multiplied by the
     /// recorded period. Events that lack the field are not selected. It is read when the session opens.
     pub weight_field: Option<String>,
+    /// Gives the sample of a wait what it takes to name its waker's frames.
+    #[doc(hidden)]
+    pub follows_wakers: bool,
     /// Unwinds the stacks of the runtimes that it knows, for a recorder.
     #[doc(hidden)]
     pub runtimes: Option<Arc<dyn RuntimeUnwinder>>,

@@ -59,6 +59,11 @@ impl Unwinding {
 }
 
 impl UserStack<'_> {
+    /// One for another sample on this thread.
+    pub(crate) fn another(&self) -> Self {
+        self.unwinding.stack(self.metadata)
+    }
+
     /// This thread's, for finding the mappings of frames.
     #[inline]
     pub(crate) fn last_mapping(&self) -> &LastFound {

@@ -9,6 +9,7 @@ use perf_export::Options;
 
 use crate::global_flags::GlobalFlags;
 use crate::source::SourceFlags;
+use crate::wall_flags::WallFlags;
 
 #[derive(Debug, Args)]
 pub(crate) struct Flags {
@@ -43,10 +44,11 @@ impl Flags {
             Format::Jsonl => perf_export::Format::JsonLines,
         });
         options.no_inline = self.source.reading.no_inline;
-        options.wall_time = self.source.wall;
+        let WallFlags { wall, wakers, hide_idle } = self.source.wall;
+        (options.wall_time, options.wakers, options.no_idle_threads) = (wall, wakers, hide_idle);
         anyhow::ensure!(
-            !self.source.wall || !matches!(self.format, Format::Jsonl),
-            "jsonl has the samples of every event as they are, so leave out --wall"
+            !(wall || hide_idle) || !matches!(self.format, Format::Jsonl),
+            "jsonl has the samples of every event as they are, so leave out --wall and --hide-idle"
         );
         options.gzip |=
             self.output.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("gz"));

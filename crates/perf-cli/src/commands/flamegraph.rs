@@ -43,7 +43,9 @@ impl Flags {
         profile_options.no_thread_ids = true;
         profile_options.merge_core_types = true;
         profile_options.no_inline = self.source.reading.no_inline;
-        profile_options.wall_time = self.source.wall;
+        profile_options.wall_time = self.source.wall.wall;
+        profile_options.wakers = self.source.wall.wakers;
+        profile_options.no_idle_threads = self.source.wall.hide_idle;
 
         let status = self.source.write(&self.output, global, |session, out| {
             let (profile, summary) = Profile::collect(session, &profile_options)?;

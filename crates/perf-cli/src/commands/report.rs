@@ -15,6 +15,7 @@ use crate::messages::{self, HealthNotes};
 use crate::reading::{HeaderFlags, ReadingFlags};
 use crate::table_flags::TableFlags;
 use crate::text_output::TextOutput;
+use crate::wall_flags::WallFlags;
 
 #[derive(Debug, Args)]
 #[command(mut_arg("dsos", |dsos| dsos.short('d')))]
@@ -28,17 +29,16 @@ pub(crate) struct Flags {
     /// Start stacks from their callers
     #[arg(short = 'G', long)]
     inverted: bool,
-    /// Join time on and off the CPU, of a recording made with --off-cpu
-    #[arg(long, conflicts_with_all = ["stats", "health", "weight_by"])]
-    wall: bool,
+    #[command(flatten)]
+    wall: WallFlags,
     /// Part the columns with this, in place of padding
     #[arg(short = 't', long, value_name = "TEXT", value_parser = NonEmptyStringValueParser::new())]
     field_separator: Option<String>,
     /// Count the records of each type, in place of the table
-    #[arg(long, conflicts_with = "weight_by")]
+    #[arg(long, conflicts_with_all = ["weight_by", "wall", "wakers", "hide_idle"])]
     stats: bool,
     /// Say how good the data is and what would mend it, in place of the table
-    #[arg(long, conflicts_with_all = ["stats", "sort", "show_nr_samples", "show_total_period", "percent_limit", "no_group", "call_graph", "field_separator", "weight_by"])]
+    #[arg(long, conflicts_with_all = ["stats", "sort", "show_nr_samples", "show_total_period", "percent_limit", "no_group", "call_graph", "field_separator", "weight_by", "wall", "wakers", "hide_idle"])]
     health: bool,
     /// Write the table, or that account, as JSON
     #[arg(long, conflicts_with_all = ["stats", "header", "header_only", "show_info", "field_separator"])]
@@ -122,7 +122,12 @@ impl Flags {
             self.call_graph
         };
         options.field_separator.clone_from(&self.field_separator);
-        options.wall_time = self.wall;
+        let WallFlags { wall, wakers, hide_idle } = self.wall;
+        (options.wall_time, options.wakers, options.no_idle_threads) = (wall, wakers, hide_idle);
+        anyhow::ensure!(
+            !(wakers && self.json && options.no_children && self.call_graph.is_none()),
+            "wakers are shown only in trees and among the children; add -g"
+        );
         options.quiet = self.quiet;
         Ok(options)
     }

@@ -26,6 +26,7 @@ impl FrameKind {
             Self::Other => &["#8fd3cf"],
             Self::Blocked => &["#ab9ff2"],
             Self::Runnable => &["#f2a0cd"],
+            Self::Waker => &["#5fd0c0"],
             Self::Thread => &["#c3c9d4"],
             Self::Cut => &["url(#cut)"],
         }

@@ -2,15 +2,17 @@
 //!
 //! The kernel gives a stack when a thread leaves the CPU, a note when it is woken, and another when
 //! it runs again. These pass through the unwinder's session, which orders them, and [`Waits`] makes
-//! samples of the gaps. The two tracepoints are stored as the two events of [`Wait`].
+//! samples of the gaps. The two tracepoints are stored as the two events of [`Wait`]. A third may give
+//! the stacks of wakers, which go into the samples of the waits that they end.
 
 mod run_delay;
 mod sleepers;
 mod waits;
 mod wakeups;
+mod wakings;
 
 use event_spec::{CallGraph, Event, Rate};
-use perf_session::Wait;
+use perf_session::{Wait, Waker};
 use perfdata_format::{Attr, AttrFlags, BranchSampleType, EventKind, SampleType};
 use tracefs::Tracepoint;
 use tracepoint_format::{Field, Format};
@@ -41,24 +43,26 @@ pub(crate) fn groups(plan: &Plan) -> Result<Vec<PlacedGroup>, Error> {
     let cgroup = plan.placed.groups.first().and_then(|group| group.cgroup.clone());
     // A thread is woken by another, which may be in any cgroup.
     let parts = [
-        (Wait::Blocked, "sched_switch", stacks, cgroup),
-        (Wait::Runnable, "sched_wakeup", CallGraph::None, None),
+        (Wait::Blocked.event_name(), "sched_switch", stacks, cgroup.clone()),
+        (Wait::Runnable.event_name(), "sched_wakeup", CallGraph::None, None),
     ];
-    let group = |(wait, name, stacks, cgroup): (Wait, &'static str, _, _)| {
+    let wakers =
+        plan.options.waker_stacks.then_some((Waker::EVENT_NAME, "sched_waking", stacks, cgroup));
+    let group = |(stored_name, name, stacks, cgroup): (&str, &'static str, _, _)| {
         let mut event = Event::of_tracepoint(&tracepoint(plan, name)?, plan.catalogue())?;
-        event.name = wait.event_name().to_owned();
+        event.name = stored_name.to_owned();
         event.overrides.rate = Some(Rate::Period(1));
         event.overrides.call_graph = Some(stacks);
         event.overrides.branches = Some(BranchSampleType::empty());
         // A thread is woken while it is not running.
-        let is_on_whole_cpus = wait == Wait::Runnable;
+        let is_on_whole_cpus = wait_of(&event) == Some(Wait::Runnable);
         Ok(PlacedGroup {
             cgroup,
             is_on_whole_cpus,
             ..PlacedGroup::everywhere(event, &plan.placed.host)
         })
     };
-    parts.into_iter().map(group).collect()
+    parts.into_iter().chain(wakers).map(group).collect()
 }
 
 fn tracepoint(plan: &Plan, name: &'static str) -> Result<Tracepoint, Error> {
@@ -99,7 +103,7 @@ pub(crate) fn departures(plan: &Plan) -> Option<Event> {
 
 fn check(plan: &Plan) -> Result<(), Error> {
     let options = &plan.options;
-    let is_taken = |event: &Event| wait_named(event).is_some();
+    let is_taken = |event: &Event| wait_named(event).is_some() || event.name == Waker::EVENT_NAME;
     let obstacle = if !plan.placed.host.privileged && plan.placed.host.paranoid >= 0 {
         OffCpuObstacle::Unprivileged
     } else if options.cpus.is_some() || options.per_thread {
@@ -118,9 +122,16 @@ fn check(plan: &Plan) -> Result<(), Error> {
 
 /// What the event is stored as, if it is one of [`groups`].
 pub(crate) fn wait_of(event: &Event) -> Option<Wait> {
-    wait_named(event).filter(|_| {
-        event.tracepoint.as_ref().is_some_and(|tracepoint| tracepoint.system == "sched")
-    })
+    wait_named(event).filter(|_| is_of_scheduler(event))
+}
+
+/// Whether the event is the one of [`groups`] that gives the stacks of wakers.
+pub(crate) fn is_of_wakers(event: &Event) -> bool {
+    event.name == Waker::EVENT_NAME && is_of_scheduler(event)
+}
+
+fn is_of_scheduler(event: &Event) -> bool {
+    event.tracepoint.as_ref().is_some_and(|tracepoint| tracepoint.system == "sched")
 }
 
 fn wait_named(event: &Event) -> Option<Wait> {
@@ -129,10 +140,21 @@ fn wait_named(event: &Event) -> Option<Wait> {
 
 /// Undoes the settings that are meant for the user's own events.
 pub(crate) fn adjust(event: &mut Event) {
-    let Some(wait) = wait_of(event) else { return };
+    let wait = wait_of(event);
+    if wait.is_none() && !is_of_wakers(event) {
+        return;
+    }
     let attr = &mut event.attr;
     attr.flags -= AttrFlags::EXCLUDE_KERNEL | AttrFlags::EXCLUDE_USER;
-    attr.flags.set(AttrFlags::CONTEXT_SWITCH, wait == Wait::Blocked);
+    attr.flags.set(AttrFlags::CONTEXT_SWITCH, wait == Some(Wait::Blocked));
+}
+
+/// Turns the attribute of the wakers' tracepoint into that of an event with no samples.
+pub(crate) fn stored_attr_of_wakers(attr: &mut Attr, deepest: u16) {
+    let dummy = Event::dummy().attr;
+    (attr.kind, attr.config) = (dummy.kind, dummy.config);
+    attr.sample_type &= COMMON_FIELDS;
+    (attr.sample_regs_user, attr.sample_regs_intr, attr.sample_max_stack) = (0, 0, deepest);
 }
 
 /// Turns the attribute of one of these tracepoints, as it would be stored, into that of a wait.

@@ -5,11 +5,12 @@ use std::io;
 use std::time::Duration;
 
 use foldhash::HashMap;
-use perf_session::{BatchSample, SideRecord, Wait, Waker};
+use perf_session::{BatchSample, SideRecord, Wait, WaitEnd, Waker};
 use perfdata_format::{Attr, ByteOrder, CpuMode, Record, Sample, Words};
 use tracepoint_format::Field;
 
 use super::run_delay::RunDelay;
+use super::wakings::{Waking, WakingFields};
 use super::{field_of, has_programs};
 use crate::{Error, Plan};
 
@@ -19,10 +20,17 @@ const NOT_WAITING: u64 = 0xf0;
 
 /// Wake-ups that were not seen are worth a warning from one in so many.
 const NOTABLE_SHARE: u64 = 100;
+/// Recorded threads also wake others, whose wake-ups never come. So many of those are kept.
+const MOST_STRAY_WAKINGS: usize = 16_384;
 
 /// What a record says of a thread.
 pub(crate) enum Change {
     Left(Departure),
+    /// It is about to be woken. This can come before it has left the CPU.
+    Waking {
+        kernel_tid: u64,
+        waking: Waking,
+    },
     /// The kernel's own number for a thread differs from the sampled one in a PID namespace.
     Woken {
         kernel_tid: u64,
@@ -80,6 +88,7 @@ pub(crate) struct Decoder {
     previous_state: Field,
     /// Absent where the eBPF programs report the wake-ups.
     woken_tid: Option<Field>,
+    waking: Option<WakingFields>,
 }
 
 impl Decoder {
@@ -89,6 +98,7 @@ impl Decoder {
             previous_tid: field_of(plan, "sched_switch", "prev_pid")?,
             previous_state: field_of(plan, "sched_switch", "prev_state")?,
             woken_tid: woken_tid.transpose()?,
+            waking: plan.options.waker_stacks.then(|| WakingFields::new(plan)).transpose()?,
         })
     }
 
@@ -115,6 +125,15 @@ impl Decoder {
         }))
     }
 
+    pub(crate) fn of_waking(
+        &self,
+        sample: &BatchSample<'_>,
+        fields: &Sample<'_>,
+    ) -> Option<Change> {
+        let (kernel_tid, waking) = self.waking.as_ref()?.read(sample, fields)?;
+        Some(Change::Waking { kernel_tid, waking })
+    }
+
     pub(crate) fn of_wakeup(&self, fields: &Sample<'_>) -> Option<Change> {
         let (raw, time) = (fields.raw?, fields.time?);
         if let Some(field) = &self.woken_tid {
@@ -124,6 +143,9 @@ impl Decoder {
                 waker: None,
                 run_delay: None,
             });
+        }
+        if let Some((kernel_tid, waking)) = Waking::of_message(raw) {
+            return Some(Change::Waking { kernel_tid, waking });
         }
         // `struct wakeup` of `wakeups.c`.
         let [woken, tid, pid, low, high] = raw.as_chunks().0.first_chunk()?.map(i32::from_ne_bytes);
@@ -162,6 +184,8 @@ pub(crate) struct Waits {
     departures: HashMap<i32, Departure>,
     /// The blocked ones, by the kernel's numbers.
     blocked: HashMap<u64, i32>,
+    /// By the kernel's numbers, who has begun to wake each thread.
+    wakings: HashMap<u64, Waking>,
     run_delays: HashMap<i32, RunDelay>,
     /// In nanoseconds. Shorter waits go into `sums`.
     threshold: u64,
@@ -173,6 +197,7 @@ pub(crate) struct Waits {
     resumed: u64,
     woken_unseen: u64,
     last_time: Option<u64>,
+    raw: Vec<u8>,
 }
 
 /// By thread, kind of wait and stack: the first such wait, and the length of all.
@@ -180,12 +205,13 @@ type Sums = BTreeMap<(i32, usize, Vec<[u8; 8]>), (Departure, u64)>;
 
 impl Waits {
     pub(crate) fn new(events: [(Attr, u64); 2], threshold: Duration, has_begun: bool) -> Self {
-        let (departures, blocked, run_delays, sums) = Default::default();
+        let (departures, blocked, wakings, run_delays, sums) = Default::default();
         let threshold = threshold.as_nanos().try_into().unwrap_or(u64::MAX);
         Self {
             events,
             departures,
             blocked,
+            wakings,
             run_delays,
             threshold,
             sums,
@@ -193,6 +219,7 @@ impl Waits {
             resumed: 0,
             woken_unseen: 0,
             last_time: None,
+            raw: Vec::new(),
         }
     }
 
@@ -204,14 +231,21 @@ impl Waits {
                 self.remove(departure.tid);
                 self.insert(departure);
             }
+            Change::Waking { kernel_tid, waking } => {
+                if self.wakings.len() > self.blocked.len() + MOST_STRAY_WAKINGS {
+                    self.wakings.retain(|kernel_tid, _| self.blocked.contains_key(kernel_tid));
+                }
+                self.wakings.insert(kernel_tid, waking);
+            }
             Change::Woken { kernel_tid, time, waker, run_delay } => {
+                let waking = self.wakings.remove(&kernel_tid);
                 if let Some(mut departure) =
                     self.blocked.remove(&kernel_tid).and_then(|tid| self.remove(tid))
                 {
                     self.resumed += 1;
                     let moved = self.run_delays.entry(departure.tid).or_default().wake(run_delay);
                     departure.since = departure.since.saturating_sub(moved);
-                    self.write(&departure, time, waker, out)?;
+                    self.write_ended(&departure, time, (waker, waking), out)?;
                     self.insert(Departure { wait: Wait::Runnable, since: time, ..departure });
                 }
             }
@@ -233,7 +267,8 @@ impl Waits {
                     let was_blocked = u64::from(departure.wait == Wait::Blocked);
                     self.resumed += was_blocked;
                     self.woken_unseen += was_blocked;
-                    self.write(&departure, time, None, out)?;
+                    let waking = self.wakings.remove(&departure.kernel_tid);
+                    self.write_ended(&departure, time, (None, waking), out)?;
                 }
             }
             Change::Ended { tid } => {
@@ -241,7 +276,9 @@ impl Waits {
                 self.run_delays.remove(&tid);
             }
             Change::Replaced { pid, time } => self.write_sums(pid, time, out)?,
-            Change::Lost => (self.departures, self.blocked, self.run_delays) = Default::default(),
+            Change::Lost => {
+                (self.departures, self.blocked, self.wakings, self.run_delays) = Default::default();
+            }
         }
         Ok(())
     }
@@ -249,7 +286,7 @@ impl Waits {
     /// Writes a process's sums just before `time`, when its addresses lose their meaning.
     fn write_sums(&mut self, pid: i32, time: u64, out: &mut Vec<u8>) -> io::Result<()> {
         for (departure, sum) in self.sums.remove(&pid).unwrap_or_default().values() {
-            self.write_sample(departure, time.saturating_sub(1), *sum, None, out)?;
+            self.write_sample(departure, time.saturating_sub(1), *sum, WaitEnd::default(), out)?;
         }
         Ok(())
     }
@@ -268,10 +305,11 @@ impl Waits {
             self.departures.drain().map(|(_, departure)| departure).collect();
         departures.sort_by_key(|departure| departure.tid);
         let time = time.max(self.last_time.unwrap_or(0));
-        departures.iter().try_for_each(|departure| self.write(departure, time, None, out))?;
+        let end = WaitEnd { is_unfinished: true, ..WaitEnd::default() };
+        departures.iter().try_for_each(|departure| self.write(departure, time, end, out))?;
         let mut sums = std::mem::take(&mut self.sums).into_values().flat_map(Sums::into_values);
         sums.try_for_each(|(first, sum)| {
-            self.write_sample(&first, Wait::TIME_OF_SUMS, sum, None, out)
+            self.write_sample(&first, Wait::TIME_OF_SUMS, sum, WaitEnd::default(), out)
         })
     }
 
@@ -290,18 +328,36 @@ impl Waits {
         Some(departure)
     }
 
+    /// A waking that is not by `waker` is left over from a wake-up that was not seen.
+    fn write_ended(
+        &mut self,
+        departure: &Departure,
+        time: u64,
+        (waker, waking): (Option<Waker>, Option<Waking>),
+        out: &mut Vec<u8>,
+    ) -> io::Result<()> {
+        let mut waking = waking.filter(|waking| waker.is_none() || waking.waker() == waker);
+        waking.iter_mut().for_each(|waking| waking.fit_beside(departure.chain.len()));
+        let end = WaitEnd {
+            waker: waker.or_else(|| waking.as_ref()?.waker()),
+            is_unfinished: false,
+            stack: waking.as_ref().map(Waking::stack),
+        };
+        self.write(departure, time, end, out)
+    }
+
     /// The sample has the time of the wait's end, which keeps the file in order.
     fn write(
         &mut self,
         departure: &Departure,
         time: u64,
-        waker: Option<Waker>,
+        end: WaitEnd<'_>,
         out: &mut Vec<u8>,
     ) -> io::Result<()> {
         let Some(period @ 1..) = time.checked_sub(departure.since) else { return Ok(()) };
         self.last_time = Some(time);
         if period >= self.threshold {
-            return self.write_sample(departure, time, period, waker, out);
+            return self.write_sample(departure, time, period, end, out);
         }
         let key = (departure.tid, departure.wait as usize, departure.chain.clone());
         let sums = self.sums.entry(departure.pid).or_default();
@@ -314,7 +370,7 @@ impl Waits {
         departure: &Departure,
         time: u64,
         period: u64,
-        waker: Option<Waker>,
+        end: WaitEnd<'_>,
         out: &mut Vec<u8>,
     ) -> io::Result<()> {
         let (attr, id) = &self.events[departure.wait as usize];
@@ -324,8 +380,9 @@ impl Waits {
         (sample.ip, sample.cpu_mode) = (Some(departure.ip.0), departure.ip.1);
         (sample.id, sample.time, sample.period) = (Some(*id), Some(time), Some(period));
         sample.callchain = Some(Words::new(&departure.chain, ByteOrder::NATIVE));
-        let raw = Waker::to_raw(waker);
-        sample.raw = Some(&raw);
+        self.raw.clear();
+        end.write_to(&mut self.raw);
+        sample.raw = Some(&self.raw);
         sample.write_to(out, attr, ByteOrder::NATIVE)
     }
 }

@@ -13,12 +13,16 @@ __asm__(".ident \"" SOURCE_STAMP "\"");
 #define BPF_MAP_TYPE_PERCPU_ARRAY 6
 #define BPF_NOEXIST 1
 #define MOST_THREADS 65536
+/* The kernel's usual limit. */
+#define MOST_FRAMES 127
 /* In place of a waker's thread. Zero is a waker that is not known. */
 #define INTERRUPT 0xffffffff
 /* Any other result would take the hit away from other tracers. */
 #define KEEP_HIT 1
 
 static long (*const bpf_map_delete_elem)(void *map, const void *key) = (void *)3;
+static long (*const bpf_get_current_comm)(void *to, u32 size) = (void *)16;
+static long (*const bpf_get_stack)(void *context, void *to, u32 size, u64 flags) = (void *)67;
 static long (*const bpf_get_ns_current_pid_tgid)(u64 device, u64 inode, void *ids,
 						 u32 size) = (void *)120;
 
@@ -42,9 +46,19 @@ struct wakeup {
 	u32 run_delay[2];
 };
 
+/* What is running when a thread is woken. Only the frames that are in use are sent. */
+struct waking {
+	u32 woken;
+	struct waker running;
+	u32 is_interrupt;
+	char comm[16];
+	u64 frames[MOST_FRAMES];
+};
+
 /* By the kernel's own numbers. */
 struct bpf_map_def threads SEC("maps") = { BPF_MAP_TYPE_HASH, 4, sizeof(struct thread), MOST_THREADS };
 struct bpf_map_def task_context SEC("maps") = { BPF_MAP_TYPE_PERCPU_ARRAY, 4, sizeof(u64), 1 };
+struct bpf_map_def scratch SEC("maps") = { BPF_MAP_TYPE_PERCPU_ARRAY, 4, sizeof(struct waking), 1 };
 struct bpf_map_def wakeups SEC("maps") = { BPF_MAP_TYPE_PERF_EVENT_ARRAY, 4, 4, 0 };
 
 /* Where the two tracepoints have the woken thread. */
@@ -53,6 +67,8 @@ const volatile u32 woken_offset;
 const volatile u32 run_delay_offset;
 /* Whether the whole system is recorded. */
 const volatile u32 everyone;
+/* Whether the kernel's part of each waker's stack is wanted. */
+const volatile u32 with_stacks;
 /* The recorder's PID namespace, unless that is the first. */
 const volatile u64 namespace_device, namespace_inode;
 
@@ -94,11 +110,31 @@ int perf_exit(void *context)
 	return KEEP_HIT;
 }
 
+static inline __attribute__((always_inline)) void send_waking(void *context, u32 woken,
+							      struct waker running, u32 is_interrupt)
+{
+	u32 first = 0;
+	struct waking *waking = bpf_map_lookup_elem(&scratch, &first);
+	u64 size;
+
+	if (!waking)
+		return;
+	waking->woken = woken;
+	waking->running = running;
+	waking->is_interrupt = is_interrupt;
+	bpf_get_current_comm(waking->comm, sizeof(waking->comm));
+	size = bpf_get_stack(context, waking->frames, sizeof(waking->frames), 0);
+	if (size > sizeof(waking->frames))
+		size = 0;
+	size += __builtin_offsetof(struct waking, frames);
+	bpf_perf_event_output(context, &wakeups, BPF_F_CURRENT_CPU, waking, size);
+}
+
 /* This runs in the waker. */
 SEC("tracepoint/sched/sched_waking")
 int perf_waking(void *context)
 {
-	u32 woken = 0, first = 0;
+	u32 woken = 0, first = 0, is_interrupt;
 	struct waker current = {};
 	struct thread unknown = {}, *thread;
 	u64 ids, *buffer = bpf_map_lookup_elem(&task_context, &first);
@@ -109,9 +145,7 @@ int perf_waking(void *context)
 	thread = bpf_map_lookup_elem(&threads, &woken);
 	if (!thread || !buffer || !*buffer)
 		return KEEP_HIT;
-	if (*buffer != (u64)context) {
-		current.tid = INTERRUPT;
-	} else if (namespace_inode) {
+	if (namespace_inode) {
 		bpf_get_ns_current_pid_tgid(namespace_device, namespace_inode, &current,
 					    sizeof(current));
 	} else {
@@ -119,6 +153,11 @@ int perf_waking(void *context)
 		current.tid = ids;
 		current.pid = ids >> 32;
 	}
+	is_interrupt = *buffer != (u64)context;
+	if (with_stacks)
+		send_waking(context, woken, current, is_interrupt);
+	if (is_interrupt)
+		current = (struct waker){ .tid = INTERRUPT };
 	thread->waker = current;
 	return KEEP_HIT;
 }

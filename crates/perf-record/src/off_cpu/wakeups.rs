@@ -36,7 +36,7 @@ impl WakeupPrograms {
             return Ok(None);
         }
         let woken_offset = field_of(plan, "sched_wakeup", "pid")?.offset() as u32;
-        let programs = match Self::attach(woken_offset, plan.watches_cpus()) {
+        let programs = match Self::attach(woken_offset, plan) {
             Ok(programs) => programs,
             Err(cause) => {
                 log::debug!("all wake-ups are recorded, without their wakers: {cause}");
@@ -51,12 +51,13 @@ impl WakeupPrograms {
         Ok(Some(programs))
     }
 
-    fn attach(woken_offset: u32, everyone: bool) -> Result<Self, bpf_loader::Error> {
+    fn attach(woken_offset: u32, plan: &Plan) -> Result<Self, bpf_loader::Error> {
         let mut options = LoadOptions::default();
         options.open_outputs = false;
         options.set_global("woken_offset", &woken_offset.to_ne_bytes());
         options.set_global("run_delay_offset", &run_delay_offset().unwrap_or(0).to_ne_bytes());
-        options.set_global("everyone", &u32::from(everyone).to_ne_bytes());
+        options.set_global("everyone", &u32::from(plan.watches_cpus()).to_ne_bytes());
+        options.set_global("with_stacks", &u32::from(plan.options.waker_stacks).to_ne_bytes());
         let nested = NestedNamespace::of("self").inspect(|namespace| namespace.tell(&mut options));
         let loaded = Object::from_bytes("wakeups", OBJECT)?.load(&options)?;
         Ok(Self {

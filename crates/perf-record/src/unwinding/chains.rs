@@ -37,6 +37,7 @@ struct StoredEvent {
     attr: Attr,
     is_unwound: bool,
     wait: Option<Wait>,
+    is_of_wakers: bool,
 }
 
 impl StoredEvents {
@@ -48,8 +49,11 @@ impl StoredEvents {
             let blocked = events.iter().find(|event| event.wait == Some(Wait::Blocked));
             let deepest = blocked.map_or(0, |event| event.attr.sample_max_stack);
             for event in &mut events {
-                let Some(wait) = event.wait else { continue };
-                off_cpu::stored_attr(&mut event.attr, wait, deepest);
+                if let Some(wait) = event.wait {
+                    off_cpu::stored_attr(&mut event.attr, wait, deepest);
+                } else if event.is_of_wakers {
+                    off_cpu::stored_attr_of_wakers(&mut event.attr, deepest);
+                }
             }
         }
         let is_needed = scheduler.is_some() || events.iter().any(|event| event.is_unwound);
@@ -95,7 +99,9 @@ impl StoredEvent {
             attr.sample_regs_user = plan.options.user_registers.0;
             attr.sample_type.set(SampleType::REGS_USER, attr.sample_regs_user != 0);
         }
-        Self { attr, is_unwound, wait: off_cpu::wait_of(event).filter(|_| plan.options.off_cpu) }
+        let wait = off_cpu::wait_of(event).filter(|_| plan.options.off_cpu);
+        let is_of_wakers = plan.options.off_cpu && off_cpu::is_of_wakers(event);
+        Self { attr, is_unwound, wait, is_of_wakers }
     }
 }
 
@@ -148,14 +154,16 @@ impl Rewriter {
             fields.callchain = Some(Words::new(&self.chain, ByteOrder::NATIVE));
         }
         let event = &self.events.events[sample.event.index];
-        let (Some(wait), Some(scheduler), Some(waits)) =
-            (event.wait, &self.events.scheduler, &mut self.waits)
+        let is_of_scheduler = event.wait.is_some() || event.is_of_wakers;
+        let (true, Some(scheduler), Some(waits)) =
+            (is_of_scheduler, &self.events.scheduler, &mut self.waits)
         else {
             return fields.write_to(out, &event.attr, ByteOrder::NATIVE);
         };
-        let change = match wait {
-            Wait::Runnable => scheduler.of_wakeup(&fields),
-            Wait::Blocked => scheduler.of_switch(sample, &fields),
+        let change = match event.wait {
+            Some(Wait::Runnable) => scheduler.of_wakeup(&fields),
+            Some(Wait::Blocked) => scheduler.of_switch(sample, &fields),
+            None => scheduler.of_waking(sample, &fields),
         };
         change.map_or(Ok(()), |change| waits.apply(change, out))
     }

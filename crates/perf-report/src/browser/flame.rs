@@ -154,6 +154,7 @@ fn fill(function: &Function, is_match: bool, shade: usize) -> Color {
     let shades = match function.kind {
         _ if is_match => [177, 183],
         CodeKind::Waiting(_) => [141, 147],
+        CodeKind::Waker => [80, 116],
         CodeKind::Kernel => [111, 153],
         _ if function.is_inlined => [222, 229],
         CodeKind::Jit | CodeKind::Interpreted => [114, 150],

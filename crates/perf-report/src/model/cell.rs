@@ -76,7 +76,7 @@ impl Cell {
             })
         };
         Some(match key {
-            SortKey::Dso if matches!(code.kind, CodeKind::Waiting(_)) => {
+            SortKey::Dso if matches!(code.kind, CodeKind::Waiting(_) | CodeKind::Waker) => {
                 Self::Name((*b"[off-cpu]").into())
             }
             SortKey::Dso => {
@@ -144,7 +144,7 @@ fn level(kind: CodeKind) -> &'static [u8] {
     match kind {
         CodeKind::User | CodeKind::Jit | CodeKind::Interpreted => b"[.] ",
         CodeKind::Kernel => b"[k] ",
-        CodeKind::Waiting(_) => b"[w] ",
+        CodeKind::Waiting(_) | CodeKind::Waker => b"[w] ",
         _ => b"[H] ",
     }
 }

@@ -136,9 +136,11 @@ impl Table {
         let entries = row.entries.iter().map(|&entry| &profile.entries[entry as usize]);
         let path = |entry: &Entry| {
             let stack = profile.stack(entry);
+            // A waker's frames have no rows.
+            let own = profile.own_stack(entry);
             let part = match walk {
                 Walk::Callers | Walk::Descent if is_row(&entry.sampled) => None,
-                Walk::Callers => stack.iter().position(is_row).map(|at| &stack[at..]),
+                Walk::Callers => own.iter().position(is_row).map(|at| &own[at..]),
                 Walk::Callees | Walk::Descent => {
                     stack.iter().rposition(is_row).map(|at| &stack[..=at])
                 }
@@ -149,9 +151,9 @@ impl Table {
     }
 }
 
-/// An entry's stack without the mark of a cut, which trees show but which has no row.
+/// An entry's stack without its waker's frames and the mark of a cut, which only trees show.
 fn real_frames<'p>(profile: &'p Profile, entry: &Entry) -> &'p [PlaceId] {
-    match profile.stack(entry) {
+    match profile.own_stack(entry) {
         [frames @ .., last] if profile[profile[*last].function].kind == CodeKind::Cut => frames,
         frames => frames,
     }

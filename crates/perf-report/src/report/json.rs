@@ -14,7 +14,11 @@ use crate::model::{Cell, Row, SortKey, percent};
 pub(super) fn write(report: &Report, out: &mut impl Write) -> io::Result<()> {
     let Report { profile, options, lost, .. } = report;
     let comma = |index: usize| if index == 0 { "" } else { "," };
-    write!(out, r#"{{"lost_samples":{lost},"events":["#)?;
+    write!(out, r#"{{"lost_samples":{lost},"#)?;
+    if let Some(note) = profile.idle_note() {
+        write!(out, r#""idle_note":{},"#, Value::from(note))?;
+    }
+    write!(out, r#""events":["#)?;
     for (index, events) in event_groups(profile, true).into_iter().enumerate() {
         let table = table_of(profile, events, options, |_| true);
         let (name, Weight { samples, period }) = (text(events[0].name.as_bytes()), table.totals[0]);

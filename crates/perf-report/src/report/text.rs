@@ -30,6 +30,9 @@ pub(super) fn write(report: &Report, out: &mut impl Write) -> io::Result<()> {
         for (key, values) in single {
             writeln!(out, "# {}: {}", key.name(), printable_text(values[0].as_bytes()))?;
         }
+        if let Some(note) = profile.idle_note() {
+            writeln!(out, "# Note: {note}")?;
+        }
         writeln!(out, "#\n# Total Lost Samples: {lost_samples}\n#")?;
     }
     for events in event_groups(profile, options.split_groups) {

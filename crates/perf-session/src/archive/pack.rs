@@ -26,7 +26,7 @@ pub(super) fn pack(
     if !recording.is_file() && !recording.is_dir() {
         return Err(Error::NotAFile);
     }
-    options.interpreter_frames = true;
+    (options.interpreter_frames, options.follows_wakers) = (true, true);
     // The options outlive the session, as they keep an archive that is packed again unpacked.
     let (summary, workers) =
         Session::new(reader, options.clone())?.run(Needs::default, |()| Ok(()))?;
@@ -123,6 +123,9 @@ impl Worker for Needs {
         for frame in sample.frames().into_iter().flatten().chain([sample.ip()]).chain(others) {
             self.note(sample, frame);
         }
+        sample.with_wake_up(|wake_up| {
+            wake_up.frames.iter().for_each(|&frame| self.note(wake_up.sample, frame));
+        });
     }
 }
 

@@ -44,6 +44,8 @@ pub(crate) struct Context {
     pub(crate) kernel: Arc<AddressSpace>,
     pub(crate) cgroups: Arc<CgroupNames>,
     pub(crate) is_doubtful: bool,
+    /// For one sample of a wait, the thread that ended it.
+    pub(crate) waker: Option<Box<Context>>,
 }
 
 impl Machine {
@@ -68,6 +70,7 @@ impl Machine {
             kernel: Arc::clone(&self.kernel),
             cgroups: Arc::clone(&self.cgroups),
             is_doubtful: self.is_doubtful,
+            waker: None,
         }
     }
 

@@ -32,6 +32,8 @@ enum Within {
     Symbol(u32),
     Inlined(Arc<[u8]>),
     Address(u64),
+    /// No code, but a remark with this text.
+    Marker(Arc<[u8]>),
 }
 
 /// Copies what is asked for from one catalogue to another, and gives its new number.
@@ -92,11 +94,11 @@ impl Catalogue {
         add(within, resolved.source.as_ref());
     }
 
-    /// The place that stands for the frames beyond a chain's limit.
-    pub(super) fn cut_place(&mut self) -> PlaceId {
-        let key = FunctionKey { dso: None, kind: CodeKind::Cut, within: Within::Address(0) };
+    /// A place that is no code, such as the one that stands for the frames beyond a chain's limit.
+    pub(super) fn marker_place(&mut self, name: &[u8], kind: CodeKind) -> PlaceId {
+        let key = FunctionKey { dso: None, kind, within: Within::Marker(name.into()) };
         let function = FunctionId(self.functions.number(key, |key| Function {
-            name: Some(b"[cut: depth limit]".as_slice().into()),
+            name: Some(name.into()),
             dso: None,
             kind: key.kind,
             is_inlined: false,

@@ -46,6 +46,8 @@ pub enum CodeKind {
     Cut,
     /// A function of Python, which an interpreter runs.
     Interpreted,
+    /// No code, but what ended a wait: see [`wakers`](super::ProfileOptions::wakers).
+    Waker,
 }
 
 /// One frame of a stack: a function or, with [`by_address`](super::ProfileOptions::by_address), an
@@ -89,7 +91,7 @@ impl CodeKind {
         }
     }
 
-    /// `user`, `jit`, `kernel`, `interpreted`, `waiting`, `cut` or `other`.
+    /// `user`, `jit`, `kernel`, `interpreted`, `waiting`, `waker`, `cut` or `other`.
     pub fn name(self) -> &'static str {
         match self {
             Self::User => "user",
@@ -99,6 +101,7 @@ impl CodeKind {
             Self::Other => "other",
             Self::Cut => "cut",
             Self::Interpreted => "interpreted",
+            Self::Waker => "waker",
         }
     }
 }

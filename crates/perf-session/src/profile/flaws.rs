@@ -17,6 +17,7 @@ pub(super) struct Flaws {
     unreadable: u64,
     lacks_end: bool,
     weight_notes: Vec<String>,
+    pub(super) idle_note: Option<String>,
 }
 
 impl Flaws {
@@ -34,6 +35,7 @@ impl Flaws {
             unreadable: summary.damaged_records().saturating_add(summary.unattributed_samples),
             lacks_end: !summary.is_whole(),
             weight_notes: summary.weight_notes.clone(),
+            idle_note: None,
         }
     }
 }
@@ -44,6 +46,7 @@ impl Profile {
     pub fn notes(&self) -> Vec<String> {
         let Flaws { health, unreadable, lacks_end, weight_notes, .. } = &self.flaws;
         let mut notes = weight_notes.clone();
+        notes.extend(self.idle_note().map(str::to_owned));
         if *lacks_end {
             notes.push("the recording is unfinished or cut short, so it may lack samples".into());
         }
@@ -53,6 +56,12 @@ impl Profile {
         let findings = health.findings().into_iter().filter(|finding| finding.is_notable);
         notes.extend(findings.map(|finding| finding.to_string()));
         notes
+    }
+
+    /// The one of the notes that says which idle threads were left out.
+    #[doc(hidden)]
+    pub fn idle_note(&self) -> Option<&str> {
+        self.flaws.idle_note.as_deref()
     }
 
     /// The most that loss, damage and throttling can have taken from the event at this position,

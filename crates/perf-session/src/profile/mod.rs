@@ -8,6 +8,7 @@ mod catalogue;
 mod code;
 mod core_types;
 mod flaws;
+mod idle;
 mod live;
 mod rows;
 mod stable_name;
@@ -24,6 +25,7 @@ pub use live::LiveProfile;
 use self::catalogue::Catalogue;
 use self::core_types::MergedEvents;
 use self::flaws::Flaws;
+use self::idle::IdleThreads;
 use self::rows::Rows;
 use self::wall_time::WallTime;
 use self::worker::RowWriter;
@@ -59,6 +61,12 @@ pub struct ProfileOptions {
     /// A stack that waits ends in a function of the kind [`CodeKind::Waiting`]. A [`LiveProfile`]
     /// does not do this.
     pub wall_time: bool,
+    /// Follows each blocked wait to what ended it, and implies [`wall_time`](Self::wall_time). Inside
+    /// the wait's function come one of the kind [`CodeKind::Waker`], and then the waker's frames.
+    pub wakers: bool,
+    /// Leaves out the threads that only slept, from the totals too, and [notes](Profile::notes) that.
+    /// It implies [`wall_time`](Self::wall_time), and tells threads apart by their numbers.
+    pub no_idle_threads: bool,
     /// Adds up the events that differ only by their kind of core, under the first one's position and
     /// a name without its PMU. [`wall_time`](Self::wall_time) always does.
     pub merge_core_types: bool,
@@ -113,6 +121,8 @@ pub struct Entry {
     /// How much they come to.
     pub weight: Weight,
     stack: Range<usize>,
+    /// How many of its innermost places are its waker's.
+    waker_frames: u32,
 }
 
 /// An amount of samples.
@@ -185,9 +195,21 @@ id!(PlaceId, Place, places);
 
 impl Profile {
     /// Reads all of a session's samples.
-    pub fn collect(session: Session, options: &ProfileOptions) -> Result<(Self, Summary), Error> {
+    pub fn collect(
+        mut session: Session,
+        options: &ProfileOptions,
+    ) -> Result<(Self, Summary), Error> {
+        let options = &ProfileOptions {
+            wall_time: options.wall_time || options.wakers || options.no_idle_threads,
+            no_thread_ids: options.no_thread_ids && !options.no_idle_threads,
+            ..options.clone()
+        };
         let MergedEvents { targets, recording } = MergedEvents::new(&session, options);
         let wall_time = options.wall_time.then(|| WallTime::of(&recording)).transpose()?;
+        if options.wakers {
+            recording.warn_if_wakers_lack_stacks();
+            session.options_mut().follows_wakers = true;
+        }
         let catalogue = Arc::new(Mutex::new(Catalogue::default()));
         let mut rows = Rows::new(options.timeline);
         let (summary, workers) = session.run(
@@ -208,7 +230,13 @@ impl Profile {
         }
         profile.flaws = Flaws::of(&summary, &targets);
         if let Some(wall_time) = wall_time {
-            wall_time.apply(&mut profile);
+            let mut idle = IdleThreads::default();
+            if options.no_idle_threads {
+                let filtered = workers.into_iter().flat_map(|worker| worker.filtered_by_thread);
+                idle = IdleThreads::find(&profile, &wall_time, filtered);
+            }
+            wall_time.apply(&mut profile, &idle);
+            profile.flaws.idle_note = idle.note.inspect(|note| log::warn!("{note}"));
             // The one event that is left stands for all.
             profile.flaws.lost_by_others.clear();
         }
@@ -219,6 +247,12 @@ impl Profile {
     #[inline]
     pub fn stack(&self, entry: &Entry) -> &[PlaceId] {
         &self.stacks[entry.stack.clone()]
+    }
+
+    /// The same without the frames of its [waker](ProfileOptions::wakers), which took none of its time.
+    #[inline]
+    pub fn own_stack(&self, entry: &Entry) -> &[PlaceId] {
+        &self.stack(entry)[entry.waker_frames as usize..]
     }
 
     /// The functions of an entry's stack, innermost first.

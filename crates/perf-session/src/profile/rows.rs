@@ -155,6 +155,7 @@ impl Rows {
                 trace: head.trace.map(text),
                 weight,
                 stack,
+                waker_frames: 0,
             }
         });
         let entries = entries.collect();

@@ -4,7 +4,8 @@ use std::sync::Arc;
 
 use perfdata_format::{AttrFlags, EventKind, SampleType};
 
-use super::{CodeKind, Function, FunctionId, Place, PlaceId, Profile, Weight};
+use super::idle::IdleThreads;
+use super::{CodeKind, Entry, Function, FunctionId, Place, PlaceId, Profile, Weight};
 use crate::{Error, Event, Recording, Wait, WeightError};
 
 /// `PERF_COUNT_SW_TASK_CLOCK`.
@@ -43,35 +44,50 @@ impl WallTime {
         Ok(Self { running: event.index, interval: (!event.counts_time()).then_some(interval) })
     }
 
-    pub(super) fn apply(&self, profile: &mut Profile) {
-        let recorded = Arc::clone(&profile.recording);
-        let in_time = |event: usize, weight: Weight| match self.interval {
+    /// Samples of the recorded `event` as time, unless they have no part in the wall time.
+    pub(super) fn in_time(
+        &self,
+        recorded: &Recording,
+        event: usize,
+        weight: Weight,
+    ) -> Option<Weight> {
+        match self.interval {
             _ if recorded.events[event].wait().is_some() => Some(weight),
             _ if event != self.running => None,
             Some(interval) => {
                 Some(Weight { period: weight.samples.saturating_mul(interval), ..weight })
             }
             None => Some(weight),
-        };
-        let totals = profile.totals.iter().enumerate();
-        profile.totals = vec![totals.filter_map(|(event, &total)| in_time(event, total)).sum()];
+        }
+    }
 
+    /// Of a profile that still has the recorded events.
+    pub(super) fn total(&self, profile: &Profile) -> Weight {
+        let totals = profile.totals.iter().enumerate();
+        totals.filter_map(|(event, &total)| self.in_time(&profile.recording, event, total)).sum()
+    }
+
+    pub(super) fn apply(&self, profile: &mut Profile, idle: &IdleThreads) {
+        let recorded = Arc::clone(&profile.recording);
+        let in_time = |event, weight| self.in_time(&recorded, event, weight);
+        let mut total = self.total(profile);
         let waits = [Wait::Blocked, Wait::Runnable].map(|wait| add_place(profile, wait));
         let mut positions = Vec::new();
         for mut entry in std::mem::take(&mut profile.entries) {
-            let weight = in_time(entry.event, entry.weight);
+            let mut weight = in_time(entry.event, entry.weight);
+            if let Some(left_out) = weight.take_if(|_| idle.has(entry.thread)) {
+                total.samples -= left_out.samples;
+                total.period = total.period.saturating_sub(left_out.period);
+            }
             positions.push(weight.map(|_| (profile.entries.len(), entry.event)));
             let Some(weight) = weight else { continue };
             if let Some(wait) = recorded.events[entry.event].wait() {
-                let start = profile.stacks.len();
-                entry.sampled = waits[wait as usize];
-                profile.stacks.push(entry.sampled);
-                profile.stacks.extend_from_within(entry.stack);
-                entry.stack = start..profile.stacks.len();
+                end_in_wait(profile, &mut entry, waits[wait as usize]);
             }
             (entry.event, entry.weight) = (0, weight);
             profile.entries.push(entry);
         }
+        profile.totals = vec![total];
         profile.timeline.retain_mut(|moment| {
             let Some((position, event)) = positions[moment.entry] else { return false };
             let weight = in_time(event, Weight { samples: 1, period: moment.period });
@@ -93,6 +109,16 @@ impl WallTime {
             ..Recording::new(metadata, recorded.container.clone())
         }
     }
+}
+
+/// Puts `wait` inside the entry's own frames, and outside any of its waker.
+fn end_in_wait(profile: &mut Profile, entry: &mut Entry, wait: PlaceId) {
+    let waker = profile.functions_of(entry).position(|id| profile[id].kind == CodeKind::Waker);
+    let start = profile.stacks.len();
+    profile.stacks.extend_from_within(entry.stack.clone());
+    profile.stacks.insert(start + waker.map_or(0, |waker| waker + 1), wait);
+    (entry.sampled, entry.stack) = (wait, start..profile.stacks.len());
+    entry.waker_frames = waker.unwrap_or(0) as u32;
 }
 
 fn add_place(profile: &mut Profile, wait: Wait) -> PlaceId {

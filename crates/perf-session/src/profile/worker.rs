@@ -6,12 +6,15 @@ use std::sync::{Arc, Mutex};
 use foldhash::HashMap;
 
 use super::catalogue::Catalogue;
+use super::idle::TaskKey;
 use super::rows::{Batch, Head, Row};
-use super::{PlaceId, ProfileOptions, Thread, ThreadId, Weight};
+use super::{CodeKind, PlaceId, ProfileOptions, Thread, ThreadId, Weight};
 use crate::frame_cache::SingleFrameCache;
 use crate::machine::Births;
 use crate::pipeline::lock;
-use crate::{Frame, FrameCache, ResolvedFrame, Sample, SourceDetail, StackEnd, Wait, Worker};
+use crate::{
+    Frame, FrameCache, ResolvedFrame, Sample, SourceDetail, StackEnd, Wait, WakeUp, Worker,
+};
 
 /// A cache with this many keys starts again, as JIT code and garbage bring ever new ones.
 const MAX_CACHED: usize = 400_000;
@@ -29,11 +32,14 @@ pub(super) struct RowWriter<'p> {
     plain: [SingleFrameCache<PlaceId>; 2],
     /// The places of each frame, with inlined functions.
     expanded: FrameCache<PlaceId>,
-    cut_place: Option<PlaceId>,
+    /// The places that are no code, by their names.
+    markers: HashMap<Vec<u8>, PlaceId>,
     /// By event, the one that it is summed under.
     targets: &'p [usize],
     /// By event, the samples that were turned down.
     pub(super) filtered: Vec<Weight>,
+    /// The same by thread too, where idle threads are looked for.
+    pub(super) filtered_by_thread: HashMap<(TaskKey, usize), Weight>,
 }
 
 impl<'p> RowWriter<'p> {
@@ -50,9 +56,10 @@ impl<'p> RowWriter<'p> {
             text: Vec::new(),
             plain: array::from_fn(|_| FrameCache::new(MAX_CACHED, usize::MAX)),
             expanded: FrameCache::new(MAX_CACHED, usize::MAX),
-            cut_place: None,
+            markers: HashMap::default(),
             targets,
             filtered: vec![Weight::default(); targets.len()],
+            filtered_by_thread: HashMap::default(),
         }
     }
 
@@ -118,6 +125,34 @@ impl<'p> RowWriter<'p> {
             add_places(&self.catalogue, &resolved, self.options.by_address, places);
         })
     }
+
+    #[inline]
+    fn push_frame(&mut self, sample: &Sample<'_>, frame: Frame, stack: &mut Vec<PlaceId>) {
+        if self.options.no_inline {
+            stack.push(self.plain_place(sample, frame, self.options.by_address));
+        } else {
+            stack.extend_from_slice(self.expanded_places(sample, frame));
+        }
+    }
+
+    fn marker(&mut self, name: &[u8], kind: CodeKind) -> PlaceId {
+        self.markers.get(name).copied().unwrap_or_else(|| {
+            let place = lock(&self.catalogue).marker_place(name, kind);
+            self.markers.insert(name.to_vec(), place);
+            place
+        })
+    }
+
+    #[inline(never)]
+    fn push_waker(&mut self, wake_up: &WakeUp<'_>, stack: &mut Vec<PlaceId>) {
+        for &frame in wake_up.frames.iter().take(self.options.max_stack.unwrap_or(usize::MAX)) {
+            self.push_frame(wake_up.sample, frame, stack);
+        }
+        if wake_up.is_cut {
+            stack.push(self.marker(b"[cut: waker's stack]", CodeKind::Cut));
+        }
+        stack.push(self.marker(&wake_up.label(), CodeKind::Waker));
+    }
 }
 
 fn add_places(
@@ -137,26 +172,25 @@ impl Worker for RowWriter<'_> {
     fn sample(&mut self, sample: &Sample<'_>, batch: &mut Batch) {
         let ProfileOptions { by_address, by_sampled_address, max_stack, .. } = *self.options;
         let start = batch.stacks.len();
+        if self.options.wakers {
+            sample.with_wake_up(|wake_up| self.push_waker(wake_up, &mut batch.stacks));
+        }
+        let own_start = batch.stacks.len();
         let mut stack_end = StackEnd::Complete;
         if !self.options.no_stacks
             && let Some(mut frames) = sample.frames()
         {
             stack_end = sample.stack_end();
             for frame in frames.by_ref().take(max_stack.unwrap_or(usize::MAX)) {
-                if self.options.no_inline {
-                    batch.stacks.push(self.plain_place(sample, frame, by_address));
-                } else {
-                    batch.stacks.extend_from_slice(self.expanded_places(sample, frame));
-                }
+                self.push_frame(sample, frame, &mut batch.stacks);
             }
             let is_marked = self.options.mark_depth_limit && stack_end == StackEnd::DepthLimit;
             if is_marked && frames.next().is_none() {
-                let new_place = || lock(&self.catalogue).cut_place();
-                batch.stacks.push(*self.cut_place.get_or_insert_with(new_place));
+                batch.stacks.push(self.marker(b"[cut: depth limit]", CodeKind::Cut));
             }
         }
         let sampled = self.plain_place(sample, sample.ip(), by_address || by_sampled_address);
-        if batch.stacks.len() == start {
+        if batch.stacks.len() == own_start {
             batch.stacks.push(sampled);
         }
         let head = Head {
@@ -178,7 +212,12 @@ impl Worker for RowWriter<'_> {
     }
 
     fn filtered_sample(&mut self, sample: &Sample<'_>) {
-        self.filtered[self.targets[sample.event.index]] +=
-            Weight { samples: 1, period: sample.period };
+        let event = self.targets[sample.event.index];
+        let weight = Weight { samples: 1, period: sample.period };
+        self.filtered[event] += weight;
+        if self.options.no_idle_threads {
+            let thread = (sample.tid, sample.births().thread);
+            *self.filtered_by_thread.entry((thread, event)).or_default() += weight;
+        }
     }
 }

@@ -10,8 +10,9 @@ use super::deferred::{self, Deferred, HeldSample};
 use super::queue::HeldBlock;
 use crate::batch::{InputBatch, Item, RecordPlace};
 use crate::health::Lifetimes;
-use crate::machine::Machine;
+use crate::machine::{Context, Machine};
 use crate::selection::Filter;
+use crate::waker::end_of_wait;
 use crate::weights::Weigher;
 use crate::{Event, Options, Recording, Summary};
 
@@ -181,7 +182,11 @@ impl<'s> Dispatcher<'s> {
                     let event = (&this.recording.events[event], event == own_event);
                     period = Some(weigher.weigh(record, event, period));
                 }
-                let context = this.context(pid, tid, batch);
+                let context = if this.options.follows_wakers {
+                    this.context_with_waker(record, event, (pid, tid), batch)
+                } else {
+                    this.context(pid, tid, batch)
+                };
                 batch.push(
                     Item::Sample { place, context, event: event as u32, period, user_chain },
                     record,
@@ -252,6 +257,23 @@ impl<'s> Dispatcher<'s> {
             let event = self.event_of(raw).map(|event| event.index as u32);
             batch.push(Item::SideRecord { place, context, event }, raw);
         }
+    }
+
+    #[inline(never)]
+    fn context_with_waker(
+        &mut self,
+        record: RawRecord<'_>,
+        event: usize,
+        (pid, tid): (i32, i32),
+        batch: &mut InputBatch,
+    ) -> u32 {
+        let fields = record.parse_sample().unwrap_or_default();
+        let end = end_of_wait(&self.recording.events[event], &fields);
+        let Some((waker_pid, waker_tid)) = end.and_then(|end| end.thread()) else {
+            return self.context(pid, tid, batch);
+        };
+        let waker = Some(Box::new(self.machine.context(waker_pid, waker_tid)));
+        batch.add_context(Context { waker, ..self.machine.context(pid, tid) })
     }
 
     #[inline]
