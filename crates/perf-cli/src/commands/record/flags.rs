@@ -120,6 +120,9 @@ struct SamplingFlags {
     /// Add up the waits that are shorter than this, by stack, for a smaller file
     #[arg(long, value_name = "MS", requires = "off_cpu")]
     off_cpu_thresh: Option<u64>,
+    /// Also record the stack that ends each wait, at the cost of a sample for each wake-up
+    #[arg(long, requires = "off_cpu")]
+    wakers: bool,
     /// Sample only user space
     #[arg(long, conflicts_with = "all_kernel")]
     all_user: bool,
@@ -268,6 +271,7 @@ impl SamplingFlags {
         options.schedule = self.delay.clone().unwrap_or_default();
         options.control.clone_from(&self.control);
         options.off_cpu = self.off_cpu;
+        options.waker_stacks = self.wakers;
         options.off_cpu_threshold = Duration::from_millis(self.off_cpu_thresh.unwrap_or(0));
         options.clock = self.clockid;
         options.event_flags.set(AttrFlags::EXCLUDE_KERNEL, self.all_user);
