@@ -1,6 +1,6 @@
 //! `latency`.
 
-use harness::{Arch, Need, Scratch, Signal, needs, perf_cli, workload};
+use harness::{Arch, Need, Scratch, Signal, compile, needs, perf_cli, workload};
 use serde_json::Value;
 
 /// Times functions of a copy of `waits.c`, and gives the JSON and what the program printed.
@@ -89,6 +89,16 @@ fn go_programs_and_missing_privileges_are_refused_before_the_workload_starts() {
         .fails()
         .assert_stderr_has("timed");
     assert!(!scratch.path("started").exists());
+}
+
+#[test]
+fn tracepoints_without_privilege_name_sudo() {
+    needs!(Need::Root, Need::Tracepoints);
+    for words in ["--syscall read", "--from sched_waking --to sched_switch"] {
+        let scratch = Scratch::new();
+        let command = scratch.perf_cli_unprivileged("latency").words(words).words("-- true");
+        command.fails().assert_stderr_has("sudo");
+    }
 }
 
 #[test]
@@ -199,7 +209,7 @@ fn fields_pair_hits_across_threads() {
 }
 
 #[test]
-fn the_advice_for_wake_ups_pairs_them_with_their_switches() {
+fn wake_ups_are_paired_as_advised_and_32_bit_calls_are_left_out() {
     needs!(Need::Guest(Arch::Amd64), Need::Tracepoints, Need::CCompiler);
     let scratch = Scratch::new();
     scratch.copy_in(perf_cli());
@@ -209,7 +219,13 @@ fn the_advice_for_wake_ups_pairs_them_with_their_switches() {
     let [flags] = advice(&said, "")[..] else { panic!("{said}") };
     let command = format!("./perf-cli {command} --slowest 9999 {flags} --");
     let program = "sh -c 'echo $$ >pid; exec ./waits sleeps 40'";
-    scratch.guest(Arch::Amd64, &format!("{command} {program}")).succeeds();
+    // A 32-bit program's `exit` has the number of our `write`.
+    scratch.copy_in(compile("cc", "bare_32.c", "-m32 -O1 -static -nostdlib"));
+    let narrow = "./perf-cli latency --syscall write --json -o narrow.json -- ./bare_32";
+    let outcome = scratch.guest(Arch::Amd64, &format!("{command} {program} && {narrow} 2>&1"));
+    outcome.succeeds().assert_stdout_has("32-bit programs");
+    assert_eq!(counts(&serde_json::from_slice(&scratch.read("narrow.json")).unwrap()), [0; 3]);
+
     let all: Value = serde_json::from_slice(&scratch.read("out.json")).unwrap();
     let key = format!("pid={}", String::from_utf8(scratch.read("pid")).unwrap().trim());
     let pairs = all["slowest"].as_array().unwrap().iter().filter(|pair| pair["paired_by"] == *key);

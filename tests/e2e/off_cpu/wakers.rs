@@ -107,6 +107,10 @@ fn a_recording_has_the_same_totals_with_its_wakers_and_perf_reads_it() {
         let theirs = scratch.peer(peer, periods).reads().stdout;
         assert!(theirs.split_whitespace().eq(ours.split_whitespace()), "{peer}: {theirs}");
     }
+
+    output("archive -o packed.tar.zst");
+    scratch.shell("rm -r teller .debug").succeeds();
+    assert_has(&output("export --format folded --wakers -i packed.tar.zst"), &[";main;tell;"]);
 }
 
 #[test]
@@ -147,13 +151,22 @@ fn sums_of_short_waits_have_no_waker() {
 }
 
 #[test]
-fn wakers_are_followed_on_a_whole_machine_with_an_older_kernel() {
+fn wakers_are_followed_on_a_whole_machine_and_without_ebpf() {
     needs!(Need::Guest(Arch::Amd64), Need::CCompiler);
     let scratch = furnished();
     scratch.copy_in(perf_cli());
-    let record = "./perf-cli record --off-cpu --wakers -e cpu-clock -F 10 -a -m 32M";
-    let export = "./perf-cli export --format folded --wakers --comms wakers,producer -o out";
-    let commands = format!("ip link set lo up; {record} {PROGRAM} && {export}");
+    let commands = format!(
+        r#"ip link set lo up
+        echo 2 >/proc/sys/kernel/perf_event_paranoid
+        record="./perf-cli record --off-cpu --wakers -e cpu-clock -F 10"
+        export="./perf-cli export --format folded --wakers --comms wakers,producer -o"
+        $record -a -m 32M {PROGRAM} && $export whole &&
+        /usr/bin/setpriv --bounding-set -bpf,-sys_admin $record {PROGRAM} && $export plain"#
+    );
     scratch.guest(Arch::Amd64, &commands).succeeds();
-    assert_all_followed(&String::from_utf8(scratch.read("out")).unwrap());
+    let [whole, plain] =
+        ["whole", "plain"].map(|name| String::from_utf8(scratch.read(name)).unwrap());
+    assert_all_followed(&whole);
+    assert_has(&plain, &[";await_item;", ";[woken by producer];", ";deliver;"]);
+    assert_has(&plain, &["[blocked];[waker not known] "]);
 }

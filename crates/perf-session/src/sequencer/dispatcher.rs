@@ -267,8 +267,8 @@ impl<'s> Dispatcher<'s> {
         (pid, tid): (i32, i32),
         batch: &mut InputBatch,
     ) -> u32 {
-        let fields = record.parse_sample().unwrap_or_default();
-        let end = end_of_wait(&self.recording.events[event], &fields);
+        let event = &self.recording.events[event];
+        let end = event.wait().and_then(|_| end_of_wait(event, &record.parse_sample().ok()?));
         let Some((waker_pid, waker_tid)) = end.and_then(|end| end.thread()) else {
             return self.context(pid, tid, batch);
         };

@@ -53,7 +53,7 @@ pub enum WeightError {
 }
 
 fn have(events: &[String]) -> String {
-    format!("{} {}", events.join(" and "), if events.len() == 1 { "has" } else { "have" })
+    format!("{} {}", events.join(", "), if events.len() == 1 { "has" } else { "have" })
 }
 
 fn listed(numeric: &[(String, Vec<String>)]) -> String {

@@ -104,14 +104,10 @@ impl Span {
 /// A tracepoint may be given without its subsystem.
 fn one_tracepoint(list: &EventList, text: &str) -> Result<Event, LatencyError> {
     let text = text.trim();
-    let in_any_subsystem = |error| {
-        if text.contains(':') {
-            Err(error)
-        } else {
-            list.look_up(&format!("*:{text}")).or(Err(error))
-        }
-    };
-    let mut events = list.look_up(text).or_else(in_any_subsystem)?;
+    let is_bare =
+        !text.contains(':') && !list.catalogue().tracefs()?.matching("*", text)?.is_empty();
+    let mut events =
+        if is_bare { list.look_up(&format!("*:{text}"))? } else { list.look_up(text)? };
     if events.len() == 1 && events[0].tracepoint.is_some() {
         return Ok(events.remove(0));
     }
