@@ -40,7 +40,9 @@ KEEP void let_block(pid_t pid)
 	while (state != 'S') {
 		FILE *file;
 
-		nap(100000);
+		/* Some virtual machines hide a timer's wake-up from tracers now and then. */
+		for (int i = 0; i < 20; i++)
+			nap(5000);
 		if (!(file = fopen(path, "r")) || fscanf(file, "%*d (%*[^)]) %c", &state) != 1)
 			_exit(1);
 		fclose(file);

@@ -126,6 +126,9 @@ fn a_waker_that_is_not_recorded_has_its_name_and_kernel_frames() {
     assert_has(&folded, &[";await_byte;", ";[woken by teller, not recorded];", "pipe_write"]);
     assert_has(&folded, &[";await_byte;", ";[blocked];[not woken] "]);
     assert!(!folded.contains(";tell;"), "{folded}");
+    // The recording names the command itself, and still has none of its samples.
+    let folded = scratch.perf_cli(&export).arg("exec ./teller tell >fifo").succeeds().stdout;
+    assert_has(&folded, &[";await_byte;", ";[woken by teller, not recorded];"]);
 }
 
 #[test]

@@ -26,6 +26,8 @@ const INTERRUPT_ENTRIES: [&[u8]; 8] = [
 ];
 /// Where a thread runs the soft interrupts that it has raised, as when it sends to a local socket.
 const RUNS_SOFT_INTERRUPTS: &[u8] = b"__local_bh_enable_ip";
+/// A workload keeps this name in a recording of other processes, which does not see its `exec`.
+const WORKLOAD_BEFORE_EXEC: &[u8] = b"perf-exec";
 
 /// What ended a wait.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -86,7 +88,8 @@ impl<'a> WakeUp<'a> {
         };
         let is_thread = matches!(cause, WakeCause::Thread | WakeCause::SoftInterrupt);
         // A thread that the recording has not told of is named `:TID`.
-        let has_name = sample.comm() != format!(":{}", sample.tid).as_bytes();
+        let has_name = sample.comm() != format!(":{}", sample.tid).as_bytes()
+            && sample.comm() != WORKLOAD_BEFORE_EXEC;
         let is_recorded = is_thread && sample.tid > 0 && has_name;
         let comm = end.stack.map(|stack| stack.comm).or(is_recorded.then(|| sample.comm()));
         let is_cut = is_recorded
