@@ -5,6 +5,7 @@
 //! samples of the gaps. The two tracepoints are stored as the two events of [`Wait`]. A third may give
 //! the stacks of wakers, which go into the samples of the waits that they end.
 
+mod changes;
 mod run_delay;
 mod sleepers;
 mod waits;
@@ -17,8 +18,9 @@ use perfdata_format::{Attr, AttrFlags, BranchSampleType, EventKind, SampleType};
 use tracefs::Tracepoint;
 use tracepoint_format::{Field, Format};
 
+pub(crate) use self::changes::Decoder;
 pub(crate) use self::sleepers::write_sleepers;
-pub(crate) use self::waits::{Decoder, Waits};
+pub(crate) use self::waits::Waits;
 pub(crate) use self::wakeups::WakeupPrograms;
 use crate::{Error, InvalidOption, OffCpuObstacle, Plan};
 use event_targets::sampling::PlacedGroup;
