@@ -33,6 +33,8 @@ mod resolve;
 mod sample_filter;
 mod slots;
 mod syntax;
+#[doc(hidden)]
+pub mod system_calls;
 mod terms;
 mod vendor;
 

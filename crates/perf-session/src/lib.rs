@@ -79,6 +79,7 @@ mod text;
 mod time_ranges;
 mod unwinding;
 mod waker;
+mod weights;
 
 pub use archive::{ArchiveContents, write_archive};
 #[doc(hidden)]
@@ -117,3 +118,8 @@ pub use tracepoint_format::{FieldArray, FieldValue};
 #[doc(hidden)]
 pub use unwinding::RuntimeUnwinder;
 pub use waker::Waker;
+#[doc(hidden)]
+pub use waker::{WaitEnd, WakeCause, WakeUp, WakerStack};
+pub use weights::WeightError;
+#[doc(hidden)]
+pub use weights::check_weight_field;

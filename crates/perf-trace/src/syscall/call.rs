@@ -125,10 +125,6 @@ pub(super) fn executes(name: Option<&str>) -> bool {
     matches!(name, Some("execve" | "execveat"))
 }
 
-pub(super) fn forks(name: Option<&str>) -> bool {
-    matches!(name, Some("clone" | "clone3" | "fork" | "vfork"))
-}
-
 pub(super) fn restores_registers(name: Option<&str>) -> bool {
     matches!(name, Some("rt_sigreturn" | "sigreturn"))
 }

@@ -1,7 +1,6 @@
 //! The events that a trace is recorded with.
 
-use std::ops::RangeInclusive;
-
+use event_spec::system_calls::{self, ENTRY, EXIT};
 use event_spec::{CallGraph, Event, EventList};
 use perf_record::Options;
 use perf_session::Architecture;
@@ -10,9 +9,6 @@ use super::abi::{Abi, Abis, Width};
 use super::call::FORGOTTEN_NUMBER;
 use super::ebpf::{self, StringLimit};
 use super::{CallSelection, Error};
-
-pub(super) const ENTRY: &str = "raw_syscalls:sys_enter";
-pub(super) const EXIT: &str = "raw_syscalls:sys_exit";
 
 /// Adds the entries and exits of the chosen calls to a recording's events, which `options` are for.
 ///
@@ -52,25 +48,13 @@ fn look_up(events: &EventList, name: &str) -> Result<Event, Error> {
     events.look_up(name)?.pop().ok_or(Error::NotRecorded)
 }
 
-/// The kernel's filter for the calls, in ranges as its length is limited.
 fn filter(calls: &CallSelection, abi: &Abi) -> String {
-    let past_the_last = abi.calls().map(|(number, _)| number + 1).max().unwrap_or(0);
-    let is_wanted = |&number: &i64| {
-        let name =
-            if number == FORGOTTEN_NUMBER { Some("rt_sigreturn") } else { abi.name_of(number) };
-        calls.has(name, abi)
+    /// Takes in calls that are newer than the tables, too.
+    const LAST_NUMBER: i64 = 1023;
+    let name_of = |number| {
+        if number == FORGOTTEN_NUMBER { Some("rt_sigreturn") } else { abi.name_of(number) }
     };
-    let mut ranges: Vec<RangeInclusive<i64>> = Vec::new();
-    for number in (FORGOTTEN_NUMBER..=past_the_last).filter(is_wanted) {
-        match ranges.last_mut().filter(|last| *last.end() == number - 1) {
-            Some(last) => *last = *last.start()..=number,
-            None => ranges.push(number..=number),
-        }
-    }
-    let condition = |range: RangeInclusive<i64>| match range.into_inner() {
-        (first, last) if last == past_the_last => format!("id>={first}"),
-        (first, last) if first == last => format!("id=={first}"),
-        (first, last) => format!("(id>={first}&&id<={last})"),
-    };
-    Vec::from_iter(ranges.into_iter().map(condition)).join("||")
+    let numbers =
+        (FORGOTTEN_NUMBER..=LAST_NUMBER).filter(|&number| calls.has(name_of(number), abi));
+    system_calls::filter(numbers.collect())
 }

@@ -37,14 +37,14 @@ pub enum Error {
     /// A word names nothing that can be traced.
     #[error(
         "{name:?} is no system call, group of calls or event{}",
-        nearest.map(|nearest| format!("; did you mean {nearest}?")).unwrap_or_default()
+        similar.first().map(|nearest| format!("; did you mean {nearest}?")).unwrap_or_default()
     )]
     #[non_exhaustive]
     UnknownCall {
         /// The word.
         name: String,
-        /// A call or group that is spelt much like it.
-        nearest: Option<&'static str>,
+        /// The calls and groups that are spelt much like it.
+        similar: Vec<String>,
     },
     /// The chosen calls are those of other architectures, or all have been left out.
     #[error("none of the system calls of {0:?} is among the chosen ones")]

@@ -3,6 +3,7 @@
 use std::fs;
 use std::sync::Arc;
 
+use event_spec::system_calls;
 use foldhash::{HashMap, HashSet};
 use perf_session::Stack;
 
@@ -105,7 +106,7 @@ impl Pairing {
             unrelated => {
                 self.ended.extend(unrelated);
                 // A new thread begins by returning from its parent's call.
-                if result == 0 && call::forks(exit.name) {
+                if result == 0 && exit.name.is_some_and(system_calls::forks) {
                     return;
                 }
                 exit

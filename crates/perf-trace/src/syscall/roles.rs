@@ -1,10 +1,10 @@
 //! What each event of a recording is to a trace.
 
 use event_spec::name_matches;
+use event_spec::system_calls::{ENTRY, EXIT};
 use perf_session::{Event, Recording};
 use perfdata_format::{AttrFlags, EventKind, SampleType};
 
-use super::events::{ENTRY, EXIT};
 use super::{Error, Trace, details};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -1,10 +1,10 @@
 //! Which system calls to trace.
 
-use event_spec::name_matches;
+use event_spec::system_calls;
 use perf_session::Architecture;
 
 use super::Error;
-use super::abi::{self, Abi};
+use super::abi::Abi;
 
 const GROUPS: [&str; 8] =
     ["desc", "file", "ipc", "memory", "network", "process", "signal", "string"];
@@ -45,8 +45,9 @@ impl CallSelection {
                 Some(pattern) if is_negated => self.unwanted.push(pattern),
                 Some(pattern) => self.wanted.push(pattern),
                 None if is_plain && (item.is_empty() || !is_event(item)) => {
-                    let nearest = nearest_to(item);
-                    return Err(Error::UnknownCall { name: item.to_owned(), nearest });
+                    let known = system_calls::all_names().chain(GROUPS).map(str::to_owned);
+                    let similar = event_spec::nearest(item.trim_start_matches('%'), known);
+                    return Err(Error::UnknownCall { name: item.to_owned(), similar });
                 }
                 None => events.push(item),
             }
@@ -85,9 +86,9 @@ impl Pattern {
             return Some(Self::Group(group));
         }
         let glob = if item == "all" { "*" } else { &item };
-        let is_glob = glob.contains(['*', '?', '[']);
-        let matches = |name: &&str| *name == glob || is_glob && name_matches(glob, name);
-        let names: Vec<_> = abi::all_names().filter(matches).collect();
+        let names = Vec::from_iter(
+            system_calls::all_names().filter(|name| system_calls::matches(glob, name)),
+        );
         (!names.is_empty()).then_some(Self::Names(names))
     }
 
@@ -114,17 +115,10 @@ fn items(list: &str) -> impl Iterator<Item = &str> {
     list.split(ends_item).map(str::trim)
 }
 
-fn nearest_to(word: &str) -> Option<&'static str> {
-    let word = word.to_ascii_lowercase();
-    let distances = abi::all_names()
-        .chain(GROUPS)
-        .map(|name| (strsim::damerau_levenshtein(word.trim_start_matches('%'), name), name));
-    distances.min().filter(|&(distance, _)| distance <= word.len() / 3).map(|(_, name)| name)
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::syscall::abi;
 
     #[test]
     fn lists_choose_calls_and_leave_other_events() {
@@ -152,6 +146,6 @@ mod tests {
             assert_eq!(others.join(" "), events, "{list}");
         }
         let error = CallSelection::default().add("opnat", |_| false).unwrap_err();
-        assert!(matches!(error, Error::UnknownCall { nearest: Some("openat"), .. }));
+        assert!(matches!(error, Error::UnknownCall { similar, .. } if similar == ["openat"]));
     }
 }

@@ -7,14 +7,13 @@ mod types;
 
 use std::collections::BTreeMap;
 
+use event_spec::system_calls;
 use perf_session::Architecture;
 
 pub(super) use self::constants::{Constant, ConstantSet};
 pub(super) use self::signatures::{Argument, Count, Signature};
 pub(super) use self::structures::Structure;
 pub(super) use self::types::{NumberFormat, Type};
-
-const NUMBERS: &str = include_str!("numbers.txt");
 
 /// The system calls of one architecture.
 #[derive(Debug)]
@@ -45,17 +44,12 @@ pub(super) struct Abis {
 impl Abis {
     /// An architecture that the tables lack has calls with numbers alone.
     pub(super) fn of(architecture: Architecture) -> Self {
-        let (native, narrow) = match architecture {
-            Architecture::X86_64 => ("x86_64", "x86"),
-            Architecture::X86 => ("x86", "x86"),
-            Architecture::Arm64 => ("arm64", "arm"),
-            Architecture::Arm => ("arm", "arm"),
-            Architecture::Powerpc64ElfV1 | Architecture::Powerpc64ElfV2 => ("ppc64", ""),
-            Architecture::S390x => ("s390x", ""),
-            Architecture::Riscv64 => ("riscv64", ""),
-            _ => ("", ""),
+        let narrow = match architecture {
+            Architecture::X86_64 | Architecture::X86 => Architecture::X86,
+            Architecture::Arm64 | Architecture::Arm => Architecture::Arm,
+            _ => Architecture::Other,
         };
-        Self { native: Abi::named(native), narrow: Abi::named(narrow) }
+        Self { native: Abi::of(architecture), narrow: Abi::of(narrow) }
     }
 
     pub(super) fn get(&self, width: Width) -> &Abi {
@@ -67,16 +61,11 @@ impl Abis {
 }
 
 impl Abi {
-    fn named(name: &'static str) -> Self {
-        let mut rows = lines_of(NUMBERS).map(str::split_whitespace);
-        let column = rows.next().and_then(|titles| titles.skip(1).position(|title| title == name));
-        let calls = rows.filter_map(|mut row| {
-            let call = row.next()?;
-            Some((row.nth(column?)?.parse().ok()?, call))
-        });
+    fn of(architecture: Architecture) -> Self {
+        let name = system_calls::table_name(architecture).unwrap_or_default();
         let mut abi = Self {
             name,
-            calls: calls.collect(),
+            calls: system_calls::calls_of(architecture).collect(),
             signatures: BTreeMap::new(),
             constants: constants::parse(name),
             structures: BTreeMap::new(),
@@ -113,11 +102,6 @@ impl Abi {
     pub(super) fn word_size(&self) -> u8 {
         if matches!(self.name, "x86" | "arm") { 4 } else { 8 }
     }
-}
-
-/// The name of every system call of any architecture.
-pub(super) fn all_names() -> impl Iterator<Item = &'static str> {
-    lines_of(NUMBERS).skip(1).filter_map(|row| row.split(' ').next())
 }
 
 /// The lines of a table, without comments and gaps.

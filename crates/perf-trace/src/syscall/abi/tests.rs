@@ -29,7 +29,7 @@ fn assert_if_defined(name: &str, condition: &str, source: &mut String) {
 
 #[test]
 fn numbers_and_constants_are_those_of_the_headers() {
-    let abi = Abis::of(Architecture::of_this_program()).native;
+    let abi = Abi::of(Architecture::of_this_program());
     let mut source = String::new();
     for (number, call) in abi.calls() {
         let name = format!("__NR_{call}");
@@ -50,7 +50,7 @@ fn numbers_and_constants_are_those_of_the_headers() {
 #[test]
 #[cfg(target_pointer_width = "64")]
 fn members_are_where_the_headers_have_them() {
-    let abi = Abis::of(Architecture::of_this_program()).native;
+    let abi = Abi::of(Architecture::of_this_program());
     let mut source = String::from("#include <linux/utsname.h>\n");
     for (&name, structure) in &abi.structures {
         let in_c = match name {
@@ -74,23 +74,23 @@ fn members_are_where_the_headers_have_them() {
 
 #[test]
 fn every_architecture_knows_the_arguments_of_the_common_calls() {
-    for (name, openat) in [
-        ("x86_64", 257),
-        ("x86", 295),
-        ("arm64", 56),
-        ("arm", 322),
-        ("ppc64", 286),
-        ("s390x", 288),
-        ("riscv64", 56),
+    for (architecture, openat) in [
+        (Architecture::X86_64, 257),
+        (Architecture::X86, 295),
+        (Architecture::Arm64, 56),
+        (Architecture::Arm, 322),
+        (Architecture::Powerpc64ElfV2, 286),
+        (Architecture::S390x, 288),
+        (Architecture::Riscv64, 56),
     ] {
-        let abi = Abi::named(name);
+        let abi = Abi::of(architecture);
         assert_eq!(abi.name_of(openat), Some("openat"));
         let arguments = |call| abi.signature(call).unwrap().arguments_for(&[0; 6], &abi);
         assert_eq!(arguments("openat").unwrap()[1].kind, Type::Path);
         assert_eq!(arguments("pread64").is_some(), abi.word_size() == 8);
     }
-    let names: Vec<_> = all_names().collect();
-    for name in Abi::named("x86_64").signatures.keys() {
+    let names: Vec<_> = system_calls::all_names().collect();
+    for name in Abi::of(Architecture::X86_64).signatures.keys() {
         assert!(names.contains(name), "no architecture has {name}");
     }
 }
