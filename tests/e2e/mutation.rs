@@ -29,6 +29,11 @@ fn damaged_tracepoint_recordings_are_survived() {
 }
 
 #[test]
+fn damaged_recordings_for_analyses_are_survived() {
+    survives(Family::Analyses, 120);
+}
+
+#[test]
 fn damaged_programs_are_survived() {
     survives(Family::Code, 200);
 }

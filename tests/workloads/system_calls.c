@@ -3,7 +3,7 @@
  *   family      getppid, 1,000 times in each of 4 threads and 3 children, and then again after a
  *               thread that is not the first has called exec
  *   crowd N     N children, one after another, which each call getppid 3 times
- *   strings     calls with awkward strings, and with the common structures
+ *   strings     calls with awkward strings, with the common structures, and for a lock
  *   naps        97 sleeps of 1 ms, 3 of 30 ms from `doze`, and 5 failures; exits with 7
  *   seeks N     two threads that change CPUs, and N times seek to a place that the call returns
  *   without_bpf COMMAND...   runs a command that may not load eBPF programs
@@ -110,6 +110,16 @@ __attribute__((noinline)) void doze(long milliseconds)
 	__asm__ volatile("");
 }
 
+static void *rest(void *unused)
+{
+	static pthread_mutex_t bed = PTHREAD_MUTEX_INITIALIZER;
+
+	pthread_mutex_lock(&bed);
+	doze(2);
+	pthread_mutex_unlock(&bed);
+	return unused;
+}
+
 static void *seek(void *unused)
 {
 	int file = memfd_create("places", 0);
@@ -147,6 +157,7 @@ int main(int argc, char **argv)
 			in_child();
 	} else if (!strcmp(mode, "strings")) {
 		strings();
+		in_threads(2, rest, NULL);
 	} else if (!strcmp(mode, "naps")) {
 		for (int i = 0; i < 100; i++)
 			doze(i % 40 == 0 ? 30 : 1);

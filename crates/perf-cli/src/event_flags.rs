@@ -14,6 +14,11 @@ struct UnorderedEventFlags {
     /// Keep only those samples of the events before it that match, as in 'fd == 1' or 'ip > 0'
     #[arg(long)]
     filter: Vec<String>,
+}
+
+#[derive(Debug, Args)]
+#[command(next_help_heading = "Events")]
+struct CgroupFlag {
     /// Confine the events before it to these cgroups
     #[arg(short = 'G', long, value_name = "NAME,...")]
     cgroup: Vec<String>,
@@ -31,15 +36,14 @@ struct FlagUse {
 }
 
 #[derive(Debug)]
-pub(crate) struct EventFlags {
+pub(crate) struct EventFlags<const TAKES_CGROUPS: bool = true> {
     /// Each use of the flags, in the order in which they were typed.
     uses: Vec<FlagUse>,
     pub(crate) has_events: bool,
     has_filters: bool,
-    pub(crate) has_cgroups: bool,
 }
 
-impl EventFlags {
+impl<const TAKES_CGROUPS: bool> EventFlags<TAKES_CGROUPS> {
     /// Gives each `-e` another list, or drops it if that is empty.
     pub(crate) fn rewrite_lists(
         &mut self,
@@ -76,19 +80,19 @@ impl EventFlags {
     }
 }
 
-impl FromArgMatches for EventFlags {
+impl<const TAKES_CGROUPS: bool> FromArgMatches for EventFlags<TAKES_CGROUPS> {
     fn from_arg_matches(matches: &ArgMatches) -> Result<Self, clap::Error> {
-        let UnorderedEventFlags { event, filter, cgroup } =
-            UnorderedEventFlags::from_arg_matches(matches)?;
+        let UnorderedEventFlags { event, filter } = UnorderedEventFlags::from_arg_matches(matches)?;
+        let cgroup =
+            if TAKES_CGROUPS { CgroupFlag::from_arg_matches(matches)?.cgroup } else { Vec::new() };
         let (has_events, has_filters) = (!event.is_empty(), !filter.is_empty());
-        let has_cgroups = !cgroup.is_empty();
         let flags: [(_, ApplyFlag, _); 3] = [
             ("event", EventList::add, event),
             ("filter", EventList::filter, filter),
             ("cgroup", EventList::confine_to_cgroups, cgroup),
         ];
         let mut uses = Vec::new();
-        for (id, apply, texts) in flags {
+        for (id, apply, texts) in flags.into_iter().filter(|(.., texts)| !texts.is_empty()) {
             let positions = matches.indices_of(id).into_iter().flatten();
             uses.extend(positions.zip(texts).map(|(position, text)| FlagUse {
                 position,
@@ -98,7 +102,7 @@ impl FromArgMatches for EventFlags {
             }));
         }
         uses.sort_by_key(|flag_use| flag_use.position);
-        Ok(Self { uses, has_events, has_filters, has_cgroups })
+        Ok(Self { uses, has_events, has_filters })
     }
 
     fn update_from_arg_matches(&mut self, matches: &ArgMatches) -> Result<(), clap::Error> {
@@ -106,12 +110,13 @@ impl FromArgMatches for EventFlags {
     }
 }
 
-impl Args for EventFlags {
+impl<const TAKES_CGROUPS: bool> Args for EventFlags<TAKES_CGROUPS> {
     fn augment_args(command: Command) -> Command {
-        UnorderedEventFlags::augment_args(command)
+        let command = UnorderedEventFlags::augment_args(command);
+        if TAKES_CGROUPS { CgroupFlag::augment_args(command) } else { command }
     }
 
     fn augment_args_for_update(command: Command) -> Command {
-        UnorderedEventFlags::augment_args_for_update(command)
+        Self::augment_args(command)
     }
 }

@@ -31,12 +31,10 @@ const SUBCOMMANDS: &[(&str, &str)] = &[
         "`perf-cli stat -e 'kvm:*'` counts a guest's exits, and `perf-cli record` runs inside it",
     ),
     ("kwork", "`perf-cli record -a -e 'workqueue:*' -e 'irq:*'` records that work"),
-    ("lock", "`perf-cli flamegraph --wall` shows where threads wait"),
     (
         "mem",
         "`perf-cli record -d -W` and `perf-cli script -F +addr,+data_src,+weight` show accesses",
     ),
-    ("sched", "`perf-cli record --off-cpu` records time spent blocked and waiting for a CPU"),
     ("test", "`perf-cli doctor` checks this machine"),
     ("timechart", "`perf-cli export --format firefox` gives a timeline of each thread"),
 ];

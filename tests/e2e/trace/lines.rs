@@ -1,5 +1,6 @@
 //! The lines of `trace`, and the flags that choose them.
 
+use harness::mutation::acts_on_terminal;
 use harness::{Need, Peer, Signal, needs};
 use serde_json::{Value, json};
 
@@ -10,7 +11,7 @@ fn strings_and_structures_are_decoded_and_stay_text() {
     needs!(Need::Root, Need::Tracepoints, Need::CCompiler);
     let scratch = with_workload();
     let text = scratch.perf_cli("trace --string-limit 10 ./system_calls strings").succeeds().stderr;
-    assert!(text.chars().all(|letter| letter == '\n' || !letter.is_control()), "{text}");
+    assert!(!acts_on_terminal(text.as_bytes()), "{text}");
     let deleted = scratch.path("").canonicalize().unwrap().join("deleted (deleted)");
     for expected in [
         r#"\x1b[31m"odd"/"#,
@@ -33,7 +34,9 @@ fn strings_and_structures_are_decoded_and_stay_text() {
         assert!(text.contains(expected), "{expected} is not in\n{text}");
     }
 
-    let calls = traced(&scratch, "-e file,sendto ./system_calls strings");
+    let json = scratch.perf_cli("trace --json -S -e file,sendto ./system_calls strings").succeeds();
+    assert!(!acts_on_terminal(&json.stdout_bytes));
+    let calls = objects(&json.stdout);
     let odd = calls.iter().find(|call| call["comm"] == "\x1b[31m\"odd\"").unwrap();
     assert_eq!(odd["args"]["filename"], "a\x1b[2J\n\"\\\\xff\u{202e}é");
     assert_eq!((&odd["errno"], &odd["result"]), (&json!("ENOENT"), &json!(-2)));

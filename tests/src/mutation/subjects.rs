@@ -19,6 +19,8 @@ pub enum Family {
     Recordings,
     /// Recordings of tracepoints.
     Tracepoints,
+    /// A recording of system calls, switches and futex waits.
+    Analyses,
     /// The programs and the jitdump that recordings and probes lead to.
     Code,
     /// eBPF objects, which are opened and never loaded.
@@ -68,6 +70,11 @@ const READ_RECORDING: &[&str] = &[
     "evlist -v --trace-fields",
     "buildid-list",
 ];
+const ANALYSE: &[&str] = &[
+    "trace -S --symfs .,flat --kallsyms kallsyms -o - -i perf.data",
+    "trace -S --json --symfs .,flat --kallsyms kallsyms -i perf.data",
+    "lock contention --user -v --symfs .,flat --kallsyms kallsyms",
+];
 const READ_CODE: &[&str] =
     &[reader!("script"), reader!("script -F +srcline"), reader!("report"), reader!("annotate")];
 const PROBE_C: &[&str] = &[
@@ -114,14 +121,21 @@ const FILTERS: &[&str] = &[
 
 impl Family {
     /// Each of them.
-    pub const ALL: [Self; 5] =
-        [Self::Recordings, Self::Tracepoints, Self::Code, Self::Objects, Self::Text];
+    pub const ALL: [Self; 6] = [
+        Self::Recordings,
+        Self::Tracepoints,
+        Self::Analyses,
+        Self::Code,
+        Self::Objects,
+        Self::Text,
+    ];
 
     /// What it takes to make its sound input.
     pub fn needs(self) -> &'static [Need] {
         match self {
             Self::Code => &[Need::PerfEvents, Need::CCompiler, Need::CxxCompiler],
             Self::Tracepoints => &[Need::Tracepoints, Need::CCompiler],
+            Self::Analyses => &[Need::Root, Need::Tracepoints, Need::CCompiler],
             Self::Objects => &[Need::Clang],
             Self::Recordings | Self::Text => &[Need::PerfEvents, Need::CCompiler],
         }
@@ -149,6 +163,7 @@ impl Family {
                 maker.recording("tracepoint-file", &tracepoints)?,
                 maker.recording("tracepoint-pipe", &format!("-o - {tracepoints}"))?,
             ]),
+            Self::Analyses => Ok(vec![maker.for_analyses()?]),
             Self::Code => {
                 let old = "-O1 -gdwarf-4 -gz -fno-asynchronous-unwind-tables -pthread";
                 Ok(vec![
@@ -200,29 +215,48 @@ struct Maker<'a> {
 
 impl Maker<'_> {
     /// The workload, its recording, and the kernel's symbols.
-    fn record(&self, flags: &str, workload: &Path, words: &str) -> Result<Vec<(String, Vec<u8>)>> {
-        let record = self.scratch.command(self.program).arg("record").words(flags);
+    fn record(
+        &self,
+        command: &str,
+        workload: &Path,
+        words: &str,
+    ) -> Result<Vec<(String, Vec<u8>)>> {
+        let record = self.scratch.command(self.program).words(command);
         let piped = record.arg("--").arg(workload).words(words).succeeds().stdout_bytes;
-        let recording = if flags.contains("-o -") { piped } else { self.scratch.read("perf.data") };
+        let recording =
+            if command.contains("-o -") { piped } else { self.scratch.read("perf.data") };
         let kallsyms = b"ffffffff81000000 T _text\nffffffff83000000 T _etext\n".to_vec();
         Ok(vec![file(workload)?, ("perf.data".into(), recording), ("kallsyms".into(), kallsyms)])
     }
 
     fn recording(&self, name: &'static str, flags: &str) -> Result<Subject> {
-        let mut files = self.record(flags, &workload("hot.c"), "--fork --millis 8 --calls 3")?;
+        let mut files = self.record(
+            &format!("record {flags}"),
+            &workload("hot.c"),
+            "--fork --millis 8 --calls 3",
+        )?;
         files.swap(0, 1);
         let input = Input::File(recording_regions(&files[0].1));
         Ok(Subject { name, files, input, commands: READ_RECORDING })
     }
 
+    fn for_analyses(&self) -> Result<Subject> {
+        let command =
+            "trace record -g --data-mmap -e syscalls:*_futex,sched:sched_switch,sched:sched_waking";
+        let mut files = self.record(command, &workload("system_calls.c"), "strings")?;
+        files.swap(0, 1);
+        let input = Input::File(recording_regions(&files[0].1));
+        Ok(Subject { name: "analyses", files, input, commands: ANALYSE })
+    }
+
     fn sampled(&self, name: &'static str, workload: &Path) -> Result<Subject> {
-        let flags = "-e cpu-clock:u -F 100 --call-graph dwarf,512";
+        let flags = "record -e cpu-clock:u -F 100 --call-graph dwarf,512";
         elf(name, self.record(flags, workload, "")?, READ_CODE)
     }
 
     fn jitdump(&self) -> Result<Subject> {
         let mut files =
-            self.record("-e cpu-clock:u -F 200 -k mono", &workload("jit.c"), "dump .")?;
+            self.record("record -e cpu-clock:u -F 200 -k mono", &workload("jit.c"), "dump .")?;
         let dump = fs::read_dir(self.scratch.path(""))?
             .filter_map(|entry| Some(entry.ok()?.path()))
             .find(|path| path.extension().is_some_and(|extension| extension == "dump"));

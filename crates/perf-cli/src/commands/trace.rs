@@ -22,7 +22,6 @@ use crate::messages::{self, HealthNotes};
 use crate::output_file::protect;
 use crate::source::program_of;
 use crate::standard_streams::standard_output;
-use crate::unsupported;
 
 impl Flags {
     pub(crate) fn run(mut self, global: &GlobalFlags) -> anyhow::Result<ExitCode> {
@@ -77,7 +76,6 @@ impl Flags {
 
     /// What to show, and the other events that `-e` has besides its calls.
     fn trace(&mut self) -> anyhow::Result<(Trace, Vec<String>)> {
-        ensure!(!self.events.has_cgroups, unsupported::flag_message("trace", "-G"));
         let (mut trace, mut others) = (self.lines.options(), Vec::new());
         let known = EventList::new(Catalogue::of_this_machine());
         self.events.rewrite_lists(|list| {

@@ -30,11 +30,10 @@ const LIVE: [&str; 9] = [
 
 #[derive(Debug, Args)]
 #[command(args_conflicts_with_subcommands = true, disable_help_subcommand = true)]
-#[command(subcommand_value_name = "record")]
-#[command(mut_arg("event", |event| event.alias("expr").help(
+#[command(subcommand_value_name = "SUBCOMMAND")]
+#[command(mut_arg("event", |event| event.visible_alias("expr").help(
     "System calls, globs, groups and other events, as in 'open*,network' or '!futex'"
 )))]
-#[command(mut_arg("cgroup", |cgroup| cgroup.hide(true)))]
 pub(crate) struct Flags {
     #[command(subcommand)]
     pub(super) subcommand: Option<Subcommand>,
@@ -67,7 +66,7 @@ pub(crate) struct Flags {
     pub(super) quiet: bool,
 
     #[command(flatten)]
-    pub(super) events: EventFlags,
+    pub(super) events: EventFlags<false>,
     /// Show system calls even though -e names only other events
     #[arg(long)]
     pub(super) syscalls: bool,

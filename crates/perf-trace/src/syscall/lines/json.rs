@@ -101,7 +101,7 @@ impl Lines for JsonLines {
 
 impl Line<'_> {
     fn write(&self, out: &mut String) {
-        out.push_str(&serde_json::to_string(self).expect("its keys are strings"));
+        out.push_str(&crate::json::line(self));
         out.push('\n');
     }
 }

@@ -57,7 +57,7 @@ impl Summary {
             });
             summary["threads"] = threads.collect();
         }
-        writeln!(out, "{summary}")?;
+        writeln!(out, "{}", crate::json::line(&summary))?;
         out.flush()
     }
 
