@@ -7,6 +7,7 @@
  *   naps        97 sleeps of 1 ms, 3 of 30 ms from `doze`, and 5 failures; exits with 7
  *   seeks N     two threads that change CPUs, and N times seek to a place that the call returns
  *   without_bpf COMMAND...   runs a command that may not load eBPF programs
+ *   without_perf COMMAND...  the same, and it may not observe the kernel
  *   echo        for each byte of its input, calls getppid and writes a line
  */
 #define _GNU_SOURCE
@@ -100,6 +101,13 @@ static void strings(void)
 	pselect(pair[1] + 1, &readable, NULL, NULL, NULL, NULL);
 	recvmsg(pair[1], &received, 0);
 	send(pair[0], path, 300, 0);
+	recv(pair[1], second, 4, MSG_TRUNC);
+	getsockname(pair[1], (struct sockaddr *)memset(path, 1, 8), &(socklen_t){ 1 });
+	if (fork() == 0)
+		_exit(read(pair[1], second, 1) + 2);
+	waitpid(-1, &(int){ 0x7700 }, WNOHANG);
+	send(pair[0], "x", 1, 0);
+	wait(&(int){ 0 });
 	connect(-1, (struct sockaddr *)&nowhere, sizeof(nowhere));
 	syscall(499, 1, 2, 3, 4, 5, 6);
 }
@@ -166,7 +174,9 @@ int main(int argc, char **argv)
 		return 7;
 	} else if (!strcmp(mode, "seeks")) {
 		in_threads(2, seek, NULL);
-	} else if (!strcmp(mode, "without_bpf")) {
+	} else if (!strcmp(mode, "without_bpf") || !strcmp(mode, "without_perf")) {
+		if (!strcmp(mode, "without_perf"))
+			prctl(PR_CAPBSET_DROP, CAP_PERFMON);
 		prctl(PR_CAPBSET_DROP, CAP_BPF);
 		prctl(PR_CAPBSET_DROP, CAP_SYS_ADMIN);
 		return execv(argv[2], argv + 2);

@@ -45,11 +45,13 @@ pub(crate) fn relax(
     let (flags, fields) = (event.attr.flags, event.attr.sample_type);
     let has_kernel_chain = fields.contains(SampleType::CALLCHAIN)
         && !flags.contains(AttrFlags::EXCLUDE_CALLCHAIN_KERNEL);
+    // An uncore knows no privilege levels, and these tracepoints are never hit in user space.
+    let is_of_kernel = |system: &str| matches!(system, "lock" | "raw_syscalls" | "sched");
+    let needs_kernel = event.pmu().is_some_and(Pmu::needs_cpus)
+        || fields.contains(SampleType::RAW)
+            && event.tracepoint.as_ref().is_some_and(|point| is_of_kernel(&point.system));
     match refusal {
-        // An uncore knows no privilege levels.
-        Permission
-            if !flags.intersects(EXCLUSIONS) && !event.pmu().is_some_and(Pmu::needs_cpus) =>
-        {
+        Permission if !flags.intersects(EXCLUSIONS) && !needs_kernel => {
             event.restrict_to_user_space();
             notes.push(format!(
                 "recording user space only, as kernel.perf_event_paranoid is {} (sudo shows the \

@@ -9,6 +9,7 @@ use event_targets::procfs;
 use nix::time::ClockId;
 use perf_record::Target;
 
+#[derive(Debug)]
 pub(crate) struct Sleeper {
     pub(crate) pid: i32,
     pub(crate) tid: i32,
@@ -28,6 +29,11 @@ impl Sleeper {
             _ => Vec::new(),
         };
         tids.into_iter().filter_map(Self::read).collect()
+    }
+
+    /// Whether its call has a number of the 32-bit kind. A 64-bit C library is far up.
+    pub(crate) fn is_32_bit(&self) -> bool {
+        u32::try_from(self.instruction).is_ok()
     }
 
     /// `syscall` has the call's number, its six arguments, the stack pointer and the instruction.

@@ -1,7 +1,7 @@
 //! The lines of `trace`, and the flags that choose them.
 
 use harness::mutation::acts_on_terminal;
-use harness::{Need, Peer, Signal, needs};
+use harness::{Need, Peer, Scratch, Signal, needs};
 use serde_json::{Value, json};
 
 use super::{calls_of, objects, traced, with_workload};
@@ -28,6 +28,11 @@ fn strings_and_structures_are_decoded_and_stay_text() {
         "ufds: [{fd: 6, events: IN|PRI, revents: IN}], nfds: 1, tsp: {tv_sec: 1, tv_nsec: 2}",
         "pselect6(n: 7, inp: [6]",
         r#"buff: "pppppppppp"..., len: 300)"#,
+        // What the kernel has not written is not shown.
+        r#"ubuf: "pppp", size: 4, flags: TRUNC)"#,
+        "usockaddr: 0x",
+        "wait4(upid: -1, stat_addr: 0x",
+        "wait4(upid: -1, stat_addr: [exited with 3])",
         "connect(fd: -1, uservaddr: {family: INET6, port: 8080, addr: ::1}, addrlen: 28)",
         "syscall_499(arg0: 0x1, arg1: 0x2, arg2: 0x3, arg3: 0x4, arg4: 0x5, arg5: 0x6)",
     ] {
@@ -91,6 +96,8 @@ fn an_attached_call_is_shown_while_it_waits_and_its_ends_are_not_made_up() {
     echo.wait_for_line("ready");
     let in_read = format!("until grep -qs pipe /proc/{}/wchan; do sleep 0.01; done", echo.pid());
     scratch.shell(&in_read).succeeds();
+    let stuck = traced(&scratch, &format!("-s -p {} true", echo.pid())).remove(0);
+    assert_eq!(stuck["threads"][0]["without_exit"][0]["syscall"], "read");
     let mut trace = scratch.perf_cli(&format!("trace -S -p {}", echo.pid())).spawn();
     trace.wait_for_line("read(fd: 0");
     scratch.write("in", "x");
@@ -169,7 +176,10 @@ fn bad_input_gets_its_cause_and_remedy() {
     needs!(Need::Root, Need::Tracepoints, Need::CCompiler);
     let scratch = with_workload();
     scratch.perf_cli("record -e task-clock -o clock.data true").succeeds();
-    scratch.perf_cli("trace record -o calls.data true").succeeds();
+    scratch.perf_cli("record -e raw_syscalls:* -c 3 -o sampled.data true").succeeds();
+    scratch
+        .perf_cli("trace record -e process,raw_syscalls:sys_exit -c 3 -o calls.data true")
+        .succeeds();
     for (words, message) in [
         ("-e opnat true", "did you mean openat?"),
         ("-e read,,write true", "\"\" is no system call"),
@@ -181,6 +191,11 @@ fn bad_input_gets_its_cause_and_remedy() {
         ("--string-limit 5000 true", "from 0 to 4096"),
         ("--duration=-1 true", "a number of milliseconds"),
         ("-C 0 true", "-C is a flag of `perf trace`"),
+        ("record -C 0 --dry-run true", "leave out -C"),
+        ("record --all-user true", "leave that out"),
+        ("-e read,!faults true", "only system calls can be left out"),
+        ("-e faults --failure true", "add --syscalls"),
+        ("-i sampled.data", "cannot be paired"),
         ("-i clock.data", "Record them with `perf-cli trace record"),
         ("-i calls.data -e sched:sched_switch", "it has no event \"sched:sched_switch\""),
         ("-i calls.data -o calls.data", "calls.data"),
@@ -194,5 +209,18 @@ fn bad_input_gets_its_cause_and_remedy() {
     assert_eq!(scratch.perf_cli("trace").args(filtered).run().stderr.lines().count(), 5);
     for words in ["trace true", "trace -s true", "trace record true"] {
         scratch.perf_cli_unprivileged(words).fails().assert_stderr_has("sudo");
+    }
+}
+
+#[test]
+fn ctrl_c_lets_the_workload_end_in_its_own_way() {
+    needs!(Need::Root, Need::Tracepoints);
+    let script = "trap 'exit 5' INT; echo ready; while :; do sleep 0.05; done";
+    for flags in ["-s", "-e exit_group"] {
+        let scratch = Scratch::new();
+        let mut trace = scratch.perf_cli("trace").words(flags).args(["sh", "-c", script]).spawn();
+        trace.wait_for_line("ready");
+        trace.ctrl_c();
+        trace.wait().assert_status(5);
     }
 }

@@ -14,6 +14,7 @@ const STEPS: &str = r#"
     ./perf-cli trace --json -e write -o strings.json ./system_calls strings
     echo 2 > /proc/sys/kernel/perf_event_paranoid
     ./system_calls without_bpf ./perf-cli trace -S -e getppid,file ./system_calls crowd 2 2> plain.txt
+    ./system_calls without_perf ./perf-cli trace true 2> refused.txt && exit 1
     ./perf-cli trace -S -o /dev/null sh -c 'kill -9 $PPID' || true
     for try in $(seq 100); do [ "$(programs)" = "$before" ] && exit; sleep 0.1; done
     exit 1
@@ -47,6 +48,7 @@ fn in_a_guest_with_an_older_kernel() {
     let written = &objects(&text("strings.json"))[0]["args"];
     assert!(written["fd"]["file"].as_str().unwrap().ends_with("/deleted (deleted)"), "{written}");
 
+    assert!(text("refused.txt").contains("perf_event_paranoid"), "{}", text("refused.txt"));
     let plain = text("plain.txt");
     assert!(plain.contains("as eBPF cannot be used") && plain.contains("filename: 0x"), "{plain}");
     assert_eq!(plain.matches("   getppid                3 ").count(), 2, "{plain}");

@@ -1,5 +1,7 @@
 //! The summary of `trace`, as the kernel makes it and as samples do.
 
+use std::collections::BTreeSet;
+
 use harness::{Need, needs};
 use serde_json::{Value, json};
 
@@ -23,6 +25,8 @@ fn counts_are_exact_across_threads_forks_and_exec() {
         assert_eq!(calls_by_thread(&summary, "getppid"), [1000; 8]);
         let count = |name| calls_by_thread(&summary, name).iter().sum::<u64>();
         assert_eq!(count("clone") + count("clone3"), 8, "{summary:#}");
+        let threads = summary["threads"].as_array().unwrap().iter();
+        assert_eq!(BTreeSet::from_iter(threads.map(|thread| thread["tid"].as_i64())).len(), 9);
         let executions = row(&summary, "execve");
         assert_eq!([&executions["calls"], &executions["without_entry"]], [2, 1]);
         assert_eq!((&summary["without_exit"], &summary["lost"]), (&json!([]), &json!(0)));

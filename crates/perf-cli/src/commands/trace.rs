@@ -13,9 +13,11 @@ use anyhow::{Context, bail, ensure};
 use event_spec::{Catalogue, EventList};
 use perf_session::Scrutiny;
 use perf_trace::syscall::{self, CallSelection, Summary, Trace};
+use perfdata_format::AttrFlags;
 
 pub(crate) use self::flags::Flags;
 use self::flags::{RecordFlags, Subcommand};
+use crate::event_flags::EventFlags;
 use crate::global_flags::GlobalFlags;
 use crate::input::InputFlags;
 use crate::messages::{self, HealthNotes};
@@ -76,14 +78,9 @@ impl Flags {
 
     /// What to show, and the other events that `-e` has besides its calls.
     fn trace(&mut self) -> anyhow::Result<(Trace, Vec<String>)> {
-        let (mut trace, mut others) = (self.lines.options(), Vec::new());
-        let known = EventList::new(Catalogue::of_this_machine());
-        self.events.rewrite_lists(|list| {
-            let is_event = |word: &str| known.look_up(word).is_ok();
-            let events = trace.calls.add(list, is_event)?;
-            others.extend(events.iter().map(|&event| event.to_owned()));
-            Ok(events.join(","))
-        })?;
+        let (calls, others) = take_calls(&mut self.events)?;
+        let mut trace = self.lines.options();
+        trace.calls = calls;
         if self.summary.is_alone() && !others.is_empty() {
             bail!("-s shows only system calls, and {} is none; use -S for both", others[0]);
         }
@@ -93,6 +90,10 @@ impl Flags {
         );
         let wants_calls = self.syscalls || self.summary_options().is_some();
         trace.no_calls = !others.is_empty() && trace.calls.is_default() && !wants_calls;
+        ensure!(
+            !trace.no_calls || trace.longer_than.is_none() && !trace.only_failures,
+            "--duration and --failure choose among system calls; name some with -e, or add --syscalls"
+        );
         trace.no_lines = self.summary.is_alone();
         trace.json = self.json;
         trace.hidden_processes.clone_from(&self.filter_pids);
@@ -101,12 +102,32 @@ impl Flags {
 }
 
 impl RecordFlags {
-    fn run(self, global: &GlobalFlags) -> anyhow::Result<ExitCode> {
+    fn run(mut self, global: &GlobalFlags) -> anyhow::Result<ExitCode> {
+        let (calls, _) = take_calls(&mut self.record.events)?;
         let limit = Some(self.string_limit.unwrap_or_default());
         self.record.run_with(global, |events, options| {
-            syscall::add_events(events, options, &CallSelection::default(), limit).map_err(explain)
+            ensure!(options.cpus.is_none(), "a call can move between CPUs, so leave out -C");
+            ensure!(
+                !options.no_samples && !options.event_flags.contains(AttrFlags::EXCLUDE_KERNEL),
+                "with -n or --all-user no system call would be recorded, so leave that out"
+            );
+            syscall::add_events(events, options, &calls, limit).map_err(explain)
         })
     }
+}
+
+/// Takes the system calls out of the lists of `-e`, and also gives the names of the other events.
+fn take_calls<const TAKES_CGROUPS: bool>(
+    events: &mut EventFlags<TAKES_CGROUPS>,
+) -> anyhow::Result<(CallSelection, Vec<String>)> {
+    let (mut calls, mut others) = (CallSelection::default(), Vec::new());
+    let known = EventList::new(Catalogue::of_this_machine());
+    events.rewrite_lists(|list| {
+        let events = calls.add(list, |word| known.look_up(word).is_ok())?;
+        others.extend(events.iter().map(|&event| event.to_owned()));
+        Ok(events.join(","))
+    })?;
+    Ok((calls, others))
 }
 
 /// Leaves other libraries' errors bare, for the code that knows their remedies.
@@ -115,7 +136,7 @@ fn explain(error: syscall::Error) -> anyhow::Error {
         syscall::Error::Events(error) => error.into(),
         syscall::Error::Read(error) => error.into(),
         syscall::Error::Record(error) => error.into(),
-        syscall::Error::NotRecorded => anyhow::anyhow!(
+        syscall::Error::NotRecorded | syscall::Error::Sampled => anyhow::anyhow!(
             "{error}. Record them with `perf-cli trace record -- COMMAND`, or show what it has with \
              `perf-cli script`"
         ),

@@ -96,7 +96,10 @@ impl Call {
         let [at_entry, at_exit] = [at_entry, at_exit]
             .map(|details| details.map(|details| details.pieces(position)).unwrap_or_default());
         let is_whole = !at_entry.is_empty() && at_entry.iter().all(|piece| piece.bytes.is_some());
-        if argument.is_output && self.error().is_none() && !at_exit.is_empty() {
+        let found_no_child =
+            self.name == Some("wait4") && matches!(self.end, CallEnd::Returned { result: 0, .. });
+        let was_written = argument.is_output && self.error().is_none() && !found_no_child;
+        if was_written && !at_exit.is_empty() {
             at_exit
         } else if !argument.is_input {
             Vec::new()

@@ -1,7 +1,7 @@
 //! The events that a trace is recorded with.
 
 use event_spec::system_calls::{self, ENTRY, EXIT};
-use event_spec::{CallGraph, Event, EventList};
+use event_spec::{CallGraph, Event, EventList, Rate};
 use perf_record::Options;
 use perf_session::Architecture;
 
@@ -28,6 +28,8 @@ pub fn add_events(
         entry.filter = Some(filter(calls, abi));
         exit.filter.clone_from(&entry.filter);
     }
+    // Whatever rate the other events have, a pair needs every hit.
+    (entry.overrides.rate, exit.overrides.rate) = (Some(Rate::Period(1)), Some(Rate::Period(1)));
     // A call's stack is taken once, and the messages of the eBPF program need none.
     exit.overrides.call_graph = Some(CallGraph::None);
     if let Some(limit) = string_limit {

@@ -52,6 +52,14 @@ pub enum Error {
     /// The recording lacks the events of system calls.
     #[error("it has no system calls, which are the events raw_syscalls:sys_enter and sys_exit")]
     NotRecorded,
+    /// The recording has only every so many entries or exits.
+    #[error(
+        "it has only a sample of its system calls' entries and exits, which so cannot be paired"
+    )]
+    Sampled,
+    /// A `!` comes before an event that is no system call.
+    #[error("only system calls can be left out with !, and {0} is none")]
+    NegatedEvent(String),
     /// The recording lacks an event that was asked for.
     #[error("it has no event {0:?}")]
     NoSuchEvent(String),

@@ -62,11 +62,10 @@ impl Pairing {
 
     /// Adds a call that `/proc` had shown by `time`.
     pub(super) fn add_sleeper(&mut self, sleeper: Sleeper, time: u64) {
-        let Sleeper { pid, tid, comm, number, arguments: registers, instruction } = sleeper;
-        // Its mappings have not been read yet, and the C library of a 64-bit process is far up.
-        if u32::try_from(instruction).is_ok() {
+        if sleeper.is_32_bit() {
             return;
         }
+        let Sleeper { pid, tid, comm, number, arguments: registers, .. } = sleeper;
         let file = |register: u64| {
             let link = fs::read_link(format!("/proc/{tid}/fd/{}", register as i32));
             link.ok().map(|path| path.into_os_string().into_encoded_bytes())

@@ -27,22 +27,37 @@ pub(super) fn of_events(trace: &Trace, recording: &Recording) -> Result<Vec<Role
             return Err(Error::NoSuchEvent(pattern.clone()));
         }
     }
-    let role = |event: &Event| {
-        let is_chosen = (trace.other_events.as_ref())
-            .is_none_or(|patterns| patterns.iter().any(|pattern| is_named(event, pattern)));
-        match tracepoint_of(event, recording).as_deref() {
-            Some(ENTRY) if !trace.no_calls => Role::Entry,
-            Some(EXIT) if !trace.no_calls => Role::Exit,
-            None if event.name == details::EVENT => Role::Details,
-            _ if is_chosen && !trace.no_lines && !event.is_dummy() => Role::Other,
-            _ => Role::Ignored,
-        }
+    // Ours come last, after any that the user has named too.
+    let find = |name: &str| {
+        let mut events = recording.events.iter().rev().filter(|_| !trace.no_calls);
+        events.find(|event| tracepoint_of(event, recording).as_deref() == Some(name))
     };
-    let roles: Vec<_> = recording.events.iter().map(role).collect();
-    if !trace.no_calls && !roles.contains(&Role::Entry) && !roles.contains(&Role::Exit) {
+    let (entry, exit) = (find(ENTRY), find(EXIT));
+    if !trace.no_calls && entry.or(exit).is_none() {
         return Err(Error::NotRecorded);
     }
-    Ok(roles)
+    let is_sampled =
+        |event: &Event| event.attr.flags.contains(AttrFlags::FREQ) || event.attr.sample_period != 1;
+    if entry.into_iter().chain(exit).any(is_sampled) {
+        return Err(Error::Sampled);
+    }
+    let role = |event: &Event| {
+        let is = |found: Option<&Event>| found.is_some_and(|found| found.index == event.index);
+        let is_chosen = (trace.other_events.as_ref())
+            .is_none_or(|patterns| patterns.iter().any(|pattern| is_named(event, pattern)));
+        if is(entry) {
+            Role::Entry
+        } else if is(exit) {
+            Role::Exit
+        } else if event.name == details::EVENT {
+            Role::Details
+        } else if is_chosen && !trace.no_lines && !event.is_dummy() {
+            Role::Other
+        } else {
+            Role::Ignored
+        }
+    };
+    Ok(recording.events.iter().map(role).collect())
 }
 
 pub(super) fn has_stacks(event: &Event) -> bool {

@@ -49,6 +49,7 @@ impl CallSelection {
                     let similar = event_spec::nearest(item.trim_start_matches('%'), known);
                     return Err(Error::UnknownCall { name: item.to_owned(), similar });
                 }
+                None if is_negated => return Err(Error::NegatedEvent(item.to_owned())),
                 None => events.push(item),
             }
         }

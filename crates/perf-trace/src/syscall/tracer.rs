@@ -77,6 +77,9 @@ impl<'t, W: Write + Send> Tracer<'t, W> {
             clock: None,
         };
         let needs_names = !options.no_lines && recording.events.iter().any(roles::has_stacks);
+        if options.max_frames.is_some() && !needs_names {
+            log::warn!("the recording has no stacks to show");
+        }
         Ok(Self { state: Mutex::new(state), needs_names })
     }
 

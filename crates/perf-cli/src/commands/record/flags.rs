@@ -56,7 +56,7 @@ pub(crate) struct Flags {
     #[command(flatten)]
     files: FileFlags,
     #[command(flatten)]
-    pub(super) events: EventFlags,
+    pub(crate) events: EventFlags,
     #[command(flatten)]
     target: TargetFlags,
     /// Use a buffer for each thread, and follow no children

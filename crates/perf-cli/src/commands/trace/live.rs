@@ -2,16 +2,22 @@
 
 use std::os::fd::AsFd;
 use std::process::ExitCode;
+use std::time::Duration;
 
 use anyhow::ensure;
+use event_targets::sampling::wait_for;
 use perf_events::{Host, Workload};
-use perf_record::{Ending, Options, Plan};
+use perf_record::{Ending, Options, Plan, Target};
 use perf_trace::syscall::{self, KernelSums, Trace};
+use signal_hook::consts::SIGINT;
 
 use super::{Flags, explain};
 use crate::interrupts::Interrupts;
 use crate::recording::{self, Outcome};
 use crate::target_flags::choose_target;
+
+/// Ctrl-C has reached the workload too, which gets this long before it is asked to end.
+const TIME_TO_SHUT_DOWN: Duration = Duration::from_secs(2);
 
 impl Flags {
     pub(super) fn run_live(
@@ -36,7 +42,7 @@ impl Flags {
         let traced = match self.start_sums(&trace, &options, workload.as_ref())? {
             Some(sums) if trace.no_lines => {
                 self.say_how_to_stop();
-                sums.follow(options, workload.as_mut(), stop)
+                sums.follow(options.clone(), workload.as_mut(), stop)
             }
             sums => {
                 let plan = plan.map_or_else(|| self.plan(&trace, &options), Ok)?;
@@ -51,8 +57,14 @@ impl Flags {
             warn_of_loss(&summary, &trace);
             Ok::<Ending, anyhow::Error>(ending)
         });
+        let is_interrupted = interrupts.caught() != 0 && options.target == Target::Workload;
+        if let Some(workload) = workload.as_ref().filter(|_| interrupts.caught() == SIGINT) {
+            wait_for([workload.as_fd()], Some(TIME_TO_SHUT_DOWN))?;
+        }
         let status = recording::end(workload);
-        Ok(Outcome::new(written?, status?, &interrupts).status_of_view())
+        let ending = written?;
+        let ending = if is_interrupted { Ending::WorkloadEnded } else { ending };
+        Ok(Outcome::new(ending, status?, &interrupts).status_of_view())
     }
 
     fn recording_options(&self) -> anyhow::Result<Options> {
@@ -60,7 +72,7 @@ impl Flags {
         let is_system_wide = self.all_cpus || self.workload.is_empty();
         options.target = choose_target(&self.pid, &self.tid, is_system_wide);
         ensure!(
-            !self.no_inherit || options.target != perf_record::Target::System,
+            !self.no_inherit || options.target != Target::System,
             "--no-inherit needs a command or -p"
         );
         options.inherit = self.no_inherit.then_some(false);

@@ -34,7 +34,10 @@ pub(in crate::syscall) enum Count {
     Argument(usize),
     /// The `int` that an argument points to.
     PointedAt(usize),
-    Result,
+    /// The result, but no more than an argument.
+    Result {
+        room: Option<usize>,
+    },
 }
 
 /// Arguments whose types depend on the constants in another.
@@ -185,7 +188,9 @@ fn argument(text: &'static str, names: &[&str], abi: &Abi) -> Argument {
     let mut count = count.map(|count| match (count.parse(), count.strip_prefix('*')) {
         (Ok(fixed), _) => Count::Fixed(fixed),
         (_, Some(pointer)) => Count::PointedAt(position(pointer, names)),
-        _ if count == "result" => Count::Result,
+        _ if count.starts_with("result") => {
+            Count::Result { room: count.split_once('<').map(|(_, room)| position(room, names)) }
+        }
         _ => Count::Argument(position(count, names)),
     });
     if abi.word_size() == 4 && kind.depends_on_word_size() {

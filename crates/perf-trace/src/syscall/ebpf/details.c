@@ -54,6 +54,8 @@ struct call {
 	u32 cpu;
 	/* A bit for each argument whose memory was not in place at the entry. */
 	u32 missed;
+	/* The count that an argument pointed to at the entry. */
+	u32 room;
 };
 
 struct piece {
@@ -266,19 +268,35 @@ VERIFIED_ONCE int add_socket_message(u64 address, u64 total, u64 limit)
 	return add_vectors(header.vectors, header.vector_count, total, limit);
 }
 
-INLINE u64 count_of(const volatile struct capture *capture, const struct call *call, u64 result)
+INLINE u64 least(u64 one, u64 other)
+{
+	return one < other ? one : other;
+}
+
+/* The argument that has a say in how many units there are. */
+INLINE u64 counting_argument(const volatile struct capture *capture, const struct call *call)
 {
 	u64 index = capture->count_argument;
-	u32 pointed_at = 0;
 
+	return index < ARGUMENTS ? call->arguments[index] : -1;
+}
+
+INLINE u32 pointed_count(const volatile struct capture *capture, const struct call *call)
+{
+	u32 count = 0;
+
+	bpf_probe_read_user(&count, sizeof(count), (void *)counting_argument(capture, call));
+	return count;
+}
+
+/* The kernel may say how much there was, which can be more than it had room to write. */
+INLINE u64 count_of(const volatile struct capture *capture, const struct call *call, u64 result)
+{
 	if (capture->count == FROM_RESULT)
-		return result;
-	if (capture->count == ONE || index >= ARGUMENTS)
-		return 1;
-	if (capture->count == FROM_ARGUMENT)
-		return (u32)call->arguments[index];
-	bpf_probe_read_user(&pointed_at, sizeof(pointed_at), (void *)call->arguments[index]);
-	return pointed_at;
+		return least(result, counting_argument(capture, call));
+	if (capture->count == FROM_POINTER)
+		return least(pointed_count(capture, call), call->room);
+	return capture->count == FROM_ARGUMENT ? (u32)counting_argument(capture, call) : 1;
 }
 
 /* `total` is how many bytes the call has moved, or the most that it may. */
@@ -339,6 +357,8 @@ int perf_call_entry(void *context)
 	call.entry_time = bpf_ktime_get_ns();
 	draft->message.length = draft->missed = 0;
 	for (u32 index = 0; index < ARGUMENTS; index++) {
+		if (plan->captures[index].count == FROM_POINTER)
+			call.room = pointed_count(&plan->captures[index], &call);
 		if (plan->captures[index].moments & AT_ENTRY)
 			capture(draft, plan, &call, index, -1);
 	}

@@ -150,7 +150,9 @@ fn plan_of(name: Option<&str>, abi: &Abi, limit: StringLimit) -> CallPlan {
 fn capture_of(argument: &Argument, abi: &Abi, StringLimit(limit): StringLimit) -> Option<Capture> {
     let size = argument.kind.size(abi) as u16;
     let (kind, limit) = match argument.kind {
-        Type::Number { format: NumberFormat::Descriptor | NumberFormat::Directory, .. } => {
+        Type::Number { format: NumberFormat::Descriptor | NumberFormat::Directory, .. }
+            if !argument.is_in_memory() =>
+        {
             (FILE, 0)
         }
         _ if !argument.is_in_memory() => return None,
@@ -172,7 +174,9 @@ fn capture_of(argument: &Argument, abi: &Abi, StringLimit(limit): StringLimit) -
         Some(Count::Fixed(count)) => (0, 0, size * u16::from(count)),
         Some(Count::Argument(position)) => (FROM_ARGUMENT, position as u8, size),
         Some(Count::PointedAt(position)) => (FROM_POINTER, position as u8, size),
-        Some(Count::Result) => (FROM_RESULT, 0, size),
+        Some(Count::Result { room }) => {
+            (FROM_RESULT, room.map_or(u8::MAX, |room| room as u8), size)
+        }
     };
     let moments = u8::from(argument.is_input) * AT_ENTRY + u8::from(argument.is_output) * AT_EXIT;
     Some(Capture { kind, moments, count, count_argument, unit, limit })

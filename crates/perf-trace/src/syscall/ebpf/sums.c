@@ -92,6 +92,9 @@ static void identify(struct thread *thread)
 	u64 ids;
 
 	bpf_get_current_comm(thread->comm, sizeof(thread->comm));
+	/* It keeps its first number, though exec may give it its leader's. */
+	if (thread->tid)
+		return;
 	if (namespace_inode) {
 		bpf_get_ns_current_pid_tgid(namespace_device, namespace_inode, &thread->tid, 8);
 		return;

@@ -9,7 +9,7 @@ use perf_record::{NestedNamespace, Options, Target};
 use perf_session::Architecture;
 
 use super::{KernelTypes, set_common, width_of_row};
-use crate::sleepers;
+use crate::sleepers::{self, Sleeper};
 use crate::syscall::abi::{Abis, Width};
 use crate::syscall::details::until_nul;
 use crate::syscall::errno::ErrorNumber;
@@ -71,6 +71,8 @@ plain! {
 pub struct KernelSums {
     programs: Attached,
     tables: Tables,
+    /// The threads that were in a chosen call at the start, which was at this time.
+    sleepers: (Vec<Sleeper>, u64),
 }
 
 #[derive(Debug)]
@@ -111,6 +113,10 @@ impl KernelSums {
 
         let scope = scope_of(&(&options.target).into(), workload);
         let programs = object.load(&loading)?.attach(scope)?;
+        let (mut asleep, abi) = (Sleeper::all_of(&options.target), abis.get(Width::Native));
+        asleep.retain(|sleeper| {
+            !sleeper.is_32_bit() && trace.calls.has(abi.name_of(sleeper.number), abi)
+        });
         let tables = Tables {
             threads: table(&programs, "threads")?,
             ended: table(&programs, "ended")?,
@@ -121,7 +127,7 @@ impl KernelSums {
             taken: BTreeMap::new(),
             hidden_processes: trace.hidden_processes.clone(),
         };
-        Ok(Self { programs, tables })
+        Ok(Self { programs, tables, sleepers: (asleep, sleepers::now()) })
     }
 
     /// Takes the sums of the threads that have ended out of the kernel, so that its map does not fill.
@@ -139,7 +145,7 @@ impl KernelSums {
 
     /// Stops, and gives all the sums.
     pub(in crate::syscall) fn finish(self) -> Result<Summary, Error> {
-        let Self { programs, mut tables } = self;
+        let Self { programs, mut tables, sleepers: (asleep, since) } = self;
         // The programs go one by one, after which a thread that still runs would seem to lose calls.
         let (lost, now) = (tables.lost_calls.get()?, sleepers::now());
         let running = tables.threads.entries()?.into_iter().map(|(_, thread)| thread);
@@ -148,9 +154,17 @@ impl KernelSums {
         tables.take(BTreeMap::from_iter(by_serial).into_values(), Some(now))?;
         drop(programs);
 
-        let is_shown =
-            |thread: &ThreadSums| !tables.hidden_processes.contains(&thread.pid.cast_unsigned());
-        let threads = tables.taken.into_values().filter(is_shown).collect();
+        let mut threads = Vec::from_iter(tables.taken.into_values());
+        // The programs know only the threads that have moved.
+        for Sleeper { pid, tid, comm, number, .. } in asleep {
+            if threads.iter().all(|thread| thread.tid != tid) {
+                let mut sums = ThreadSums::new(pid, tid, &comm);
+                let name = tables.abis.get(Width::Native).name_of(number);
+                sums.add_unfinished(call::label(name, number), Some(now.saturating_sub(since)));
+                threads.push(sums);
+            }
+        }
+        threads.retain(|thread| !tables.hidden_processes.contains(&thread.pid.cast_unsigned()));
         Ok(Summary { threads, lost_calls: Some(lost), lost_records: 0 })
     }
 }

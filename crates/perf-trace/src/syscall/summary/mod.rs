@@ -35,7 +35,7 @@ pub struct SummaryOptions {
 #[derive(Clone, Debug, Default)]
 pub(super) struct ThreadSums {
     pub(super) pid: i32,
-    tid: i32,
+    pub(super) tid: i32,
     pub(super) comm: Vec<u8>,
     calls: BTreeMap<Cow<'static, str>, CallSums>,
     unfinished: BTreeMap<Cow<'static, str>, Unfinished>,
