@@ -12,7 +12,7 @@ impl Abi {
         Self { big_endian: cfg!(target_endian = "big"), long_size: size_of::<usize>() as u8 };
 
     /// Reads an integer of 1, 2, 4 or 8 bytes, extended as its type says.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn read(self, bytes: &[u8], offset: usize, int_type: IntType) -> Option<u64> {
         let bytes = bytes.get(offset..)?;
         let little = match int_type.size {

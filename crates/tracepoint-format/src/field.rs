@@ -61,6 +61,7 @@ impl Field {
     /// The field's value in `raw`, sign-extended if it is signed.
     ///
     /// Returns `None` if the field is no integer or lies outside `raw`.
+    #[inline(always)]
     pub fn integer(&self, raw: &[u8]) -> Option<u64> {
         if self.is_array { None } else { self.abi.read(raw, self.place.offset, self.element) }
     }
@@ -69,6 +70,7 @@ impl Field {
     /// A string keeps its NUL and whatever follows that in the array.
     ///
     /// Returns `None` if the bytes lie outside `raw`.
+    #[inline]
     pub fn bytes<'a>(&self, raw: &'a [u8]) -> Option<&'a [u8]> {
         self.place.bytes(raw, self.abi)
     }

@@ -127,7 +127,9 @@ impl<'s> Lane<'s> {
                 || self.side_records.contains(&kind)
             {
                 // What the recorder made up has no time, or zero, or all ones, and waits for nothing.
-                match record.time().filter(|&time| self.is_sorting && time != 0 && time != u64::MAX)
+                match record
+                    .sorting_time()
+                    .filter(|&time| self.is_sorting && time != 0 && time != u64::MAX)
                 {
                     Some(time) => self.queue.push(position, next, time),
                     None => dispatcher.dispatch(self.queue.current()?, position, record, batch),

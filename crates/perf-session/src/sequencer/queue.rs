@@ -110,7 +110,7 @@ impl Queue {
     }
 
     /// Passes the next released record to `visit`, with its position, and says whether there was one.
-    #[inline]
+    #[inline(always)]
     pub(super) fn pop(&mut self, visit: impl FnOnce(&HeldBlock, u32, RawRecord<'_>)) -> bool {
         let Some(limit) = self.limit else { return false };
         let Some(mut first) = self.runs.peek_mut().filter(|first| first.0.time <= limit) else {
@@ -119,18 +119,25 @@ impl Queue {
         };
         let Run { block, start, end, .. } = first.0;
         let index = (block - self.first_block) as usize;
-        let next = self.blocks[index].as_ref().and_then(|held| {
-            let record = held.block.record_at(start)?;
-            visit(held, start, record);
+        let held = self.blocks[index].as_ref();
+        let record = held.and_then(|held| held.block.record_at(start));
+        // Which record follows is settled first, as all the work on that one waits for it.
+        let next = held.zip(record).and_then(|(held, record)| {
             let next = Some(start + record.bytes().len() as u32).filter(|&next| next < end)?;
-            Some((next, held.block.record_at(next)?.time().unwrap_or(0)))
+            Some((next, held.block.record_at(next)?.sorting_time().unwrap_or(0)))
         });
         match next {
-            Some(next) => (first.0.start, first.0.time) = next,
-            None => {
-                PeekMut::pop(first);
-                self.let_go(index);
+            Some(next) => {
+                (first.0.start, first.0.time) = next;
+                drop(first);
             }
+            None => _ = PeekMut::pop(first),
+        }
+        if let Some((held, record)) = held.zip(record) {
+            visit(held, start, record);
+        }
+        if next.is_none() {
+            self.let_go(index);
         }
         true
     }

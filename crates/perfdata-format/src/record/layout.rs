@@ -10,13 +10,19 @@ use super::sample_id::TRAILER_FIELDS;
 use crate::bytes::{ByteOrder, Cursor};
 use crate::{Attr, AttrFlags, Metadata, SampleType};
 
+const SHORTCUTS: usize = 1024;
+
 #[derive(Debug)]
 pub(crate) struct EventTable {
     pub(crate) order: ByteOrder,
     layouts: Vec<Layout>,
     index_by_id: HashMap<u64, usize>,
+    /// Some of the same, each at its ID's remainder. The kernel counts IDs up, so few collide.
+    shortcuts: Box<[(u64, usize); SHORTCUTS]>,
     /// Absent when every record belongs to the first event.
     id_place: Option<Place>,
+    /// Where a sample's time is in its body, if all events agree on that.
+    pub(super) sample_time_offset: Option<usize>,
 }
 
 #[derive(Debug)]
@@ -39,12 +45,25 @@ struct Place {
 impl EventTable {
     pub(crate) fn new(metadata: &Metadata) -> Self {
         let events = metadata.events.iter().enumerate();
+        let ids =
+            events.clone().flat_map(|(index, event)| event.ids.iter().map(move |&id| (id, index)));
+        let index_by_id: HashMap<_, _> = ids.filter(|&(id, _)| id != 0).collect();
+        // Records that the recorder made up have ID zero, and the first event's layout.
+        let mut shortcuts = Box::new([(0, 0); SHORTCUTS]);
+        for (&id, &index) in &index_by_id {
+            shortcuts[id as usize % SHORTCUTS] = (id, index);
+        }
+        let layouts: Vec<_> =
+            events.map(|(index, event)| Layout::new(index, &event.attr)).collect();
+        let mut offsets = layouts.iter().map(|layout| Some(layout.time_place?.in_sample));
+        let first_offset = offsets.next().flatten();
         Self {
             order: metadata.byte_order,
-            layouts: events.clone().map(|(index, event)| Layout::new(index, &event.attr)).collect(),
-            index_by_id: events
-                .flat_map(|(index, event)| event.ids.iter().map(move |&id| (id, index)))
-                .collect(),
+            sample_time_offset: first_offset
+                .filter(|_| offsets.all(|offset| offset == first_offset)),
+            layouts,
+            index_by_id,
+            shortcuts,
             id_place: match metadata.events.as_slice() {
                 [first, _, ..] => Place::of_id(&first.attr),
                 _ => None,
@@ -52,21 +71,19 @@ impl EventTable {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn layout_of(&self, kind: RecordKind, body: Cursor<'_>) -> Option<&Layout> {
         if !kind.is_from_kernel() {
             return None;
         }
-        // Records that the recorder made up have ID zero, and the first event's layout.
-        let index = match self.id_place.and_then(|place| place.read(kind, body)) {
-            None | Some(0) => 0,
-            Some(id) => match self.index_by_id.get(&id) {
-                Some(&index) => index,
-                None if kind == RecordKind::SAMPLE => return None,
-                None => 0,
-            },
-        };
-        self.layouts.get(index)
+        let id = self.id_place.and_then(|place| place.read(kind, body)).unwrap_or(0);
+        let (known, index) = self.shortcuts[id as usize % SHORTCUTS];
+        self.layouts.get(if known == id { index } else { self.search(id, kind)? })
+    }
+
+    fn search(&self, id: u64, kind: RecordKind) -> Option<usize> {
+        let first = (id == 0 || kind != RecordKind::SAMPLE).then_some(0);
+        self.index_by_id.get(&id).copied().or(first)
     }
 }
 

@@ -99,6 +99,18 @@ impl<'a> RawRecord<'a> {
         self.layout()?.time(self.kind(), self.body())
     }
 
+    /// As [`time`](Self::time), but faster, and a sample of an unknown event may have one too.
+    #[doc(hidden)]
+    #[inline(always)]
+    pub fn sorting_time(&self) -> Option<u64> {
+        match self.events.sample_time_offset {
+            Some(offset) if self.kind() == RecordKind::SAMPLE => {
+                Cursor::new(self.bytes.get(HEADER_SIZE + offset..)?, self.events.order).u64()
+            }
+            _ => self.time(),
+        }
+    }
+
     /// The thread, time and CPU that a sample holds, or that another kernel record ends with.
     // Called, it would be returned through memory, which takes longer than the parsing.
     #[inline(always)]
