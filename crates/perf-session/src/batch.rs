@@ -62,6 +62,12 @@ pub(crate) enum Item {
         /// The record that completes its call chain.
         user_chain: Option<RecordPlace>,
     },
+    /// A sample that is sure to be selected, and whose thread is of no interest.
+    BareSample {
+        place: RecordPlace,
+        context: u32,
+        event: u32,
+    },
     SideRecord {
         place: RecordPlace,
         context: u32,
@@ -87,14 +93,19 @@ impl StoredRecord<'_> {
         &self.batch.blocks
     }
 
+    pub(crate) fn batch_len(&self) -> usize {
+        self.batch.items.len()
+    }
+
     pub(crate) fn contexts(&self) -> &[Context] {
         &self.batch.contexts
     }
 
     #[inline]
     pub(crate) fn place_and_context(&self) -> (RecordPlace, u32) {
-        let (Item::Sample { place, context, .. } | Item::SideRecord { place, context, .. }) =
-            self.item;
+        let (Item::Sample { place, context, .. }
+        | Item::BareSample { place, context, .. }
+        | Item::SideRecord { place, context, .. }) = self.item;
         (place, context)
     }
 }
@@ -136,7 +147,18 @@ impl InputBatch {
         mut damaged: impl FnMut(perfdata_format::Error),
     ) {
         let mut printed = 0;
+        let mut fields = perfdata_format::Sample::default();
         for (index, &item) in self.items.iter().enumerate() {
+            if let Item::BareSample { place, event, .. } = item {
+                let (stored, event) =
+                    (StoredRecord { batch: self, item }, &recording.events[event as usize]);
+                match self.record(place).map(|record| record.parse_sample_into(&mut fields)) {
+                    Some(Ok(())) => worker.bare_sample(stored, event, &fields, output),
+                    Some(Err(error)) => damaged(error),
+                    None => {}
+                }
+                continue;
+            }
             let outcome = self.outcomes.get(index).map(|&(outcome, end)| {
                 if end > printed {
                     worker.printed_text(&self.printed[printed..end], output);

@@ -22,7 +22,7 @@ use crate::health::Examiner;
 use crate::selection::Filter;
 use crate::sequencer::Sequencer;
 use crate::unwinding::Unwinding;
-use crate::{Error, Options, Recording, Sample, Scrutiny, SideRecord, Summary};
+use crate::{Error, Event, Options, Recording, Sample, Scrutiny, SideRecord, Summary};
 
 /// One thread's share of a view. It sees runs of consecutive samples, but not every run.
 pub trait Worker: Send {
@@ -53,6 +53,19 @@ pub trait Worker: Send {
     #[doc(hidden)]
     #[inline]
     fn next_is_stored(&mut self, _stored: StoredRecord<'_>, _output: &mut Self::Output) {}
+
+    /// Takes a selected sample in place of the two calls above, if it has asked for bare samples.
+    /// The thread that is stored with it is not its own.
+    #[doc(hidden)]
+    #[inline]
+    fn bare_sample(
+        &mut self,
+        _stored: StoredRecord<'_>,
+        _event: &Event,
+        _fields: &perfdata_format::Sample<'_>,
+        _output: &mut Self::Output,
+    ) {
+    }
 }
 
 /// For a pass that wants only the [`Summary`].

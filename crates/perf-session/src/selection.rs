@@ -121,6 +121,13 @@ impl Filter {
         })
     }
 
+    /// Whether every sample of an event is selected.
+    pub(crate) fn keeps_all_of(&self, event: usize) -> bool {
+        let Selection { time, cpus, pids, tids, comms, dsos, symbols, .. } = &self.selection;
+        let lengths = [cpus.len(), pids.len(), tids.len(), comms.len(), dsos.len(), symbols.len()];
+        self.events[event] && time.is_none() && lengths == [0; 6]
+    }
+
     /// Whether an event is chosen. One that is not is as if it had never been recorded.
     #[inline]
     pub(crate) fn covers_event(&self, event: usize) -> bool {

@@ -47,6 +47,8 @@ pub struct Options {
     /// Unwinds the stacks of the runtimes that it knows, for a recorder.
     #[doc(hidden)]
     pub runtimes: Option<Arc<dyn RuntimeUnwinder>>,
+    /// Whether samples may go to [`Worker::bare_sample`].
+    pub(crate) bare_samples: bool,
 }
 
 /// A recording that is ready for one pass.

@@ -34,6 +34,15 @@ pub struct TimeRangesError {
 }
 
 impl TimeRanges {
+    /// In nanoseconds, if it is one stretch and was given in seconds.
+    #[doc(hidden)]
+    pub fn single_stretch(&self) -> Option<RangeInclusive<u64>> {
+        match &self.ranges {
+            Ranges::Nanoseconds(ranges) if ranges.len() == 1 => ranges.first().cloned(),
+            _ => None,
+        }
+    }
+
     pub(crate) fn needs_duration(&self) -> bool {
         matches!(self.ranges, Ranges::Percentages(_))
     }

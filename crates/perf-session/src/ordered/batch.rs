@@ -4,7 +4,7 @@ use std::fmt;
 use std::ops::Range;
 use std::sync::Arc;
 
-use perfdata_format::{Block, RawRecord};
+use perfdata_format::Block;
 use tracepoint_format::FieldValue;
 
 use super::Stack;
@@ -19,7 +19,7 @@ use crate::{Event, Frame, Recording, SideRecord, Thread};
 pub struct Batch {
     recording: Arc<Recording>,
     contents: Contents,
-    /// One for each sample.
+    /// Neighbouring samples with equal stacks share an entry.
     stacks: Vec<Arc<Stack>>,
 }
 
@@ -58,7 +58,9 @@ pub struct BatchSample<'b> {
     /// With [`BatchOptions::addresses`](crate::BatchOptions), its call chain as the process saw it,
     /// innermost first. A copied stack has been unwound.
     pub addresses: &'b [Frame],
-    record: RawRecord<'b>,
+    block: &'b Block,
+    position: u32,
+    raw: Option<&'b [u8]>,
     thread: &'b ThreadState,
 }
 
@@ -82,7 +84,13 @@ pub(super) struct ThreadState {
 
 pub(super) enum Row {
     Sample(SampleRow),
-    SideRecord { place: RecordPlace, thread: u32, event: Option<usize> },
+    SideRecord(SideRow),
+}
+
+pub(super) struct SideRow {
+    pub(super) place: RecordPlace,
+    pub(super) thread: u32,
+    pub(super) event: Option<usize>,
 }
 
 pub(super) struct SampleRow {
@@ -96,28 +104,46 @@ pub(super) struct SampleRow {
     pub(super) period: u64,
     pub(super) stack: u32,
     pub(super) addresses: Range<usize>,
+    /// Where its raw data is in its block.
+    pub(super) raw: Option<Range<u32>>,
 }
 
 impl Batch {
     /// Its samples.
     pub fn samples(&self) -> impl Iterator<Item = BatchSample<'_>> {
         self.contents.rows.iter().filter_map(|row| match row {
-            Row::Sample(row) => self.sample(row),
-            Row::SideRecord { .. } => None,
+            Row::Sample(row) => Some(self.sample(row)),
+            Row::SideRecord(_) => None,
         })
     }
 
     /// Its samples, with the other records among them.
     pub fn items(&self) -> impl Iterator<Item = BatchItem<'_>> {
-        self.contents.rows.iter().filter_map(|row| match *row {
-            Row::Sample(ref row) => self.sample(row).map(BatchItem::Sample),
-            Row::SideRecord { place, thread, event } => {
-                let record = place.record_in(&self.contents.blocks)?;
-                let event = event.map(|index| &self.recording.events[index]);
-                let comm = &self.contents.threads[thread as usize].comm;
-                SideRecord::new(record, event, comm).map(BatchItem::SideRecord)
-            }
+        self.contents.rows.iter().filter_map(|row| match row {
+            Row::Sample(row) => Some(BatchItem::Sample(self.sample(row))),
+            Row::SideRecord(row) => self.side_record(row).map(BatchItem::SideRecord),
         })
+    }
+
+    /// Shows `reader` the same as [`items`](Self::items), but faster, as an item is large to move.
+    #[doc(hidden)]
+    #[inline]
+    pub fn show_to<R>(
+        &self,
+        reader: &mut R,
+        on_sample: impl Fn(&mut R, &BatchSample<'_>),
+        on_side_record: impl Fn(&mut R, &SideRecord<'_>),
+    ) {
+        for row in &self.contents.rows {
+            match row {
+                Row::Sample(row) => on_sample(reader, &self.sample(row)),
+                Row::SideRecord(row) => {
+                    if let Some(record) = &self.side_record(row) {
+                        on_side_record(reader, record);
+                    }
+                }
+            }
+        }
     }
 
     /// The events and header.
@@ -137,10 +163,18 @@ impl Batch {
         self.contents.rows.is_empty()
     }
 
-    #[inline]
-    fn sample(&self, row: &SampleRow) -> Option<BatchSample<'_>> {
+    fn side_record(&self, row: &SideRow) -> Option<SideRecord<'_>> {
+        let record = row.place.record_in(&self.contents.blocks)?;
+        let event = row.event.map(|index| &self.recording.events[index]);
+        SideRecord::new(record, event, &self.contents.threads[row.thread as usize].comm)
+    }
+
+    #[inline(always)]
+    fn sample(&self, row: &SampleRow) -> BatchSample<'_> {
         let thread = &self.contents.threads[row.thread as usize];
-        Some(BatchSample {
+        let block = &self.contents.blocks[row.place.block as usize];
+        let raw = row.raw.as_ref().map(|raw| raw.start as usize..raw.end as usize);
+        BatchSample {
             event: &self.recording.events[row.event as usize],
             time: row.time,
             period: row.period,
@@ -150,22 +184,24 @@ impl Batch {
             comm: &thread.comm,
             stack: &self.stacks[row.stack as usize],
             addresses: &self.contents.addresses[row.addresses.clone()],
-            record: row.place.record_in(&self.contents.blocks)?,
+            block,
+            position: row.place.position,
+            raw: raw.and_then(|raw| block.bytes().get(raw)),
             thread,
-        })
+        }
     }
 }
 
 impl fmt::Debug for Batch {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Batch").field("samples", &self.stacks.len()).finish_non_exhaustive()
+        f.debug_struct("Batch").field("samples", &self.samples().count()).finish_non_exhaustive()
     }
 }
 
 impl<'b> BatchSample<'b> {
     /// The fields of its tracepoint or probe by name, without those that begin with `common_`.
     pub fn fields(&self) -> impl Iterator<Item = (&'b str, FieldValue<'b>)> + use<'b> {
-        let raw = self.recorded().raw;
+        let raw = self.raw;
         let declared = self.event.format.iter().flat_map(|format| format.fields());
         declared
             .filter(|field| !field.name().starts_with("common_"))
@@ -174,18 +210,28 @@ impl<'b> BatchSample<'b> {
 
     /// One field of its tracepoint or probe.
     pub fn field(&self, name: &str) -> Option<FieldValue<'b>> {
-        self.event.format.as_ref()?.field(name)?.value(self.recorded().raw?)
+        self.event.format.as_ref()?.field(name)?.value(self.raw?)
+    }
+
+    /// The data of its tracepoint or probe, for a reader that has looked up the fields beforehand.
+    #[doc(hidden)]
+    #[inline]
+    pub fn raw(&self) -> Option<&'b [u8]> {
+        self.raw
     }
 
     /// All that was recorded, such as its registers and raw data. Each call parses the record.
     pub fn recorded(&self) -> perfdata_format::Sample<'b> {
         // A worker has parsed it once, and a damaged sample is in no batch.
-        self.record.parse_sample().unwrap_or_default()
+        self.block
+            .record_at(self.position)
+            .and_then(|it| it.parse_sample().ok())
+            .unwrap_or_default()
     }
 
     /// Its record as it was stored, header included.
     pub fn bytes(&self) -> &'b [u8] {
-        self.record.bytes()
+        self.block.record_at(self.position).map_or(&[], |record| record.bytes())
     }
 
     /// Its thread, told apart from others that had the same number.

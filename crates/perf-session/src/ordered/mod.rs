@@ -35,6 +35,10 @@ pub struct BatchOptions {
     /// Bounds the memory of an endless session. Once it has this many stacks it forgets them, and one
     /// that comes again gets a new number.
     pub max_stacks: Option<usize>,
+    /// With `no_names` and no `addresses`, says that a sample's `comm`, `thread` and `cgroup` will
+    /// not be used either, so they may be those of an unknown thread. That saves a third of the time.
+    #[doc(hidden)]
+    pub no_threads: bool,
 }
 
 /// Something that pairs one event with a later one, and so must see them all in order.
@@ -66,10 +70,11 @@ impl Session {
 
     /// Even a batch that the filters have emptied goes to `take`, which so can always stop the work.
     fn run_in_order(
-        self,
+        mut self,
         options: &BatchOptions,
         mut take: impl FnMut(Batch) -> io::Result<()> + Send,
     ) -> Result<Summary, Error> {
+        self.options.bare_samples = options.no_threads && options.no_names && !options.addresses;
         let recording = Arc::clone(self.recording());
         let frames = Mutex::default();
         let mut interner = StackInterner::new(&frames, options.max_stacks);

@@ -4,12 +4,14 @@ use std::mem;
 use std::ops::Range;
 use std::sync::{Arc, Mutex};
 
-use super::batch::{Contents, Row, SampleRow, ThreadState};
+use super::batch::{Contents, Row, SampleRow, SideRow, ThreadState};
 use super::interner::{FrameSlot, FrameTable, StackInterner, stack_hash};
 use super::{Batch, BatchOptions};
 use crate::batch::{RecordPlace, StoredRecord};
 use crate::pipeline::lock;
-use crate::{Frame, FrameCache, Recording, Sample, SideRecord, SourceDetail, StackEnd, Worker};
+use crate::{
+    Event, Frame, FrameCache, Recording, Sample, SideRecord, SourceDetail, StackEnd, Worker,
+};
 
 const MAX_CACHED_FRAMES: usize = 400_000;
 
@@ -17,7 +19,7 @@ const MAX_CACHED_FRAMES: usize = 400_000;
 #[derive(Default)]
 pub(super) struct Draft {
     contents: Contents,
-    /// One for each sample.
+    /// Neighbouring samples with equal stacks share an entry.
     stacks: Vec<DraftStack>,
     slots: Vec<FrameSlot>,
 }
@@ -39,6 +41,29 @@ pub(super) struct DraftWriter<'s> {
 }
 
 impl Draft {
+    /// Takes on what all the records of a batch share.
+    fn begin(&mut self, first: &StoredRecord<'_>) {
+        self.contents.blocks = first.blocks().to_vec();
+        self.contents.threads = first.contexts().iter().map(ThreadState::of).collect();
+        self.contents.rows.reserve_exact(first.batch_len());
+    }
+
+    /// Makes a stack of the slots from `first_slot` on, and gives its position. One that repeats the
+    /// last, as all do when nothing is named, costs the commit step nothing.
+    #[inline]
+    fn add_stack(&mut self, first_slot: usize, end: StackEnd) -> u32 {
+        let slots = &self.slots[first_slot..];
+        let is_same =
+            |last: &DraftStack| last.end == end && self.slots[last.slots.clone()].iter().eq(slots);
+        if self.stacks.last().is_some_and(is_same) {
+            self.slots.truncate(first_slot);
+        } else {
+            let hash = stack_hash(slots, end);
+            self.stacks.push(DraftStack { hash, slots: first_slot..self.slots.len(), end });
+        }
+        self.stacks.len() as u32 - 1
+    }
+
     /// Leaves the draft empty.
     pub(super) fn finish(
         &mut self,
@@ -70,6 +95,32 @@ impl<'s> DraftWriter<'s> {
         })
     }
 
+    #[inline(always)]
+    fn add_row(
+        &self,
+        event: &Event,
+        fields: &perfdata_format::Sample<'_>,
+        period: u64,
+        (stack, addresses): (u32, Range<usize>),
+        draft: &mut Draft,
+    ) {
+        let block = draft.contents.blocks[self.place.block as usize].bytes();
+        let raw = fields.raw.and_then(|raw| place_in(block, raw));
+        draft.contents.rows.push(Row::Sample(SampleRow {
+            place: self.place,
+            thread: self.thread,
+            event: event.index as u32,
+            pid: fields.pid.unwrap_or(-1),
+            tid: fields.tid.unwrap_or(-1),
+            cpu: fields.cpu,
+            time: fields.time,
+            period,
+            stack,
+            addresses,
+            raw,
+        }));
+    }
+
     /// Adds the sample's frames to the draft, as names, addresses or both.
     fn walk_stack(&mut self, sample: &Sample<'_>, draft: &mut Draft) -> StackEnd {
         let BatchOptions { no_names, addresses, .. } = *self.options;
@@ -97,11 +148,10 @@ impl Worker for DraftWriter<'_> {
 
     const TAKES_FILTERED_SAMPLES: bool = false;
 
+    #[inline(always)]
     fn next_is_stored(&mut self, stored: StoredRecord<'_>, draft: &mut Draft) {
-        let contents = &mut draft.contents;
-        if contents.blocks.is_empty() {
-            contents.blocks = stored.blocks().to_vec();
-            contents.threads = stored.contexts().iter().map(ThreadState::of).collect();
+        if draft.contents.blocks.is_empty() {
+            draft.begin(&stored);
         }
         (self.place, self.thread) = stored.place_and_context();
     }
@@ -109,24 +159,41 @@ impl Worker for DraftWriter<'_> {
     fn sample(&mut self, sample: &Sample<'_>, draft: &mut Draft) {
         let (first_slot, first_address) = (draft.slots.len(), draft.contents.addresses.len());
         let end = self.walk_stack(sample, draft);
-        draft.contents.rows.push(Row::Sample(SampleRow {
-            place: self.place,
-            thread: self.thread,
-            event: sample.event.index as u32,
-            pid: sample.pid,
-            tid: sample.tid,
-            cpu: sample.fields.cpu,
-            time: sample.fields.time,
-            period: sample.period,
-            stack: draft.stacks.len() as u32,
-            addresses: first_address..draft.contents.addresses.len(),
-        }));
-        let hash = stack_hash(&draft.slots[first_slot..], end);
-        draft.stacks.push(DraftStack { hash, slots: first_slot..draft.slots.len(), end });
+        let stack = draft.add_stack(first_slot, end);
+        let addresses = first_address..draft.contents.addresses.len();
+        self.add_row(sample.event, sample.fields, sample.period, (stack, addresses), draft);
+    }
+
+    #[inline(always)]
+    fn bare_sample(
+        &mut self,
+        stored: StoredRecord<'_>,
+        event: &Event,
+        fields: &perfdata_format::Sample<'_>,
+        draft: &mut Draft,
+    ) {
+        self.next_is_stored(stored, draft);
+        // Without names there is only one stack.
+        if draft.stacks.is_empty() {
+            draft.add_stack(0, StackEnd::Complete);
+        }
+        let period = fields.period.unwrap_or(event.attr.sample_period);
+        self.add_row(event, fields, period, (0, 0..0), draft);
     }
 
     fn side_record(&mut self, record: &SideRecord<'_>, draft: &mut Draft) {
         let event = record.event.map(|event| event.index);
-        draft.contents.rows.push(Row::SideRecord { place: self.place, thread: self.thread, event });
+        draft.contents.rows.push(Row::SideRecord(SideRow {
+            place: self.place,
+            thread: self.thread,
+            event,
+        }));
     }
+}
+
+/// Where `part`, which was parsed out of `block`, lies in it.
+#[inline]
+fn place_in(block: &[u8], part: &[u8]) -> Option<Range<u32>> {
+    let start = part.as_ptr().addr().checked_sub(block.as_ptr().addr())?;
+    Some(u32::try_from(start).ok()?..u32::try_from(start + part.len()).ok()?)
 }

@@ -12,7 +12,7 @@ use crate::batch::{InputBatch, Item, RecordPlace};
 use crate::health::Lifetimes;
 use crate::machine::Machine;
 use crate::selection::Filter;
-use crate::{Event, Options, Recording, Summary};
+use crate::{Event, Options, Recording, Scrutiny, Summary};
 
 pub(super) struct Dispatcher<'s> {
     recording: &'s Recording,
@@ -23,6 +23,8 @@ pub(super) struct Dispatcher<'s> {
     machine: Machine,
     /// Whether the kernel's symbols are still to be read on the side, once a sample needs them.
     may_prefetch: bool,
+    /// By event, whether its samples need nothing here but to be counted and passed on.
+    is_bare: Vec<bool>,
     counter_deltas: CounterDeltas,
     deferred: Deferred,
     /// By thread, the contexts of the current batch that are still true.
@@ -40,7 +42,18 @@ impl<'s> Dispatcher<'s> {
         options: &'s Options,
         machine: Machine,
     ) -> Self {
+        let lifetimes = Lifetimes::new(recording);
+        let is_bare = |event: &Event| {
+            options.bare_samples
+                && options.dlfilters.is_empty()
+                && options.scrutiny == Scrutiny::Losses
+                && lifetimes.is_none()
+                && filter.keeps_all_of(event.index)
+                && !event.attr.sample_type.contains(SampleType::READ)
+                && !event.attr.flags.contains(AttrFlags::DEFER_CALLCHAIN)
+        };
         Self {
+            is_bare: recording.events.iter().map(is_bare).collect(),
             recording,
             source_events: &recording.events,
             filter,
@@ -54,7 +67,7 @@ impl<'s> Dispatcher<'s> {
             deferred: Deferred::default(),
             contexts: HashMap::default(),
             last_context: None,
-            lifetimes: Lifetimes::new(recording),
+            lifetimes,
             summary: Summary::new(recording.events.len()),
         }
     }
@@ -106,7 +119,7 @@ impl<'s> Dispatcher<'s> {
         self.source_events.get(record.event()?)
     }
 
-    #[inline]
+    #[inline(always)]
     fn sample(
         &mut self,
         record: RawRecord<'_>,
@@ -118,6 +131,26 @@ impl<'s> Dispatcher<'s> {
             self.summary.unattributed_samples += 1;
             return;
         };
+        if self.is_bare[event.index] && matches!(record.cpu_mode(), CpuMode::KERNEL | CpuMode::USER)
+        {
+            self.summary.events[event.index].samples += 1;
+            self.summary.health.doubtful_samples += u64::from(self.machine.is_doubtful);
+            let context = self.context(-1, -1, batch);
+            batch.push(Item::BareSample { place, context, event: event.index as u32 }, record);
+        } else {
+            self.sample_with_thread(record, event, block, place, batch);
+        }
+    }
+
+    #[inline]
+    fn sample_with_thread(
+        &mut self,
+        record: RawRecord<'_>,
+        event: &Event,
+        block: &Block,
+        place: RecordPlace,
+        batch: &mut InputBatch,
+    ) {
         if event.attr.flags.contains(AttrFlags::DEFER_CALLCHAIN)
             && let Ok(sample) = record.parse_sample()
             && let Some(cookie) = deferred::cookie(&sample)
@@ -246,11 +279,15 @@ impl<'s> Dispatcher<'s> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn context(&mut self, pid: i32, tid: i32, batch: &mut InputBatch) -> u32 {
-        if let Some((_, context)) = self.last_context.filter(|&(last, _)| last == tid) {
-            return context;
+        match self.last_context {
+            Some((last, context)) if last == tid => context,
+            _ => self.another_context(pid, tid, batch),
         }
+    }
+
+    fn another_context(&mut self, pid: i32, tid: i32, batch: &mut InputBatch) -> u32 {
         let add = || batch.add_context(self.machine.context(pid, tid));
         self.last_context.insert((tid, *self.contexts.entry(tid).or_insert_with(add))).1
     }
