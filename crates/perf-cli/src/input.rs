@@ -31,6 +31,12 @@ impl InputFlags {
         Self { input: Some(path.to_owned()), force, description: None }
     }
 
+    /// Takes on the same flags from before the subcommand.
+    pub(crate) fn inherit(&mut self, outer: &Self) {
+        self.input = self.input.take().or_else(|| outer.input.clone());
+        self.force |= outer.force;
+    }
+
     /// Opens the recording and runs `view` on it, adding its name and the next step to any error.
     /// If all of it was read, `notes` then tell how good the data is, even if the view failed.
     pub(crate) fn with_session<T>(

@@ -129,7 +129,7 @@ impl SourceFlags {
 }
 
 /// Records into a file in `$TMPDIR` that has no name, and so is gone however we end.
-fn record_unnamed(
+pub(crate) fn record_unnamed(
     plan: Plan,
     command: Option<Command>,
 ) -> anyhow::Result<(File, recording::Outcome)> {

@@ -6,6 +6,7 @@ mod health;
 use std::io::{self, Write};
 use std::process::ExitCode;
 
+use event_spec::EventList;
 pub(crate) use flags::Flags;
 use perf_events::Host;
 use perf_record::{Destination, Ending, Options, Plan, Summary};
@@ -15,10 +16,23 @@ use crate::{messages, recording};
 
 impl Flags {
     pub(crate) fn run(self, global: &GlobalFlags) -> anyhow::Result<ExitCode> {
+        self.run_with(global, Plan::DEFAULT_EVENT, |_, _| Ok(()))
+    }
+
+    /// Records for a command with events and options of its own, which `adjust` adds to the user's.
+    /// `default_event` is for when `-e` is not given, and may be empty.
+    pub(super) fn run_with(
+        self,
+        global: &GlobalFlags,
+        default_event: &str,
+        adjust: impl FnOnce(&mut EventList, &mut Options) -> anyhow::Result<()>,
+    ) -> anyhow::Result<ExitCode> {
         messages::set_verbosity(self.verbose, self.quiet);
         let host = Host::detect()?;
-        let options = self.options(&host, global);
-        let plan = Plan::new(self.events.resolve(Plan::DEFAULT_EVENT)?, options, host)?;
+        let mut options = self.options(&host, global);
+        let mut events = self.events.resolve(default_event)?;
+        adjust(&mut events, &mut options)?;
+        let plan = Plan::new(events, options, host)?;
         if self.dry_run {
             write!(io::stdout(), "{plan}")?;
             return Ok(ExitCode::SUCCESS);

@@ -87,6 +87,12 @@ struct SideRecordFlags {
 }
 
 impl Flags {
+    /// Takes on the flags that `sched` had before the word `script`.
+    pub(super) fn inherit(&mut self, input: &InputFlags, verbose: u8) {
+        self.input.inherit(input);
+        self.reading.verbose = self.reading.verbose.saturating_add(verbose);
+    }
+
     pub(crate) fn run(self, global: &GlobalFlags) -> anyhow::Result<()> {
         if self.list_dlfilters {
             return Ok(crate::dlfilters::write_list(

@@ -51,7 +51,7 @@ pub(crate) struct Flags {
     pub(super) quiet: bool,
     /// Show the events as they were opened, and each refusal on the way
     #[arg(short, long, action = ArgAction::Count)]
-    pub(super) verbose: u8,
+    pub(crate) verbose: u8,
 
     #[command(flatten)]
     files: FileFlags,
