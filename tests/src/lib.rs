@@ -22,6 +22,7 @@ mod outcome;
 mod peer;
 mod running;
 mod runtime;
+pub mod sched;
 mod scratch;
 mod sys;
 mod terminal;
