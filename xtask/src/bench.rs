@@ -7,6 +7,7 @@ mod libbpf;
 mod python;
 mod recording;
 mod rows;
+mod sched;
 mod stack_agreement;
 mod sum_agreement;
 mod table;
@@ -41,8 +42,12 @@ pub(crate) struct Flags {
     runs: NonZeroUsize,
 }
 
+fn rows() -> impl Iterator<Item = &'static Row> {
+    ROWS.iter().chain(sched::ROWS)
+}
+
 fn row_names() -> impl Iterator<Item = &'static str> {
-    ROWS.iter().map(|row| row.name).chain(COST_ROWS.iter().map(|row| row.name))
+    rows().map(|row| row.name).chain(COST_ROWS.iter().map(|row| row.name))
 }
 
 fn parse_scale(text: &str) -> Result<f64> {
@@ -71,7 +76,7 @@ pub(crate) fn run(flags: &Flags) -> Result<()> {
         eprintln!("{name}: FAILED: {error:#}");
         failed.push(name);
     };
-    for row in ROWS {
+    for row in rows() {
         let tools = matches!(row.output, Output::Folded).then_some(Need::Inferno);
         if is_chosen(row.name, &[row.recording.needs, tools.as_slice()].concat()) {
             measured.extend(bench.measure(row).map_err(|error| fail(row.name, error)));

@@ -30,8 +30,14 @@ pub(super) struct Recording {
     /// The least number of samples at full size.
     pub(super) samples: u64,
     pub(super) needs: &'static [Need],
+    pub(super) source: Source,
+}
+
+pub(super) enum Source {
     /// Builds what gives at least this many samples.
-    pub(super) workload: fn(u64) -> Workload,
+    Workload(fn(u64) -> Workload),
+    /// Writes a file with at least this many.
+    Generated(fn(&Path, u64)),
 }
 
 /// A command, and how to record it.
@@ -88,8 +94,15 @@ impl Recorder {
     ) -> Result<PathBuf> {
         let samples = (recording.samples as f64 * scale).ceil() as u64;
         let path = folder.join(format!("{}-{samples}.data", recording.name));
+        let workload = match recording.source {
+            Source::Workload(workload) => workload,
+            Source::Generated(generate) => {
+                generate(&path, samples);
+                return Ok(path);
+            }
+        };
         let kernel = fs::read_to_string("/proc/version")?;
-        let record = self.command(recording, samples, &path);
+        let record = self.command(workload(samples), &path);
         let recipe = format!("{}\n{kernel}{record:?}\n", self.version);
         let recipe_path = path.with_extension("recipe");
         if path.exists() && fs::read_to_string(&recipe_path).is_ok_and(|old| old == recipe) {
@@ -104,7 +117,7 @@ impl Recorder {
         for _ in 0..ATTEMPTS {
             fs::write(&path, "")?;
             let home = tempfile::tempdir()?;
-            capture(isolate(&mut self.command(recording, goal, &path), home.path()))?;
+            capture(isolate(&mut self.command(workload(goal), &path), home.path()))?;
             let recorded = self.count_samples(&path)?;
             if recorded >= samples {
                 fs::write(&recipe_path, recipe)?;
@@ -118,8 +131,7 @@ impl Recorder {
         )
     }
 
-    fn command(&self, recording: &Recording, samples: u64, path: &Path) -> Command {
-        let workload = (recording.workload)(samples);
+    fn command(&self, workload: Workload, path: &Path) -> Command {
         let mut record = with_tracefs(&self.program);
         record.args(["record", "--no-buildid-cache", "--no-bpf-event", "-o"]).arg(path);
         if Need::Root.is_met() {

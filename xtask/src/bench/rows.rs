@@ -3,7 +3,7 @@
 use harness::{Need, compile, workload, workspace_dir};
 
 use super::agreement::{digests_agree, script_lines_agree};
-use super::recording::{Recording, Workload};
+use super::recording::{Recording, Source, Workload};
 
 /// One job, done by us and by each peer.
 pub(super) struct Row {
@@ -30,7 +30,7 @@ pub(super) enum Output {
     Folded,
 }
 
-const fn row(
+pub(super) const fn row(
     name: &'static str,
     recording: &'static Recording,
     command: &'static str,
@@ -59,11 +59,11 @@ const FLAT: Recording = Recording {
     subject: "flat samples of a C++ compile",
     samples: 1_000_000,
     needs: &[Need::PerfEvents, Need::CxxCompiler],
-    workload: |samples| {
+    source: Source::Workload(|samples| {
         let source = workspace_dir().join("tests/workloads/templates.cpp");
         let compile = ["c++", "-O2", "-c", "-o", "/dev/null"].map(Into::into);
         Workload::sampled(samples, "", compile.into_iter().chain([source.into()]))
-    },
+    }),
 };
 
 pub(super) const CHAINS: Recording = Recording {
@@ -71,10 +71,10 @@ pub(super) const CHAINS: Recording = Recording {
     subject: "frame-pointer chains of a Rust program",
     samples: 500_000,
     needs: &[Need::PerfEvents],
-    workload: |samples| {
+    source: Source::Workload(|samples| {
         let flags = "--edition=2024 -O -g -C force-frame-pointers=yes";
         Workload::sampled(samples, "-g", [compile("rustc", "pipeline.rs", flags).into()])
-    },
+    }),
 };
 
 // perf cannot unwind what lld links.
@@ -83,12 +83,12 @@ const DWARF: Recording = Recording {
     subject: "DWARF stacks of a Rust program, with inlined frames",
     samples: 20_000,
     needs: &[Need::PerfEvents],
-    workload: |samples| {
+    source: Source::Workload(|samples| {
         let program =
             compile("rustc", "pipeline.rs", "--edition=2024 -O -g -C link-arg=-fuse-ld=bfd");
         // At 4 kHz perf keeps up with writing the copies of the stack.
         Workload::sampled_every(250_000, samples, "--call-graph dwarf", [program.into()])
-    },
+    }),
 };
 
 // Neither peer can format `sys_enter_write` of recent kernels, so the workload only reads.
@@ -97,7 +97,7 @@ const TRACEPOINTS: Recording = Recording {
     subject: "system call tracepoints",
     samples: 1_000_000,
     needs: &[Need::Tracepoints, Need::CCompiler],
-    workload: |samples| {
+    source: Source::Workload(|samples| {
         let calls = ["dup", "lseek", "read", "close"];
         let events =
             calls.map(|call| format!("syscalls:sys_enter_{call},syscalls:sys_exit_{call}"));
@@ -106,5 +106,5 @@ const TRACEPOINTS: Recording = Recording {
             record_flags: format!("-e {}", events.join(",")),
             command: vec![workload("reader.c").into(), rounds.to_string().into()],
         }
-    },
+    }),
 };
