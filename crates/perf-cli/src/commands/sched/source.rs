@@ -191,9 +191,6 @@ impl SourceFlags {
         options.build_id_dir = call_graph.and_then(|_| global.build_id_dir_or_default());
         super::recording::prepare(&mut events, &mut options)?;
         let plan = Plan::new(events, options, Host::detect()?)?;
-        if self.workload.is_empty() {
-            log::info!("Recording the scheduler; press Ctrl-C to stop");
-        }
         record_unnamed(plan, recording::command(&self.workload, owns_stdout))
     }
 }
