@@ -20,7 +20,7 @@ const SETTING: &str = r#"
 const NOT_RUN: [&str; 6] =
     ["cargo xtask", "cargo test", "cargo install", "{cycles,", "mem-loads", "--open"];
 /// These affect the whole machine, so a block that has one runs in a guest.
-const MACHINE_WIDE: [&str; 2] = [" probe ", " -a "];
+const MACHINE_WIDE: [&str; 3] = [" probe ", " -a ", " sched "];
 
 fn pages() -> Vec<PathBuf> {
     let docs =

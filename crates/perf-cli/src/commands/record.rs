@@ -18,29 +18,22 @@ use crate::{messages, recording};
 
 impl Flags {
     pub(crate) fn run(self, global: &GlobalFlags) -> anyhow::Result<ExitCode> {
-        self.run_plan(Plan::DEFAULT_EVENT, global, |_, _| Ok(()))
+        self.run_with(global, Plan::DEFAULT_EVENT, |_, _| Ok(()))
     }
 
-    /// Records the events that `add` gives, besides those of `-e`.
-    pub(crate) fn run_with(
+    /// Records for a command with events and options of its own, which `adjust` adds to the user's.
+    /// `default_event` is for when `-e` is not given, and may be empty.
+    pub(super) fn run_with(
         self,
         global: &GlobalFlags,
-        add: impl FnOnce(&mut EventList, &mut Options) -> anyhow::Result<()>,
-    ) -> anyhow::Result<ExitCode> {
-        self.run_plan("", global, add)
-    }
-
-    fn run_plan(
-        self,
         default_event: &str,
-        global: &GlobalFlags,
-        add: impl FnOnce(&mut EventList, &mut Options) -> anyhow::Result<()>,
+        adjust: impl FnOnce(&mut EventList, &mut Options) -> anyhow::Result<()>,
     ) -> anyhow::Result<ExitCode> {
         messages::set_verbosity(self.verbose, self.quiet);
         let host = Host::detect()?;
         let mut options = self.options(&host, global);
         let mut events = self.events.resolve(default_event)?;
-        add(&mut events, &mut options)?;
+        adjust(&mut events, &mut options)?;
         let plan = Plan::new(events, options, host)?;
         if self.dry_run {
             write!(io::stdout(), "{plan}")?;

@@ -105,7 +105,7 @@ impl RecordFlags {
     fn run(mut self, global: &GlobalFlags) -> anyhow::Result<ExitCode> {
         let (calls, _) = take_calls(&mut self.record.events)?;
         let limit = Some(self.string_limit.unwrap_or_default());
-        self.record.run_with(global, |events, options| {
+        self.record.run_with(global, "", |events, options| {
             ensure!(options.cpus.is_none(), "a call can move between CPUs, so leave out -C");
             ensure!(
                 !options.no_samples && !options.event_flags.contains(AttrFlags::EXCLUDE_KERNEL),

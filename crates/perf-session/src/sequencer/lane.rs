@@ -139,7 +139,9 @@ impl<'s> Lane<'s> {
                 || self.side_records.contains(&kind)
             {
                 // What the recorder made up has no time, or zero, or all ones, and waits for nothing.
-                match record.time().filter(|&time| self.is_sorting && time != 0 && time != u64::MAX)
+                match record
+                    .sorting_time()
+                    .filter(|&time| self.is_sorting && time != 0 && time != u64::MAX)
                 {
                     Some(time) if kind == RecordKind::LOST => {
                         let time = self.time_of_loss(record, time, block.record_at(next));
