@@ -75,8 +75,6 @@ pub enum Need {
     OpenSsl,
     /// `strace` and `curl`.
     Strace,
-    /// `redis-server` and `redis-benchmark`.
-    Redis,
     /// `bpftool`.
     Bpftool,
     /// libbpf and its headers.
@@ -160,7 +158,6 @@ impl Need {
             Need::Dwz => is_installed("dwz"),
             Need::OpenSsl => answers("openssl", "version"),
             Need::Strace => is_installed("strace") && is_installed("curl"),
-            Need::Redis => is_installed("redis-server") && is_installed("redis-benchmark"),
             Need::Bpftool => is_installed("bpftool"),
             Need::Libbpf => Path::new("/usr/include/bpf/usdt.bpf.h").exists(),
             Need::LibbpfTools => Path::new("/usr/share/doc/libbpf-tools").exists(),
@@ -245,7 +242,6 @@ impl Need {
             Need::Dwz => format!("dwz: {SETUP}"),
             Need::OpenSsl => format!("openssl: {SETUP}"),
             Need::Strace => format!("strace and curl: {SETUP}"),
-            Need::Redis => format!("Redis: {SETUP}"),
             Need::Bpftool => format!("bpftool: {SETUP}"),
             Need::Libbpf => format!("libbpf's headers: {SETUP}"),
             Need::LibbpfTools => format!("Debian's libbpf-tools: {SETUP}"),

@@ -23,12 +23,15 @@ pub enum Runtime {
     DotNet,
     /// A peer for Python.
     PySpy,
+    /// A real server, with its clients. Debian's package would start one as a service.
+    Redis,
 }
 
 impl Runtime {
     /// All that the tests use.
     pub fn all() -> impl Iterator<Item = Self> {
-        let others = [Self::Jdk(21), Self::Jdk(25), Self::Go, Self::DotNet, Self::PySpy];
+        let others =
+            [Self::Jdk(21), Self::Jdk(25), Self::Go, Self::DotNet, Self::PySpy, Self::Redis];
         (8..=14).map(Self::Python).chain((13..=14).map(Self::FreeThreadedPython)).chain(others)
     }
 
@@ -45,6 +48,7 @@ impl Runtime {
             Self::Go => "bin/go",
             Self::DotNet => "lib/dotnet/dotnet",
             Self::PySpy => "bin/py-spy",
+            Self::Redis => "bin/redis-server",
         })
     }
 
@@ -57,6 +61,7 @@ impl Runtime {
             Self::Go => "--no-deps go=1.26".to_owned(),
             Self::DotNet => "dotnet-sdk=10".to_owned(),
             Self::PySpy => "py-spy=0.4".to_owned(),
+            Self::Redis => "redis-server=7".to_owned(),
         }
     }
 }
@@ -70,6 +75,7 @@ impl fmt::Display for Runtime {
             Self::Go => f.write_str("go"),
             Self::DotNet => f.write_str("dotnet"),
             Self::PySpy => f.write_str("py-spy"),
+            Self::Redis => f.write_str("redis"),
         }
     }
 }

@@ -72,7 +72,11 @@ pub(crate) fn run(flags: &Flags) -> Result<()> {
 
 /// Even `--write` must not drop one.
 fn require_released_flags(released: &str, current: &str) -> Result<()> {
-    let is_gone = |line: &&str| !current.lines().any(|other| other == *line);
+    // A word that was required, in angle brackets, may become optional, in square ones.
+    let is_gone = |line: &&str| {
+        let optional = line.replace('<', "[").replace('>', "]");
+        !current.lines().any(|other| other == *line || other == optional)
+    };
     let gone: Vec<_> = released.lines().filter(is_gone).collect();
     ensure!(gone.is_empty(), "these were released, and must stay:\n{}", gone.join("\n"));
     Ok(())

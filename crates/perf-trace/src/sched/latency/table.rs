@@ -130,6 +130,7 @@ fn describe(waker: Waker, threads: &Threads<'_>) -> String {
     let thread = waker.thread.map(|thread| &threads[thread]).filter(|thread| !thread.is_idle());
     match (waker.context, thread) {
         (Context::Thread, Some(thread)) => thread.label.clone(),
+        (Context::Thread, None) if waker.thread.is_none() => "an unknown thread".into(),
         (Context::Thread, None) => "the kernel".into(),
         (Context::SoftInterrupt, Some(thread)) => format!("a soft interrupt in {}", thread.label),
         (Context::SoftInterrupt, None) => "a soft interrupt".into(),

@@ -75,6 +75,8 @@ const volatile u64 namespace_device, namespace_inode;
 
 /* How many threads have ended, and how many calls have found a map full. */
 u64 ended_threads, lost_calls;
+/* Set before the sums are read for the last time, so that they agree with the threads. */
+volatile u32 is_stopped;
 
 static struct thread *add_thread(u64 task, u16 state)
 {
@@ -162,6 +164,8 @@ int perf_sum_entry(u64 *arguments)
 	u64 task = bpf_get_current_task();
 	struct thread *thread = bpf_map_lookup_elem(&threads, &task);
 
+	if (is_stopped)
+		return 0;
 	if (!thread)
 		thread = add_thread(task, NEW);
 	if (!thread || thread->state == NOT_FOLLOWED)
@@ -185,6 +189,8 @@ int perf_sum_exit(u64 *arguments)
 	u64 task = bpf_get_current_task(), now = bpf_ktime_get_ns();
 	struct thread *thread = bpf_map_lookup_elem(&threads, &task);
 
+	if (is_stopped)
+		return 0;
 	if (!thread)
 		thread = add_thread(task, BETWEEN_CALLS);
 	if (!thread) {

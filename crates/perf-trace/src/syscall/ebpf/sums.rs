@@ -146,13 +146,12 @@ impl KernelSums {
     /// Stops, and gives all the sums.
     pub(in crate::syscall) fn finish(self) -> Result<Summary, Error> {
         let Self { programs, mut tables, sleepers: (asleep, since) } = self;
-        // The programs go one by one, after which a thread that still runs would seem to lose calls.
+        programs.loaded().global("is_stopped")?.set(&1_u32)?;
         let (lost, now) = (tables.lost_calls.get()?, sleepers::now());
         let running = tables.threads.entries()?.into_iter().map(|(_, thread)| thread);
         let ended = tables.ended.entries()?.into_iter().map(|(_, thread)| thread);
         let by_serial = running.chain(ended).map(|thread| (thread.serial, thread));
         tables.take(BTreeMap::from_iter(by_serial).into_values(), Some(now))?;
-        drop(programs);
 
         let mut threads = Vec::from_iter(tables.taken.into_values());
         // The programs know only the threads that have moved.

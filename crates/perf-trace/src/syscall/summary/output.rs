@@ -89,8 +89,10 @@ fn write_table(
     options: &SummaryOptions,
     out: &mut impl Write,
 ) -> io::Result<()> {
-    writeln!(out, "{HEADING}")?;
     let rows = rows(thread, options);
+    if !rows.is_empty() {
+        writeln!(out, "{HEADING}")?;
+    }
     for &(name, sums) in &rows {
         let [min, p50, p99, max] = [0, 50, 99, 100]
             .map(|percent| sums.histogram.percentile(percent).unwrap_or(0) as f64 / 1e6);
