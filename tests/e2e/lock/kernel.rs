@@ -1,5 +1,6 @@
 //! The kernel's locks, against perf.
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use harness::{Arch, Need, Peer, Scratch, compile, needs, perf_cli};
@@ -17,6 +18,17 @@ fn cells(table: &str, count: usize) -> Vec<Vec<&str>> {
     let mut lines = Vec::from_iter(lines);
     lines.sort();
     lines
+}
+
+/// The waits and their time. perf has several rows for a caller whose outer frames differ.
+fn by_caller(table: &str) -> BTreeMap<&str, [u64; 2]> {
+    let mut sums = BTreeMap::<_, [u64; 2]>::new();
+    for cells in table.lines().map(|line| Vec::from_iter(line.split(", "))) {
+        let [waits, time] = sums.entry(cells[5]).or_default();
+        *waits += cells[0].parse::<u64>().unwrap();
+        *time += cells[1].parse::<u64>().unwrap();
+    }
+    sums
 }
 
 #[test]
@@ -38,7 +50,15 @@ fn the_tables_are_perfs_on_its_recordings_and_on_ours() {
             assert!(ours.contains(", "), "{ours}");
             assert_eq!(cells(&ours, 5), cells(&theirs, 5), "{file} {words}");
         }
-        for words in ["-E 1", "-l -E 1", "-Y rwsem -q -E 1 -F wait_min -k wait_max"] {
+        let (theirs, ours) = both("-q -x,");
+        let (mut theirs, ours) = (by_caller(&theirs), by_caller(&ours));
+        // perf has no name for a caller outside the kernel, where skipping four frames can lead.
+        theirs.remove("Unknown");
+        assert!(theirs.len() > 1);
+        for (caller, figures) in &theirs {
+            assert_eq!(ours.get(caller), Some(figures), "{caller} in {file}");
+        }
+        for words in ["-l -E 1", "-l -Y rwsem -q -E 1 -F wait_min -k wait_max"] {
             let (theirs, ours) = both(words);
             assert_eq!(ours, theirs, "{file} {words}");
         }

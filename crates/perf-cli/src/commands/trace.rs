@@ -1,5 +1,6 @@
 //! `perf-cli trace`.
 
+mod errors;
 mod flags;
 mod live;
 
@@ -15,6 +16,7 @@ use perf_session::Scrutiny;
 use perf_trace::syscall::{self, CallSelection, Summary, Trace};
 use perfdata_format::AttrFlags;
 
+use self::errors::explain;
 pub(crate) use self::flags::Flags;
 use self::flags::{RecordFlags, Subcommand};
 use crate::event_flags::EventFlags;
@@ -128,18 +130,4 @@ fn take_calls<const TAKES_CGROUPS: bool>(
         Ok(events.join(","))
     })?;
     Ok((calls, others))
-}
-
-/// Leaves other libraries' errors bare, for the code that knows their remedies.
-fn explain(error: syscall::Error) -> anyhow::Error {
-    match error {
-        syscall::Error::Events(error) => error.into(),
-        syscall::Error::Read(error) => error.into(),
-        syscall::Error::Record(error) => error.into(),
-        syscall::Error::NotRecorded | syscall::Error::Sampled => anyhow::anyhow!(
-            "{error}. Record them with `perf-cli trace record -- COMMAND`, or show what it has with \
-             `perf-cli script`"
-        ),
-        other => other.into(),
-    }
 }

@@ -12,7 +12,7 @@ use perf_record::Target;
 use perf_trace::lock::{Contention, ContentionOptions, LockScope};
 
 use super::flags::ContentionFlags;
-use super::{how_to_record, keep_up_with_busy_locks, with_remedy};
+use super::scopes::{how_to_record, keep_up_with_busy_locks, with_remedy};
 use crate::global_flags::GlobalFlags;
 use crate::input::InputFlags;
 use crate::interrupts::Interrupts;

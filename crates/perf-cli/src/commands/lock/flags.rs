@@ -9,7 +9,7 @@ use event_spec::CallGraph;
 use perf_record::{BufferSize, Target};
 use perf_trace::lock::{ContentionOptions, Figure, Grouping, TextOptions};
 
-use super::scope;
+use super::scopes::scope;
 use crate::target_flags::{choose_target, task_id};
 use crate::unsupported::flag_message;
 

@@ -12,7 +12,7 @@ use perf_record::{BufferSize, Options};
 use perf_trace::lock::LockScope;
 
 use super::flags::{CommonFlags, WHY_NOT_SOME_CPUS};
-use super::{keep_up_with_busy_locks, scope, with_remedy};
+use super::scopes::{keep_up_with_busy_locks, scope, with_remedy};
 use crate::commands::record::run_plan;
 use crate::global_flags::GlobalFlags;
 use crate::messages;

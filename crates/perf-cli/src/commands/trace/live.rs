@@ -11,7 +11,8 @@ use perf_record::{Ending, Options, Plan, Target};
 use perf_trace::syscall::{self, KernelSums, Trace};
 use signal_hook::consts::SIGINT;
 
-use super::{Flags, explain};
+use super::errors::explain;
+use super::flags::Flags;
 use crate::interrupts::Interrupts;
 use crate::recording::{self, Outcome};
 use crate::target_flags::choose_target;

@@ -8,8 +8,8 @@ use super::TextOptions;
 use crate::lock::contention::{Row, Subject};
 use crate::lock::{Contention, Figure, Grouping, LockScope};
 
-/// perf's units, each with its nanoseconds.
-const UNITS: [(f64, &str); 5] =
+/// perf's units, each with its nanoseconds. Single precision rounds a last digit as perf does.
+const UNITS: [(f32, &str); 5] =
     [(3600e9, "h "), (60e9, "m "), (1e9, "s "), (1e6, "ms"), (1e3, "us")];
 
 impl Contention {
@@ -121,7 +121,7 @@ fn width(figure: Figure) -> usize {
 }
 
 fn time(nanoseconds: u64) -> String {
-    let exact = nanoseconds as f64;
+    let exact = nanoseconds as f32;
     match UNITS.iter().find(|&&(size, _)| exact >= size) {
         Some((size, unit)) => format!("{:.2} {unit}", exact / size),
         None => format!("{nanoseconds} ns"),
