@@ -18,6 +18,7 @@ const EXAMPLES: &[(&str, &str)] = &[
     ("diff --fail-above 5 old.data new.data", "fail if one has grown"),
     ("export --format folded -o -", "print folded stacks"),
     ("export --format pprof -o cpu.pb.gz", "write a profile for pprof"),
+    ("export --format parquet -o profiles", "add perf.data to a data set"),
     ("stat -- ./app", "count the usual events"),
     ("stat -e page-faults -r 5 -- ./app", "the mean of five runs"),
     ("stat --topdown -- ./app", "name what holds the cores back"),

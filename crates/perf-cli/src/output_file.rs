@@ -1,16 +1,15 @@
 //! Writes a command's output: never over one of its inputs, and over an older file only once the
 //! new one is complete.
 
-mod draft;
 mod inputs;
 
 use std::fs::File;
 use std::path::{Path, PathBuf};
 
 use anyhow::Context;
+use perf_export::Draft;
+pub(crate) use perf_export::{ReadableBy, path_of_open};
 
-use self::draft::Draft;
-pub(crate) use self::draft::{ReadableBy, path_of_open};
 pub(crate) use self::inputs::protect;
 use crate::standard_streams::standard_output;
 
@@ -32,7 +31,7 @@ pub(crate) fn write_file<T>(
         return write(&File::create(path).with_context(failure)?);
     }
     let target = path.canonicalize().or_else(|_| std::path::absolute(path))?;
-    let draft = Draft::new(&target, readable_by).with_context(failure)?;
+    let draft = Draft::new(target, readable_by).with_context(failure)?;
     let value = write(draft.file())?;
     draft.publish().with_context(failure)?;
     Ok(value)

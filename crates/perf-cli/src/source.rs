@@ -37,6 +37,12 @@ pub(crate) struct SourceFlags {
     sampling: SamplingFlags,
 }
 
+/// What [`SourceFlags`] stand for.
+pub(crate) struct Prepared {
+    plan: Option<Plan>,
+    options: perf_session::Options,
+}
+
 impl SourceFlags {
     /// What the samples are of, for a title.
     pub(crate) fn subject(&self) -> String {
@@ -61,9 +67,17 @@ impl SourceFlags {
         global: &GlobalFlags,
         write: impl FnOnce(Session, &File) -> anyhow::Result<Summary>,
     ) -> anyhow::Result<ExitCode> {
+        let (inputs, prepared) = (self.inputs(), self.prepare(global)?);
+        // The file is started first, so that a wrong path costs no recording.
+        write_file(path, ReadableBy::Anyone, &inputs, |out| {
+            self.read(prepared, path == "-", |session| write(session, out).map(Some))
+        })
+    }
+
+    /// Checks the flags, and plans a recording if they ask for one.
+    pub(crate) fn prepare(&mut self, global: &GlobalFlags) -> anyhow::Result<Prepared> {
         self.check()?;
         messages::set_verbosity(self.reading.verbose, self.quiet);
-        let inputs = self.inputs();
         let plan = self.records().then(|| {
             let true_stacks = "unwind".parse().expect("it is a method");
             if self.wall.is_wanted() && self.reading.events.is_empty() {
@@ -75,28 +89,36 @@ impl SourceFlags {
             options.waker_stacks = self.wall.wakers;
             self.sampling.plan(&mut self.reading, options, global)
         });
-        let plan = plan.transpose()?;
-        let options = self.reading.options(global, self.quiet)?;
-        // The file is started first, so that a wrong path costs no recording.
-        let outcome = write_file(path, ReadableBy::Anyone, &inputs, |out| {
-            let command = recording::command(&self.sampling.workload, path == "-");
-            let recorded = plan.map(|plan| record_unnamed(plan, command)).transpose()?;
-            if let Some((file, _)) = &recorded {
-                self.input.input = Some(path_of_open(file));
-                self.input.description = Some("the new recording");
+        Ok(Prepared { plan: plan.transpose()?, options: self.reading.options(global, self.quiet)? })
+    }
+
+    /// Makes any recording, and runs `view` on the samples. It gives no summary if it had no need
+    /// to read them. No samples are an error.
+    pub(crate) fn read(
+        mut self,
+        Prepared { plan, options }: Prepared,
+        we_use_stdout: bool,
+        view: impl FnOnce(Session) -> anyhow::Result<Option<Summary>>,
+    ) -> anyhow::Result<ExitCode> {
+        let command = recording::command(&self.sampling.workload, we_use_stdout);
+        let recorded = plan.map(|plan| record_unnamed(plan, command)).transpose()?;
+        if let Some((file, _)) = &recorded {
+            self.input.input = Some(path_of_open(file));
+            self.input.description = Some("the new recording");
+        }
+        let summary = self.input.with_session(options, HealthNotes::All, |session| {
+            let recording = session.recording().clone();
+            self.reading.check(&recording)?;
+            let summary = view(session)?;
+            if let Some(summary) = &summary {
+                self.reading.warn_of_undecoded_trace(&recording, summary);
             }
-            let summary = self.input.with_session(options, HealthNotes::All, |session| {
-                let recording = session.recording().clone();
-                self.reading.check(&recording)?;
-                let summary = write(session, out)?;
-                self.reading.warn_of_undecoded_trace(&recording, &summary);
-                Ok(summary)
-            })?;
-            let outcome = recorded.map(|(_, outcome)| outcome);
-            let emptiness = self.reading.why_empty(&summary);
-            emptiness.map_or(Ok(outcome), |reason| bail!("nothing was written, as {reason}"))
+            Ok(summary)
         })?;
-        Ok(outcome.map_or(ExitCode::SUCCESS, recording::Outcome::status_of_view))
+        if let Some(reason) = summary.and_then(|summary| self.reading.why_empty(&summary)) {
+            bail!("nothing was written, as {reason}");
+        }
+        Ok(recorded.map_or(ExitCode::SUCCESS, |(_, outcome)| outcome.status_of_view()))
     }
 
     fn inputs(&self) -> Vec<PathBuf> {

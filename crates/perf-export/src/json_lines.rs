@@ -4,8 +4,8 @@ use std::io::Write;
 use std::os::unix::ffi::OsStrExt;
 
 use perf_session::{
-    Error, Frame, FrameCache, ResolvedFrame, Sample, Session, SourceDetail, SourceFrame, Summary,
-    WakeCause, WakeUp, Waker, Worker, cut_reason, printable_text,
+    Error, FieldValue, Frame, FrameCache, ResolvedFrame, Sample, Session, SourceDetail,
+    SourceFrame, Summary, WakeCause, WakeUp, Waker, Worker, cut_reason, printable_text,
 };
 use serde_json::{Value, json};
 
@@ -67,6 +67,12 @@ impl Worker for Lines {
         if let Some((structure, fields)) = sample.bpf_message() {
             field(r#","type":"#, text(structure.as_bytes()));
             field(r#","fields":"#, crate::bpf_value_as_json(&fields));
+        } else if sample.typed_fields().next().is_some() {
+            let entry = |(name, value): (&str, _)| (printable_text(name.as_bytes()), typed(value));
+            field(r#","fields":"#, sample.typed_fields().map(entry).collect());
+        }
+        if let Some(address) = sample.fields.addr {
+            field(r#","data_address":"#, format!("{address:#x}").into());
         }
         field(r#","cut":"#, cut_reason(sample.stack_end()).into());
         if sample.has_doubtful_names() {
@@ -153,4 +159,15 @@ fn write_objects(resolved: &ResolvedFrame<'_>, out: &mut Vec<u8>) {
 
 fn text(name: &[u8]) -> Value {
     printable_text(name).into()
+}
+
+fn typed(value: FieldValue<'_>) -> Value {
+    match value {
+        FieldValue::Signed(number) => number.into(),
+        FieldValue::Unsigned(number) => number.into(),
+        FieldValue::Text(bytes) => text(bytes),
+        FieldValue::Bytes(bytes) => bytes.into(),
+        FieldValue::Array(array) => array.iter().map(typed).collect(),
+        _ => Value::Null,
+    }
 }

@@ -27,6 +27,7 @@
 //! ```
 
 mod bpf_value;
+mod draft;
 mod firefox;
 mod flamegraph;
 mod folded;
@@ -43,6 +44,8 @@ use perf_session::{Error, Profile, ProfileOptions, Session, Summary};
 
 #[doc(hidden)]
 pub use bpf_value::bpf_value_as_json;
+#[doc(hidden)]
+pub use draft::{Draft, ReadableBy, path_of_open};
 pub use flamegraph::{FlameGraph, FlameOptions};
 
 /// A form in which other tools read profiles. All but `JsonLines` hold one event: see

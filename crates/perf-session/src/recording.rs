@@ -1,10 +1,11 @@
 //! What is known of a recording before its samples.
 
+use std::sync::OnceLock;
 use std::time::{Duration, SystemTime};
 
 use bpf_metadata::types::MessageLayouts;
 use perfdata_format::{Attr, AttrFlags, Container, EventKind, Metadata, SampleType};
-use tracepoint_format::{Field, Format, Printer, TracingData};
+use tracepoint_format::{Field, FieldValue, Format, Printer, TracingData};
 
 /// The events, header and tracepoint descriptions of a recording.
 #[derive(Debug)]
@@ -20,6 +21,7 @@ pub struct Recording {
     pub events: Vec<Event>,
     /// The descriptions of its tracepoints.
     pub tracing_data: Option<TracingData>,
+    pub(crate) first_sample: OnceLock<Vec<u8>>,
 }
 
 /// A recorded event.
@@ -82,6 +84,17 @@ impl Event {
         [Wait::Blocked, Wait::Runnable].into_iter().find(|wait| wait.event_name() == self.name)
     }
 
+    /// The fields of a sample's raw data, without those that every tracepoint has.
+    pub(crate) fn fields_in<'a>(
+        &'a self,
+        raw: Option<&'a [u8]>,
+    ) -> impl Iterator<Item = (&'a str, FieldValue<'a>)> {
+        let declared = self.format.iter().flat_map(|format| format.fields());
+        declared
+            .filter(|field| !field.name().starts_with("common_"))
+            .filter_map(move |field| Some((field.name(), field.value(raw?)?)))
+    }
+
     /// Whether it takes no samples, and only carries the records of mappings and threads.
     pub fn is_dummy(&self) -> bool {
         self.attr.kind == EventKind::SOFTWARE && self.attr.config == SOFTWARE_DUMMY
@@ -103,6 +116,12 @@ impl Recording {
             })
         };
         self.events.chunk_by(|_, next| is_member(next)).collect()
+    }
+
+    /// The record of its first sample as stored, selected or not, once a session has read that far.
+    #[doc(hidden)]
+    pub fn first_sample(&self) -> Option<&[u8]> {
+        self.first_sample.get().map(Vec::as_slice)
     }
 
     /// The time of day of a sample, if the header links the two clocks.
@@ -131,7 +150,14 @@ impl Recording {
         let tracing_data = metadata.features.tracing_data.as_deref();
         let tracing_data = tracing_data.and_then(|bytes| TracingData::parse(bytes).ok());
         let container = self.container.clone();
-        Self { metadata, container, modified: self.modified, events, tracing_data }
+        Self {
+            metadata,
+            container,
+            modified: self.modified,
+            events,
+            tracing_data,
+            first_sample: OnceLock::new(),
+        }
     }
 
     pub(crate) fn new(metadata: Metadata, container: Container) -> Self {
@@ -167,7 +193,14 @@ impl Recording {
                 }
             })
             .collect();
-        Self { metadata, container, modified: None, events, tracing_data }
+        Self {
+            metadata,
+            container,
+            modified: None,
+            events,
+            tracing_data,
+            first_sample: OnceLock::new(),
+        }
     }
 }
 

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use perfdata_format::{CpuMode, RawRecord, Record, SampleId, Words};
 use symbolizer::{RuntimeAddr, SourceFrame, StackEnd, Symbol};
+use tracepoint_format::FieldValue;
 
 use crate::frames::Frames;
 use crate::machine::{AddressSpace, Births, Context, Mapping};
@@ -204,6 +205,12 @@ impl<'a> Sample<'a> {
     pub fn write_trace(&self, out: &mut Vec<u8>) -> bool {
         let trace = self.event.printer.as_ref().zip(self.fields.raw);
         trace.inspect(|(printer, raw)| printer.print(raw, &KernelNames(self), out)).is_some()
+    }
+
+    /// The fields of its tracepoint or probe, as [`BatchSample::fields`](crate::BatchSample::fields).
+    #[doc(hidden)]
+    pub fn typed_fields(&self) -> impl Iterator<Item = (&'a str, FieldValue<'a>)> + use<'a> {
+        self.event.fields_in(self.fields.raw)
     }
 
     /// An address whose level was not recorded, such as that of data or of a branch.

@@ -1,5 +1,8 @@
 //! `perf-cli export`.
 
+#[cfg(feature = "parquet")]
+mod data_set;
+
 use std::io::IsTerminal;
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -16,9 +19,12 @@ pub(crate) struct Flags {
     /// What to write
     #[arg(long, ignore_case = true)]
     format: Format,
-    /// The file to write, or - for standard output. A name that ends in .gz is compressed
+    /// The file to write, or - for standard output. A name that ends in .gz is compressed. For parquet, the folder to add to
     #[arg(short, long, value_name = "FILE", default_value = "-")]
     output: PathBuf,
+    /// With --format parquet, store this with the recording, as in service=api
+    #[arg(long, value_name = "KEY=VALUE", value_parser = label)]
+    label: Vec<(String, String)>,
     #[command(flatten)]
     source: SourceFlags,
 }
@@ -33,6 +39,14 @@ enum Format {
     Firefox,
     /// A JSON object for each sample
     Jsonl,
+    /// A data set of samples and stacks, for DuckDB, Polars, pandas and Spark
+    Parquet,
+}
+
+fn label(text: &str) -> Result<(String, String), &'static str> {
+    let parts = text.split_once('=').filter(|(key, _)| !key.trim().is_empty());
+    let (key, value) = parts.ok_or("give a key, = and a value, as in service=api")?;
+    Ok((key.trim().to_owned(), value.trim().to_owned()))
 }
 
 impl Flags {
@@ -42,7 +56,16 @@ impl Flags {
             Format::Pprof => perf_export::Format::Pprof,
             Format::Firefox => perf_export::Format::Firefox,
             Format::Jsonl => perf_export::Format::JsonLines,
+            #[cfg(feature = "parquet")]
+            Format::Parquet => return data_set::add(self.source, &self.output, self.label, global),
+            #[cfg(not(feature = "parquet"))]
+            Format::Parquet => {
+                anyhow::bail!(
+                    "Parquet was disabled at compile time; build with the feature `parquet`"
+                )
+            }
         });
+        anyhow::ensure!(self.label.is_empty(), "only --format parquet has room for --label");
         options.no_inline = self.source.reading.no_inline;
         let WallFlags { wall, wakers, hide_idle } = self.source.wall;
         (options.wall_time, options.wakers, options.no_idle_threads) = (wall, wakers, hide_idle);

@@ -201,11 +201,7 @@ impl fmt::Debug for Batch {
 impl<'b> BatchSample<'b> {
     /// The fields of its tracepoint or probe by name, without those that begin with `common_`.
     pub fn fields(&self) -> impl Iterator<Item = (&'b str, FieldValue<'b>)> + use<'b> {
-        let raw = self.raw;
-        let declared = self.event.format.iter().flat_map(|format| format.fields());
-        declared
-            .filter(|field| !field.name().starts_with("common_"))
-            .filter_map(move |field| Some((field.name(), field.value(raw?)?)))
+        self.event.fields_in(self.raw)
     }
 
     /// One field of its tracepoint or probe.

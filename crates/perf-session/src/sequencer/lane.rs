@@ -89,6 +89,12 @@ impl<'s> Lane<'s> {
                 if self.has_kernel_samples {
                     dispatcher.prefetch_kernel();
                 }
+                let first_sample = &dispatcher.recording.first_sample;
+                if first_sample.get().is_none()
+                    && let Some(first) = block.records().find(|it| it.kind() == RecordKind::SAMPLE)
+                {
+                    first_sample.get_or_init(|| first.bytes().to_vec());
+                }
                 self.queue.open_block(block.clone());
                 self.reading = Some((block, 0));
             }

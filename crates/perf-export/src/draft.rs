@@ -11,61 +11,64 @@ use nix::sys::stat::Mode;
 
 /// Who may read a new file.
 #[derive(Clone, Copy, Debug)]
-pub(crate) enum ReadableBy {
+pub enum ReadableBy {
     /// For what holds stack memory or kernel addresses.
     Owner = 0o600,
     /// Whoever the umask allows.
     Anyone = 0o666,
 }
 
-pub(super) struct Draft<'t> {
+/// A file that is being written.
+#[derive(Debug)]
+pub struct Draft {
     file: File,
-    target: &'t Path,
-    folder: &'t Path,
+    target: PathBuf,
+    folder: PathBuf,
     readable_by: ReadableBy,
 }
 
 /// A path by which this process reaches a file that it has open, even one with no name.
-pub(crate) fn path_of_open(file: &File) -> PathBuf {
+pub fn path_of_open(file: &File) -> PathBuf {
     format!("/proc/self/fd/{}", file.as_raw_fd()).into()
 }
 
-impl<'t> Draft<'t> {
+impl Draft {
     /// `target` is absolute.
-    pub(super) fn new(target: &'t Path, readable_by: ReadableBy) -> io::Result<Self> {
-        let folder = target.parent().unwrap_or(target);
+    pub fn new(target: PathBuf, readable_by: ReadableBy) -> io::Result<Self> {
+        let folder = target.parent().unwrap_or(&target).to_owned();
         let flags = OFlag::O_TMPFILE | OFlag::O_RDWR | OFlag::O_CLOEXEC;
         let file =
-            match nix::fcntl::open(folder, flags, Mode::from_bits_truncate(readable_by as u32)) {
+            match nix::fcntl::open(&folder, flags, Mode::from_bits_truncate(readable_by as u32)) {
                 Ok(file) => file.into(),
                 // Some file systems, such as NFS, can only remove a file's name once it is open.
-                Err(_) => tempfile::tempfile_in(folder)?,
+                Err(_) => tempfile::tempfile_in(&folder)?,
             };
         Ok(Self { file, target, folder, readable_by })
     }
 
-    pub(super) fn file(&self) -> &File {
+    /// What to write to.
+    pub fn file(&self) -> &File {
         &self.file
     }
 
     /// Puts it in the target's place. A link cannot replace a file, so that takes a passing name.
-    pub(super) fn publish(mut self) -> io::Result<()> {
-        if self.link(self.target).is_ok() {
+    pub fn publish(mut self) -> io::Result<()> {
+        if self.link(&self.target).is_ok() {
             return Ok(());
         }
         let mut names = tempfile::Builder::new();
         names.prefix(".perf-cli-").permissions(Permissions::from_mode(self.readable_by as u32));
-        let named = match names.make_in(self.folder, |path| self.link(path)) {
+        let named = match names.make_in(&self.folder, |path| self.link(path)) {
             Ok(link) => link.into_temp_path(),
             // A file whose name was removed cannot be given another.
             Err(_) => {
-                let mut copy = names.tempfile_in(self.folder)?;
+                let mut copy = names.tempfile_in(&self.folder)?;
                 self.file.rewind()?;
                 io::copy(&mut self.file, copy.as_file_mut())?;
                 copy.into_temp_path()
             }
         };
-        Ok(named.persist(self.target)?)
+        Ok(named.persist(&self.target)?)
     }
 
     fn link(&self, path: &Path) -> io::Result<()> {
@@ -86,7 +89,7 @@ mod tests {
         let folder = tempfile::tempdir().unwrap();
         let target = folder.path().join("out");
         fs::write(&target, "old").unwrap();
-        let mut draft = Draft::new(&target, ReadableBy::Owner).unwrap();
+        let mut draft = Draft::new(target.clone(), ReadableBy::Owner).unwrap();
         draft.file = tempfile::NamedTempFile::new_in(&folder).unwrap().into_file();
         draft.file().write_all(b"new").unwrap();
         assert!(draft.link(&folder.path().join("link")).is_err());

@@ -1,0 +1,52 @@
+//! `perf-cli export --format parquet`.
+
+use std::io;
+use std::path::Path;
+use std::process::ExitCode;
+
+use anyhow::ensure;
+use perf_tables::{Addition, DataSet, Error, Options};
+
+use crate::causes;
+use crate::global_flags::GlobalFlags;
+use crate::source::SourceFlags;
+
+pub(super) fn add(
+    mut source: SourceFlags,
+    folder: &Path,
+    labels: Vec<(String, String)>,
+    global: &GlobalFlags,
+) -> anyhow::Result<ExitCode> {
+    ensure!(folder.as_os_str() != "-", "a data set is a folder; name one with -o");
+    ensure!(
+        !source.wall.is_wanted(),
+        "a data set has the samples of every event as they are, so leave out --wall, --wakers \
+         and --hide-idle. Those of `perf-cli record --off-cpu` include the waits"
+    );
+    let mut options = Options::default();
+    options.labels = labels.into_iter().collect();
+    options.no_inline = source.reading.no_inline;
+    let prepared = source.prepare(global)?;
+    // The folder comes first, so that a wrong path costs no recording.
+    let data_set = DataSet::open_or_create(folder)?;
+    source.read(prepared, false, |session| {
+        let Addition { recording_id, summary, .. } =
+            data_set.add(session, &options).map_err(blame)?;
+        if summary.is_none() {
+            log::info!(
+                "{} has this recording already, so nothing was added. To replace it, first \
+                 remove its three files named {recording_id}.parquet",
+                folder.display()
+            );
+        }
+        Ok(summary)
+    })
+}
+
+/// An error is put down to the input, unless it is one of input and output.
+fn blame(error: Error) -> anyhow::Error {
+    match error {
+        Error::Read(error) => error.into(),
+        other => io::Error::other(causes::describe(&other.into())).into(),
+    }
+}

@@ -1,0 +1,78 @@
+//! One Parquet file, which has no name until it is complete.
+
+use std::fs::{self, File};
+use std::io;
+use std::path::PathBuf;
+
+use arrow_array::RecordBatch;
+use arrow_schema::SchemaRef;
+use parquet::arrow::ArrowWriter;
+use parquet::basic::{Compression, Encoding, ZstdLevel};
+use parquet::errors::ParquetError;
+use parquet::file::metadata::KeyValue;
+use parquet::file::properties::{EnabledStatistics, WriterProperties};
+use perf_export::{Draft, ReadableBy};
+
+use crate::VERSION;
+
+/// A group of rows is held in memory until it is written.
+const ROW_GROUP_BYTES: usize = 16 << 20;
+/// Their differences are small, and their values never repeat.
+const RISING_COLUMNS: [&str; 2] = ["time_ns", "timestamp"];
+/// Those by whose least and greatest values an engine can pass over a file.
+const FILTERED_COLUMNS: [&str; 5] = ["recording_id", "event", "time_ns", "timestamp", "pid"];
+
+pub(crate) struct ParquetFile {
+    draft: Draft,
+    writer: ArrowWriter<File>,
+}
+
+impl ParquetFile {
+    pub(crate) fn create(path: PathBuf, schema: SchemaRef) -> io::Result<Self> {
+        path.parent().map_or(Ok(()), fs::create_dir_all)?;
+        let draft = Draft::new(path, ReadableBy::Anyone)?;
+        let writer = ArrowWriter::try_new(draft.file().try_clone()?, schema, Some(properties()));
+        Ok(Self { writer: writer.map_err(cause)?, draft })
+    }
+
+    pub(crate) fn write(&mut self, rows: &RecordBatch) -> io::Result<()> {
+        self.writer.write(rows).map_err(cause)?;
+        if self.writer.memory_size() > ROW_GROUP_BYTES {
+            self.writer.flush().map_err(cause)?;
+        }
+        Ok(())
+    }
+
+    /// Gives the whole file, on the disk and ready to be published.
+    pub(crate) fn finish(self) -> io::Result<Draft> {
+        self.writer.close().map_err(cause)?;
+        self.draft.file().sync_data()?;
+        Ok(self.draft)
+    }
+}
+
+fn properties() -> WriterProperties {
+    let version = KeyValue::new("perf_cli.version".into(), VERSION.to_string());
+    let mut properties = WriterProperties::builder()
+        .set_compression(Compression::ZSTD(ZstdLevel::default()))
+        .set_statistics_enabled(EnabledStatistics::None)
+        .set_key_value_metadata(Some(vec![version]));
+    for column in RISING_COLUMNS {
+        properties = properties
+            .set_column_dictionary_enabled(column.into(), false)
+            .set_column_encoding(column.into(), Encoding::DELTA_BINARY_PACKED);
+    }
+    for column in FILTERED_COLUMNS {
+        properties =
+            properties.set_column_statistics_enabled(column.into(), EnabledStatistics::Chunk);
+    }
+    properties.build()
+}
+
+/// Uncovers the system's own error, such as that of a full disk.
+fn cause(error: ParquetError) -> io::Error {
+    match error {
+        ParquetError::External(inner) => inner.downcast().map_or_else(io::Error::other, |io| *io),
+        other => io::Error::other(other),
+    }
+}
