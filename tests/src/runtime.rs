@@ -25,13 +25,22 @@ pub enum Runtime {
     PySpy,
     /// A real server, with its clients. Debian's package would start one as a service.
     Redis,
+    /// A Python with DuckDB, Polars and pyarrow.
+    DataFrames,
 }
 
 impl Runtime {
     /// All that the tests use.
     pub fn all() -> impl Iterator<Item = Self> {
-        let others =
-            [Self::Jdk(21), Self::Jdk(25), Self::Go, Self::DotNet, Self::PySpy, Self::Redis];
+        let others = [
+            Self::Jdk(21),
+            Self::Jdk(25),
+            Self::Go,
+            Self::DotNet,
+            Self::PySpy,
+            Self::Redis,
+            Self::DataFrames,
+        ];
         (8..=14).map(Self::Python).chain((13..=14).map(Self::FreeThreadedPython)).chain(others)
     }
 
@@ -43,7 +52,7 @@ impl Runtime {
     /// Its main program.
     pub fn program(self) -> PathBuf {
         self.prefix().join(match self {
-            Self::Python(_) | Self::FreeThreadedPython(_) => "bin/python",
+            Self::Python(_) | Self::FreeThreadedPython(_) | Self::DataFrames => "bin/python",
             Self::Jdk(_) => "bin/java",
             Self::Go => "bin/go",
             Self::DotNet => "lib/dotnet/dotnet",
@@ -62,6 +71,7 @@ impl Runtime {
             Self::DotNet => "dotnet-sdk=10".to_owned(),
             Self::PySpy => "py-spy=0.4".to_owned(),
             Self::Redis => "redis-server=7".to_owned(),
+            Self::DataFrames => "python=3.12 python-duckdb polars pyarrow".to_owned(),
         }
     }
 }
@@ -76,6 +86,7 @@ impl fmt::Display for Runtime {
             Self::DotNet => f.write_str("dotnet"),
             Self::PySpy => f.write_str("py-spy"),
             Self::Redis => f.write_str("redis"),
+            Self::DataFrames => f.write_str("dataframes"),
         }
     }
 }

@@ -4,6 +4,7 @@ mod agreement;
 mod contender;
 mod costs;
 mod libbpf;
+mod parquet;
 mod python;
 mod recording;
 mod rows;

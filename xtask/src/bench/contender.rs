@@ -74,6 +74,7 @@ impl Contender {
             }
         };
         isolate(&mut command, home.path())
+            .current_dir(home.path())
             .args(row.filter.map(harness::dlfilter))
             .args(self.extra_flags)
             .arg("-i")
@@ -98,6 +99,11 @@ impl Contender {
 }
 
 impl Run {
+    /// The folder that it ran in.
+    pub(super) fn home(&self) -> &Path {
+        self.home.path()
+    }
+
     pub(super) fn output_size(&self) -> Result<u64> {
         Ok(self.home.path().join("stdout").metadata()?.len())
     }
