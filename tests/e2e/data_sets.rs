@@ -193,5 +193,5 @@ fn the_ids_of_a_released_recording_never_change() {
     let archive = workspace_dir().join("tests/fixtures/0.1.0/archive.tar.zst");
     scratch.perf_cli(EXPORT).args(["-f", "-i"]).arg(archive).succeeds();
     let ids = query(&scratch, "SELECT min(recording_id), min(stack_id) FROM stacks");
-    assert_eq!(ids, json!([["RECORDING", 0]]));
+    assert_eq!(ids, json!([["a2214d793912d3b1480c3c0d7f7458f1", -3248681306741504345_i64]]));
 }
