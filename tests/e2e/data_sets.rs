@@ -1,5 +1,7 @@
 //! `export --format parquet`, as DuckDB, Polars and pyarrow read it.
 
+mod fleet;
+
 use std::collections::BTreeSet;
 use std::fs;
 

@@ -25,7 +25,7 @@ pub enum Runtime {
     PySpy,
     /// A real server, with its clients. Debian's package would start one as a service.
     Redis,
-    /// A Python with DuckDB, Polars and pyarrow.
+    /// A Python with DuckDB, Polars, pyarrow and Spark.
     DataFrames,
 }
 
@@ -71,7 +71,7 @@ impl Runtime {
             Self::DotNet => "dotnet-sdk=10".to_owned(),
             Self::PySpy => "py-spy=0.4".to_owned(),
             Self::Redis => "redis-server=7".to_owned(),
-            Self::DataFrames => "python=3.12 python-duckdb polars pyarrow".to_owned(),
+            Self::DataFrames => "python=3.12 python-duckdb polars pyarrow pyspark=4".to_owned(),
         }
     }
 }
