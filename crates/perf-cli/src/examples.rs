@@ -12,6 +12,7 @@ const EXAMPLES: &[(&str, &str)] = &[
     ("report --stdio --no-children -s dso", "print each library's share"),
     ("script", "print every sample of perf.data"),
     ("script -F comm,time,ip,sym -G", "only these fields, and no stacks"),
+    ("script -g python", "write a Python script for these events, to run with -s"),
     ("top -p 1234", "watch a running process"),
     ("annotate parse_line", "show where in a function the time goes"),
     ("diff old.data new.data", "rank the functions by their change"),

@@ -1,7 +1,8 @@
 //! A recording as the lines of text that `perf script` and `perf evlist` print.
 //!
 //! The caller opens a [`Session`], which orders and filters the samples, and supplies somewhere to
-//! write. The text is the same for any number of threads.
+//! write. The text is the same for any number of threads. The module [`python`] hands the samples
+//! to one of perf's Python scripts instead.
 //!
 //! ```
 //! use perf_session::Session;
@@ -40,6 +41,7 @@ mod output;
 mod place;
 mod plan;
 mod prefix;
+pub mod python;
 mod registers;
 mod side_records;
 mod trace;

@@ -42,10 +42,16 @@ const HOPS: [&str; 5] =
     ["", "core, same node ", "node, same socket ", "socket, same board ", "board "];
 
 pub(crate) fn write_data_source(source: u64, line: &mut Vec<u8>) {
-    let part = |shift: u32, width: u32| (source >> shift & ((1 << width) - 1)) as usize;
     line.hex(source, 16);
+    line.push(b' ');
+    write_meaning(source, line);
+}
 
-    line.text(b" |OP ");
+/// `|OP LOAD|LVL L1 hit|` and so on.
+pub(crate) fn write_meaning(source: u64, line: &mut Vec<u8>) {
+    let part = |shift: u32, width: u32| (source >> shift & ((1 << width) - 1)) as usize;
+
+    line.text(b"|OP ");
     line.text(OPERATIONS.get(part(0, 5).trailing_zeros() as usize).unwrap_or(&"No").as_bytes());
 
     line.text(b"|LVL ");

@@ -83,7 +83,6 @@ impl Plan {
 
             let shows_stack = fields.contains(Fields::IP) && has_stack(event);
             let is_unwound = event.attr.sample_type.contains(SampleType::STACK_USER);
-            let recorded_depth = DEFAULT_MAX_STACK.max(event.attr.sample_max_stack.into());
             EventPlan {
                 fields,
                 label,
@@ -95,21 +94,27 @@ impl Plan {
                     full_paths: options.full_source_path,
                 },
                 names_addr: event.addr_is_in_program(),
-                max_stack: options.max_stack.unwrap_or(if is_unwound {
-                    usize::MAX
-                } else {
-                    recorded_depth
-                }),
+                max_stack: options.max_stack.unwrap_or(default_max_stack(event)),
             }
         };
         let events: Vec<_> = recording.events.iter().map(plan).collect();
         if events.iter().all(|event| event.fields.is_empty()) {
             return Err(Error::NoFields);
         }
-        let register_names = registers::names(Architecture::of_machine(
-            recording.metadata.features.arch.as_deref().unwrap_or(""),
-        ));
+        let register_names = registers::names(architecture_of(recording));
         Ok(Self { events, register_names })
+    }
+}
+
+pub(crate) fn architecture_of(recording: &Recording) -> Architecture {
+    Architecture::of_machine(recording.metadata.features.arch.as_deref().unwrap_or(""))
+}
+
+pub(crate) fn default_max_stack(event: &Event) -> usize {
+    if event.attr.sample_type.contains(SampleType::STACK_USER) {
+        usize::MAX
+    } else {
+        DEFAULT_MAX_STACK.max(event.attr.sample_max_stack.into())
     }
 }
 

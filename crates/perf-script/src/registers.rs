@@ -56,6 +56,10 @@ pub(crate) fn write(registers: Option<Registers<'_>>, names: &[String], line: &m
     line.text(b" ABI:");
     line.decimal(registers.abi(), 0);
     line.push(b' ');
+    write_values(registers, names, line);
+}
+
+pub(crate) fn write_values(registers: Registers<'_>, names: &[String], line: &mut Vec<u8>) {
     for (number, value) in registers.iter() {
         line.right(names.get(number as usize).map_or("unknown", String::as_str).as_bytes(), 5);
         line.text(b":0x");

@@ -339,7 +339,15 @@ impl<'a> Location<'a> {
         &self.mapping.dso
     }
 
-    pub(crate) fn source_line(&self) -> Option<(PathBuf, u32)> {
+    /// The addresses that its mapping covers, and the offset in the file of the first.
+    #[doc(hidden)]
+    pub fn mapping(&self) -> (std::ops::Range<u64>, u64) {
+        (self.mapping.start..self.mapping.end, self.mapping.file_offset)
+    }
+
+    /// The innermost source file and line there.
+    #[doc(hidden)]
+    pub fn source_line(&self) -> Option<(PathBuf, u32)> {
         self.mapping
             .dso
             .module

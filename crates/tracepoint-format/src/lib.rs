@@ -45,6 +45,7 @@ mod printf;
 mod printk;
 mod symbols;
 mod tracing_data;
+mod value_names;
 
 pub use builder::TracingDataBuilder;
 pub use error::Error;
@@ -54,3 +55,5 @@ pub use format::Format;
 pub use printer::Printer;
 pub use symbols::KernelSymbols;
 pub use tracing_data::TracingData;
+#[doc(hidden)]
+pub use value_names::ValueNames;

@@ -100,7 +100,7 @@ impl Command {
     ) -> anyhow::Result<ExitCode> {
         match self {
             Self::Record(flags) => return flags.run(global),
-            Self::Script(flags) => flags.run(global)?,
+            Self::Script(flags) => return flags.run(global),
             Self::Report(flags) => flags.run(global)?,
             Self::Flamegraph(flags) => return flags.run(global),
             Self::Top(flags) => return flags.run(global),

@@ -78,7 +78,7 @@ impl Flags {
             Command::Timehist(flags) => flags.run(global),
             Command::Map(flags) => flags.run(global),
             Command::Timeline(flags) => flags.run(global),
-            Command::Script(flags) => flags.run(global).map(|()| ExitCode::SUCCESS),
+            Command::Script(flags) => flags.run(global),
             Command::Replay(_) => {
                 bail!("perf-cli does not have `perf sched replay`; run perf for this")
             }

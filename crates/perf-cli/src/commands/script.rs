@@ -1,6 +1,9 @@
 //! `perf-cli script`.
 
+mod python;
+
 use std::io::{self, IsTerminal};
+use std::process::ExitCode;
 
 use anyhow::Context;
 use clap::Args;
@@ -8,6 +11,7 @@ use perf_script::TimeOrigin;
 use perf_session::Scrutiny;
 use perfdata_format::RecordKind;
 
+use self::python::PythonFlags;
 use crate::global_flags::GlobalFlags;
 use crate::input::InputFlags;
 use crate::messages::HealthNotes;
@@ -55,6 +59,8 @@ pub(crate) struct Flags {
     reading: ReadingFlags,
     #[command(flatten)]
     side_records: SideRecordFlags,
+    #[command(flatten)]
+    python: PythonFlags,
 }
 
 #[derive(Debug, Args)]
@@ -93,12 +99,10 @@ impl Flags {
         self.reading.verbose = self.reading.verbose.saturating_add(verbose);
     }
 
-    pub(crate) fn run(self, global: &GlobalFlags) -> anyhow::Result<()> {
+    pub(crate) fn run(self, global: &GlobalFlags) -> anyhow::Result<ExitCode> {
         if self.list_dlfilters {
-            return Ok(crate::dlfilters::write_list(
-                self.reading.verbose > 0,
-                io::stdout().lock(),
-            )?);
+            crate::dlfilters::write_list(self.reading.verbose > 0, io::stdout().lock())?;
+            return Ok(ExitCode::SUCCESS);
         }
         let options = self.options()?;
         let mut session_options = self.reading.options(global, self.quiet)?;
@@ -107,6 +111,9 @@ impl Flags {
         if self.quiet || self.reading.verbose == 0 && !io::stderr().is_terminal() {
             notes = HealthNotes::OnlyLosses;
             session_options.scrutiny = Scrutiny::Losses;
+        }
+        if self.python.is_used() {
+            return python::run(&self, session_options, notes);
         }
         session_options.side_records = self.side_records.kinds();
         session_options.file_order = self.side_records.show_round_events;
@@ -123,7 +130,7 @@ impl Flags {
                 let summary = perf_script::write_samples(session, &options, &mut out)?;
                 self.reading.warn_of_omissions(&recording, &summary);
             }
-            Ok(())
+            Ok(ExitCode::SUCCESS)
         })
     }
 

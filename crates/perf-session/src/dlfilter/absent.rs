@@ -35,3 +35,11 @@ impl PreparedSamples {
 
     pub(crate) fn clear(&mut self) {}
 }
+
+impl crate::Location<'_> {
+    /// Finds nothing, as the decoder comes with the feature.
+    #[doc(hidden)]
+    pub fn x86_instruction<'c>(&self, _code: &'c mut [u8]) -> Option<&'c [u8]> {
+        None
+    }
+}

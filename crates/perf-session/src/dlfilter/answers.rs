@@ -7,7 +7,7 @@ use dlfilter_abi::host::{self, Query, Resolver};
 use iced_x86::{Decoder, DecoderOptions};
 use perfdata_format::{Attr, CpuMode};
 
-use crate::{Frame, Sample};
+use crate::{Frame, Location, Sample};
 
 /// Where no mapping says whose an address is, those from here on are taken for the kernel's.
 const UPPER_HALF: u64 = 1 << 63;
@@ -41,6 +41,17 @@ pub(super) fn describe<'a>(sample: &Sample<'a>, frame: Frame) -> host::Location<
     answer
 }
 
+impl Location<'_> {
+    /// Reads the instruction there into `code`, taking it for x86's.
+    #[doc(hidden)]
+    pub fn x86_instruction<'c>(&self, code: &'c mut [u8]) -> Option<&'c [u8]> {
+        let size = self.read_code(code)?;
+        let bits = if self.dso().module.is_64_bit() { 64 } else { 32 };
+        let instruction = Decoder::new(bits, &code[..size], DecoderOptions::NONE).decode();
+        (!instruction.is_invalid()).then(|| &code[..instruction.len()])
+    }
+}
+
 /// What all samples' answers share.
 pub(super) struct AnswerStore {
     /// Each event's attribute, as C takes it.
@@ -69,11 +80,7 @@ impl Resolver for Answers<'_, '_> {
 
     fn instruction(&mut self) -> Option<&[u8]> {
         let (sample, code) = ((self.sample)()?, &mut self.store.code);
-        let location = sample.locate(sample.ip()).filter(|_| self.store.is_x86)?;
-        let size = location.read_code(code)?;
-        let bits = if location.dso().module.is_64_bit() { 64 } else { 32 };
-        let instruction = Decoder::new(bits, &code[..size], DecoderOptions::NONE).decode();
-        (!instruction.is_invalid()).then(|| &code[..instruction.len()])
+        sample.locate(sample.ip()).filter(|_| self.store.is_x86)?.x86_instruction(code)
     }
 
     fn source_line(&mut self) -> Option<(&[u8], u32)> {

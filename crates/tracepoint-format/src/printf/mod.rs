@@ -75,6 +75,14 @@ impl Template {
         Ok(Self { pieces: pieces.into(), tail: Literal::new(literal), least_record_size })
     }
 
+    /// The arguments of its `%s` conversions.
+    pub(crate) fn texts(&self) -> impl Iterator<Item = &Text> {
+        self.pieces.iter().filter_map(|piece| match &piece.conversion {
+            Conversion::Text(text) => Some(text),
+            _ => None,
+        })
+    }
+
     /// Whether `raw` holds every field that is printed.
     pub(crate) fn fits(&self, raw: &[u8]) -> bool {
         raw.len() >= self.least_record_size
