@@ -26,6 +26,7 @@ mod objects;
 mod off_cpu;
 mod permissions;
 mod probe;
+mod python_scripts;
 mod quick_run;
 mod reading;
 mod record;

@@ -21,6 +21,9 @@ impl Peer {
     /// Both, oldest first.
     pub const ALL: [Peer; 2] = [Peer::Perf6, Peer::Perf7];
 
+    /// What perf 7.3 needs to run Python scripts.
+    pub const PYTHON_OF_PERF7: crate::Runtime = crate::Runtime::Python(13);
+
     /// The first of these with the right version: the path in `$PERF6` or `$PERF7`, what
     /// `reference-perf` fetched, and the system's `perf`.
     pub fn find(self) -> Option<&'static Path> {
@@ -31,6 +34,19 @@ impl Peer {
             chosen.into_iter().chain(usual).find(|program| self.is_version_of(program))
         };
         FOUND[self as usize].get_or_init(search).as_deref()
+    }
+
+    /// The Python that it embeds, if it needs one of ours: `reference-perf` fetches no standard library.
+    pub fn python_home(self) -> Option<PathBuf> {
+        let is_fetched = self.find()?.starts_with(cache_dir());
+        is_fetched.then(|| Self::PYTHON_OF_PERF7.prefix())
+    }
+
+    /// One of the Python scripts that it ships. They are GPL: run them, and copy nothing.
+    pub fn shipped_script(self, name: &str) -> PathBuf {
+        let mut perf = Command::new(self.find().expect("this peer must be listed as a need"));
+        let output = perf.arg("--exec-path").output().expect("cannot run perf");
+        Path::new(String::from_utf8_lossy(&output.stdout).trim()).join("scripts/python").join(name)
     }
 
     /// The environment variable that can give its path.

@@ -8,6 +8,7 @@ mod python;
 mod recording;
 mod rows;
 mod sched;
+mod scripts;
 mod stack_agreement;
 mod sum_agreement;
 mod table;
@@ -44,7 +45,7 @@ pub(crate) struct Flags {
 }
 
 fn rows() -> impl Iterator<Item = &'static Row> {
-    ROWS.iter().chain(sched::ROWS)
+    ROWS.iter().chain(sched::ROWS).chain(scripts::ROWS)
 }
 
 fn row_names() -> impl Iterator<Item = &'static str> {
@@ -78,8 +79,12 @@ pub(crate) fn run(flags: &Flags) -> Result<()> {
         failed.push(name);
     };
     for row in rows() {
-        let tools = matches!(row.output, Output::Folded).then_some(Need::Inferno);
-        if is_chosen(row.name, &[row.recording.needs, tools.as_slice()].concat()) {
+        let tools = match row.output {
+            _ if row.script.is_some() => scripts::NEEDS,
+            Output::Folded => &[Need::Inferno],
+            _ => &[],
+        };
+        if is_chosen(row.name, &[row.recording.needs, tools].concat()) {
             measured.extend(bench.measure(row).map_err(|error| fail(row.name, error)));
         }
     }

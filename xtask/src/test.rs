@@ -19,6 +19,8 @@ const WITHOUT_FEATURES: &str = "--package perf-session --package perf-stat --no-
 
 const GO_CHECKS: &str = "gofmt -d . | { ! grep .; }; for file in *.go; do go vet $file; done";
 
+const PYTHON: &str = "crates/perf-script/python tests/workloads/runtimes tests/workloads/scripts";
+
 const JAVASCRIPT: [&str; 3] = [
     "tests/workloads/runtimes/split.js",
     "crates/perf-export/src/flamegraph/viewer.js",
@@ -64,12 +66,8 @@ pub(crate) fn run(flags: &Flags) -> Result<()> {
         ("shellcheck", Need::Shellcheck, shellcheck()?),
         ("eslint", Need::JavaScriptCheckers, on_javascript("eslint", ESLINT_FLAGS)),
         ("tsc", Need::JavaScriptCheckers, on_javascript("tsc", TSC_FLAGS)),
-        ("flake8", Need::PythonCheckers, on_workloads("/usr/bin/flake8 --max-line-length 100")),
-        (
-            "mypy",
-            Need::PythonCheckers,
-            on_workloads("/usr/bin/mypy --strict --cache-dir /dev/null ."),
-        ),
+        ("flake8", Need::PythonCheckers, on_python("/usr/bin/flake8 --max-line-length 100")),
+        ("mypy", Need::PythonCheckers, on_python("/usr/bin/mypy --strict --cache-dir /dev/null")),
         ("gofmt and go vet", Need::Go, on_workloads(GO_CHECKS)),
         ("Python's layouts", Runtime::Python(9).into(), cargo_with("xtask python-layouts")),
     ];
@@ -138,6 +136,12 @@ fn shellcheck() -> Result<Command> {
 fn on_workloads(script: &str) -> Command {
     let mut command = Command::new("sh");
     command.current_dir(workspace_dir().join("tests/workloads/runtimes")).args(["-ec", script]);
+    command
+}
+
+fn on_python(checker: &str) -> Command {
+    let mut command = Command::new("sh");
+    command.current_dir(workspace_dir()).args(["-ec", &format!("{checker} {PYTHON}")]);
     command
 }
 

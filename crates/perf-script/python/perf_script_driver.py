@@ -11,12 +11,12 @@ import pickle
 import select
 import signal
 import sys
-from operator import attrgetter
 from types import FrameType, ModuleType, TracebackType
 from typing import NoReturn
 
 import Core
 import perf_script_survey as survey
+import perf_script_templates
 import perf_trace_context
 
 EXEC_PATH = os.environ["PERF_EXEC_PATH"]
@@ -26,7 +26,7 @@ script = ModuleType("__main__")
 find_handler = vars(script).__getitem__
 context = perf_trace_context.perf_script_context
 intern = sys.intern
-copier = attrgetter("copy")
+copier = perf_script_templates.copier
 
 
 def define_names(event: str, field: str, delimiter: str | None, *names: tuple[int, str]) -> None:
@@ -59,7 +59,7 @@ def main() -> None:
         signal.signal(signal.SIGINT, signal.SIG_DFL)
         signal.raise_signal(signal.SIGINT)
     except Exception as error:
-        if isinstance(error, BrokenPipeError) and has_lost_its_reader(1):
+        if isinstance(error, BrokenPipeError) and has_hung_up(1):
             # A reader such as `head` has seen enough. Python would flush again as it ends.
             os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
             return
@@ -69,7 +69,7 @@ def main() -> None:
 
 
 def run(descriptor: int) -> None:
-    script.__file__ = sys.argv[0]
+    vars(script).update(__file__=sys.argv[0], perf_script_context=context)
     sys.modules["__main__"] = script
     with open(sys.argv[0], "rb") as file:
         source = file.read()
@@ -96,9 +96,8 @@ def carry_out(calls: io.BufferedReader) -> None:
     try:
         pickle.load(calls)
     except (EOFError, pickle.UnpicklingError, ConnectionResetError) as error:
-        if without_driver(error.__traceback__) is not None:
-            raise
-        if not has_lost_its_reader(calls.fileno()):
+        is_the_scripts = without_driver(error.__traceback__) is not None
+        if is_the_scripts or not has_hung_up(calls.fileno()):
             raise
         # The other end has failed and says why, or was killed.
         remove_modules()
@@ -123,7 +122,7 @@ def refuse_database_export(descriptor: int) -> NoReturn:
     sys.exit(1)
 
 
-def has_lost_its_reader(descriptor: int) -> bool:
+def has_hung_up(descriptor: int) -> bool:
     poller = select.poll()
     poller.register(descriptor, select.POLLERR | select.POLLHUP)
     return bool(poller.poll(0))

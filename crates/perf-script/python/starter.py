@@ -6,7 +6,7 @@ from typing import Any, Dict
 
 sys.path.append(os.environ["PERF_EXEC_PATH"] + "/scripts/python/Perf-Trace-Util/lib/Perf/Trace")
 
-from Core import autodict, flag_str, symbol_str  # noqa: E402, F401
+from Core import *  # noqa: E402, F401, F403
 
 
 def trace_begin() -> None:

@@ -11,6 +11,7 @@ use anyhow::{Context, Result, ensure};
 use tempfile::TempDir;
 
 use super::rows::{Output, Row};
+use super::scripts;
 use crate::capture;
 
 /// A run of a row with unwound stacks is stopped after this long.
@@ -61,7 +62,7 @@ impl Contender {
         let home = TempDir::with_prefix_in("run-", folder)?;
         let errors = home.path().join("stderr");
         let mut command = match row.output {
-            Output::Folded if self.is_peer => {
+            Output::Folded if self.is_peer && row.script.is_none() => {
                 let pipeline = r#"set -o pipefail; "$0" script --no-inline "${@:2}" | "$1""#;
                 let mut bash = Command::new("bash");
                 bash.args(["-c", pipeline]).arg(&self.program).arg(harness::inferno_collapse());
@@ -73,7 +74,11 @@ impl Contender {
                 command
             }
         };
-        isolate(&mut command, home.path())
+        isolate(&mut command, home.path());
+        if let Some(find_script) = row.script {
+            command.arg("-s").arg(find_script()).envs(scripts::environment(&self.program));
+        }
+        command
             .args(row.filter.map(harness::dlfilter))
             .args(self.extra_flags)
             .arg("-i")

@@ -1,5 +1,7 @@
 //! What is measured: the rows of the table, and the recordings that they read.
 
+use std::path::PathBuf;
+
 use harness::{Need, compile, workload, workspace_dir};
 
 use super::agreement::{digests_agree, script_lines_agree};
@@ -14,6 +16,8 @@ pub(super) struct Row {
     pub(super) command: &'static str,
     /// A file of `tests/workloads`, which is compiled and given as the last flag's value.
     pub(super) filter: Option<&'static str>,
+    /// Finds a Python script, which is given as `-s`.
+    pub(super) script: Option<fn() -> PathBuf>,
     pub(super) output: Output,
 }
 
@@ -26,7 +30,7 @@ pub(super) enum Output {
     UnwoundStacks,
     /// Rows of shares, each with a tree.
     Report,
-    /// Folded stacks, for which perf's `script` is piped to inferno.
+    /// Folded stacks, for which perf's `script` is piped to inferno unless a Python script folds them.
     Folded,
 }
 
@@ -36,7 +40,7 @@ pub(super) const fn row(
     command: &'static str,
     output: Output,
 ) -> Row {
-    Row { name, recording, command, filter: None, output }
+    Row { name, recording, command, filter: None, script: None, output }
 }
 
 const SCRIPT: Output = Output::Lines(script_lines_agree);
@@ -92,7 +96,7 @@ const DWARF: Recording = Recording {
 };
 
 // Neither peer can format `sys_enter_write` of recent kernels, so the workload only reads.
-const TRACEPOINTS: Recording = Recording {
+pub(super) const TRACEPOINTS: Recording = Recording {
     name: "tracepoints",
     subject: "system call tracepoints",
     samples: 1_000_000,

@@ -16,12 +16,14 @@ use super::{Error, Script, pickle};
 /// Where, under `PERF_EXEC_PATH`, scripts look for their modules.
 const MODULE_FOLDER: &str = "scripts/python/Perf-Trace-Util/lib/Perf/Trace";
 const LAUNCHER: &str = "perf_script_launcher.py";
-const MODULES: [(&str, &str); 6] = [
+const MODULES: [(&str, &str); 8] = [
     (LAUNCHER, include_str!("../../python/perf_script_launcher.py")),
     ("perf_script_driver.py", include_str!("../../python/perf_script_driver.py")),
     ("perf_script_survey.py", include_str!("../../python/perf_script_survey.py")),
+    ("perf_script_templates.py", include_str!("../../python/perf_script_templates.py")),
     ("perf_trace_context.py", include_str!("../../python/perf_trace_context.py")),
     ("Core.py", include_str!("../../python/Core.py")),
+    ("EventClass.py", include_str!("../../python/EventClass.py")),
     ("Util.py", include_str!("../../python/Util.py")),
 ];
 

@@ -55,9 +55,14 @@ impl<'p> Memo<'p> {
     /// Pushes a dictionary's key, as the very object that the script's own literal is.
     #[inline]
     pub(super) fn key(&mut self, key: &'p str) -> &mut Pickle {
-        let slot = self.keys.get(key).copied().unwrap_or_else(|| self.add_key(key));
+        let slot = self.key_slot(key);
         self.out.get(slot);
         &mut self.out
+    }
+
+    #[inline]
+    pub(super) fn key_slot(&mut self, key: &'p str) -> Slot {
+        self.keys.get(key).copied().unwrap_or_else(|| self.add_key(key))
     }
 
     /// Pushes a name that is likely to come again.
@@ -88,6 +93,17 @@ impl<'p> Memo<'p> {
         self.out.end_call();
         // A dictionary grows with its items about as its opcodes do, but faster.
         self.store(TEMPLATE_SIZE + 2 * (self.out.0.len() - start))
+    }
+
+    /// Makes the last dictionary the template in `slot`, and pushes a copy in its place.
+    pub(super) fn replace_template(&mut self, slot: Slot) {
+        self.out.store(slot);
+        self.out.get(COPIER);
+        self.out.begin();
+        self.out.get(slot);
+        self.out.end_call();
+        self.out.store(slot);
+        self.out.call(slot);
     }
 
     #[cold]

@@ -60,7 +60,7 @@ pub struct Script {
     pub interpreter: PathBuf,
     /// Gives it an empty standard input in place of this process's, as when that has the recording.
     pub no_stdin: bool,
-    /// Leaves the frames of inlined functions out of unwound stacks.
+    /// Leaves the frames of inlined functions out of stacks.
     pub no_inline: bool,
     /// The most frames to give of a stack.
     pub max_stack: Option<usize>,

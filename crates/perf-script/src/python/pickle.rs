@@ -18,6 +18,7 @@ const TUPLE: u8 = b't';
 const EMPTY_LIST: u8 = b']';
 const LIST: u8 = b'l';
 const DICT: u8 = b'd';
+const SETITEM: u8 = b's';
 const SETITEMS: u8 = b'u';
 const LONG_BINGET: u8 = b'j';
 const LONG_BINPUT: u8 = b'r';
@@ -118,6 +119,12 @@ impl Pickle {
     #[inline]
     pub(super) fn end_update(&mut self) {
         self.0.push(SETITEMS);
+    }
+
+    /// Sets the last key and value in the dictionary before them.
+    #[inline]
+    pub(super) fn set_item(&mut self) {
+        self.0.push(SETITEM);
     }
 
     /// Calls the function before the run, and leaves the result in its place.

@@ -31,8 +31,9 @@ pub(super) struct EventPlan<'r> {
     pub(super) max_stack: usize,
     /// Whether its stacks are unwound here. perf gives those frames as call sites.
     pub(super) is_unwound: bool,
-    /// As in perf, only those stacks have inlined functions and source lines.
+    /// Whether its stacks have inlined functions and source lines.
     pub(super) has_source: bool,
+    pub(super) ids: &'r [u64],
 }
 
 pub(super) enum Call {
@@ -67,7 +68,8 @@ impl<'r> Plan<'r> {
                 call,
                 max_stack: script.max_stack.unwrap_or(default_max_stack(event)),
                 is_unwound,
-                has_source: is_unwound && !script.no_inline,
+                has_source: !script.no_inline,
+                ids: &recording.metadata.events[event.index].ids,
             }
         };
         let architecture = architecture_of(recording);

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use foldhash::HashMap;
 use perf_session::{Event, Frame, Location, Sample, Symbol};
-use perfdata_format::{Counter, Counters, ReadFormat};
+use perfdata_format::{Counter, Counters, CpuMode, ReadFormat};
 
 use super::branches;
 use super::callchain::Callchains;
@@ -15,6 +15,8 @@ use crate::{memory, registers};
 
 /// Every part of `union perf_mem_data_src` says "not available".
 const NO_DATA_SOURCE: u64 = 0x1e_0508_0021;
+/// That of `struct perf_event_attr` in Linux 7.3. Scripts unpack it without asking.
+const ATTR_SIZE: usize = 144;
 
 /// The keys of a place: its file, that file's build ID, start, end and offset, and its symbol.
 type PlaceKeys = [&'static str; 6];
@@ -33,8 +35,8 @@ const ADDR_KEYS: PlaceKeys = [
 #[derive(Default)]
 pub(super) struct SampleDicts {
     outer: HashMap<OuterKey, Slot>,
-    /// Those of the dictionary under the key `sample`, by event.
-    inner: HashMap<usize, Slot>,
+    /// Those of the dictionary under the key `sample`.
+    inner: HashMap<InnerKey, Slot>,
 }
 
 /// All that an outer dictionary's template depends on.
@@ -45,9 +47,20 @@ struct OuterKey {
     symbol: Option<(u32, u64)>,
 }
 
+/// The fields that stay the same while a thread runs on a CPU.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+struct InnerKey {
+    event: usize,
+    id: Option<u64>,
+    stream_id: Option<u64>,
+    pid: i32,
+    tid: i32,
+    cpu: Option<u32>,
+}
+
 /// An address, and what is there.
 struct Place<'a> {
-    address: u64,
+    frame: Frame,
     location: Option<Location<'a>>,
     symbol: Option<Symbol<'a>>,
 }
@@ -72,7 +85,7 @@ impl SampleDicts {
         memo.out.call(template);
         memo.out.begin();
         memo.key("sample");
-        self.write_inner(sample, memo);
+        self.write_inner(sample, plan.events[event.index].ids, memo);
         if let Some(raw) = recorded.raw {
             memo.key("raw_buf").bytes(raw);
         }
@@ -91,17 +104,23 @@ impl SampleDicts {
         memo.out.end_update();
     }
 
-    fn write_inner(&mut self, sample: &Sample<'_>, memo: &mut Memo<'_>) {
+    fn write_inner(&mut self, sample: &Sample<'_>, ids: &[u64], memo: &mut Memo<'_>) {
         let (event, recorded) = (sample.event, sample.fields);
-        let template = *self.inner.entry(event.index).or_insert_with(|| inner_template(memo));
+        // A group's sample stands for one of each member, and has the leader's ID.
+        let counters = recorded.read.iter().flat_map(|read| read.iter());
+        let own_id = counters.filter_map(|counter| counter.id).find(|id| ids.contains(id));
+        let key = InnerKey {
+            event: event.index,
+            id: own_id.or(recorded.id),
+            stream_id: recorded.stream_id,
+            pid: sample.pid,
+            tid: sample.tid,
+            cpu: recorded.cpu,
+        };
+        let template = *self.inner.entry(key).or_insert_with(|| inner_template(event, key, memo));
         memo.out.call(template);
         memo.out.begin();
-        memo.key("pid").int(sample.pid);
-        memo.key("tid").int(sample.tid);
         let numbers = [
-            ("id", recorded.id),
-            ("stream_id", recorded.stream_id),
-            ("cpu", recorded.cpu.map(u64::from)),
             ("ip", recorded.ip),
             ("time", recorded.time),
             ("period", Some(sample.period)),
@@ -136,9 +155,11 @@ impl SampleDicts {
 /// The keys that each sample sets are here too, so that they are in perf's order.
 #[cold]
 fn outer_template(event: &Event, place: &Place<'_>, memo: &mut Memo<'_>) -> Slot {
+    let mut attr = event.attr.to_bytes();
+    attr.resize(attr.len().max(ATTR_SIZE), 0);
     memo.template(|memo| {
         memo.named("ev_name", event.name.as_bytes());
-        memo.key("attr").bytes(&event.attr.to_bytes());
+        memo.key("attr").bytes(&attr);
         memo.key("sample").none();
         memo.key("raw_buf").bytes(&[]);
         memo.key("comm").none();
@@ -154,20 +175,25 @@ fn outer_template(event: &Event, place: &Place<'_>, memo: &mut Memo<'_>) -> Slot
 
 /// Has what perf gives for a field that was not recorded.
 #[cold]
-fn inner_template(memo: &mut Memo<'_>) -> Slot {
-    let defaults = [
-        ("id", u64::MAX),
-        ("stream_id", u64::MAX),
-        ("pid", 0),
-        ("tid", 0),
-        ("cpu", u32::MAX.into()),
-        ("ip", 0),
-        ("time", u64::MAX),
+fn inner_template(event: &Event, key: InnerKey, memo: &mut Memo<'_>) -> Slot {
+    let times = [
+        ("time_enabled", ReadFormat::TOTAL_TIME_ENABLED),
+        ("time_running", ReadFormat::TOTAL_TIME_RUNNING),
     ];
     let zeros = ["period", "phys_addr", "addr", "values", "weight", "ins_lat", "transaction"];
     memo.template(|memo| {
-        for (key, default) in defaults.into_iter().chain(zeros.map(|key| (key, 0))) {
-            memo.key(key).int(default);
+        memo.key("id").int(key.id.unwrap_or(u64::MAX));
+        memo.key("stream_id").int(key.stream_id.unwrap_or(u64::MAX));
+        memo.key("pid").int(key.pid);
+        memo.key("tid").int(key.tid);
+        memo.key("cpu").int(key.cpu.unwrap_or(u32::MAX));
+        memo.key("ip").int(0);
+        memo.key("time").int(u64::MAX);
+        for key in zeros {
+            memo.key(key).int(0);
+        }
+        for (key, _) in times.iter().filter(|&&(_, time)| event.attr.read_format.contains(time)) {
+            memo.key(key).int(0);
         }
         write_data_source(NO_DATA_SOURCE, memo);
         memo.key("cpumode").none();
@@ -203,7 +229,7 @@ fn write_values(counters: Option<Counters<'_>>, format: ReadFormat, out: &mut Pi
 impl<'a> Place<'a> {
     fn new(sample: &Sample<'a>, frame: Frame) -> Self {
         let location = sample.locate(frame);
-        Self { address: frame.address, location, symbol: location.and_then(|at| at.symbol()) }
+        Self { frame, location, symbol: location.and_then(|at| at.symbol()) }
     }
 
     fn write_names(&self, keys: PlaceKeys, memo: &mut Memo<'_>) {
@@ -215,7 +241,7 @@ impl<'a> Place<'a> {
             memo.named(build_id, id.unwrap_or_default().as_bytes());
             memo.key(start).int(addresses.start);
             memo.key(end).int(addresses.end);
-            memo.key(file_offset).int(offset);
+            memo.key(file_offset).int(if self.frame.mode == CpuMode::KERNEL { 0 } else { offset });
         }
         if let Some(found) = self.symbol {
             memo.named(symbol, found.name);
@@ -224,7 +250,7 @@ impl<'a> Place<'a> {
 
     fn write_offset(&self, key: &'static str, memo: &mut Memo<'_>) {
         if let Some(symbol) = self.symbol {
-            memo.key(key).int(self.address.wrapping_sub(symbol.start.0));
+            memo.key(key).int(self.frame.address.wrapping_sub(symbol.start.0));
         }
     }
 }
