@@ -32,7 +32,15 @@ impl Format {
             Text::Flags(value, delimiter, names) => (value, Some(delimiter.to_vec()), names),
             Text::Symbol(value, names) => (value, None, names),
             Text::Choice(_, texts) => {
-                return texts.iter().for_each(|text| self.collect_tables(text, tables));
+                let known = tables.len();
+                texts.iter().for_each(|text| self.collect_tables(text, tables));
+                // In `state ? __print_flags(state, ...) : "R"`, the text stands for no flags.
+                if let [Text::Flags(..), Text::Literal(name)] = &**texts
+                    && let Some(table) = tables.get_mut(known)
+                {
+                    table.names.push((0, name.to_vec()));
+                }
+                return;
             }
             _ => return,
         };
@@ -75,12 +83,15 @@ format:
 print fmt: "%s %s", __print_symbolic(REC->error, { -2, "GONE" }),
     REC->mode ? __print_flags(REC->mode & 3, "|", { 2, "W" }) : "none""#;
         let format = Format::parse("demo", text).unwrap();
-        let table = |field, delimiter, value, name: &str| ValueNames {
+        let table = |field, delimiter, names: &[(i128, &str)]| ValueNames {
             field: format.field(field).unwrap(),
             delimiter,
-            names: vec![(value, name.into())],
+            names: names.iter().map(|&(value, name)| (value, name.into())).collect(),
         };
-        let expected = [table("error", None, -2, "GONE"), table("mode", Some("|".into()), 2, "W")];
+        let expected = [
+            table("error", None, &[(-2, "GONE")]),
+            table("mode", Some("|".into()), &[(2, "W"), (0, "none")]),
+        ];
         assert_eq!(format.value_names(), expected);
     }
 }
