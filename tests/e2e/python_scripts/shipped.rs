@@ -25,14 +25,8 @@ exec(open({:?}).read())",
 
 #[test]
 fn system_calls_are_counted() {
-    needs!(
-        Need::Python,
-        Need::Tracepoints,
-        Need::CCompiler,
-        Peer::Perf6,
-        Peer::Perf7,
-        PERF7_PYTHON
-    );
+    needs!(Need::Python, Need::Tracepoints, Need::CCompiler);
+    needs!(Peer::Perf6, Peer::Perf7, PERF7_PYTHON);
     let scratch = Scratch::new();
     let record =
         scratch.perf_cli("record -e raw_syscalls:sys_enter,raw_syscalls:sys_exit -- sh -c");
@@ -50,14 +44,8 @@ fn system_calls_are_counted() {
 
 #[test]
 fn futexes_are_timed() {
-    needs!(
-        Need::Python,
-        Need::Tracepoints,
-        Need::CCompiler,
-        Peer::Perf6,
-        Peer::Perf7,
-        PERF7_PYTHON
-    );
+    needs!(Need::Python, Need::Tracepoints, Need::CCompiler);
+    needs!(Peer::Perf6, Peer::Perf7, PERF7_PYTHON);
     let scratch = Scratch::new();
     let record = scratch.perf_cli("record -e syscalls:sys_enter_futex,syscalls:sys_exit_futex --");
     record.arg(workload("locks.c")).succeeds();
@@ -68,7 +56,8 @@ fn futexes_are_timed() {
 
 #[test]
 fn stacks_are_collapsed() {
-    needs!(Need::Python, Need::PerfEvents, Need::CCompiler, Peer::Perf6, Peer::Perf7, PERF7_PYTHON);
+    needs!(Need::Python, Need::PerfEvents, Need::CCompiler);
+    needs!(Peer::Perf6, Peer::Perf7, PERF7_PYTHON);
     let scratch = Scratch::new();
     scratch.perf_cli("record -g -e cpu-clock:u --").arg(workload("hot.c")).succeeds();
     for peer in Peer::ALL {

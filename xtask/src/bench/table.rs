@@ -45,7 +45,9 @@ fn cells(measured: &Measured) -> Vec<String> {
             fastest_peer.wall.div_duration_f64(cost.wall)
         )
     };
-    [format!("`{}`, {}", row.command, row.recording.subject), samples.to_string()]
+    let script = row.script.and_then(|find| Some(format!(" -s {}", find().file_name()?.display())));
+    let script = script.unwrap_or_default();
+    [format!("`{}{script}`, {}", row.command, row.recording.subject), samples.to_string()]
         .into_iter()
         .chain(peers.iter().map(describe))
         .chain(ours.iter().map(with_ratio))
