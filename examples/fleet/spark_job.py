@@ -24,7 +24,8 @@ def read_profile(spark: SparkSession, folder: str) -> DataFrame:
         .groupBy("recording_id", "stack_id")
         .agg(sql.sum("period").alias("nanoseconds"))
     )
-    names = sql.transform("frames", lambda frame: sql.coalesce(frame.function, sql.lit("[unknown]")))
+    unknown = sql.lit("[unknown]")
+    names = sql.transform("frames", lambda frame: sql.coalesce(frame.function, unknown))
     return (
         sums.join(stacks, ["recording_id", "stack_id"])
         .join(recordings, "recording_id")
