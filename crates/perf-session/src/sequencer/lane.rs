@@ -121,7 +121,10 @@ impl<'s> Lane<'s> {
     fn time_of_loss(&self, loss: RawRecord<'_>, time: u64, next: Option<RawRecord<'_>>) -> u64 {
         let ends_gap = self.queue.last_pushed_time() != Some(time);
         let next = next.filter(|next| ends_gap && next.sample_id().tid == loss.sample_id().tid);
-        next.and_then(|next| next.time())
+        // Only what analyses pair is overtaken: a new name still applies to the loss's own line.
+        let paired = [RecordKind::SAMPLE, RecordKind::SWITCH, RecordKind::SWITCH_CPU_WIDE];
+        next.filter(|next| paired.contains(&next.kind()))
+            .and_then(|next| next.time())
             .filter(|&next| next != 0)
             .map_or(time, |next| next.min(time))
     }

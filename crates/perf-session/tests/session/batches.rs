@@ -266,3 +266,20 @@ fn a_loss_comes_before_the_first_sample_after_it() {
     }
     assert_eq!(times, [Some(10), None, Some(30), Some(40), Some(50), None]);
 }
+
+#[test]
+fn a_loss_has_the_name_that_came_with_it() {
+    let mut script = Script::new(SampleType::empty());
+    script.add(31, 5, Record::Lost(perfdata_format::Lost { id: 1, lost: 9 }));
+    script.exec(30, 5, "/cc");
+    let mut options = Options::default();
+    options.side_records.push(RecordKind::LOST);
+    let mut names = Vec::new();
+    for batch in script.session(options).batches(BatchOptions::default()) {
+        names.extend(batch.unwrap().items().map(|item| match item {
+            BatchItem::SideRecord(side) => side.comm.escape_ascii().to_string(),
+            other => panic!("{other:?}"),
+        }));
+    }
+    assert_eq!(names, ["cc"]);
+}
