@@ -113,7 +113,9 @@ impl Flags {
             session_options.scrutiny = Scrutiny::Losses;
         }
         if self.python.is_used() {
-            return python::run(&self, session_options, notes);
+            let Self { python, input, header, reading, .. } = &self;
+            let flags = python::Flags { python, input, header, reading, max_stack: self.max_stack };
+            return python::run(&flags, session_options, notes);
         }
         session_options.side_records = self.side_records.kinds();
         session_options.file_order = self.side_records.show_round_events;

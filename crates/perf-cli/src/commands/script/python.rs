@@ -18,8 +18,9 @@ use perfdata_format::Container;
 use signal_hook::consts::{SIGINT, SIGPIPE};
 use signal_hook::flag;
 
-use super::Flags;
+use crate::input::InputFlags;
 use crate::messages::HealthNotes;
+use crate::reading::{HeaderFlags, ReadingFlags};
 use crate::text_output::TextOutput;
 use crate::{causes, interrupts, progress};
 
@@ -52,6 +53,15 @@ pub(super) struct PythonFlags {
     arguments: Vec<OsString>,
 }
 
+/// Those of `script`'s flags that bear on a Python script.
+pub(super) struct Flags<'f> {
+    pub(super) python: &'f PythonFlags,
+    pub(super) input: &'f InputFlags,
+    pub(super) header: &'f HeaderFlags,
+    pub(super) reading: &'f ReadingFlags,
+    pub(super) max_stack: Option<usize>,
+}
+
 #[derive(Clone, Copy, PartialEq)]
 enum Language {
     Python,
@@ -64,8 +74,12 @@ impl PythonFlags {
     }
 }
 
-pub(super) fn run(flags: &Flags, options: Options, notes: HealthNotes) -> anyhow::Result<ExitCode> {
-    let PythonFlags { script, gen_script, arguments } = &flags.python;
+pub(super) fn run(
+    flags: &Flags<'_>,
+    options: Options,
+    notes: HealthNotes,
+) -> anyhow::Result<ExitCode> {
+    let PythonFlags { script, gen_script, arguments } = flags.python;
     match (script, gen_script) {
         (Some(word), _) if word == "lang" => writeln!(io::stdout(), "Python  [python: py: .py]")?,
         (Some(word), _) => return run_script(flags, script_path(word)?, options, notes),
@@ -115,7 +129,7 @@ fn script_path(word: &OsStr) -> anyhow::Result<&Path> {
 }
 
 fn run_script(
-    flags: &Flags,
+    flags: &Flags<'_>,
     path: &Path,
     options: Options,
     notes: HealthNotes,
@@ -192,7 +206,7 @@ fn with_remedy(error: Error) -> anyhow::Error {
     anyhow!("{}. {remedy}", causes::describe(&error.into()))
 }
 
-fn write_starter(flags: &Flags, options: Options, notes: HealthNotes) -> anyhow::Result<()> {
+fn write_starter(flags: &Flags<'_>, options: Options, notes: HealthNotes) -> anyhow::Result<()> {
     let text = flags
         .input
         .with_session(options, notes, |session| Ok(python::starter_script(session.recording())))?;
