@@ -218,7 +218,9 @@ fn ctrl_c_lets_the_workload_end_in_its_own_way() {
     let script = "trap 'exit 5' INT; echo ready; while :; do sleep 0.05; done";
     for flags in ["-s", "-e exit_group"] {
         let scratch = Scratch::new();
-        let mut trace = scratch.perf_cli("trace").words(flags).args(["sh", "-c", script]).spawn();
+        // Tests that run as a background job ignore SIGINT, and a shell cannot trap it then.
+        let shell = ["env", "--default-signal=INT", "sh", "-c", script];
+        let mut trace = scratch.perf_cli("trace").words(flags).args(shell).spawn();
         trace.wait_for_line("ready");
         trace.ctrl_c();
         trace.wait().assert_status(5);
