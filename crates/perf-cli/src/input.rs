@@ -10,6 +10,7 @@ use clap::Args;
 use perf_session::{Options, Session};
 use perfdata_format::{Error as FormatError, Reader};
 
+use crate::data_set_flags::{DataSetFlags, is_stored};
 use crate::messages::HealthNotes;
 use crate::standard_streams::standard_input;
 
@@ -24,11 +25,14 @@ pub(crate) struct InputFlags {
     /// What messages call a recording whose path would mean nothing to the user.
     #[arg(skip)]
     pub(crate) description: Option<&'static str>,
+    /// Set by the views that read data sets.
+    #[arg(skip)]
+    pub(crate) data_sets: Option<DataSetFlags>,
 }
 
 impl InputFlags {
     pub(crate) fn new(path: &Path, force: bool) -> Self {
-        Self { input: Some(path.to_owned()), force, description: None }
+        Self { input: Some(path.to_owned()), force, description: None, data_sets: None }
     }
 
     /// Takes on the same flags from before the subcommand.
@@ -46,7 +50,10 @@ impl InputFlags {
         view: impl FnOnce(Session) -> anyhow::Result<T>,
     ) -> anyhow::Result<T> {
         self.with_path(|path| {
-            let mut session = open(path, options)?;
+            let mut session = match self.stored_form() {
+                Some(flags) => flags.session(&self.file(), options)?,
+                None => open(path, options)?,
+            };
             crate::progress::follow(&mut session);
             let (sender, receiver) = mpsc::channel();
             session.on_end(move |summary| _ = sender.send(summary.health.clone()));
@@ -64,7 +71,7 @@ impl InputFlags {
         read: impl FnOnce(Option<&Path>) -> anyhow::Result<T>,
     ) -> anyhow::Result<T> {
         let path = self.path();
-        self.check_owner().and_then(|()| read(path)).map_err(|error| {
+        self.check().and_then(|()| read(path)).map_err(|error| {
             if matches!(
                 session_error(&error),
                 Some(perf_session::Error::Output(_) | perf_session::Error::Dlfilter(_))
@@ -82,11 +89,26 @@ impl InputFlags {
     }
 
     pub(crate) fn name(&self) -> String {
-        match (self.description, self.path()) {
+        let name = match (self.description, self.path()) {
             (Some(description), _) => description.into(),
             (None, Some(path)) => path.display().to_string(),
             (None, None) => "standard input".into(),
+        };
+        match self.files().as_slice() {
+            [_, other] => format!("{name} and {}", other.display()),
+            [_, others @ ..] if !others.is_empty() => format!("{name} and {} more", others.len()),
+            _ => name,
         }
+    }
+
+    /// The flags to read by, if the samples are to be read in the form that a data set has.
+    pub(crate) fn stored_form(&self) -> Option<&DataSetFlags> {
+        self.data_sets.as_ref().filter(|flags| flags.apply_to(&self.file()))
+    }
+
+    /// The recording, and those that are merged with it.
+    pub(crate) fn files(&self) -> Vec<PathBuf> {
+        self.data_sets.as_ref().unwrap_or(&DataSetFlags::default()).paths(&self.file())
     }
 
     /// A path to the recording, also when that is standard input.
@@ -107,12 +129,21 @@ impl InputFlags {
         }
     }
 
-    /// A recording names files for us to read, so a stranger's needs consent.
-    fn check_owner(&self) -> anyhow::Result<()> {
+    fn check(&self) -> anyhow::Result<()> {
+        if self.data_sets.is_none() && self.path().is_some_and(is_stored) {
+            bail!("it is a data set, which only flamegraph, report, diff and export read");
+        }
+        // A recording names files for us to read, so a stranger's needs consent.
         let owners = [0, nix::unistd::geteuid().as_raw()];
-        let status = self.path().and_then(|path| path.metadata().ok());
-        if !self.force && status.is_some_and(|status| !owners.contains(&status.uid())) {
+        let is_foreign = |path: &Path| {
+            let is_ours = path.metadata().map_or(true, |status| owners.contains(&status.uid()));
+            !(self.force || is_ours || is_stored(path))
+        };
+        if self.path().is_some_and(is_foreign) {
             bail!("it belongs to another user. Add -f to read it all the same");
+        }
+        if let Some(path) = self.files()[1..].iter().find(|path| is_foreign(path)) {
+            bail!("{} belongs to another user. Add -f to read it all the same", path.display());
         }
         Ok(())
     }

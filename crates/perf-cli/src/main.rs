@@ -5,6 +5,7 @@ mod arguments;
 mod attached_values;
 mod causes;
 mod commands;
+mod data_set_flags;
 mod debuginfod;
 mod dlfilters;
 mod event_flags;

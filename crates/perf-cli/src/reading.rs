@@ -11,6 +11,7 @@ use perf_events::CpuList;
 use perf_session::{Criterion, Options, Profile, ProfileOptions, Recording, Scrutiny, TimeRanges};
 use perfdata_format::FeatureId;
 
+use crate::data_set_flags::is_stored;
 use crate::dlfilters::DlfilterFlags;
 use crate::global_flags::GlobalFlags;
 use crate::input::InputFlags;
@@ -80,6 +81,8 @@ pub(crate) struct ReadingFlags {
     /// Show it as one block for each file, or by address
     #[arg(long, help_heading = "Names")]
     no_split_unnamed: bool,
+    #[arg(skip)]
+    splits_by_default: bool,
     /// Show the interpreter's own frames among Python's
     #[arg(long, help_heading = "Names")]
     interpreter_frames: bool,
@@ -148,14 +151,14 @@ impl ReadingFlags {
 
         options.symbols = self.names.options(global)?;
         options.symbols.keep_mangled = self.no_demangle;
-        options.symbols.split_unnamed = self.split_unnamed;
+        options.symbols.split_unnamed = self.split_unnamed || self.splits_by_default;
         options.interpreter_frames = self.interpreter_frames;
         Ok(options)
     }
 
     /// For a view that a person looks at, and whose text no program depends on.
     pub(crate) fn split_unnamed_by_default(&mut self) {
-        self.split_unnamed = !self.no_split_unnamed;
+        self.splits_by_default = !self.no_split_unnamed;
     }
 
     /// Sums a recording, for a view that has nothing to show without samples.
@@ -166,6 +169,7 @@ impl ReadingFlags {
         global: &GlobalFlags,
         quiet: bool,
     ) -> anyhow::Result<Profile> {
+        self.check_stored(input, &[])?;
         let session_options = self.options(global, quiet)?;
         let (profile, summary) =
             input.with_session(session_options, HealthNotes::All, |session| {
@@ -177,6 +181,38 @@ impl ReadingFlags {
             Some(reason) => bail!("{}: {reason}", input.name()),
             None => Ok(profile),
         }
+    }
+
+    /// Refuses what stored samples cannot answer. `others` are more such flags, if they were given.
+    pub(crate) fn check_stored(
+        &self,
+        input: &InputFlags,
+        others: &[(&str, bool)],
+    ) -> anyhow::Result<()> {
+        if input.stored_form().is_none() {
+            return Ok(());
+        }
+        let own = [("--dlfilter", !self.dlfilters.filters.is_empty())];
+        if let Some((flag, _)) = own.iter().chain(others).find(|(_, is_given)| *is_given) {
+            bail!(
+                "{flag} needs one recording, without --merge, --where, --since or --until, and not a data set"
+            );
+        }
+        let naming = [
+            ("--symfs", self.names.symfs.is_some()),
+            ("--kallsyms", self.names.kallsyms.is_some()),
+            ("--vmlinux", self.names.vmlinux.is_some()),
+            ("--no-demangle", self.no_demangle),
+            ("--split-unnamed", self.split_unnamed),
+            ("--interpreter-frames", self.interpreter_frames),
+        ];
+        let is_all_named = input.files().iter().all(|path| is_stored(path));
+        if let Some((flag, _)) = naming.iter().find(|(_, is_given)| *is_given && is_all_named) {
+            bail!(
+                "a data set has the names that it was exported with, so give {flag} to the export"
+            );
+        }
+        Ok(())
     }
 
     /// Refuses a filter that the recording cannot answer.

@@ -10,6 +10,7 @@ use clap::Args;
 use perf_record::{Destination, Plan};
 use perf_session::{Session, Summary};
 
+use crate::data_set_flags::DataSetFlags;
 use crate::global_flags::GlobalFlags;
 use crate::input::InputFlags;
 use crate::messages::HealthNotes;
@@ -35,6 +36,8 @@ pub(crate) struct SourceFlags {
     pub(crate) reading: ReadingFlags,
     #[command(flatten)]
     sampling: SamplingFlags,
+    #[command(flatten)]
+    data_sets: DataSetFlags,
 }
 
 /// What [`SourceFlags`] stand for.
@@ -49,7 +52,9 @@ impl SourceFlags {
         let words = |words: &mut dyn Iterator<Item = String>| words.collect::<Vec<_>>().join(" ");
         let ids = self.reading.pid.iter().chain(&self.reading.tid);
         if !self.records() {
-            self.input.name()
+            let merged = self.data_sets.merge.len();
+            let more = if merged > 0 { format!(" and {merged} more") } else { String::new() };
+            self.input.name() + &more + &self.data_sets.describe_filters()
         } else if ids.clone().next().is_some() {
             format!("PID {}", words(&mut ids.map(i32::to_string)))
         } else if self.sampling.all_cpus {
@@ -67,7 +72,7 @@ impl SourceFlags {
         global: &GlobalFlags,
         write: impl FnOnce(Session, &File) -> anyhow::Result<Summary>,
     ) -> anyhow::Result<ExitCode> {
-        let (inputs, prepared) = (self.inputs(), self.prepare(global)?);
+        let (prepared, inputs) = (self.prepare(global)?, self.inputs());
         // The file is started first, so that a wrong path costs no recording.
         write_file(path, ReadableBy::Anyone, &inputs, |out| {
             self.read(prepared, path == "-", |session| write(session, out).map(Some))
@@ -77,6 +82,10 @@ impl SourceFlags {
     /// Checks the flags, and plans a recording if they ask for one.
     pub(crate) fn prepare(&mut self, global: &GlobalFlags) -> anyhow::Result<Prepared> {
         self.check()?;
+        if !self.records() {
+            self.input.data_sets = Some(self.data_sets.clone());
+            self.reading.check_stored(&self.input, &[("--wakers", self.wall.wakers)])?;
+        }
         messages::set_verbosity(self.reading.verbose, self.quiet);
         let plan = self.records().then(|| {
             let true_stacks = "unwind".parse().expect("it is a method");
@@ -121,11 +130,38 @@ impl SourceFlags {
         Ok(recorded.map_or(ExitCode::SUCCESS, |(_, outcome)| outcome.status_of_view()))
     }
 
+    /// Runs `view` on each recording by itself, if they are to be read in their stored form. It says
+    /// whether that had a selected sample.
+    #[cfg(feature = "parquet")]
+    pub(crate) fn read_each_stored(
+        &self,
+        prepared: &Prepared,
+        mut view: impl FnMut(Session) -> anyhow::Result<bool>,
+    ) -> Option<anyhow::Result<ExitCode>> {
+        use crate::data_set_flags::uncovered;
+
+        let flags = self.input.stored_form()?;
+        Some(self.input.with_path(|_| {
+            let (inputs, mut has_samples) =
+                (flags.inputs(&self.input.file(), prepared.options.clone())?, false);
+            for session in inputs.parts().map_err(uncovered)? {
+                let mut session = session.map_err(uncovered)?;
+                self.reading.check(session.recording())?;
+                if session.recording().stored.is_none() {
+                    session.on_end(|summary| HealthNotes::All.warn(&summary.health));
+                }
+                has_samples |= view(session)?;
+            }
+            ensure!(has_samples, "the filters keep none of its samples, so nothing was written");
+            Ok(ExitCode::SUCCESS)
+        }))
+    }
+
     fn inputs(&self) -> Vec<PathBuf> {
         let subject = if self.records() {
-            program_of(&self.sampling.workload)
+            Vec::from_iter(program_of(&self.sampling.workload))
         } else {
-            Some(self.input.file())
+            self.input.files()
         };
         subject.into_iter().chain(self.reading.files()).collect()
     }
@@ -141,6 +177,10 @@ impl SourceFlags {
         ensure!(
             self.records() || workload.is_empty() && !all_cpus,
             "give either a recording with -i, or something to record"
+        );
+        ensure!(
+            !(self.records() && self.data_sets.is_given()),
+            "--merge, --where, --since and --until are for what was recorded earlier; name that with -i"
         );
         ensure!(
             self.records() || !self.sampling.has_settings(),

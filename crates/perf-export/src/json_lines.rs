@@ -23,8 +23,10 @@ pub(crate) fn write(
         session.recording().warn_if_wakers_lack_stacks();
         session.options_mut().follows_wakers = true;
     }
+    let has_addresses = session.recording().stored.is_none();
     let new_worker = || Lines {
         has_wakers: options.wakers,
+        has_addresses,
         detail: SourceDetail::wanted(!options.no_inline, true),
         frames: FrameCache::new(usize::MAX, MAX_CACHED_BYTES),
         trace: Vec::new(),
@@ -35,6 +37,8 @@ pub(crate) fn write(
 
 struct Lines {
     has_wakers: bool,
+    /// Those of a data set are made up.
+    has_addresses: bool,
     detail: SourceDetail,
     /// Each frame's objects, with a comma after each.
     frames: FrameCache<u8>,
@@ -126,7 +130,7 @@ impl Lines {
         out.extend_from_slice(br#","stack":["#);
         for frame in frames {
             out.extend_from_slice(self.frames.get(sample.key(frame), |objects| {
-                write_objects(&sample.resolve(frame, self.detail), objects);
+                write_objects(&sample.resolve(frame, self.detail), self.has_addresses, objects);
             }));
         }
         out.pop_if(|last| *last == b',');
@@ -134,12 +138,12 @@ impl Lines {
     }
 }
 
-fn write_objects(resolved: &ResolvedFrame<'_>, out: &mut Vec<u8>) {
+fn write_objects(resolved: &ResolvedFrame<'_>, has_address: bool, out: &mut Vec<u8>) {
     let ResolvedFrame { frame, kind, location, .. } = *resolved;
     let mut write = |name: Option<&[u8]>, source: Option<&SourceFrame>, is_inlined: bool| {
         let file = source.and_then(|source| source.file.as_ref());
         let object = json!({
-            "address": format!("{:#x}", frame.address),
+            "address": has_address.then(|| format!("{:#x}", frame.address)),
             "symbol": name.map(text),
             "dso": location.map(|location| text(location.dso().name())),
             "kind": kind.name(),

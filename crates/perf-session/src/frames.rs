@@ -27,6 +27,9 @@ const CUT_MARKERS: [(u64, StackEnd); 10] = [
     (0xffff_ffff_ffff_c70a, StackEnd::RuntimeFrames),
 ];
 
+/// Only in the chains that are made up for stored stacks, whose limit is no longer known.
+const DEPTH_LIMIT_MARKER: (u64, StackEnd) = (0xffff_ffff_ffff_c700, StackEnd::DepthLimit);
+
 /// The frame to put last in a stored chain that ended in this way, if it was cut. One that reached
 /// its limit of frames needs none.
 ///
@@ -53,10 +56,22 @@ pub fn cut_reason(end: StackEnd) -> Option<&'static str> {
     })
 }
 
+/// The marker for what [`cut_reason`] gave. Any other text is taken for damage.
+pub(crate) fn marker_of_reason(reason: &str) -> u64 {
+    let marker_of = |reason| markers().find(|marker| cut_reason(marker.1) == reason);
+    let marker = marker_of(Some(reason)).or_else(|| marker_of(cut_reason(StackEnd::Damaged)));
+    marker.map_or(0, |marker| marker.0)
+}
+
 #[inline]
 pub(crate) fn marked_end(chain: Words<'_>) -> Option<StackEnd> {
-    let last = chain.iter().next_back()?;
-    CUT_MARKERS.iter().find(|marker| marker.0 == last).map(|marker| marker.1)
+    let last = chain.iter().next_back().filter(|&last| last >= DEPTH_LIMIT_MARKER.0)?;
+    markers().find(|marker| marker.0 == last).map(|marker| marker.1)
+}
+
+#[inline]
+fn markers() -> impl Iterator<Item = (u64, StackEnd)> {
+    CUT_MARKERS.into_iter().chain([DEPTH_LIMIT_MARKER])
 }
 
 /// The user part of a sample's own chain.
@@ -150,6 +165,14 @@ impl Iterator for Frames<'_> {
             self.mode = level(address)?;
         }
         self.rest.next()
+    }
+}
+
+pub(crate) fn level_mark(mode: CpuMode) -> u64 {
+    match mode {
+        CpuMode::HYPERVISOR => CONTEXT_HYPERVISOR,
+        CpuMode::KERNEL => CONTEXT_KERNEL,
+        _ => CONTEXT_USER,
     }
 }
 

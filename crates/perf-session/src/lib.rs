@@ -74,6 +74,7 @@ mod selection;
 mod sequencer;
 mod session;
 mod source;
+mod stored;
 mod summary;
 mod text;
 mod time_ranges;
@@ -81,6 +82,9 @@ mod unwinding;
 mod waker;
 mod weights;
 
+#[cfg(feature = "archive")]
+#[doc(hidden)]
+pub use archive::TemporaryFolder;
 pub use archive::{ArchiveContents, write_archive};
 #[doc(hidden)]
 pub use bpf_messages::store_message_layouts;
@@ -110,6 +114,8 @@ pub use selection::{Criterion, Dlfilter, Selection};
 pub use sequencer::ProcessSnapshot;
 pub use session::{Options, Session};
 pub use source::RecordSource;
+#[doc(hidden)]
+pub use stored::{Stored, StoredChain, StoredCode, StoredFrame};
 pub use summary::{EventSummary, Summary};
 pub use symbolizer::{Architecture, BuildId, SourceFrame, StackEnd, Symbol};
 pub use text::{printable, printable_text};

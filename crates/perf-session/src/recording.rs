@@ -1,11 +1,13 @@
 //! What is known of a recording before its samples.
 
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 use std::time::{Duration, SystemTime};
 
 use bpf_metadata::types::MessageLayouts;
 use perfdata_format::{Attr, AttrFlags, Container, EventKind, Metadata, SampleType};
 use tracepoint_format::{Field, FieldValue, Format, Printer, TracingData};
+
+use crate::Stored;
 
 /// The events, header and tracepoint descriptions of a recording.
 #[derive(Debug)]
@@ -21,6 +23,9 @@ pub struct Recording {
     pub events: Vec<Event>,
     /// The descriptions of its tracepoints.
     pub tracing_data: Option<TracingData>,
+    /// What else is known, if its samples are stored ones with made-up addresses.
+    #[doc(hidden)]
+    pub stored: Option<Arc<Stored>>,
     pub(crate) first_sample: OnceLock<Vec<u8>>,
 }
 
@@ -38,6 +43,8 @@ pub struct Event {
     pub(crate) printer: Option<Printer>,
     pub(crate) messages: Option<MessageLayouts>,
     pub(crate) weight_field: Option<Field>,
+    /// The field whose values its periods were when they were stored.
+    pub(crate) stored_weight_field: Option<String>,
 }
 
 /// Why a thread is off the CPU.
@@ -154,10 +161,17 @@ impl Recording {
             metadata,
             container,
             modified: self.modified,
+            stored: self.stored.clone(),
             events,
             tracing_data,
             first_sample: OnceLock::new(),
         }
+    }
+
+    /// The same recording with other events, which are described anew.
+    pub(crate) fn redescribed(&self, metadata: Metadata) -> Self {
+        let described = Self::new(metadata, self.container.clone());
+        Self { modified: self.modified, stored: self.stored.clone(), ..described }
     }
 
     pub(crate) fn new(metadata: Metadata, container: Container) -> Self {
@@ -190,6 +204,7 @@ impl Recording {
                     format: descriptions.and_then(|data| data.format(event.attr.config)).cloned(),
                     printer: descriptions.and_then(|data| data.printer(event.attr.config)),
                     weight_field: None,
+                    stored_weight_field: None,
                 }
             })
             .collect();
@@ -197,6 +212,7 @@ impl Recording {
             metadata,
             container,
             modified: None,
+            stored: None,
             events,
             tracing_data,
             first_sample: OnceLock::new(),

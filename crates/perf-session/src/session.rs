@@ -18,7 +18,7 @@ use crate::source::Input;
 use crate::summary::warn_of_shortfall;
 use crate::{
     Dlfilter, Error, Event, Progress, RecordSource, Recording, RuntimeUnwinder, Scrutiny,
-    Selection, Summary, TimeRanges, Worker,
+    Selection, Stored, Summary, TimeRanges, Worker,
 };
 
 /// How to read a recording.
@@ -76,7 +76,8 @@ impl Session {
     pub fn open(path: impl AsRef<Path>, mut options: Options) -> Result<Self, Error> {
         let (reader, path) = open_reader(path.as_ref(), &mut options)?;
         let status = path.metadata().map_err(perfdata_format::Error::from)?;
-        let mut session = Self::with_time(reader, options, status.modified().ok())?;
+        let modified = status.modified().ok();
+        let mut session = Self::of_source(reader, options, |it| it.modified = modified)?;
         if session.lacks_duration() && (status.is_file() || status.is_dir()) {
             session.sample_times = Some(measure_duration(Reader::open(path)?));
         }
@@ -85,7 +86,24 @@ impl Session {
 
     /// Takes records from any source, such as a [`Reader`] of standard input.
     pub fn new(source: impl RecordSource + 'static, options: Options) -> Result<Self, Error> {
-        Self::with_time(source, options, None)
+        Self::of_source(source, options, |_| {})
+    }
+
+    /// Takes the records that were made up for stored samples.
+    #[doc(hidden)]
+    pub fn of_stored(
+        source: impl RecordSource + 'static,
+        stored: Stored,
+        mut options: Options,
+    ) -> Result<Self, Error> {
+        // Why a stack was cut or a frame has no name was judged when the files were at hand.
+        options.scrutiny = Scrutiny::Losses;
+        Self::of_source(source, options, |recording| {
+            for (event, field) in recording.events.iter_mut().zip(&stored.weight_fields) {
+                event.stored_weight_field.clone_from(field);
+            }
+            recording.stored = Some(Arc::new(stored));
+        })
     }
 
     /// Merges more records into the recording's by time, such as the samples that a decoder makes of
@@ -182,10 +200,11 @@ impl Session {
         Ok((summary, workers))
     }
 
-    fn with_time(
+    /// `complete` adds what the source does not say of its recording.
+    fn of_source(
         source: impl RecordSource + 'static,
         options: Options,
-        modified: Option<std::time::SystemTime>,
+        complete: impl FnOnce(&mut Recording),
     ) -> Result<Self, Error> {
         let metadata = source.metadata().clone();
         if metadata.events.is_empty() {
@@ -193,8 +212,8 @@ impl Session {
         }
         warn_of_shortfall(source.shortfall());
         let sample_times = metadata.features.sample_times.clone().filter(|times| times.last != 0);
-        let mut recording =
-            Recording { modified, ..Recording::new(metadata, source.container().clone()) };
+        let mut recording = Recording::new(metadata, source.container().clone());
+        complete(&mut recording);
         let is_chosen = recording.choose_events(&options.selection.events)?;
         if let Some(field) = &options.weight_field {
             let lacking = recording.weigh_by(field, &is_chosen)?.join(", ");

@@ -1,6 +1,7 @@
 //! What a whole pass over a recording found.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use perfdata_format::{BuildIdEntry, LossCause, RawRecord, RecordKind, RuntimeNote, Shortfall};
 
@@ -68,7 +69,7 @@ impl Summary {
 
     /// Whether the recording was finished, and is all there.
     pub fn is_whole(&self) -> bool {
-        self.shortfall.is_none()
+        self.shortfall.is_none() && !self.health.stored.as_ref().is_some_and(|it| it.is_incomplete)
     }
 
     /// How many records could not be understood, and were passed over.
@@ -98,6 +99,10 @@ impl Summary {
             short_threads: self.health.short_threads,
             ..examined
         };
+        if let Some(stored) = &recording.stored {
+            (self.health.lost, self.health.throttles) = (stored.lost, stored.throttles);
+            self.health.stored = Some(Arc::clone(stored));
+        }
     }
 
     pub(crate) fn new(event_count: usize) -> Self {

@@ -22,6 +22,16 @@ pub(crate) enum Table {
     Recordings,
 }
 
+impl Table {
+    pub(crate) fn folder(self, data_set: &Path) -> PathBuf {
+        data_set.join(match self {
+            Self::Samples => "samples",
+            Self::Stacks => "stacks",
+            Self::Recordings => "recordings",
+        })
+    }
+}
+
 /// A folder of recordings.
 #[derive(Debug)]
 pub struct DataSet {
@@ -34,21 +44,10 @@ impl DataSet {
         let failed = |source| Error::Write { path: folder.to_owned(), source };
         fs::create_dir_all(folder).map_err(failed)?;
         let data_set = Self { folder: std::path::absolute(folder).map_err(failed)? };
-        let path = folder.join(VERSION_FILE);
-        let text = match fs::read(&path) {
-            Err(error) if error.kind() == io::ErrorKind::NotFound => {
-                return data_set.write_version().map(|()| data_set).map_err(failed);
-            }
-            read => read.map_err(failed)?,
-        };
-        let stated = serde_json::from_slice(&text).ok();
-        match stated.and_then(|stated: Value| stated.get("version")?.as_u64()) {
-            Some(VERSION) => Ok(data_set),
-            Some(version @ VERSION..) => {
-                Err(Error::NewerVersion { folder: folder.to_owned(), version })
-            }
-            _ => Err(Error::DamagedVersion(path)),
+        if !check_version(folder)? {
+            data_set.write_version().map_err(failed)?;
         }
+        Ok(data_set)
     }
 
     /// Adds the selected samples of a recording, unless it is there already. No file can be seen
@@ -65,13 +64,13 @@ impl DataSet {
         start: Option<Timestamp>,
     ) -> PathBuf {
         let date = start.unwrap_or(Timestamp::UNIX_EPOCH).strftime("%Y-%m-%d");
-        self.folder_of(table).join(format!("date={date}/{recording_id}.parquet"))
+        table.folder(&self.folder).join(format!("date={date}/{recording_id}.parquet"))
     }
 
     /// Looks under every date, as a filter on time may have given the recording another.
     pub(crate) fn has(&self, recording_id: &str) -> bool {
         let mut dates =
-            fs::read_dir(self.folder_of(Table::Samples)).into_iter().flatten().flatten();
+            fs::read_dir(Table::Samples.folder(&self.folder)).into_iter().flatten().flatten();
         dates.any(|date| date.path().join(format!("{recording_id}.parquet")).exists())
     }
 
@@ -86,17 +85,33 @@ impl DataSet {
         Error::Write { path: self.folder.clone(), source }
     }
 
-    fn folder_of(&self, table: Table) -> PathBuf {
-        self.folder.join(match table {
-            Table::Samples => "samples",
-            Table::Stacks => "stacks",
-            Table::Recordings => "recordings",
-        })
-    }
-
     fn write_version(&self) -> io::Result<()> {
         let draft = Draft::new(self.folder.join(VERSION_FILE), ReadableBy::Anyone)?;
         writeln!(draft.file(), "{}", json!({ "version": VERSION }))?;
         draft.publish()
+    }
+}
+
+/// A copy may lack the file with the version, which each of the others states too.
+pub(crate) fn is_data_set(folder: &Path) -> bool {
+    let has = |table: Table| table.folder(folder).is_dir();
+    folder.join(VERSION_FILE).exists() || has(Table::Samples) && has(Table::Recordings)
+}
+
+/// Refuses any version but ours, and says whether one is stated.
+pub(crate) fn check_version(folder: &Path) -> Result<bool, Error> {
+    let path = folder.join(VERSION_FILE);
+    let text = match fs::read(&path) {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(false),
+        Err(source) => return Err(Error::Open { path, source }),
+        Ok(text) => text,
+    };
+    let stated = serde_json::from_slice(&text).ok();
+    match stated.and_then(|stated: Value| stated.get("version")?.as_u64()) {
+        Some(VERSION) => Ok(true),
+        Some(version @ VERSION..) => {
+            Err(Error::NewerVersion { folder: folder.to_owned(), version })
+        }
+        _ => Err(Error::DamagedVersion(path)),
     }
 }

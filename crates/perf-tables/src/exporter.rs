@@ -83,7 +83,7 @@ impl<'e> Exporter<'e> {
         let id = self.recording_id.as_str();
         samples.write(&self.samples.take(id))?;
         stacks.write(&self.stacks.take(id))?;
-        let row = self.recording_row.finish((id, recording), &self.options.labels, &summary.health);
+        let row = self.recording_row.finish((id, recording), &self.options.labels, summary);
         let path = self.data_set.file(Table::Recordings, id, start);
         let mut recordings = ParquetFile::create(path, row.schema())?;
         recordings.write(&row)?;
@@ -111,7 +111,7 @@ impl Analysis for Exporter<'_> {
         let files = self.files.insert(files);
         for sample in batch.samples() {
             self.samples.add(&sample, self.stacks.id_of(sample.stack), batch.recording());
-            self.recording_row.add_sample(time_of(&sample));
+            self.recording_row.add_sample(&sample);
         }
         if self.samples.len() >= ROWS_AT_ONCE {
             files.samples.write(&self.samples.take(&self.recording_id))?;

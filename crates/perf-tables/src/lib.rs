@@ -14,58 +14,41 @@
 //!
 //! A data set has three tables: samples, their stacks, and the recordings. Any number of processes
 //! may add to one at once. `docs/datasets.md` has the columns.
+//!
+//! [`Inputs`] reads one back, as a session that every view takes:
+//!
+//! ```no_run
+//! use perf_tables::{Filter, Inputs};
+//!
+//! let mut filter = Filter::default();
+//! filter.labels.push(("version".into(), "1.4".into()));
+//! let session = Inputs::open(&["profiles"], &filter, Default::default())?.session()?;
+//! let options = perf_export::Options::new(perf_export::Format::Folded);
+//! perf_export::export(session, &options, std::io::stdout())?;
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
 
+mod checksum;
 mod columns;
 mod data_set;
+mod error;
+mod event_summary;
 mod exporter;
 mod identity;
 mod parquet_file;
+mod read;
 mod tables;
 
 use std::collections::BTreeMap;
-use std::io;
-use std::path::PathBuf;
 
 use perf_session::Summary;
 
 pub use self::data_set::DataSet;
+pub use self::error::Error;
+pub use self::read::{Filter, Inputs, TimeSpec};
 
 /// The version of the layout and the columns. A column may be added without a new one.
 const VERSION: u64 = 1;
-
-/// A data set cannot be opened or added to.
-#[derive(Debug, thiserror::Error)]
-#[non_exhaustive]
-pub enum Error {
-    /// A later release made it.
-    #[error(
-        "{} is a data set of version {version}, and this perf-cli knows only version {VERSION}; \
-         use a newer one, or another folder",
-        folder.display()
-    )]
-    #[non_exhaustive]
-    NewerVersion {
-        /// The data set.
-        folder: PathBuf,
-        /// Its version.
-        version: u64,
-    },
-    /// The file that states its version is not what was written.
-    #[error("{} is damaged; it should hold {{\"version\":{VERSION}}}", .0.display())]
-    DamagedVersion(PathBuf),
-    /// A file or folder cannot be made, read or written.
-    #[error("cannot write {}", path.display())]
-    #[non_exhaustive]
-    Write {
-        /// Which.
-        path: PathBuf,
-        /// Why.
-        source: io::Error,
-    },
-    /// The recording cannot be read.
-    #[error(transparent)]
-    Read(#[from] perf_session::Error),
-}
 
 /// What to store of a recording.
 #[derive(Clone, Debug, Default)]

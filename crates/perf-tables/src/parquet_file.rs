@@ -14,7 +14,9 @@ use parquet::file::properties::{EnabledStatistics, WriterProperties};
 use perf_export::{Draft, ReadableBy};
 
 use crate::VERSION;
+use crate::checksum::{self, Summed};
 
+pub(crate) const VERSION_KEY: &str = "perf_cli.version";
 /// A group of rows is held in memory until it is written.
 const ROW_GROUP_BYTES: usize = 16 << 20;
 /// Their differences are small, and their values never repeat.
@@ -24,14 +26,15 @@ const FILTERED_COLUMNS: [&str; 5] = ["recording_id", "event", "time_ns", "timest
 
 pub(crate) struct ParquetFile {
     draft: Draft,
-    writer: ArrowWriter<File>,
+    writer: ArrowWriter<Summed<File>>,
 }
 
 impl ParquetFile {
     pub(crate) fn create(path: PathBuf, schema: SchemaRef) -> io::Result<Self> {
         path.parent().map_or(Ok(()), fs::create_dir_all)?;
         let draft = Draft::new(path, ReadableBy::Anyone)?;
-        let writer = ArrowWriter::try_new(draft.file().try_clone()?, schema, Some(properties()));
+        let file = Summed::new(draft.file().try_clone()?);
+        let writer = ArrowWriter::try_new(file, schema, Some(properties()));
         Ok(Self { writer: writer.map_err(cause)?, draft })
     }
 
@@ -44,7 +47,11 @@ impl ParquetFile {
     }
 
     /// Gives the whole file, on the disk and ready to be published.
-    pub(crate) fn finish(self) -> io::Result<Draft> {
+    pub(crate) fn finish(mut self) -> io::Result<Draft> {
+        self.writer.flush().map_err(cause)?;
+        self.writer.sync()?;
+        let checksum = KeyValue::new(checksum::KEY.into(), self.writer.inner().checksum());
+        self.writer.append_key_value_metadata(checksum);
         self.writer.close().map_err(cause)?;
         self.draft.file().sync_data()?;
         Ok(self.draft)
@@ -52,7 +59,7 @@ impl ParquetFile {
 }
 
 fn properties() -> WriterProperties {
-    let version = KeyValue::new("perf_cli.version".into(), VERSION.to_string());
+    let version = KeyValue::new(VERSION_KEY.into(), VERSION.to_string());
     let mut properties = WriterProperties::builder()
         .set_compression(Compression::ZSTD(ZstdLevel::default()))
         .set_statistics_enabled(EnabledStatistics::None)

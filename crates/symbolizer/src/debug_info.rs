@@ -23,7 +23,7 @@ use crate::search::Search;
 type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
 
 /// A function, inlined or not, and the place in it that an address stands for.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub struct SourceFrame {
     /// The function's name, demangled unless the options say otherwise.

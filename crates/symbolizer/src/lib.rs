@@ -36,6 +36,7 @@ mod module;
 mod options;
 mod problem;
 mod search;
+mod stored_names;
 mod symbolizer;
 mod unwind;
 mod user;
@@ -54,6 +55,8 @@ pub use module::{RUNTIME_FUNCTION_SIZE, RUNTIME_LINE_SIZE};
 pub use options::{HeldFiles, Options, RecordedSystem};
 pub use probe_resolver::Architecture;
 pub use problem::Problem;
+#[doc(hidden)]
+pub use stored_names::StoredNames;
 pub use symbolizer::Symbolizer;
 #[doc(hidden)]
 pub use unwind::{FrameState, Guide, SampledStack, StackCopy};

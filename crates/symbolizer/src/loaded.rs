@@ -67,7 +67,7 @@ pub(crate) enum Names {
     Kernel(Arc<Kallsyms>),
     KernelModule(Arc<Kallsyms>, String),
     Jit(History),
-    /// The recording itself gave the one name.
+    /// The recording itself gave the names.
     InOrigin,
     Lacking(Problem),
 }

@@ -12,7 +12,7 @@ use crate::bundle::Place;
 use crate::loaded::{Files, Loaded, Names};
 use crate::search::Search;
 use crate::unwind::Tables;
-use crate::{Problem, jit, kernel, user};
+use crate::{Problem, StoredNames, jit, kernel, user};
 
 /// What a mapping holds.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -53,16 +53,29 @@ pub enum Origin {
     Runtime { name: String, file: PathBuf, start_line: u32 },
     /// Memory with no symbols, such as a stack.
     Nameless,
+    /// Code that was named earlier, and has made-up addresses from the mapping's start on.
+    #[doc(hidden)]
+    Stored(Arc<StoredNames>),
 }
 
 impl Origin {
-    fn only_symbol(&self, placement: Placement) -> Option<Symbol<'_>> {
+    /// For code that has its names with it.
+    fn symbol_at(&self, placement: Placement, address: LinkAddr) -> Option<Symbol<'_>> {
         let (name, size) = match self {
+            Self::Stored(names) => return names.symbol_at(placement, address),
             Self::Generated { name, size } => (name.as_bytes(), *size),
             Self::Runtime { name, .. } => (name.as_bytes(), RUNTIME_FUNCTION_SIZE),
             _ => return None,
         };
-        Some(Symbol { name, start: placement.start, size, index: 0, binding: 0, is_unnamed: false })
+        let start = placement.start;
+        (address.0 < size).then_some(Symbol {
+            name,
+            start,
+            size,
+            index: 0,
+            binding: 0,
+            is_unnamed: false,
+        })
     }
 }
 
@@ -157,7 +170,7 @@ impl Module {
         }
         let link_address = loaded.layout.link_address(placement, address)?;
         if let Names::InOrigin = loaded.names {
-            return self.origin.only_symbol(placement).filter(|only| link_address.0 < only.size);
+            return self.origin.symbol_at(placement, link_address);
         }
         let named = loaded.names.table().and_then(|table| table.symbol_at(link_address));
         let symbol = named.or_else(|| self.unnamed_at(link_address))?;
@@ -282,7 +295,10 @@ impl Module {
             Origin::Anonymous { pid, dump } => {
                 return jit::bundle_files(&self.search, *pid, dump.as_deref(), sink);
             }
-            Origin::Generated { .. } | Origin::Runtime { .. } | Origin::Nameless => return Ok(()),
+            Origin::Generated { .. }
+            | Origin::Runtime { .. }
+            | Origin::Stored(_)
+            | Origin::Nameless => return Ok(()),
         };
         if let (None, Some(list), Some(place)) = (&loaded.files, &loaded.source, list_place) {
             place.fill(&code_image::read_regular_file(list).map_err(io::Error::other)?, sink)?;
@@ -320,6 +336,7 @@ impl Module {
                 log::warn!("{problem}")
             }
             Err(problem) => log::debug!("{:?}: {problem}", self.origin),
+            Ok(_) if matches!(self.origin, Origin::Stored(_)) => {}
             Ok(loaded) => log::debug!("{:?}: names from {:?}", self.origin, loaded.source),
         });
         loaded
@@ -340,7 +357,9 @@ impl Module {
             Origin::KernelModule { name, path } => {
                 kernel::load_module(search, name, path.as_deref(), build_id)
             }
-            Origin::Generated { .. } | Origin::Runtime { .. } => Ok(Loaded::named_by_origin()),
+            Origin::Generated { .. } | Origin::Runtime { .. } | Origin::Stored(_) => {
+                Ok(Loaded::named_by_origin())
+            }
             Origin::Nameless => Err(Problem::Nameless),
         }
     }

@@ -9,6 +9,7 @@ use perf_export::{FlameGraph, FlameOptions};
 use perf_report::{Diff, DiffOptions, Verdict};
 use perf_session::{Profile, ProfileOptions};
 
+use crate::data_set_flags::{DataSetFlags, label};
 use crate::global_flags::GlobalFlags;
 use crate::input::InputFlags;
 use crate::messages;
@@ -28,6 +29,9 @@ pub(crate) struct Flags {
     /// The later one
     #[arg(default_value = "perf.data")]
     after: PathBuf,
+    /// One data set for both sides, which the --baseline flags tell apart
+    #[arg(short, long, value_name = "DIR", conflicts_with_all = ["before", "after"], requires = "baseline")]
+    input: Option<PathBuf>,
     /// Count a sample for every function of its stack
     #[arg(long)]
     children: bool,
@@ -52,6 +56,25 @@ pub(crate) struct Flags {
     quiet: bool,
     #[command(flatten)]
     reading: ReadingFlags,
+    #[command(flatten)]
+    data_sets: DataSetFlags,
+    #[command(flatten)]
+    baseline: BaselineFlags,
+}
+
+#[derive(Debug, Args)]
+#[group(id = "baseline")]
+#[command(next_help_heading = "Data sets")]
+struct BaselineFlags {
+    /// For the earlier side, in place of any --where with this key
+    #[arg(long, value_name = "KEY=VALUE", value_parser = label)]
+    baseline_where: Vec<(String, String)>,
+    /// For the earlier side, in place of --since and --until
+    #[arg(long, value_name = "TIME")]
+    baseline_since: Option<String>,
+    /// Likewise
+    #[arg(long, value_name = "TIME")]
+    baseline_until: Option<String>,
 }
 
 impl Flags {
@@ -61,10 +84,10 @@ impl Flags {
         profile_options.merge_core_types = true;
         profile_options.no_stacks = !self.children && self.flamegraph.is_none();
         profile_options.no_inline = self.reading.no_inline;
-        let recordings = [&self.before, &self.after].map(|path| InputFlags::new(path, self.force));
+        let recordings = self.sides();
         let read = |input: &InputFlags| {
             let read = || self.reading.profile(input, &profile_options, global, self.quiet);
-            messages::naming_recording(input.name(), read)
+            messages::naming_recording(describe(input), read)
         };
         let (before, after) = (read(&recordings[0])?, read(&recordings[1])?);
 
@@ -79,11 +102,11 @@ impl Flags {
 
         if let Some(path) = &self.flamegraph {
             let mut options = FlameOptions::default();
-            options.title = format!("{} → {}", self.before.display(), self.after.display());
+            options.title = format!("{} → {}", describe(&recordings[0]), describe(&recordings[1]));
             options.absolute = self.absolute;
             let graph =
                 FlameGraph::of_change((&before, event_before), (&after, event_after), options);
-            let inputs = recordings.iter().map(InputFlags::file).chain(self.reading.files());
+            let inputs = recordings.iter().flat_map(InputFlags::files).chain(self.reading.files());
             write_file(path, ReadableBy::Anyone, &Vec::from_iter(inputs), |out| {
                 Ok(graph.write_svg(out)?)
             })?;
@@ -98,10 +121,34 @@ impl Flags {
         let Some(limit) = self.fail_above else { return Ok(ExitCode::SUCCESS) };
         let sides = recordings.iter().zip([(&before, event_before), (&after, event_after)]);
         let incomplete = sides.filter_map(|(input, (profile, event))| {
-            Some(format!("{} {}", input.name(), describe_loss(profile, event)?))
+            Some(format!("{} {}", describe(input), describe_loss(profile, event)?))
         });
         Ok(check_limit(&diff, limit, &Vec::from_iter(incomplete)))
     }
+
+    /// The earlier and the later input. What is merged goes with the later, or with the one that is both.
+    fn sides(&self) -> [InputFlags; 2] {
+        let BaselineFlags { baseline_where, baseline_since, baseline_until } = &self.baseline;
+        let mut earlier = self.data_sets.clone();
+        earlier.labels.retain(|(key, _)| baseline_where.iter().all(|(other, _)| other != key));
+        earlier.labels.extend(baseline_where.iter().cloned());
+        if baseline_since.is_some() || baseline_until.is_some() {
+            (earlier.since, earlier.until) = (baseline_since.clone(), baseline_until.clone());
+        }
+        if self.input.is_none() {
+            earlier.merge.clear();
+        }
+        [(&self.before, earlier), (&self.after, self.data_sets.clone())].map(|(path, flags)| {
+            let mut input = InputFlags::new(self.input.as_ref().unwrap_or(path), self.force);
+            input.data_sets = Some(flags);
+            input
+        })
+    }
+}
+
+/// Both sides may have one name.
+fn describe(input: &InputFlags) -> String {
+    input.name() + &input.data_sets.as_ref().map(DataSetFlags::describe_filters).unwrap_or_default()
 }
 
 /// What a profile lacks of an event, if anything.

@@ -10,6 +10,7 @@ use std::process::ExitCode;
 use clap::{Args, ValueEnum};
 use perf_export::Options;
 
+use crate::data_set_flags::label;
 use crate::global_flags::GlobalFlags;
 use crate::source::SourceFlags;
 use crate::wall_flags::WallFlags;
@@ -43,12 +44,6 @@ enum Format {
     Parquet,
 }
 
-fn label(text: &str) -> Result<(String, String), &'static str> {
-    let parts = text.split_once('=').filter(|(key, _)| !key.trim().is_empty());
-    let (key, value) = parts.ok_or("give a key, = and a value, as in service=api")?;
-    Ok((key.trim().to_owned(), value.trim().to_owned()))
-}
-
 impl Flags {
     pub(crate) fn run(self, global: &GlobalFlags) -> anyhow::Result<ExitCode> {
         let mut options = Options::new(match self.format {
@@ -59,11 +54,7 @@ impl Flags {
             #[cfg(feature = "parquet")]
             Format::Parquet => return data_set::add(self.source, &self.output, self.label, global),
             #[cfg(not(feature = "parquet"))]
-            Format::Parquet => {
-                anyhow::bail!(
-                    "Parquet was disabled at compile time; build with the feature `parquet`"
-                )
-            }
+            Format::Parquet => anyhow::bail!(crate::data_set_flags::NO_PARQUET),
         });
         anyhow::ensure!(self.label.is_empty(), "only --format parquet has room for --label");
         options.no_inline = self.source.reading.no_inline;

@@ -8,6 +8,7 @@ use perf_report::{Browser, CallGraph, HealthFormat, Options, Report};
 use perf_session::Session;
 
 use crate::annotate_flags::AnnotateFlags;
+use crate::data_set_flags::DataSetFlags;
 use crate::global_flags::GlobalFlags;
 use crate::input::InputFlags;
 use crate::interrupts::Interrupts;
@@ -54,6 +55,8 @@ pub(crate) struct Flags {
     table: TableFlags,
     #[command(flatten)]
     annotate: AnnotateFlags,
+    #[command(flatten)]
+    data_sets: DataSetFlags,
 }
 
 const HEADER_HINT: &str =
@@ -62,6 +65,14 @@ const HEADER_HINT: &str =
 impl Flags {
     pub(crate) fn run(mut self, global: &GlobalFlags) -> anyhow::Result<()> {
         let options = self.options()?;
+        self.input.data_sets = Some(self.data_sets.clone());
+        let of_records = [
+            ("--stats", self.stats),
+            ("--health", self.health),
+            ("--header", self.header.is_wanted()),
+            ("--wakers", self.wall.wakers),
+        ];
+        self.reading.check_stored(&self.input, &of_records)?;
         if options.for_browser {
             self.reading.split_unnamed_by_default();
         }
@@ -79,7 +90,8 @@ impl Flags {
                 || self.quiet
                 || self.json
                 || self.health
-                || options.for_browser)
+                || options.for_browser
+                || session.recording().stored.is_some())
             {
                 writeln!(out, "{HEADER_HINT}")?;
             }

@@ -122,7 +122,12 @@ impl<'p> Builder<'p> {
         let profile = self.profile;
         let line = places.iter().map(|&place| self.line(&profile[place])).collect();
         let place = &profile[places[0]];
-        let (mut mapping_id, mut address) = (0, place.offset.unwrap_or(0));
+        // A data set keeps no address that has a name.
+        let is_made_up = |place: &PlaceId| {
+            profile.recording.stored.is_some() && profile[profile[*place].function].name.is_some()
+        };
+        let offset = place.offset.filter(|_| !places.last().is_some_and(is_made_up));
+        let (mut mapping_id, mut address) = (0, offset.unwrap_or(0));
         if let Some(dso) = &profile[place.function].dso {
             mapping_id = self.mapping(dso);
             let mapping = &mut self.message.mapping[mapping_id as usize - 1];

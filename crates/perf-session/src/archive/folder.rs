@@ -1,4 +1,4 @@
-//! The temporary folder that an archive is unpacked into.
+//! A temporary folder, such as the one that an archive is unpacked into.
 
 use std::fs::{self, File, Permissions};
 use std::os::unix::ffi::OsStrExt;
@@ -11,13 +11,15 @@ use tempfile::TempDir;
 const PREFIX: &str = "perf-cli-unpacked-";
 
 /// Removed on drop. It is locked while in use, so that a later run can tell one that a killed run left.
-pub(crate) struct Folder {
+#[derive(Debug)]
+pub struct TemporaryFolder {
     directory: TempDir,
     _lock: File,
 }
 
-impl Folder {
-    pub(super) fn new() -> io::Result<Self> {
+impl TemporaryFolder {
+    /// Makes one in `$TMPDIR`, and removes those that were abandoned there.
+    pub fn new() -> io::Result<Self> {
         let private = Permissions::from_mode(0o700);
         let directory = tempfile::Builder::new().prefix(PREFIX).permissions(private).tempdir()?;
         let lock = File::open(&directory)?;
@@ -37,7 +39,7 @@ impl Folder {
     }
 }
 
-impl AsRef<Path> for Folder {
+impl AsRef<Path> for TemporaryFolder {
     fn as_ref(&self) -> &Path {
         self.directory.path()
     }

@@ -20,6 +20,8 @@ use self::absent::pack;
 #[cfg(not(feature = "archive"))]
 pub(crate) use self::absent::unpack;
 #[cfg(feature = "archive")]
+pub use self::folder::TemporaryFolder;
+#[cfg(feature = "archive")]
 use self::pack::pack;
 #[cfg(feature = "archive")]
 pub(crate) use self::unpack::unpack;

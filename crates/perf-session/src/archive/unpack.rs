@@ -4,14 +4,14 @@ use std::fs::{self, File};
 use std::io::{self, BufRead, Read};
 use std::path::{Component, Path};
 
-use super::folder::Folder;
+use super::folder::TemporaryFolder;
 use super::{MARKER, VERSION};
 use crate::Error;
 
 const MAX_MEMBERS: usize = 100_000;
 
 /// The folder with the members of the compressed file at `path`, or `None` if that is no archive.
-pub(crate) fn unpack(path: &Path) -> Result<Option<Folder>, Error> {
+pub(crate) fn unpack(path: &Path) -> Result<Option<TemporaryFolder>, Error> {
     let decoder = File::open(path).and_then(zstd::Decoder::new).map_err(Error::Unpack)?;
     let mut decoder = io::BufReader::new(decoder);
     // Damage here is told apart from a sound file that holds something else.
@@ -29,7 +29,7 @@ pub(crate) fn unpack(path: &Path) -> Result<Option<Folder>, Error> {
         if version != VERSION {
             return Err(refusal("a later perf-cli made it, so read it with that"));
         }
-        let folder = Folder::new()?;
+        let folder = TemporaryFolder::new()?;
         for (index, member) in members.enumerate() {
             if index == MAX_MEMBERS {
                 return Err(refusal(format!("it holds more than {MAX_MEMBERS} files")));
@@ -54,7 +54,10 @@ fn check_end(rest: impl Read) -> io::Result<()> {
 }
 
 /// With plain files alone, there is no link that a later member could be written through.
-fn unpack_member(mut member: tar::Entry<'_, impl Read>, folder: &Folder) -> io::Result<()> {
+fn unpack_member(
+    mut member: tar::Entry<'_, impl Read>,
+    folder: &TemporaryFolder,
+) -> io::Result<()> {
     let name = member.path()?.into_owned();
     let stays_inside = name.components().all(|part| matches!(part, Component::Normal(_)));
     if !stays_inside || !member.header().entry_type().is_file() {

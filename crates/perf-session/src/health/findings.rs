@@ -55,11 +55,19 @@ impl Finding {
     ) -> Self {
         Self { code, count, binary: None, problem, remedy: remedy.into(), is_notable: true }
     }
+
+    fn stored(warning: &str) -> Self {
+        let (problem, remedy) = warning.split_once("; ").unwrap_or((warning, ""));
+        Self::new("stored", 0, problem.to_owned(), remedy)
+    }
 }
 
 impl Health {
     /// Every fault: losses, throttling, short threads, runtimes, cut stacks, then unknown frames.
     pub fn findings(&self) -> Vec<Finding> {
+        if let Some(stored) = &self.stored {
+            return stored.warnings.iter().map(|warning| Finding::stored(warning)).collect();
+        }
         let throttles = self.throttles;
         let mut findings = Vec::from_iter(self.loss().into_iter().chain(self.doubt()));
         findings.extend(self.busy_children.as_ref().map(BusyChildren::finding));

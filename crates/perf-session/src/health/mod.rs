@@ -7,12 +7,16 @@ mod glance;
 mod runtimes;
 mod short_threads;
 
+use std::sync::Arc;
+
 use perfdata_format::{Language, LossCause, RuntimeNote};
 
 pub use busy_children::BusyChildren;
 pub(crate) use examiner::Examiner;
 pub use findings::Finding;
 pub(crate) use short_threads::{Lifetimes, ShortThreads};
+
+use crate::Stored;
 
 /// How much of the work of a pass goes into its [`Health`]. Losses are always counted.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -62,6 +66,8 @@ pub struct Health {
     #[doc(hidden)]
     pub runtime_notes: Vec<RuntimeNote>,
     pub(crate) short_threads: Option<ShortThreads>,
+    /// Stored samples have their findings with them.
+    pub(crate) stored: Option<Arc<Stored>>,
 }
 
 impl Health {

@@ -12,7 +12,8 @@ use perfdata_format::{
 };
 use symbolizer::{BuildId, Module, Origin, RecordedSystem, RuntimeAddr, Symbolizer};
 
-use crate::{Event, Recording};
+use crate::stored::StoredLibrary;
+use crate::{CodeKind, Event, Recording};
 
 /// A program, a library, the kernel, a kernel module or a region of generated code. Each function of
 /// a runtime such as CPython has one too, which is named after its source file.
@@ -89,6 +90,7 @@ impl Dso {
 }
 
 const KERNEL_NAME: &[u8] = b"[kernel.kallsyms]";
+const VMLINUX_NAME: &[u8] = b"[kernel.vmlinux]";
 /// A second view of the kernel's entry code, on x86-64 kernels with page-table isolation.
 const ENTRY_TRAMPOLINE: &[u8] = b"__entry_SYSCALL_64_trampoline";
 const CLOCK_MONOTONIC: i32 = 1;
@@ -220,6 +222,30 @@ impl Dsos {
         Arc::clone(dso)
     }
 
+    pub(super) fn stored(&mut self, library: &StoredLibrary) -> Arc<Dso> {
+        let StoredLibrary { kind, build_id, is_file, .. } = *library;
+        let name = library.name.as_bytes();
+        let short_name = match kind {
+            CodeKind::Kernel if is_vmlinux(name) => VMLINUX_NAME.to_vec(),
+            CodeKind::Kernel => module_name(name),
+            _ => file_name(name).to_vec(),
+        };
+        self.count += 1;
+        Arc::new(Dso {
+            id: self.count - 1,
+            name: name.into(),
+            path: name.into(),
+            short_name: short_name.into(),
+            build_id,
+            is_file,
+            is_jit: kind == CodeKind::Jit,
+            has_history: false,
+            language: (kind == CodeKind::Interpreted).then_some(Language::Python),
+            is_python_interpreter: false,
+            module: self.symbolizer.module(Origin::Stored(Arc::clone(&library.names)), build_id),
+        })
+    }
+
     fn jit_code(&mut self, pid: i32) -> Arc<Dso> {
         let origin = Origin::Anonymous { pid: pid as u32, dump: self.dumps.get(&pid).cloned() };
         self.get(&perf_map_name(pid), format!("[JIT] tid {pid}").as_bytes(), None, || origin)
@@ -240,8 +266,7 @@ impl Dsos {
         };
         let build_id = mapped_build_id(mmap).or(listed_id);
         if is_kernel {
-            let is_vmlinux = name.windows(7).any(|part| part == b"vmlinux");
-            let short_name = if is_vmlinux { b"[kernel.vmlinux]" } else { file_name(&name) };
+            let short_name = if is_vmlinux(&name) { VMLINUX_NAME } else { file_name(&name) };
             let dso =
                 self.get(&name, short_name, build_id, || Origin::Kernel { anchor: anchor(mmap) });
             self.kernel = Some(Arc::clone(&dso.module));
@@ -310,6 +335,10 @@ fn is_scratch_file(mmap: &Mmap<'_>) -> bool {
     let name = mmap.filename;
     let is_transient = name.starts_with(b"/dev/shm/") || name.ends_with(b" (deleted)");
     is_transient && mmap.pgoff == 0 && !name.windows(3).any(|part| part == b".so")
+}
+
+fn is_vmlinux(name: &[u8]) -> bool {
+    name.windows(7).any(|part| part == b"vmlinux")
 }
 
 /// Such as `python`, `python3.14t` and `libpython3.9.so.1.0`, but not a module like `python_x.so`.

@@ -17,6 +17,7 @@ use perfdata_format::{CpuMode, Ksymbol, Language, Mmap, Record};
 use resident_code::ResidentCode;
 pub(crate) use threads::{Births, LivingProcess, Threads};
 
+use crate::stored::StoredLibrary;
 use crate::{Options, Recording};
 
 pub(crate) type CgroupNames = HashMap<u64, Arc<[u8]>>;
@@ -27,6 +28,8 @@ pub(crate) struct Machine {
     shows_interpreter: bool,
     threads: Threads,
     kernel: Arc<AddressSpace>,
+    /// For stored samples, the one space that stands for the kernel's and every process's.
+    stored: Option<Arc<AddressSpace>>,
     cgroups: Arc<CgroupNames>,
     dsos: Dsos,
     /// The latest version that a mapping was given.
@@ -50,7 +53,8 @@ pub(crate) struct Context {
 
 impl Machine {
     pub(crate) fn new(recording: &Recording, options: &Options) -> Self {
-        Self {
+        let mut machine = Self {
+            stored: None,
             shows_interpreter: options.interpreter_frames,
             is_doubtful: false,
             threads: Threads::default(),
@@ -59,14 +63,18 @@ impl Machine {
             dsos: Dsos::new(recording, options.symbols.clone()),
             version: 0,
             placements: HashMap::default(),
+        };
+        if let Some(stored) = &recording.stored {
+            machine.map_stored(&stored.code.libraries);
         }
+        machine
     }
 
     pub(crate) fn context(&mut self, pid: i32, tid: i32) -> Context {
         Context {
             comm: self.threads.comm(pid, tid),
             births: self.threads.births(pid, tid),
-            user: Arc::clone(self.threads.space(pid, tid)),
+            user: Arc::clone(self.stored.as_ref().unwrap_or(self.threads.space(pid, tid))),
             kernel: Arc::clone(&self.kernel),
             cgroups: Arc::clone(&self.cgroups),
             is_doubtful: self.is_doubtful,
@@ -111,6 +119,16 @@ impl Machine {
         // Without the thread, the first sample that needs them reads them.
         thread::Builder::new().spawn(move || module.prefetch()).ok();
         true
+    }
+
+    fn map_stored(&mut self, libraries: &[StoredLibrary]) {
+        let mut space = AddressSpace::default();
+        for library in libraries {
+            let dso = self.dsos.stored(library);
+            space.insert(self.mapping(library.start..library.start + StoredLibrary::SIZE, 0, dso));
+        }
+        self.kernel = Arc::new(space);
+        self.stored = Some(Arc::clone(&self.kernel));
     }
 
     fn map_user(&mut self, mmap: &Mmap<'_>) {

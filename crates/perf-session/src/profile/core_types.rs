@@ -50,8 +50,7 @@ impl MergedEvents {
                 event.attr.config &= u64::from(u32::MAX);
             }
         }
-        let renamed = Recording::new(metadata, recording.container.clone());
-        Self { targets, recording: Arc::new(Recording { modified: recording.modified, ..renamed }) }
+        Self { targets, recording: Arc::new(recording.redescribed(metadata)) }
     }
 }
 

@@ -104,10 +104,7 @@ impl WallTime {
         attr.sample_type |= SampleType::CALLCHAIN;
         metadata.events = vec![perfdata_format::Event::new("wall-time", attr, Vec::new())];
         (metadata.features.groups, metadata.features.tracing_data) = (None, None);
-        Recording {
-            modified: recorded.modified,
-            ..Recording::new(metadata, recorded.container.clone())
-        }
+        recorded.redescribed(metadata)
     }
 }
 

@@ -76,7 +76,7 @@ pub fn check_weight_field(metadata: &Metadata, field: &str) -> Result<(), Weight
 impl Event {
     /// The field whose values are its samples' periods, if a session was asked for that.
     pub fn weight_field(&self) -> Option<&str> {
-        self.weight_field.as_ref().map(Field::name)
+        self.weight_field.as_ref().map(Field::name).or(self.stored_weight_field.as_deref())
     }
 
     /// Whether a sample is taken at each hit of a tracepoint. The kernel does that, whatever the

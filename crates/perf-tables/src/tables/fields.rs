@@ -13,6 +13,11 @@ use perf_session::{BatchSample, FieldValue};
 use super::text;
 use crate::columns::{self, Columns};
 
+/// The names of the three columns.
+pub(crate) const NUMBER_FIELDS: &str = "fields";
+pub(crate) const TEXT_FIELDS: &str = "text_fields";
+pub(crate) const ARRAY_FIELDS: &str = "array_fields";
+
 #[derive(Default)]
 pub(super) struct FieldColumns {
     number_keys: Keys,
@@ -35,9 +40,7 @@ struct Keys {
 
 impl FieldColumns {
     pub(super) fn add(&mut self, sample: &BatchSample<'_>) {
-        for (name, value) in sample.fields() {
-            self.add_field(&text(name.as_bytes()), value);
-        }
+        each_entry(sample, |key, value| self.add_field(key, value));
         for keys in [&mut self.number_keys, &mut self.text_keys, &mut self.array_keys] {
             keys.end_row();
         }
@@ -48,9 +51,9 @@ impl FieldColumns {
         let elements = Arc::new(self.array_elements.finish());
         let arrays = columns::lists(self.array_lengths.drain(..), elements);
         vec![
-            ("fields", self.number_keys.take(Arc::new(self.numbers.finish()))),
-            ("text_fields", self.text_keys.take(Arc::new(self.texts.finish()))),
-            ("array_fields", self.array_keys.take(arrays)),
+            (NUMBER_FIELDS, self.number_keys.take(Arc::new(self.numbers.finish()))),
+            (TEXT_FIELDS, self.text_keys.take(Arc::new(self.texts.finish()))),
+            (ARRAY_FIELDS, self.array_keys.take(arrays)),
         ]
     }
 
@@ -61,14 +64,6 @@ impl FieldColumns {
                 self.texts.append_value(text(bytes));
             }
             FieldValue::Bytes(bytes) => self.add_array(name, bytes.iter().map(|&byte| byte.into())),
-            // A probe's array of strings.
-            FieldValue::Array(array)
-                if matches!(array.iter().next(), Some(FieldValue::Text(_))) =>
-            {
-                for (index, element) in array.iter().enumerate() {
-                    self.add_field(&format!("{name}[{index}]"), element);
-                }
-            }
             FieldValue::Array(array) => self.add_array(name, array.iter().filter_map(number)),
             _ => {
                 self.number_keys.names.append_value(name);
@@ -94,6 +89,38 @@ impl Keys {
     fn take(&mut self, values: ArrayRef) -> ArrayRef {
         let Self { mut names, lengths, .. } = mem::take(self);
         columns::maps(lengths, names.finish(), values)
+    }
+}
+
+/// The keys that a sample's fields have, each with the name of its column.
+pub(super) fn keys_and_columns(sample: &BatchSample<'_>) -> Vec<(String, String)> {
+    let mut found = Vec::new();
+    each_entry(sample, |key, value| {
+        let column = match value {
+            FieldValue::Text(_) => TEXT_FIELDS,
+            FieldValue::Bytes(_) | FieldValue::Array(_) => ARRAY_FIELDS,
+            _ => NUMBER_FIELDS,
+        };
+        found.push((key.to_owned(), column.to_owned()));
+    });
+    found
+}
+
+/// A probe's array of strings has an entry for each.
+#[inline]
+fn each_entry(sample: &BatchSample<'_>, mut visit: impl FnMut(&str, FieldValue<'_>)) {
+    for (name, value) in sample.fields() {
+        let name = text(name.as_bytes());
+        match value {
+            FieldValue::Array(array)
+                if matches!(array.iter().next(), Some(FieldValue::Text(_))) =>
+            {
+                for (index, element) in array.iter().enumerate() {
+                    visit(&format!("{name}[{index}]"), element);
+                }
+            }
+            _ => visit(&name, value),
+        }
     }
 }
 

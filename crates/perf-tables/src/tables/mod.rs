@@ -1,5 +1,6 @@
 //! The rows of the three tables.
 
+mod events;
 mod fields;
 mod recordings;
 mod samples;
@@ -10,6 +11,7 @@ use std::borrow::Cow;
 use jiff::Timestamp;
 use perf_session::{Recording, printable, printable_text};
 
+pub(crate) use self::fields::{ARRAY_FIELDS, NUMBER_FIELDS, TEXT_FIELDS};
 pub(crate) use self::recordings::RecordingRow;
 pub(crate) use self::samples::{SampleRows, time_of};
 pub(crate) use self::stacks::StackRows;

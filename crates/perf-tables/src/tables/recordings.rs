@@ -3,11 +3,14 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use arrow_array::{ArrayRef, Int32Array, Int64Array, RecordBatch, StringArray};
-use perf_session::{Health, Recording, printable_text};
+use arrow_array::{ArrayRef, BooleanArray, Int32Array, Int64Array, RecordBatch, StringArray};
+use perf_session::{BatchSample, Recording, Summary, printable_text};
 
-use super::{amount, time_of_day};
+use super::fields::keys_and_columns;
+use super::samples::time_of;
+use super::{amount, events, time_of_day};
 use crate::columns;
+use crate::event_summary::EventSummary;
 
 /// What is known of a recording only from its samples.
 #[derive(Default)]
@@ -15,12 +18,16 @@ pub(crate) struct RecordingRow {
     samples: u64,
     /// The earliest and the latest.
     times: Option<(u64, u64)>,
+    /// By position, those that have samples.
+    events: BTreeMap<usize, EventSummary>,
 }
 
 impl RecordingRow {
-    pub(crate) fn add_sample(&mut self, time: Option<u64>) {
+    pub(crate) fn add_sample(&mut self, sample: &BatchSample<'_>) {
         self.samples += 1;
-        if let Some(time) = time {
+        let summary = || EventSummary::of(sample, keys_and_columns(sample));
+        self.events.entry(sample.event.index).or_insert_with(summary);
+        if let Some(time) = time_of(sample) {
             let (first, last) = self.times.unwrap_or((time, time));
             self.times = Some((first.min(time), last.max(time)));
         }
@@ -30,8 +37,13 @@ impl RecordingRow {
         &self,
         (recording_id, recording): (&str, &Recording),
         labels: &BTreeMap<String, String>,
-        health: &Health,
+        summary: &Summary,
     ) -> RecordBatch {
+        let health = &summary.health;
+        let is_complete =
+            summary.is_whole() && summary.damaged_records() + summary.unattributed_samples == 0;
+        let stored_labels = recording.stored.iter().flat_map(|stored| &stored.labels);
+        let labels = BTreeMap::from_iter(stored_labels.chain(labels));
         let header = &recording.metadata.features;
         let text = |text: &Option<String>| -> ArrayRef {
             let safe = text.as_ref().map(|text| printable_text(text.as_bytes()));
@@ -55,12 +67,15 @@ impl RecordingRow {
             ("host", text(&header.hostname)),
             ("command", list(header.command_line.iter().flatten().cloned())),
             ("labels", labels),
+            ("events", events::list(&Vec::from_iter(self.events.values()))),
             ("start_time", moment(first)),
             ("end_time", moment(last)),
             ("start_ns", number(first)),
             ("end_ns", number(last)),
             ("samples", number(Some(self.samples))),
             ("lost", number(Some(health.lost))),
+            ("throttles", number(Some(health.throttles))),
+            ("complete", Arc::new(BooleanArray::from(vec![is_complete]))),
             ("warnings", list(warnings.map(|finding| finding.to_string()))),
             ("os_release", text(&header.os_release)),
             ("arch", text(&header.arch)),

@@ -6,12 +6,13 @@ use arrow_array::RecordBatch;
 use arrow_array::builder::{
     ArrayBuilder, Int32Builder, Int64Builder, StringBuilder, TimestampMicrosecondBuilder,
 };
-use perf_session::{BatchSample, Event, Recording, Wait};
+use perf_session::{BatchSample, Recording, Wait};
 use perfdata_format::SampleType;
 
 use super::fields::FieldColumns;
 use super::{amount, text, time_of_day};
 use crate::columns;
+use crate::event_summary::unit_of;
 
 /// A sample is parsed again only if its event has one of these.
 const RARE_FIELDS: SampleType = (SampleType::ADDR.union(SampleType::CGROUP))
@@ -48,7 +49,7 @@ impl SampleRows {
         self.timestamp
             .append_option(time_of_day(recording, time).map(|time| time.as_microsecond()));
         self.period.append_value(amount(sample.period));
-        self.unit.append_value(unit(sample.event));
+        self.unit.append_value(unit_of(sample.event));
         self.pid.append_option((sample.pid >= 0).then_some(sample.pid));
         self.tid.append_option((sample.tid >= 0).then_some(sample.tid));
         self.cpu.append_option(sample.cpu.and_then(|cpu| cpu.try_into().ok()));
@@ -91,8 +92,4 @@ impl SampleRows {
 /// A sum of many short waits has none.
 pub(crate) fn time_of(sample: &BatchSample<'_>) -> Option<u64> {
     sample.time.filter(|&time| time < Wait::TIME_OF_SUMS)
-}
-
-fn unit(event: &Event) -> &str {
-    event.weight_field().unwrap_or(if event.counts_time() { "nanoseconds" } else { "events" })
 }

@@ -51,6 +51,9 @@ impl Module {
             };
             return Vec::from_iter((!file.as_os_str().is_empty()).then_some(frame));
         }
+        if let Origin::Stored(names) = &self.origin {
+            return names.sources_at(LinkAddr(address.0.wrapping_sub(placement.start.0)));
+        }
         if let Some(history) = self.jit_history() {
             return Vec::from_iter(history.source_at(address, time));
         }

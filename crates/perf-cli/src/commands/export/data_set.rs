@@ -5,7 +5,7 @@ use std::path::Path;
 use std::process::ExitCode;
 
 use anyhow::ensure;
-use perf_tables::{Addition, DataSet, Error, Options};
+use perf_tables::{DataSet, Error, Options};
 
 use crate::causes;
 use crate::global_flags::GlobalFlags;
@@ -29,18 +29,20 @@ pub(super) fn add(
     let prepared = source.prepare(global)?;
     // The folder comes first, so that a wrong path costs no recording.
     let data_set = DataSet::open_or_create(folder)?;
-    source.read(prepared, false, |session| {
-        let Addition { recording_id, summary, .. } =
-            data_set.add(session, &options).map_err(blame)?;
-        if summary.is_none() {
+    let add = |session| {
+        let addition = data_set.add(session, &options).map_err(blame)?;
+        if addition.summary.is_none() {
             log::info!(
                 "{} has this recording already, so nothing was added. To replace it, first \
-                 remove its three files named {recording_id}.parquet",
-                folder.display()
+                 remove its three files named {}.parquet",
+                folder.display(),
+                addition.recording_id
             );
         }
-        Ok(summary)
-    })
+        anyhow::Ok(addition)
+    };
+    let each = source.read_each_stored(&prepared, |it| Ok(!add(it)?.recording_id.is_empty()));
+    each.unwrap_or_else(|| source.read(prepared, false, |session| Ok(add(session)?.summary)))
 }
 
 /// An error is put down to the input, unless it is one of input and output.
