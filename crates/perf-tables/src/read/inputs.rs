@@ -110,9 +110,11 @@ impl Inputs {
         if !recordings.is_empty() {
             let failed = |source| Error::Write { path: std::env::temp_dir(), source };
             let folder = TemporaryFolder::new().map_err(failed)?;
-            let data_set = DataSet::open_or_create(folder.as_ref())?;
+            // Each of the two holds a lock on its folder.
+            let path = folder.as_ref().join("merged");
+            let data_set = DataSet::open_or_create(&path)?;
             recordings.iter().try_for_each(|path| self.store(path, &data_set))?;
-            parts.extend(Part::all_in(folder.as_ref())?);
+            parts.extend(Part::all_in(&path)?);
             temporary = Some(Arc::new(folder));
         }
         let mut seen = HashSet::default();
