@@ -67,7 +67,7 @@ def flame_graph(profile: DataFrame, service: str) -> DataFrame:
     """One service's folded stacks, outermost frame first."""
     stack = sql.array_join(sql.reverse("functions"), ";").alias("stack")
     stacks = profile.where(sql.col("service") == service).groupBy(stack)
-    return stacks.agg(sql.sum("nanoseconds")).orderBy("stack")
+    return stacks.agg(sql.sum("nanoseconds").alias("nanoseconds")).orderBy("stack")
 
 
 def main() -> None:
@@ -75,6 +75,7 @@ def main() -> None:
     parser.add_argument("folder", help="the data set, as a path or a URL that Spark reads")
     for flag in ["--old", "--new", "--service"]:
         parser.add_argument(flag, required=True)
+    parser.add_argument("--stacks", help="a new folder for the service's stacks, for flamegraph -i")
     arguments = parser.parse_args()
 
     spark = SparkSession.builder.appName("perf-cli fleet").getOrCreate()
@@ -84,6 +85,8 @@ def main() -> None:
         "regressions": regressions(profile, arguments.old, arguments.new),
         "flame_graph": flame_graph(profile, arguments.service),
     }
+    if arguments.stacks:
+        answers["flame_graph"].write.parquet(arguments.stacks, compression="zstd")
     print(json.dumps({name: answer.collect() for name, answer in answers.items()}))
 
 

@@ -1,6 +1,7 @@
 //! `export --format parquet`, as DuckDB, Polars and pyarrow read it.
 
 mod fleet;
+mod read_back;
 
 use std::collections::BTreeSet;
 use std::fs;

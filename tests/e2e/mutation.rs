@@ -34,6 +34,11 @@ fn damaged_recordings_for_analyses_are_survived() {
 }
 
 #[test]
+fn damaged_data_sets_are_survived() {
+    survives(Family::DataSets, 120);
+}
+
+#[test]
 fn damaged_programs_are_survived() {
     survives(Family::Code, 200);
 }

@@ -60,15 +60,18 @@ fn export_fleet(scratch: &Scratch) -> BTreeMap<String, u64> {
         let labels = format!("-i host.data --label service={service} --label version={version}");
         scratch.perf_cli(EXPORT).words(&labels).succeeds();
         if service == "api" {
-            for line in
-                scratch.perf_cli("export --format folded -i host.data").succeeds().stdout.lines()
-            {
-                let (stack, weight) = line.split_once(';').unwrap().1.rsplit_once(' ').unwrap();
-                *stacks.entry(stack.to_owned()).or_default() += weight.parse::<u64>().unwrap();
-            }
+            add_folded(scratch, "-i host.data", &mut stacks);
         }
     }
     stacks
+}
+
+/// Adds up stacks without their threads' names.
+fn add_folded(scratch: &Scratch, flags: &str, stacks: &mut BTreeMap<String, u64>) {
+    for line in scratch.perf_cli("export --format folded").words(flags).succeeds().stdout.lines() {
+        let (stack, weight) = line.split_once(';').unwrap().1.rsplit_once(' ').unwrap();
+        *stacks.entry(stack.to_owned()).or_default() += weight.parse::<u64>().unwrap();
+    }
 }
 
 #[test]
@@ -86,7 +89,7 @@ fn spark_and_duckdb_give_our_own_totals() {
     };
     let by_duckdb =
         Value::from_iter(["top", "regressions", "flame_graph"].map(|name| (name, ask(name))));
-    assert_eq!(by_duckdb["flame_graph"], json!(Vec::from_iter(ours)));
+    assert_eq!(by_duckdb["flame_graph"], json!(Vec::from_iter(&ours)));
     assert_eq!(by_duckdb["regressions"][0][0], "compress");
     let parsing: u64 = (0..HOSTS).map(|host| (5 + host % 7) * PERIOD).sum();
     assert_eq!(by_duckdb["top"][0], json!(["parse", parsing, HOSTS]));
@@ -98,7 +101,7 @@ fn spark_and_duckdb_give_our_own_totals() {
         export JAVA_TOOL_OPTIONS="-XX:TieredStopAtLevel=1 -XX:+UseSerialGC"
         SPARK_HOME=$PWD SPARK_SCALA_VERSION=2.13 exec bin/spark-submit --master 'local-cluster[2,1,1024]' \
             -c spark.ui.enabled=false -c spark.driver.host=127.0.0.1 -c spark.sql.shuffle.partitions=4 \
-            "$2" profiles --old 1.4 --new 1.5 --service api"#;
+            "$2" profiles --old 1.4 --new 1.5 --service api --stacks api"#;
     let job =
         scratch.shell(submit).arg(Runtime::DataFrames.prefix()).arg(examples.join("spark_job.py"));
     let outcome = job.succeeds();
@@ -106,4 +109,18 @@ fn spark_and_duckdb_give_our_own_totals() {
     assert_eq!(serde_json::from_str::<Value>(answers).unwrap(), by_duckdb);
     let busy_executors = scratch.shell("grep -l 'Finished task' work/*/*/stderr").succeeds().stdout;
     assert_eq!(busy_executors.lines().count(), 2);
+
+    for flags in ["-i profiles --where service=api", "-i api"] {
+        let mut read_back = BTreeMap::new();
+        add_folded(&scratch, flags, &mut read_back);
+        assert_eq!(read_back, ours, "{flags}");
+    }
+    let diff =
+        scratch.perf_cli("diff -i profiles --baseline-where version=1.4 --where version=1.5");
+    let diff = diff.succeeds().stdout;
+    let row = diff.lines().find(|row| row.contains("compress")).unwrap();
+    let points = by_duckdb["regressions"][0][1].as_f64().unwrap();
+    assert!(row.contains(&format!("+{points:.2}%")), "{points} in {diff}");
+    let processes = scratch.perf_cli("report -i profiles -q -g none -s pid").succeeds().stdout;
+    assert_eq!(processes.lines().filter(|row| row.contains('%')).count() as u64, HOSTS);
 }

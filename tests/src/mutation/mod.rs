@@ -14,6 +14,7 @@ use std::fs;
 use std::ops::Range;
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::{Path, PathBuf};
+use std::process::Command;
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
@@ -82,7 +83,10 @@ impl Campaign<'_> {
     fn run_subject(&self, subject: &Subject, cases: impl Iterator<Item = u64>) -> Result<Tally> {
         let folder = TempDir::with_prefix("test-perf-cli-")?;
         let folder = folder.path();
-        subject.files.iter().try_for_each(|(name, bytes)| fs::write(folder.join(name), bytes))?;
+        for (name, bytes) in &subject.files {
+            fs::create_dir_all(folder.join(name).parent().unwrap_or(folder))?;
+            fs::write(folder.join(name), bytes)?;
+        }
         let sound_samples = self.check_sound_input(subject, folder)?;
 
         let mut tally = Tally { subject: subject.name, ..Tally::default() };
@@ -142,10 +146,8 @@ impl Campaign<'_> {
     fn save(&self, name: &str, files: &Path, words: &[OsString]) -> Result<PathBuf> {
         let folder = self.findings.join(name);
         fs::create_dir_all(&folder)?;
-        for file in fs::read_dir(files)? {
-            let file = file?;
-            fs::copy(file.path(), folder.join(file.file_name()))?;
-        }
+        let copy = Command::new("cp").arg("-r").arg(files.join(".")).arg(&folder).status()?;
+        ensure!(copy.success(), "cannot copy the input to {}", folder.display());
         let quoted = |word: &[u8]| {
             [
                 b"'",

@@ -27,6 +27,8 @@ pub enum Family {
     Objects,
     /// Probes, events and filters as they are typed. They are resolved, and never placed.
     Text,
+    /// The three files of a data set, without their checksums, as another program would write them.
+    DataSets,
 }
 
 pub(super) struct Subject {
@@ -75,6 +77,11 @@ const ANALYSE: &[&str] = &[
     "trace -S --json --symfs .,flat --kallsyms kallsyms -i perf.data",
     "lock contention --user -v --symfs .,flat --kallsyms kallsyms",
 ];
+const READ_DATA_SET: &[&str] = &[
+    "report -i . -s comm,trace,sym",
+    "flamegraph -i . -o - --since 2000-01-01",
+    "export --format jsonl -i .",
+];
 const READ_CODE: &[&str] =
     &[reader!("script"), reader!("script -F +srcline"), reader!("report"), reader!("annotate")];
 const PROBE_C: &[&str] = &[
@@ -121,20 +128,21 @@ const FILTERS: &[&str] = &[
 
 impl Family {
     /// Each of them.
-    pub const ALL: [Self; 6] = [
+    pub const ALL: [Self; 7] = [
         Self::Recordings,
         Self::Tracepoints,
         Self::Analyses,
         Self::Code,
         Self::Objects,
         Self::Text,
+        Self::DataSets,
     ];
 
     /// What it takes to make its sound input.
     pub fn needs(self) -> &'static [Need] {
         match self {
             Self::Code => &[Need::PerfEvents, Need::CCompiler, Need::CxxCompiler],
-            Self::Tracepoints => &[Need::Tracepoints, Need::CCompiler],
+            Self::Tracepoints | Self::DataSets => &[Need::Tracepoints, Need::CCompiler],
             Self::Analyses => &[Need::Root, Need::Tracepoints, Need::CCompiler],
             Self::Objects => &[Need::Clang],
             Self::Recordings | Self::Text => &[Need::PerfEvents, Need::CCompiler],
@@ -164,6 +172,7 @@ impl Family {
                 maker.recording("tracepoint-pipe", &format!("-o - {tracepoints}"))?,
             ]),
             Self::Analyses => Ok(vec![maker.for_analyses()?]),
+            Self::DataSets => maker.data_set(&format!("-g {tracepoints}")),
             Self::Code => {
                 let old = "-O1 -gdwarf-4 -gz -fno-asynchronous-unwind-tables -pthread";
                 Ok(vec![
@@ -247,6 +256,24 @@ impl Maker<'_> {
         files.swap(0, 1);
         let input = Input::File(recording_regions(&files[0].1));
         Ok(Subject { name: "analyses", files, input, commands: ANALYSE })
+    }
+
+    fn data_set(&self, flags: &str) -> Result<Vec<Subject>> {
+        const TABLES: [&str; 3] = ["samples", "stacks", "recordings"];
+        self.recording("", flags)?;
+        self.scratch.command(self.program).words("export --format parquet -o set").succeeds();
+        let read = |table| {
+            let cat = format!("LC_ALL=C sed s/perf_cli.crc32/perf_cli.crc00/ set/{table}/*/*");
+            (format!("{table}/a.parquet"), self.scratch.shell(&cat).succeeds().stdout_bytes)
+        };
+        let subject = |(position, name)| {
+            let mut files = TABLES.map(read).to_vec();
+            files.swap(0, position);
+            let size = files[0].1.len();
+            let input = Input::File(vec![0..size, size.saturating_sub(2000)..size]);
+            Subject { name, files, input, commands: READ_DATA_SET }
+        };
+        Ok(TABLES.into_iter().enumerate().map(subject).collect())
     }
 
     fn sampled(&self, name: &'static str, workload: &Path) -> Result<Subject> {

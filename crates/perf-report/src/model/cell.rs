@@ -89,9 +89,13 @@ impl Cell {
                     None => Self::Address { address: code.unnamed_at.unwrap_or(0), kind, function },
                 }
             }
-            SortKey::SourceLine => source(true).unwrap_or_else(|| Self::Instruction {
-                function: code.name.clone(),
-                offset: place.offset.unwrap_or(0).wrapping_sub(code.start.unwrap_or(0)),
+            SortKey::SourceLine => source(true).unwrap_or_else(|| match code.name.clone() {
+                // A data set does not keep the offset.
+                Some(name) if profile.recording.stored.is_some() => Self::Name(name),
+                function => Self::Instruction {
+                    function,
+                    offset: place.offset.unwrap_or(0).wrapping_sub(code.start.unwrap_or(0)),
+                },
             }),
             SortKey::SourceFile => source(false).unwrap_or(Self::Unknown),
             _ => return None,

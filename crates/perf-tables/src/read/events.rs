@@ -1,5 +1,6 @@
 //! The events of several recordings as those of one.
 
+use foldhash::HashSet;
 use perfdata_format::{Attr, AttrFlags, Event, EventKind, Features, Metadata, SampleType};
 use tracepoint_format::TracingDataBuilder;
 
@@ -9,22 +10,49 @@ use crate::event_summary::{EventSummary, OPTIONAL_COLUMNS};
 const PAGE_SIZE: u32 = 4096;
 
 #[derive(Default)]
-pub(super) struct Events(pub(super) Vec<EventSummary>);
+pub(super) struct Events {
+    pub(super) all: Vec<EventSummary>,
+    /// Each name and unit that was added, with the position of its event.
+    spellings: Vec<(String, String, usize)>,
+    /// Whether `cycles` and `cycles:P` are two events. They are if one recording has both.
+    minds_precision: bool,
+}
 
 impl Events {
+    /// For these recordings' events.
+    pub(super) fn of<'e>(recordings: impl Iterator<Item = &'e [EventSummary]> + Clone) -> Self {
+        let has_twins = |events: &[EventSummary]| {
+            let names = HashSet::from_iter(events.iter().map(|it| without_precision(&it.name)));
+            names.len() < events.len()
+        };
+        let mut events =
+            Self { minds_precision: recordings.clone().any(has_twins), ..Self::default() };
+        recordings.flatten().for_each(|event| _ = events.add(event));
+        events
+    }
+
     /// Gives its position. Events are one if they have the same name and unit.
     pub(super) fn add(&mut self, event: &EventSummary) -> usize {
         let position = self.position(&event.name, &event.unit).unwrap_or_else(|| {
-            self.0.push(event.clone());
-            self.0.len() - 1
+            let is_alike = |known: &EventSummary| {
+                let is_same = without_precision(&known.name) == without_precision(&event.name);
+                is_same && known.unit == event.unit && !self.minds_precision
+            };
+            let position = self.all.iter().position(is_alike).unwrap_or_else(|| {
+                self.all.push(event.clone());
+                self.all.len() - 1
+            });
+            self.spellings.push((event.name.clone(), event.unit.clone(), position));
+            position
         });
-        self.0[position].merge(event);
+        self.all[position].merge(event);
         position
     }
 
     #[inline]
     pub(super) fn position(&self, name: &str, unit: &str) -> Option<usize> {
-        self.0.iter().position(|event| event.name == name && event.unit == unit)
+        let spelling = self.spellings.iter().find(|known| known.0 == name && known.1 == unit);
+        spelling.map(|&(.., position)| position)
     }
 
     /// The header of a recording with these events.
@@ -32,7 +60,7 @@ impl Events {
         let mut metadata = Metadata::default();
         metadata.features = features;
         let mut tracepoints = TracingDataBuilder::new(PAGE_SIZE);
-        for (position, event) in self.0.iter().enumerate() {
+        for (position, event) in self.all.iter().enumerate() {
             let (id, mut attr) = (id_of(position), attr_of(event));
             // Each kernel has its own numbers for tracepoints.
             if attr.kind == EventKind::TRACEPOINT {
@@ -49,6 +77,16 @@ impl Events {
 
 pub(super) fn id_of(position: usize) -> u64 {
     position as u64 + 1
+}
+
+/// `cycles:u` for `cycles:uP`. How exactly a sample is placed does not change what is counted.
+fn without_precision(name: &str) -> String {
+    let is_modifier = |letter| "ukhpPGHSDIWeb".contains(letter);
+    let (base, modifiers) = name.split_at(name.rfind([':', '/']).map_or(name.len(), |at| at + 1));
+    if !modifiers.chars().all(is_modifier) {
+        return name.to_owned();
+    }
+    [base, &modifiers.replace(['p', 'P'], "")].concat().trim_end_matches(':').to_owned()
 }
 
 fn attr_of(event: &EventSummary) -> Attr {

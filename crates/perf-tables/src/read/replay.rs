@@ -60,21 +60,21 @@ impl Contents {
         may_be_empty: bool,
     ) -> Result<Session, Error> {
         let Self { parts, queries, temporary } = self;
-        let (mut events, mut chains) = (Events::default(), Chains::default());
+        let mut events = Events::of(parts.iter().map(|part| part.events.as_slice()));
+        let mut chains = Chains::default();
         let (mut code, mut query_rows) = (StoredCode::new(parts.len() != 1), Vec::new());
         for part in &parts {
-            part.events.iter().for_each(|event| _ = events.add(event));
             stacks::read(&part.stacks_file, &mut code, &mut chains)?;
         }
         for file in &queries {
             query::read(file, (&mut code, &mut events), &mut query_rows)?;
         }
-        if events.0.is_empty() {
+        if events.all.is_empty() {
             return Err(Error::NothingSelected("it has no samples".into()));
         }
         if options.weight_field.is_some() {
             // How many hits such a sample stands for is no longer known.
-            let weighed = events.0.iter_mut().filter(|event| event.weight_field().is_some());
+            let weighed = events.all.iter_mut().filter(|event| event.weight_field().is_some());
             weighed.filter(|event| !event.takes_every_hit).for_each(|event| event.fields.clear());
         }
 
@@ -161,7 +161,7 @@ fn describe(
     code: StoredCode,
 ) -> Result<Stored, Error> {
     let sum = |count: fn(&Part) -> u64| parts.iter().map(count).fold(0, u64::saturating_add);
-    let weight_fields = events.0.iter().map(|event| event.weight_field().map(str::to_owned));
+    let weight_fields = events.all.iter().map(|event| event.weight_field().map(str::to_owned));
     let mut stored = Stored {
         code,
         weight_fields: weight_fields.collect(),

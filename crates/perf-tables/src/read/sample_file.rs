@@ -74,7 +74,7 @@ impl SampleFile {
             sample.weight = weight.get_as(row).map(|value| Weight { value, ..Weight::default() });
             let cgroup = cgroup.get(row).map(|path| out.cgroup(path)).transpose();
             sample.cgroup = cgroup.map_err(|error| rows.damaged(error))?;
-            fields.write(row, &lookups.events.0[position].fields, &mut raw);
+            fields.write(row, &lookups.events.all[position].fields, &mut raw);
             sample.raw = Some(&raw);
             let written = out.sample(position, sample, comm.get(row).unwrap_or_default());
             written.map_err(|error| rows.damaged(error))?;
