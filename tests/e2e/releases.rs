@@ -2,6 +2,7 @@
 //! each release's files, which are never changed.
 
 use std::fs;
+use std::path::Path;
 
 use harness::{Scratch, workspace_dir};
 
@@ -24,10 +25,27 @@ fn recordings_archives_and_caches_of_every_release_read_as_they_did() {
         };
         // The programs are gone, so the names come from the archive, and then from the cache.
         check("archive.tar.zst");
-        let packed = fs::File::open(release.join("cache.tar.zst")).unwrap();
-        scratch.command("tar").arg("-x").stdin(zstd::decode_all(packed).unwrap()).succeeds();
+        unpack(&scratch, &release.join("cache.tar.zst"));
         ["plain", "compressed", "pipe", "dwarf", "unwound"]
             .iter()
             .for_each(|name| check(&format!("{name}.data")));
     }
+}
+
+/// It is the export of the first release's archive, with the label `service=spin`.
+#[test]
+fn a_data_set_of_version_1_reads_as_its_recording() {
+    let (scratch, fixtures) = (Scratch::new(), workspace_dir().join("tests/fixtures"));
+    unpack(&scratch, &fixtures.join("data-set-1.tar.zst"));
+    for view in ["export --format folded", "report -q -n -s pid,dso,sym,srcline"] {
+        let stored = scratch.perf_cli(view).words("-i data-set --where service=spin").succeeds();
+        let original =
+            scratch.perf_cli(view).words("-f -i").arg(fixtures.join("0.1.0/archive.tar.zst"));
+        assert_eq!(stored.assert_stdout_has("leaf").stdout, original.succeeds().stdout);
+    }
+}
+
+fn unpack(scratch: &Scratch, path: &Path) {
+    let packed = fs::File::open(path).unwrap();
+    scratch.command("tar").arg("-x").stdin(zstd::decode_all(packed).unwrap()).succeeds();
 }

@@ -13,6 +13,7 @@ use crate::{Addition, Error, Options, identity};
 
 /// Rows are handed to the writer in about this many, which stay in the processor's cache.
 const ROWS_AT_ONCE: usize = 4096;
+const FRAMES_AT_ONCE: usize = 16_384;
 
 pub(crate) struct Exporter<'e> {
     data_set: &'e DataSet,
@@ -82,7 +83,7 @@ impl<'e> Exporter<'e> {
         };
         let id = self.recording_id.as_str();
         samples.write(&self.samples.take(id))?;
-        stacks.write(&self.stacks.take(id))?;
+        stacks.write(&self.stacks.take_to_write(id))?;
         let row = self.recording_row.finish((id, recording), &self.options.labels, summary);
         let path = self.data_set.file(Table::Recordings, id, start);
         let mut recordings = ParquetFile::create(path, row.schema())?;
@@ -116,8 +117,8 @@ impl Analysis for Exporter<'_> {
         if self.samples.len() >= ROWS_AT_ONCE {
             files.samples.write(&self.samples.take(&self.recording_id))?;
         }
-        if self.stacks.waiting_frames() >= ROWS_AT_ONCE {
-            files.stacks.write(&self.stacks.take(&self.recording_id))?;
+        if self.stacks.waiting_frames() >= FRAMES_AT_ONCE {
+            files.stacks.write(&self.stacks.take_to_write(&self.recording_id))?;
         }
         Ok(())
     }

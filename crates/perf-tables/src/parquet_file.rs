@@ -61,7 +61,7 @@ impl ParquetFile {
 fn properties() -> WriterProperties {
     let version = KeyValue::new(VERSION_KEY.into(), VERSION.to_string());
     let mut properties = WriterProperties::builder()
-        .set_compression(Compression::ZSTD(ZstdLevel::default()))
+        .set_compression(Compression::ZSTD(ZstdLevel::try_new(3).unwrap_or_default()))
         .set_statistics_enabled(EnabledStatistics::None)
         .set_key_value_metadata(Some(vec![version]));
     for column in RISING_COLUMNS {

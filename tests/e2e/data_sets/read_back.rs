@@ -57,7 +57,8 @@ fn a_data_set_shows_what_its_recording_did() {
     for (table, ignored) in
         [("samples", "timestamp"), ("stacks", "date"), ("recordings", "labels, end_time")]
     {
-        let rows = |folder| format!("SELECT * EXCLUDE ({ignored}) FROM '{folder}/{table}/*/*.parquet'");
+        let rows =
+            |folder| format!("SELECT * EXCLUDE ({ignored}) FROM '{folder}/{table}/*/*.parquet'");
         let (first, second) = (rows("first"), rows("profiles"));
         let differing =
             format!("({first} EXCEPT ALL {second}) UNION ALL ({second} EXCEPT ALL {first})");

@@ -5,6 +5,7 @@ mod fields;
 mod recordings;
 mod samples;
 mod stacks;
+mod text_pool;
 
 use std::borrow::Cow;
 
