@@ -6,6 +6,7 @@ use std::sync::Arc;
 use jiff::Timestamp;
 use perf_session::{Analysis, Batch, BatchOptions, Recording, Session, Summary};
 
+use crate::background_file::BackgroundFile;
 use crate::data_set::{DataSet, Table};
 use crate::parquet_file::ParquetFile;
 use crate::tables::{RecordingRow, SampleRows, StackRows, time_of, time_of_day};
@@ -29,8 +30,8 @@ pub(crate) struct Exporter<'e> {
 
 struct Files {
     start: Option<Timestamp>,
-    samples: ParquetFile,
-    stacks: ParquetFile,
+    samples: BackgroundFile,
+    stacks: BackgroundFile,
 }
 
 impl<'e> Exporter<'e> {
@@ -72,7 +73,11 @@ impl<'e> Exporter<'e> {
         let path = |table| self.data_set.file(table, &self.recording_id, start);
         let samples = ParquetFile::create(path(Table::Samples), self.samples.take("").schema())?;
         let stacks = ParquetFile::create(path(Table::Stacks), self.stacks.take("").schema())?;
-        Ok(Files { start, samples, stacks })
+        Ok(Files {
+            start,
+            samples: BackgroundFile::new(samples)?,
+            stacks: BackgroundFile::new(stacks)?,
+        })
     }
 
     /// The samples come last, so that no engine sees one without its stack and its recording. Their
@@ -82,8 +87,8 @@ impl<'e> Exporter<'e> {
             return Ok(());
         };
         let id = self.recording_id.as_str();
-        samples.write(&self.samples.take(id))?;
-        stacks.write(&self.stacks.take_to_write(id))?;
+        samples.write(self.samples.take(id))?;
+        stacks.write(self.stacks.take_to_write(id))?;
         let row = self.recording_row.finish((id, recording), &self.options.labels, summary);
         let path = self.data_set.file(Table::Recordings, id, start);
         let mut recordings = ParquetFile::create(path, row.schema())?;
@@ -115,10 +120,10 @@ impl Analysis for Exporter<'_> {
             self.recording_row.add_sample(&sample);
         }
         if self.samples.len() >= ROWS_AT_ONCE {
-            files.samples.write(&self.samples.take(&self.recording_id))?;
+            files.samples.write(self.samples.take(&self.recording_id))?;
         }
         if self.stacks.waiting_frames() >= FRAMES_AT_ONCE {
-            files.stacks.write(&self.stacks.take_to_write(&self.recording_id))?;
+            files.stacks.write(self.stacks.take_to_write(&self.recording_id))?;
         }
         Ok(())
     }

@@ -28,6 +28,7 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod background_file;
 mod checksum;
 mod columns;
 mod data_set;

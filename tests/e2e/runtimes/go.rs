@@ -50,7 +50,12 @@ fn check_switches(go: &OsStr) {
     let scratch = Scratch::new();
     build(&scratch, go, "switches.go", &[]);
     scratch.perf_cli(RECORD).arg("./app").succeeds();
-    let found = samples(&scratch, "");
+    // Goroutines' stacks are copied from when the recorder has recognised the program.
+    let mut found = samples(&scratch, "");
+    let is_copied = |sample: &Sample| sample.is_in("copystack") && sample.is_whole();
+    let early = found.iter().position(is_copied).unwrap();
+    assert!(early < found.len() / 2, "{go:?}: {early} of {} samples", found.len());
+    found.drain(..early);
     for (inner, outer) in [
         ("gcDrain", "goexit"),
         ("newstack", "morestack"),

@@ -6,13 +6,12 @@ use perf_session::{Sample, SideRecord, Worker};
 use perfdata_format::{Record, Switch, Throttle};
 
 use super::callchain::Callchains;
-use super::memo::{CONTEXT, DRIVER_OBJECTS, FIND_HANDLER, Memo};
+use super::memo::{CONTEXT, DRIVER, DRIVER_OBJECTS, FIND_HANDLER, Memo};
 use super::pickle::{self, Pickle};
 use super::plan::{Call, EventPlan, Plan};
 use super::sample_dict::SampleDicts;
 use super::tracepoint::{Tracepoint, write_field};
 
-pub(super) const DRIVER: &str = "perf_script_driver";
 const NANOSECONDS_PER_SECOND: u64 = 1_000_000_000;
 const LONGEST_X86_INSTRUCTION: usize = 15;
 /// The functions of `perf_trace_context` that read a field, and those fields.

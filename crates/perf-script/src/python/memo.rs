@@ -13,6 +13,7 @@ const STRING_OVERHEAD: usize = 100;
 /// That of a small dictionary, with its numbers and its bound method.
 const TEMPLATE_SIZE: usize = 400;
 
+pub(super) const DRIVER: &str = "perf_script_driver";
 /// Objects of the driver, which have the first slots.
 pub(super) const DRIVER_OBJECTS: [(Slot, &str); 4] =
     [(FIND_HANDLER, "find_handler"), (CONTEXT, "context"), (INTERN, "intern"), (COPIER, "copier")];

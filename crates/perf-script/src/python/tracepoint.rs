@@ -52,7 +52,7 @@ impl<'r> Tracepoint<'r> {
     /// Tells the driver the names of its fields' values, for `flag_str` and `symbol_str`.
     pub(super) fn write_value_names(&self, out: &mut Pickle) {
         for table in self.format.value_names() {
-            out.global(super::calls::DRIVER, "define_names");
+            out.global(super::memo::DRIVER, "define_names");
             out.begin();
             out.str(&self.name);
             out.str(table.field.name());
