@@ -4,6 +4,7 @@ use std::num::NonZeroUsize;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::{fmt, io, thread};
 
 use perfdata_format::{Reader, RecordKind, SampleTimes, SampleType};
@@ -54,6 +55,9 @@ pub struct Options {
     /// Unwinds the stacks of the runtimes that it knows, for a recorder.
     #[doc(hidden)]
     pub runtimes: Option<Arc<dyn RuntimeUnwinder>>,
+    /// Once another thread sets this, any view ends at its next batch, with [`Error::Output`].
+    #[doc(hidden)]
+    pub is_cancelled: Arc<AtomicBool>,
     /// Whether samples may go to [`Worker::bare_sample`].
     pub(crate) bare_samples: bool,
 }
@@ -168,7 +172,7 @@ impl Session {
     pub fn run<W: Worker>(
         self,
         new_worker: impl FnMut() -> W,
-        commit: impl FnMut(&mut W::Output) -> io::Result<()> + Send,
+        mut commit: impl FnMut(&mut W::Output) -> io::Result<()> + Send,
     ) -> Result<(Summary, Vec<W>), Error> {
         if self.lacks_duration() {
             return Err(Error::UnknownDuration);
@@ -186,6 +190,12 @@ impl Session {
         let mut chain = (!options.dlfilters.is_empty()).then(start).transpose()?;
         let has_warned = inputs[0].source.shortfall().is_some();
         let sequencer = Sequencer::new(inputs, &recording, &filter, &options, observer);
+        let commit = |output: &mut W::Output| {
+            if options.is_cancelled.load(Ordering::Relaxed) {
+                return Err(io::ErrorKind::Interrupted.into());
+            }
+            commit(output)
+        };
         let summary = Pipeline::new(&recording, &filter, &options, sequencer, commit)
             .run(&mut workers, chain.as_mut());
         let stopped = chain.map_or(Ok(()), FilterChain::stop);
