@@ -6,7 +6,6 @@ mod attached_values;
 mod causes;
 mod commands;
 mod data_set_flags;
-mod debuginfod;
 mod dlfilters;
 mod event_flags;
 mod examples;

@@ -47,7 +47,7 @@ impl NameFlags {
             }
         }
         symbols.build_id_dir = global.build_id_dir();
-        symbols.debuginfod = crate::debuginfod::from_environment()?;
+        symbols.debuginfod = symbolizer::Debuginfod::from_environment()?;
         Ok(symbols)
     }
 }

@@ -13,6 +13,7 @@ mod trust;
 
 use std::path::PathBuf;
 use std::time::Duration;
+use std::{env, io};
 
 #[cfg(not(feature = "debuginfod"))]
 pub(crate) use self::absent::Client;
@@ -40,5 +41,31 @@ impl Debuginfod {
     /// These servers and this cache, with the default time-out.
     pub fn new(urls: Vec<String>, cache: PathBuf) -> Self {
         Self { urls, cache, timeout: Some(Duration::from_secs(90)) }
+    }
+
+    /// From the environment variables that every client reads. `None` if they name no server.
+    #[doc(hidden)]
+    pub fn from_environment() -> io::Result<Option<Self>> {
+        const NO_HOME: &str =
+            "there is no home folder for debuginfod's cache; set DEBUGINFOD_CACHE_PATH";
+        let variable = |name| env::var_os(name).filter(|value| !value.is_empty());
+        let urls = variable("DEBUGINFOD_URLS").unwrap_or_default();
+        let urls: Vec<_> = urls.to_string_lossy().split_whitespace().map(str::to_owned).collect();
+        if urls.is_empty() {
+            return Ok(None);
+        }
+        let caches = (variable("XDG_CACHE_HOME").map(PathBuf::from))
+            .or_else(|| Some(env::home_dir()?.join(".cache")));
+        let cache = (variable("DEBUGINFOD_CACHE_PATH").map(PathBuf::from))
+            .or_else(|| Some(caches?.join("debuginfod_client")))
+            .ok_or_else(|| io::Error::other(NO_HOME))?;
+        let mut debuginfod = Self::new(urls, cache);
+        if let Some(text) = variable("DEBUGINFOD_TIMEOUT") {
+            let seconds: i32 = text.to_string_lossy().trim().parse().map_err(|_| {
+                io::Error::other(format!("DEBUGINFOD_TIMEOUT is {text:?}; set it to whole seconds"))
+            })?;
+            debuginfod.timeout = (seconds > 0).then(|| Duration::from_secs(seconds as u64));
+        }
+        Ok(Some(debuginfod))
     }
 }
