@@ -38,6 +38,7 @@ mod exporter;
 mod identity;
 mod parquet_file;
 mod read;
+mod stream;
 mod tables;
 
 use std::collections::BTreeMap;
@@ -47,6 +48,8 @@ use perf_session::Summary;
 pub use self::data_set::DataSet;
 pub use self::error::Error;
 pub use self::read::{Filter, Inputs, TimeSpec};
+#[doc(hidden)]
+pub use self::stream::{RowStream, Rows, Wanted};
 
 /// The version of the layout and the columns. A column may be added without a new one.
 const VERSION: u64 = 1;
