@@ -15,7 +15,10 @@ fn dependencies_point_down_the_table() {
     let metadata = cargo().args(["metadata", "--no-deps", "--format-version=1"]).output().unwrap();
     let metadata: Value = serde_json::from_slice(&metadata.stdout).unwrap();
     let packages = metadata["packages"].as_array().unwrap().iter();
-    let published: Vec<_> = packages.filter(|package| package["publish"].is_null()).collect();
+    // That one is released as a wheel.
+    let is_released =
+        |package: &&Value| package["publish"].is_null() || package["name"] == "perf-python";
+    let published: Vec<_> = packages.filter(is_released).collect();
     assert_eq!(published.len(), table.len());
     for package in published {
         let name = &package["name"];

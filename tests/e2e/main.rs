@@ -27,6 +27,7 @@ mod objects;
 mod off_cpu;
 mod permissions;
 mod probe;
+mod python_package;
 mod python_scripts;
 mod quick_run;
 mod reading;

@@ -26,6 +26,7 @@ pub mod sched;
 mod scratch;
 mod sys;
 mod terminal;
+mod wheel;
 mod workload;
 mod workspace;
 
@@ -46,6 +47,7 @@ pub use runtime::{Runtime, SYSTEM_PYTHON};
 pub use scratch::Scratch;
 pub use sys::child::{ends_within, wait_with_peak_memory};
 pub use terminal::Terminal;
+pub use wheel::{build_wheel, install_wheel};
 pub use workload::{
     HOT_CHAIN, HOT_TRACEPOINT, allowed_cpus, compile, dlfilter, libbpf_flags, with_libbpf, workload,
 };

@@ -27,6 +27,8 @@ pub enum Runtime {
     Redis,
     /// A Python with DuckDB, Polars, pyarrow and Spark.
     DataFrames,
+    /// A Python with what builds and checks our package, and the libraries that use it.
+    Notebook,
 }
 
 impl Runtime {
@@ -40,6 +42,7 @@ impl Runtime {
             Self::PySpy,
             Self::Redis,
             Self::DataFrames,
+            Self::Notebook,
         ];
         (8..=14).map(Self::Python).chain((13..=14).map(Self::FreeThreadedPython)).chain(others)
     }
@@ -52,7 +55,9 @@ impl Runtime {
     /// Its main program.
     pub fn program(self) -> PathBuf {
         self.prefix().join(match self {
-            Self::Python(_) | Self::FreeThreadedPython(_) | Self::DataFrames => "bin/python",
+            Self::Python(_) | Self::FreeThreadedPython(_) | Self::DataFrames | Self::Notebook => {
+                "bin/python"
+            }
             Self::Jdk(_) => "bin/java",
             Self::Go => "bin/go",
             Self::DotNet => "lib/dotnet/dotnet",
@@ -72,6 +77,9 @@ impl Runtime {
             Self::PySpy => "py-spy=0.4".to_owned(),
             Self::Redis => "redis-server=7".to_owned(),
             Self::DataFrames => "python=3.12 python-duckdb polars pyarrow pyspark=4".to_owned(),
+            Self::Notebook => "python=3.12 maturin=1.12 mypy=1.20 ruff=0.16 \
+                               matplotlib-base pandas polars pyarrow python-duckdb"
+                .to_owned(),
         }
     }
 }
@@ -87,6 +95,7 @@ impl fmt::Display for Runtime {
             Self::PySpy => f.write_str("py-spy"),
             Self::Redis => f.write_str("redis"),
             Self::DataFrames => f.write_str("dataframes"),
+            Self::Notebook => f.write_str("notebook"),
         }
     }
 }

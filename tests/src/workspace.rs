@@ -73,14 +73,19 @@ pub fn build_perf_cli(profile: Profile) -> PathBuf {
 pub fn cargo() -> Command {
     let mut cargo = Command::new(env::var_os("CARGO").unwrap_or_else(|| "cargo".into()));
     cargo.current_dir(workspace_dir());
-    // These describe the running package. ring's build script watches them, and would be run anew.
+    without_package_variables(&mut cargo);
+    cargo
+}
+
+/// These describe the running package. ring's build script watches them, and would be run anew.
+pub(crate) fn without_package_variables(command: &mut Command) -> &mut Command {
     for (name, _) in env::vars_os() {
         let is_ours = |prefix| name.to_string_lossy().starts_with(prefix);
         if is_ours("CARGO_PKG_") || is_ours("CARGO_MANIFEST_") {
-            cargo.env_remove(name);
+            command.env_remove(name);
         }
     }
-    cargo
+    command
 }
 
 /// The last value of `key` among the JSON messages that a Cargo command prints.

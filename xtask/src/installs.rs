@@ -14,6 +14,9 @@ use crate::{capture, execute};
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");
 
+/// The one crate that is not released as such. The end-to-end tests install it.
+const WHEEL: &str = "perf-python";
+
 pub(crate) fn run() -> Result<()> {
     let (scratch, rustc) = (Scratch::new(), oldest_rustc()?);
     let builder = Builder::new(&scratch, rustc)?;
@@ -71,11 +74,15 @@ impl<'s> Builder<'s> {
         let mut package = cargo();
         package.args(["package", "--quiet", "--workspace", "--no-verify", "--allow-dirty"]);
         package.args(["--exclude=xtask", "--exclude=perf-cli-tests", "--exclude=stack-has"]);
+        package.args(["--exclude", WHEEL]);
         execute(package.arg("--target-dir").arg(&products))?;
 
         let mut config = "[patch.crates-io]\n".to_owned();
         for entry in fs::read_dir(workspace_dir().join("crates"))? {
             let name = entry?.file_name().to_string_lossy().into_owned();
+            if name == WHEEL {
+                continue;
+            }
             let folder = format!("{name}-{VERSION}");
             let archive = products.join(format!("package/{folder}.crate"));
             scratch.command("tar").words("-xf").arg(archive).succeeds();

@@ -24,6 +24,11 @@ const PYTHON: &str = "crates/perf-script/python examples/fleet tests/workloads";
 /// The engines that read data sets are installed for another Python than the checker's.
 const MYPY: &str = "/usr/bin/mypy --strict --ignore-missing-imports --cache-dir /dev/null";
 
+const EXTENSION: &str = "--package perf-python --features extension";
+
+const PACKAGE_RUFF: &str = "$0 -m ruff check --no-cache; $0 -m ruff format --no-cache --check";
+const PACKAGE_MYPY: &str = "$0 -m mypy --strict --python-version 3.10 --cache-dir /dev/null python";
+
 const JAVASCRIPT: [&str; 3] = [
     "tests/workloads/runtimes/split.js",
     "crates/perf-export/src/flamegraph/viewer.js",
@@ -71,6 +76,13 @@ pub(crate) fn run(flags: &Flags) -> Result<()> {
         ("tsc", Need::JavaScriptCheckers, on_javascript("tsc", TSC_FLAGS)),
         ("flake8", Need::PythonCheckers, on_python("/usr/bin/flake8 --max-line-length 100")),
         ("mypy", Need::PythonCheckers, on_python(MYPY)),
+        ("ruff", Runtime::Notebook.into(), on_package(PACKAGE_RUFF)),
+        ("mypy of the package", Runtime::Notebook.into(), on_package(PACKAGE_MYPY)),
+        (
+            "clippy of the package",
+            Runtime::Notebook.into(),
+            cargo_with(&format!("clippy {EXTENSION} -- --deny warnings")),
+        ),
         ("gofmt and go vet", Need::Go, on_workloads(GO_CHECKS)),
         ("Python's layouts", Runtime::Python(9).into(), cargo_with("xtask python-layouts")),
     ];
@@ -145,6 +157,14 @@ fn on_workloads(script: &str) -> Command {
 fn on_python(checker: &str) -> Command {
     let mut command = Command::new("sh");
     command.current_dir(workspace_dir()).args(["-ec", &format!("{checker} {PYTHON}")]);
+    command
+}
+
+/// `$0` is the Python that has the checkers.
+fn on_package(script: &str) -> Command {
+    let mut command = Command::new("sh");
+    command.current_dir(workspace_dir().join("crates/perf-python"));
+    command.args(["-ec", script]).arg(Runtime::Notebook.program());
     command
 }
 
