@@ -1,6 +1,7 @@
 //! `cargo xtask bench`: times us beside real perfs. `docs/performance.md` states the method.
 
 mod agreement;
+mod arrow;
 mod contender;
 mod costs;
 mod libbpf;

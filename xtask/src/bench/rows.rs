@@ -58,7 +58,7 @@ pub(super) const ROWS: &[Row] = &[
     },
 ];
 
-const FLAT: Recording = Recording {
+pub(super) const FLAT: Recording = Recording {
     name: "flat",
     subject: "flat samples of a C++ compile",
     samples: 1_000_000,
