@@ -37,7 +37,9 @@ fn recordings_archives_and_caches_of_every_release_read_as_they_did() {
 fn a_data_set_of_version_1_reads_as_its_recording() {
     let (scratch, fixtures) = (Scratch::new(), workspace_dir().join("tests/fixtures"));
     unpack(&scratch, &fixtures.join("data-set-1.tar.zst"));
-    for view in ["export --format folded", "report -q -n --no-children -g none -s pid,dso,sym,srcline"] {
+    for view in
+        ["export --format folded", "report -q -n --no-children -g none -s pid,dso,sym,srcline"]
+    {
         let stored = scratch.perf_cli(view).words("-i data-set --where service=spin").succeeds();
         let original =
             scratch.perf_cli(view).words("-f -i").arg(fixtures.join("0.1.0/archive.tar.zst"));

@@ -5,6 +5,7 @@ mod batches;
 mod browser;
 mod diff;
 mod export;
+mod flame_view;
 mod flamegraph;
 mod made_up;
 mod notes;

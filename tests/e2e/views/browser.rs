@@ -36,7 +36,8 @@ fn trees_search_flames_and_code() {
     assert!(code.contains("Percent  second ("), "{code}");
     let flames = terminal.press("q f").wait_for("|first");
     assert!(flames.lines().any(|line| line.starts_with("|middle")), "{flames}");
-    terminal.press("Down Down Down Down").wait_for("%  outer");
+    assert!(flames.contains("%  second"), "{flames}");
+    terminal.press("Up Up").wait_for("%  outer");
     terminal.press("Enter").wait_until("a zoom", |screen| !screen.contains("|first"));
     let screen = terminal.press("q q").wait_for("status 0");
     assert!(!screen.contains("Samples"), "{screen}");

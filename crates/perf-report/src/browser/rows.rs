@@ -11,9 +11,9 @@ use ratatui::layout::Rect;
 
 use super::cursor::{Cursor, heat};
 use super::scope::{Scope, Search};
-use crate::Options;
 use crate::model::{CallTree, Cell, Node, Table, Walk, frame_text, percent};
 use crate::report::{Columns, shown_rows, table_of};
+use crate::{Options, SortKey};
 
 const WIDEST_COLUMN: usize = 32;
 
@@ -25,6 +25,8 @@ pub(super) struct Rows {
     pub(super) shows_callers: bool,
     sums: Option<Sums>,
     lines: Vec<Line>,
+    /// Of the samples in the rows that a search has left.
+    pub(super) matched_share: Option<f64>,
 }
 
 struct Sums {
@@ -64,11 +66,35 @@ impl Rows {
     /// Lists the lines again, and keeps the selection on its line if that is still there.
     pub(super) fn relist(&mut self, profile: &Profile, options: &Options, scope: &Scope) {
         self.list(profile, options, scope, None);
+        let rows = self.lines.iter().filter(|line| line.depth == 0).map(|line| line.row);
+        let searched = self.sums.as_ref().filter(|_| !scope.search.is_empty());
+        self.matched_share = searched.map(|sums| sums.table.share_of_rows(profile, rows));
     }
 
     pub(super) fn selected(&self) -> Option<(FunctionId, ThreadId)> {
         let line = self.lines.get(self.cursor.position)?;
         Some((line.function, self.sums.as_ref()?.table.rows[line.row].thread))
+    }
+
+    /// `None` on a row that stands for many functions, such as a thread's.
+    pub(super) fn selected_function(&self, options: &Options) -> Option<FunctionId> {
+        let line = self.lines.get(self.cursor.position)?;
+        (line.depth > 0 || has_rows_of_functions(options)).then_some(line.function)
+    }
+
+    /// Selects the heaviest row of a function, unless one of its lines is selected already. Says
+    /// whether it is listed.
+    pub(super) fn select_function(&mut self, function: FunctionId, options: &Options) -> bool {
+        if self.selected_function(options) == Some(function) {
+            return true;
+        }
+        let is_its_row = |line: &Line| line.depth == 0 && line.function == function;
+        let position = self.lines.iter().position(is_its_row);
+        let Some(position) = position.filter(|_| has_rows_of_functions(options)) else {
+            return false;
+        };
+        self.cursor.position = position;
+        true
     }
 
     pub(super) fn select_first(&mut self) {
@@ -255,6 +281,10 @@ impl Lister<'_> {
             );
         }
     }
+}
+
+fn has_rows_of_functions(options: &Options) -> bool {
+    options.sort_keys.iter().any(|key| matches!(key, SortKey::Symbol | SortKey::SourceLine))
 }
 
 fn is_found(search: &Search, texts: &[Vec<u8>]) -> bool {

@@ -53,13 +53,15 @@ impl Scope {
             || self.thread.take().is_some()
     }
 
-    pub(super) fn describe(&self) -> impl Iterator<Item = String> {
+    /// `matched_share` is how much the search finds in the view that is shown.
+    pub(super) fn describe(&self, matched_share: Option<f64>) -> impl Iterator<Item = String> {
         let thread = self
             .thread
             .as_ref()
             .map(|thread| format!("Thread: {} ({})", printable_text(&thread.comm), thread.tid));
         let dso = self.dso.as_ref().map(|dso| format!("DSO: {}", printable_text(dso.short_name())));
-        let search = (!self.search.is_empty()).then(|| format!("Search: {}", self.search.0));
+        let search =
+            matched_share.map(|share| format!("Search: {} ({share:.2}% matched)", self.search.0));
         [thread, dso, search].into_iter().flatten()
     }
 }

@@ -100,7 +100,7 @@ impl State {
         } else if let Some(code) = &mut self.code {
             code.draw(body, buffer);
         } else if let Some(flame) = &self.flame {
-            flame.draw(&self.profile, &self.scope.search, colour, body, buffer);
+            flame.draw(&self.profile, colour, body, buffer);
         } else {
             self.rows.draw(&self.profile, colour, body, buffer);
         }
@@ -108,9 +108,9 @@ impl State {
 
     fn press_in_profile(&mut self, key: KeyCode) {
         match key {
-            KeyCode::Char('q') => self.is_done = self.flame.take().is_none(),
-            KeyCode::Char('f') if self.flame.take().is_none() => self.flame = self.new_flame(),
-            KeyCode::Char('f') => {}
+            KeyCode::Char('q' | 'f') if self.flame.is_some() => self.close_flame(),
+            KeyCode::Char('q') => self.is_done = true,
+            KeyCode::Char('f') => self.open_flame(),
             KeyCode::Char('a') => self.annotate(),
             KeyCode::Char('p') => self.is_paused ^= true,
             KeyCode::Char('/') => {
@@ -119,7 +119,7 @@ impl State {
             }
             KeyCode::Esc if self.flame.as_mut().is_some_and(Flame::unzoom) => {}
             KeyCode::Esc if self.scope.widen() => self.recount(None),
-            KeyCode::Esc => self.flame = None,
+            KeyCode::Esc => self.close_flame(),
             KeyCode::Tab | KeyCode::Char('t' | 'd' | 's') => {
                 self.change_scope(key);
                 self.recount(None);
@@ -128,6 +128,27 @@ impl State {
                 Some(flame) => flame.press(key),
                 None => self.rows.press(key, &self.profile, &self.options, &self.scope),
             },
+        }
+    }
+
+    /// Opens it on the selected line's function, or else on what the search finds.
+    fn open_flame(&mut self) {
+        let Some(mut flame) = self.new_flame() else { return };
+        match self.rows.selected_function(&self.options) {
+            Some(function) if flame.show_function(&self.profile, function) => {}
+            Some(function) => {
+                self.message = Some(format!("No stack here has {}", self.name_of(function)));
+            }
+            None => flame.show_search(&self.profile, &self.scope),
+        }
+        self.flame = Some(flame);
+    }
+
+    /// Goes back to the table, at the selected box's function.
+    fn close_flame(&mut self) {
+        let Some(function) = self.flame.take().and_then(|flame| flame.selected()) else { return };
+        if !self.rows.select_function(function, &self.options) {
+            self.message = Some(format!("No row here for {}", self.name_of(function)));
         }
     }
 
@@ -160,11 +181,14 @@ impl State {
         self.is_typing = !matches!(key, KeyCode::Enter | KeyCode::Esc);
         self.rows.select_first();
         self.rows.relist(&self.profile, &self.options, &self.scope);
+        if let Some(flame) = &mut self.flame {
+            flame.show_search(&self.profile, &self.scope);
+        }
     }
 
     fn annotate(&mut self) {
         let (Some(function), Some(event)) = (self.selected(), self.event()) else { return };
-        let (profile, name) = (&self.profile, printable_text(&self.profile[function].label()));
+        let (profile, name) = (&self.profile, self.name_of(function));
         let has_samples =
             profile.entries.iter().any(|entry| profile[entry.sampled].function == function);
         if !has_samples && !profile[function].is_inlined {
@@ -206,6 +230,10 @@ impl State {
         }
     }
 
+    fn name_of(&self, function: FunctionId) -> String {
+        printable_text(&self.profile[function].label())
+    }
+
     fn heading(&self) -> String {
         let events = self.scope.events(&self.profile, &self.options).unwrap_or_default();
         let total: Weight = events.iter().map(|event| self.profile.totals[event.index]).sum();
@@ -222,7 +250,9 @@ impl State {
                 format!("Samples: {} of '{}'", abbreviated(total.samples).trim(), names.join(", "))
             }
         });
-        parts.extend(self.scope.describe());
+        let matched_share =
+            self.flame.as_ref().map_or(self.rows.matched_share, Flame::matched_share);
+        parts.extend(self.scope.describe(matched_share));
         let sum = sum_of_field(events).unwrap_or_else(|| "Event count".into());
         parts.push(format!("{sum}: {}", total.period));
         parts.join("  ")
@@ -236,7 +266,7 @@ impl State {
             (Some(message), ..) => message.clone(),
             (_, Some(_), _) => "? keys  Tab next hot line  s source  q back".to_owned(),
             (_, _, Some(_)) => {
-                "? keys  arrows move  Enter zoom  / search  a annotate  q back".to_owned()
+                "? keys  arrows move  Enter zoom  / search  n next  a annotate  q back".to_owned()
             }
             _ if self.rows.selected().is_none() && !self.is_empty() => {
                 "No row is left. Esc undoes a search or a zoom".to_owned()

@@ -5,7 +5,7 @@ use std::cmp::Reverse;
 use perf_session::{CodeKind, Entry, FunctionId, PlaceId, Profile, ThreadId, Weight};
 
 use super::row_index::RowIndex;
-use super::{CallTree, Cell, SortKey, Walk, weight_field};
+use super::{CallTree, Cell, SortKey, Walk, percent, weight_field};
 
 /// How to make a [`Table`].
 #[derive(Clone, Copy, Debug)]
@@ -122,6 +122,24 @@ impl Table {
         least: impl Fn(u64) -> u64,
     ) -> CallTree {
         CallTree::new(self.paths(profile, row, walk), &self.functions, walk, least)
+    }
+
+    /// The share of the first event's samples that count towards any of these rows.
+    pub(crate) fn share_of_rows(
+        &self,
+        profile: &Profile,
+        rows: impl Iterator<Item = usize>,
+    ) -> f64 {
+        let mut is_counted = vec![false; profile.entries.len()];
+        let mut sum = Weight::default();
+        for &position in rows.flat_map(|row| &self.rows[row].entries) {
+            let entry = &profile.entries[position as usize];
+            let is_new = !std::mem::replace(&mut is_counted[position as usize], true);
+            if is_new && Some(&entry.event) == self.events.first() {
+                sum += entry.weight;
+            }
+        }
+        percent(sum.period, self.totals[0].period)
     }
 
     /// The part of each of a row's stacks that its tree is made of, innermost first.
