@@ -7,6 +7,7 @@ mod diff;
 mod export;
 mod flame_view;
 mod flamegraph;
+mod long_names;
 mod made_up;
 mod notes;
 mod own_files;

@@ -6,7 +6,7 @@ use clap::Args;
 use perf_report::{Options, SortKey};
 
 use crate::reading::ReadingFlags;
-use crate::text_output::may_colour;
+use crate::text_output::{may_colour, terminal_width};
 
 #[derive(Debug, Args)]
 #[command(next_help_heading = "Table")]
@@ -64,6 +64,7 @@ impl TableFlags {
         options.percent_limit = self.percent_limit;
         options.split_groups = self.no_group;
         options.colour = may_colour();
+        options.terminal_width = terminal_width();
         options.for_browser = has_terminal && !self.stdio && !needs_text;
         Ok(options)
     }

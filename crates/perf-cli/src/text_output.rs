@@ -14,6 +14,8 @@ use crate::{messages, progress};
 
 /// Text of up to this many lines fits any terminal.
 const SHORT_LINES: usize = 22;
+/// For a terminal that does not know its size, as on a serial line.
+const USUAL_WIDTH: usize = 80;
 
 /// Whether what is written to standard output may be coloured.
 pub(crate) fn may_colour() -> bool {
@@ -24,6 +26,12 @@ pub(crate) fn may_colour() -> bool {
 pub(crate) fn colour_is_welcome() -> bool {
     env::var_os("NO_COLOR").is_none_or(|value| value.is_empty())
         && env::var_os("TERM").is_none_or(|name| name != "dumb")
+}
+
+/// How many characters fit on a line of standard output, if that is a terminal.
+pub(crate) fn terminal_width() -> Option<usize> {
+    let size = rustix::termios::tcgetwinsize(io::stdout()).ok()?;
+    Some(if size.ws_col == 0 { USUAL_WIDTH } else { size.ws_col.into() })
 }
 
 /// Standard output, unbuffered. Dropping it waits until the user leaves the pager.

@@ -42,6 +42,9 @@ pub struct Options {
     pub quiet: bool,
     /// Colours large shares.
     pub colour: bool,
+    /// Pads the columns of text only as far as fits in this many characters. A longer name is written
+    /// whole, and moves the rest of its own row. Without it, a column is as wide as its longest name.
+    pub terminal_width: Option<usize>,
     /// Keeps what the [`Browser`](crate::Browser) needs besides: all stacks, and sampled addresses.
     pub for_browser: bool,
 }

@@ -57,7 +57,12 @@ impl Rows {
     pub(super) fn recount(&mut self, profile: &Profile, options: &Options, scope: &Scope) {
         self.sums = scope.events(profile, options).map(|events| {
             let table = table_of(profile, events, options, |entry| scope.holds(profile, entry));
-            let plain = Options { colour: false, field_separator: None, ..options.clone() };
+            let plain = Options {
+                colour: false,
+                field_separator: None,
+                terminal_width: None,
+                ..options.clone()
+            };
             let columns = Columns::new(&table, &plain, &[], WIDEST_COLUMN);
             Sums { table, columns, trees: HashMap::default() }
         });

@@ -1,10 +1,15 @@
 //! The columns of a table, and a row's line.
 
+use std::collections::BTreeSet;
+
 use perf_session::Weight;
 
+use super::widths;
 use crate::Options;
 use crate::model::{Cell, Row, SortKey, Table, percent, tinted};
 
+/// What comes before each column.
+const GAP: &str = "  ";
 const SHARE_WIDTH: usize = 8;
 const COUNT_WIDTH: usize = 12;
 /// perf leaves room for an address where a file is unknown.
@@ -15,6 +20,8 @@ pub(crate) struct Columns {
     totals: Vec<Weight>,
     separator: Option<String>,
     colour: bool,
+    /// perf pads the last column too, which on a terminal could only make a line wrap.
+    pads_line_ends: bool,
 }
 
 struct Column {
@@ -33,7 +40,7 @@ enum Content {
 }
 
 impl Columns {
-    /// `hidden` are keys that get no column, and `widest` is a limit on the others.
+    /// `hidden` are keys that get no column, and `widest` is a limit on the padding of the others.
     pub(crate) fn new(table: &Table, options: &Options, hidden: &[SortKey], widest: usize) -> Self {
         let period_title = if table.is_weighed_by_field { "Sum" } else { "Period" };
         let amounts = [
@@ -64,11 +71,25 @@ impl Columns {
             let width = widths.max().unwrap_or(0).min(widest).max(key.title().len());
             Column { title: key.title(), width, content: Content::Cell(position) }
         });
-        Self {
+        let mut columns = Self {
             columns: amounts.chain(cells).collect(),
             totals: table.totals.clone(),
             separator: options.field_separator.clone(),
             colour: options.colour && options.field_separator.is_none(),
+            pads_line_ends: options.terminal_width.is_none(),
+        };
+        if let Some(terminal_width) = options.terminal_width {
+            columns.fit(&table.rows, terminal_width);
+        }
+        columns
+    }
+
+    /// Narrows the columns of names until a row whose names fit them fits the terminal.
+    fn fit(&mut self, rows: &[Row], terminal_width: usize) {
+        let choices = self.columns.iter().map(|column| column.possible_widths(rows)).collect();
+        let room = terminal_width.saturating_sub(GAP.len() * self.columns.len());
+        for (column, width) in self.columns.iter_mut().zip(widths::fitted(choices, room)) {
+            column.width = width;
         }
     }
 
@@ -82,11 +103,11 @@ impl Columns {
                 (None, _) => vec![" ".repeat(width.saturating_sub(title.len())) + title],
             }
         });
-        titles.collect::<Vec<_>>().join(self.separator.as_deref().unwrap_or("  "))
+        titles.collect::<Vec<_>>().join(self.separator.as_deref().unwrap_or(GAP))
     }
 
     pub(crate) fn rule(&self) -> String {
-        self.columns.iter().map(|column| ".".repeat(column.width)).collect::<Vec<_>>().join("  ")
+        self.columns.iter().map(|column| ".".repeat(column.width)).collect::<Vec<_>>().join(GAP)
     }
 
     /// It may not be UTF-8, and has no line end.
@@ -95,17 +116,22 @@ impl Columns {
             return self.fields(row, separator).into_bytes();
         }
         let mut line = Vec::new();
+        // How far long names have moved the line. The padding of later columns makes up for it.
+        let mut overhang = 0;
         for (index, column) in self.columns.iter().enumerate() {
-            line.extend_from_slice(b"  ");
-            let end = line.len() + column.width;
+            line.extend_from_slice(GAP.as_bytes());
             let Content::Cell(position) = column.content else {
                 line.extend(self.amounts(row, column.content).concat().bytes());
                 continue;
             };
-            line.extend(row.cells[position].text());
-            // One long name would otherwise add thousands of spaces to every line.
-            if index + 1 < self.columns.len() || column.title != SortKey::Symbol.title() {
-                line.resize(end, b' ');
+            let text = row.cells[position].text();
+            let taken = overhang + text.len();
+            overhang = taken.saturating_sub(column.width);
+            line.extend(text);
+            // One long symbol would otherwise add thousands of spaces to every line.
+            let pads_end = self.pads_line_ends && column.title != SortKey::Symbol.title();
+            if index + 1 < self.columns.len() || pads_end {
+                line.resize(line.len() + column.width.saturating_sub(taken), b' ');
             }
         }
         line
@@ -133,6 +159,19 @@ impl Columns {
             }
             Content::Cell(_) => Vec::new(),
         }
+    }
+}
+
+impl Column {
+    /// Its present width, and for names, each lesser one at which a name or the title just fits.
+    fn possible_widths(&self, rows: &[Row]) -> BTreeSet<usize> {
+        let mut widths = BTreeSet::from([self.width]);
+        if let Content::Cell(position) = self.content {
+            let lengths = rows.iter().map(|row| row.cells[position].text().len());
+            widths.insert(self.title.len());
+            widths.extend(lengths.filter(|length| (self.title.len()..self.width).contains(length)));
+        }
+        widths
     }
 }
 

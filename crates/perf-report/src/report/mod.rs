@@ -4,6 +4,7 @@ mod columns;
 mod json;
 mod text;
 mod trees;
+mod widths;
 
 use std::io::{self, Write};
 
