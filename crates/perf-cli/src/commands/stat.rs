@@ -28,7 +28,7 @@ enum Action {
     /// Count, and keep the counts in perf.data too
     Record(Box<CountFlags>),
     /// Show the counts of such a file
-    Report(report::Flags),
+    Report(Box<report::Flags>),
 }
 
 impl Flags {
