@@ -11,6 +11,7 @@ mod long_names;
 mod made_up;
 mod notes;
 mod own_files;
+mod pictures;
 mod report;
 mod reused_numbers;
 

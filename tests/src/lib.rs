@@ -12,6 +12,7 @@
 //! outcome.assert_status(3);
 //! ```
 
+mod browser;
 mod command;
 pub mod ebpf;
 mod guest;
@@ -30,6 +31,7 @@ mod wheel;
 mod workload;
 mod workspace;
 
+pub use browser::{Browser, Engine, Screen};
 pub use command::Command;
 pub use guest::{Arch, NEWER_SUITE};
 pub use machine::{Machine, OpenedEvent};
@@ -39,8 +41,8 @@ pub use need::{
 pub use nix::sys::signal::Signal;
 pub use outcome::Outcome;
 pub use peer::{
-    Peer, SEMVER_CHECKS_VERSION, cargo_flamegraph, cargo_semver_checks, hotspot_parser,
-    inferno_collapse, with_tracefs,
+    PUPPETEER, Peer, SEMVER_CHECKS_VERSION, cargo_flamegraph, cargo_semver_checks, hotspot_parser,
+    inferno_collapse, puppeteer_prefix, with_tracefs,
 };
 pub use running::Running;
 pub use runtime::{Runtime, SYSTEM_PYTHON};

@@ -101,6 +101,8 @@ pub enum Need {
     JavaScriptCheckers,
     /// `chromium`.
     Chromium,
+    /// That, Firefox, `xmllint`, and what a [`Browser`](crate::Browser) drives them with.
+    Browsers,
     /// `tmux` and `less`.
     Tmux,
     /// [`inferno_collapse`].
@@ -176,6 +178,10 @@ impl Need {
             Need::Shellcheck => is_installed("shellcheck"),
             Need::JavaScriptCheckers => is_installed("eslint") && is_installed("tsc"),
             Need::Chromium => is_installed("chromium"),
+            Need::Browsers => {
+                ["chromium", "firefox-esr", "node", "xmllint"].into_iter().all(is_installed)
+                    && crate::peer::puppeteer_prefix().join("node_modules/puppeteer-core").is_dir()
+            }
             Need::Tmux => answers("tmux", "-V") && is_installed("less"),
             Need::Go => answers("go", "version"),
             Need::Inferno => inferno_collapse().is_file(),
@@ -213,6 +219,7 @@ impl Need {
                 | Need::Go
                 | Need::Runtime(_)
                 | Need::Chromium
+                | Need::Browsers
                 | Need::CargoFlamegraph
                 | Need::Hotspot
         )
@@ -257,6 +264,7 @@ impl Need {
             Need::Shellcheck => format!("shellcheck: {SETUP}"),
             Need::JavaScriptCheckers => format!("ESLint and TypeScript: {SETUP}"),
             Need::Chromium => format!("Chromium: {SETUP}"),
+            Need::Browsers => format!("Chromium, Firefox and Puppeteer: {SETUP}"),
             Need::Tmux => format!("tmux and less: {SETUP}"),
             Need::Inferno => format!("inferno: {SETUP}"),
             Need::CargoFlamegraph => format!("cargo-flamegraph: {SETUP}"),

@@ -83,6 +83,14 @@ pub fn inferno_collapse() -> PathBuf {
     cache_dir().join("inferno/bin/inferno-collapse-perf")
 }
 
+/// The library that drives browsers, as npm names it.
+pub const PUPPETEER: &str = "puppeteer-core@24.43.1";
+
+/// Where `cargo xtask setup` has npm install that.
+pub fn puppeteer_prefix() -> PathBuf {
+    cache_dir().join(PUPPETEER)
+}
+
 /// Where it puts cargo-flamegraph's `flamegraph`.
 pub fn cargo_flamegraph() -> PathBuf {
     cache_dir().join("flamegraph/bin/flamegraph")

@@ -22,6 +22,7 @@ const PACKAGES: &[&str] = &[
     "dwz",
     "openssl",
     "eslint",
+    "firefox-esr",
     "flake8",
     "g++",
     "gcc",
@@ -33,6 +34,7 @@ const PACKAGES: &[&str] = &[
     "libc6-dev",
     "libc6-dev-arm64-cross",
     "libqt5network5",
+    "libxml2-utils",
     "linux-perf",
     "lld",
     "llvm",
@@ -82,6 +84,9 @@ pub(crate) fn run(flags: &Flags) -> Result<()> {
         fetch_hotspot_parser()?;
     }
     fetch_runtimes()?;
+    if !Need::Browsers.is_met() {
+        fetch_puppeteer()?;
+    }
     for arch in guests.iter().filter(|&&arch| !Need::Guest(arch).is_met()) {
         fetch_guest("--arch", &arch.to_string())?;
     }
@@ -118,6 +123,17 @@ fn fetch_runtimes() -> Result<()> {
         execute(create.arg(runtime.prefix()).args(runtime.packages().split(' ')))?;
     }
     Ok(())
+}
+
+/// Debian has no driver for Firefox.
+fn fetch_puppeteer() -> Result<()> {
+    if capture(Command::new("npm").arg("--version")).is_err() {
+        println!("the tests in browsers still need npm");
+        return Ok(());
+    }
+    let mut install = Command::new("npm");
+    install.args("install --ignore-scripts --no-audit --no-fund --prefix".split(' '));
+    execute(install.arg(harness::puppeteer_prefix()).arg(harness::PUPPETEER))
 }
 
 fn fetch_guest(flag: &str, name: &str) -> Result<()> {

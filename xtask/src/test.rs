@@ -29,11 +29,7 @@ const EXTENSION: &str = "--package perf-python --features extension";
 const PACKAGE_RUFF: &str = "$0 -m ruff check --no-cache; $0 -m ruff format --no-cache --check";
 const PACKAGE_MYPY: &str = "$0 -m mypy --strict --python-version 3.10 --cache-dir /dev/null python";
 
-const JAVASCRIPT: [&str; 3] = [
-    "tests/workloads/runtimes/split.js",
-    "crates/perf-export/src/flamegraph/viewer.js",
-    "tests/e2e/views/use_flame_graph.js",
-];
+const JAVASCRIPT: &str = "crates/perf-export/src/flamegraph/viewer/*.js tests/src/browser/*.js tests/workloads/runtimes/*.js";
 const ESLINT_FLAGS: &str =
     "--no-eslintrc --config xtask/eslint.json --max-warnings 0 --format unix";
 const TSC_FLAGS: &str =
@@ -169,8 +165,8 @@ fn on_package(script: &str) -> Command {
 }
 
 fn on_javascript(program: &str, flags: &str) -> Command {
-    let mut command = Command::new(program);
-    command.current_dir(workspace_dir()).args(flags.split(' ')).args(JAVASCRIPT);
+    let mut command = Command::new("sh");
+    command.current_dir(workspace_dir()).arg("-c").arg(format!("{program} {flags} {JAVASCRIPT}"));
     command.env("NODE_PATH", NODE_MODULES);
     command
 }

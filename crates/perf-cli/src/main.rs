@@ -17,6 +17,7 @@ mod json;
 mod messages;
 mod name_flags;
 mod output_file;
+mod page_flags;
 mod progress;
 mod reading;
 mod recording;

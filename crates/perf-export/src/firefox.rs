@@ -282,7 +282,7 @@ fn colour(kind: FrameKind) -> CategoryColor {
         FrameKind::Blocked => CategoryColor::Purple,
         FrameKind::Runnable => CategoryColor::Magenta,
         FrameKind::Waker => CategoryColor::LightGreen,
-        FrameKind::Cut => CategoryColor::Red,
+        FrameKind::Cut | FrameKind::Folded => CategoryColor::Red,
         FrameKind::Other | FrameKind::Thread => CategoryColor::Gray,
     }
 }

@@ -19,6 +19,8 @@ pub(crate) enum FrameKind {
     Thread,
     /// The place of the frames that a cut stack lacks.
     Cut,
+    /// The place of the frames that a file had no room for.
+    Folded,
 }
 
 impl FrameKind {
@@ -29,11 +31,17 @@ impl FrameKind {
             (_, true) => Self::Inlined,
             (CodeKind::User, false) => Self::User,
             (CodeKind::Jit | CodeKind::Interpreted, false) => Self::Jit,
-            (CodeKind::Waiting(Wait::Blocked), _) => Self::Blocked,
-            (CodeKind::Waiting(Wait::Runnable), _) => Self::Runnable,
+            (CodeKind::Waiting(wait), _) => Self::of_wait(wait),
             (CodeKind::Waker, _) => Self::Waker,
             (CodeKind::Cut, _) => Self::Cut,
             _ => Self::Other,
+        }
+    }
+
+    pub(crate) fn of_wait(wait: Wait) -> Self {
+        match wait {
+            Wait::Blocked => Self::Blocked,
+            Wait::Runnable => Self::Runnable,
         }
     }
 
@@ -50,6 +58,7 @@ impl FrameKind {
             Self::Waker => "waker",
             Self::Thread => "thread",
             Self::Cut => "cut stack",
+            Self::Folded => "folded",
         }
     }
 }

@@ -1,4 +1,4 @@
-//! Writes a recording in the forms that browsers and other tools read: a [`FlameGraph`], and each
+//! Writes a recording in the forms that browsers and other tools read: a [`FlameGraph`], a [`Page`], and each
 //! [`Format`].
 //!
 //! The caller opens a [`Session`], which orders and filters the samples, and supplies somewhere to
@@ -46,7 +46,7 @@ use perf_session::{Error, Profile, ProfileOptions, Session, Summary};
 pub use bpf_value::bpf_value_as_json;
 #[doc(hidden)]
 pub use draft::{Draft, ReadableBy, path_of_open};
-pub use flamegraph::{FlameGraph, FlameOptions};
+pub use flamegraph::{FlameGraph, FlameOptions, Page};
 
 /// A form in which other tools read profiles. All but `JsonLines` hold one event: see
 /// [`Profile::main_event`].

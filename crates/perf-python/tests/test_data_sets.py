@@ -37,10 +37,7 @@ class DataSets(unittest.TestCase):
         recording = perf_cli.open("profiles")
         self.assertEqual(pyarrow.table(recording.stacks()).sort_by(ID), stored("stacks"))
         samples, expected = pyarrow.table(recording.samples()).sort_by(ID), stored("samples")
-        self.assertEqual(samples.drop_columns("timestamp"), expected.drop_columns("timestamp"))
-        # A time of day is worked out again, from a start that is stored to a microsecond.
-        for ours, theirs in zip(samples["timestamp"], expected["timestamp"], strict=True):
-            self.assertAlmostEqual(ours.value, theirs.value, delta=1)
+        self.assertEqual(samples, expected)
         self.assertEqual(
             recording.flamegraph().svg.encode(), command("flamegraph -i profiles -o -")
         )

@@ -16,7 +16,7 @@ TITLE = '"></iframe></script><script>alert(1)</script> µ'
 # Nothing outside the sandbox can look in, so this goes in with the graph and reports on the
 # console. Frames have labels once the graph has been given its width.
 PROBE = f"""<script><![CDATA[
-const probed = {{ title: document.getElementById("title").textContent, errors: [] }};
+const probed = {{ title: document.querySelector("h1").textContent, errors: [] }};
 addEventListener("error", (event) => probed.errors.push(event.message));
 const probing = setInterval(() => {{
   const texts = [...document.querySelectorAll("#frames text")];
@@ -62,5 +62,5 @@ class Notebook(unittest.TestCase):
         probed = json.loads(urllib.parse.unquote(re.search('probed=([^"]*)', logged)[1]))
         self.assertEqual(probed["title"], TITLE)
         self.assertEqual(probed["errors"], [])
-        self.assertRegex(probed["address"], "^#zoom=")
+        self.assertRegex(probed["address"], "&zoom=")
         self.assertEqual(probed["notebook"], "SecurityError")

@@ -45,6 +45,8 @@ mod statistics;
 mod top;
 mod top_loop;
 
+#[doc(hidden)]
+pub use annotate::hot_listings;
 pub use annotate::{AnnotateError, AnnotateOptions, NoCode, Syntax, write_annotations};
 pub use browser::Browser;
 pub use build_ids::write_build_ids;

@@ -105,6 +105,8 @@ pub use profile::{
     CodeKind, Entry, Function, FunctionId, LiveProfile, Moment, Place, PlaceId, Profile,
     ProfileOptions, SourceLine, Thread, ThreadId, Weight,
 };
+#[doc(hidden)]
+pub use profile::{CodeListing, CodeRow};
 pub use progress::Progress;
 pub use recording::{Event, Recording, Wait};
 #[doc(hidden)]

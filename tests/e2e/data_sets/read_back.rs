@@ -51,12 +51,10 @@ fn a_data_set_shows_what_its_recording_did() {
         ],
     );
 
-    // Stored again, it has the same IDs and rows. A time of day may differ by its rounding.
+    // Stored again, it has the same IDs and rows.
     scratch.shell("mv profiles first").succeeds();
     scratch.perf_cli(EXPORT).words("-i first --label copy=yes").succeeds();
-    for (table, ignored) in
-        [("samples", "timestamp"), ("stacks", "date"), ("recordings", "labels, end_time")]
-    {
+    for (table, ignored) in [("samples", "date"), ("stacks", "date"), ("recordings", "labels")] {
         let rows =
             |folder| format!("SELECT * EXCLUDE ({ignored}) FROM '{folder}/{table}/*/*.parquet'");
         let (first, second) = (rows("first"), rows("profiles"));

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use clap::Args;
-use perf_export::{FlameGraph, FlameOptions};
+use perf_export::{FlameGraph, FlameOptions, Page};
 use perf_report::{Diff, DiffOptions, Verdict};
 use perf_session::{Profile, ProfileOptions};
 
@@ -14,6 +14,7 @@ use crate::global_flags::GlobalFlags;
 use crate::input::InputFlags;
 use crate::messages;
 use crate::output_file::{ReadableBy, write_file};
+use crate::page_flags::PageFlags;
 use crate::reading::ReadingFlags;
 use crate::table_flags::percentage;
 use crate::text_output::{TextOutput, may_colour};
@@ -45,9 +46,11 @@ pub(crate) struct Flags {
     /// or if lost samples could hide that
     #[arg(long, value_name = "PERCENT", value_parser = percentage)]
     fail_above: Option<f64>,
-    /// Also draw a differential flame graph into this file; - writes it in place of the table
+    /// Also draw a differential flame graph into this file, or a page if it ends in .html; - writes it in place of the table
     #[arg(long, value_name = "FILE")]
     flamegraph: Option<PathBuf>,
+    #[command(flatten)]
+    page: PageFlags,
     /// Read files that belong to another user
     #[arg(short, long)]
     force: bool,
@@ -84,6 +87,7 @@ impl Flags {
         profile_options.merge_core_types = true;
         profile_options.no_stacks = !self.children && self.flamegraph.is_none();
         profile_options.no_inline = self.reading.no_inline;
+        let is_page = self.page.prepare(self.flamegraph.as_deref(), &mut profile_options)?;
         let recordings = self.sides();
         let read = |input: &InputFlags| {
             let read = || self.reading.profile(input, &profile_options, global, self.quiet);
@@ -104,11 +108,14 @@ impl Flags {
             let mut options = FlameOptions::default();
             options.title = format!("{} → {}", describe(&recordings[0]), describe(&recordings[1]));
             options.absolute = self.absolute;
-            let graph =
-                FlameGraph::of_change((&before, event_before), (&after, event_after), options);
+            let (before, after) = ((&before, event_before), (&after, event_after));
             let inputs = recordings.iter().flat_map(InputFlags::files).chain(self.reading.files());
             write_file(path, ReadableBy::Anyone, &Vec::from_iter(inputs), |out| {
-                Ok(graph.write_svg(out)?)
+                if is_page {
+                    Ok(self.page.write(Page::of_change(before, after, options), out)?)
+                } else {
+                    Ok(FlameGraph::of_change(before, after, options).write_svg(out)?)
+                }
             })?;
         }
         if self.flamegraph.as_deref() != Some(Path::new("-")) {

@@ -4,15 +4,16 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode, Stdio};
 
 use clap::Args;
-use perf_export::{FlameGraph, FlameOptions};
+use perf_export::{FlameGraph, FlameOptions, Page};
 use perf_session::{Profile, ProfileOptions};
 
 use crate::global_flags::GlobalFlags;
+use crate::page_flags::PageFlags;
 use crate::source::SourceFlags;
 
 #[derive(Debug, Args)]
 pub(crate) struct Flags {
-    /// The file to write, or - for standard output
+    /// The file to write, or - for standard output. A name that ends in .html gets a page with more views
     #[arg(short, long, value_name = "FILE", default_value = "flamegraph.svg")]
     output: PathBuf,
     /// The heading [default: the command or the recording]
@@ -27,6 +28,8 @@ pub(crate) struct Flags {
     /// Open the file in $BROWSER, or with xdg-open
     #[arg(long)]
     open: bool,
+    #[command(flatten)]
+    page: PageFlags,
     #[command(flatten)]
     source: SourceFlags,
 }
@@ -46,10 +49,13 @@ impl Flags {
         profile_options.wall_time = self.source.wall.wall;
         profile_options.wakers = self.source.wall.wakers;
         profile_options.no_idle_threads = self.source.wall.hide_idle;
+        let is_page = self.page.prepare(Some(&self.output), &mut profile_options)?;
 
         let status = self.source.write(&self.output, global, |session, out| {
             let (profile, summary) = Profile::collect(session, &profile_options)?;
-            if let Some(event) = profile.main_event() {
+            if is_page {
+                self.page.write(Page::new(&profile, options), out)?;
+            } else if let Some(event) = profile.main_event() {
                 FlameGraph::new(&profile, event, options).write_svg(out)?;
             }
             Ok(summary)

@@ -1,21 +1,34 @@
 //! A frame's name as text, and the shorter forms of it that narrow boxes show.
 
+use std::fmt;
+
 use perf_session::printable_text;
 
-use super::FrameKind;
+use crate::frame_kind::FrameKind;
 
 /// Fewer columns than this say nothing.
 const FEWEST_COLUMNS: usize = 3;
+/// A longer name is cut short.
+const MOST_COLUMNS: usize = 4000;
+/// What a label takes in a file, besides its texts.
+const OTHER_BYTES: usize = 50;
 
 #[derive(Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct Label {
     pub(super) name: String,
     pub(super) kind: FrameKind,
+    /// It tells apart the functions of one name, and may be empty.
+    pub(super) library: String,
 }
 
 impl Label {
-    pub(super) fn new(name: &[u8], kind: FrameKind) -> Self {
-        Self { name: text_of(name), kind }
+    pub(super) fn new(name: &[u8], kind: FrameKind, library: &[u8]) -> Self {
+        Self { name: shortened(&text_of(name), MOST_COLUMNS), kind, library: text_of(library) }
+    }
+
+    /// About what it takes in a file.
+    pub(super) fn bytes(&self) -> usize {
+        OTHER_BYTES + self.library.len() + self.forms().iter().map(String::len).sum::<usize>()
     }
 
     /// The name, then ever shorter forms: without arguments, and without modules.
@@ -93,6 +106,20 @@ fn path_of(name: &str) -> Option<String> {
     (depth == 0 && !path.is_empty()).then(|| path.to_owned())
 }
 
+/// Text for an element's content, not for an attribute.
+pub(super) struct Xml<'t>(pub(super) &'t str);
+
+impl fmt::Display for Xml<'_> {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.chars().try_for_each(|character| match character {
+            '<' => out.write_str("&lt;"),
+            '>' => out.write_str("&gt;"),
+            '&' => out.write_str("&amp;"),
+            _ => fmt::Write::write_char(out, character),
+        })
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::{FrameKind, Label};
@@ -113,7 +140,7 @@ mod tests {
             ("entry_SYSCALL_64", 8, "entry_S…"),
             ("名前名前", 6, "名前…"),
         ] {
-            assert_eq!(Label::new(name.as_bytes(), FrameKind::User).fitted(columns), expected);
+            assert_eq!(Label::new(name.as_bytes(), FrameKind::User, b"").fitted(columns), expected);
         }
     }
 

@@ -1,5 +1,7 @@
-//! Where the boxes go. `viewer.js` follows the same rules, with the measures given here.
+//! Where the boxes of the finished picture go. `viewer/layout.js` follows the same rules, with the
+//! measures given here.
 
+use super::stacks::Stacks;
 use super::tree::{Node, Tree};
 
 pub(super) const WIDTH: f64 = 1200.0;
@@ -17,36 +19,74 @@ pub(super) const WIDEST_SHARED: f64 = 60.0;
 /// A shared box narrower than this could not be seen.
 pub(super) const FAINTEST: f64 = 0.25;
 
-pub(super) struct Tile<'t> {
-    /// The node, or the first of those that share the box.
-    pub(super) node: &'t Node,
-    pub(super) is_shared: bool,
+/// A node with its descendants.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Extent {
+    /// The position after the last of them.
+    end: usize,
     pub(super) weight: u64,
+    /// The same in the earlier profile, if there is one.
+    pub(super) before: u64,
+}
+
+pub(super) struct Tile {
+    /// The node, or the first of those that share the box.
+    pub(super) node: Node,
+    pub(super) is_shared: bool,
+    pub(super) extent: Extent,
     pub(super) x: f64,
     pub(super) width: f64,
 }
 
-pub(super) fn tiles<'t>(tree: &'t Tree<'_>) -> Vec<Tile<'t>> {
-    let scale = (WIDTH - 2.0 * MARGIN) / tree.total().weight.max(1) as f64;
-    let pixels = |weight: u64| weight as f64 * scale;
-    let is_narrow = |node: &Node| pixels(node.total.weight) < NARROWEST;
-    let (mut tiles, mut position) = (Vec::new(), 0);
-    while let Some(node) = tree.nodes.get(position) {
-        let (is_shared, mut weight) = (is_narrow(node), node.total.weight);
-        position = if is_shared { node.end } else { position + 1 };
-        while let Some(next) = tree.nodes.get(position)
-            && is_shared
-            && next.depth == node.depth
-            && is_narrow(next)
-            && pixels(weight) < WIDEST_SHARED
+/// By node. Widths are those of the last side.
+pub(super) fn extents(stacks: &Stacks<'_>, tree: &Tree) -> Vec<Extent> {
+    let mut extents = vec![Extent::default(); tree.nodes.len()];
+    for (stack, &end) in stacks.all.iter().zip(&tree.ends) {
+        let Extent { weight, before, .. } = &mut extents[end as usize];
+        let sum = if stack.side + 1 == stacks.sides.len() { weight } else { before };
+        *sum = sum.saturating_add(stack.entry.weight.period);
+    }
+    for (position, node) in tree.nodes.iter().enumerate().rev() {
+        let mut extent = Extent { end: position + 1, ..extents[position] };
+        while tree.nodes.get(extent.end).is_some_and(|next| next.depth > node.depth) {
+            extent.extend(extents[extent.end]);
+        }
+        extents[position] = extent;
+    }
+    extents
+}
+
+pub(super) fn tiles(tree: &Tree, extents: &[Extent]) -> Vec<Tile> {
+    let scale = (WIDTH - 2.0 * MARGIN) / extents[0].weight.max(1) as f64;
+    let pixels = |extent: Extent| extent.weight as f64 * scale;
+    // By depth, where the next box starts.
+    let (mut tiles, mut edges, mut position) = (Vec::new(), vec![MARGIN], 0);
+    while let Some(&node) = tree.nodes.get(position) {
+        let mut extent = extents[position];
+        let is_shared = pixels(extent) < NARROWEST;
+        while is_shared
+            && tree.nodes.get(extent.end).is_some_and(|next| next.depth == node.depth)
+            && pixels(extents[extent.end]) < NARROWEST
+            && pixels(extent) < WIDEST_SHARED
         {
-            weight = weight.saturating_add(next.total.weight);
-            position = next.end;
+            extent.extend(extents[extent.end]);
         }
-        let (x, width) = (MARGIN + pixels(node.offset), pixels(weight));
+        let (x, width) = (edges[node.depth as usize], pixels(extent));
+        edges.truncate(node.depth as usize);
+        edges.extend([x + width, x]);
         if width >= FAINTEST {
-            tiles.push(Tile { node, is_shared, weight, x, width });
+            tiles.push(Tile { node, is_shared, extent, x, width });
         }
+        position = if is_shared { extent.end } else { position + 1 };
     }
     tiles
+}
+
+impl Extent {
+    /// Takes in the one that follows it.
+    fn extend(&mut self, next: Self) {
+        self.end = next.end;
+        self.weight = self.weight.saturating_add(next.weight);
+        self.before = self.before.saturating_add(next.before);
+    }
 }

@@ -1,8 +1,7 @@
 //! The colours of boxes.
 
-use super::FrameKind;
 use super::label::Label;
-use super::tree::Tree;
+use crate::frame_kind::FrameKind;
 
 pub(super) const SHARED: &str = "#d9d6d0";
 
@@ -13,9 +12,14 @@ pub(super) const CHANGES: [&str; 9] = [
 ];
 
 /// The strongest colour takes a change of at least this share, so that noise alone stays pale.
-const LEAST_FULL_CHANGE: f64 = 0.1;
+pub(super) const LEAST_FULL_CHANGE: f64 = 0.1;
 
 impl FrameKind {
+    /// What its colour stands for.
+    pub(super) fn meaning(self) -> &'static str {
+        if self == Self::Jit { "JIT or interpreted" } else { self.description() }
+    }
+
     pub(super) fn shades(self) -> &'static [&'static str] {
         match self {
             Self::User => &["#f7a35c", "#f4925a", "#f9b268", "#f28763", "#f8aa78"],
@@ -29,6 +33,7 @@ impl FrameKind {
             Self::Waker => &["#5fd0c0"],
             Self::Thread => &["#c3c9d4"],
             Self::Cut => &["url(#cut)"],
+            Self::Folded => &["#b9b4ab"],
         }
     }
 }
@@ -41,10 +46,8 @@ pub(super) fn fill_of(label: &Label) -> &'static str {
 }
 
 /// The change that gets the strongest colour.
-pub(super) fn full_change(tree: &Tree<'_>) -> f64 {
-    let least = (tree.total().weight as f64 * LEAST_FULL_CHANGE).max(1.0);
-    let drawn = tree.nodes.iter().filter(|node| node.total.weight > 0);
-    drawn.map(|node| node.total.change().abs()).fold(least, f64::max)
+pub(super) fn full_change(total: u64, changes: impl Iterator<Item = f64>) -> f64 {
+    changes.map(f64::abs).fold((total as f64 * LEAST_FULL_CHANGE).max(1.0), f64::max)
 }
 
 pub(super) fn fill_of_change(change: f64, full_change: f64) -> &'static str {

@@ -1,166 +1,135 @@
-//! Merges stacks into a tree, and lists it in the order of drawing. Nothing here recurses, as a
-//! stack may be of any depth.
+//! Merges stacks into a tree of a bounded size. Nothing here recurses, as a stack may be of any depth.
+//!
+//! The tree grows from its root, the heaviest node first, until its room in the file is used up. What
+//! is left of a stack then becomes one `[folded]` node, so every node that is there has its whole weight.
 
-use std::ops::{AddAssign, Range};
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
 
-use foldhash::HashMap;
+use super::stacks::{FOLDED, ROOT, Stacks};
 
-use super::FrameKind;
-use super::label::Label;
+/// About what a node takes in the file.
+const NODE_BYTES: usize = 5;
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(super) struct Amount {
-    pub(super) weight: u64,
-    pub(super) samples: u64,
-    /// The weight that a differential graph compares with.
-    pub(super) before: u64,
-}
-
-/// Lists of labels, which are sorted to be merged: a table of all branches would take several
-/// times the time and memory where stacks are deep.
-#[derive(Debug)]
-pub(super) struct Stacks {
-    labels: Vec<Label>,
-    label_numbers: HashMap<FrameKind, HashMap<Box<[u8]>, u32>>,
-    frames: Vec<u32>,
-    /// Each a part of `frames`.
-    stacks: Vec<(Range<usize>, Amount)>,
-}
-
-/// Each node is followed by its descendants, and siblings are in the order of their names.
-pub(super) struct Tree<'s> {
-    /// Those that some node has, in the order of first use.
-    pub(super) labels: Vec<&'s Label>,
+/// Each node is followed by its descendants, and siblings are in the order of their labels.
+pub(super) struct Tree {
     pub(super) nodes: Vec<Node>,
+    /// By stack, the node at which it ends.
+    pub(super) ends: Vec<u32>,
 }
 
+#[derive(Clone, Copy)]
 pub(super) struct Node {
     pub(super) label: u32,
     pub(super) depth: u32,
-    /// The position after its last descendant.
-    pub(super) end: usize,
-    /// The weight to its left.
-    pub(super) offset: u64,
-    /// Of the stacks that end here.
-    pub(super) own: Amount,
-    pub(super) total: Amount,
 }
 
-impl Stacks {
-    pub(super) fn new() -> Self {
-        Self {
-            labels: vec![Label::new(b"all", FrameKind::Thread)],
-            label_numbers: HashMap::default(),
-            frames: Vec::new(),
-            stacks: Vec::new(),
-        }
-    }
+/// The stacks that begin alike, which are those from `start` to `end` in the growth's order.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Branch {
+    /// The bits of a positive float, which are ordered as it is.
+    share: u64,
+    depth: Reverse<u32>,
+    start: u32,
+    end: u32,
+    label: u32,
+}
 
-    pub(super) fn label(&mut self, name: &[u8], kind: FrameKind) -> u32 {
-        let numbers = self.label_numbers.entry(kind).or_default();
-        numbers.get(name).copied().unwrap_or_else(|| {
-            let number = self.labels.len() as u32;
-            self.labels.push(Label::new(name, kind));
-            numbers.insert(name.into(), number);
-            number
-        })
-    }
+struct Growth<'s> {
+    stacks: &'s Stacks<'s>,
+    /// By label, its position in the order of drawing.
+    ranks: Vec<u32>,
+    /// The stacks' positions, each with its next label while its branch is being split.
+    order: Vec<(Option<u32>, u32)>,
+    waiting: BinaryHeap<Branch>,
+    taken: Vec<Branch>,
+    /// By stack, the deepest of `taken` that it has.
+    ends: Vec<u32>,
+}
 
-    pub(super) fn add(&mut self, labels: impl Iterator<Item = u32>, amount: Amount) {
-        if amount == Amount::default() {
-            return;
-        }
-        let start = self.frames.len();
-        self.frames.extend(labels);
-        self.stacks.push((start..self.frames.len(), amount));
-    }
-
-    /// In the order of their labels' names, and each after the longer ones that it begins.
-    fn sorted(&self) -> Vec<(&[u32], Amount)> {
-        let mut by_name: Vec<_> = (0..self.labels.len()).collect();
-        by_name.sort_by_key(|&label| &self.labels[label]);
-        let mut ranks = vec![0; by_name.len()];
-        by_name.into_iter().enumerate().for_each(|(rank, label)| ranks[label] = rank);
-        let mut stacks: Vec<_> =
-            self.stacks.iter().map(|(at, amount)| (&self.frames[at.clone()], *amount)).collect();
-        stacks.sort_unstable_by(|(a, _), (b, _)| {
-            let shared = shared_length(a, b);
-            let rank = |stack: &[u32]| {
-                stack.get(shared).map_or(usize::MAX, |&label| ranks[label as usize])
-            };
-            rank(a).cmp(&rank(b))
-        });
-        stacks
-    }
-
-    pub(super) fn tree(&self) -> Tree<'_> {
-        let node = |label, depth: usize, offset| {
-            let (own, total) = Default::default();
-            Node { label, depth: depth as u32, end: 0, offset, own, total }
-        };
-        // The positions of the nodes from the root to the end of the latest stack.
-        let (mut nodes, mut path) = (vec![node(0, 0, 0)], vec![0]);
-        let (mut latest, mut offset) = ([].as_slice(), 0);
-        for (stack, amount) in self.sorted() {
-            let shared = shared_length(latest, stack);
-            close(&mut nodes, &mut path, shared + 1);
-            for &label in &stack[shared..] {
-                nodes.push(node(label, path.len(), offset));
-                path.push(nodes.len() - 1);
+impl Tree {
+    /// `room` is the bytes for its nodes and their labels.
+    pub(super) fn grow(stacks: &Stacks<'_>, mut room: usize) -> Self {
+        let mut growth = Growth::new(stacks);
+        // A label costs nothing once it is in the file.
+        let mut prices = vec![None; stacks.labels.len()];
+        while let Some(branch) = growth.waiting.pop() {
+            let label = branch.label as usize;
+            let price = prices[label].get_or_insert_with(|| stacks.labels[label].bytes());
+            if let Some(left) = room.checked_sub(NODE_BYTES + *price) {
+                (room, *price) = (left, 0);
+                growth.take(branch);
             }
-            let last = &mut nodes[path[stack.len()]];
-            last.own += amount;
-            last.total += amount;
-            (latest, offset) = (stack, offset.saturating_add(amount.weight));
         }
-        close(&mut nodes, &mut path, 0);
+        growth.into_tree()
+    }
+}
 
-        let labels = &self.labels;
-        // A name that is not drawn, such as another event's, stays out of the file.
-        let (mut used, mut numbers) = (Vec::new(), vec![None; labels.len()]);
-        for node in &mut nodes {
-            node.label = *numbers[node.label as usize].get_or_insert_with(|| {
-                used.push(&labels[node.label as usize]);
-                used.len() as u32 - 1
-            });
+impl<'s> Growth<'s> {
+    fn new(stacks: &'s Stacks<'s>) -> Self {
+        let mut ranks = vec![0; stacks.labels.len()];
+        (0..).zip(stacks.labels_in_order()).for_each(|(rank, label)| ranks[label as usize] = rank);
+        let count = stacks.all.len() as u32;
+        let mut growth = Self {
+            stacks,
+            ranks,
+            order: (0..count).map(|stack| (None, stack)).collect(),
+            waiting: BinaryHeap::new(),
+            taken: Vec::new(),
+            ends: vec![0; stacks.all.len()],
+        };
+        growth.take(Branch { share: 0, depth: Reverse(0), start: 0, end: count, label: ROOT });
+        growth
+    }
+
+    /// Makes it a node, and has its children wait for their turn.
+    fn take(&mut self, branch: Branch) {
+        let (stacks, ranks, Reverse(depth)) = (self.stacks, &self.ranks, branch.depth);
+        let members = &mut self.order[branch.start as usize..branch.end as usize];
+        for (next, stack) in members.iter_mut() {
+            *next = stacks.label_at(&stacks.all[*stack as usize], depth as usize);
+            self.ends[*stack as usize] = self.taken.len() as u32;
         }
-        Tree { labels: used, nodes }
-    }
-}
-
-fn shared_length(a: &[u32], b: &[u32]) -> usize {
-    a.iter().zip(b).take_while(|(a, b)| a == b).count()
-}
-
-/// Completes the nodes of `path` beyond its first `length`, which get no more descendants.
-fn close(nodes: &mut [Node], path: &mut Vec<usize>, length: usize) {
-    while let Some(position) = (path.len() > length).then(|| path.pop()).flatten() {
-        nodes[position].end = nodes.len();
-        let total = nodes[position].total;
-        path.last().into_iter().for_each(|&parent| nodes[parent].total += total);
-    }
-}
-
-impl Tree<'_> {
-    pub(super) fn total(&self) -> Amount {
-        self.nodes[0].total
+        members.sort_unstable_by_key(|(next, _)| next.map(|label| ranks[label as usize]));
+        let mut start = branch.start;
+        for alike in members.chunk_by(|one, next| one.0 == next.0) {
+            let end = start + alike.len() as u32;
+            if let Some(label) = alike[0].0 {
+                let share: f64 = alike.iter().map(|&(_, it)| stacks.all[it as usize].share).sum();
+                let (share, depth) = (share.to_bits(), Reverse(depth + 1));
+                self.waiting.push(Branch { share, depth, start, end, label });
+            }
+            start = end;
+        }
+        self.taken.push(branch);
     }
 
-    pub(super) fn label(&self, node: &Node) -> &Label {
-        self.labels[node.label as usize]
-    }
-}
-
-impl Amount {
-    pub(super) fn change(self) -> f64 {
-        self.weight as f64 - self.before as f64
-    }
-}
-
-impl AddAssign for Amount {
-    fn add_assign(&mut self, other: Self) {
-        self.weight = self.weight.saturating_add(other.weight);
-        self.samples = self.samples.saturating_add(other.samples);
-        self.before = self.before.saturating_add(other.before);
+    fn into_tree(self) -> Tree {
+        let Self { stacks, mut taken, mut ends, .. } = self;
+        let mut folded_children = vec![None; taken.len()];
+        for (stack, end) in stacks.all.iter().zip(&mut ends) {
+            let parent = taken[*end as usize];
+            if stack.len() > parent.depth.0 as usize {
+                *end = *folded_children[*end as usize].get_or_insert_with(|| {
+                    let depth = Reverse(parent.depth.0 + 1);
+                    taken.push(Branch { depth, start: parent.end, label: FOLDED, ..parent });
+                    taken.len() as u32 - 1
+                });
+            }
+        }
+        // A folded node starts where its parent ends: after that one's descendants, and before the rest.
+        let mut order = Vec::from_iter(0..taken.len() as u32);
+        order.sort_unstable_by_key(|&branch| {
+            let Branch { start, depth, label, .. } = taken[branch as usize];
+            if label == FOLDED { (start, None, Some(depth)) } else { (start, Some(depth.0), None) }
+        });
+        let mut positions = vec![0; taken.len()];
+        (0..).zip(&order).for_each(|(position, &branch)| positions[branch as usize] = position);
+        ends.iter_mut().for_each(|end| *end = positions[*end as usize]);
+        let branches = order.into_iter().map(|branch| taken[branch as usize]);
+        Tree {
+            nodes: branches.map(|it| Node { label: it.label, depth: it.depth.0 }).collect(),
+            ends,
+        }
     }
 }

@@ -8,6 +8,7 @@ from pathlib import Path
 from perf_cli._settings import StrPath
 
 # In pixels. A taller graph scrolls.
+MIN_HEIGHT = 480
 MAX_HEIGHT = 720
 
 # The viewer needs to be an SVG document of its own. Browsers limit the length of a `data:` address,
@@ -35,7 +36,7 @@ class FlameGraph:
         """The sandbox lets the viewer's script run, and keeps it from the notebook."""
         page = PAGE.format(base64=base64.b64encode(self.svg.encode()).decode())
         stated = re.search(r'<svg [^>]*height="(\d+)', self.svg)
-        height = min(int(stated[1]), MAX_HEIGHT) if stated else MAX_HEIGHT
+        height = min(max(int(stated[1]), MIN_HEIGHT), MAX_HEIGHT) if stated else MAX_HEIGHT
         return (
             f'<iframe title="Flame graph" sandbox="allow-scripts" srcdoc="{html.escape(page)}" '
             f'style="width: 100%; height: {height}px; border: 0"></iframe>'

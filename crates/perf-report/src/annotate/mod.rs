@@ -1,6 +1,7 @@
 //! A function's source lines and instructions, with the samples that fell on each.
 
 mod disassembly;
+mod listings;
 mod model;
 mod notes;
 mod objdump;
@@ -11,6 +12,7 @@ mod x86;
 use std::path::PathBuf;
 
 pub use disassembly::{NoCode, Syntax};
+pub use listings::hot_listings;
 pub(crate) use model::{Annotation, Annotator, Row};
 pub use text::{AnnotateError, write_annotations};
 

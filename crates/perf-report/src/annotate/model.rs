@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::os::unix::ffi::OsStrExt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use code_image::LinkAddr;
@@ -112,6 +112,10 @@ impl Annotator {
         }
         let notes = self.notes(&profile[id], &instructions, built(profile, code));
         Ok(Annotation { instructions, totals, notes })
+    }
+
+    pub(super) fn source_line(&mut self, file: &Path, number: u32) -> Option<String> {
+        self.sources.line(file, number)
     }
 
     fn line(&mut self, frame: &SourceFrame, function: Option<&str>) -> Option<Line> {

@@ -9,6 +9,7 @@ mod code;
 mod core_types;
 mod flaws;
 mod idle;
+mod listing;
 mod live;
 mod rows;
 mod stable_name;
@@ -20,6 +21,7 @@ use std::ops::{AddAssign, Index, Range};
 use std::sync::{Arc, Mutex, PoisonError};
 
 pub use code::{CodeKind, Function, Place, SourceLine};
+pub use listing::{CodeListing, CodeRow};
 pub use live::LiveProfile;
 
 use self::catalogue::Catalogue;

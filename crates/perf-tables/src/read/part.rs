@@ -86,7 +86,8 @@ impl Part {
         header.command_line = Some(list_of_texts(rows, "command", row)?);
         let cpus = rows.numbers("cpus")?.get_as(row);
         header.cpu_count = cpus.map(|online| CpuCount { available: online, online });
-        header.clock_reference = span.zip(start_time).and_then(|((clock_time, _), start)| {
+        header.clock_reference = span.zip(start_time).and_then(|((first, _), start)| {
+            let clock_time = first / 1000 * 1000;
             let wall_time = u64::try_from(start).ok()?.checked_mul(1000)?;
             Some(ClockReference { wall_time, clock_time, ..ClockReference::default() })
         });

@@ -25,8 +25,9 @@ fn text(name: &[u8]) -> Cow<'_, str> {
     }
 }
 
+/// It goes by whole microseconds on both clocks, so that one stored time gives all the others again.
 pub(crate) fn time_of_day(recording: &Recording, time: Option<u64>) -> Option<Timestamp> {
-    recording.time_of_day(time?)?.try_into().ok()
+    recording.time_of_day(time? / 1000 * 1000)?.try_into().ok()
 }
 
 /// Parquet's readers do not all have unsigned numbers, and a sum must not turn negative.
