@@ -13,7 +13,7 @@ function look() {
   const find = (/** @type {string} */ selector) => [...document.querySelectorAll(selector)];
   const centre = (/** @type {Element} */ element) => {
     const { x, y, width, height } = element.getBoundingClientRect();
-    return { x: x + width / 2, y: y + height / 2, width };
+    return { x: x + width / 2, y: y + height / 2 };
   };
   const isOnTop = (/** @type {Element} */ element) => {
     const { x, y } = centre(element);
@@ -34,8 +34,9 @@ function look() {
     .filter(isOnTop)
     .map((box) => {
       const next = box.nextElementSibling;
+      const width = Math.round(Number(box.getAttribute("width")));
       const text = next?.tagName === "text" ? next.textContent : "";
-      return { ...centre(box), text, classes: [...box.classList], fill: box.getAttribute("fill") };
+      return { ...centre(box), width, text, classes: [...box.classList], fill: box.getAttribute("fill") };
     });
   const parts =
     "h1, #summary, #notes, #search, #next, #tracks, #tabs, #choices, #status-bar, #graph, #details";

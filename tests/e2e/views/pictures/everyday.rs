@@ -96,8 +96,9 @@ fn zooming(browser: &mut Browser, opened: &Value) {
     assert_eq!(browser.back()["boxes"], opened["boxes"]);
 
     browser.click(&the_box(opened, "parse"));
+    // That is whole rows, with a pointer and with touch.
     let scrolled =
-        browser.call(json!(["evaluate", "document.querySelector('#graph').scrollTop += 600"]));
+        browser.call(json!(["evaluate", "document.querySelector('#graph').scrollTop += 18 * 26"]));
     assert!(boxes(&scrolled, "parse").is_empty() && !boxes(&scrolled, "ancestor").is_empty());
     assert_eq!(browser.press("Escape")["boxes"], opened["boxes"]);
     assert_eq!(browser.back()["boxes"], scrolled["boxes"]);
@@ -217,10 +218,7 @@ fn a_page_turns_folds_sorts_and_compares() {
 
         browser.open("graph.html");
         let seen = browser.call(json!(["select", "#direction", "bottom-up"]));
-        assert_eq!(
-            ["hot", "a", "e"].map(|name| boxes(&seen, name).len()),
-            [1, usize::from(screen == Screen::Laptop), usize::from(screen == Screen::Laptop)]
-        );
+        assert_eq!(["hot", "a", "e"].map(|name| boxes(&seen, name).len()), [1, 1, 1]);
 
         let seen = browser.open("graph.html#tab=table");
         assert_eq!(first_row(&seen), ["37.00%", "37.00%", "hot"]);

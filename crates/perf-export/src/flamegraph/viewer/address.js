@@ -14,12 +14,17 @@ export class Address {
     this.show = show;
     this.values = new URLSearchParams(location.hash.slice(1));
     this.timer = 0;
+    /** Whether the view was opened or gone back to, and not changed since. */
+    this.isRestored = true;
     this.save("replaceState");
     addEventListener("popstate", ({ state }) => {
       const search = this.get("search");
       this.values = new URLSearchParams(location.hash.slice(1));
       // A search is no step, so Back leaves it alone. An address that was typed has no state.
-      this.amend(state ? { search } : {});
+      this.apply(state ? { search } : {});
+      this.isRestored = true;
+      this.save("replaceState");
+      this.show();
     });
   }
 
@@ -59,6 +64,7 @@ export class Address {
 
   /** @param {Changes} changes */
   apply(changes) {
+    this.isRestored = false;
     for (const name in changes) {
       this.values.delete(name);
       for (const value of [changes[name]].flat()) if (value) this.values.append(name, value);

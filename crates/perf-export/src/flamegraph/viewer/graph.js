@@ -27,10 +27,8 @@ export class Graph {
     this.element = html("div", { id: "flames" }, area, this.details.element);
     /** @type {Tile | null} The keyboard's. */
     this.cursor = null;
-    /** What was sought and chosen when it was last shown. */
-    this.sought = "";
-    /** A zoom chooses its function, and must not then scroll to another box of that. */
-    this.hasZoomed = false;
+    /** What was sought or chosen, and in which zoom, when it was last shown. */
+    this.shown = { sought: "", zoom: "" };
     this.fullChange = 1;
 
     area.setAttribute("aria-label", "Flame graph. Arrows move, Enter zooms, Backspace zooms out");
@@ -90,17 +88,20 @@ export class Graph {
       model.isZoomed || model.isBottomUp ? -CALLERS_SHOWN : hottestRows(rows, canvas.capacity);
     const first = depth + (isNaN(scroll) ? usual : scroll);
 
-    const sought = `${model.address.get("search")}\n${model.chosen}`;
-    // A link's zoom and scroll are what its sender saw.
-    const isNew = this.sought
-      ? sought !== this.sought && !this.hasZoomed
-      : !model.isZoomed && isNaN(scroll);
-    [this.sought, this.hasZoomed] = [sought, false];
     canvas.element.classList.toggle("searching", model.matches !== null);
     canvas.show(rows, first);
     const [widest] = this.found;
-    if (isNew && widest) this.reveal(widest);
+    if (this.mustReveal() && widest) this.reveal(widest);
     this.details.show(this.cursor?.boxes ?? null);
+  }
+
+  /** Whether to scroll to what was found. A link's zoom and scroll, and a new zoom, come first. */
+  mustReveal() {
+    const { address, chosen, isZoomed } = this.model;
+    const earlier = this.shown;
+    this.shown = { sought: `${chosen} ${address.get("search")}`, zoom: address.get("path") };
+    if (address.isRestored) return !isZoomed && !address.get("scroll");
+    return this.shown.sought !== earlier.sought && this.shown.zoom === earlier.zoom;
   }
 
   /**
@@ -154,7 +155,6 @@ export class Graph {
   /** @param {Tile | null | undefined} tile */
   zoomTo(tile) {
     if (!tile) return;
-    this.hasZoomed = true;
     const choice = choiceChanges(tile.role === "shared" ? 0 : tile.boxes[0].label);
     this.model.address.go({ ...zoomChanges(tile.boxes), ...choice });
   }
