@@ -71,7 +71,7 @@ function look() {
     ),
     title: textOf("h1"),
     figures: textOf("#figures > div"),
-    threads: find("#threads button").map((thread) => thread.textContent),
+    threads: find("#threads [aria-pressed]").map((thread) => thread.textContent),
     ...Object.fromEntries(
       ["functions", "callers", "callees", "lines", "instructions"].map((id) => [
         id,

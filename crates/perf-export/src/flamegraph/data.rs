@@ -28,15 +28,15 @@ pub(super) struct Data<'d> {
 impl<'d> Data<'d> {
     /// `room` is the bytes for the tree and its labels.
     pub(super) fn new(stacks: &'d Stacks<'d>, figures: &[Figures], room: usize) -> Self {
-        let tree = Tree::grow(stacks, room);
-        let mut is_used = vec![false; stacks.labels.len()];
-        tree.nodes.iter().for_each(|node| is_used[node.label as usize] = true);
-        for Figures { own, .. } in figures {
+        let hottest = Vec::from_iter(figures.iter().flat_map(|Figures { own, .. }| {
             let mut sampled = Vec::from_iter((0..own.len()).filter(|&label| own[label] > 0));
             sampled.sort_by_key(|&label| Reverse(own[label]));
-            let listed = sampled.into_iter().take((HOTTEST / figures.len()).max(1));
-            listed.for_each(|label| is_used[label] = true);
-        }
+            sampled.into_iter().take((HOTTEST / figures.len()).max(1)).map(|label| label as u32)
+        }));
+        let tree = Tree::grow(stacks, room, &hottest);
+        let mut is_used = vec![false; stacks.labels.len()];
+        let drawn = tree.nodes.iter().map(|node| node.label);
+        drawn.chain(hottest).for_each(|label| is_used[label as usize] = true);
         let mut labels = stacks.labels_in_order();
         labels.retain(|&label| is_used[label as usize]);
         let mut positions = vec![None; is_used.len()];

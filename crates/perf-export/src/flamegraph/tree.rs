@@ -1,10 +1,13 @@
 //! Merges stacks into a tree of a bounded size. Nothing here recurses, as a stack may be of any depth.
 //!
 //! The tree grows from its root, the heaviest node first, until its room in the file is used up. What
-//! is left of a stack then becomes one `[folded]` node, so every node that is there has its whole weight.
+//! is left of a stack then becomes a `[folded]` node, with the sampled function on top. So every node that is
+//! there has its whole weight.
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
+
+use foldhash::HashMap;
 
 use super::stacks::{FOLDED, ROOT, Stacks};
 
@@ -16,6 +19,8 @@ pub(super) struct Tree {
     pub(super) nodes: Vec<Node>,
     /// By stack, the node at which it ends.
     pub(super) ends: Vec<u32>,
+    /// By stack, how many of its frames have no nodes of their own.
+    pub(super) folded_frames: Vec<u32>,
 }
 
 #[derive(Clone, Copy)]
@@ -48,11 +53,12 @@ struct Growth<'s> {
 }
 
 impl Tree {
-    /// `room` is the bytes for its nodes and their labels.
-    pub(super) fn grow(stacks: &Stacks<'_>, mut room: usize) -> Self {
+    /// `room` is the bytes for its nodes and their labels, except the `free` ones.
+    pub(super) fn grow(stacks: &Stacks<'_>, mut room: usize, free: &[u32]) -> Self {
         let mut growth = Growth::new(stacks);
         // A label costs nothing once it is in the file.
         let mut prices = vec![None; stacks.labels.len()];
+        free.iter().for_each(|&label| prices[label as usize] = Some(0));
         while let Some(branch) = growth.waiting.pop() {
             let label = branch.label as usize;
             let price = prices[label].get_or_insert_with(|| stacks.labels[label].bytes());
@@ -61,7 +67,7 @@ impl Tree {
                 growth.take(branch);
             }
         }
-        growth.into_tree()
+        growth.into_tree(|label| prices[label as usize] == Some(0))
     }
 }
 
@@ -104,32 +110,66 @@ impl<'s> Growth<'s> {
         self.taken.push(branch);
     }
 
-    fn into_tree(self) -> Tree {
-        let Self { stacks, mut taken, mut ends, .. } = self;
-        let mut folded_children = vec![None; taken.len()];
+    fn into_tree(self, is_in_file: impl Fn(u32) -> bool) -> Tree {
+        let Self { stacks, ranks, taken, mut ends, .. } = self;
+        let node = |branch: &Branch| Node { label: branch.label, depth: branch.depth.0 };
+        let own = taken.iter().map(|branch| (Position::of(branch), node(branch)));
+        let mut nodes = Vec::from_iter(own);
+        let (mut added, mut folded_frames) = (HashMap::default(), Vec::new());
         for (stack, end) in stacks.all.iter().zip(&mut ends) {
-            let parent = taken[*end as usize];
-            if stack.len() > parent.depth.0 as usize {
-                *end = *folded_children[*end as usize].get_or_insert_with(|| {
-                    let depth = Reverse(parent.depth.0 + 1);
-                    taken.push(Branch { depth, start: parent.end, label: FOLDED, ..parent });
-                    taken.len() as u32 - 1
+            let (parent, Reverse(depth)) = (&taken[*end as usize], taken[*end as usize].depth);
+            folded_frames.push(stack.len() as u32 - depth);
+            if stack.len() == depth as usize {
+                continue;
+            }
+            let sampled = stacks.sides[stack.side].label_of(stack.entry.sampled);
+            let sampled = Some(sampled).filter(|&label| !stacks.is_reversed && is_in_file(label));
+            for (label, depth) in [FOLDED].into_iter().chain(sampled).zip(depth + 1..) {
+                let position =
+                    Position::after(parent, (label != FOLDED).then(|| ranks[label as usize]));
+                *end = *added.entry(position).or_insert_with(|| {
+                    nodes.push((position, Node { label, depth }));
+                    nodes.len() as u32 - 1
                 });
             }
         }
-        // A folded node starts where its parent ends: after that one's descendants, and before the rest.
-        let mut order = Vec::from_iter(0..taken.len() as u32);
-        order.sort_unstable_by_key(|&branch| {
-            let Branch { start, depth, label, .. } = taken[branch as usize];
-            if label == FOLDED { (start, None, Some(depth)) } else { (start, Some(depth.0), None) }
-        });
-        let mut positions = vec![0; taken.len()];
-        (0..).zip(&order).for_each(|(position, &branch)| positions[branch as usize] = position);
+        drop(taken);
+        let mut order = Vec::from_iter(0..nodes.len() as u32);
+        order.sort_unstable_by_key(|&node| nodes[node as usize].0);
+        let mut positions = vec![0; nodes.len()];
+        (0..).zip(&order).for_each(|(position, &node)| positions[node as usize] = position);
         ends.iter_mut().for_each(|end| *end = positions[*end as usize]);
-        let branches = order.into_iter().map(|branch| taken[branch as usize]);
         Tree {
-            nodes: branches.map(|it| Node { label: it.label, depth: it.depth.0 }).collect(),
+            nodes: order.into_iter().map(|node| nodes[node as usize].1).collect(),
             ends,
+            folded_frames,
         }
+    }
+}
+
+/// Orders nodes as a [`Tree`] has them.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+struct Position {
+    /// The first stack of a branch, or the one after those of a folded node's parent.
+    stack: u32,
+    /// What is folded has none, and so comes before the branches that start there.
+    depth: Option<u32>,
+    parent_depth: Reverse<u32>,
+    /// Of the sampled function on a folded node.
+    rank: Option<u32>,
+}
+
+impl Position {
+    fn of(branch: &Branch) -> Self {
+        Self {
+            stack: branch.start,
+            depth: Some(branch.depth.0),
+            parent_depth: Reverse(0),
+            rank: None,
+        }
+    }
+
+    fn after(parent: &Branch, rank: Option<u32>) -> Self {
+        Self { stack: parent.end, depth: None, parent_depth: parent.depth, rank }
     }
 }

@@ -4,7 +4,7 @@ use perf_session::{Event, Weight};
 
 use super::figures::Figures;
 use super::label::text_of;
-use super::stacks::{FOLDED, Stacks};
+use super::stacks::Stacks;
 use super::tree::Tree;
 use crate::frame_kind::FrameKind;
 use crate::weight_field;
@@ -74,24 +74,15 @@ pub(super) fn notes(stacks: &Stacks<'_>, tree: &Tree) -> Vec<String> {
 }
 
 fn folding_note(stacks: &Stacks<'_>, tree: &Tree) -> Option<String> {
-    let (mut frames, mut share, mut shares_by_node) = (0, 0.0, vec![0.0; tree.nodes.len()]);
-    for (stack, &end) in stacks.all.iter().zip(&tree.ends) {
-        let node = tree.nodes[end as usize];
-        if node.label == FOLDED {
-            frames += stack.len() + 1 - node.depth as usize;
-            share += stack.share;
-            shares_by_node[end as usize] += stack.share;
-        }
-    }
+    let folded = || stacks.all.iter().zip(&tree.folded_frames).filter(|(_, frames)| **frames > 0);
+    let frames: u64 = folded().map(|(_, &frames)| u64::from(frames)).sum();
     let events: usize = stacks.sides.iter().map(|side| side.events.len()).sum();
-    let (share, widest) =
-        (100.0 * share / events as f64, shares_by_node.into_iter().fold(0.0, f64::max));
+    let share = 100.0 * folded().map(|(stack, _)| stack.share).sum::<f64>() / events as f64;
     (frames > 0).then(|| {
         format!(
-            "To keep this file small, {} of the narrowest frames are [folded] into their parents, in \
-             {share:.2}% of the weight and at most {:.2}% in one place. Totals are exact",
-            grouped(frames as u64),
-            100.0 * widest
+            "To keep this file small, the {} narrowest frames are [folded] into their parents, in \
+             stacks with {share:.2}% of the weight. Totals are exact",
+            grouped(frames)
         )
     })
 }

@@ -25,7 +25,7 @@ fn assert_equals_report(scratch: &Scratch, seen: &Value, flags: &str) {
     // The page's shares are of its selection, where `--tid` leaves the total as it was.
     let total: f64 = rows.iter().map(|row| period(row, "self")).sum();
     let mut expected = Shares::new();
-    for row in rows.iter().filter(|row| row["symbol"].is_string()) {
+    for row in rows.iter().filter(|row| row["dso"].is_string()) {
         let key = (
             format!("{}\n{}", row["symbol"].as_str().unwrap(), row["dso"].as_str().unwrap()),
             row["inlined"] == true,
@@ -75,7 +75,7 @@ fn its_figures_are_reports_for_any_event_time_and_thread() {
         assert_equals_report(&scratch, &part, &format!("-e cpu-clock {time}"));
         assert_eq!(browser.open(part["address"].as_str().unwrap())["functions"], part["functions"]);
 
-        let thread = browser.click_on("#threads button");
+        let thread = browser.click_on("#threads [aria-pressed]");
         let tid = whole["threads"][0].as_str().unwrap().rsplit(' ').next().unwrap();
         assert_equals_report(&scratch, &thread, &format!("-e cpu-clock {time} --tid {tid}"));
         assert_eq!(browser.click_on("#clear")["functions"], whole["functions"]);

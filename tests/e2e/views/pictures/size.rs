@@ -48,6 +48,9 @@ fn deep_stacks_are_folded_and_totals_stay_exact() {
         assert_says(&browser.point(&the_box(&seen, "main")), "figures", "5.00 s · 5,000 samples");
         assert!(seen["elements"].as_u64().unwrap() < 5000, "{}", seen["elements"]);
     }
+    // The sampled function stays, so its self share is right in any selection.
+    let seen = browser.open("page.html#from=1&to=2&direction=bottom-up");
+    assert_says(&browser.point(&the_box(&seen, "hot")), "figures", "20.00% of all · 200.00 ms");
 }
 
 #[test]

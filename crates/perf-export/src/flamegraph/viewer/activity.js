@@ -8,9 +8,16 @@ import { rowsOf } from "./weights.js";
 /** @typedef {import("./data.js").ProfileData} ProfileData */
 
 export const TRACK_HEIGHT = 20;
+/** More tracks than this do not fit, so one for all of them comes first. */
+const MOST_WITHOUT_SUM = 4;
 const RUNNING_FILL = "#f08a3c";
 /** The least width of a bar, in pixels. */
 const BAR_WIDTH = 3;
+
+/** @param {import("./data.js").TimelineData} timeline */
+export function hasSumTrack({ tracks }) {
+  return tracks.length > MOST_WITHOUT_SUM;
+}
 
 /**
  * By kind, the weight in each slice of each track. The waits of every event are included.
@@ -48,8 +55,11 @@ export function activityOf({ timeline, events }, chosen) {
  * @param {HTMLCanvasElement} canvas @param {import("./data.js").TimelineData} timeline
  * @param {Record<string, Float64Array>} activity
  */
-export function drawActivity(canvas, { slice, slices, tracks }, activity) {
-  const [width, height] = [canvas.clientWidth, tracks.length * TRACK_HEIGHT];
+export function drawActivity(canvas, timeline, activity) {
+  const { slice, slices, tracks } = timeline;
+  const firstRow = Number(hasSumTrack(timeline));
+  const [width, height] = [canvas.clientWidth, (firstRow + tracks.length) * TRACK_HEIGHT];
+  canvas.style.height = `${height}px`;
   const scale = Math.min(devicePixelRatio, 2);
   [canvas.width, canvas.height] = [width * scale, height * scale];
   const pen = canvas.getContext("2d");
@@ -67,6 +77,7 @@ export function drawActivity(canvas, { slice, slices, tracks }, activity) {
     /** @type {Float64Array[]} */ all,
     /** @type {number} */ full,
     /** @type {string} */ fill,
+    top = firstRow,
   ) => {
     const barWidth = (width * perBar) / slices;
     pen.fillStyle = fill;
@@ -75,7 +86,12 @@ export function drawActivity(canvas, { slice, slices, tracks }, activity) {
         if (weight === 0) return;
         const barHeight = Math.max(Math.min(weight / full, 1) * (TRACK_HEIGHT - 3), 1);
         const [left, right] = [Math.round(bar * barWidth), Math.round((bar + 1) * barWidth)];
-        pen.fillRect(left, (track + 1) * TRACK_HEIGHT - 1 - barHeight, right - left, barHeight);
+        pen.fillRect(
+          left,
+          (top + track + 1) * TRACK_HEIGHT - 1 - barHeight,
+          right - left,
+          barHeight,
+        );
       }),
     );
   };
@@ -84,4 +100,7 @@ export function drawActivity(canvas, { slice, slices, tracks }, activity) {
   const running = barsOf(activity.running);
   const most = running.reduce((most, bars) => Math.max(most, ...bars), 0);
   draw(running, most, RUNNING_FILL);
+  if (!hasSumTrack(timeline)) return;
+  const sums = running[0].map((_, bar) => running.reduce((sum, bars) => sum + bars[bar], 0));
+  draw([sums], Math.max(...sums), RUNNING_FILL, 0);
 }

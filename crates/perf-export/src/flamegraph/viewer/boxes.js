@@ -60,7 +60,9 @@ export class TopDown {
    */
   matcher(marks) {
     const isUnder = this.tree.under(marks);
-    const matched = this.tree.totals(this.own.map((weight, node) => weight * isUnder[node]));
+    const own = this.own.slice();
+    for (let node = 0; node < own.length; node++) own[node] *= isUnder[node];
+    const matched = this.tree.totals(own);
     return (/** @type {Box} */ box) => matched[box.start];
   }
 

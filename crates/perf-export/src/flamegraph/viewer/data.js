@@ -92,6 +92,8 @@ export const labels = data.labels.map(([kind, fill, library, forms]) => ({
   isWait: kind === "blocked" || kind === "waiting for a CPU",
 }));
 
+export const hasFoldedFrames = labels.some((label) => label.kind === "folded");
+
 export const DIGITS = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789-_";
 const DIGIT_VALUES = new Uint8Array(128);
 [...DIGITS].forEach((digit, value) => (DIGIT_VALUES[digit.charCodeAt(0)] = value));

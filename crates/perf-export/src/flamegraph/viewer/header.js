@@ -1,6 +1,6 @@
 // The heading: what was measured, what is wrong with it, and what the colours mean.
 
-import { data, labels, settings } from "./data.js";
+import { data, hasFoldedFrames, labels, settings } from "./data.js";
 import { html } from "./dom.js";
 import { amount, counted, percent } from "./format.js";
 
@@ -58,6 +58,7 @@ function summarize(model) {
     summary += `: ${running} on a CPU, ${waits[0]} blocked, ${waits[1]} waiting for a CPU`;
   }
   if (model.filter) summary += " · in the selection";
+  if (model.filter && hasFoldedFrames) summary += ", where a total lacks its folded frames";
   if (earlier) summary += `, and ${amount(all.before, earlier)} before · ${aboutChange(model)}`;
   return summary + (model.isBottomUp ? " · each function carries its callers" : "");
 }

@@ -5,6 +5,9 @@ import { settings } from "./data.js";
 
 /** @typedef {import("./boxes.js").Box} Box */
 
+const READABLE_WIDTH = 16;
+const MARGIN_ROWS = 2;
+
 /**
  * What is drawn: one box, or some narrow siblings.
  * @typedef {object} Tile
@@ -78,18 +81,30 @@ function tilesOf(siblings, parent, scale) {
 }
 
 /**
- * The first of the `count` rows in which most stacks end. Of about equal ones, it is the nearest to
- * the root.
+ * The first of the `count` rows in which most happens: where stacks end or part, in boxes that are wide
+ * enough to read. Of about equal ones, it is the nearest to the root.
  * @param {Tile[][]} rows @param {number} count
  */
 export function hottestRows(rows, count) {
-  const reaching = rows.map((row) => row.reduce((sum, tile) => sum + tile.weight, 0));
-  // The ends of stacks mean little without their callers.
-  const context = Math.floor(count / 4);
-  const ending = reaching.map((_, first) => {
-    const start = first === 0 ? 0 : first + context;
-    return (reaching[start] ?? 0) - (reaching[first + count] ?? 0);
+  /** By row, a running sum for the weight that leaves the widest way on. */
+  const parted = [0];
+  rows.forEach((row, depth) => {
+    /** @type {Map<Tile | null, number>} */
+    const widestChildren = new Map();
+    for (const { parent, weight } of rows[depth + 1] ?? []) {
+      widestChildren.set(parent, Math.max(widestChildren.get(parent) ?? 0, weight));
+    }
+    const readable = row.filter((tile) => tile.width >= READABLE_WIDTH);
+    const leaving = readable.map((tile) => tile.weight - (widestChildren.get(tile) ?? 0));
+    // Many busy rows are worth more than one.
+    parted.push(parted[depth] + Math.sqrt(leaving.reduce((sum, weight) => sum + weight, 0)));
   });
-  const most = ending.reduce((most, weight) => Math.max(most, weight), 0);
-  return ending.findIndex((weight) => weight >= 0.95 * most);
+  const before = (/** @type {number} */ row) => parted[Math.min(row, rows.length)];
+  // Those rows mean little without their callers, and a parting without what follows it.
+  const margin = Math.min(MARGIN_ROWS, count >> 2);
+  const scores = rows.map(
+    (_, first) => before(first + count - margin) - before(first && first + margin),
+  );
+  const most = scores.reduce((most, score) => Math.max(most, score), 0);
+  return scores.findIndex((score) => score >= 0.95 * most);
 }

@@ -1,6 +1,6 @@
 // The tracks of the threads, on which a range of time and a set of threads are selected.
 
-import { TRACK_HEIGHT, activityOf, drawActivity } from "./activity.js";
+import { TRACK_HEIGHT, activityOf, drawActivity, hasSumTrack } from "./activity.js";
 import { button, html, refill } from "./dom.js";
 import { NO_SELECTION, secondsAfter, timeFlag, trackName } from "./selection.js";
 
@@ -86,8 +86,13 @@ export class Timeline {
         style: `height: ${TRACK_HEIGHT}px`,
       });
     };
+    const all = button("all threads", () => this.model.address.go({ thread: "" }), {
+      "data-key": "all",
+      style: `height: ${TRACK_HEIGHT}px`,
+    });
+    all.hidden = !hasSumTrack(timeline);
     this.model.cached("threads", [timeline, filter], () =>
-      refill(this.names, ...timeline.tracks.map(trackName).map(control)),
+      refill(this.names, all, ...timeline.tracks.map(trackName).map(control)),
     );
     this.draw();
   }
@@ -96,7 +101,6 @@ export class Timeline {
     const { model, canvas } = this;
     const { profile, event } = model;
     if (model.earlier || profile.timeline.slices === 0) return;
-    canvas.style.height = `${profile.timeline.tracks.length * TRACK_HEIGHT}px`;
     const activity = model.cached("activity", [event], () => activityOf(profile, event));
     model.cached("tracks", [activity, canvas.clientWidth], () =>
       drawActivity(canvas, profile.timeline, activity),

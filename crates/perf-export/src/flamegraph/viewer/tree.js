@@ -15,16 +15,12 @@ export class Tree {
       this.nextSibling[node] = this.firstChild[parent[node]];
       this.firstChild[parent[node]] = node;
     }
-  }
-
-  /**
-   * By node, its own value and its descendants'.
-   * @param {Float64Array} own
-   */
-  totals(own) {
-    const totals = own.slice();
-    for (let node = this.size - 1; node > 0; node--) totals[this.parent[node]] += totals[node];
-    return totals;
+    /** By node, its own value and its descendants'. */
+    this.totals = once((/** @type {Float64Array} */ own) => {
+      const totals = own.slice();
+      for (let node = totals.length - 1; node > 0; node--) totals[parent[node]] += totals[node];
+      return totals;
+    });
   }
 
   /**

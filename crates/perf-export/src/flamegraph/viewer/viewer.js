@@ -1,7 +1,7 @@
 // What an SVG and a page both have: the heading, the search and the graph.
 
 import { sumBoxes } from "./boxes.js";
-import { labels } from "./data.js";
+import { hasFoldedFrames, labels } from "./data.js";
 import { button, html } from "./dom.js";
 import { nameWithin, percent } from "./format.js";
 import { Graph } from "./graph.js";
@@ -10,8 +10,6 @@ import { choiceChanges } from "./model.js";
 import { NO_ZOOM } from "./zoom.js";
 
 /** @typedef {import("./model.js").Model} Model */
-
-const hasFoldedFrames = labels.some((label) => label.kind === "folded");
 
 export class Viewer {
   /** @param {Model} model */
