@@ -3,6 +3,7 @@
 /// Each command line, and what it does.
 const EXAMPLES: &[(&str, &str)] = &[
     ("flamegraph -o f.svg -- ./app", "profile a program, and draw it"),
+    ("flamegraph -o f.html -- ./app", "the same, as a page with a table, code and a timeline"),
     ("flamegraph -i perf.data --open", "draw a recording, and open the picture"),
     ("flamegraph --wakers --hide-idle -p 1234", "where a process waits, and who wakes it"),
     ("record -g -- ./app", "record a program with its call chains"),
