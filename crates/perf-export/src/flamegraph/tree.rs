@@ -13,6 +13,8 @@ use super::stacks::{FOLDED, ROOT, Stacks};
 
 /// About what a node takes in the file.
 const NODE_BYTES: usize = 5;
+/// A browser adds up this many within a tenth of a second.
+const MOST_BRANCHES: usize = 550_000;
 
 /// Each node is followed by its descendants, and siblings are in the order of their labels.
 pub(super) struct Tree {
@@ -59,7 +61,9 @@ impl Tree {
         // A label costs nothing once it is in the file.
         let mut prices = vec![None; stacks.labels.len()];
         free.iter().for_each(|&label| prices[label as usize] = Some(0));
-        while let Some(branch) = growth.waiting.pop() {
+        while let Some(branch) = growth.waiting.pop()
+            && growth.taken.len() < MOST_BRANCHES
+        {
             let label = branch.label as usize;
             let price = prices[label].get_or_insert_with(|| stacks.labels[label].bytes());
             if let Some(left) = room.checked_sub(NODE_BYTES + *price) {
