@@ -52,7 +52,7 @@ impl Stacks {
         for _ in 0..count {
             self.samples += 1;
             sample.time = Some(self.samples * MILLISECOND);
-            self.writer.write_record(&Record::Sample(sample.clone())).unwrap();
+            self.writer.write_record(&Record::Sample(sample)).unwrap();
         }
     }
 
