@@ -117,9 +117,8 @@ fn the_table_of_flags_is_true_and_has_all_of_perfs() {
             })
         };
         for flag in present {
-            let opposite = flag.replacen("--", "--no-", 1);
             let is_alias = help.contains(&format!("[alias: {flag}]"));
-            assert!(defined(flag) || defined(&opposite) || is_alias, "{name} {flag} is missing");
+            assert!(defined(flag) || is_alias, "{name} {flag} is missing");
         }
         for flag in missing {
             let outcome = scratch.perf_cli(&format!("{name} {flag} --help")).fails();

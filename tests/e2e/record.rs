@@ -5,6 +5,7 @@ mod attributes;
 mod bad_input;
 mod ending;
 mod events;
+mod habits;
 mod outputs;
 mod sample_filter;
 mod series;

@@ -191,6 +191,25 @@ impl EventList {
         Ok(())
     }
 
+    /// As [`filter`](Self::filter), for every event so far.
+    #[doc(hidden)]
+    pub fn filter_all(&mut self, expression: &str) -> Result<(), Error> {
+        let latest = std::mem::take(&mut self.latest);
+        let outcome = self.filter(expression);
+        self.latest = latest;
+        outcome
+    }
+
+    /// Leaves out what a process causes of the latest `add`'s events. Of a tracepoint's hits, those
+    /// are its first thread's.
+    #[doc(hidden)]
+    pub fn exclude_process(&mut self, pid: u32) -> Result<(), Error> {
+        let mut latest = self.groups[self.latest..].iter().flat_map(|group| &group.events);
+        let field =
+            if latest.any(|event| event.tracepoint.is_some()) { "common_pid" } else { "pid" };
+        self.filter(&format!("{field} != {pid}"))
+    }
+
     /// Applies a `-G` to the events added since the last one. Its names pair with the events as
     /// they were written, an empty name leaves its event unconfined, and a lone name is for all.
     pub fn confine_to_cgroups(&mut self, names: &str) -> Result<(), Error> {

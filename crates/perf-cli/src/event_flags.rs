@@ -16,6 +16,9 @@ struct UnorderedEventFlags {
     filter: Vec<String>,
 }
 
+/// The ID of `--exclude-perf`, which a command that has it declares itself.
+pub(crate) const EXCLUDE_PERF: &str = "exclude_perf";
+
 #[derive(Debug, Args)]
 #[command(next_help_heading = "Events")]
 struct CgroupFlag {
@@ -80,13 +83,25 @@ impl<const TAKES_CGROUPS: bool> EventFlags<TAKES_CGROUPS> {
     }
 }
 
+fn exclude_ourselves(events: &mut EventList, _: &str) -> Result<(), Error> {
+    if perf_record::NestedNamespace::of("self").is_some() {
+        log::warn!(
+            "--exclude-perf has no effect inside a PID namespace, as filters go by the host's numbers"
+        );
+        return Ok(());
+    }
+    events.exclude_process(std::process::id())
+}
+
 impl<const TAKES_CGROUPS: bool> FromArgMatches for EventFlags<TAKES_CGROUPS> {
     fn from_arg_matches(matches: &ArgMatches) -> Result<Self, clap::Error> {
         let UnorderedEventFlags { event, filter } = UnorderedEventFlags::from_arg_matches(matches)?;
         let cgroup =
             if TAKES_CGROUPS { CgroupFlag::from_arg_matches(matches)?.cgroup } else { Vec::new() };
         let (has_events, has_filters) = (!event.is_empty(), !filter.is_empty());
-        let flags: [(_, ApplyFlag, _); 3] = [
+        let exclusions = matches.try_get_many::<String>(EXCLUDE_PERF).ok().flatten();
+        let flags: [(_, ApplyFlag, _); 4] = [
+            (EXCLUDE_PERF, exclude_ourselves, exclusions.into_iter().flatten().cloned().collect()),
             ("event", EventList::add, event),
             ("filter", EventList::filter, filter),
             ("cgroup", EventList::confine_to_cgroups, cgroup),

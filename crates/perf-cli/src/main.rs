@@ -25,6 +25,7 @@ mod remedies;
 mod sampling_flags;
 mod source;
 mod standard_streams;
+mod switch_events;
 #[allow(unsafe_code)]
 mod sys;
 mod table_flags;

@@ -10,6 +10,7 @@ use perf_events::Workload;
 use perf_record::{Destination, Ending, Plan, Recorder, Summary};
 
 use crate::interrupts::{self, Interrupts};
+use crate::switch_events::SwitchEvents;
 
 /// How a recording ended.
 #[derive(Clone, Copy, Debug)]
@@ -32,9 +33,20 @@ pub(crate) fn command(words: &[OsString], we_use_stdout: bool) -> Option<Command
 
 /// Calls `on_written` once the file is complete, which may be long before the workload has ended.
 pub(crate) fn record(
+    plan: Plan,
+    command: Option<Command>,
+    destination: &Destination,
+    on_written: impl FnOnce(&Summary),
+) -> anyhow::Result<Outcome> {
+    record_switching(plan, command, destination, &[], on_written)
+}
+
+/// Also goes on to the next file whenever one of `switch_events` happens.
+pub(crate) fn record_switching(
     mut plan: Plan,
     mut command: Option<Command>,
     destination: &Destination,
+    switch_events: &[String],
     on_written: impl FnOnce(&Summary),
 ) -> anyhow::Result<Outcome> {
     command.iter_mut().for_each(|command| plan.prepare_workload(command));
@@ -43,9 +55,13 @@ pub(crate) fn record(
     let interrupts = Interrupts::catch()?;
     let switches =
         plan.options().output.can_switch().then(interrupts::catch_switches).transpose()?;
+    let watch =
+        || SwitchEvents::watch(switch_events, plan.options(), workload.as_ref().map(Workload::pid));
+    let watcher = (!switch_events.is_empty()).then(watch).transpose()?;
     let mut recorder = open(plan, workload.as_mut())?;
     switches.iter().for_each(|requests| recorder.switch_when_readable(requests.as_fd()));
     let summary = recorder.run(destination, Some(interrupts.as_fd()));
+    drop(watcher);
     interrupts.stop_catching();
     if let Ok(summary) = &summary {
         on_written(summary);

@@ -52,3 +52,14 @@ pub(crate) fn run_ahead_of_others() {
         }
     }
 }
+
+/// Puts this thread under `SCHED_FIFO`. The threads and programs that it starts afterwards are ordinary.
+pub(crate) fn run_in_real_time(priority: u8) -> io::Result<()> {
+    // SAFETY: the structure is plain integers, for which zero is a value.
+    let mut parameters: libc::sched_param = unsafe { std::mem::zeroed() };
+    parameters.sched_priority = priority.into();
+    let policy = libc::SCHED_FIFO | libc::SCHED_RESET_ON_FORK;
+    // SAFETY: the call takes numbers, and one pointer to that structure, which it only reads.
+    let status = unsafe { libc::sched_setscheduler(0, policy, &parameters) };
+    if status == 0 { Ok(()) } else { Err(io::Error::last_os_error()) }
+}

@@ -19,7 +19,9 @@ pub enum InvalidOption {
     #[error("give a size with its unit, such as 512K, 16M or 1G")]
     MalformedByteSize,
     /// The text is not a [`Switching`](crate::Switching).
-    #[error("give signal, a size such as 100M, or a time such as 30s or 5m")]
+    #[error(
+        "give signal, a size such as 100M, or a time such as 30s or 5m, or one of each with commas between"
+    )]
     MalformedSwitching,
     /// The text is not a [`Synthesis`](crate::Synthesis).
     #[error("give all, no, or some of task, mmap and cgroup")]

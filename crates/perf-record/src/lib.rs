@@ -26,6 +26,7 @@ mod error;
 mod existing;
 mod header;
 mod invalid_option;
+mod kernel_code;
 mod live_reading;
 mod losses;
 mod mapped_files;
@@ -50,6 +51,8 @@ use event_targets::procfs;
 pub use counting::{Count, Counting};
 pub use error::Error;
 pub use invalid_option::{InvalidOption, OffCpuObstacle};
+#[doc(hidden)]
+pub use kernel_code::copy_kernel_code;
 pub use options::{Options, Target};
 pub use output::{ByteSize, Destination, OutputOptions, Switching};
 #[doc(hidden)]

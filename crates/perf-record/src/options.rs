@@ -70,6 +70,11 @@ pub struct Options {
     /// The build-ID cache, which gets a copy of each file that samples touch. Nothing is copied
     /// without it.
     pub build_id_dir: Option<PathBuf>,
+    /// Copies every mapped program and library there, sampled or not.
+    pub keeps_unsampled_files: bool,
+    /// Drains the buffers every millisecond, for a reader that waits for each sample. Stacks that are
+    /// unwound while recording, and waits, still take their twentieth of a second.
+    pub no_buffering: bool,
     /// The clock of the timestamps. The default is `CLOCK_MONOTONIC`.
     pub clock: Option<Clock>,
     /// When to sample.

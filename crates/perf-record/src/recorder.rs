@@ -35,6 +35,7 @@ use event_targets::sampling::target_threads;
 
 /// The longest that records wait in a buffer, which bounds what a killed recorder loses.
 const DRAIN_INTERVAL: Duration = Duration::from_millis(200);
+const UNBUFFERED_INTERVAL: Duration = Duration::from_millis(1);
 
 /// The most bytes of ring buffers' messages that wait for a round.
 const MOST_HELD: usize = 1 << 20;
@@ -174,7 +175,11 @@ impl<'a> Recorder<'a> {
             bytes_written: Arc::clone(&self.bytes_written),
         };
         let stored_events = StoredEvents::new(&self.plan)?;
-        let interval = if stored_events.is_some() { ROUND_INTERVAL } else { DRAIN_INTERVAL };
+        let interval = match stored_events {
+            Some(_) => ROUND_INTERVAL,
+            None if self.plan.options.no_buffering => UNBUFFERED_INTERVAL,
+            None => DRAIN_INTERVAL,
+        };
         let keepers = FileKeepers::new(&self.plan, self.copier.take(), stored_events.is_some());
 
         // The chain is built from its end.

@@ -270,7 +270,12 @@ pub(crate) fn open_reader(path: &Path, options: &mut Options) -> Result<(Reader,
             options.symbols.bundle = Some(symbolizer::Bundle::new(folder));
             Ok((Reader::open(&path)?, path))
         }
-        reader => Ok((reader?, path.to_owned())),
+        reader => {
+            // `record --kcore` keeps the kernel's symbols beside the recording.
+            let symbols = Some(path.join("kcore_dir/kallsyms")).filter(|file| file.is_file());
+            options.symbols.kallsyms = options.symbols.kallsyms.take().or(symbols);
+            Ok((reader?, path.to_owned()))
+        }
     }
 }
 

@@ -2,6 +2,8 @@
 
 mod flags;
 mod health;
+mod kernel_folder;
+mod tuning;
 
 use std::ffi::OsString;
 use std::io::{self, Write};
@@ -34,13 +36,30 @@ impl Flags {
         let mut options = self.options(&host, global);
         let mut events = self.events.resolve(default_event)?;
         adjust(&mut events, &mut options)?;
+        if let Some(uid) = self.uid {
+            keep_user(&mut events, uid)?;
+        }
         let plan = Plan::new(events, options, host)?;
         if self.dry_run {
             write!(io::stdout(), "{plan}")?;
             return Ok(ExitCode::SUCCESS);
         }
-        run_plan(plan, self.output.as_deref(), &self.workload, global)
+        self.tuning.set_priority()?;
+        let folder = self.kcore.then(|| self.output.as_deref().unwrap_or("perf.data".as_ref()));
+        let output = folder.map(kernel_folder::prepare).transpose()?.or(self.output);
+        run_plan(plan, output.as_deref(), &self.workload, &self.switch_output_event, global)
     }
+}
+
+/// The kernel has a filter by user only for the events that are no tracepoints.
+fn keep_user(events: &mut EventList, uid: u32) -> anyhow::Result<()> {
+    let mut all = events.groups().iter().flat_map(|group| &group.events);
+    anyhow::ensure!(
+        events.objects().is_empty() && all.all(|event| event.tracepoint.is_none()),
+        "--uid cannot choose the hits of tracepoints, probes or eBPF objects; for the user's \
+         running processes, give -p $(pgrep -d, -u {uid}) in its place"
+    );
+    Ok(events.filter_all(&format!("uid == {uid}"))?)
 }
 
 /// Records into `output`, says how that went, and gives the status to exit with.
@@ -48,6 +67,7 @@ pub(super) fn run_plan(
     plan: Plan,
     output: Option<&Path>,
     workload: &[OsString],
+    switch_events: &[String],
     global: &GlobalFlags,
 ) -> anyhow::Result<ExitCode> {
     let destination = match output {
@@ -57,10 +77,11 @@ pub(super) fn run_plan(
     };
     let command = recording::command(workload, destination == Destination::StandardOutput);
     let options = plan.options().clone();
-    let outcome = recording::record(plan, command, &destination, |summary| {
-        report(summary, &destination, &options);
-        health::note(summary, &destination, global);
-    })?;
+    let outcome =
+        recording::record_switching(plan, command, &destination, switch_events, |summary| {
+            report(summary, &destination, &options);
+            health::note(summary, &destination, global);
+        })?;
     Ok(outcome.pass_on())
 }
 

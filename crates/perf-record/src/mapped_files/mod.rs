@@ -18,7 +18,7 @@ mod prepare;
 mod touches;
 mod watcher;
 
-use std::collections::VecDeque;
+use std::collections::{HashSet, VecDeque};
 use std::io;
 use std::ops::Range;
 use std::path::PathBuf;
@@ -80,6 +80,8 @@ impl FileKeepers {
 struct Saving {
     touches: Touches,
     copier: Copier,
+    /// Present if files are copied whether or not they are sampled. It has those that have been.
+    unsampled: Option<HashSet<PathBuf>>,
     /// Absent for the whole system, where every container's files would be kept, sampled or not.
     jit: Option<JitFiles>,
 }
@@ -94,6 +96,7 @@ impl MappedFiles {
         let saving = copier.map(|copier| Saving {
             touches: Touches::default(),
             copier,
+            unsampled: plan.options.keeps_unsampled_files.then(HashSet::new),
             jit: (!plan.watches_cpus()).then(JitFiles::default),
         });
         Self {
@@ -234,7 +237,13 @@ impl Saving {
         match file {
             // It may not even have been a program.
             Some(file) if mmap.is_data && file.known_id() == Some(file::unknown_id()) => {}
-            Some(file) => self.touches.add(mmap.addr, mmap.len, file),
+            Some(file) => {
+                self.touches.add(mmap.addr, mmap.len, file);
+                let copied = self.unsampled.as_mut().filter(|_| !mmap.is_data);
+                if copied.is_some_and(|copied| copied.insert(file.name.clone())) {
+                    self.copier.copy(Arc::clone(file));
+                }
+            }
             None if !mmap.is_data => self.jit.iter_mut().for_each(|jit| jit.note(mmap)),
             None => {}
         }

@@ -27,7 +27,7 @@ pub struct OutputOptions {
 }
 
 /// When to go on to the next file, besides when asked to. It parses from `signal`, a
-/// [`ByteSize`], or a time such as `30s`, `5m`, `1h` or `7d`.
+/// [`ByteSize`], a time such as `30s`, `5m`, `1h` or `7d`, or several of those with commas between.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Switching {
@@ -37,6 +37,8 @@ pub enum Switching {
     Size(ByteSize),
     /// After this long.
     Interval(Duration),
+    /// At whichever comes first.
+    SizeOrInterval(ByteSize, Duration),
 }
 
 /// A number of bytes. It parses from a number with `B`, `K`, `M` or `G` after it.
@@ -60,7 +62,9 @@ impl OutputOptions {
 
     pub(crate) fn check(&self) -> Result<(), InvalidOption> {
         match self.switching {
-            Some(Switching::Size(_)) if self.overwrite => Err(InvalidOption::OverwriteBySize),
+            Some(Switching::Size(_) | Switching::SizeOrInterval(..)) if self.overwrite => {
+                Err(InvalidOption::OverwriteBySize)
+            }
             _ if self.max_files.is_some() && !self.can_switch() => Err(InvalidOption::OnlyOneFile),
             _ => Ok(()),
         }
@@ -88,8 +92,21 @@ impl FromStr for ByteSize {
 impl FromStr for Switching {
     type Err = Error;
 
-    /// As in perf, `m` is minutes and `M` megabytes.
     fn from_str(text: &str) -> Result<Self, Error> {
+        text.split(',').try_fold(Self::OnRequest, |earlier, part| {
+            Ok(match (earlier, Self::parse_one(part)?) {
+                (Self::OnRequest, only) | (only, Self::OnRequest) => only,
+                (Self::Size(size), Self::Interval(time))
+                | (Self::Interval(time), Self::Size(size)) => Self::SizeOrInterval(size, time),
+                _ => return Err(InvalidOption::MalformedSwitching.into()),
+            })
+        })
+    }
+}
+
+impl Switching {
+    /// As in perf, `m` is minutes and `M` megabytes.
+    fn parse_one(text: &str) -> Result<Self, Error> {
         let (count, seconds) = match split_unit(text) {
             _ if text.trim().eq_ignore_ascii_case("signal") => return Ok(Self::OnRequest),
             Some((count, "s" | "S")) => (count, 1),
@@ -123,7 +140,10 @@ mod tests {
         assert_eq!(parse(" 2 M"), Some(Switching::Size(ByteSize(2 << 20))));
         assert_eq!(parse("2mb"), Some(Switching::Size(ByteSize(2 << 20))));
         assert_eq!(parse("Signal"), Some(Switching::OnRequest));
-        for text in ["", "2", "0s", "s", "-1s", "1.5h", "2x"] {
+        assert_eq!(parse("60s,signal"), Some(Switching::Interval(Duration::from_secs(60))));
+        let both = Switching::SizeOrInterval(ByteSize(1024), Duration::from_secs(1));
+        assert_eq!(parse("signal, 1s, 1K"), Some(both));
+        for text in ["1s,2s", "1s,", "", "2", "0s", "s", "-1s", "1.5h", "2x"] {
             assert_eq!(parse(text), None, "{text}");
         }
     }

@@ -15,7 +15,7 @@ use perf_session::ProcessSnapshot;
 use perfdata_format::{Framer, Metadata, RecordBuffer};
 
 use super::flight::RecentRounds;
-use super::{Disk, DiskOptions, OutputOptions, SingleFile, Switching};
+use super::{ByteSize, Disk, DiskOptions, OutputOptions, SingleFile, Switching};
 use crate::Plan;
 use crate::stages::{Closing, Records, Signal, Stage, Totals};
 
@@ -93,11 +93,12 @@ impl Series {
     }
 
     fn is_switch_due(&self) -> bool {
+        let has = |size: ByteSize| self.part.file.bytes_written() - self.part.preamble >= size.0;
+        let has_lasted = |interval| self.part.started.elapsed() >= interval;
         match self.options.switching.filter(|_| self.is_installed) {
-            Some(Switching::Size(size)) => {
-                self.part.file.bytes_written() - self.part.preamble >= size.0
-            }
-            Some(Switching::Interval(interval)) => self.part.started.elapsed() >= interval,
+            Some(Switching::Size(size)) => has(size),
+            Some(Switching::Interval(interval)) => has_lasted(interval),
+            Some(Switching::SizeOrInterval(size, interval)) => has(size) || has_lasted(interval),
             _ => false,
         }
     }

@@ -81,6 +81,6 @@ impl RecordFlags {
         let plan =
             scope.plan(options, Host::detect()?).map_err(|error| with_remedy(error, scope))?;
         keep_up_with_busy_locks();
-        run_plan(plan, self.output.as_deref(), &self.workload, global)
+        run_plan(plan, self.output.as_deref(), &self.workload, &[], global)
     }
 }

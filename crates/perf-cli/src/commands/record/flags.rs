@@ -14,7 +14,8 @@ use perf_record::{
 };
 use perfdata_format::{AttrFlags, BranchSampleType, ReadFormat, SampleType};
 
-use crate::event_flags::EventFlags;
+use super::tuning::TuningFlags;
+use crate::event_flags::{EXCLUDE_PERF, EventFlags};
 use crate::global_flags::GlobalFlags;
 use crate::sampling_flags::Frequency;
 use crate::target_flags::TargetFlags;
@@ -40,9 +41,15 @@ pub(crate) struct Flags {
     /// Put build IDs in mapping records (the default)
     #[arg(long, overrides_with = "no_buildid")]
     buildid_mmap: bool,
+    /// Copy every mapped program and library into the build-ID cache, sampled or not
+    #[arg(long, conflicts_with_all = ["no_buildid", "no_buildid_cache"])]
+    buildid_all: bool,
     /// Do not copy the sampled files into the build-ID cache
     #[arg(short = 'N', long)]
     no_buildid_cache: bool,
+    /// Write a folder that also has the running kernel's symbols and code, for perf's annotate
+    #[arg(long, conflicts_with_all = ["switch_output", "switch_output_event", "overwrite", "timestamp_filename"])]
+    pub(super) kcore: bool,
     /// Show what would be opened, and record nothing
     #[arg(long)]
     pub(super) dry_run: bool,
@@ -57,8 +64,14 @@ pub(crate) struct Flags {
     files: FileFlags,
     #[command(flatten)]
     pub(crate) events: EventFlags,
+    /// Leave out the recorder's own hits of the events before it
+    #[arg(id = EXCLUDE_PERF, long = "exclude-perf", num_args = 0, default_missing_value = "", help_heading = "Events")]
+    _exclude_perf: Vec<String>,
     #[command(flatten)]
     target: TargetFlags,
+    /// Only this user's threads, by name or number; of the whole system, unless -p or -t is given
+    #[arg(short, long, value_name = "USER", value_parser = user_id, conflicts_with = "off_cpu", help_heading = "Target")]
+    pub(super) uid: Option<u32>,
     /// Use a buffer for each thread, and follow no children
     #[arg(long)]
     per_thread: bool,
@@ -66,12 +79,22 @@ pub(crate) struct Flags {
     sampling: SamplingFlags,
     #[command(flatten)]
     contents: ContentFlags,
+    #[command(flatten)]
+    pub(super) tuning: TuningFlags,
+    /// Begin a new file when one of these events happens, which are not recorded
+    #[arg(long, value_name = "EVENT,...", help_heading = "Long recordings")]
+    pub(super) switch_output_event: Vec<String>,
+}
+
+fn user_id(text: &str) -> Result<u32, &'static str> {
+    let named = nix::unistd::User::from_name(text.trim()).ok().flatten();
+    named.map(|user| user.uid.as_raw()).or(text.trim().parse().ok()).ok_or("there is no such user")
 }
 
 #[derive(Debug, Args)]
 #[command(next_help_heading = "Long recordings")]
 struct FileFlags {
-    /// Begin a new file on SIGUSR2, and also at a size or after a time, as in =100M or =30s
+    /// Begin a new file on SIGUSR2, and also at a size or after a time, as in =100M, =30s or =100M,30s
     #[arg(long, value_name = "WHEN", num_args = 0..=1, require_equals = true)]
     #[arg(default_missing_value = "signal")]
     switch_output: Option<Switching>,
@@ -211,6 +234,9 @@ struct ContentFlags {
     /// Record context switches
     #[arg(long)]
     switch_events: bool,
+    /// The same, for `report --latency`
+    #[arg(long)]
+    latency: bool,
     /// Record the namespaces of threads
     #[arg(long)]
     namespaces: bool,
@@ -242,9 +268,14 @@ impl Flags {
         }
         options.command_line =
             std::env::args_os().map(|word| word.to_string_lossy().into_owned()).collect();
-        self.target.apply(&mut options, !self.workload.is_empty());
+        self.target.apply(&mut options, !self.workload.is_empty() && self.uid.is_none());
         options.per_thread = self.per_thread;
         self.files.apply(&mut options.output);
+        if !self.switch_output_event.is_empty() {
+            options.output.switching.get_or_insert(Switching::OnRequest);
+        }
+        options.keeps_unsampled_files = self.buildid_all;
+        self.tuning.apply(&mut options);
         self.sampling.apply(&mut options, host);
         self.contents.apply(&mut options);
         options
@@ -316,7 +347,7 @@ impl ContentFlags {
         options.event_flags.set(AttrFlags::EXCLUDE_CALLCHAIN_USER, self.kernel_callchains);
         options.event_flags.set(AttrFlags::EXCLUDE_CALLCHAIN_KERNEL, self.user_callchains);
         options.tracking_flags.set(AttrFlags::MMAP_DATA, self.data || self.data_mmap);
-        options.tracking_flags.set(AttrFlags::CONTEXT_SWITCH, self.switch_events);
+        options.tracking_flags.set(AttrFlags::CONTEXT_SWITCH, self.switch_events || self.latency);
         options.tracking_flags.set(AttrFlags::CGROUP, self.all_cgroups);
         options.tracking_flags.set(AttrFlags::NAMESPACES, self.namespaces);
     }
