@@ -135,7 +135,7 @@ fn shells_and_man_get_the_flags() {
         _perf__cli perf-cli --switch-o record; echo "${COMPREPLY[@]}""#;
     assert_eq!(
         scratch.shell(&format!("set +eu; {complete}")).succeeds().stdout,
-        "--switch-output\n"
+        "--switch-output --switch-output-event\n"
     );
     for shell in ["zsh", "Fish"] {
         scratch.perf_cli("completions").arg(shell).succeeds().assert_stdout_has("switch-output");
