@@ -50,7 +50,7 @@ pub use annotate::hot_listings;
 pub use annotate::{AnnotateError, AnnotateOptions, NoCode, Syntax, write_annotations};
 pub use browser::Browser;
 pub use build_ids::write_build_ids;
-pub use diff::{Change, Diff, DiffError, DiffOptions, Verdict};
+pub use diff::{Change, Computation, Diff, DiffError, DiffKey, DiffOptions, Verdict};
 pub use health::{HealthFormat, write_health};
 pub use model::{SortKey, UnknownSortKey};
 pub use options::{CallGraph, Options, UnknownCallGraph};

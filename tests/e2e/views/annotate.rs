@@ -1,6 +1,6 @@
 //! `annotate`.
 
-use harness::{Need, Scratch, compile, needs};
+use harness::{Need, Peer, Scratch, compile, needs};
 
 use super::{output, recorded};
 
@@ -56,5 +56,29 @@ fn what_many_functions_lack_is_said_once() {
         let annotated = scratch.perf_cli("annotate --dsos split").succeeds();
         assert!(annotated.stdout.matches("Disassembly of split").count() >= 2);
         assert_eq!(annotated.stderr.matches(warning).count(), 1, "{}", annotated.stderr);
+    }
+}
+
+#[test]
+fn groups_periods_and_the_compact_form_have_perfs_figures() {
+    needs!(Need::PerfEvents, Need::CCompiler, Peer::Perf7);
+    let scratch = recorded("-e {cpu-clock:u,task-clock:u}", "split.c");
+    // The amounts of each sampled instruction, and each label and jump.
+    let telling = |text: &str| {
+        let tell = |line: &str| {
+            let words = Vec::from_iter(line.split_whitespace());
+            let numbers = words.iter().map_while(|word| word.parse::<f64>().ok());
+            let amounts = Vec::from_iter(numbers.take(2).map(|number| number.to_string()));
+            let jump = words.iter().position(|word| ["↑", "↓"].contains(word));
+            let is_sampled = amounts.len() == 2 && amounts != ["0", "0"];
+            jump.map(|at| words[at..].join(" ")).or(is_sampled.then(|| amounts.join(" ")))
+        };
+        Vec::from_iter(text.lines().filter_map(tell))
+    };
+    for flags in ["--stdio", "--stdio --show-total-period", "--stdio2"] {
+        let words = format!("annotate --group --no-source {flags} first");
+        let theirs = telling(&scratch.peer(Peer::Perf7, &words).succeeds().stdout);
+        assert!(theirs.len() >= 2, "{words}: {theirs:?}");
+        assert_eq!(telling(&output(&scratch, &words)), theirs, "{words}");
     }
 }

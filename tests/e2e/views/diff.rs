@@ -1,6 +1,6 @@
 //! `diff`.
 
-use harness::{Need, Scratch, compile, needs};
+use harness::{Need, Peer, Scratch, compile, needs};
 use perfdata_format::{Lost, Record};
 
 use super::made_up::MadeUp;
@@ -128,4 +128,56 @@ fn a_doubled_workload_whose_samples_were_lost_does_not_pass() {
     scratch.perf_cli("record -e cpu-clock:u -o new -m 1 sh -c").arg(stall).succeeds();
     let gate = scratch.perf_cli("diff old new --absolute --fail-above 50").run();
     gate.assert_status(1).assert_stderr_has("cannot tell").assert_stderr_has("new has lost");
+}
+
+#[test]
+fn other_computations_keys_and_further_files_give_perfs_figures() {
+    needs!(Need::PerfEvents, Need::CCompiler, Peer::Perf7);
+    let scratch = Scratch::new();
+    let program = harness::workload("split.c");
+    for (name, millis) in [("a", "300 100"), ("b", "300 400"), ("c", "50 100")] {
+        scratch
+            .perf_cli("record -e cpu-clock:u -o")
+            .arg(name)
+            .arg(&program)
+            .words(millis)
+            .succeeds();
+    }
+    // The headings, and the rows of what every recording has.
+    let rows = |text: &str| {
+        let is_shared = |line: &&str| {
+            ["Shared Object", "Symbol", " first", " second", " split"]
+                .iter()
+                .any(|end| line.trim_end().ends_with(end))
+        };
+        let lines = text.lines().map(|line| line.trim_end_matches("  (noise)")).filter(is_shared);
+        let lines = lines.filter(|line| {
+            !line.contains("[.]") || line.contains(" first") || line.contains(" second")
+        });
+        let mut rows =
+            Vec::from_iter(lines.map(|line| Vec::from_iter(line.split_whitespace()).join(" ")));
+        rows.sort();
+        rows
+    };
+    for flags in
+        ["-c ratio", "-c wdiff:1,2", "-c delta -p", "-F", "-s dso -c ratio", "-s comm,sym", "-o 0"]
+    {
+        for files in ["a b", "a b c"] {
+            let words = format!("diff {flags} {files}");
+            let theirs = rows(&scratch.peer(Peer::Perf7, &words).succeeds().stdout);
+            assert!(theirs.len() >= 2, "{words}: {theirs:?}");
+            assert_eq!(rows(&output(&scratch, &words)), theirs, "{words}");
+        }
+    }
+    let first_row = |flags: &str| {
+        let table = output(&scratch, &format!("diff -q -b -t ; {flags} a b c"));
+        table.lines().next().unwrap().rsplit(';').next().unwrap().to_owned()
+    };
+    assert_eq!(
+        ["-c delta", "-c delta -o 0", "-c wdiff:-1,0"].map(first_row),
+        ["[.] second", "[.] first", "[.] first"]
+    );
+    scratch.perf_cli("diff a a c --fail-above 10").fails().assert_stderr_has("points in c,");
+    scratch.perf_cli("diff a b -o 2").fails().assert_stderr_has("from 0 to 1");
+    scratch.perf_cli("diff a b -s pid").fails().assert_stderr_has("only comm, dso and symbol");
 }

@@ -26,6 +26,18 @@ pub(crate) struct Flags {
     /// Write text (the default)
     #[arg(long)]
     stdio: bool,
+    /// Write text with labels and arrows for jumps, in place of addresses
+    #[arg(long, conflicts_with = "print_line")]
+    stdio2: bool,
+    /// Show the events of a group side by side
+    #[arg(long)]
+    group: bool,
+    /// Show the sums of periods in place of shares
+    #[arg(long, conflicts_with = "show_nr_samples")]
+    show_total_period: bool,
+    /// Pass over the functions that cannot be annotated, with a warning (the default)
+    #[arg(long)]
+    skip_missing: bool,
     /// Sum the samples by source line too (the default)
     #[arg(short = 'l', long, conflicts_with = "no_source")]
     print_line: bool,
@@ -57,6 +69,8 @@ impl Flags {
 
         let mut options = self.annotate.options();
         options.show_samples = self.show_nr_samples;
+        (options.show_periods, options.group) = (self.show_total_period, self.group);
+        options.compact = self.stdio2;
         options.full_paths = self.full_paths;
         options.percent_limit = self.percent_limit.unwrap_or(0.0);
         let out = BufWriter::with_capacity(64 << 10, TextOutput::paged(global)?);

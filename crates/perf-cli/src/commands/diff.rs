@@ -5,8 +5,9 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use clap::Args;
+use clap::builder::NonEmptyStringValueParser;
 use perf_export::{FlameGraph, FlameOptions, Page};
-use perf_report::{Diff, DiffOptions, Verdict};
+use perf_report::{Computation, Diff, DiffKey, DiffOptions, Verdict};
 use perf_session::{Profile, ProfileOptions};
 
 use crate::data_set_flags::{DataSetFlags, label};
@@ -30,6 +31,9 @@ pub(crate) struct Flags {
     /// The later one
     #[arg(default_value = "perf.data")]
     after: PathBuf,
+    /// Further ones, each compared with the earliest
+    #[arg(conflicts_with = "flamegraph")]
+    later: Vec<PathBuf>,
     /// One data set for both sides, which the --baseline flags tell apart
     #[arg(short, long, value_name = "DIR", conflicts_with_all = ["before", "after"], requires = "baseline")]
     input: Option<PathBuf>,
@@ -39,6 +43,27 @@ pub(crate) struct Flags {
     /// Compare costs, as shares of the earlier total, and not each recording's own shares
     #[arg(long)]
     absolute: bool,
+    /// What to show of a change: delta-abs, delta, ratio or wdiff:WEIGHT,WEIGHT
+    #[arg(short, long, value_name = "KIND", default_value = "delta-abs")]
+    compute: Computation,
+    /// What tells rows apart: comm, dso and symbol [default: symbol, in whatever file]
+    #[arg(short, long, value_name = "KEY,...", value_delimiter = ',')]
+    sort: Vec<DiffKey>,
+    /// Sort by this recording's column, where the earliest is 0
+    #[arg(short, long, value_name = "N")]
+    order: Option<usize>,
+    /// Leave out the rows that the earliest recording lacks
+    #[arg(short, long)]
+    baseline_only: bool,
+    /// Add each recording's periods
+    #[arg(short, long)]
+    period: bool,
+    /// Add the arithmetic
+    #[arg(short = 'F', long)]
+    formula: bool,
+    /// Part the columns with this, in place of padding
+    #[arg(short = 't', long, value_name = "TEXT", value_parser = NonEmptyStringValueParser::new())]
+    field_separator: Option<String>,
     /// Leave out the functions that changed by less than this
     #[arg(long, value_name = "PERCENT", value_parser = percentage, default_value = "0")]
     percent_limit: f64,
@@ -93,22 +118,18 @@ impl Flags {
             let read = || self.reading.profile(input, &profile_options, global, self.quiet);
             messages::naming_recording(describe(input), read)
         };
-        let (before, after) = (read(&recordings[0])?, read(&recordings[1])?);
-
-        let mut options = DiffOptions::default();
-        options.children = self.children;
-        options.absolute = self.absolute;
-        options.percent_limit = self.percent_limit;
-        options.quiet = self.quiet;
-        options.colour = may_colour();
-        let diff = Diff::new(&before, &after, &options)?;
-        let (event_before, event_after) = diff.events;
+        let options = self.options(recordings.len())?;
+        let profiles = recordings.iter().map(read).collect::<anyhow::Result<Vec<_>>>()?;
+        let diffs = profiles[1..].iter().map(|later| Diff::new(&profiles[0], later, &options));
+        let diffs = diffs.collect::<Result<Vec<_>, _>>()?;
+        let names = Vec::from_iter(recordings.iter().map(describe));
 
         if let Some(path) = &self.flamegraph {
             let mut options = FlameOptions::default();
-            options.title = format!("{} → {}", describe(&recordings[0]), describe(&recordings[1]));
+            options.title = names.join(" → ");
             options.absolute = self.absolute;
-            let (before, after) = ((&before, event_before), (&after, event_after));
+            let (before, after) =
+                ((&profiles[0], diffs[0].events.0), (&profiles[1], diffs[0].events.1));
             let inputs = recordings.iter().flat_map(InputFlags::files).chain(self.reading.files());
             write_file(path, ReadableBy::Anyone, &Vec::from_iter(inputs), |out| {
                 if is_page {
@@ -120,21 +141,45 @@ impl Flags {
         }
         if self.flamegraph.as_deref() != Some(Path::new("-")) {
             // A reader such as `head` must not open the gate by leaving early.
-            match diff.write_text(BufWriter::new(TextOutput::paged(global)?)) {
+            match Diff::write_several(&diffs, &names, BufWriter::new(TextOutput::paged(global)?)) {
                 Err(error) if error.kind() == io::ErrorKind::BrokenPipe => {}
                 outcome => outcome?,
             }
         }
         let Some(limit) = self.fail_above else { return Ok(ExitCode::SUCCESS) };
-        let sides = recordings.iter().zip([(&before, event_before), (&after, event_after)]);
-        let incomplete = sides.filter_map(|(input, (profile, event))| {
-            Some(format!("{} {}", describe(input), describe_loss(profile, event)?))
-        });
-        Ok(check_limit(&diff, limit, &Vec::from_iter(incomplete)))
+        let mut passes = true;
+        for (later, diff) in (1..).zip(&diffs) {
+            let loss = |(side, event): (usize, usize)| {
+                Some(format!("{} {}", names[side], describe_loss(&profiles[side], event)?))
+            };
+            let incomplete =
+                [(0, diff.events.0), (later, diff.events.1)].into_iter().filter_map(loss);
+            let place =
+                if diffs.len() > 1 { format!(" in {}", names[later]) } else { String::new() };
+            passes &= check_limit(diff, limit, &place, &Vec::from_iter(incomplete));
+        }
+        Ok(if passes { ExitCode::SUCCESS } else { ExitCode::FAILURE })
     }
 
-    /// The earlier and the later input. What is merged goes with the later, or with the one that is both.
-    fn sides(&self) -> [InputFlags; 2] {
+    fn options(&self, recordings: usize) -> anyhow::Result<DiffOptions> {
+        let last = recordings - 1;
+        anyhow::ensure!(
+            self.order.is_none_or(|order| order <= last),
+            "--order is from 0 to {last}"
+        );
+        let mut options = DiffOptions::default();
+        (options.children, options.absolute) = (self.children, self.absolute);
+        (options.keys, options.computation) = (self.sort.clone(), self.compute);
+        (options.order, options.percent_limit) = (self.order, self.percent_limit);
+        (options.show_periods, options.show_formulas) = (self.period, self.formula);
+        options.baseline_only = self.baseline_only;
+        options.field_separator.clone_from(&self.field_separator);
+        (options.quiet, options.colour) = (self.quiet, may_colour());
+        Ok(options)
+    }
+
+    /// The inputs in order. What is merged goes with the later ones, or with the one that is both.
+    fn sides(&self) -> Vec<InputFlags> {
         let BaselineFlags { baseline_where, baseline_since, baseline_until } = &self.baseline;
         let mut earlier = self.data_sets.clone();
         earlier.labels.retain(|(key, _)| baseline_where.iter().all(|(other, _)| other != key));
@@ -145,11 +190,14 @@ impl Flags {
         if self.input.is_none() {
             earlier.merge.clear();
         }
-        [(&self.before, earlier), (&self.after, self.data_sets.clone())].map(|(path, flags)| {
+        let later =
+            [&self.after].into_iter().chain(&self.later).map(|it| (it, self.data_sets.clone()));
+        let input = |(path, flags)| {
             let mut input = InputFlags::new(self.input.as_ref().unwrap_or(path), self.force);
             input.data_sets = Some(flags);
             input
-        })
+        };
+        [(&self.before, earlier)].into_iter().chain(later).map(input).collect()
     }
 }
 
@@ -167,10 +215,12 @@ fn describe_loss(profile: &Profile, event: usize) -> Option<String> {
     }
 }
 
-/// `incomplete` says what each recording lacks.
-fn check_limit(diff: &Diff, limit: f64, incomplete: &[String]) -> ExitCode {
+/// Says whether it passes. `place` names the later recording if there are several, and `incomplete`
+/// says what each recording lacks.
+fn check_limit(diff: &Diff, limit: f64, place: &str, incomplete: &[String]) -> bool {
     for change in diff.changes.iter().filter(|change| change.delta > limit) {
-        let rise = format!("{} rose by {:.2} points, more than {limit}", change.name, change.delta);
+        let rise =
+            format!("{} rose by {:.2} points{place}, more than {limit}", change.name, change.delta);
         if change.is_noise {
             log::warn!("{rise}, but there are too few samples to be sure; record for longer");
         } else {
@@ -185,5 +235,5 @@ fn check_limit(diff: &Diff, limit: f64, incomplete: &[String]) -> ExitCode {
             incomplete.join(" and ")
         );
     }
-    if verdict == Verdict::NoRise { ExitCode::SUCCESS } else { ExitCode::FAILURE }
+    verdict == Verdict::NoRise
 }

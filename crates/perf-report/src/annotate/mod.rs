@@ -1,7 +1,9 @@
 //! A function's source lines and instructions, with the samples that fell on each.
 
+mod compact;
 mod disassembly;
-mod listings;
+mod hot_code;
+mod listing;
 mod model;
 mod notes;
 mod objdump;
@@ -12,7 +14,7 @@ mod x86;
 use std::path::PathBuf;
 
 pub use disassembly::{NoCode, Syntax};
-pub use listings::hot_listings;
+pub use hot_code::hot_listings;
 pub(crate) use model::{Annotation, Annotator, Row};
 pub use text::{AnnotateError, write_annotations};
 
@@ -34,6 +36,12 @@ pub struct AnnotateOptions {
     pub full_paths: bool,
     /// Shows numbers of samples in place of shares.
     pub show_samples: bool,
+    /// Shows the sums of their periods.
+    pub show_periods: bool,
+    /// Shows the events of a group side by side.
+    pub group: bool,
+    /// Shows labels and arrows for jumps in place of addresses, as `--stdio2` does.
+    pub compact: bool,
     /// Where no function is named, leaves out those whose share is below this.
     pub percent_limit: f64,
     /// Colours large shares.

@@ -35,6 +35,8 @@ pub(crate) struct Instruction {
     pub(crate) address: u64,
     pub(crate) bytes: Vec<u8>,
     pub(crate) text: String,
+    /// The address that it jumps to or refers to.
+    pub(crate) target: Option<u64>,
     /// Its line in the function itself, which for inlined code is that of the outermost call.
     pub(crate) line: Option<Line>,
     /// Its line in the innermost inlined function.
@@ -93,6 +95,7 @@ impl Annotator {
                 address,
                 bytes: bytes.iter().take((end - address) as usize).copied().collect(),
                 text: decoded.text,
+                target: decoded.target,
                 line: frames.last().and_then(|frame| self.line(frame, None)),
                 inlined: inlined.and_then(|frame| self.line(frame, frame.name.as_deref())),
                 weights: totals.clone(),
@@ -185,10 +188,12 @@ impl Annotation {
 impl Instruction {
     /// Its row in a listing.
     pub(crate) fn row_text(&self, show_bytes: bool) -> String {
-        let bytes = self.bytes.iter().map(|byte| format!("{byte:02x} "));
-        let bytes =
-            if show_bytes { format!("{:24}", bytes.collect::<String>()) } else { String::new() };
+        let bytes = if show_bytes { self.bytes_text() } else { String::new() };
         format!("{:8x}:   {bytes}{}", self.address, self.text)
+    }
+
+    pub(super) fn bytes_text(&self) -> String {
+        format!("{:24}", String::from_iter(self.bytes.iter().map(|byte| format!("{byte:02x} "))))
     }
 }
 

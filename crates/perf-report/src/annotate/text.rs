@@ -1,18 +1,14 @@
-//! Annotated functions as text, in the form of `perf annotate --stdio`.
+//! Chooses the functions to annotate, and writes each as text.
 
-use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::io::{self, Write};
 
-use perf_session::{Event, Function, FunctionId, Profile, Weight, printable_text};
+use perf_session::{Function, FunctionId, Profile, printable_text};
 
-use super::model::Line;
+use super::listing::Listing;
 use super::notes::Notes;
-use super::{AnnotateOptions, Annotation, Annotator, NoCode, Row};
-use crate::model::{percent, tinted};
-
-/// The summary leaves out the lines whose share is below this.
-const LEAST_IN_SUMMARY: f64 = 0.5;
+use super::{AnnotateOptions, Annotator, NoCode, compact};
+use crate::model::percent;
 
 /// Why nothing was annotated.
 #[derive(Debug, thiserror::Error)]
@@ -53,13 +49,19 @@ pub fn write_annotations(
             }
         };
         annotation.notes.iter().filter(|_| !options.no_source).for_each(|note| notes.add(note));
-        for event in profile
-            .recording
-            .events
-            .iter()
-            .filter(|event| annotation.totals[event.index].samples > 0)
-        {
-            Listing { annotation: &annotation, event, options }.write(&profile[id], &mut out)?;
+        let recording = &profile.recording;
+        let groups =
+            if options.group { recording.groups() } else { recording.events.chunks(1).collect() };
+        for events in groups {
+            if events.iter().all(|event| annotation.totals[event.index].samples == 0) {
+                continue;
+            }
+            let listing = Listing { annotation: &annotation, events, options };
+            if options.compact {
+                compact::write(&listing, &profile[id], &mut out)?;
+            } else {
+                listing.write(&profile[id], &mut out)?;
+            }
             has_written = true;
         }
     }
@@ -112,80 +114,4 @@ fn choose(
     names.sort_by_key(|known| !known.contains(name));
     names.truncate(3);
     Err(AnnotateError::NoSamples(name.to_owned(), names))
-}
-
-struct Listing<'a> {
-    annotation: &'a Annotation,
-    event: &'a Event,
-    options: &'a AnnotateOptions,
-}
-
-impl Listing<'_> {
-    fn write(&self, function: &Function, out: &mut impl Write) -> io::Result<()> {
-        let Self { annotation, event, options } = self;
-        let dso = function.dso.as_ref().map(|dso| printable_text(dso.short_name()));
-        let field = event.weight_field().map(|field| printable_text(field.as_bytes()));
-        let heading = format!(
-            " {} |\tSource code & Disassembly of {} for {} ({} samples, percent: local {})",
-            if options.show_samples { "Samples" } else { "Percent" },
-            dso.unwrap_or_default(),
-            printable_text(event.name.as_bytes()),
-            annotation.totals[event.index].samples,
-            field.map_or("period".into(), |field| format!("sum of '{field}'")),
-        );
-        writeln!(out, "{heading}\n{}", "-".repeat(heading.len() + 5))?;
-        writeln!(out, "         :\n         : {}:", printable_text(&function.label()))?;
-        for row in annotation.rows(!options.no_source) {
-            match row {
-                Row::Source(line) => {
-                    writeln!(out, "         : {}", line.row_text(options.full_paths))?
-                }
-                Row::Instruction(instruction) => {
-                    let amount = self.amount(instruction.weights[event.index]);
-                    writeln!(out, "{amount} : {}", instruction.row_text(options.show_bytes))?;
-                }
-            }
-        }
-        if !options.no_source {
-            self.write_summary(out)?;
-        }
-        writeln!(out)
-    }
-
-    /// A line's instructions are often scattered, so its share is given here.
-    fn write_summary(&self, out: &mut impl Write) -> io::Result<()> {
-        let mut weights = BTreeMap::<&Line, Weight>::new();
-        for instruction in &self.annotation.instructions {
-            if let Some(line) = instruction.inlined.as_ref().or(instruction.line.as_ref()) {
-                *weights.entry(line).or_default() += instruction.weights[self.event.index];
-            }
-        }
-        let mut lines: Vec<_> = weights
-            .into_iter()
-            .filter(|&(_, weight)| self.share(weight) >= LEAST_IN_SUMMARY)
-            .collect();
-        lines.sort_by_key(|(_, weight)| Reverse(weight.period));
-        if !lines.is_empty() {
-            writeln!(out, "\nSorted summary of source lines\n{}", "-".repeat(46))?;
-        }
-        for (line, weight) in lines {
-            let (location, text) = (line.location(self.options.full_paths), line.text.as_deref());
-            writeln!(out, "{}  {location}  {}", self.amount(weight), text.unwrap_or_default())?;
-        }
-        Ok(())
-    }
-
-    fn share(&self, weight: Weight) -> f64 {
-        percent(weight.period, self.annotation.totals[self.event.index].period)
-    }
-
-    fn amount(&self, weight: Weight) -> String {
-        let share = self.share(weight);
-        let text = if self.options.show_samples {
-            format!("{:8}", weight.samples)
-        } else {
-            format!("{share:8.2}")
-        };
-        tinted(text, share, self.options.colour)
-    }
 }

@@ -1,34 +1,16 @@
 //! What changed between two profiles, function by function.
 
-use std::collections::BTreeMap;
-use std::io::{self, Write};
+use perf_session::{Event, Profile, Weight, printable_text};
 
-use perf_session::{CodeKind, Event, Function, Profile, Weight, printable_text};
-
-use crate::model::{EVENT_COUNT, percent, sum_of_field, tinted};
+use super::options::DiffOptions;
+use super::sums::{RowKey, Sums, add};
+use crate::model::{EVENT_COUNT, percent, sum_of_field};
 
 /// A change of fewer standard errors is noise. Chance alone reaches this for one function in 370.
 const LEAST_STANDARD_ERRORS: f64 = 3.0;
 const BOUNDLESS: Weight = Weight { samples: 1 << 48, period: 1 << 62 };
 
-/// How two profiles are compared and shown.
-#[derive(Clone, Debug, Default)]
-#[non_exhaustive]
-pub struct DiffOptions {
-    /// Counts a sample for every function of its stack.
-    pub children: bool,
-    /// Compares the periods themselves, as shares of the earlier total, and not each profile's own
-    /// shares. It suits two runs of the same work.
-    pub absolute: bool,
-    /// Leaves out of the text the functions that changed by less than this.
-    pub percent_limit: f64,
-    /// Leaves out the comment lines.
-    pub quiet: bool,
-    /// Colours large changes.
-    pub colour: bool,
-}
-
-/// The functions of two profiles, matched by [`Function::stable_name`].
+/// The functions of two profiles, matched by [`stable_name`](perf_session::Function::stable_name).
 #[derive(Debug)]
 #[non_exhaustive]
 pub struct Diff {
@@ -36,15 +18,15 @@ pub struct Diff {
     pub events: (usize, usize),
     /// The greatest first.
     pub changes: Vec<Change>,
-    event_name: String,
+    pub(super) event_name: String,
     /// What the periods add up to.
-    sum_name: String,
+    pub(super) sum_name: String,
     /// Whether they are a field's values at every hit, and so have no error of sampling.
     is_exact: bool,
-    totals: [Weight; 2],
+    pub(super) totals: [Weight; 2],
     /// The most that each profile can lack.
     missing: [Weight; 2],
-    options: DiffOptions,
+    pub(super) options: DiffOptions,
 }
 
 /// One function's change.
@@ -59,9 +41,9 @@ pub struct Change {
     pub delta: f64,
     /// Whether sampling alone could explain that.
     pub is_noise: bool,
-    dso: String,
-    is_kernel: bool,
-    weights: [Weight; 2],
+    pub(super) dso: String,
+    pub(super) key: RowKey,
+    pub(super) weights: [Weight; 2],
 }
 
 /// Whether a function rose by more than a limit, beyond noise.
@@ -91,9 +73,6 @@ pub enum DiffError {
     NoSuchEvent(String),
 }
 
-/// By name, and whether it is the kernel's: the weights before and after, and the latest file.
-type Sums = BTreeMap<(String, bool), ([Weight; 2], String)>;
-
 impl Diff {
     /// Compares the [main event](Profile::main_event) of `before` with the same one of `after`.
     pub fn new(
@@ -116,21 +95,22 @@ impl Diff {
         let new = new.ok_or_else(|| DiffError::NoSuchEvent(old.name.clone()))?;
 
         let mut sums = Sums::new();
-        add(before, old.index, 0, options.children, &mut sums);
-        add(after, new.index, 1, options.children, &mut sums);
+        add(before, old.index, 0, options, &mut sums);
+        add(after, new.index, 1, options, &mut sums);
         let totals = [before.totals[old.index], after.totals[new.index]];
         let is_exact = [old, new]
             .iter()
             .all(|event| event.weight_field().is_some() && event.takes_every_hit());
-        let changes = sums.into_iter().map(|((name, is_kernel), (weights, dso))| {
+        let changes = sums.into_iter().map(|(key, (weights, dso))| {
             let (delta, error) = measure(weights, totals, options.absolute);
+            let parts = [&key.comm, &key.dso, &key.symbol].map(String::as_str);
             Change {
-                name,
+                name: Vec::from_iter(parts.into_iter().filter(|part| !part.is_empty())).join(" "),
                 baseline: percent(weights[0].period, totals[0].period),
                 delta,
                 is_noise: !is_exact && is_noise(delta, error),
                 dso,
-                is_kernel,
+                key,
                 weights,
             }
         });
@@ -177,67 +157,6 @@ impl Diff {
         before.into_iter().flat_map(move |(old, old_total)| {
             after.map(|(new, total)| measure([old, new], [old_total, total], self.options.absolute))
         })
-    }
-
-    /// Writes a table in the form of `perf diff`'s.
-    pub fn write_text(&self, mut out: impl Write) -> io::Result<()> {
-        let DiffOptions { percent_limit, quiet, colour, .. } = self.options;
-        let changes = || self.changes.iter().filter(|change| change.delta.abs() >= percent_limit);
-        let width =
-            changes().map(|change| change.dso.chars().count()).fold(13, usize::max).min(255);
-        if !quiet {
-            let [before, after] = self.totals;
-            let growth = percent(after.period, before.period) - 100.0;
-            writeln!(out, "# Event '{}'", self.event_name)?;
-            writeln!(out, "# Samples: {} before, {} after", before.samples, after.samples)?;
-            let periods = format!("{} before, {} after", before.period, after.period);
-            writeln!(out, "# {}: {periods} ({growth:+.2}%)\n#", self.sum_name)?;
-            writeln!(out, "# Baseline  Delta Abs  {:width$}  Symbol", "Shared Object")?;
-            writeln!(out, "# ........  .........  {}  ......\n#", ".".repeat(width))?;
-        }
-        for Change { name, baseline, delta, is_noise, dso, is_kernel, weights } in changes() {
-            let is_new = weights[0].samples == 0;
-            let baseline = if is_new { String::new() } else { format!("{baseline:.2}%") };
-            // Only a rise can be red.
-            let size = if *delta < 0.0 { 0.5 } else { 5.0 };
-            let delta = tinted(format!("{delta:+8.2}%"), size, colour && !is_noise);
-            let level = if *is_kernel { 'k' } else { '.' };
-            let mark = if *is_noise { "  (noise)" } else { "" };
-            writeln!(out, "  {baseline:>8}  {delta}  {dso:width$}  [{level}] {name}{mark}")?;
-        }
-        out.flush()
-    }
-}
-
-fn add(profile: &Profile, event: usize, side: usize, children: bool, sums: &mut Sums) {
-    let key = |function: &Function| (function.stable_name(), function.kind == CodeKind::Kernel);
-    let mut numbers = BTreeMap::new();
-    let number_of: Vec<_> = (profile.functions.iter())
-        .map(|function| {
-            let next = numbers.len();
-            *numbers.entry(key(function)).or_insert(next)
-        })
-        .collect();
-    // By number: the weight, the last entry that added to it, and a function that it stands for.
-    let mut weights = vec![(Weight::default(), usize::MAX, None); numbers.len()];
-    for (position, entry) in
-        profile.entries.iter().enumerate().filter(|(_, entry)| entry.event == event)
-    {
-        let callers = profile.functions_of(entry).filter(|_| children);
-        for id in [profile[entry.sampled].function].into_iter().chain(callers) {
-            let (weight, last, example) = &mut weights[number_of[id.index()]];
-            if std::mem::replace(last, position) != position {
-                *weight += entry.weight;
-                example.get_or_insert(id);
-            }
-        }
-    }
-    for (key, number) in numbers {
-        if let (weight, _, Some(example)) = weights[number] {
-            let dso = profile[example].dso.as_ref().map(|dso| printable_text(dso.short_name()));
-            let sum = sums.entry(key).or_default();
-            (sum.0[side], sum.1) = (weight, dso.unwrap_or_else(|| "[unknown]".to_owned()));
-        }
     }
 }
 
