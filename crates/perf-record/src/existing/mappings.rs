@@ -63,7 +63,7 @@ impl Mappings {
             files.follow(&mmap, file.as_ref());
             let mut mmap = mmap;
             match &file {
-                Some(file) if file.has_own_id && mmap.filename.starts_with(b"/") => {
+                Some(file) if file.has_own_id => {
                     mmap.identity = Some(FileIdentity::BuildId(file.id().as_bytes()));
                 }
                 file => mmap.added_id = file.as_ref().map(|file| file.id().as_bytes()),

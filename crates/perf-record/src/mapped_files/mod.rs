@@ -24,7 +24,9 @@ use std::ops::Range;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use perfdata_format::{CpuMode, FileIdentity, Framer, Metadata, Mmap, Record, RecordKind, Sample};
+use perfdata_format::{
+    CpuMode, FileIdentity, Framer, Metadata, Mmap, RawRecord, Record, RecordKind, Sample,
+};
 use symbolizer::HeldFiles;
 
 use crate::Plan;
@@ -177,7 +179,7 @@ impl MappedFiles {
         while let Some((records, file)) = self.waiting.pop_front_if(is_ready) {
             self.waiting_bytes -= records.len();
             let first = self.framer.records(&records).next();
-            let identified = file.and_then(|file| first?.with_added_id(file.id().as_bytes()));
+            let identified = file.and_then(|file| with_id(first?, &file));
             let bytes = identified.as_ref().unwrap_or(&records);
             self.next.records(Records { bytes, framer: &self.framer })?;
         }
@@ -230,6 +232,14 @@ impl Stage for MappedFiles {
         copier.finish();
         Ok(())
     }
+}
+
+/// Some readers, such as AutoFDO's, refuse a record with an added ID, so code gets the standard form
+/// where it can. The inode of shared data is still needed.
+fn with_id(record: RawRecord<'_>, file: &MappedFile) -> Option<Vec<u8>> {
+    let is_code = matches!(record.parse(), Ok(Record::Mmap(mmap)) if !mmap.is_data);
+    let id = file.id().as_bytes();
+    if file.has_own_id && is_code { record.with_build_id(id) } else { record.with_added_id(id) }
 }
 
 impl Saving {

@@ -172,6 +172,21 @@ impl<'a> RawRecord<'a> {
         framed.ok().map(|()| bytes)
     }
 
+    /// The bytes of an `MMAP2` record with a build ID in place of its inode, as the kernel writes one.
+    #[doc(hidden)]
+    pub fn with_build_id(&self, id: &[u8]) -> Option<Vec<u8>> {
+        let Ok(Record::Mmap(mut mmap)) = self.parse() else { return None };
+        let (_, trailer) = self.layout()?.split_trailer(self.body())?;
+        *mmap.identity.as_mut()? = crate::FileIdentity::BuildId(id);
+        let mut bytes = Vec::new();
+        let framed = Header::frame(&mut Encoder::new(&mut bytes, self.events.order), |body| {
+            let misc = mmap.encode(body);
+            body.bytes(trailer.rest());
+            (self.kind(), misc)
+        });
+        framed.ok().map(|()| bytes)
+    }
+
     #[inline]
     pub(crate) fn body(&self) -> Cursor<'a> {
         Cursor::new(&self.bytes[HEADER_SIZE..], self.events.order)
