@@ -1,6 +1,7 @@
 //! The commands that read a recording: `script`, `report`, `evlist` and `buildid-list`.
 
 mod bad_input;
+mod dump;
 mod foreign;
 mod joined;
 mod known_truth;

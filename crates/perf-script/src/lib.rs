@@ -32,6 +32,7 @@ mod attr_text;
 mod bpf_output;
 mod branches;
 mod digits;
+mod dump;
 mod error;
 mod event_list;
 mod fields;
@@ -49,6 +50,7 @@ mod worker;
 
 use std::io::Write;
 
+pub use dump::write_raw_dump;
 pub use error::Error;
 pub use event_list::{EventListOptions, write_event_list};
 pub use fields::{FieldError, FieldSelection};

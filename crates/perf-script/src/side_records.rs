@@ -12,6 +12,11 @@ const MAP_SHARED: u32 = 1;
 
 pub(crate) fn write(record: &Record<'_>, line: &mut Vec<u8>) {
     line.format(format_args!("PERF_RECORD_{:?}", record.kind()));
+    write_details(record, line);
+}
+
+/// What follows the name of the record's type, to the end of its last line.
+pub(crate) fn write_details(record: &Record<'_>, line: &mut Vec<u8>) {
     match record {
         Record::Mmap(mmap) => write_mmap(mmap, line),
         Record::Comm(comm) => {

@@ -10,7 +10,7 @@ use crate::health::Examiner;
 use crate::machine::Context;
 use crate::selection::Filter;
 use crate::unwinding::{Unwinding, UserStack};
-use crate::{Recording, Sample, SideRecord, Worker};
+use crate::{AnyRecord, Recording, Sample, SideRecord, Worker};
 
 /// The bytes of input in a batch. Its output should still be in the CPU's cache when written.
 const BATCH_WEIGHT: usize = 96 << 10;
@@ -73,6 +73,12 @@ pub(crate) enum Item {
         context: u32,
         event: Option<u32>,
     },
+    /// A record of any type, which its own item may follow.
+    AnyRecord {
+        place: RecordPlace,
+        context: u32,
+        events_described: u32,
+    },
 }
 
 /// An item, and the batch that holds its bytes.
@@ -105,7 +111,8 @@ impl StoredRecord<'_> {
     pub(crate) fn place_and_context(&self) -> (RecordPlace, u32) {
         let (Item::Sample { place, context, .. }
         | Item::BareSample { place, context, .. }
-        | Item::SideRecord { place, context, .. }) = self.item;
+        | Item::SideRecord { place, context, .. }
+        | Item::AnyRecord { place, context, .. }) = self.item;
         (place, context)
     }
 }
@@ -166,6 +173,14 @@ impl InputBatch {
                 printed = end;
                 outcome
             });
+            if W::SEES_EVERY_RECORD
+                && let Item::AnyRecord { place, events_described, .. } = item
+            {
+                if let Some(record) = self.any_record(place, events_described as usize) {
+                    worker.any_record(&record, output);
+                }
+                continue;
+            }
             worker.next_is_stored(StoredRecord { batch: self, item }, output);
             if let Item::SideRecord { place, context, event } = item {
                 let event = event.map(|index| &recording.events[index as usize]);
@@ -183,6 +198,9 @@ impl InputBatch {
                 continue;
             }
             let shown = self.with_sample(item, recording, unwinding, |sample| {
+                if W::SEES_EVERY_RECORD {
+                    worker.covered_sample(sample, output);
+                }
                 if outcome
                     .map_or_else(|| filter.keeps(sample), |outcome| outcome == FilterOutcome::Kept)
                 {
@@ -282,6 +300,16 @@ impl InputBatch {
         let (event, context) =
             (&recording.events[event as usize], &self.contexts[context as usize]);
         Some(Sample::new(event, fields, period, user_chain, user_stack, context))
+    }
+
+    fn any_record(&self, place: RecordPlace, events_described: usize) -> Option<AnyRecord<'_>> {
+        let block = &self.blocks[place.block as usize];
+        Some(AnyRecord {
+            raw: block.record_at(place.position)?,
+            part: block.part(),
+            offset: block.file_offset(place.position),
+            events_described,
+        })
     }
 
     #[inline]

@@ -50,6 +50,7 @@
 
 #![cfg_attr(not(feature = "dlfilter"), allow(dead_code, reason = "native filters use it"))]
 
+mod any_record;
 mod archive;
 mod batch;
 mod bpf_messages;
@@ -82,6 +83,8 @@ mod unwinding;
 mod waker;
 mod weights;
 
+#[doc(hidden)]
+pub use any_record::AnyRecord;
 #[cfg(feature = "archive")]
 #[doc(hidden)]
 pub use archive::TemporaryFolder;

@@ -22,7 +22,7 @@ use crate::health::Examiner;
 use crate::selection::Filter;
 use crate::sequencer::Sequencer;
 use crate::unwinding::Unwinding;
-use crate::{Error, Event, Options, Recording, Sample, Scrutiny, SideRecord, Summary};
+use crate::{AnyRecord, Error, Event, Options, Recording, Sample, Scrutiny, SideRecord, Summary};
 
 /// One thread's share of a view. It sees runs of consecutive samples, but not every run.
 pub trait Worker: Send {
@@ -48,6 +48,18 @@ pub trait Worker: Send {
 
     /// Takes a record of a type that [`Options::side_records`](crate::Options) lists.
     fn side_record(&mut self, _record: &SideRecord<'_>, _output: &mut Self::Output) {}
+
+    /// Whether the two methods below are called.
+    #[doc(hidden)]
+    const SEES_EVERY_RECORD: bool = false;
+
+    /// Takes each record, selected or not, before any other call about it.
+    #[doc(hidden)]
+    fn any_record(&mut self, _record: &AnyRecord<'_>, _output: &mut Self::Output) {}
+
+    /// Takes a sample in the selected time and on a selected CPU, before the other filters do.
+    #[doc(hidden)]
+    fn covered_sample(&mut self, _sample: &Sample<'_>, _output: &mut Self::Output) {}
 
     /// Learns where the record that comes next is, so that its output can keep that without a copy.
     #[doc(hidden)]

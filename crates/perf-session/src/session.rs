@@ -60,6 +60,8 @@ pub struct Options {
     pub is_cancelled: Arc<AtomicBool>,
     /// Whether samples may go to [`Worker::bare_sample`].
     pub(crate) bare_samples: bool,
+    /// Whether each record goes to [`Worker::any_record`].
+    pub(crate) every_record: bool,
 }
 
 /// A recording that is ready for one pass.
@@ -177,7 +179,8 @@ impl Session {
         if self.lacks_duration() {
             return Err(Error::UnknownDuration);
         }
-        let Self { inputs, recording, sample_times, options, observer, end_observer } = self;
+        let Self { inputs, recording, sample_times, mut options, observer, end_observer } = self;
+        options.every_record = W::SEES_EVERY_RECORD;
         let times = sample_times.unwrap_or_default();
         let filter = Filter::new(options.selection.clone(), &recording, times.first, times.last)?;
         let jobs = options

@@ -4,7 +4,7 @@ use harness::{HOT_TRACEPOINT, Need, Outcome, Peer, Scratch, needs, workload};
 
 /// Records `hot.c` with perf, and compares what each command prints.
 #[track_caller]
-fn check(record: &str, commands: &[&str]) {
+pub(super) fn check(record: &str, commands: &[&str]) {
     let scratch = Scratch::new();
     let recorder = scratch.peer(Peer::Perf7, &format!("record {record}")).arg(workload("hot.c"));
     let recorded = recorder.words("--fork --millis 30 --calls 3").succeeds();

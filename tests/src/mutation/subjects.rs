@@ -60,6 +60,7 @@ const READ_RECORDING: &[&str] = &[
     COUNT_SAMPLES,
     COUNT_SAMPLES,
     reader!("script --header -I"),
+    reader!("script -D"),
     reader!("script --show-task-events --show-mmap-events --show-bpf-events --show-switch-events"),
     "script --deltatime --symfs .,flat --kallsyms kallsyms --jobs 2",
     reader!("report -n --header"),

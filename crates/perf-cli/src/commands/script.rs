@@ -3,6 +3,7 @@
 mod python;
 
 use std::io::{self, IsTerminal};
+use std::path::Path;
 use std::process::ExitCode;
 
 use anyhow::Context;
@@ -44,6 +45,12 @@ pub(crate) struct Flags {
     /// Show whole paths in the srcline field
     #[arg(long)]
     full_source_path: bool,
+    /// Show every record, as bytes and as fields
+    #[arg(short = 'D', long)]
+    dump_raw_trace: bool,
+    /// The same, in the file's order
+    #[arg(long)]
+    dump_unsorted_raw_trace: bool,
     /// List the native filters that --dlfilter finds by name; -v adds their long descriptions
     #[arg(long)]
     list_dlfilters: bool,
@@ -118,7 +125,8 @@ impl Flags {
             return python::run(&flags, session_options, notes);
         }
         session_options.side_records = self.side_records.kinds();
-        session_options.file_order = self.side_records.show_round_events;
+        session_options.file_order =
+            self.side_records.show_round_events || self.dump_unsorted_raw_trace;
         // Live samples are wanted as they come, and filters also print straight to the terminal.
         let mut out = if self.input.path().is_some() && session_options.dlfilters.is_empty() {
             TextOutput::paged(global)?
@@ -129,7 +137,12 @@ impl Flags {
             let recording = session.recording().clone();
             if self.header.write(&recording, &mut out)? {
                 self.reading.check(&recording)?;
-                let summary = perf_script::write_samples(session, &options, &mut out)?;
+                let summary = if self.dump_raw_trace || self.dump_unsorted_raw_trace {
+                    let path = self.input.path().unwrap_or(Path::new("-"));
+                    perf_script::write_raw_dump(session, path, Some(&options), &mut out)?
+                } else {
+                    perf_script::write_samples(session, &options, &mut out)?
+                };
                 self.reading.warn_of_omissions(&recording, &summary);
             }
             Ok(ExitCode::SUCCESS)

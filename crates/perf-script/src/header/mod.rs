@@ -33,10 +33,7 @@ pub fn write_header(
         format!("feat offset    : {}", extent.end),
     ];
     let present = recording.metadata.feature_ids();
-    let features = present.iter().flat_map(|&id| {
-        let lines = machine::describe(id, &recording.metadata.features, with_topology);
-        lines.or_else(|| session::describe(id, recording)).unwrap_or_default()
-    });
+    let features = present.iter().flat_map(|&id| feature_lines(id, recording, with_topology));
     let end = [RULE.to_owned(), String::new()];
     // A pipe's features come after its header, and it cannot be known that one is missing.
     if data.is_some() {
@@ -55,6 +52,15 @@ pub fn write_header(
         out.write_all(&[start.as_bytes(), &printable(line.as_bytes()), b"\n"].concat())?;
     }
     Ok(())
+}
+
+pub(crate) fn feature_lines(
+    id: FeatureId,
+    recording: &Recording,
+    with_topology: bool,
+) -> Vec<String> {
+    let lines = machine::describe(id, &recording.metadata.features, with_topology);
+    lines.or_else(|| session::describe(id, recording)).unwrap_or_default()
 }
 
 fn local_time(time: SystemTime, format: &str) -> String {

@@ -33,6 +33,8 @@ pub(super) struct Dispatcher<'s> {
     contexts: HashMap<i32, u32>,
     /// The entry of `contexts` that was used last.
     last_context: Option<(i32, u32)>,
+    /// How many `HEADER_ATTR` records have been passed on.
+    events_described: u32,
     pub(super) lifetimes: Option<Lifetimes>,
     pub(super) weigher: Option<Weigher>,
     pub(super) summary: Summary,
@@ -72,6 +74,7 @@ impl<'s> Dispatcher<'s> {
             deferred: Deferred::default(),
             contexts: HashMap::default(),
             last_context: None,
+            events_described: 0,
             lifetimes,
             weigher,
             summary: Summary::new(recording.events.len()),
@@ -106,11 +109,22 @@ impl<'s> Dispatcher<'s> {
             }
         };
         let place = RecordPlace { block, position };
+        if self.options.every_record {
+            self.any_record(record, place, batch);
+        }
         if record.kind() == RecordKind::SAMPLE {
             self.sample(record, &held.block, place, batch);
         } else {
             self.side_record(record, place, batch);
         }
+    }
+
+    #[cold]
+    fn any_record(&mut self, record: RawRecord<'_>, place: RecordPlace, batch: &mut InputBatch) {
+        let context = self.context(-1, -1, batch);
+        let events_described = self.events_described;
+        batch.push(Item::AnyRecord { place, context, events_described }, record);
+        self.events_described += u32::from(record.kind() == RecordKind::HEADER_ATTR);
     }
 
     /// Delivers the samples that are still waiting for a call chain.

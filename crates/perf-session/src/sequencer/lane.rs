@@ -17,6 +17,7 @@ pub(super) struct Lane<'s> {
     /// The block being read, and the position of its next record.
     reading: Option<(Block, u32)>,
     side_records: &'s [RecordKind],
+    passes_every_record: bool,
     is_sorting: bool,
     trusts_rounds: bool,
     /// Whether asking the source for more may take any time.
@@ -42,6 +43,7 @@ impl<'s> Lane<'s> {
             queue: Queue::default(),
             reading: None,
             side_records: &options.side_records,
+            passes_every_record: options.every_record,
             is_sorting: !options.file_order && input.can_be_sorted(recording),
             trusts_rounds: !matches!(input.source.container(), Container::Directory(_)),
             may_wait: input.may_wait(),
@@ -146,6 +148,7 @@ impl<'s> Lane<'s> {
             if kind.is_from_kernel()
                 || kind == RecordKind::HEADER_BUILD_ID
                 || self.side_records.contains(&kind)
+                || self.passes_every_record
             {
                 // What the recorder made up has no time, or zero, or all ones, and waits for nothing.
                 match record

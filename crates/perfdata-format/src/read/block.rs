@@ -21,12 +21,29 @@ pub struct Block {
     /// The offset of the first record in its file or stream.
     pub(super) offset: u64,
     pub(super) events: Arc<EventTable>,
+    /// The `N` of its file `data.N`, in a folder.
+    pub(super) part: Option<u32>,
+    /// The offset of the compressed record that completed it, if one did.
+    pub(super) compressed_at: Option<u64>,
 }
 
 impl Block {
     pub(crate) fn owning(records: Vec<u8>, events: Arc<EventTable>) -> Self {
         let range = 0..records.len();
-        Self { buffer: Arc::new(Buffer::Owned(records)), range, offset: 0, events }
+        let buffer = Arc::new(Buffer::Owned(records));
+        Self { buffer, range, offset: 0, events, part: None, compressed_at: None }
+    }
+
+    /// The `N` of the file `data.N` that it is from, if the recording is a folder.
+    #[doc(hidden)]
+    pub fn part(&self) -> Option<u32> {
+        self.part
+    }
+
+    /// Where the record at `position` is in its file, or else the compressed record that holds it.
+    #[doc(hidden)]
+    pub fn file_offset(&self, position: u32) -> u64 {
+        self.compressed_at.unwrap_or(self.offset + u64::from(position))
     }
 
     /// The records, in the order in which they were written.

@@ -38,8 +38,12 @@ pub struct Reader {
     container: Container,
     outer: Splitter<Box<dyn Input>>,
     decompressed: Option<Splitter<Decompressor>>,
-    /// The files of a folder that are still to be read.
-    parts: VecDeque<PathBuf>,
+    /// The offset of the record that was last given to `decompressed`.
+    compressed_at: u64,
+    /// The files of a folder that are still to be read, with their numbers.
+    parts: VecDeque<(u32, PathBuf)>,
+    /// The number of the one that is being read.
+    part: Option<u32>,
     /// What was read to find the metadata.
     read_ahead: VecDeque<Result<Block, Error>>,
     /// How many bytes of AUX trace follow the record that was read last.
@@ -207,7 +211,9 @@ impl Reader {
             container,
             outer,
             decompressed: None,
+            compressed_at: 0,
             parts: VecDeque::new(),
+            part: None,
             read_ahead: VecDeque::new(),
             trace_size: 0,
             shortfall,
@@ -261,13 +267,15 @@ impl Reader {
             if let Some(decompressed) = &mut self.decompressed
                 && let Some(block) = decompressed.next_block(events)?
             {
-                return Ok(Some(block));
+                let compressed_at = Some(self.compressed_at);
+                return Ok(Some(Block { part: self.part, compressed_at, ..block }));
             }
+            self.compressed_at = self.outer.offset;
             if let Some(block) = self.outer.next_block(events)? {
                 if let Some(record) = block.record_at(0) {
                     self.act_on(record)?;
                 }
-                return Ok(Some(block));
+                return Ok(Some(Block { part: self.part, ..block }));
             }
             if self.outer.has_partial_record() {
                 self.take_partial_record()?;
@@ -276,8 +284,9 @@ impl Reader {
             if self.decompressed.take().is_some_and(|rest| rest.has_partial_record()) {
                 self.shortfall.get_or_insert(Shortfall::CutShort);
             }
-            let Some(part) = self.parts.pop_front() else { return Ok(None) };
-            let file = File::open(part)?;
+            let Some((number, path)) = self.parts.pop_front() else { return Ok(None) };
+            self.part = Some(number);
+            let file = File::open(path)?;
             let end = file.metadata()?.len();
             self.outer = Splitter::new(Box::new(Windows { file, end }), 0);
         }
@@ -356,7 +365,7 @@ impl fmt::Debug for Reader {
 }
 
 /// The files `data.0`, `data.1` and so on, in order of number.
-fn parts_of(directory: &Path) -> io::Result<VecDeque<PathBuf>> {
+fn parts_of(directory: &Path) -> io::Result<VecDeque<(u32, PathBuf)>> {
     let mut parts = Vec::new();
     for entry in fs::read_dir(directory)? {
         let path = entry?.path();
@@ -366,5 +375,5 @@ fn parts_of(directory: &Path) -> io::Result<VecDeque<PathBuf>> {
         parts.extend(number.filter(|_| path.is_file()).map(|number| (number, path)));
     }
     parts.sort();
-    Ok(parts.into_iter().map(|(_, path)| path).collect())
+    Ok(parts.into())
 }

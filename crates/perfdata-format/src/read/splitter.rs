@@ -59,6 +59,8 @@ impl<I: Input> Splitter<I> {
                     range,
                     offset,
                     events: Arc::clone(events),
+                    part: None,
+                    compressed_at: None,
                 }));
             }
             if !self.refill()? {

@@ -28,13 +28,15 @@ const STARTER: &str = "perf-script.py";
 const NO_PERL: &str = "perf-cli does not run Perl scripts. Run perf for this, or start one in \
                        Python with `perf-cli script -g python`";
 /// The flags that shape our own lines, which a script would not notice.
-const TEXT_FLAGS: [&str; 7] = [
+const TEXT_FLAGS: [&str; 9] = [
     "fields",
     "ns",
     "reltime",
     "deltatime",
     "hide_call_graph",
     "full_source_path",
+    "dump_raw_trace",
+    "dump_unsorted_raw_trace",
     "SideRecordFlags",
 ];
 
