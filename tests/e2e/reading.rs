@@ -2,6 +2,7 @@
 
 mod bad_input;
 mod dump;
+mod fields;
 mod foreign;
 mod joined;
 mod known_truth;

@@ -3,7 +3,7 @@
 bitflags::bitflags! {
     /// `-F` spells these in lower case.
     #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-    pub(crate) struct Fields: u32 {
+    pub(crate) struct Fields: u64 {
         const COMM = 1 << 0;
         const PID = 1 << 1;
         const TID = 1 << 2;
@@ -30,17 +30,26 @@ bitflags::bitflags! {
         const BRSTACKSYM = 1 << 23;
         const BRSTACKOFF = 1 << 24;
         const SRCLINE = 1 << 30;
-const BPF_OUTPUT = 1 << 31;
+        const BPF_OUTPUT = 1 << 31;
         const CGROUP = 1 << 28;
         const PHYS_ADDR = 1 << 25;
         const DATA_PAGE_SIZE = 1 << 26;
         const CODE_PAGE_SIZE = 1 << 27;
+        const TOD = 1 << 29;
+        const INSN = 1 << 32;
+        const INSNLEN = 1 << 33;
+        const SRCCODE = 1 << 34;
+        // These are empty, as in perf, for a sample that no decoded trace or guest made.
+        const CALLINDENT = 1 << 35;
+        const IPC = 1 << 36;
+        const SYNTH = 1 << 37;
+        const MACHINE_PID = 1 << 38;
+        const VCPU = 1 << 39;
     }
 }
 
 /// perf's fields that we lack.
-const LACKING: &str = "srccode brstackinsn brstackinsnlen brstackdisasm brcntr callindent \
-                       insn insnlen disasm synth metric ipc machine_pid vcpu tod";
+const LACKING: &str = "brstackinsn brstackinsnlen brstackdisasm brcntr disasm metric";
 
 impl Fields {
     pub(crate) const PLACE: Self = Self::IP.union(Self::SYM).union(Self::SYMOFF).union(Self::DSO);
@@ -54,16 +63,19 @@ pub(crate) enum Class {
     Tracepoint,
     Raw,
     Breakpoint,
+    /// Made by the decoder of a hardware trace.
+    Synthesized,
     Other,
 }
 
 impl Class {
-    const ALL: [Self; 6] = [
+    const ALL: [Self; 7] = [
         Self::Hardware,
         Self::Software,
         Self::Tracepoint,
         Self::Raw,
         Self::Breakpoint,
+        Self::Synthesized,
         Self::Other,
     ];
 
@@ -74,6 +86,7 @@ impl Class {
             "trace" => Self::Tracepoint,
             "raw" => Self::Raw,
             "break" => Self::Breakpoint,
+            "synth" => Self::Synthesized,
             _ => return None,
         })
     }
@@ -117,7 +130,7 @@ pub enum FieldError {
     #[error("`{0}` is a field of perf's that perf-cli does not support; leave it out")]
     LackingField(String),
     /// The text before the colon is no kind of event.
-    #[error("there is no event type `{0}`; the types are hw, sw, trace, raw and break")]
+    #[error("there is no event type `{0}`; the types are hw, sw, trace, raw, break and synth")]
     UnknownType(String),
     /// Some fields have a sign and some do not.
     #[error(
@@ -233,7 +246,7 @@ mod tests {
         assert!(matches!(fault("+pid,comm"), FieldError::Mixed));
         assert!(matches!(fault("sw:trace"), FieldError::TraceOfOtherType));
         assert!(matches!(fault("cmm"), FieldError::UnknownField(name) if name == "cmm"));
-        assert!(matches!(fault("+insn"), FieldError::LackingField(_)));
+        assert!(matches!(fault("+disasm"), FieldError::LackingField(_)));
         assert!(matches!(fault("soft:comm"), FieldError::UnknownType(_)));
         assert!(matches!(fault(" "), FieldError::Empty));
     }

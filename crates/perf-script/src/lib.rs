@@ -37,6 +37,7 @@ mod error;
 mod event_list;
 mod fields;
 mod header;
+mod instruction;
 mod memory;
 mod output;
 mod place;
@@ -45,6 +46,8 @@ mod prefix;
 pub mod python;
 mod registers;
 mod side_records;
+mod source_code;
+mod time_of_day;
 mod trace;
 mod worker;
 

@@ -2,6 +2,8 @@
 
 use std::io::{self, Write};
 
+use foldhash::HashMap;
+
 use crate::digits::{Line, THOUSAND};
 use crate::{Options, TimeOrigin};
 
@@ -19,6 +21,8 @@ pub(crate) enum Hole {
     Time(u64),
     /// The padding after a memory access's description of this length, up to the longest so far.
     DataSourcePadding(usize),
+    /// The next `length` bytes are a line of source, which is not repeated for one thread.
+    SourceLine { tid: i32, place: u64, length: usize },
 }
 
 impl Text {
@@ -76,6 +80,8 @@ pub(crate) struct Committer<W> {
     /// The time that the next is relative to, or zero before the first.
     origin: u64,
     data_source_width: usize,
+    /// By thread, the place of its last line of source.
+    source_places: HashMap<i32, u64>,
     filled: Vec<u8>,
 }
 
@@ -86,6 +92,7 @@ impl<W: Write> Committer<W> {
             time_format: TimeFormat::new(options),
             origin: 0,
             data_source_width: 0,
+            source_places: HashMap::default(),
             filled: Vec::new(),
         }
     }
@@ -95,8 +102,7 @@ impl<W: Write> Committer<W> {
             let mut copied = 0;
             for (position, hole) in text.holes.drain(..) {
                 self.filled.text(&text.bytes[copied..position]);
-                self.fill(hole);
-                copied = position;
+                copied = position + self.fill(hole);
             }
             self.filled.text(&text.bytes[copied..]);
             std::mem::swap(&mut self.filled, &mut text.bytes);
@@ -107,7 +113,8 @@ impl<W: Write> Committer<W> {
         self.out.flush()
     }
 
-    fn fill(&mut self, hole: Hole) {
+    /// Gives the number of bytes after the hole that are to be left out.
+    fn fill(&mut self, hole: Hole) -> usize {
         match hole {
             Hole::Time(time) => {
                 let origin = if self.origin == 0 { time } else { self.origin };
@@ -120,6 +127,12 @@ impl<W: Write> Committer<W> {
                 self.data_source_width = self.data_source_width.max(length);
                 self.filled.resize(self.filled.len() + self.data_source_width - length, b' ');
             }
+            Hole::SourceLine { tid, place, length } => {
+                if self.source_places.insert(tid, place) == Some(place) {
+                    return length;
+                }
+            }
         }
+        0
     }
 }

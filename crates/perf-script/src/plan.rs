@@ -5,6 +5,7 @@ use perfdata_format::{EventKind, SampleType};
 
 use crate::fields::{Class, Fields};
 use crate::place::FrameStyle;
+use crate::time_of_day::WallClock;
 use crate::{Error, Options, registers};
 
 pub(crate) struct Plan {
@@ -23,14 +24,17 @@ pub(crate) struct EventPlan {
     /// Whether its stacks are unwound here. perf prints those frames as call sites.
     pub(crate) is_unwound: bool,
     pub(crate) frame_style: FrameStyle,
+    /// Present if it prints `tod`.
+    pub(crate) wall_clock: Option<WallClock>,
 }
 
 /// For each field that a sample may lack: its name, what it needs, and the flag that records that.
-const NEEDS: [(Fields, &str, SampleType, &str); 17] = [
+const NEEDS: [(Fields, &str, SampleType, &str); 18] = [
     (Fields::PID, "pid", SampleType::TID, "perf-cli record"),
     (Fields::TID, "tid", SampleType::TID, "perf-cli record"),
     (Fields::CPU, "cpu", SampleType::CPU, "--sample-cpu"),
     (Fields::TIME, "time", SampleType::TIME, "-T"),
+    (Fields::TOD, "tod", SampleType::TIME, "-T"),
     (Fields::TRACE, "trace", SampleType::RAW, "-R"),
     (Fields::IP, "ip", SampleType::IP, "perf-cli record"),
     (Fields::ADDR, "addr", SampleType::ADDR, "-d"),
@@ -68,6 +72,9 @@ impl Plan {
         let is_weighed = recording.events.iter().any(|event| event.weight_field().is_some());
         extra.set(Fields::PERIOD, is_weighed);
 
+        let architecture = architecture_of(recording);
+        let clock_reference = recording.metadata.features.clock_reference.as_ref();
+
         let plan = |event: &Event| {
             let class = class_of(event, recording);
             let mut fields = options.fields.choice(class).fields(class, extra);
@@ -77,6 +84,10 @@ impl Plan {
             }
             if class != Class::Software || event.attr.config != BPF_OUTPUT {
                 fields -= Fields::BPF_OUTPUT;
+            }
+            // As in perf, only x86's instructions are told apart.
+            if !matches!(architecture, Architecture::X86_64 | Architecture::X86) {
+                fields -= Fields::INSN | Fields::INSNLEN;
             }
             let label =
                 [&*printable(format!("{:>label_width$}", event.name).as_bytes()), b": "].concat();
@@ -93,6 +104,9 @@ impl Plan {
                     inlines: shows_stack && !options.no_inline,
                     full_paths: options.full_source_path,
                 },
+                wall_clock: clock_reference
+                    .filter(|_| fields.contains(Fields::TOD))
+                    .map(|reference| WallClock::new(reference, options.nanoseconds)),
                 names_addr: event.addr_is_in_program(),
                 max_stack: options.max_stack.unwrap_or(default_max_stack(event)),
             }
@@ -101,7 +115,12 @@ impl Plan {
         if events.iter().all(|event| event.fields.is_empty()) {
             return Err(Error::NoFields);
         }
-        let register_names = registers::names(architecture_of(recording));
+        if clock_reference.is_none()
+            && events.iter().any(|event| event.fields.contains(Fields::TOD))
+        {
+            return Err(Error::NotRecorded { field: "tod", flag: "-k mono" });
+        }
+        let register_names = registers::names(architecture);
         Ok(Self { events, register_names })
     }
 }

@@ -39,14 +39,8 @@ impl PrefixTexts {
     ) {
         let Prefix { comm, pid, tid, cpu, time, misc, .. } = *prefix;
         let misc = if event.fields.contains(Fields::MISC) { misc } else { 0 };
-        let key = (prefix.kind == RecordKind::SAMPLE).then_some((
-            index,
-            pid,
-            tid,
-            cpu,
-            misc,
-            time / 1_000_000_000,
-        ));
+        let lasts = prefix.kind == RecordKind::SAMPLE && event.wall_clock.is_none();
+        let key = lasts.then_some((index, pid, tid, cpu, misc, time / 1_000_000_000));
         let slot = &mut self.slots[(tid as usize).wrapping_mul(31).wrapping_add(index) % SLOTS];
         if key.is_none() || slot.key != key || slot.comm != comm {
             slot.key = key;
@@ -97,6 +91,9 @@ impl Prefix<'_> {
         }
         if fields.contains(Fields::MISC) {
             self.write_misc(line);
+        }
+        if let Some(clock) = &event.wall_clock {
+            clock.write(self.time, line);
         }
         if fields.contains(Fields::TIME) {
             time_format.start(self.time, line);

@@ -9,7 +9,8 @@ use crate::output::{Hole, Text, TimeFormat};
 use crate::place::{FrameTexts, write_names};
 use crate::plan::{EventPlan, Plan};
 use crate::prefix::{Prefix, PrefixTexts};
-use crate::{bpf_output, branches, memory, registers, side_records, trace};
+use crate::source_code::SourceFiles;
+use crate::{bpf_output, branches, instruction, memory, registers, side_records, trace};
 
 const BRANCH_FIELDS: Fields = Fields::BRSTACK.union(Fields::BRSTACKSYM).union(Fields::BRSTACKOFF);
 /// The column that only samples made from an instruction trace fill.
@@ -21,6 +22,7 @@ pub(crate) struct LineWriter<'p> {
     frame_texts: Vec<FrameTexts>,
     /// By event, which of `frame_texts` it uses.
     frame_texts_of_event: Vec<usize>,
+    source_files: SourceFiles,
 }
 
 impl<'p> LineWriter<'p> {
@@ -39,6 +41,7 @@ impl<'p> LineWriter<'p> {
             prefix_texts: PrefixTexts::new(time_format),
             frame_texts: styles.into_iter().map(FrameTexts::new).collect(),
             frame_texts_of_event,
+            source_files: SourceFiles::default(),
         }
     }
 
@@ -127,6 +130,9 @@ impl Worker for LineWriter<'_> {
             bpf_output::write(bytes, line);
             bpf_output::write_fields(sample, line);
         }
+        if fields.intersects(Fields::INSN | Fields::INSNLEN) {
+            instruction::write(sample, fields, line);
+        }
         if fields.contains(Fields::PHYS_ADDR) {
             line.hex(recorded.phys_addr.unwrap_or(0), 16);
         }
@@ -137,6 +143,9 @@ impl Worker for LineWriter<'_> {
             memory::write_page_size(recorded.code_page_size.unwrap_or(0), line);
         }
         line.push(b'\n');
+        if fields.contains(Fields::SRCCODE) {
+            self.source_files.write(sample, text);
+        }
     }
 
     fn side_record(&mut self, side: &SideRecord<'_>, text: &mut Text) {

@@ -83,8 +83,12 @@ const READ_DATA_SET: &[&str] = &[
     "flamegraph -i . -o - --since 2000-01-01",
     "export --format jsonl -i .",
 ];
-const READ_CODE: &[&str] =
-    &[reader!("script"), reader!("script -F +srcline"), reader!("report"), reader!("annotate")];
+const READ_CODE: &[&str] = &[
+    reader!("script"),
+    reader!("script -F +srcline,+srccode,+insn"),
+    reader!("report"),
+    reader!("annotate"),
+];
 const PROBE_C: &[&str] = &[
     "probe -x ./probed -F",
     "probe -x ./probed -L parse_range",

@@ -24,7 +24,7 @@ pub(crate) struct Flags {
     #[command(flatten)]
     input: InputFlags,
     /// The fields, such as comm,time,ip,sym; or changes to the default ones, such as +pid,-period.
-    /// A prefix of hw:, sw:, trace:, raw: or break: limits it to that type of event
+    /// A prefix of hw:, sw:, trace:, raw:, break: or synth: limits it to that type of event
     #[arg(short = 'F', long, value_name = "FIELDS", allow_hyphen_values = true)]
     fields: Vec<String>,
     /// Show times to the nanosecond

@@ -11,9 +11,9 @@ use super::pickle::{self, Pickle};
 use super::plan::{Call, EventPlan, Plan};
 use super::sample_dict::SampleDicts;
 use super::tracepoint::{Tracepoint, write_field};
+use crate::instruction::LONGEST_X86_INSTRUCTION;
 
 const NANOSECONDS_PER_SECOND: u64 = 1_000_000_000;
-const LONGEST_X86_INSTRUCTION: usize = 15;
 /// The functions of `perf_trace_context` that read a field, and those fields.
 const COMMON_FIELDS: [(&str, &str); 3] = [
     ("common_pc", "common_preempt_count"),

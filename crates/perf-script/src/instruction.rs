@@ -1,0 +1,25 @@
+//! The `insn` and `insnlen` fields.
+
+use perf_session::Sample;
+
+use crate::digits::Line;
+use crate::fields::Fields;
+
+pub(crate) const LONGEST_X86_INSTRUCTION: usize = 15;
+
+/// Writes nothing where the code cannot be read.
+pub(crate) fn write(sample: &Sample<'_>, fields: Fields, line: &mut Vec<u8>) {
+    let mut code = [0; LONGEST_X86_INSTRUCTION];
+    let instruction = sample.locate(sample.ip()).and_then(|at| at.x86_instruction(&mut code));
+    let Some(instruction) = instruction else { return };
+    if fields.contains(Fields::INSNLEN) {
+        line.text(b" ilen: ");
+        line.decimal(instruction.len(), 0);
+    }
+    if fields.contains(Fields::INSN) {
+        line.text(b" insn:");
+        for byte in instruction {
+            line.format(format_args!(" {byte:02x}"));
+        }
+    }
+}
