@@ -3,6 +3,7 @@
 mod bad_input;
 mod dump;
 mod fields;
+mod flags;
 mod foreign;
 mod joined;
 mod known_truth;

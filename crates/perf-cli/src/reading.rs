@@ -304,7 +304,10 @@ fn task_id(text: &str) -> Result<i32, std::num::ParseIntError> {
 }
 
 /// The entries of comma-separated lists, with each `file://PATH` replaced by that file's lines.
-fn names(lists: &[String], entries: fn(&str) -> Vec<&str>) -> anyhow::Result<Vec<String>> {
+pub(crate) fn names(
+    lists: &[String],
+    entries: fn(&str) -> Vec<&str>,
+) -> anyhow::Result<Vec<String>> {
     let mut names = Vec::new();
     for entry in lists.iter().flat_map(|list| entries(list)) {
         let Some(path) = entry.strip_prefix("file://") else {
@@ -329,7 +332,7 @@ fn names(lists: &[String], entries: fn(&str) -> Vec<&str>) -> anyhow::Result<Vec
 }
 
 /// A comma inside brackets is part of a name, such as `max<int>(int, int)`.
-fn entries(list: &str) -> Vec<&str> {
+pub(crate) fn entries(list: &str) -> Vec<&str> {
     let mut depth = 0u32;
     let is_separator = move |character| {
         match character {

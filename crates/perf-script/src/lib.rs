@@ -29,12 +29,14 @@
 //! ```
 
 mod attr_text;
+mod body;
 mod bpf_output;
 mod branches;
 mod digits;
 mod dump;
 mod error;
 mod event_list;
+mod event_switch;
 mod fields;
 mod header;
 mod instruction;
@@ -47,6 +49,7 @@ pub mod python;
 mod registers;
 mod side_records;
 mod source_code;
+mod text_poke;
 mod time_of_day;
 mod trace;
 mod worker;
@@ -56,9 +59,10 @@ use std::io::Write;
 pub use dump::write_raw_dump;
 pub use error::Error;
 pub use event_list::{EventListOptions, write_event_list};
+use event_switch::EventSwitch;
 pub use fields::{FieldError, FieldSelection};
 pub use header::write_header;
-use output::{Committer, TimeFormat};
+use output::{Committer, EventText, TimeFormat};
 use perf_session::{Session, Summary};
 use plan::Plan;
 use worker::LineWriter;
@@ -81,6 +85,18 @@ pub struct Options {
     pub full_source_path: bool,
     /// The most frames to print of a stack.
     pub max_stack: Option<usize>,
+    /// Ends a stack at the first of these functions.
+    pub last_functions: Vec<String>,
+    /// Cuts a thread's name to eight bytes, and prints its CPU without brackets.
+    pub latency_format: bool,
+    /// Prints the path of the kernel's image, where names came from one, for `[kernel.kallsyms]`.
+    pub kernel_path: bool,
+    /// Prints samples only after one of this event.
+    pub switch_on: Option<String>,
+    /// Prints no samples after one of this event, until one of `switch_on`.
+    pub switch_off: Option<String>,
+    /// Also prints the samples that switch printing on and off.
+    pub show_on_off_events: bool,
 }
 
 /// What a printed time counts from.
@@ -105,8 +121,35 @@ pub fn write_samples(
     out: impl Write + Send,
 ) -> Result<Summary, Error> {
     let plan = Plan::new(session.recording(), options)?;
-    let mut committer = Committer::new(out, options);
+    let mut committer =
+        Committer::new(out, options, EventSwitch::new(session.recording(), options)?);
     let (summary, _) = session
         .run(|| LineWriter::new(&plan, TimeFormat::new(options)), |text| committer.commit(text))?;
     Ok(summary)
+}
+
+/// As [`write_samples`], but each event's samples go to the output at its position in `by_event`,
+/// if there is one. It also gives how many samples each of those got.
+pub fn write_samples_by_event(
+    session: Session,
+    options: &Options,
+    by_event: &mut [impl Write + Send],
+    out: impl Write + Send,
+) -> Result<(Summary, Vec<u64>), Error> {
+    let plan = Plan { marks_samples: true, ..Plan::new(session.recording(), options)? };
+    let mut committer =
+        Committer::new(out, options, EventSwitch::new(session.recording(), options)?);
+    committer.parted = vec![EventText::default(); by_event.len()];
+    let (summary, _) = session.run(
+        || LineWriter::new(&plan, TimeFormat::new(options)),
+        |text| {
+            committer.commit(text)?;
+            for (text, out) in committer.parted.iter_mut().zip(&mut *by_event) {
+                out.write_all(&text.bytes)?;
+                text.bytes.clear();
+            }
+            Ok(())
+        },
+    )?;
+    Ok((summary, committer.parted.iter().map(|text| text.samples).collect()))
 }

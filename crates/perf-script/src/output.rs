@@ -5,6 +5,7 @@ use std::io::{self, Write};
 use foldhash::HashMap;
 
 use crate::digits::{Line, THOUSAND};
+use crate::event_switch::EventSwitch;
 use crate::{Options, TimeOrigin};
 
 #[derive(Default)]
@@ -17,12 +18,19 @@ pub(crate) struct Text {
 /// Text that a worker cannot know, since it has not seen the samples before its own.
 #[derive(Clone, Copy)]
 pub(crate) enum Hole {
+    /// A sample of this event starts, which may be dropped or belong in another output.
+    SampleStart(usize),
+    SampleEnd,
     /// A time that is printed relative to another.
     Time(u64),
     /// The padding after a memory access's description of this length, up to the longest so far.
     DataSourcePadding(usize),
     /// The next `length` bytes are a line of source, which is not repeated for one thread.
-    SourceLine { tid: i32, place: u64, length: usize },
+    SourceLine {
+        tid: i32,
+        place: u64,
+        length: usize,
+    },
 }
 
 impl Text {
@@ -82,13 +90,29 @@ pub(crate) struct Committer<W> {
     data_source_width: usize,
     /// By thread, the place of its last line of source.
     source_places: HashMap<i32, u64>,
+    switch: EventSwitch,
+    /// The event of the sample that is being copied, and where that starts in `filled`.
+    open_sample: Option<(usize, usize)>,
+    /// By event, the samples that are kept from `out`. Empty unless each has its own output.
+    pub(crate) parted: Vec<EventText>,
     filled: Vec<u8>,
 }
 
+#[derive(Clone, Default)]
+pub(crate) struct EventText {
+    /// The text that is still to be written.
+    pub(crate) bytes: Vec<u8>,
+    /// How many samples there have been.
+    pub(crate) samples: u64,
+}
+
 impl<W: Write> Committer<W> {
-    pub(crate) fn new(out: W, options: &Options) -> Self {
+    pub(crate) fn new(out: W, options: &Options, switch: EventSwitch) -> Self {
         Self {
             out,
+            switch,
+            open_sample: None,
+            parted: Vec::new(),
             time_format: TimeFormat::new(options),
             origin: 0,
             data_source_width: 0,
@@ -100,8 +124,16 @@ impl<W: Write> Committer<W> {
     pub(crate) fn commit(&mut self, text: &mut Text) -> io::Result<()> {
         if !text.holes.is_empty() {
             let mut copied = 0;
-            for (position, hole) in text.holes.drain(..) {
+            let mut holes = text.holes.drain(..);
+            while let Some((position, hole)) = holes.next() {
                 self.filled.text(&text.bytes[copied..position]);
+                if let Hole::SampleStart(event) = hole
+                    && !self.switch.passes(event)
+                {
+                    let end = holes.find(|(_, hole)| matches!(hole, Hole::SampleEnd));
+                    copied = end.map_or(text.bytes.len(), |(position, _)| position);
+                    continue;
+                }
                 copied = position + self.fill(hole);
             }
             self.filled.text(&text.bytes[copied..]);
@@ -116,6 +148,15 @@ impl<W: Write> Committer<W> {
     /// Gives the number of bytes after the hole that are to be left out.
     fn fill(&mut self, hole: Hole) -> usize {
         match hole {
+            Hole::SampleStart(event) => self.open_sample = Some((event, self.filled.len())),
+            Hole::SampleEnd => {
+                if let Some((event, start)) = self.open_sample.take()
+                    && let Some(text) = self.parted.get_mut(event)
+                {
+                    text.bytes.extend(self.filled.drain(start..));
+                    text.samples += 1;
+                }
+            }
             Hole::Time(time) => {
                 let origin = if self.origin == 0 { time } else { self.origin };
                 write_seconds(time.saturating_sub(origin), &mut self.filled);

@@ -1,5 +1,7 @@
 //! The text of an address: its number, function and file.
 
+use std::path::Path;
+
 use perf_session::{
     Frame, FrameCache, Location, Sample, SourceDetail, SourceFrame, Symbol, printable,
 };
@@ -12,6 +14,8 @@ const MAX_CACHED_BYTES: usize = 7 << 20;
 const MAX_CACHED_FRAMES: usize = 110_000;
 /// Stands where the address is repeated. No printable text holds it.
 const ADDRESS_MARK: u8 = 0;
+const DSO_FIELDS: Fields = Fields::DSO.union(Fields::DSOFF);
+pub(crate) const KERNEL: &[u8] = b"[kernel.kallsyms]";
 
 /// All that a frame's text depends on, besides the frame.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -20,6 +24,8 @@ pub(crate) struct FrameStyle {
     /// Whether inlined functions get lines of their own, as they can in a stack.
     pub(crate) inlines: bool,
     pub(crate) full_paths: bool,
+    /// Whether the kernel goes by the path of its image.
+    pub(crate) kernel_path: bool,
 }
 
 impl FrameStyle {
@@ -45,8 +51,22 @@ impl FrameStyle {
             line.text(b" (inlined)\n\t");
             line.push(ADDRESS_MARK);
         }
-        write_names(sample, frame, self.fields, line);
+        match self.kernel_image(location) {
+            Some(path) => {
+                write_names(sample, frame, self.fields - DSO_FIELDS, line);
+                line.text(
+                    &[b" (", &*printable(path.as_os_str().as_encoded_bytes()), b")"].concat(),
+                );
+            }
+            None => write_names(sample, frame, self.fields, line),
+        }
         self.write_source_line(resolved.source.as_ref(), location, line);
+    }
+
+    /// The path to print in place of `[kernel.kallsyms]`.
+    fn kernel_image(self, location: Option<Location<'_>>) -> Option<&Path> {
+        let is_wanted = self.kernel_path && self.fields.intersects(DSO_FIELDS);
+        location.filter(|at| is_wanted && at.dso().name() == KERNEL)?.image_file()
     }
 
     /// `file.c:12`, or else `library[address]`, on a line of its own.
@@ -135,7 +155,7 @@ fn write_offset(address: u64, symbol: Symbol<'_>, line: &mut Vec<u8>) {
 }
 
 pub(crate) fn write_dso(location: Option<Location<'_>>, fields: Fields, line: &mut Vec<u8>) {
-    if !fields.intersects(Fields::DSO | Fields::DSOFF) {
+    if !fields.intersects(DSO_FIELDS) {
         return;
     }
     let Some(location) = location else { return line.text(b" ([unknown])") };

@@ -1,7 +1,7 @@
 //! Settles, once, what each event prints.
 
-use perf_session::{Architecture, Event, Recording, printable};
-use perfdata_format::{EventKind, SampleType};
+use perf_session::{Architecture, Event, Frame, Recording, Sample, printable};
+use perfdata_format::{ByteOrder, EventKind, SampleType};
 
 use crate::fields::{Class, Fields};
 use crate::place::FrameStyle;
@@ -11,6 +11,11 @@ use crate::{Error, Options, registers};
 pub(crate) struct Plan {
     pub(crate) events: Vec<EventPlan>,
     pub(crate) register_names: Vec<String>,
+    pub(crate) byte_order: ByteOrder,
+    /// The functions at which a stack ends.
+    pub(crate) last_functions: Vec<String>,
+    /// Whether the last step must know where each sample's text is.
+    pub(crate) marks_samples: bool,
 }
 
 pub(crate) struct EventPlan {
@@ -18,6 +23,7 @@ pub(crate) struct EventPlan {
     /// The name, padded as it is printed.
     pub(crate) label: Vec<u8>,
     pub(crate) shows_stack: bool,
+    pub(crate) is_narrow: bool,
     /// Whether `addr` is an address in the program, which has a name.
     pub(crate) names_addr: bool,
     pub(crate) max_stack: usize,
@@ -98,11 +104,13 @@ impl Plan {
                 fields,
                 label,
                 shows_stack,
+                is_narrow: options.latency_format,
                 is_unwound,
                 frame_style: FrameStyle {
                     fields: fields & FrameStyle::FIELDS,
                     inlines: shows_stack && !options.no_inline,
                     full_paths: options.full_source_path,
+                    kernel_path: options.kernel_path,
                 },
                 wall_clock: clock_reference
                     .filter(|_| fields.contains(Fields::TOD))
@@ -121,7 +129,21 @@ impl Plan {
             return Err(Error::NotRecorded { field: "tod", flag: "-k mono" });
         }
         let register_names = registers::names(architecture);
-        Ok(Self { events, register_names })
+        Ok(Self {
+            events,
+            register_names,
+            byte_order: recording.metadata.byte_order,
+            last_functions: options.last_functions.clone(),
+            marks_samples: options.switch_on.is_some() || options.switch_off.is_some(),
+        })
+    }
+
+    #[cold]
+    pub(crate) fn ends_stack(&self, sample: &Sample<'_>, frame: Frame) -> bool {
+        let symbol = sample.locate(frame).and_then(|location| location.symbol());
+        symbol.is_some_and(|symbol| {
+            self.last_functions.iter().any(|name| name.as_bytes() == symbol.name)
+        })
     }
 }
 

@@ -70,7 +70,11 @@ impl Prefix<'_> {
     fn write(&self, event: &EventPlan, time_format: TimeFormat, line: &mut Vec<u8>) {
         let fields = event.fields;
         if fields.contains(Fields::COMM) {
-            line.right(&printable(self.comm), if event.shows_stack { 0 } else { 16 });
+            if event.is_narrow {
+                line.right(&printable(&self.comm[..self.comm.len().min(8)]), 8);
+            } else {
+                line.right(&printable(self.comm), if event.shows_stack { 0 } else { 16 });
+            }
             line.push(b' ');
         }
         if fields.contains(Fields::PID | Fields::TID) {
@@ -84,7 +88,10 @@ impl Prefix<'_> {
             line.decimal(if fields.contains(Fields::PID) { self.pid } else { self.tid }, 7);
             line.push(b' ');
         }
-        if fields.contains(Fields::CPU) {
+        if fields.contains(Fields::CPU) && event.is_narrow {
+            line.decimal(self.cpu, 3);
+            line.push(b' ');
+        } else if fields.contains(Fields::CPU) {
             line.push(b'[');
             line.zero_padded(self.cpu.into(), 3);
             line.text(b"] ");

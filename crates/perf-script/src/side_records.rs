@@ -1,17 +1,26 @@
 //! The text of the records that `--show-task-events` and the like add.
 
-use perf_session::printable;
+use perf_session::{SideRecord, printable};
 use perfdata_format::{
-    BpfEvent, BpfMetadata, FileIdentity, Ksymbol, Mmap, Namespaces, Record, Switch,
+    BpfEvent, BpfMetadata, ByteOrder, FileIdentity, Ksymbol, Mmap, Namespaces, Record, RecordKind,
+    Switch,
 };
 
+use crate::body::Body;
 use crate::digits::Line;
+use crate::text_poke;
 
 const NAMESPACES: [&str; 7] = ["net", "uts", "ipc", "pid", "user", "mnt", "cgroup"];
 const MAP_SHARED: u32 = 1;
 
-pub(crate) fn write(record: &Record<'_>, line: &mut Vec<u8>) {
+pub(crate) fn write(side: &SideRecord<'_>, order: ByteOrder, line: &mut Vec<u8>) {
+    let record = &side.record;
     line.format(format_args!("PERF_RECORD_{:?}", record.kind()));
+    if let Record::Other { kind: RecordKind::TEXT_POKE, body, .. } = record
+        && text_poke::write(Body::new(body, order), side.kernel, line).is_some()
+    {
+        return;
+    }
     write_details(record, line);
 }
 

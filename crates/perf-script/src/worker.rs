@@ -55,6 +55,9 @@ impl<'p> LineWriter<'p> {
                 line.text(b"\n\t");
                 let is_call_site = event.is_unwound && frame.mode == CpuMode::USER;
                 texts.write(sample, if is_call_site { frame.call_site() } else { frame }, line);
+                if !self.plan.last_functions.is_empty() && self.plan.ends_stack(sample, frame) {
+                    break;
+                }
             }
             line.push(b'\n');
         } else {
@@ -79,6 +82,9 @@ impl Worker for LineWriter<'_> {
         let (fields, recorded) = (event.fields, sample.fields);
         if fields.is_empty() {
             return;
+        }
+        if self.plan.marks_samples {
+            text.leave(Hole::SampleStart(sample.event.index));
         }
         let prefix = Prefix {
             comm: sample.comm(),
@@ -146,6 +152,9 @@ impl Worker for LineWriter<'_> {
         if fields.contains(Fields::SRCCODE) {
             self.source_files.write(sample, text);
         }
+        if self.plan.marks_samples {
+            text.leave(Hole::SampleEnd);
+        }
     }
 
     fn side_record(&mut self, side: &SideRecord<'_>, text: &mut Text) {
@@ -162,7 +171,7 @@ impl Worker for LineWriter<'_> {
             };
             self.prefix_texts.write(&prefix, event.index, &self.plan.events[event.index], text);
         }
-        side_records::write(&side.record, &mut text.bytes);
+        side_records::write(side, self.plan.byte_order, &mut text.bytes);
     }
 }
 

@@ -2,6 +2,8 @@
 
 use perfdata_format::RawRecord;
 
+use crate::KernelCode;
+
 /// A record of any type, and where it is.
 #[derive(Clone, Copy, Debug)]
 #[doc(hidden)]
@@ -14,4 +16,5 @@ pub struct AnyRecord<'a> {
     pub offset: u64,
     /// How many events the records before it have described, as those of a pipe do.
     pub events_described: usize,
+    pub kernel: KernelCode<'a>,
 }

@@ -10,7 +10,7 @@ use crate::health::Examiner;
 use crate::machine::Context;
 use crate::selection::Filter;
 use crate::unwinding::{Unwinding, UserStack};
-use crate::{AnyRecord, Recording, Sample, SideRecord, Worker};
+use crate::{AnyRecord, KernelCode, Recording, Sample, SideRecord, Worker};
 
 /// The bytes of input in a batch. Its output should still be in the CPU's cache when written.
 const BATCH_WEIGHT: usize = 96 << 10;
@@ -174,9 +174,9 @@ impl InputBatch {
                 outcome
             });
             if W::SEES_EVERY_RECORD
-                && let Item::AnyRecord { place, events_described, .. } = item
+                && let Item::AnyRecord { place, context, events_described } = item
             {
-                if let Some(record) = self.any_record(place, events_described as usize) {
+                if let Some(record) = self.any_record(place, context, events_described) {
                     worker.any_record(&record, output);
                 }
                 continue;
@@ -184,11 +184,12 @@ impl InputBatch {
             worker.next_is_stored(StoredRecord { batch: self, item }, output);
             if let Item::SideRecord { place, context, event } = item {
                 let event = event.map(|index| &recording.events[index as usize]);
-                let comm = &self.contexts[context as usize].comm;
+                let Context { comm, kernel, .. } = &self.contexts[context as usize];
                 if let Some(record) =
                     self.record(place).and_then(|raw| SideRecord::new(raw, event, comm))
                 {
-                    worker.side_record(&record, output);
+                    let kernel = KernelCode(Some(kernel));
+                    worker.side_record(&SideRecord { kernel, ..record }, output);
                 }
                 continue;
             }
@@ -302,13 +303,19 @@ impl InputBatch {
         Some(Sample::new(event, fields, period, user_chain, user_stack, context))
     }
 
-    fn any_record(&self, place: RecordPlace, events_described: usize) -> Option<AnyRecord<'_>> {
+    fn any_record(
+        &self,
+        place: RecordPlace,
+        context: u32,
+        events_described: u32,
+    ) -> Option<AnyRecord<'_>> {
         let block = &self.blocks[place.block as usize];
         Some(AnyRecord {
             raw: block.record_at(place.position)?,
             part: block.part(),
             offset: block.file_offset(place.position),
-            events_described,
+            events_described: events_described as usize,
+            kernel: KernelCode(Some(&self.contexts[context as usize].kernel)),
         })
     }
 

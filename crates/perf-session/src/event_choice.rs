@@ -5,7 +5,8 @@ use crate::{Error, Event, Profile, Recording, Session};
 impl Recording {
     /// By position, whether each event is one of `names`. No names choose all. Where samples are
     /// weighed by a field, the events that lack it are never chosen.
-    pub(crate) fn choose_events(&self, names: &[String]) -> Result<Vec<bool>, Error> {
+    #[doc(hidden)]
+    pub fn choose_events(&self, names: &[String]) -> Result<Vec<bool>, Error> {
         let mut chosen = vec![names.is_empty(); self.events.len()];
         for name in names {
             let matching = |matches: fn(&str, &str) -> bool| -> Vec<&Event> {

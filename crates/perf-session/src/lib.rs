@@ -114,6 +114,8 @@ pub use progress::Progress;
 pub use recording::{Event, Recording, Wait};
 #[doc(hidden)]
 pub use resolved_frame::{ResolvedFrame, SourceDetail};
+#[doc(hidden)]
+pub use sample::KernelCode;
 pub use sample::{Frame, FrameKey, Location, Sample, SideRecord};
 pub use selection::{Criterion, Dlfilter, Selection};
 pub use sequencer::ProcessSnapshot;

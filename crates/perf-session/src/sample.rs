@@ -1,6 +1,6 @@
 //! What a worker is shown: a sample or another record, in the state that the machine was in.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use perfdata_format::{CpuMode, RawRecord, Record, SampleId, Words};
@@ -99,6 +99,21 @@ pub struct SideRecord<'a> {
     pub misc: u16,
     /// The name of the thread that it is about, once it has taken effect.
     pub comm: &'a [u8],
+    /// The kernel's mappings at that time.
+    #[doc(hidden)]
+    pub kernel: KernelCode<'a>,
+}
+
+/// The means to name an address in the kernel without a sample.
+#[derive(Clone, Copy, Debug)]
+#[doc(hidden)]
+pub struct KernelCode<'a>(pub(crate) Option<&'a AddressSpace>);
+
+impl<'a> KernelCode<'a> {
+    pub fn locate(self, address: u64) -> Option<Location<'a>> {
+        let frame = Frame { address, mode: CpuMode::KERNEL, is_return: false };
+        Some(Location { mapping: self.0?.find(address)?, frame, time: u64::MAX })
+    }
 }
 
 impl<'a> Sample<'a> {
@@ -361,6 +376,13 @@ impl<'a> Location<'a> {
             .source_line(self.mapping.placement(), RuntimeAddr(self.frame.address))
     }
 
+    /// The file that its names came from, if that has its code too, as `kallsyms` does not.
+    #[doc(hidden)]
+    pub fn image_file(&self) -> Option<&'a Path> {
+        self.read_code(&mut [0])?;
+        self.mapping.dso.module.symbol_source()
+    }
+
     pub(crate) fn read_code(&self, buffer: &mut [u8]) -> Option<usize> {
         self.mapping.dso.module.read_code(
             self.mapping.placement(),
@@ -392,6 +414,7 @@ impl<'a> SideRecord<'a> {
             cpu: id.cpu,
             misc: raw.misc(),
             comm,
+            kernel: KernelCode(None),
         })
     }
 }

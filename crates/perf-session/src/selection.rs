@@ -29,6 +29,8 @@ pub struct Selection {
     /// The functions that hold it. A hexadecimal number stands for that address, and for the
     /// function that starts there.
     pub symbols: Vec<String>,
+    /// How many bytes each such address covers, if more than one.
+    pub address_range: u64,
 }
 
 /// A shared object that chooses samples, as perf-dlfilter(1) describes. It is trusted native code.
@@ -217,8 +219,11 @@ impl Filter {
             symbols.iter().any(|name| name.as_bytes() == symbol.name)
                 || self.addresses.contains(&symbol.start.0)
         };
+        let range = self.selection.address_range.max(1);
+        let covers =
+            |&start: &u64| (start..=start.saturating_add(range - 1)).contains(&frame.address);
         let is_kept = symbols.is_empty()
-            || self.addresses.contains(&frame.address)
+            || self.addresses.iter().any(covers)
             || location.and_then(|location| location.symbol()).is_some_and(is_chosen);
         (!is_kept).then_some(Criterion::Symbols)
     }

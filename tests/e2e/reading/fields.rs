@@ -41,7 +41,7 @@ fn the_time_of_day_needs_a_clock() {
 fn source_code_is_as_in_perf_6() {
     needs!(Need::PerfEvents, Need::CCompiler, Peer::Perf6);
     let scratch = recorded("-e cpu-clock:u -F 10000", "--millis 200");
-    let command = "script -F tid,ip,srccode -S hot_leaf";
+    let command = "script -F ip,srccode -S hot_leaf";
     let perfs = scratch.peer(Peer::Perf6, command).succeeds().stdout;
     assert!(perfs.contains("\n|"), "{perfs}");
     assert_eq!(scratch.perf_cli(command).succeeds().stdout, perfs);

@@ -1,9 +1,10 @@
 //! `perf-cli script`.
 
+mod per_event;
 mod python;
 
 use std::io::{self, IsTerminal};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::Context;
@@ -16,7 +17,7 @@ use self::python::PythonFlags;
 use crate::global_flags::GlobalFlags;
 use crate::input::InputFlags;
 use crate::messages::HealthNotes;
-use crate::reading::{HeaderFlags, ReadingFlags};
+use crate::reading::{HeaderFlags, ReadingFlags, entries, names};
 use crate::text_output::TextOutput;
 
 #[derive(Debug, Args)]
@@ -45,6 +46,30 @@ pub(crate) struct Flags {
     /// Show whole paths in the srcline field
     #[arg(long)]
     full_source_path: bool,
+    /// End a stack at the first of these functions
+    #[arg(long, value_name = "NAME,...")]
+    stop_bt: Vec<String>,
+    /// Cut thread names to eight bytes, and show CPUs without brackets
+    #[arg(short = 'L', long = "Latency")]
+    latency: bool,
+    /// Show the path of the kernel's image for [kernel.kallsyms], where names come from one
+    #[arg(long)]
+    show_kernel_path: bool,
+    /// Write each event's samples to RECORDING.EVENT.dump
+    #[arg(long, conflicts_with_all = ["dump_raw_trace", "dump_unsorted_raw_trace"])]
+    per_event_dump: bool,
+    /// With -S ADDRESS, keep the samples in this many bytes from there
+    #[arg(long, value_name = "N", requires = "symbols", help_heading = "Filters")]
+    addr_range: Option<u64>,
+    /// Show samples only after one of this event
+    #[arg(long, value_name = "EVENT", help_heading = "Filters")]
+    switch_on: Option<String>,
+    /// Show none after one of this event, until the event of --switch-on
+    #[arg(long, value_name = "EVENT", help_heading = "Filters")]
+    switch_off: Option<String>,
+    /// Also show the samples that switch on and off
+    #[arg(long, help_heading = "Filters")]
+    show_on_off_events: bool,
     /// Show every record, as bytes and as fields
     #[arg(short = 'D', long)]
     dump_raw_trace: bool,
@@ -68,6 +93,30 @@ pub(crate) struct Flags {
     side_records: SideRecordFlags,
     #[command(flatten)]
     python: PythonFlags,
+    #[command(flatten)]
+    _satisfied: SatisfiedFlags,
+}
+
+/// perf's flags that ask for what is done in any case.
+#[derive(Debug, Args)]
+#[command(next_help_heading = "Accepted for perf's sake")]
+struct SatisfiedFlags {
+    /// Changes nothing: the samples of every recorded CPU are shown
+    #[arg(short, long)]
+    all_cpus: bool,
+    /// Changes nothing: a deferred user stack is always joined to its sample
+    #[arg(long)]
+    merge_callchains: bool,
+    /// Changes nothing: the kernel's names are demangled like any others
+    #[arg(long, conflicts_with = "no_demangle")]
+    demangle_kernel: bool,
+    /// Changes nothing: perf-cli unwinds by the same tables itself
+    #[arg(long, value_name = "STYLE,...", value_delimiter = ',')]
+    #[arg(value_parser = ["libdw", "libunwind"])]
+    unwind_style: Vec<String>,
+    /// Changes nothing: perf-cli reads line tables itself
+    #[arg(long, value_name = "PATH")]
+    addr2line: Option<PathBuf>,
 }
 
 #[derive(Debug, Args)]
@@ -94,6 +143,9 @@ struct SideRecordFlags {
     /// Show eBPF programs being loaded, with their symbols and metadata
     #[arg(long)]
     show_bpf_events: bool,
+    /// Show the kernel changing its own code
+    #[arg(long)]
+    show_text_poke_events: bool,
     /// Show the ends of the recorder's rounds, and leave all records in the file's order
     #[arg(long)]
     show_round_events: bool,
@@ -113,6 +165,7 @@ impl Flags {
         }
         let options = self.options()?;
         let mut session_options = self.reading.options(global, self.quiet)?;
+        session_options.selection.address_range = self.addr_range.unwrap_or_default();
         // The tools that read our text expect silence, and a person at a terminal does not.
         let mut notes = HealthNotes::All;
         if self.quiet || self.reading.verbose == 0 && !io::stderr().is_terminal() {
@@ -140,6 +193,8 @@ impl Flags {
                 let summary = if self.dump_raw_trace || self.dump_unsorted_raw_trace {
                     let path = self.input.path().unwrap_or(Path::new("-"));
                     perf_script::write_raw_dump(session, path, Some(&options), &mut out)?
+                } else if self.per_event_dump {
+                    per_event::write(session, &self.input, &options, &mut out)?
                 } else {
                     perf_script::write_samples(session, &options, &mut out)?
                 };
@@ -162,6 +217,12 @@ impl Flags {
         options.max_stack = self.max_stack;
         options.no_inline = self.reading.no_inline;
         options.full_source_path = self.full_source_path;
+        options.last_functions = names(&self.stop_bt, entries)?;
+        options.latency_format = self.latency;
+        options.kernel_path = self.show_kernel_path;
+        options.switch_on.clone_from(&self.switch_on);
+        options.switch_off.clone_from(&self.switch_off);
+        options.show_on_off_events = self.show_on_off_events;
         options.time_origin = if self.reltime {
             TimeOrigin::FirstLine
         } else if self.deltatime {
@@ -179,7 +240,7 @@ fn refuse_list(_: &str) -> Result<String, String> {
 
 impl SideRecordFlags {
     fn kinds(&self) -> Vec<RecordKind> {
-        let flags: [(bool, &[RecordKind]); 8] = [
+        let flags: [(bool, &[RecordKind]); 9] = [
             (self.show_task_events, &[RecordKind::COMM, RecordKind::FORK, RecordKind::EXIT]),
             (self.show_mmap_events, &[RecordKind::MMAP, RecordKind::MMAP2]),
             (self.show_switch_events, &[RecordKind::SWITCH, RecordKind::SWITCH_CPU_WIDE]),
@@ -190,6 +251,7 @@ impl SideRecordFlags {
                 self.show_bpf_events,
                 &[RecordKind::KSYMBOL, RecordKind::BPF_EVENT, RecordKind::BPF_METADATA],
             ),
+            (self.show_text_poke_events, &[RecordKind::KSYMBOL, RecordKind::TEXT_POKE]),
             (self.show_round_events, &[RecordKind::FINISHED_ROUND]),
         ];
         flags

@@ -1,12 +1,13 @@
 //! The fields of the kernel's records other than samples.
 
-use perf_session::{Event, printable};
-use perfdata_format::{ByteOrder, RawRecord, Record, RecordKind, ThreadCounters};
+use perf_session::{AnyRecord, Event, printable};
+use perfdata_format::{ByteOrder, Record, RecordKind, ThreadCounters};
 
-use super::body::Body;
 use super::sample::write_chain;
+use crate::body::Body;
 use crate::digits::Line;
 use crate::side_records::{self, CHex};
+use crate::text_poke;
 
 /// `PERF_AUX_FLAG_*`: truncated, overwrite, partial and collision.
 const AUX_FLAGS: [(u64, u8); 4] = [(1, b'T'), (2, b'O'), (4, b'P'), (8, b'C')];
@@ -14,12 +15,12 @@ const AUX_FLAGS: [(u64, u8); 4] = [(1, b'T'), (2, b'O'), (4, b'P'), (8, b'C')];
 /// Gives `None` where the record is too short for its fields.
 pub(super) fn write(
     record: &Record<'_>,
-    raw: RawRecord<'_>,
+    stored: &AnyRecord<'_>,
     event: Option<&Event>,
     order: ByteOrder,
     line: &mut Vec<u8>,
 ) -> Option<()> {
-    let id = raw.sample_id();
+    let (raw, id) = (stored.raw, stored.raw.sample_id());
     match record {
         Record::Lost(lost) => line.format(format_args!(": id:{}: lost:{}\n", lost.id, lost.lost)),
         Record::LostSamples(count) => {
@@ -33,6 +34,9 @@ pub(super) fn write(
             let (misc, cookie) = (raw.misc(), CHex(chain.cookie));
             line.format(format_args!("(IP, {misc:#x}): {pid}/{tid}: {cookie}\n"));
             write_chain(chain.callchain, line);
+        }
+        Record::Other { kind: RecordKind::TEXT_POKE, body, .. } => {
+            text_poke::write(Body::new(body, order), stored.kernel, line)?;
         }
         Record::Other { kind, body, .. } => write_other(*kind, Body::new(body, order), line)?,
         _ => side_records::write_details(record, line),

@@ -1,6 +1,5 @@
 //! `-D`: every record, as its bytes and then as its fields.
 
-mod body;
 mod hex;
 mod kernel_records;
 mod recorder_records;
@@ -16,7 +15,9 @@ use perf_session::{
 use perfdata_format::{AttrFlags, Container, CpuMode, Record, RecordKind, SampleType};
 
 use crate::digits::Line;
+use crate::event_switch::EventSwitch;
 use crate::output::{Committer, Text, TimeFormat};
+use crate::place::KERNEL;
 use crate::plan::{Plan, architecture_of};
 use crate::side_records::CHex;
 use crate::worker::LineWriter;
@@ -47,7 +48,7 @@ pub fn write_raw_dump(
         register_names: &register_names,
         lines: plan.as_ref().map(|plan| LineWriter::new(plan, TimeFormat::new(options))),
     };
-    let mut committer = Committer::new(out, options);
+    let mut committer = Committer::new(out, options, EventSwitch::new(&recording, options)?);
     let (summary, _) = session.run(new_worker, |text| committer.commit(text))?;
     Ok(summary)
 }
@@ -119,7 +120,7 @@ impl Worker for DumpWriter<'_> {
 
 /// The header's path for the kernel is a guess of the recorder's, and a module's is its file.
 fn file_of(dso: &Dso) -> &[u8] {
-    if dso.name() == b"[kernel.kallsyms]" { dso.name() } else { dso.path() }
+    if dso.name() == KERNEL { dso.name() } else { dso.path() }
 }
 
 impl DumpWriter<'_> {
@@ -173,7 +174,7 @@ impl DumpWriter<'_> {
                 Some(())
             }
             parsed if raw.kind().is_from_kernel() => {
-                kernel_records::write(&parsed, raw, event, order, line)
+                kernel_records::write(&parsed, record, event, order, line)
             }
             parsed => {
                 let is_script = self.lines.is_some();

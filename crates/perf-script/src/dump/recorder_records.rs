@@ -3,7 +3,7 @@
 use perf_session::{AnyRecord, Recording, printable};
 use perfdata_format::{FeatureId, Record, RecordKind};
 
-use super::body::Body;
+use crate::body::Body;
 use crate::digits::Line;
 use crate::side_records::{self, CHex};
 use crate::{attr_text, header};

@@ -1,4 +1,4 @@
-//! Reads the fields of the records that only the dump looks into.
+//! Reads the fields of the records that `perfdata-format` leaves as bytes.
 
 use perfdata_format::ByteOrder;
 
