@@ -51,7 +51,9 @@ pub fn write_event_list(
             "# Tip: use 'perf evlist --trace-fields' to show fields for tracepoint events".into(),
         )?;
     }
-    if !options.groups && groups.len() < recording.events.len() {
+    // perf lists a pipe's events before their groups arrive.
+    let is_pipe = matches!(recording.container, Container::Pipe { .. });
+    if !options.groups && !is_pipe && groups.len() < recording.events.len() {
         line("# Tip: use 'perf evlist -g' to show group information".into())?;
     }
     Ok(())

@@ -147,5 +147,6 @@ fn reports_and_listings() {
 #[test]
 fn a_group_that_its_leader_samples() {
     needs!(Need::PerfEvents, Need::CCompiler, Peer::Perf7);
-    check("-e {cpu-clock,page-faults}:Su", &["script", "evlist -g"]);
+    check("-e {cpu-clock,page-faults}:Su", &["script", "evlist -g", "evlist"]);
+    check("-e {cpu-clock,page-faults} -o -", &["evlist"]);
 }
