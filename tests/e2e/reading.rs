@@ -1,6 +1,7 @@
 //! The commands that read a recording: `script`, `report`, `evlist` and `buildid-list`.
 
 mod bad_input;
+mod branch_paths;
 mod dump;
 mod fields;
 mod flags;

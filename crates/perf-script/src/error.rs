@@ -14,6 +14,12 @@ pub enum Error {
         /// The flag of `record` that adds it.
         flag: &'static str,
     },
+    /// A field needs the instructions of a recording that is not of x86.
+    #[error("the `{field}` field is only for recordings of x86 code; leave it out of -F")]
+    OnlyOfX86 {
+        /// The field's name.
+        field: &'static str,
+    },
     /// The fields leave no event anything to print.
     #[error("-F leaves no field to print")]
     NoFields,

@@ -39,6 +39,8 @@ bitflags::bitflags! {
         const INSN = 1 << 32;
         const INSNLEN = 1 << 33;
         const SRCCODE = 1 << 34;
+        const BRSTACKINSN = 1 << 40;
+        const BRSTACKINSNLEN = 1 << 41;
         // These are empty, as in perf, for a sample that no decoded trace or guest made.
         const CALLINDENT = 1 << 35;
         const IPC = 1 << 36;
@@ -49,9 +51,10 @@ bitflags::bitflags! {
 }
 
 /// perf's fields that we lack.
-const LACKING: &str = "brstackinsn brstackinsnlen brstackdisasm brcntr disasm metric";
+const LACKING: &str = "brstackdisasm brcntr disasm metric";
 
 impl Fields {
+    pub(crate) const PATH: Self = Self::BRSTACKINSN.union(Self::BRSTACKINSNLEN);
     pub(crate) const PLACE: Self = Self::IP.union(Self::SYM).union(Self::SYMOFF).union(Self::DSO);
 }
 

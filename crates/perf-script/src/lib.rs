@@ -31,6 +31,7 @@
 mod attr_text;
 mod body;
 mod bpf_output;
+mod branch_path;
 mod branches;
 mod digits;
 mod dump;
@@ -85,6 +86,8 @@ pub struct Options {
     pub full_source_path: bool,
     /// The most frames to print of a stack.
     pub max_stack: Option<usize>,
+    /// The most blocks of code to print for `brstackinsn`.
+    pub max_blocks: Option<usize>,
     /// Ends a stack at the first of these functions.
     pub last_functions: Vec<String>,
     /// Cuts a thread's name to eight bytes, and prints its CPU without brackets.

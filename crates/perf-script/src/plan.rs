@@ -1,8 +1,9 @@
 //! Settles, once, what each event prints.
 
 use perf_session::{Architecture, Event, Frame, Recording, Sample, printable};
-use perfdata_format::{ByteOrder, EventKind, SampleType};
+use perfdata_format::{BranchSampleType, ByteOrder, EventKind, SampleType};
 
+use crate::branch_path::PathStyle;
 use crate::fields::{Class, Fields};
 use crate::place::FrameStyle;
 use crate::time_of_day::WallClock;
@@ -30,6 +31,8 @@ pub(crate) struct EventPlan {
     /// Whether its stacks are unwound here. perf prints those frames as call sites.
     pub(crate) is_unwound: bool,
     pub(crate) frame_style: FrameStyle,
+    /// Present if it prints `brstackinsn`.
+    pub(crate) path_style: Option<PathStyle>,
     /// Present if it prints `tod`.
     pub(crate) wall_clock: Option<WallClock>,
 }
@@ -79,6 +82,7 @@ impl Plan {
         extra.set(Fields::PERIOD, is_weighed);
 
         let architecture = architecture_of(recording);
+        let is_x86 = matches!(architecture, Architecture::X86_64 | Architecture::X86);
         let clock_reference = recording.metadata.features.clock_reference.as_ref();
 
         let plan = |event: &Event| {
@@ -92,7 +96,7 @@ impl Plan {
                 fields -= Fields::BPF_OUTPUT;
             }
             // As in perf, only x86's instructions are told apart.
-            if !matches!(architecture, Architecture::X86_64 | Architecture::X86) {
+            if !is_x86 {
                 fields -= Fields::INSN | Fields::INSNLEN;
             }
             let label =
@@ -112,6 +116,12 @@ impl Plan {
                     full_paths: options.full_source_path,
                     kernel_path: options.kernel_path,
                 },
+                path_style: (fields.intersects(Fields::PATH) && has_every_branch(event)).then_some(
+                    PathStyle {
+                        with_lengths: fields.contains(Fields::BRSTACKINSNLEN),
+                        max_blocks: options.max_blocks,
+                    },
+                ),
                 wall_clock: clock_reference
                     .filter(|_| fields.contains(Fields::TOD))
                     .map(|reference| WallClock::new(reference, options.nanoseconds)),
@@ -127,6 +137,14 @@ impl Plan {
             && events.iter().any(|event| event.fields.contains(Fields::TOD))
         {
             return Err(Error::NotRecorded { field: "tod", flag: "-k mono" });
+        }
+        if events.iter().any(|event| event.fields.intersects(Fields::PATH)) {
+            if events.iter().all(|event| event.path_style.is_none()) {
+                return Err(Error::NotRecorded { field: "brstackinsn", flag: "-b" });
+            }
+            if !is_x86 {
+                return Err(Error::OnlyOfX86 { field: "brstackinsn" });
+            }
         }
         let register_names = registers::names(architecture);
         Ok(Self {
@@ -145,6 +163,10 @@ impl Plan {
             self.last_functions.iter().any(|name| name.as_bytes() == symbol.name)
         })
     }
+}
+
+fn has_every_branch(event: &Event) -> bool {
+    event.attr.branch_sample_type.contains(BranchSampleType::ANY)
 }
 
 pub(crate) fn architecture_of(recording: &Recording) -> Architecture {

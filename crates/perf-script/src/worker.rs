@@ -10,7 +10,9 @@ use crate::place::{FrameTexts, write_names};
 use crate::plan::{EventPlan, Plan};
 use crate::prefix::{Prefix, PrefixTexts};
 use crate::source_code::SourceFiles;
-use crate::{bpf_output, branches, instruction, memory, registers, side_records, trace};
+use crate::{
+    bpf_output, branch_path, branches, instruction, memory, registers, side_records, trace,
+};
 
 const BRANCH_FIELDS: Fields = Fields::BRSTACK.union(Fields::BRSTACKSYM).union(Fields::BRSTACKOFF);
 /// The column that only samples made from an instruction trace fill.
@@ -138,6 +140,9 @@ impl Worker for LineWriter<'_> {
         }
         if fields.intersects(Fields::INSN | Fields::INSNLEN) {
             instruction::write(sample, fields, line);
+        }
+        if let Some(style) = event.path_style {
+            branch_path::write(sample, style, line);
         }
         if fields.contains(Fields::PHYS_ADDR) {
             line.hex(recorded.phys_addr.unwrap_or(0), 16);

@@ -46,6 +46,9 @@ pub(crate) struct Flags {
     /// Show whole paths in the srcline field
     #[arg(long)]
     full_source_path: bool,
+    /// Show at most this many blocks of code in the brstackinsn field
+    #[arg(long, value_name = "N")]
+    max_blocks: Option<usize>,
     /// End a stack at the first of these functions
     #[arg(long, value_name = "NAME,...")]
     stop_bt: Vec<String>,
@@ -217,6 +220,7 @@ impl Flags {
         options.max_stack = self.max_stack;
         options.no_inline = self.reading.no_inline;
         options.full_source_path = self.full_source_path;
+        options.max_blocks = self.max_blocks.filter(|&blocks| blocks > 0);
         options.last_functions = names(&self.stop_bt, entries)?;
         options.latency_format = self.latency;
         options.kernel_path = self.show_kernel_path;

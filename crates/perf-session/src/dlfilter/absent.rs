@@ -42,4 +42,9 @@ impl crate::Location<'_> {
     pub fn x86_instruction<'c>(&self, _code: &'c mut [u8]) -> Option<&'c [u8]> {
         None
     }
+
+    #[doc(hidden)]
+    pub fn x86_always_branches(&self, _instruction: &[u8]) -> bool {
+        false
+    }
 }

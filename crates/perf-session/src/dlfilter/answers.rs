@@ -4,7 +4,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
 
 use dlfilter_abi::host::{self, Query, Resolver};
-use iced_x86::{Decoder, DecoderOptions};
+use iced_x86::{Decoder, DecoderOptions, Mnemonic};
 use perfdata_format::{Attr, CpuMode};
 
 use crate::{Frame, Location, Sample};
@@ -49,6 +49,14 @@ impl Location<'_> {
         let bits = if self.dso().module.is_64_bit() { 64 } else { 32 };
         let instruction = Decoder::new(bits, &code[..size], DecoderOptions::NONE).decode();
         (!instruction.is_invalid()).then(|| &code[..instruction.len()])
+    }
+
+    /// Whether `instruction`, from there, is a jump, call or return with no condition.
+    #[doc(hidden)]
+    pub fn x86_always_branches(&self, instruction: &[u8]) -> bool {
+        let bits = if self.dso().module.is_64_bit() { 64 } else { 32 };
+        let mnemonic = Decoder::new(bits, instruction, DecoderOptions::NONE).decode().mnemonic();
+        matches!(mnemonic, Mnemonic::Jmp | Mnemonic::Call | Mnemonic::Ret)
     }
 }
 

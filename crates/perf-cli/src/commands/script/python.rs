@@ -28,7 +28,7 @@ const STARTER: &str = "perf-script.py";
 const NO_PERL: &str = "perf-cli does not run Perl scripts. Run perf for this, or start one in \
                        Python with `perf-cli script -g python`";
 /// The flags that shape our own lines, which a script would not notice.
-const TEXT_FLAGS: [&str; 16] = [
+const TEXT_FLAGS: [&str; 17] = [
     "fields",
     "ns",
     "reltime",
@@ -37,6 +37,7 @@ const TEXT_FLAGS: [&str; 16] = [
     "full_source_path",
     "dump_raw_trace",
     "dump_unsorted_raw_trace",
+    "max_blocks",
     "stop_bt",
     "latency",
     "show_kernel_path",
