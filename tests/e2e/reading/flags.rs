@@ -94,6 +94,25 @@ fn an_address_has_a_range() {
 }
 
 #[test]
+fn samples_out_of_order_are_counted() {
+    needs!(Peer::Perf7);
+    let mut late = Sample::default();
+    (late.id, late.time, late.cpu_mode) = (Some(1), Some(9_000_000_000), CpuMode::USER);
+    // The end of a second round releases it before the earlier ones are read.
+    let records = [Record::Sample(late), Record::FinishedRound, Record::FinishedRound];
+    let write = |writer: &mut Writer<_>| {
+        records.iter().for_each(|record| writer.write_record(record).unwrap());
+    };
+    let scratch = made_up(&["event"], write, &[0, 0]);
+    let findings = "Samples misordered, previous: 9000000000 this: 1000000000\n";
+    for command in [scratch.peer(Peer::Perf7, "script -d"), scratch.perf_cli("script -d")] {
+        let outcome = command.succeeds();
+        outcome.assert_stderr_has(findings).assert_stderr_has("Misordered timestamps: 1\n");
+        assert_eq!(outcome.stdout, "");
+    }
+}
+
+#[test]
 fn each_event_gets_a_file() {
     needs!(Peer::Perf7);
     let scratch = made_up(&["first", "second"], |_| {}, &[0, 1, 1, 0, 1]);

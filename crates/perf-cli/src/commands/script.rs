@@ -1,5 +1,6 @@
 //! `perf-cli script`.
 
+mod order_check;
 mod per_event;
 mod python;
 
@@ -79,6 +80,10 @@ pub(crate) struct Flags {
     /// The same, in the file's order
     #[arg(long)]
     dump_unsorted_raw_trace: bool,
+    /// Show no samples, and count those that are out of order
+    #[arg(short, long)]
+    #[arg(conflicts_with_all = ["dump_raw_trace", "dump_unsorted_raw_trace", "per_event_dump"])]
+    debug_mode: bool,
     /// List the native filters that --dlfilter finds by name; -v adds their long descriptions
     #[arg(long)]
     list_dlfilters: bool,
@@ -196,6 +201,8 @@ impl Flags {
                 let summary = if self.dump_raw_trace || self.dump_unsorted_raw_trace {
                     let path = self.input.path().unwrap_or(Path::new("-"));
                     perf_script::write_raw_dump(session, path, Some(&options), &mut out)?
+                } else if self.debug_mode {
+                    order_check::run(session)?
                 } else if self.per_event_dump {
                     per_event::write(session, &self.input, &options, &mut out)?
                 } else {

@@ -28,7 +28,7 @@ const STARTER: &str = "perf-script.py";
 const NO_PERL: &str = "perf-cli does not run Perl scripts. Run perf for this, or start one in \
                        Python with `perf-cli script -g python`";
 /// The flags that shape our own lines, which a script would not notice.
-const TEXT_FLAGS: [&str; 17] = [
+const TEXT_FLAGS: [&str; 18] = [
     "fields",
     "ns",
     "reltime",
@@ -38,6 +38,7 @@ const TEXT_FLAGS: [&str; 17] = [
     "dump_raw_trace",
     "dump_unsorted_raw_trace",
     "max_blocks",
+    "debug_mode",
     "stop_bt",
     "latency",
     "show_kernel_path",
