@@ -10,7 +10,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
 use perf_session::{
-    AnyRecord, Dso, Recording, Sample, Session, SideRecord, Summary, Worker, printable,
+    AnyRecord, Dso, Event, Recording, Sample, Session, SideRecord, Summary, Worker, printable,
 };
 use perfdata_format::{AttrFlags, Container, CpuMode, Record, RecordKind, SampleType};
 
@@ -25,6 +25,8 @@ use crate::{Error, Options, registers};
 
 /// perf counts a pipe's offsets from the end of its header.
 const PIPE_HEADER_SIZE: u64 = 16;
+const UNSORTED: &[u8] =
+    b"WARNING: No sample_id_all support, falling back to unordered processing\n";
 
 /// Writes every record of the session as perf's `--dump-raw-trace` does. `path` is what the text
 /// calls the recording.
@@ -32,13 +34,18 @@ const PIPE_HEADER_SIZE: u64 = 16;
 /// With `samples` the text is that of `perf script`, in which a sample's usual line follows its
 /// record. Without, it is that of `perf report`, up to the statistics.
 pub fn write_raw_dump(
-    session: Session,
+    mut session: Session,
     path: &Path,
     samples: Option<&Options>,
-    out: impl Write + Send,
+    mut out: impl Write + Send,
 ) -> Result<Summary, Error> {
     let recording = session.recording().clone();
     let plan = samples.map(|options| Plan::new(&recording, options)).transpose()?;
+    let has_ids = |event: &Event| event.attr.flags.contains(AttrFlags::SAMPLE_ID_ALL);
+    let is_pipe = matches!(recording.container, Container::Pipe { .. });
+    if !is_pipe && !session.options_mut().file_order && !recording.events.iter().all(has_ids) {
+        out.write_all(UNSORTED).map_err(perf_session::Error::Output)?;
+    }
     let defaults = Options::default();
     let options = samples.unwrap_or(&defaults);
     let register_names = registers::names(architecture_of(&recording));
