@@ -14,6 +14,7 @@ mod foreign_probes;
 mod hardware;
 mod health;
 mod hostile;
+mod inject;
 mod jit;
 mod lasting_names;
 mod latency;

@@ -1,6 +1,7 @@
 // Calls `spin` through generated x86-64 code that keeps no frame pointer, as Python's -X perf_jit does,
 // and gives that code's unwind table in ./jit-PID.dump.
 #include <assert.h>
+#include <elf.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <string.h>
@@ -29,7 +30,7 @@ int main(void) {
     char path[32], *code = mmap(0, 4096, PROT_READ | PROT_WRITE | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     snprintf(path, sizeof path, "jit-%d.dump", getpid());
     assert(code != MAP_FAILED && (out = fopen(path, "w+")));
-    put32(0x4a695444), put32(1), put32(40), put32(0), put32(0), put32(getpid()), put64(0), put64(0);
+    put32(0x4a695444), put32(1), put32(40), put32(EM_X86_64), put32(0), put32(getpid()), put64(0), put64(0);
     assert(mmap(0, 4096, PROT_READ | PROT_EXEC, MAP_PRIVATE, fileno(out), 0) != MAP_FAILED);
 
     put32(4), put32(40 + sizeof TABLE), put64(0), put64(sizeof TABLE), put64(0), put64(0);

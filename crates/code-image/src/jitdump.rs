@@ -22,6 +22,7 @@ const EXCESS_OF_V8: u64 = 64;
 pub struct JitDump {
     order: RunTimeEndian,
     is_of_v8: bool,
+    machine: u16,
     /// The offset of the first record.
     pub first_record: usize,
     /// Whether its times are the CPU's, and not those of `CLOCK_MONOTONIC`.
@@ -104,6 +105,7 @@ impl JitDump {
         Some(Self {
             order: header.order,
             is_of_v8: header.u32(16)? == MARK_OF_V8,
+            machine: header.u32(12)? as u16,
             first_record: Some(header.u32(8)? as usize).filter(|&size| size >= HEADER_SIZE)?,
             has_cpu_timestamps: header.u64(32)? & FLAG_ARCH_TIMESTAMP != 0,
         })
@@ -112,6 +114,22 @@ impl JitDump {
     /// Its byte order.
     pub fn is_big_endian(&self) -> bool {
         self.order.is_big_endian()
+    }
+
+    /// The `e_machine` of its code.
+    #[doc(hidden)]
+    pub fn machine(&self) -> u16 {
+        self.machine
+    }
+
+    /// The `.eh_frame_hdr` in the record of a [`JitRecord::UnwindTable`], and how many bytes after
+    /// the code the runtime has set aside for the two.
+    #[doc(hidden)]
+    pub fn unwind_index<'a>(&self, record: &'a [u8]) -> Option<(&'a [u8], u64)> {
+        let fields = Fields { bytes: record, order: self.order };
+        let end = usize::try_from(fields.u64(16)?).ok()?;
+        let start = end.checked_sub(fields.u64(24)?.try_into().ok()?)?;
+        Some((record.get(40..)?.get(start..end)?, fields.u64(32)?))
     }
 
     /// The size of the record that `bytes` start with, if they have that much of it. The error is a
@@ -179,6 +197,7 @@ mod tests {
         let dump = JitDump {
             order: RunTimeEndian::Little,
             is_of_v8: false,
+            machine: 0,
             first_record: HEADER_SIZE,
             has_cpu_timestamps: false,
         };

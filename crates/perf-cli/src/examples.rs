@@ -37,6 +37,8 @@ const EXAMPLES: &[(&str, &str)] = &[
     ("evlist -v", "show the events of perf.data in full"),
     ("buildid-list -H", "list the files that samples touched"),
     ("repair -i cut.data -o whole.data", "complete a file whose recorder was killed"),
+    ("inject --jit -i perf.data -o jit.data", "let perf name the code in jitdumps"),
+    ("inject -i perf.data -o plain.data", "decompress a recording"),
     ("archive -o run.tar.zst", "pack perf.data with its programs"),
     ("buildid-cache --list", "list the copies"),
     ("bpf inspect prog.o", "show an object's programs and maps"),

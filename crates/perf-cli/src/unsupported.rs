@@ -19,10 +19,6 @@ const SUBCOMMANDS: &[(&str, &str)] = &[
         "ftrace",
         "`perf-cli latency` times functions, and `perf-cli record -e kprobe:NAME` traces them",
     ),
-    (
-        "inject",
-        "readers use jitdumps as they are and recordings have build IDs, so leave the step out",
-    ),
     ("iostat", "`perf-cli stat -a -e` counts the events of uncore PMUs"),
     ("kallsyms", "search /proc/kallsyms, or list the functions with `perf-cli probe -F`"),
     ("kmem", "`perf-cli record -g -e 'kmem:*'` records the allocations"),
@@ -152,6 +148,13 @@ const PERF_FLAGS: &[(&str, &str)] = &[
          --min-stack --no-inherit --print-sample --proc-map-timeout --sched --show-cpu \
          --show-on-off-events --sort-events --summary-mode --switch-off --switch-on --syscalls \
          --tool_stats",
+    ),
+    (
+        "inject",
+        "-b --build-ids -B --mmap2-buildids -f --force -i --input -j --jit -k --vmlinux -o \
+         --output -s --sched-stat -v --verbose --aslr --buildid-all --convert-callchain \
+         --guest-data --guestmount --ignore-vmlinux --itrace --kallsyms --known-build-ids \
+         --mmap2-buildid-all --strip --unwind-style --vm-time-correlation",
     ),
     ("evlist", "-f --force -F --freq -g --group -i --input -v --verbose --trace-fields"),
     (

@@ -71,6 +71,8 @@ pub use record::{
     Record, RecordKind, Registers, Sample, SampleId, StatRecord, Switch, Task, ThreadCounters,
     Throttle, Weight,
 };
+#[doc(hidden)]
+pub use repair::{Edit, rewrite};
 pub use repair::{RepairError, RepairOptions, Repaired, repair};
 #[doc(hidden)]
 pub use runtime::{Language, RuntimeFunction, RuntimeNote, RuntimeTrouble};

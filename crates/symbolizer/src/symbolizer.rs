@@ -1,10 +1,11 @@
+use std::path::Path;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use code_image::BuildId;
 use foldhash::HashMap;
 
 use crate::search::Search;
-use crate::{Module, Options, Origin, RecordedSystem};
+use crate::{Module, Options, Origin, Problem, RecordedSystem};
 
 /// Hands out the modules of one recording.
 #[derive(Debug)]
@@ -29,5 +30,11 @@ impl Symbolizer {
             Arc::new(Module::new(origin.clone(), build_id, Arc::clone(&self.search)))
         });
         Arc::clone(module)
+    }
+
+    /// The contents of the jitdump that a process mapped from `path`, wherever that now is.
+    #[doc(hidden)]
+    pub fn read_jitdump(&self, pid: u32, path: &Path) -> Result<Vec<u8>, Problem> {
+        crate::jit::read_dump(&self.search, pid, path).map(|(_, bytes)| bytes)
     }
 }

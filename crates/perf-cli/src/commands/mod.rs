@@ -12,6 +12,7 @@ mod doctor;
 mod evlist;
 mod export;
 mod flamegraph;
+mod inject;
 mod latency;
 mod list;
 mod lock;
@@ -67,6 +68,8 @@ pub(crate) enum Command {
     BuildidList(buildid_list::Flags),
     /// Make a complete file, which perf reads too, of a cut or unfinished recording
     Repair(repair::Flags),
+    /// Copy a recording, adding build IDs, JIT code or unwound stacks for other tools
+    Inject(inject::Flags),
     /// Pack a recording with the files that name its samples, for another machine
     Archive(archive::Flags),
     /// List, add and remove the copies of recorded files
@@ -115,6 +118,7 @@ impl Command {
             Self::Evlist(flags) => flags.run()?,
             Self::BuildidList(flags) => flags.run()?,
             Self::Repair(flags) => flags.run()?,
+            Self::Inject(flags) => flags.run(global)?,
             Self::Archive(flags) => flags.run(global)?,
             Self::BuildidCache(flags) => flags.run(global)?,
             Self::Bpf(flags) => return flags.run(),

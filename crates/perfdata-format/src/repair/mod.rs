@@ -1,14 +1,16 @@
 //! Copies whatever can be read of a recording into a complete file.
 
+mod edit;
 mod header;
 
 use std::io::{self, Seek, Write};
 
+pub use self::edit::Edit;
 use crate::bytes::Encoder;
 use crate::record::Header;
 use crate::{
-    AuxtraceLocation, BuildIdEntry, Container, Error, RawRecord, Reader, Record, RecordKind,
-    SampleTimes, Shortfall, Writer,
+    AuxtraceLocation, BuildIdEntry, Container, Error, Metadata, RawRecord, Reader, Record,
+    RecordKind, SampleTimes, Shortfall, Writer,
 };
 
 /// What [`repair`] may draw on.
@@ -65,14 +67,26 @@ pub enum RepairError {
 ///
 /// The byte order stays, and so does the compression if the header tells of it.
 pub fn repair(
-    mut reader: Reader,
+    reader: Reader,
     out: impl Write + Seek,
     options: &RepairOptions,
 ) -> Result<Repaired, RepairError> {
-    let (metadata, undescribed_tracepoints) = header::complete(reader.metadata(), options)?;
+    rewrite(reader, |metadata| Writer::file(out, metadata), options, &mut ())
+}
+
+/// As [`repair`], with the changes of `edit`, into the file or pipe that `start` begins.
+#[doc(hidden)]
+pub fn rewrite<W: Write>(
+    mut reader: Reader,
+    start: impl FnOnce(Metadata) -> io::Result<Writer<W>>,
+    options: &RepairOptions,
+    edit: &mut impl Edit,
+) -> Result<Repaired, RepairError> {
+    let (mut metadata, undescribed_tracepoints) = header::complete(reader.metadata(), options)?;
+    edit.features(&mut metadata.features);
     let event_count = metadata.events.len();
-    let mut copy = FileCopy {
-        writer: Writer::file(out, metadata).map_err(RepairError::Write)?,
+    let mut copy = RecordingCopy {
+        writer: start(metadata).map_err(RepairError::Write)?,
         keeps_rounds: !matches!(reader.container(), Container::Directory(_)),
         times: None,
         build_ids: Vec::new(),
@@ -91,7 +105,10 @@ pub fn repair(
                     Ok(trace) => trace.map_or(Ok(()), |trace| copy.add_trace(record, &trace)),
                     Err(error) => break Some(error),
                 },
-                None => block.records().try_for_each(|record| copy.add(record)),
+                None => block.records().try_for_each(|record| {
+                    let is_kept = edit.record(record, &mut copy.writer)?;
+                    if is_kept { copy.add(record) } else { Ok(()) }
+                }),
             };
         written.map_err(RepairError::Write)?;
     };
@@ -107,11 +124,12 @@ pub fn repair(
     }
     // A pipe may have sent more features by now.
     *copy.writer.features_mut() = header::complete(reader.metadata(), options)?.0.features;
+    edit.features(copy.writer.features_mut());
     let repaired = copy.finish().map_err(RepairError::Write)?;
     Ok(Repaired { shortfall: reader.shortfall(), stopped_at, ..repaired })
 }
 
-struct FileCopy<W> {
+struct RecordingCopy<W> {
     writer: Writer<W>,
     /// A folder's files follow one another, so their rounds would release records too early.
     keeps_rounds: bool,
@@ -122,7 +140,7 @@ struct FileCopy<W> {
     repaired: Repaired,
 }
 
-impl<W: Write> FileCopy<W> {
+impl<W: Write> RecordingCopy<W> {
     fn add(&mut self, record: RawRecord<'_>) -> io::Result<()> {
         match (record.kind(), record.parse()) {
             // The reader has turned these into metadata, or into the records that follow.
@@ -136,8 +154,13 @@ impl<W: Write> FileCopy<W> {
                 _,
             ) => {}
             (RecordKind::FINISHED_ROUND, _) if !self.keeps_rounds => {}
+            // Whoever reads a pipe may be showing its samples as they come.
+            (RecordKind::FINISHED_ROUND, _) if self.writer.is_pipe() => {
+                self.writer.write_record(&Record::FinishedRound)?;
+                self.writer.flush()?;
+            }
             (_, Err(_)) => self.repaired.damaged_records += 1,
-            (_, Ok(Record::BuildId(entry))) => self.build_ids.push(entry),
+            (_, Ok(Record::BuildId(entry))) if !self.writer.is_pipe() => self.build_ids.push(entry),
             (RecordKind::BPF_METADATA, _) => self.bpf_metadata.push(record.bytes().to_vec()),
             (_, Ok(Record::Sample(sample))) => {
                 self.count_sample(sample.time);

@@ -133,6 +133,10 @@ impl<W: Write> Writer<W> {
         self.write_buffer_if_full().map(|()| offset)
     }
 
+    pub(crate) fn is_pipe(&self) -> bool {
+        self.file.is_none()
+    }
+
     /// Passes on everything that has been added.
     pub fn flush(&mut self) -> io::Result<()> {
         if let Some(compressor) = &mut self.compressor {

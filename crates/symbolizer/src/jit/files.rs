@@ -15,7 +15,7 @@ pub(super) fn read_map(search: &Search, pid: u32) -> FoundFile {
 }
 
 /// `path` is the one that the process mapped.
-pub(super) fn read_dump(search: &Search, pid: u32, path: &Path) -> FoundFile {
+pub(crate) fn read_dump(search: &Search, pid: u32, path: &Path) -> FoundFile {
     let live = path
         .strip_prefix("/")
         .ok()

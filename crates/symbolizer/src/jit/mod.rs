@@ -8,7 +8,7 @@ use std::path::Path;
 
 use code_image::{JitDump, perf_map_entries};
 
-pub(crate) use files::bundle_files;
+pub(crate) use files::{bundle_files, read_dump};
 pub(crate) use history::History;
 use history::HistoryBuilder;
 

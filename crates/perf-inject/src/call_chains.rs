@@ -1,0 +1,136 @@
+//! Turns copies of the stack into call chains.
+
+use std::io;
+
+use perf_session::{Sample, SideRecord, StackEnd, Worker, cut_marker};
+use perfdata_format::{
+    Attr, AttrFlags, ByteOrder, CpuMode, FeatureId, Metadata, Record, RecordKind, SampleType,
+    Words, Writer,
+};
+
+use crate::error::Error;
+use crate::input::Input;
+use crate::options::Options;
+
+/// `PERF_CONTEXT_USER`, the mark before the user part of a chain.
+const CONTEXT_USER: u64 = -512i64 as u64;
+/// So many frames leave room in a record for the other fields.
+const LONGEST_CHAIN: u16 = 7000;
+/// Beyond every type of record that perf has defined.
+const KINDS_END: u32 = 128;
+/// These describe the form of the input, which the new recording does not share.
+const FRAMING: [RecordKind; 7] = [
+    RecordKind::HEADER_ATTR,
+    RecordKind::HEADER_EVENT_TYPE,
+    RecordKind::HEADER_TRACING_DATA,
+    RecordKind::HEADER_FEATURE,
+    RecordKind::COMPRESSED,
+    RecordKind::COMPRESSED2,
+    RecordKind::FINISHED_ROUND,
+];
+
+/// The same recording with chains, in a temporary file and in order of time.
+pub(crate) fn convert(input: Input, options: &Options) -> Result<Input, Error> {
+    let mut metadata = input.reader()?.metadata().clone();
+    if !metadata.events.iter().any(|event| has_stack_copies(&event.attr)) {
+        log::warn!("it has no copies of stacks to convert; `--call-graph dwarf` records them");
+        return Ok(input);
+    }
+    if metadata.feature_ids().contains(&FeatureId::AUXTRACE) {
+        return Err(Error::HardwareTrace);
+    }
+    metadata.features.compression = None;
+    metadata.features.directory_format = None;
+    for event in metadata.events.iter_mut().filter(|event| has_stack_copies(&event.attr)) {
+        describe_chains(&mut event.attr);
+    }
+
+    let mut session = input.session(options)?;
+    let kinds = (1..KINDS_END).map(RecordKind);
+    session.options_mut().side_records = kinds.filter(|kind| !FRAMING.contains(kind)).collect();
+    let file = tempfile::tempfile().map_err(Error::Temporary)?;
+    let mut writer = Writer::file(file, metadata.clone()).map_err(Error::Temporary)?;
+    let commit = |converted: &mut Converted| {
+        converted.error.take().map_or(Ok(()), Err)?;
+        writer.write_bytes(&converted.records)?;
+        converted.records.clear();
+        // The records are in order by now, so a round may end anywhere.
+        writer.write_record(&Record::FinishedRound)
+    };
+    let new_worker = || Converter { metadata: &metadata, chain: Vec::new() };
+    session.run(new_worker, commit).map_err(|error| match error {
+        perf_session::Error::Output(cause) => Error::Temporary(cause),
+        error => error.into(),
+    })?;
+    Ok(Input::File(writer.finish().map_err(Error::Temporary)?))
+}
+
+fn has_stack_copies(attr: &Attr) -> bool {
+    let needed = SampleType::CALLCHAIN | SampleType::REGS_USER | SampleType::STACK_USER;
+    attr.sample_type.contains(needed)
+}
+
+fn describe_chains(attr: &mut Attr) {
+    attr.sample_type -= SampleType::REGS_USER | SampleType::STACK_USER;
+    attr.flags -= AttrFlags::EXCLUDE_CALLCHAIN_USER;
+    attr.sample_regs_user = 0;
+    attr.sample_stack_user = 0;
+    // Readers take a chain that reaches the limit for one that was cut.
+    if attr.sample_max_stack == 0 {
+        attr.sample_max_stack = u16::MAX;
+    }
+}
+
+#[derive(Default)]
+struct Converted {
+    records: Vec<u8>,
+    error: Option<io::Error>,
+}
+
+struct Converter<'a> {
+    /// That of the new recording.
+    metadata: &'a Metadata,
+    chain: Vec<[u8; 8]>,
+}
+
+impl Converter<'_> {
+    /// The kernel's part as it came, then the user frames, then the marker if they are cut short.
+    fn make_chain(&mut self, sample: &Sample<'_>) {
+        let recorded = sample.fields.callchain.unwrap_or_default();
+        let kernel = recorded.iter().take_while(|&word| word != CONTEXT_USER);
+        self.chain.clear();
+        self.chain.extend(kernel.chain([CONTEXT_USER]).map(u64::to_ne_bytes));
+        let user_start = self.chain.len();
+
+        let frames = sample.frames().into_iter().flatten();
+        let mut user = frames.filter(|frame| frame.mode == CpuMode::USER);
+        let kept = user.by_ref().take(LONGEST_CHAIN.into());
+        self.chain.extend(kept.map(|frame| frame.address.to_ne_bytes()));
+        let end = if user.next().is_some() { StackEnd::TooLargeToCopy } else { sample.stack_end() };
+        self.chain.extend(cut_marker(end).map(u64::to_ne_bytes));
+        if self.chain.len() == user_start {
+            self.chain.pop();
+        }
+    }
+}
+
+impl Worker for Converter<'_> {
+    type Output = Converted;
+
+    fn sample(&mut self, sample: &Sample<'_>, out: &mut Converted) {
+        let mut fields = *sample.fields;
+        let metadata = self.metadata;
+        if has_stack_copies(&sample.event.attr) {
+            self.make_chain(sample);
+            fields.callchain = Some(Words::new(&self.chain, ByteOrder::NATIVE));
+        }
+        let attr = &metadata.events[sample.event.index].attr;
+        if let Err(error) = fields.write_to(&mut out.records, attr, metadata.byte_order) {
+            out.error.get_or_insert(error);
+        }
+    }
+
+    fn side_record(&mut self, record: &SideRecord<'_>, out: &mut Converted) {
+        out.records.extend_from_slice(record.bytes);
+    }
+}

@@ -1,0 +1,38 @@
+//! Why no copy was made.
+
+use std::io;
+use std::path::PathBuf;
+
+use perfdata_format::RepairError;
+
+/// Why no copy was made.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// The recording could not be read.
+    #[error(transparent)]
+    Read(#[from] perf_session::Error),
+    /// Its records could not be copied.
+    #[error(transparent)]
+    Copy(#[from] RepairError),
+    /// There was no room for what is kept between two passes.
+    #[error("cannot write a temporary file; set TMPDIR to a folder with room for the recording")]
+    Temporary(#[source] io::Error),
+    /// A function of a jitdump could be written neither beside that nor in the current folder.
+    #[error("cannot write {}; run this in a folder that you may write to", path.display())]
+    JitFile {
+        /// The last place that was tried.
+        path: PathBuf,
+        /// What went wrong there.
+        source: io::Error,
+    },
+    /// Stacks were to be converted in a recording that has a hardware trace.
+    #[error("converting its stacks would lose its hardware trace; leave them as they are")]
+    HardwareTrace,
+}
+
+impl From<perfdata_format::Error> for Error {
+    fn from(error: perfdata_format::Error) -> Self {
+        Self::Read(error.into())
+    }
+}
