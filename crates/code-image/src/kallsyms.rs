@@ -1,6 +1,7 @@
 //! The kernel's list of its own symbols.
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 
 use crate::table::{Binding, Entry, Kind, TableBuilder};
 use crate::text::{lines, split_hex};
@@ -86,6 +87,17 @@ impl Kallsyms {
     pub fn addresses_of(text: &[u8], name: &str) -> impl Iterator<Item = u64> {
         let all = lines(text).filter_map(Line::parse);
         all.filter(move |line| line.name == name.as_bytes()).map(|line| line.address)
+    }
+
+    /// The module, if any, and the addresses of the first function or variable of this name.
+    #[doc(hidden)]
+    pub fn find(&self, name: &str) -> Option<(Option<&[u8]>, Range<u64>)> {
+        let modules = self.modules.iter().map(|(name, module)| (Some(&name[..]), &module.table));
+        [(None, &self.kernel)].into_iter().chain(modules).find_map(|(module, table)| {
+            let start = table.address_of(name.as_bytes())?;
+            let size = table.symbol_at(start).map_or(0, |symbol| symbol.size);
+            Some((module, start.0..start.0.saturating_add(size)))
+        })
     }
 
     /// Calls [`SymbolTable::demote_aliases`] on each of its tables.

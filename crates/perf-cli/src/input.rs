@@ -21,7 +21,7 @@ pub(crate) struct InputFlags {
     pub(crate) input: Option<PathBuf>,
     /// Read a file that belongs to another user
     #[arg(short, long)]
-    force: bool,
+    pub(crate) force: bool,
     /// What messages call a recording whose path would mean nothing to the user.
     #[arg(skip)]
     pub(crate) description: Option<&'static str>,

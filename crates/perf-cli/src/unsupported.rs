@@ -14,13 +14,11 @@ const SUBCOMMANDS: &[(&str, &str)] = &[
     ),
     ("config", "there is no configuration file, so give flags"),
     ("daemon", "run `perf-cli record --switch-output` or `--overwrite` as a service"),
-    ("data", "`perf-cli export` writes JSON lines, pprof and Firefox profiles"),
     (
         "ftrace",
         "`perf-cli latency` times functions, and `perf-cli record -e kprobe:NAME` traces them",
     ),
     ("iostat", "`perf-cli stat -a -e` counts the events of uncore PMUs"),
-    ("kallsyms", "search /proc/kallsyms, or list the functions with `perf-cli probe -F`"),
     ("kmem", "`perf-cli record -g -e 'kmem:*'` records the allocations"),
     (
         "kvm",
@@ -156,6 +154,8 @@ const PERF_FLAGS: &[(&str, &str)] = &[
          --guest-data --guestmount --ignore-vmlinux --itrace --kallsyms --known-build-ids \
          --mmap2-buildid-all --strip --unwind-style --vm-time-correlation",
     ),
+    ("data", "-f --force -i --input -v --verbose --all --time --to-ctf --to-json --tod"),
+    ("kallsyms", "-v --verbose"),
     ("evlist", "-f --force -F --freq -g --group -i --input -v --verbose --trace-fields"),
     (
         "buildid-cache",

@@ -33,6 +33,7 @@ mod flamegraph;
 mod folded;
 mod frame_kind;
 mod json_lines;
+mod perf_json;
 mod pprof;
 mod weight_field;
 
@@ -47,6 +48,8 @@ pub use bpf_value::bpf_value_as_json;
 #[doc(hidden)]
 pub use draft::{Draft, ReadableBy, path_of_open};
 pub use flamegraph::{FlameGraph, FlameOptions, Page};
+#[doc(hidden)]
+pub use perf_json::write_perf_json;
 
 /// A form in which other tools read profiles. All but `JsonLines` hold one event: see
 /// [`Profile::main_event`].

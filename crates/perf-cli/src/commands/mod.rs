@@ -7,12 +7,14 @@ mod buildid_cache;
 mod buildid_list;
 mod check;
 mod completions;
+mod data;
 mod diff;
 mod doctor;
 mod evlist;
 mod export;
 mod flamegraph;
 mod inject;
+mod kallsyms;
 mod latency;
 mod list;
 mod lock;
@@ -52,6 +54,9 @@ pub(crate) enum Command {
     Diff(Box<diff::Flags>),
     /// Write folded stacks, pprof, a Firefox profile or JSON lines
     Export(Box<export::Flags>),
+    /// Convert a recording as `perf data` does
+    #[command(subcommand)]
+    Data(data::Flags),
     /// Count events
     Stat(Box<stat::Flags>),
     /// Time each call of some functions
@@ -81,6 +86,8 @@ pub(crate) enum Command {
     List(list::Flags),
     /// Add, list and remove probes on functions, lines and markers
     Probe(Box<probe::Flags>),
+    /// Show where the running kernel has some symbols
+    Kallsyms(kallsyms::Flags),
     /// Show what this machine and user can record, and the command that mends each lack
     Doctor,
     /// Tell whether this build has some of perf's optional features
@@ -110,6 +117,7 @@ impl Command {
             Self::Annotate(flags) => flags.run(global)?,
             Self::Diff(flags) => return flags.run(global),
             Self::Export(flags) => return flags.run(global),
+            Self::Data(flags) => flags.run(global)?,
             Self::Stat(flags) => return flags.run(),
             Self::Latency(flags) => return flags.run(global),
             Self::Trace(flags) => return flags.run(global),
@@ -124,6 +132,7 @@ impl Command {
             Self::Bpf(flags) => return flags.run(),
             Self::List(flags) => flags.run()?,
             Self::Probe(flags) => flags.run()?,
+            Self::Kallsyms(flags) => flags.run()?,
             Self::Doctor => return doctor::run(),
             Self::Check(flags) => return Ok(flags.run()),
             Self::Completions(flags) => flags.run(parser())?,
