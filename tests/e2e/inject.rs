@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::fs;
 
 use harness::{Arch, Need, Peer, Scratch, compile, needs, workload};
-use perfdata_format::{Container, Reader, RecordKind};
+use perfdata_format::{Container, CpuTopology, Reader, RecordKind, Writer};
 
 const RECORD: &str = "record -q -e cpu-clock:u -F 2000";
 const SAMPLES: &str = "script -F comm,tid,time,ip,sym";
@@ -51,6 +51,29 @@ fn a_copy_is_decompressed_in_either_form() {
     }
     let times = |file| text_of(&scratch, Peer::Perf6, "script -F time", file);
     assert_eq!(times("file.data"), times("perf.data"));
+}
+
+#[test]
+fn perf_reads_a_pipe_that_was_made_of_a_file_with_the_oldest_topology() {
+    needs!(Need::PerfEvents, Peer::Perf7);
+    let scratch = Scratch::new();
+    record_spinning(&scratch, "-g");
+    let expected = text_of(&scratch, Peer::Perf7, SAMPLES, "perf.data");
+    // One more list changes whether the section ends on the edge of a word.
+    for lists in 1..=2 {
+        let mut reader = Reader::open(scratch.path("perf.data")).unwrap();
+        let (mut metadata, mut topology) = (reader.metadata().clone(), CpuTopology::default());
+        (topology.sockets, topology.cores) = (vec!["0".into()], vec!["0".into(); lists]);
+        metadata.features.cpu_topology = Some(topology);
+        let old = fs::File::create(scratch.path("old.data")).unwrap();
+        let mut writer = Writer::file(old, metadata).unwrap();
+        while let Some(block) = reader.next_block().unwrap() {
+            writer.write_bytes(block.bytes()).unwrap();
+        }
+        writer.finish().unwrap();
+        scratch.shell("$PERF_CLI inject -i old.data >pipe.data").succeeds();
+        assert_eq!(text_of(&scratch, Peer::Perf7, SAMPLES, "pipe.data"), expected, "{lists}");
+    }
 }
 
 #[test]

@@ -29,6 +29,10 @@ pub(super) fn start(metadata: &Metadata, out: &mut Vec<u8>) -> io::Result<()> {
         if id == FeatureId::TRACING_DATA || id == FeatureId::BUILD_ID {
             continue;
         }
+        if id == FeatureId::CPU_TOPOLOGY && section.len() % 8 != 0 && lacks_dies(metadata) {
+            log::debug!("perf would take padding for the rest of the CPU topology; it is left out");
+            continue;
+        }
         if section.len() > MAX_FEATURE_SIZE {
             log::debug!("the {id:?} section is too long for a pipe, and is left out");
             continue;
@@ -64,6 +68,11 @@ pub(super) fn start(metadata: &Metadata, out: &mut Vec<u8>) -> io::Result<()> {
         Header::frame(encoder, |body| (RecordKind::HEADER_BUILD_ID, entry.encode(body)))?;
     }
     Ok(())
+}
+
+/// The topology has grown twice, and only its size tells a reader which form it has.
+fn lacks_dies(metadata: &Metadata) -> bool {
+    metadata.features.cpu_topology.as_ref().is_some_and(|topology| topology.die_ids.is_empty())
 }
 
 fn padded(encoder: &mut Encoder<'_>, bytes: &[u8]) {
