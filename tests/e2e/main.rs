@@ -4,6 +4,7 @@ mod archive;
 mod bpf_metadata;
 mod bpf_tools;
 mod check;
+mod config;
 mod conversions;
 mod data_sets;
 mod debuginfod;

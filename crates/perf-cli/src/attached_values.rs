@@ -19,6 +19,11 @@ pub(crate) fn add_equals_signs(command: &Command, words: &mut [OsString]) {
     }
 }
 
+/// The position of the subcommand among words that have been rewritten.
+pub(crate) fn subcommand_position(command: &Command, words: &[OsString]) -> Option<usize> {
+    rewrite_flags(command, &mut words.to_vec())
+}
+
 /// Gives the position of the first word that is no flag and no flag's value.
 fn rewrite_flags(command: &Command, words: &mut [OsString]) -> Option<usize> {
     let mut words = words.iter_mut().enumerate();

@@ -48,6 +48,8 @@ const EXAMPLES: &[(&str, &str)] = &[
     ("probe -x ./app parse_line", "add the event probe_app:parse_line"),
     ("probe -d probe_app:parse_line", "remove it"),
     ("kallsyms schedule", "show the addresses of this function"),
+    ("config report.children=false", "make --no-children the default of report"),
+    ("config", "list the settings"),
     ("doctor", "check before recording"),
     ("check feature zstd", "succeed if recordings can be compressed"),
     ("completions bash", "print the script for bash"),
@@ -110,7 +112,8 @@ mod tests {
         }
         for (line, _) in EXAMPLES {
             let words = ["perf-cli"].into_iter().chain(line.split(' ')).map(Into::into);
-            arguments::parse(words.collect()).unwrap_or_else(|error| panic!("{line}: {error}"));
+            arguments::parse(words.collect(), Vec::new)
+                .unwrap_or_else(|error| panic!("{line}: {error}"));
         }
     }
 }

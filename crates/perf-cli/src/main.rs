@@ -5,6 +5,8 @@ mod arguments;
 mod attached_values;
 mod causes;
 mod commands;
+mod config_files;
+mod configured_flags;
 mod data_set_flags;
 mod dlfilters;
 mod event_flags;
@@ -41,8 +43,8 @@ use std::process::ExitCode;
 fn main() -> ExitCode {
     messages::init();
     interrupts::stop_ignoring_children();
-    let arguments =
-        arguments::parse(std::env::args_os().collect()).unwrap_or_else(|error| error.exit());
+    let arguments = arguments::parse(std::env::args_os().collect(), config_files::settings)
+        .unwrap_or_else(|error| error.exit());
     match arguments.run() {
         Ok(status) => status,
         Err(error) if is_closed_pipe(&error) => ExitCode::SUCCESS,

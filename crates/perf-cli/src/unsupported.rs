@@ -12,7 +12,6 @@ const SUBCOMMANDS: &[(&str, &str)] = &[
         "c2c",
         "`perf-cli record -d` and `perf-cli script -F +addr,+data_src` show the sampled accesses",
     ),
-    ("config", "there is no configuration file, so give flags"),
     ("daemon", "run `perf-cli record --switch-output` or `--overwrite` as a service"),
     (
         "ftrace",

@@ -7,6 +7,7 @@ mod buildid_cache;
 mod buildid_list;
 mod check;
 mod completions;
+mod config;
 mod data;
 mod diff;
 mod doctor;
@@ -88,6 +89,8 @@ pub(crate) enum Command {
     Probe(Box<probe::Flags>),
     /// Show where the running kernel has some symbols
     Kallsyms(kallsyms::Flags),
+    /// Show and change the settings of ~/.perfconfig
+    Config(config::Flags),
     /// Show what this machine and user can record, and the command that mends each lack
     Doctor,
     /// Tell whether this build has some of perf's optional features
@@ -133,6 +136,7 @@ impl Command {
             Self::List(flags) => flags.run()?,
             Self::Probe(flags) => flags.run()?,
             Self::Kallsyms(flags) => flags.run()?,
+            Self::Config(flags) => flags.run()?,
             Self::Doctor => return doctor::run(),
             Self::Check(flags) => return Ok(flags.run()),
             Self::Completions(flags) => flags.run(parser())?,

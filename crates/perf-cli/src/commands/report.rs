@@ -8,6 +8,7 @@ use perf_report::{Browser, CallGraph, HealthFormat, Options, Report};
 use perf_session::Session;
 
 use crate::annotate_flags::AnnotateFlags;
+use crate::configured_flags::shown_call_graph;
 use crate::data_set_flags::DataSetFlags;
 use crate::global_flags::GlobalFlags;
 use crate::input::InputFlags;
@@ -64,7 +65,7 @@ const HEADER_HINT: &str =
 
 impl Flags {
     pub(crate) fn run(mut self, global: &GlobalFlags) -> anyhow::Result<()> {
-        let options = self.options()?;
+        let mut options = self.options()?;
         self.input.data_sets = Some(self.data_sets.clone());
         let of_records = [
             ("--stats", self.stats),
@@ -83,6 +84,9 @@ impl Flags {
                 return Ok(out.flush()?);
             }
             self.reading.check(session.recording())?;
+            if options.call_graph.is_none() && !self.json {
+                options.call_graph = shown_call_graph(&global.settings, session.recording());
+            }
             if self.stats {
                 return Ok(perf_report::write_statistics(session, &mut out)?);
             }
