@@ -22,6 +22,7 @@ mod lasting_names;
 mod latency;
 mod layers;
 mod list;
+mod list_markers;
 mod lock;
 mod manual;
 mod moved_code;

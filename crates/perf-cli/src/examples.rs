@@ -44,6 +44,7 @@ const EXAMPLES: &[(&str, &str)] = &[
     ("buildid-cache --list", "list the copies"),
     ("bpf inspect prog.o", "show an object's programs and maps"),
     ("list tracepoint", "list the tracepoints"),
+    ("list sdt -x ./app", "list a program's markers"),
     ("list --download", "fetch this processor's own events and metrics"),
     ("probe -x ./app parse_line", "add the event probe_app:parse_line"),
     ("probe -d probe_app:parse_line", "remove it"),

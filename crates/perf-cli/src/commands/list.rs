@@ -1,6 +1,7 @@
 //! `perf-cli list`.
 
 mod listing;
+mod markers;
 mod shapes;
 
 use std::io::{BufWriter, Write};
@@ -8,9 +9,11 @@ use std::path::PathBuf;
 
 use clap::Args;
 use event_spec::Catalogue;
+use symbolizer::BuildIdCache;
 
 use self::listing::{Listing, Wanted};
 use self::shapes::Detail;
+use crate::global_flags::GlobalFlags;
 use crate::output_file::{ReadableBy, write_file};
 use crate::vendor_tables;
 
@@ -40,6 +43,9 @@ pub(crate) struct Flags {
     /// Show only the events and metrics of this PMU, or family of PMUs
     #[arg(long, value_name = "PMU")]
     unit: Option<String>,
+    /// Show only the SDT markers of this program or library
+    #[arg(short = 'x', long, value_name = "FILE", conflicts_with_all = ["unit", "download"])]
+    exec: Option<PathBuf>,
     /// Write to this file
     #[arg(short, long, value_name = "FILE", default_value = "-", hide_default_value = true)]
     output: PathBuf,
@@ -49,21 +55,28 @@ pub(crate) struct Flags {
     /// Fetch them from this copy of the maker's files
     #[arg(long, value_name = "URL", requires = "download")]
     mirror: Option<String>,
-    /// hw, sw, cache, pmu, tracepoint, metric or metricgroup; a pattern such as 'sched:*'; or a
-    /// part of a name
+    /// hw, sw, cache, pmu, tracepoint, sdt, metric or metricgroup; a pattern such as 'sched:*';
+    /// or a part of a name
     #[arg(value_name = "WHAT")]
     wanted: Vec<String>,
 }
 
 impl Flags {
-    pub(crate) fn run(self) -> anyhow::Result<()> {
+    pub(crate) fn run(self, global: &GlobalFlags) -> anyhow::Result<()> {
         if self.download {
             return vendor_tables::download(self.mirror.as_deref());
         }
         let catalogue = Catalogue::of_this_machine();
-        let wanted = Wanted::new(&self.wanted, self.unit.as_deref(), self.deprecated)?;
-        let listing = Listing::new(&catalogue, &wanted)?;
-        if listing.is_empty() {
+        let wanted = Wanted::new(&self.wanted, self.unit.as_deref(), self.deprecated);
+        let listing = self.listing(&catalogue, &wanted, global)?;
+        if let Some(program) = self.exec.as_ref().filter(|_| listing.is_empty()) {
+            log::warn!(
+                "{} has no such markers; `perf-cli probe -F -x` lists its functions",
+                program.display()
+            );
+        } else if listing.is_empty() && wanted.asks_for_markers() {
+            log::warn!("no program in the build-ID cache has such markers; name one with -x FILE");
+        } else if listing.is_empty() {
             let words: Vec<_> = self.wanted.iter().chain(&self.unit).map(String::as_str).collect();
             let advice =
                 vendor_tables::advice(&catalogue).map(|advice| format!(". Also, {advice}"));
@@ -73,7 +86,7 @@ impl Flags {
                 advice.unwrap_or_default()
             );
         }
-        write_file(&self.output, ReadableBy::Anyone, &[], |file| {
+        write_file(&self.output, ReadableBy::Anyone, self.exec.as_slice(), |file| {
             let mut out = BufWriter::new(file);
             if self.json {
                 writeln!(out, "{}", crate::json::text(&listing.json()))?;
@@ -86,5 +99,22 @@ impl Flags {
             }
             Ok(out.flush()?)
         })
+    }
+
+    fn listing<'c>(
+        &self,
+        catalogue: &'c Catalogue,
+        wanted: &Wanted<'_>,
+        global: &GlobalFlags,
+    ) -> anyhow::Result<Listing<'c>> {
+        if let Some(program) = &self.exec {
+            let markers = wanted.choose_markers(markers::of_program(program)?);
+            return Ok(Listing { markers, ..Listing::default() });
+        }
+        let mut listing = Listing::new(catalogue, wanted)?;
+        if let Some(dir) = global.build_id_dir_or_default().filter(|_| wanted.asks_for_markers()) {
+            listing.markers = wanted.choose_markers(markers::of_cache(&BuildIdCache::new(dir))?);
+        }
+        Ok(listing)
     }
 }

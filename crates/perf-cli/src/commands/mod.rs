@@ -133,7 +133,7 @@ impl Command {
             Self::Archive(flags) => flags.run(global)?,
             Self::BuildidCache(flags) => flags.run(global)?,
             Self::Bpf(flags) => return flags.run(),
-            Self::List(flags) => flags.run()?,
+            Self::List(flags) => flags.run(global)?,
             Self::Probe(flags) => flags.run()?,
             Self::Kallsyms(flags) => flags.run()?,
             Self::Config(flags) => flags.run()?,

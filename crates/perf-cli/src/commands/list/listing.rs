@@ -1,6 +1,6 @@
 //! Chooses the events and metrics to list.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use event_spec::{Catalogue, Category, Entry, name_matches};
 use event_tables::Metric;
@@ -12,30 +12,37 @@ pub(super) struct Wanted<'a> {
     categories: Vec<Category>,
     has_metrics: bool,
     has_groups: bool,
+    has_markers: bool,
     patterns: Vec<&'a str>,
     unit: Option<&'a str>,
     has_deprecated: bool,
 }
 
 impl<'a> Wanted<'a> {
-    pub(super) fn new(
-        words: &'a [String],
-        unit: Option<&'a str>,
-        has_deprecated: bool,
-    ) -> anyhow::Result<Self> {
+    pub(super) fn new(words: &'a [String], unit: Option<&'a str>, has_deprecated: bool) -> Self {
         let mut wanted = Self { unit, has_deprecated, ..Self::default() };
         for word in words {
             match (word.to_ascii_lowercase().as_str(), Category::named(word)) {
                 (_, Some(category)) => wanted.categories.push(category),
                 ("metric" | "metrics", _) => wanted.has_metrics = true,
                 ("metricgroup" | "metricgroups", _) => wanted.has_groups = true,
-                ("sdt", _) => anyhow::bail!(
-                    "`list sdt` is not supported; choose hw, sw, cache, pmu, tracepoint or metric"
-                ),
+                ("sdt", _) => wanted.has_markers = true,
                 _ => wanted.patterns.push(word),
             }
         }
-        Ok(wanted)
+        wanted
+    }
+
+    /// Finding markers means opening every cached program, so they are listed only on request.
+    pub(super) fn asks_for_markers(&self) -> bool {
+        let is_named = self.patterns.iter().any(|pattern| pattern.starts_with("sdt_"));
+        self.unit.is_none() && (self.has_markers || is_named)
+    }
+
+    /// Those of `names` that match the patterns, if there are any.
+    pub(super) fn choose_markers(&self, mut names: BTreeSet<String>) -> BTreeSet<String> {
+        names.retain(|name| self.patterns.is_empty() || self.matches([name].into_iter()));
+        names
     }
 
     fn is_everything(&self) -> bool {
@@ -43,6 +50,7 @@ impl<'a> Wanted<'a> {
             && self.patterns.is_empty()
             && !self.has_metrics
             && !self.has_groups
+            && !self.has_markers
     }
 
     fn matches<'n>(&self, mut names: impl Iterator<Item = &'n String>) -> bool {
@@ -59,6 +67,8 @@ impl<'a> Wanted<'a> {
 pub(super) struct Listing<'c> {
     /// The kernel's events; those of a PMU with its name and their terms.
     pub(super) entries: Vec<(Entry, Option<(String, String)>)>,
+    /// The events of SDT markers.
+    pub(super) markers: BTreeSet<String>,
     /// By topic, each after its PMU.
     pub(super) vendor_events: BTreeMap<&'c str, Vec<(&'c str, &'c event_tables::Event)>>,
     /// By name and PMU.
@@ -152,6 +162,9 @@ impl<'c> Listing<'c> {
     }
 
     pub(super) fn is_empty(&self) -> bool {
-        self.entries.is_empty() && self.vendor_events.is_empty() && self.metrics.is_empty()
+        self.entries.is_empty()
+            && self.markers.is_empty()
+            && self.vendor_events.is_empty()
+            && self.metrics.is_empty()
     }
 }

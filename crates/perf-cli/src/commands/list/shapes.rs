@@ -13,6 +13,7 @@ const OTHER_FORMS: &str =
     "  rNNN                                               [Raw hardware event descriptor]
   cpu/t1=v1[,t2=v2,t3 ...]/modifier                  [Raw hardware event descriptor]
   mem:<addr>[/len][:access]                          [Hardware breakpoint]\n";
+const MARKER_TYPE: &str = "SDT event";
 const LINE_WIDTH: usize = 78;
 const INDENT: &str = "       ";
 
@@ -28,6 +29,7 @@ impl Listing<'_> {
     pub(super) fn names(&self) -> Vec<String> {
         let mut names: Vec<&str> =
             self.entries.iter().map(|(entry, _)| entry.name.as_str()).collect();
+        names.extend(self.markers.iter().map(String::as_str));
         let of_vendors =
             self.vendor_events.values().flatten().map(|(_, event)| event.name.as_str());
         let metrics = self.metrics.values().filter(|_| self.shows_metrics);
@@ -49,6 +51,7 @@ impl Listing<'_> {
             let shown = definition.iter().filter(|_| detail.has_definitions);
             text.extend(shown.map(|(pmu, terms)| format!("{INDENT} {pmu}/{terms}/\n")));
         }
+        text.extend(self.markers.iter().map(|name| format!("  {name:<51}[{MARKER_TYPE}]\n")));
         if self.is_everything {
             text += OTHER_FORMS;
         }
@@ -85,6 +88,9 @@ impl Listing<'_> {
                 ("Encoding", within_pmu.map(|_| format!("{pmu}/{terms}/")).unwrap_or_default()),
                 ("Unit", pmu),
             ]));
+        }
+        for name in &self.markers {
+            objects.push(object([("EventName", name.clone()), ("EventType", MARKER_TYPE.into())]));
         }
         for (pmu, event) in self.vendor_events.values().flatten() {
             let scale = event.scale.as_ref().map(|(scale, unit)| format!("{scale}{unit}"));
