@@ -13,6 +13,7 @@ mod notes;
 mod own_files;
 mod pictures;
 mod report;
+mod report_layouts;
 mod reused_numbers;
 
 use std::collections::BTreeMap;

@@ -3,7 +3,7 @@
 use std::io::{self, IsTerminal};
 
 use clap::Args;
-use perf_report::{Options, SortKey};
+use perf_report::{Fields, Options};
 
 use crate::reading::ReadingFlags;
 use crate::text_output::{may_colour, terminal_width};
@@ -17,9 +17,20 @@ pub(crate) struct TableFlags {
     /// Open the browser (the default on a terminal)
     #[arg(long)]
     tui: bool,
-    /// What tells rows apart: comm, pid, tgid, dso, symbol, srcline, srcfile, cpu, cgroup, trace
-    #[arg(short, long, value_name = "KEY,...", value_delimiter = ',', action = clap::ArgAction::Set)]
-    sort: Vec<SortKey>,
+    /// What tells rows apart: comm, pid, tgid, dso, symbol, srcline, srcfile, cpu, cgroup, trace.
+    /// With overhead among them, rows are in the order of the list
+    #[arg(short, long, value_name = "KEY,...")]
+    sort: Option<Fields>,
+    /// The columns: sort keys, overhead, overhead_children, overhead_sys, overhead_us, sample,
+    /// period. A + before the list adds to the usual ones
+    #[arg(long, value_name = "FIELD,...")]
+    fields: Option<Fields>,
+    /// The width of each column of text, to which names are cut; 0 leaves one as it is
+    #[arg(short = 'w', long, value_name = "WIDTH,...", value_delimiter = ',', action = clap::ArgAction::Set)]
+    column_widths: Vec<u16>,
+    /// Add columns with the shares in the kernel and in user space
+    #[arg(long, alias = "showcpuutilization")]
+    show_cpu_utilization: bool,
     /// Count a sample for every function of its stack too (the default)
     #[arg(long)]
     children: bool,
@@ -50,12 +61,16 @@ impl TableFlags {
         reading: &ReadingFlags,
         needs_text: bool,
     ) -> anyhow::Result<Options> {
+        let needs_text = needs_text || !self.column_widths.is_empty();
         let has_terminal = io::stdout().is_terminal()
             && std::env::var_os("TERM").is_none_or(|name| name != "dumb");
         anyhow::ensure!(!self.tui || has_terminal, "--tui needs a terminal; --stdio writes text");
         anyhow::ensure!(!self.tui || !needs_text, "another flag asks for text, so leave --tui out");
         let mut options = Options::default();
-        options.sort_keys.clone_from(&self.sort);
+        options.sort.clone_from(&self.sort);
+        options.fields.clone_from(&self.fields);
+        options.column_widths = self.column_widths.iter().map(|&width| width.into()).collect();
+        options.show_cpu_modes = self.show_cpu_utilization;
         options.no_children = self.no_children;
         options.no_inline = reading.no_inline;
         options.max_stack = self.max_stack;

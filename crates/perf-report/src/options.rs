@@ -5,7 +5,7 @@ use std::str::FromStr;
 use perf_session::{ProfileOptions, Recording};
 use perfdata_format::SampleType;
 
-use crate::model::{SortKey, Walk};
+use crate::model::{Amount, Fields, Layout, LayoutRequest, SortKey, Walk};
 
 /// The columns, rows and call trees of a report.
 #[derive(Clone, Debug, Default)]
@@ -14,6 +14,14 @@ pub struct Options {
     /// What tells rows apart. If there are none, it is thread name, file and function; or for a
     /// recording of tracepoints alone, their text.
     pub sort_keys: Vec<SortKey>,
+    /// perf's `--sort`, in place of `sort_keys`: it can also name amounts, to order the rows by.
+    pub sort: Option<Fields>,
+    /// The columns, from left to right. Sort keys that are not among them follow.
+    pub fields: Option<Fields>,
+    /// The width of each column of text, to which its names are cut. Zero leaves a column as it is.
+    pub column_widths: Vec<usize>,
+    /// Adds columns with the shares that fell in the kernel and in user space.
+    pub show_cpu_modes: bool,
     /// Counts a sample only for the function that it fell in, and not for its callers too.
     pub no_children: bool,
     /// How each row's stacks are shown. The default is a tree in text, and nothing in JSON.
@@ -47,6 +55,8 @@ pub struct Options {
     pub terminal_width: Option<usize>,
     /// Keeps what the [`Browser`](crate::Browser) needs besides: all stacks, and sampled addresses.
     pub for_browser: bool,
+    /// What the others come to, once they are [settled](Self::settled_for) for a recording.
+    pub(crate) layout: Layout,
 }
 
 /// How stacks are shown. It is parsed from the value of perf's `-g`, such as `folded,1,caller`.
@@ -134,11 +144,10 @@ impl CallGraph {
 
 impl Options {
     /// The same, with the defaults that depend on the recording filled in.
-    pub(crate) fn settled_for(&self, recording: &Recording) -> Self {
+    pub(crate) fn settled_for(&self, recording: &Recording, usual_keys: &[SortKey]) -> Self {
         let mut events = recording.events.iter();
         let has_stacks = events.any(|event| event.attr.sample_type.contains(SampleType::CALLCHAIN));
         let mut options = self.clone();
-        options.sort_keys = SortKey::or_default(&self.sort_keys, recording);
         if !has_stacks {
             if self.call_graph.is_some_and(|graph| graph.style != Style::None) {
                 log::warn!("the recording has no stacks to show; record with -g or --call-graph");
@@ -151,7 +160,31 @@ impl Options {
                 "wakers are shown only in trees and among the children, and there are neither"
             );
         }
+        options.layout = options.layout_with(usual_keys);
+        options.sort_keys = options.layout.keys();
         options
+    }
+
+    fn layout_with(&self, usual_keys: &[SortKey]) -> Layout {
+        let wanted = |amounts: &[(bool, Amount)]| -> Vec<Amount> {
+            amounts.iter().filter_map(|&(is_wanted, amount)| is_wanted.then_some(amount)).collect()
+        };
+        let listed_keys = Fields::of_keys(&self.sort_keys);
+        Layout::new(&LayoutRequest {
+            sort: self.sort.as_ref().or(listed_keys.as_ref()),
+            fields: self.fields.as_ref(),
+            usual_keys,
+            usual_shares: &wanted(&[
+                (!self.no_children, Amount::Children),
+                (true, Amount::Overhead),
+            ]),
+            added_amounts: &wanted(&[
+                (self.show_cpu_modes, Amount::System),
+                (self.show_cpu_modes, Amount::User),
+                (self.show_samples, Amount::Samples),
+                (self.show_period, Amount::Period),
+            ]),
+        })
     }
 
     pub(crate) fn profile_options(&self) -> ProfileOptions {

@@ -23,9 +23,9 @@ impl Top {
     /// With `keeps_history`, each showing forgets an eighth of the samples, and not all of them.
     /// Rows are told apart by file and function, unless the options say otherwise.
     pub fn new(session: &Session, options: &Options, keeps_history: bool) -> Self {
-        let is_default = options.sort_keys.is_empty();
-        let mut options = options.settled_for(session.recording());
-        options.sort_keys.retain(|&key| !is_default || key != SortKey::Comm);
+        let mut usual_keys = SortKey::usual_for(session.recording());
+        usual_keys.retain(|&key| key != SortKey::Comm);
+        let options = options.settled_for(session.recording(), &usual_keys);
         let live = LiveProfile::new(session, &options.profile_options());
         Self { live, options, keeps_history, has_ended: AtomicBool::new(false) }
     }

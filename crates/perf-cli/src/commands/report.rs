@@ -20,7 +20,7 @@ use crate::text_output::TextOutput;
 use crate::wall_flags::WallFlags;
 
 #[derive(Debug, Args)]
-#[command(mut_arg("dsos", |dsos| dsos.short('d')))]
+#[command(mut_arg("dsos", |dsos| dsos.short('d')), mut_arg("fields", |fields| fields.short('F')))]
 pub(crate) struct Flags {
     #[command(flatten)]
     input: InputFlags,
@@ -40,10 +40,10 @@ pub(crate) struct Flags {
     #[arg(long, conflicts_with_all = ["weight_by", "wall", "wakers", "hide_idle"])]
     stats: bool,
     /// Say how good the data is and what would mend it, in place of the table
-    #[arg(long, conflicts_with_all = ["stats", "sort", "show_nr_samples", "show_total_period", "percent_limit", "no_group", "call_graph", "field_separator", "weight_by", "wall", "wakers", "hide_idle"])]
+    #[arg(long, conflicts_with_all = ["stats", "sort", "show_nr_samples", "show_total_period", "percent_limit", "no_group", "call_graph", "field_separator", "weight_by", "wall", "wakers", "hide_idle"], conflicts_with_all = OF_TEXT_TABLES)]
     health: bool,
     /// Write the table, or that account, as JSON
-    #[arg(long, conflicts_with_all = ["stats", "header", "header_only", "show_info", "field_separator"])]
+    #[arg(long, conflicts_with_all = ["stats", "header", "header_only", "show_info", "field_separator"], conflicts_with_all = OF_TEXT_TABLES)]
     json: bool,
     /// Leave out the comment lines and warnings
     #[arg(short, long)]
@@ -59,6 +59,9 @@ pub(crate) struct Flags {
     #[command(flatten)]
     data_sets: DataSetFlags,
 }
+
+/// The flags that lay a table out as text.
+const OF_TEXT_TABLES: &[&str] = &["fields", "column_widths", "show_cpu_utilization"];
 
 const HEADER_HINT: &str =
     "# To display the perf.data header info, please use --header/--header-only options.\n#";

@@ -189,7 +189,7 @@ impl Rows {
         let mut lister =
             Lister { profile, open: &mut self.open, all_below, lines: &mut self.lines };
         let mut seen = HashSet::default();
-        for (index, row) in shown_rows(table, options).iter().enumerate() {
+        for (index, row) in shown_rows(table, options) {
             let function = profile[row.place].function;
             let texts: Vec<_> = row.cells.iter().map(Cell::text).collect();
             if !scope.shows(&profile[function]) || !is_found(&scope.search, &texts) {

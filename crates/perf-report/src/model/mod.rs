@@ -5,6 +5,8 @@
 
 mod call_tree;
 mod cell;
+mod field;
+mod layout;
 mod row_index;
 mod sort_key;
 mod table;
@@ -13,6 +15,9 @@ use perf_session::{Event, printable_text};
 
 pub(crate) use call_tree::{CallTree, Node, Walk};
 pub(crate) use cell::{Cell, frame_text};
+pub use field::Fields;
+pub(crate) use field::{Amount, Field};
+pub(crate) use layout::{Layout, LayoutRequest};
 pub use sort_key::{SortKey, UnknownSortKey};
 pub(crate) use table::{Grouping, Row, Table};
 

@@ -35,7 +35,8 @@ pub enum SortKey {
 #[derive(Clone, Debug, thiserror::Error)]
 #[error(
     "perf-cli cannot sort by `{0}`; the keys are comm, pid, tgid, dso, symbol, srcline, srcfile, \
-     cpu, cgroup and trace"
+     cpu, cgroup and trace, and the amounts are overhead, overhead_children, overhead_sys, \
+     overhead_us, sample and period"
 )]
 pub struct UnknownSortKey(String);
 
@@ -60,12 +61,10 @@ impl FromStr for SortKey {
 }
 
 impl SortKey {
-    /// `asked`, or the recording's usual keys if that is empty.
-    pub(crate) fn or_default(asked: &[Self], recording: &Recording) -> Vec<Self> {
+    /// The keys of a report that asks for none.
+    pub(crate) fn usual_for(recording: &Recording) -> Vec<Self> {
         let mut events = recording.events.iter().filter(|event| !event.is_dummy());
-        if !asked.is_empty() {
-            asked.to_vec()
-        } else if events.all(|event| event.attr.kind == EventKind::TRACEPOINT) {
+        if events.all(|event| event.attr.kind == EventKind::TRACEPOINT) {
             vec![Self::Trace]
         } else {
             vec![Self::Comm, Self::Dso, Self::Symbol]

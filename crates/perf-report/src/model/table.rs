@@ -1,16 +1,18 @@
 //! Groups a profile's entries into rows.
 
-use std::cmp::Reverse;
+use std::cmp::Ordering;
 
 use perf_session::{CodeKind, Entry, FunctionId, PlaceId, Profile, ThreadId, Weight};
 
 use super::row_index::RowIndex;
-use super::{CallTree, Cell, SortKey, Walk, percent, weight_field};
+use super::{Amount, CallTree, Cell, Field, SortKey, Walk, percent, weight_field};
 
 /// How to make a [`Table`].
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Grouping<'a> {
     pub(crate) keys: &'a [SortKey],
+    /// What rows are compared by. Keys that are not among `keys` are passed over.
+    pub(crate) order: &'a [Field],
     /// The positions of the events, each of which gets a column of weights.
     pub(crate) events: &'a [usize],
     /// Counts a sample for every frame of its stack, and not only for the sampled one.
@@ -18,7 +20,7 @@ pub(crate) struct Grouping<'a> {
 }
 
 pub(crate) struct Table {
-    /// The heaviest first, by [`Row::total`].
+    /// In the [order](Grouping::order) that was asked for.
     pub(crate) rows: Vec<Row>,
     /// By column, the whole that shares are of: [`Profile::totals`], whatever entries were chosen.
     pub(crate) totals: Vec<Weight>,
@@ -39,6 +41,8 @@ pub(crate) struct Row {
     /// By column, those with it anywhere in their stack: perf's "Children". Without
     /// [`Grouping::children`] it equals `own`.
     pub(crate) total: Vec<Weight>,
+    /// By column.
+    details: Vec<Details>,
     /// The thread of its first sample.
     pub(crate) thread: ThreadId,
     /// Its place in that sample's stack.
@@ -49,6 +53,54 @@ pub(crate) struct Row {
     entries: Vec<u32>,
 }
 
+/// The sums of periods that only some tables show.
+#[derive(Clone, Copy, Default)]
+struct Details {
+    in_kernel: u64,
+    in_user_space: u64,
+}
+
+impl Details {
+    fn add_own(&mut self, profile: &Profile, entry: &Entry) {
+        let sum = match profile[profile[entry.sampled].function].kind {
+            CodeKind::Kernel => &mut self.in_kernel,
+            CodeKind::User | CodeKind::Jit | CodeKind::Interpreted => &mut self.in_user_space,
+            _ => return,
+        };
+        *sum = sum.saturating_add(entry.weight.period);
+    }
+}
+
+impl Row {
+    /// For each event. A share is given as its period.
+    pub(crate) fn amounts(&self, amount: Amount) -> impl Iterator<Item = u64> {
+        (0..self.own.len()).map(move |column| match amount {
+            Amount::Overhead | Amount::Period => self.own[column].period,
+            Amount::Children => self.total[column].period,
+            Amount::System => self.details[column].in_kernel,
+            Amount::User => self.details[column].in_user_space,
+            Amount::Samples => self.own[column].samples,
+        })
+    }
+
+    /// Amounts fall and names rise.
+    fn compare(&self, other: &Self, grouping: &Grouping<'_>) -> Ordering {
+        let by_amount = |amount| other.amounts(amount).cmp(self.amounts(amount));
+        let by_field = |field: &Field| match *field {
+            // Of equal rows, a caller comes before what it calls.
+            Field::Amount(Amount::Children) => {
+                by_amount(Amount::Children).then(self.depth.cmp(&other.depth))
+            }
+            Field::Amount(amount) => by_amount(amount),
+            Field::Key(key) => {
+                let position = grouping.keys.iter().position(|&other| other == key);
+                position.map_or(Ordering::Equal, |at| self.cells[at].cmp(&other.cells[at]))
+            }
+        };
+        grouping.order.iter().map(by_field).find(|order| order.is_ne()).unwrap_or(Ordering::Equal)
+    }
+}
+
 impl Table {
     /// Makes rows of the entries of the grouping's events for which `is_chosen` holds.
     pub(crate) fn new(
@@ -56,7 +108,7 @@ impl Table {
         grouping: Grouping<'_>,
         is_chosen: impl Fn(&Entry) -> bool,
     ) -> Self {
-        let Grouping { keys, events, children } = grouping;
+        let Grouping { keys, events, children, .. } = grouping;
         let mut index = RowIndex::new(profile, keys);
         let mut sums = Sums { columns: events.len(), ..Sums::default() };
         for (position, entry) in (0..).zip(&profile.entries) {
@@ -66,16 +118,18 @@ impl Table {
             let row = index.row(entry, context, entry.sampled) as usize;
             sums.add(row, column, position, entry.weight);
             sums.own[row * events.len() + column] += entry.weight;
+            sums.details[row * events.len() + column].add_own(profile, entry);
             for &place in if children { real_frames(profile, entry) } else { &[] } {
                 sums.add(index.row(entry, context, place) as usize, column, position, entry.weight);
             }
         }
 
-        let Sums { entries, own, total, .. } = sums;
+        let Sums { entries, own, total, details, .. } = sums;
         let mut rows: Vec<_> = (entries.into_iter().enumerate())
             .map(|(row, entries)| {
                 let (entry, place) = index.example(row);
                 let columns = row * events.len()..(row + 1) * events.len();
+                let details = details[columns.clone()].to_vec();
                 let (own, total) = (own[columns.clone()].to_vec(), total[columns].to_vec());
                 let mut from_outermost = real_frames(profile, entry).iter().rev();
                 let depth = from_outermost
@@ -85,6 +139,7 @@ impl Table {
                     cells: index.cells(row),
                     own,
                     total,
+                    details,
                     thread: entry.thread,
                     place,
                     depth,
@@ -92,15 +147,7 @@ impl Table {
                 }
             })
             .collect();
-        fn periods(weights: &[Weight]) -> impl Iterator<Item = Reverse<u64>> {
-            weights.iter().map(|weight| Reverse(weight.period))
-        }
-        // Of equal rows, a caller comes before what it calls.
-        rows.sort_unstable_by(|a, b| {
-            (periods(&a.total).cmp(periods(&b.total)).then(a.depth.cmp(&b.depth)))
-                .then_with(|| periods(&a.own).cmp(periods(&b.own)))
-                .then_with(|| a.cells.cmp(&b.cells))
-        });
+        rows.sort_unstable_by(|row, other| row.compare(other, &grouping));
         Self {
             rows,
             totals: events.iter().map(|&event| profile.totals[event]).collect(),
@@ -183,6 +230,7 @@ struct Sums {
     columns: usize,
     own: Vec<Weight>,
     total: Vec<Weight>,
+    details: Vec<Details>,
     entries: Vec<Vec<u32>>,
 }
 
@@ -193,6 +241,7 @@ impl Sums {
         if row == self.entries.len() {
             self.entries.push(Vec::new());
             self.own.resize((row + 1) * self.columns, Weight::default());
+            self.details.resize((row + 1) * self.columns, Details::default());
             self.total.resize((row + 1) * self.columns, Weight::default());
         }
         if self.entries[row].last() != Some(&entry) {

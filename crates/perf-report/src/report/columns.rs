@@ -6,7 +6,7 @@ use perf_session::Weight;
 
 use super::widths;
 use crate::Options;
-use crate::model::{Cell, Row, SortKey, Table, percent, tinted};
+use crate::model::{Amount, Cell, Field, Row, SortKey, Table, percent, tinted};
 
 /// What comes before each column.
 const GAP: &str = "  ";
@@ -27,14 +27,15 @@ pub(crate) struct Columns {
 struct Column {
     title: &'static str,
     width: usize,
+    /// Whether the width was given, so that longer names are cut.
+    is_fixed: bool,
     content: Content,
 }
 
 #[derive(Clone, Copy)]
 enum Content {
     /// For each event.
-    Share(fn(&Row) -> &[Weight]),
-    Count(fn(&Weight) -> u64),
+    Amount(Amount),
     /// The row's cell at this position.
     Cell(usize),
 }
@@ -42,37 +43,31 @@ enum Content {
 impl Columns {
     /// `hidden` are keys that get no column, and `widest` is a limit on the padding of the others.
     pub(crate) fn new(table: &Table, options: &Options, hidden: &[SortKey], widest: usize) -> Self {
-        let period_title = if table.is_weighed_by_field { "Sum" } else { "Period" };
-        let amounts = [
-            (options.no_children, "Overhead", SHARE_WIDTH, Content::Share(|row| &row.own)),
-            (!options.no_children, "Children", SHARE_WIDTH, Content::Share(|row| &row.total)),
-            (!options.no_children, "Self", SHARE_WIDTH, Content::Share(|row| &row.own)),
-            (options.show_samples, "Samples", COUNT_WIDTH, Content::Count(|weight| weight.samples)),
-            (
-                options.show_period,
-                period_title,
-                COUNT_WIDTH,
-                Content::Count(|weight| weight.period),
-            ),
-        ];
-        let amounts = amounts.into_iter().filter(|&(is_shown, ..)| is_shown).map(
-            |(_, title, width, content)| Column {
-                title,
-                width: width * table.totals.len(),
-                content,
-            },
-        );
-        let keys = options.sort_keys.iter().enumerate().filter(|(_, key)| !hidden.contains(key));
-        let cells = keys.map(|(position, &key)| {
-            let widths = table.rows.iter().map(|row| match &row.cells[position] {
-                Cell::Unknown if key == SortKey::Dso => UNKNOWN_DSO_WIDTH,
-                cell => cell.text().len(),
-            });
-            let width = widths.max().unwrap_or(0).min(widest).max(key.title().len());
-            Column { title: key.title(), width, content: Content::Cell(position) }
-        });
+        let mut columns = Vec::new();
+        for (index, &field) in options.layout.columns.iter().enumerate() {
+            let given_width = options.column_widths.get(index).copied().filter(|&width| width > 0);
+            match field {
+                Field::Amount(amount) => {
+                    columns.push(Column::of_amount(amount, table, options, given_width));
+                }
+                Field::Key(key) if hidden.contains(&key) => {}
+                Field::Key(key) => {
+                    let position = options.sort_keys.iter().position(|&other| other == key);
+                    let position = position.expect("every key that has a column tells rows apart");
+                    let width = given_width.unwrap_or_else(|| {
+                        longest_name(table, key, position).min(widest).max(key.title().len())
+                    });
+                    columns.push(Column {
+                        title: key.title(),
+                        width,
+                        is_fixed: given_width.is_some(),
+                        content: Content::Cell(position),
+                    });
+                }
+            }
+        }
         let mut columns = Self {
-            columns: amounts.chain(cells).collect(),
+            columns,
             totals: table.totals.clone(),
             separator: options.field_separator.clone(),
             colour: options.colour && options.field_separator.is_none(),
@@ -95,11 +90,11 @@ impl Columns {
 
     /// Without the two characters that start a line.
     pub(crate) fn titles(&self) -> String {
-        let titles = self.columns.iter().flat_map(|&Column { title, width, content }| {
+        let titles = self.columns.iter().flat_map(|&Column { title, width, content, .. }| {
             match (&self.separator, content) {
                 (Some(_), Content::Cell(_)) => vec![title.trim().to_owned()],
                 (Some(_), _) => vec![title.to_owned(); self.totals.len()],
-                (None, Content::Cell(_)) => vec![padded(title, width)],
+                (None, Content::Cell(_)) => vec![padded(&title[..title.len().min(width)], width)],
                 (None, _) => vec![" ".repeat(width.saturating_sub(title.len())) + title],
             }
         });
@@ -121,10 +116,10 @@ impl Columns {
         for (index, column) in self.columns.iter().enumerate() {
             line.extend_from_slice(GAP.as_bytes());
             let Content::Cell(position) = column.content else {
-                line.extend(self.amounts(row, column.content).concat().bytes());
+                line.extend(self.amounts(row, column).concat().bytes());
                 continue;
             };
-            let text = row.cells[position].text();
+            let text = column.text(&row.cells[position]);
             let taken = overhang + text.len();
             overhang = taken.saturating_sub(column.width);
             line.extend(text);
@@ -140,39 +135,87 @@ impl Columns {
     fn fields(&self, row: &Row, separator: &str) -> String {
         let fields = self.columns.iter().flat_map(|column| match column.content {
             Content::Cell(position) => {
-                let text = perf_session::printable_text(&row.cells[position].text());
+                let text = perf_session::printable_text(&column.text(&row.cells[position]));
                 vec![text.replace(separator, ".")]
             }
-            content => self.amounts(row, content),
+            Content::Amount(_) => self.amounts(row, column),
         });
         fields.map(|field| field.trim().to_owned()).collect::<Vec<_>>().join(separator)
     }
 
-    fn amounts(&self, row: &Row, content: Content) -> Vec<String> {
-        match content {
-            Content::Share(weights) => (weights(row).iter().zip(&self.totals))
-                .map(|(part, total)| percent(part.period, total.period))
-                .map(|share| tinted(format!("{share:7.2}%"), share, self.colour))
-                .collect(),
-            Content::Count(count) => {
-                row.own.iter().map(|weight| format!("{:COUNT_WIDTH$}", count(weight))).collect()
+    /// One for each event.
+    fn amounts(&self, row: &Row, column: &Column) -> Vec<String> {
+        let Content::Amount(amount) = column.content else { return Vec::new() };
+        let width = column.width / self.totals.len();
+        let text = |(value, total): (u64, &Weight)| {
+            if !amount.is_share() {
+                return format!("{value:width$}");
             }
-            Content::Cell(_) => Vec::new(),
-        }
+            let share = percent(value, total.period);
+            tinted(format!("{share:digits$.2}%", digits = width - 1), share, self.colour)
+        };
+        row.amounts(amount).zip(&self.totals).map(text).collect()
     }
 }
 
 impl Column {
+    /// A number is never cut, so `given_width` can only widen it.
+    fn of_amount(
+        amount: Amount,
+        table: &Table,
+        options: &Options,
+        given_width: Option<usize>,
+    ) -> Self {
+        let has_children = options.layout.shows(Amount::Children)
+            || (!options.no_children && options.fields.is_none());
+        let title = match amount {
+            Amount::Overhead if has_children => "Self",
+            Amount::Overhead => "Overhead",
+            Amount::Children => "Children",
+            Amount::System => "sys",
+            Amount::User => "usr",
+            Amount::Samples => "Samples",
+            Amount::Period if table.is_weighed_by_field => "Sum",
+            Amount::Period => "Period",
+        };
+        let usual_width = if amount.is_share() { SHARE_WIDTH } else { COUNT_WIDTH };
+        let width = given_width.unwrap_or(usual_width).clamp(SHARE_WIDTH, u16::MAX.into());
+        let content = Content::Amount(amount);
+        Self { title, width: width * table.totals.len(), is_fixed: true, content }
+    }
+
+    fn text(&self, cell: &Cell) -> Vec<u8> {
+        let mut text = cell.text();
+        if self.is_fixed {
+            let starts_character =
+                |&at: &usize| text.get(at).is_none_or(|byte| byte & 0xc0 != 0x80);
+            let end = (0..=self.width).rev().find(starts_character);
+            text.truncate(end.unwrap_or(0));
+        }
+        text
+    }
+
     /// Its present width, and for names, each lesser one at which a name or the title just fits.
     fn possible_widths(&self, rows: &[Row]) -> BTreeSet<usize> {
         let mut widths = BTreeSet::from([self.width]);
-        if let Content::Cell(position) = self.content {
+        if let Content::Cell(position) = self.content
+            && !self.is_fixed
+        {
             let lengths = rows.iter().map(|row| row.cells[position].text().len());
             widths.insert(self.title.len());
             widths.extend(lengths.filter(|length| (self.title.len()..self.width).contains(length)));
         }
         widths
     }
+}
+
+/// Of the cells for `key`, which are at `position` in their rows.
+fn longest_name(table: &Table, key: SortKey, position: usize) -> usize {
+    let lengths = table.rows.iter().map(|row| match &row.cells[position] {
+        Cell::Unknown if key == SortKey::Dso => UNKNOWN_DSO_WIDTH,
+        cell => cell.text().len(),
+    });
+    lengths.max().unwrap_or(0)
 }
 
 /// `format!` refuses widths that a C++ name can reach.

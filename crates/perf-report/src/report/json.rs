@@ -29,7 +29,7 @@ pub(super) fn write(report: &Report, out: &mut impl Write) -> io::Result<()> {
         }
         write!(out, r#""rows":["#)?;
         let trees = Trees { profile, table: &table, options };
-        for (index, row) in shown_rows(&table, options).iter().enumerate() {
+        for (index, (_, row)) in shown_rows(&table, options).enumerate() {
             write!(out, "{}\n{}", comma(index), object(&trees, row))?;
         }
         write!(out, "]}}")?;

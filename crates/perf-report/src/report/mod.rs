@@ -13,7 +13,7 @@ use perf_session::{Error, Event, Profile, Selection, Session, Summary};
 pub(crate) use self::columns::Columns;
 pub(crate) use self::text::write_rows;
 use crate::Options;
-use crate::model::{Grouping, Row, Table, percent};
+use crate::model::{Grouping, Row, SortKey, Table, percent};
 
 /// A recording's sums, ready to be shown.
 #[derive(Debug)]
@@ -30,7 +30,8 @@ pub struct Report {
 impl Report {
     /// Reads all of a session's samples.
     pub fn collect(mut session: Session, options: &Options) -> Result<(Self, Summary), Error> {
-        let options = options.settled_for(session.recording());
+        let recording = session.recording();
+        let options = options.settled_for(recording, &SortKey::usual_for(recording));
         let selection = session.options_mut().selection.clone();
         let (profile, summary) = Profile::collect(session, &options.profile_options())?;
         let lost = summary.events.iter().map(|event| event.lost_samples);
@@ -72,14 +73,21 @@ pub(crate) fn table_of(
     is_chosen: impl Fn(&perf_session::Entry) -> bool,
 ) -> Table {
     let events: Vec<_> = events.iter().map(|event| event.index).collect();
-    let grouping =
-        Grouping { keys: &options.sort_keys, events: &events, children: !options.no_children };
+    let grouping = Grouping {
+        keys: &options.sort_keys,
+        order: &options.layout.order,
+        events: &events,
+        children: !options.no_children,
+    };
     Table::new(profile, grouping, is_chosen)
 }
 
-/// The rows that reach the options' limit.
-pub(crate) fn shown_rows<'t>(table: &'t Table, options: &Options) -> &'t [Row] {
+/// The rows that reach the options' limit, each with its position.
+pub(crate) fn shown_rows<'t>(
+    table: &'t Table,
+    options: &Options,
+) -> impl Iterator<Item = (usize, &'t Row)> + use<'t> {
     let limit = options.percent_limit.unwrap_or(0.0);
-    let reaches = |row: &Row| percent(row.total[0].period, table.totals[0].period) >= limit;
-    &table.rows[..table.rows.partition_point(reaches)]
+    let reaches = move |row: &Row| percent(row.total[0].period, table.totals[0].period) >= limit;
+    table.rows.iter().enumerate().filter(move |(_, row)| reaches(row))
 }

@@ -81,7 +81,7 @@ pub(crate) fn write_rows(
     out: &mut impl Write,
 ) -> io::Result<()> {
     let trees = Trees { profile, table, options };
-    for row in shown_rows(table, options).iter().take(most) {
+    for (_, row) in shown_rows(table, options).take(most) {
         out.write_all(&columns.line(row))?;
         out.write_all(b"\n")?;
         trees.write(row, out)?;

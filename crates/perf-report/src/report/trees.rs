@@ -59,7 +59,7 @@ impl Trees<'_> {
         match tree.roots() {
             [root] if root.weight == tree.weight => {
                 // A row that starts with a function's name does not repeat it.
-                let is_repeated = self.options.sort_keys[0] == SortKey::Symbol
+                let is_repeated = self.options.sort_keys.first() == Some(&SortKey::Symbol)
                     && root.function == self.profile[row.place].function;
                 let first = if is_repeated { tree.only_child(root) } else { Some(root) };
                 let margin = format!("{MARGIN}   ");

@@ -1,0 +1,84 @@
+//! What a column can show, and rows can be ordered by.
+
+use std::str::FromStr;
+
+use super::sort_key::{SortKey, UnknownSortKey};
+
+/// A column: a sum of the row's samples, or a name that they share.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Field {
+    Amount(Amount),
+    Key(SortKey),
+}
+
+/// A sum of a row's samples.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Amount {
+    /// The share of those that fell in it.
+    Overhead,
+    /// The share of those with it anywhere in their stack.
+    Children,
+    /// The part of `Overhead` that fell in the kernel.
+    System,
+    /// The part of `Overhead` that fell in user space.
+    User,
+    Samples,
+    Period,
+}
+
+/// A list of sort keys and amounts, parsed from the value of perf's `--sort` or `--fields`, such as
+/// `overhead,sample,dso`. A `+` before it adds to the usual list.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Fields {
+    pub(crate) list: Vec<Field>,
+    pub(crate) adds_to_default: bool,
+}
+
+impl Field {
+    pub(crate) fn key(self) -> Option<SortKey> {
+        match self {
+            Self::Key(key) => Some(key),
+            Self::Amount(_) => None,
+        }
+    }
+
+    fn named(name: &str) -> Result<Self, UnknownSortKey> {
+        Ok(Self::Amount(match name.trim().to_ascii_lowercase().as_str() {
+            "overhead" => Amount::Overhead,
+            "overhead_children" => Amount::Children,
+            "overhead_sys" => Amount::System,
+            "overhead_us" => Amount::User,
+            "sample" | "samples" => Amount::Samples,
+            "period" => Amount::Period,
+            _ => return name.parse().map(Self::Key),
+        }))
+    }
+}
+
+impl Amount {
+    /// Whether it is shown as a percentage of the event's total.
+    pub(crate) fn is_share(self) -> bool {
+        !matches!(self, Self::Samples | Self::Period)
+    }
+}
+
+impl Fields {
+    /// `None` if there are none.
+    pub(crate) fn of_keys(keys: &[SortKey]) -> Option<Self> {
+        let list: Vec<_> = keys.iter().copied().map(Field::Key).collect();
+        (!list.is_empty()).then(|| Self { list, ..Self::default() })
+    }
+}
+
+impl FromStr for Fields {
+    type Err = UnknownSortKey;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        let addition = text.strip_prefix('+');
+        let mut fields = Self { adds_to_default: addition.is_some(), ..Self::default() };
+        for name in addition.unwrap_or(text).split(',') {
+            fields.list.push(Field::named(name)?);
+        }
+        Ok(fields)
+    }
+}

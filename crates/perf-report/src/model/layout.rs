@@ -1,0 +1,76 @@
+//! Settles a table's columns and the order of its rows, by perf's rules.
+
+use super::field::{Amount, Field, Fields};
+use super::sort_key::SortKey;
+
+/// Every field is in both lists, so every column can break a tie, and every key has a column.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Layout {
+    /// From left to right.
+    pub(crate) columns: Vec<Field>,
+    /// What rows are compared by, first to last.
+    pub(crate) order: Vec<Field>,
+}
+
+/// What was asked for, and what is usual.
+pub(crate) struct LayoutRequest<'a> {
+    pub(crate) sort: Option<&'a Fields>,
+    pub(crate) fields: Option<&'a Fields>,
+    pub(crate) usual_keys: &'a [SortKey],
+    /// The amounts that lead a table and order its rows, unless `sort` or `fields` say otherwise.
+    pub(crate) usual_shares: &'a [Amount],
+    /// The amounts that follow those.
+    pub(crate) added_amounts: &'a [Amount],
+}
+
+impl Layout {
+    pub(crate) fn new(request: &LayoutRequest<'_>) -> Self {
+        let sort = request.sort.map_or(&[][..], |sort| &sort.list);
+        let fields = request.fields.map_or(&[][..], |fields| &fields.list);
+        let added = amounts(request.added_amounts);
+        if request.fields.is_some_and(|fields| !fields.adds_to_default) {
+            return Self { columns: joined(&[fields, sort]), order: joined(&[sort, fields]) };
+        }
+
+        let mut keys = Vec::new();
+        if request.sort.is_none_or(|sort| sort.adds_to_default) {
+            keys.extend(request.usual_keys.iter().copied().map(Field::Key));
+        }
+        let mut shares = amounts(request.usual_shares);
+        let names_a_share =
+            sort.iter().any(|field| matches!(field, Field::Amount(amount) if amount.is_share()));
+        if names_a_share {
+            shares
+                .retain(|share| sort.contains(share) || *share == Field::Amount(Amount::Overhead));
+        }
+        let leading = if names_a_share { &[][..] } else { &shares };
+        Self {
+            columns: joined(&[&shares, &added, fields, &keys, sort]),
+            order: joined(&[leading, &keys, sort, &shares, fields, &added]),
+        }
+    }
+
+    /// What tells rows apart.
+    pub(crate) fn keys(&self) -> Vec<SortKey> {
+        self.order.iter().filter_map(|field| field.key()).collect()
+    }
+
+    pub(crate) fn shows(&self, amount: Amount) -> bool {
+        self.columns.contains(&Field::Amount(amount))
+    }
+}
+
+fn amounts(amounts: &[Amount]) -> Vec<Field> {
+    amounts.iter().copied().map(Field::Amount).collect()
+}
+
+/// The lists one after the other, with each field where it first comes.
+fn joined(lists: &[&[Field]]) -> Vec<Field> {
+    let mut fields = Vec::new();
+    for field in lists.concat() {
+        if !fields.contains(&field) {
+            fields.push(field);
+        }
+    }
+    fields
+}

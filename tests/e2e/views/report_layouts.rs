@@ -1,0 +1,81 @@
+//! `report`'s columns, orders and other layouts, against perf's text.
+
+use harness::{Need, Peer, Scratch, needs, workload};
+
+use super::output;
+
+const PLAIN: &str = "-e cpu-clock:u";
+const STACKS: &str = "-e cpu-clock:u -g";
+const GROUP: &str = "-e {cpu-clock,task-clock}:u";
+
+/// A folder whose `perf.data` is perf's recording.
+fn recorded_by_perf(flags: &str) -> Scratch {
+    let scratch = Scratch::new();
+    let record = format!("record --no-bpf-event -F 2000 {flags}");
+    scratch.peer(Peer::Perf7, &record).arg(workload("two_threads.c")).succeeds();
+    scratch
+}
+
+/// Without perf's random tip, and the empty lines around it.
+fn lines(text: &str) -> Vec<&str> {
+    let is_filler = |line: &str| ["", "#"].contains(&line) || line.starts_with("# (");
+    text.lines().filter(|line| !is_filler(line)).collect()
+}
+
+/// Rows of equal weight may come in any order, so lines are compared as a set, and in order only
+/// without their names.
+#[track_caller]
+fn assert_as_perf(scratch: &Scratch, flags: &str) {
+    let report = format!("report --stdio --no-inline {flags}");
+    let perf_text = scratch.peer(Peer::Perf7, &report).succeeds().stdout;
+    let our_text = output(scratch, &report);
+    let digest = |text: &str| {
+        let mut lines: Vec<_> = lines(text).into_iter().map(str::to_owned).collect();
+        let shares =
+            lines.iter().filter_map(|line| line.split(' ').find(|word| word.ends_with('%')));
+        let shares: Vec<_> = shares.map(str::to_owned).collect();
+        lines.sort();
+        (lines, shares)
+    };
+    assert!(lines(&perf_text).len() >= 2, "{flags}: {perf_text}");
+    assert!(
+        digest(&perf_text) == digest(&our_text),
+        "{flags}\nperf:\n{perf_text}\nours:\n{our_text}"
+    );
+}
+
+#[test]
+fn fields_and_sorting_by_amounts_are_as_in_perf() {
+    needs!(Need::PerfEvents, Need::CCompiler, Peer::Perf7);
+    for events in [PLAIN, STACKS, GROUP] {
+        let scratch = recorded_by_perf(events);
+        for flags in [
+            "-F sample,comm,overhead",
+            "-F overhead,comm,sym",
+            "-F overhead,period -s comm",
+            "-F +period -s comm",
+            "-F period",
+            "-s comm,overhead,sym",
+            "-s comm,sample -q",
+            "-F +sample",
+            "-s comm --show-cpu-utilization -n",
+        ] {
+            assert_as_perf(&scratch, &format!("-g none --no-children --percent-limit 2 {flags}"));
+        }
+    }
+    let scratch = recorded_by_perf(STACKS);
+    for flags in ["-F overhead_children,comm", "-F overhead,comm", "-s overhead,comm"] {
+        assert_as_perf(&scratch, &format!("-g none {flags}"));
+    }
+    scratch.perf_cli("report -F nothing").fails().assert_stderr_has("overhead_children");
+    scratch.perf_cli("report -F sample --json").fails().assert_stderr_has("--fields");
+}
+
+#[test]
+fn given_widths_pad_and_cut_as_in_perf() {
+    needs!(Need::PerfEvents, Need::CCompiler, Peer::Perf7);
+    let scratch = recorded_by_perf(PLAIN);
+    for flags in ["-w 10,5,20,8", "-w 5,0,3 -n", "-w 12,15 -n"] {
+        assert_as_perf(&scratch, &format!("--percent-limit 2 {flags}"));
+    }
+}
