@@ -25,6 +25,9 @@ pub(crate) struct TableFlags {
     /// period. A + before the list adds to the usual ones
     #[arg(long, value_name = "FIELD,...")]
     fields: Option<Fields>,
+    /// Give each sort key a level of rows, which divide the row above them
+    #[arg(short = 'H', long)]
+    hierarchy: bool,
     /// The width of each column of text, to which names are cut; 0 leaves one as it is
     #[arg(short = 'w', long, value_name = "WIDTH,...", value_delimiter = ',', action = clap::ArgAction::Set)]
     column_widths: Vec<u16>,
@@ -61,7 +64,7 @@ impl TableFlags {
         reading: &ReadingFlags,
         needs_text: bool,
     ) -> anyhow::Result<Options> {
-        let needs_text = needs_text || !self.column_widths.is_empty();
+        let needs_text = needs_text || self.hierarchy || !self.column_widths.is_empty();
         let has_terminal = io::stdout().is_terminal()
             && std::env::var_os("TERM").is_none_or(|name| name != "dumb");
         anyhow::ensure!(!self.tui || has_terminal, "--tui needs a terminal; --stdio writes text");
@@ -70,6 +73,7 @@ impl TableFlags {
         options.sort.clone_from(&self.sort);
         options.fields.clone_from(&self.fields);
         options.column_widths = self.column_widths.iter().map(|&width| width.into()).collect();
+        options.hierarchy = self.hierarchy;
         options.show_cpu_modes = self.show_cpu_utilization;
         options.no_children = self.no_children;
         options.no_inline = reading.no_inline;

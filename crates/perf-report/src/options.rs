@@ -18,6 +18,8 @@ pub struct Options {
     pub sort: Option<Fields>,
     /// The columns, from left to right. Sort keys that are not among them follow.
     pub fields: Option<Fields>,
+    /// Gives each sort key a level of rows, which divide the row above them. It is for text only.
+    pub hierarchy: bool,
     /// The width of each column of text, to which its names are cut. Zero leaves a column as it is.
     pub column_widths: Vec<usize>,
     /// Adds columns with the shares that fell in the kernel and in user space.

@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use perf_session::{Error, LiveProfile, Profile, Session, Summary, Weight, printable_text};
 
 use crate::model::sum_of_field;
-use crate::report::{Columns, event_groups, table_of, write_rows};
+use crate::report::{TextTable, event_groups};
 use crate::{Options, SortKey};
 
 /// The recent samples of a live session. One thread [follows](Self::follow) it, and another shows
@@ -50,18 +50,17 @@ impl Top {
             writeln!(out, "\n   PerfTop: no samples  lost: {}", self.lost())?;
         }
         for events in groups {
-            let table = table_of(&profile, events, options, |_| true);
-            let columns = Columns::new(&table, options, &[], usize::MAX);
+            let table = TextTable::new(&profile, events, options, &[]);
             if !options.quiet {
                 let names: Vec<_> = events.iter().map(|event| event.name.as_str()).collect();
                 let names = printable_text(names.join(", ").as_bytes());
-                let Weight { samples, period } = table.totals.iter().copied().sum();
+                let Weight { samples, period } = table.total();
                 let sum = sum_of_field(events).map(|sum| format!("  {sum}: {period}"));
                 let (lost, sum) = (self.lost(), sum.unwrap_or_default());
                 writeln!(out, "\n   PerfTop: {samples} samples  lost: {lost} [{names}]{sum}")?;
                 writeln!(out, "{}\n", "-".repeat(79))?;
             }
-            write_rows(&profile, &table, &columns, options, rows, &mut out)?;
+            table.write_rows(rows, &mut out)?;
         }
         out.flush()
     }

@@ -79,3 +79,45 @@ fn given_widths_pad_and_cut_as_in_perf() {
         assert_as_perf(&scratch, &format!("--percent-limit 2 {flags}"));
     }
 }
+
+#[test]
+fn hierarchies_are_as_in_perf() {
+    needs!(Need::PerfEvents, Need::CCompiler, Peer::Perf7);
+    for events in [PLAIN, GROUP] {
+        let scratch = recorded_by_perf(events);
+        for flags in [
+            "",
+            "-q",
+            "-n --show-total-period",
+            "-s sym",
+            "-s pid,sym",
+            "-s {comm,dso},sym",
+            "-F overhead,sample,comm,dso",
+            "-c helper",
+        ] {
+            assert_as_perf(&scratch, &format!("-H --percent-limit 2 {flags}"));
+        }
+        assert_as_perf(&scratch, "-H -n -s comm,dso,sym --percent-limit 69.9");
+    }
+}
+
+#[test]
+fn every_level_of_a_hierarchy_has_the_shares_of_a_flat_table() {
+    needs!(Need::PerfEvents, Need::CCompiler, Peer::Perf7);
+    let scratch = recorded_by_perf(STACKS);
+    let hierarchy = output(&scratch, "report -H -q -t , -g none -s dso,sym");
+    let outer: Vec<_> =
+        lines(&hierarchy).into_iter().filter(|line| !line.starts_with(' ')).collect();
+    assert_eq!(outer, lines(&output(&scratch, "report -q -t , -g none -s dso")));
+
+    let stacks = "report -q --no-children -g folded,2,caller -s comm,sym";
+    let stacks_of = |text: String| {
+        let mut stacks: Vec<_> = text.lines().filter(|line| line.contains(';')).collect();
+        stacks.sort_unstable();
+        stacks.join("\n")
+    };
+    let flat = stacks_of(output(&scratch, stacks));
+    assert!(flat.contains("main;middle"), "{flat}");
+    assert_eq!(stacks_of(output(&scratch, &format!("{stacks} -H"))), flat);
+    scratch.perf_cli("report -H --json").fails().assert_stderr_has("--hierarchy");
+}

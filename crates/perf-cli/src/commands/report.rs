@@ -61,7 +61,7 @@ pub(crate) struct Flags {
 }
 
 /// The flags that lay a table out as text.
-const OF_TEXT_TABLES: &[&str] = &["fields", "column_widths", "show_cpu_utilization"];
+const OF_TEXT_TABLES: &[&str] = &["hierarchy", "fields", "column_widths", "show_cpu_utilization"];
 
 const HEADER_HINT: &str =
     "# To display the perf.data header info, please use --header/--header-only options.\n#";

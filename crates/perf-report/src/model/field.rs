@@ -27,11 +27,14 @@ pub(crate) enum Amount {
 }
 
 /// A list of sort keys and amounts, parsed from the value of perf's `--sort` or `--fields`, such as
-/// `overhead,sample,dso`. A `+` before it adds to the usual list.
+/// `overhead,sample,dso`. A `+` before it adds to the usual list. Keys in braces, as in
+/// `{comm,dso},sym`, share a level of a hierarchy.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Fields {
     pub(crate) list: Vec<Field>,
     pub(crate) adds_to_default: bool,
+    /// Those that braces put on the same level of a hierarchy as the field before them.
+    pub(crate) joined: Vec<Field>,
 }
 
 impl Field {
@@ -76,8 +79,14 @@ impl FromStr for Fields {
     fn from_str(text: &str) -> Result<Self, Self::Err> {
         let addition = text.strip_prefix('+');
         let mut fields = Self { adds_to_default: addition.is_some(), ..Self::default() };
-        for name in addition.unwrap_or(text).split(',') {
-            fields.list.push(Field::named(name)?);
+        let mut is_in_braces = false;
+        for word in addition.unwrap_or(text).split(',').map(str::trim) {
+            let field = Field::named(word.trim_start_matches('{').trim_end_matches('}'))?;
+            fields.list.push(field);
+            if is_in_braces {
+                fields.joined.push(field);
+            }
+            is_in_braces = (is_in_braces || word.starts_with('{')) && !word.ends_with('}');
         }
         Ok(fields)
     }

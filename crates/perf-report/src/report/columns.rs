@@ -1,6 +1,7 @@
 //! The columns of a table, and a row's line.
 
 use std::collections::BTreeSet;
+use std::ops::Range;
 
 use perf_session::Weight;
 
@@ -9,12 +10,13 @@ use crate::Options;
 use crate::model::{Amount, Cell, Field, Row, SortKey, Table, percent, tinted};
 
 /// What comes before each column.
-const GAP: &str = "  ";
+pub(super) const GAP: &str = "  ";
 const SHARE_WIDTH: usize = 8;
 const COUNT_WIDTH: usize = 12;
 /// perf leaves room for an address where a file is unknown.
 const UNKNOWN_DSO_WIDTH: usize = 16;
 
+#[derive(Clone)]
 pub(crate) struct Columns {
     columns: Vec<Column>,
     totals: Vec<Weight>,
@@ -24,6 +26,7 @@ pub(crate) struct Columns {
     pads_line_ends: bool,
 }
 
+#[derive(Clone)]
 struct Column {
     title: &'static str,
     width: usize,
@@ -86,6 +89,22 @@ impl Columns {
         for (column, width) in self.columns.iter_mut().zip(widths::fitted(choices, room)) {
             column.width = width;
         }
+    }
+
+    /// Only the columns of numbers.
+    pub(super) fn of_amounts(&self) -> Self {
+        let mut chosen = self.clone();
+        chosen.columns.retain(|column| matches!(column.content, Content::Amount(_)));
+        chosen
+    }
+
+    /// Only the columns of the sort keys at these positions.
+    pub(super) fn of_keys(&self, positions: Range<usize>) -> Self {
+        let mut chosen = self.clone();
+        chosen.columns.retain(
+            |column| matches!(column.content, Content::Cell(position) if positions.contains(&position)),
+        );
+        chosen
     }
 
     /// Without the two characters that start a line.
@@ -169,7 +188,7 @@ impl Column {
         let has_children = options.layout.shows(Amount::Children)
             || (!options.no_children && options.fields.is_none());
         let title = match amount {
-            Amount::Overhead if has_children => "Self",
+            Amount::Overhead if has_children && !options.hierarchy => "Self",
             Amount::Overhead => "Overhead",
             Amount::Children => "Children",
             Amount::System => "sys",

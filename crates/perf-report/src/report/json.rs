@@ -6,8 +6,9 @@ use std::os::unix::ffi::OsStrExt;
 use perf_session::{Weight, printable_text};
 use serde_json::{Value, json};
 
+use super::Report;
+use super::tables::{event_groups, shown_rows, table_of};
 use super::trees::Trees;
-use super::{Report, event_groups, shown_rows, table_of};
 use crate::model::{Cell, Row, SortKey, percent};
 
 /// Rows are written one by one, as there may be millions.

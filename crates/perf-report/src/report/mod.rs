@@ -1,19 +1,23 @@
 //! The report: each function's, thread's or file's share of the samples, with its stacks.
 
 mod columns;
+mod hierarchy;
 mod json;
+mod tables;
 mod text;
+mod text_table;
 mod trees;
 mod widths;
 
 use std::io::{self, Write};
 
-use perf_session::{Error, Event, Profile, Selection, Session, Summary};
+use perf_session::{Error, Profile, Selection, Session, Summary};
 
 pub(crate) use self::columns::Columns;
-pub(crate) use self::text::write_rows;
+pub(crate) use self::tables::{event_groups, shown_rows, table_of};
+pub(crate) use self::text_table::TextTable;
 use crate::Options;
-use crate::model::{Grouping, Row, SortKey, Table, percent};
+use crate::model::SortKey;
 
 /// A recording's sums, ready to be shown.
 #[derive(Debug)]
@@ -56,38 +60,4 @@ impl Report {
         json::write(self, &mut out)?;
         out.flush()
     }
-}
-
-/// The events of each table that has samples.
-pub(crate) fn event_groups(profile: &Profile, split: bool) -> Vec<&[Event]> {
-    let recording = &profile.recording;
-    let mut groups = if split { recording.events.chunks(1).collect() } else { recording.groups() };
-    groups.retain(|events| events.iter().any(|event| profile.totals[event.index].samples > 0));
-    groups
-}
-
-pub(crate) fn table_of(
-    profile: &Profile,
-    events: &[Event],
-    options: &Options,
-    is_chosen: impl Fn(&perf_session::Entry) -> bool,
-) -> Table {
-    let events: Vec<_> = events.iter().map(|event| event.index).collect();
-    let grouping = Grouping {
-        keys: &options.sort_keys,
-        order: &options.layout.order,
-        events: &events,
-        children: !options.no_children,
-    };
-    Table::new(profile, grouping, is_chosen)
-}
-
-/// The rows that reach the options' limit, each with its position.
-pub(crate) fn shown_rows<'t>(
-    table: &'t Table,
-    options: &Options,
-) -> impl Iterator<Item = (usize, &'t Row)> + use<'t> {
-    let limit = options.percent_limit.unwrap_or(0.0);
-    let reaches = move |row: &Row| percent(row.total[0].period, table.totals[0].period) >= limit;
-    table.rows.iter().enumerate().filter(move |(_, row)| reaches(row))
 }

@@ -2,12 +2,12 @@
 
 use std::io::{self, Write};
 
-use perf_session::{Event, Profile, Weight, printable_text};
+use perf_session::{Event, printable_text};
 
-use super::trees::Trees;
-use super::{Columns, Report, event_groups, shown_rows, table_of};
-use crate::Options;
-use crate::model::{EVENT_COUNT, SortKey, Table, abbreviated, sum_of_field};
+use super::Report;
+use super::tables::event_groups;
+use super::text_table::TextTable;
+use crate::model::{EVENT_COUNT, SortKey, abbreviated, sum_of_field};
 
 pub(super) fn write(report: &Report, out: &mut impl Write) -> io::Result<()> {
     let Report { profile, options, selection, lost_samples, .. } = report;
@@ -36,12 +36,11 @@ pub(super) fn write(report: &Report, out: &mut impl Write) -> io::Result<()> {
         writeln!(out, "#\n# Total Lost Samples: {lost_samples}\n#")?;
     }
     for events in event_groups(profile, options.split_groups) {
-        let table = table_of(profile, events, options, |_| true);
-        let columns = Columns::new(&table, options, &hidden, usize::MAX);
+        let table = TextTable::new(profile, events, options, &hidden);
         if !options.quiet {
-            write_heading(report, events, &table, &columns, out)?;
+            write_heading(report, events, &table, out)?;
         }
-        write_rows(profile, &table, &columns, options, usize::MAX, out)?;
+        table.write_rows(usize::MAX, out)?;
         writeln!(out, "\n")?;
     }
     Ok(())
@@ -50,11 +49,10 @@ pub(super) fn write(report: &Report, out: &mut impl Write) -> io::Result<()> {
 fn write_heading(
     report: &Report,
     events: &[Event],
-    table: &Table,
-    columns: &Columns,
+    table: &TextTable<'_>,
     out: &mut impl Write,
 ) -> io::Result<()> {
-    let total: Weight = table.totals.iter().copied().sum();
+    let total = table.total();
     let names = events.iter().map(|event| event.name.as_str()).collect::<Vec<_>>().join(", ");
     let mut subject = match events {
         [_] => format!("event '{names}'"),
@@ -64,27 +62,6 @@ fn write_heading(
     let subject = printable_text(subject.as_bytes());
     writeln!(out, "# Samples: {} of {subject}", abbreviated(total.samples))?;
     let sum = sum_of_field(events).unwrap_or_else(|| EVENT_COUNT.into());
-    writeln!(out, "# {sum}: {}\n#\n# {}", total.period, columns.titles())?;
-    if report.options.field_separator.is_none() {
-        writeln!(out, "# {}\n#", columns.rule())?;
-    }
-    Ok(())
-}
-
-/// Writes at most `most` rows, each with its stacks.
-pub(crate) fn write_rows(
-    profile: &Profile,
-    table: &Table,
-    columns: &Columns,
-    options: &Options,
-    most: usize,
-    out: &mut impl Write,
-) -> io::Result<()> {
-    let trees = Trees { profile, table, options };
-    for (_, row) in shown_rows(table, options).take(most) {
-        out.write_all(&columns.line(row))?;
-        out.write_all(b"\n")?;
-        trees.write(row, out)?;
-    }
-    Ok(())
+    writeln!(out, "# {sum}: {}\n#", total.period)?;
+    table.write_titles(out)
 }
