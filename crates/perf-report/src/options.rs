@@ -30,6 +30,8 @@ pub struct Options {
     pub call_graph: Option<CallGraph>,
     /// Gives inlined functions no frames of their own.
     pub no_inline: bool,
+    /// Leaves out the samples and frames that are in no known function, from the totals too.
+    pub no_unnamed: bool,
     /// Joins time on and off the CPU into one table.
     pub wall_time: bool,
     /// Does so, and follows each wait to the stack that ended it, in the trees.
@@ -195,6 +197,7 @@ impl Options {
         let shows_ids = |key| matches!(key, &SortKey::Thread | &SortKey::Process);
         options.no_thread_ids = !self.for_browser && !self.sort_keys.iter().any(shows_ids);
         options.no_inline = self.no_inline;
+        options.no_unnamed = self.no_unnamed;
         options.max_stack = self.max_stack;
         options.mark_depth_limit = true;
         options.wall_time = self.wall_time;

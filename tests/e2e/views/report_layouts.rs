@@ -121,3 +121,16 @@ fn every_level_of_a_hierarchy_has_the_shares_of_a_flat_table() {
     assert_eq!(stacks_of(output(&scratch, &format!("{stacks} -H"))), flat);
     scratch.perf_cli("report -H --json").fails().assert_stderr_has("--hierarchy");
 }
+
+#[test]
+fn unresolved_samples_leave_the_rows_and_the_totals() {
+    needs!(Need::PerfEvents, Need::CCompiler, Peer::Perf7);
+    let scratch = Scratch::new();
+    let strip = "--strip-debug --strip-symbol middle -R .note.gnu.build-id -o partly";
+    scratch.command("strip").words(strip).arg(workload("two_threads.c")).succeeds();
+    scratch.peer(Peer::Perf7, &format!("record --no-bpf-event -N {STACKS} ./partly")).succeeds();
+    assert!(output(&scratch, "report --no-children -g none").contains("[.] 0x"));
+    for flags in ["-g none", "-g none -c helper", "-g folded,5,caller"] {
+        assert_as_perf(&scratch, &format!("-U --no-children -s comm,sym -w 0,20,20 {flags}"));
+    }
+}

@@ -31,6 +31,9 @@ pub(crate) struct Flags {
     /// Start stacks from their callers
     #[arg(short = 'G', long)]
     inverted: bool,
+    /// Leave out the samples and frames that are in no known function
+    #[arg(short = 'U', long, conflicts_with_all = ["stats", "health"])]
+    hide_unresolved: bool,
     #[command(flatten)]
     wall: WallFlags,
     /// Part the columns with this, in place of padding
@@ -147,6 +150,7 @@ impl Flags {
             !(wakers && self.json && options.no_children && self.call_graph.is_none()),
             "wakers are shown only in trees and among the children; add -g"
         );
+        options.no_unnamed = self.hide_unresolved;
         options.quiet = self.quiet;
         Ok(options)
     }

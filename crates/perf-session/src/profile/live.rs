@@ -182,6 +182,9 @@ impl Worker for LiveWorker<'_> {
     }
 
     fn filtered_sample(&mut self, sample: &Sample<'_>) {
+        if self.writer.hides(sample) {
+            return;
+        }
         let weight = Weight { samples: 1, period: sample.period };
         lock(&self.profile.sums).filtered[self.profile.targets[sample.event.index]] += weight;
     }

@@ -53,6 +53,9 @@ pub struct ProfileOptions {
     /// Ends a stack that was cut at its [limit of frames](StackEnd::DepthLimit) with a function of
     /// the kind [`CodeKind::Cut`], so that its last real frame is not taken for a root.
     pub mark_depth_limit: bool,
+    /// Leaves out the samples that fell in no known function, from the totals too, and the frames
+    /// of stacks that are in none.
+    pub no_unnamed: bool,
     /// Tells CPUs apart.
     pub by_cpu: bool,
     /// Tells cgroups apart.

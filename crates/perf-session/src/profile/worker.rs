@@ -32,6 +32,8 @@ pub(super) struct RowWriter<'p> {
     plain: [SingleFrameCache<PlaceId>; 2],
     /// The places of each frame, with inlined functions.
     expanded: FrameCache<PlaceId>,
+    /// Whether each frame is in a known function.
+    named: SingleFrameCache<bool>,
     /// The places that are no code, by their names.
     markers: HashMap<Vec<u8>, PlaceId>,
     /// By event, the one that it is summed under.
@@ -56,6 +58,7 @@ impl<'p> RowWriter<'p> {
             text: Vec::new(),
             plain: array::from_fn(|_| FrameCache::new(MAX_CACHED, usize::MAX)),
             expanded: FrameCache::new(MAX_CACHED, usize::MAX),
+            named: FrameCache::new(MAX_CACHED, usize::MAX),
             markers: HashMap::default(),
             targets,
             filtered: vec![Weight::default(); targets.len()],
@@ -126,8 +129,26 @@ impl<'p> RowWriter<'p> {
         })
     }
 
+    /// Whether the options leave out this sample altogether. A wait has a name wherever it began.
+    #[inline]
+    pub(super) fn hides(&mut self, sample: &Sample<'_>) -> bool {
+        self.options.no_unnamed
+            && sample.event.wait().is_none()
+            && !self.is_named(sample, sample.ip())
+    }
+
+    fn is_named(&mut self, sample: &Sample<'_>, frame: Frame) -> bool {
+        self.named.get_single(sample.code_key(frame), || {
+            let resolved = sample.resolve(frame, SourceDetail::wanted(false, false));
+            resolved.location.and_then(|location| location.symbol()).is_some()
+        })
+    }
+
     #[inline]
     fn push_frame(&mut self, sample: &Sample<'_>, frame: Frame, stack: &mut Vec<PlaceId>) {
+        if self.options.no_unnamed && !self.is_named(sample, frame) {
+            return;
+        }
         if self.options.no_inline {
             stack.push(self.plain_place(sample, frame, self.options.by_address));
         } else {
@@ -170,6 +191,9 @@ impl Worker for RowWriter<'_> {
     type Output = Batch;
 
     fn sample(&mut self, sample: &Sample<'_>, batch: &mut Batch) {
+        if self.hides(sample) {
+            return;
+        }
         let ProfileOptions { by_address, by_sampled_address, max_stack, .. } = *self.options;
         let start = batch.stacks.len();
         if self.options.wakers {
@@ -212,6 +236,9 @@ impl Worker for RowWriter<'_> {
     }
 
     fn filtered_sample(&mut self, sample: &Sample<'_>) {
+        if self.hides(sample) {
+            return;
+        }
         let event = self.targets[sample.event.index];
         let weight = Weight { samples: 1, period: sample.period };
         self.filtered[event] += weight;
