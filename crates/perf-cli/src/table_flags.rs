@@ -49,6 +49,9 @@ pub(crate) struct TableFlags {
     /// Leave out the rows and branches whose share is below this
     #[arg(long, value_name = "PERCENT", value_parser = percentage)]
     percent_limit: Option<f64>,
+    /// Whether shares are of all samples (the default), or of those that the filters keep
+    #[arg(long, value_name = "WHOLE", value_parser = ["absolute", "relative"])]
+    percentage: Option<String>,
     /// Give each member of a group a table of its own
     #[arg(long)]
     no_group: bool,
@@ -81,6 +84,7 @@ impl TableFlags {
         options.show_samples = self.show_nr_samples;
         options.show_period = self.show_total_period;
         options.percent_limit = self.percent_limit;
+        options.relative_shares = self.percentage.as_deref() == Some("relative");
         options.split_groups = self.no_group;
         options.colour = may_colour();
         options.terminal_width = terminal_width();

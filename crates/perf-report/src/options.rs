@@ -46,6 +46,8 @@ pub struct Options {
     pub show_period: bool,
     /// Leaves out the rows and branches whose share is below this.
     pub percent_limit: Option<f64>,
+    /// Makes shares of the samples that the filters keep, and not of all.
+    pub relative_shares: bool,
     /// Gives each member of a group a table of its own, in place of a column.
     pub split_groups: bool,
     /// Parts the columns with this, in place of padding. In a name it becomes a dot.

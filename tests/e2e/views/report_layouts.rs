@@ -134,3 +134,14 @@ fn unresolved_samples_leave_the_rows_and_the_totals() {
         assert_as_perf(&scratch, &format!("-U --no-children -s comm,sym -w 0,20,20 {flags}"));
     }
 }
+
+#[test]
+fn shares_are_of_all_samples_or_of_those_that_are_kept() {
+    needs!(Need::PerfEvents, Need::CCompiler, Peer::Perf7);
+    for events in [PLAIN, GROUP] {
+        let scratch = recorded_by_perf(events);
+        for flags in ["relative", "absolute"] {
+            assert_as_perf(&scratch, &format!("-S leaf -s comm --percentage {flags}"));
+        }
+    }
+}

@@ -17,12 +17,14 @@ pub(crate) struct Grouping<'a> {
     pub(crate) events: &'a [usize],
     /// Counts a sample for every frame of its stack, and not only for the sampled one.
     pub(crate) children: bool,
+    /// Makes shares of the chosen entries alone.
+    pub(crate) is_relative: bool,
 }
 
 pub(crate) struct Table {
     /// In the [order](Grouping::order) that was asked for.
     pub(crate) rows: Vec<Row>,
-    /// By column, the whole that shares are of: [`Profile::totals`], whatever entries were chosen.
+    /// By column, the whole that shares are of: [`Profile::totals`], unless they are relative.
     pub(crate) totals: Vec<Weight>,
     /// Whether the periods are the values of a field.
     pub(crate) is_weighed_by_field: bool,
@@ -111,9 +113,11 @@ impl Table {
         let Grouping { keys, events, children, .. } = grouping;
         let mut index = RowIndex::new(profile, keys);
         let mut sums = Sums { columns: events.len(), ..Sums::default() };
+        let mut chosen = vec![Weight::default(); events.len()];
         for (position, entry) in (0..).zip(&profile.entries) {
             let column = events.iter().position(|&event| event == entry.event);
             let Some(column) = column.filter(|_| is_chosen(entry)) else { continue };
+            chosen[column] += entry.weight;
             let context = index.context(entry);
             let row = index.row(entry, context, entry.sampled) as usize;
             sums.add(row, column, position, entry.weight);
@@ -150,7 +154,11 @@ impl Table {
         rows.sort_unstable_by(|row, other| row.compare(other, &grouping));
         Self {
             rows,
-            totals: events.iter().map(|&event| profile.totals[event]).collect(),
+            totals: if grouping.is_relative {
+                chosen
+            } else {
+                events.iter().map(|&event| profile.totals[event]).collect()
+            },
             is_weighed_by_field: weight_field(&profile.recording.events).is_some(),
             events: events.to_vec(),
             sites: index.into_sites(),

@@ -35,6 +35,7 @@ pub(super) fn table_by(
         keys,
         order: &options.layout.order,
         events: &events,
+        is_relative: options.relative_shares,
         children: !options.no_children,
     };
     Table::new(profile, grouping, is_chosen)
