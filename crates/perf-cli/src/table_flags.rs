@@ -17,8 +17,8 @@ pub(crate) struct TableFlags {
     /// Open the browser (the default on a terminal)
     #[arg(long)]
     tui: bool,
-    /// What tells rows apart: comm, pid, tgid, dso, symbol, srcline, srcfile, cpu, cgroup, trace.
-    /// With overhead among them, rows are in the order of the list
+    /// What tells rows apart: comm, pid, tgid, dso, symbol, srcline, srcfile, cpu, cgroup, trace,
+    /// time. With overhead among them, rows are in the order of the list
     #[arg(short, long, value_name = "KEY,...")]
     sort: Option<Fields>,
     /// The columns: sort keys, overhead, overhead_children, overhead_sys, overhead_us, sample,

@@ -1,11 +1,13 @@
 //! What a report shows.
 
+use std::num::NonZeroU64;
 use std::str::FromStr;
+use std::time::Duration;
 
 use perf_session::{ProfileOptions, Recording};
 use perfdata_format::SampleType;
 
-use crate::model::{Amount, Fields, Layout, LayoutRequest, SortKey, Walk};
+use crate::model::{Amount, Fields, Layout, LayoutRequest, Notation, SortKey, Walk};
 
 /// The columns, rows and call trees of a report.
 #[derive(Clone, Debug, Default)]
@@ -18,6 +20,12 @@ pub struct Options {
     pub sort: Option<Fields>,
     /// The columns, from left to right. Sort keys that are not among them follow.
     pub fields: Option<Fields>,
+    /// The length of a slice, for [`SortKey::Time`]. The default is 100 ms.
+    pub time_quantum: Option<Duration>,
+    /// Writes times to the nanosecond.
+    pub nanoseconds: bool,
+    /// Writes source files with their folders.
+    pub full_source_paths: bool,
     /// Gives each sort key a level of rows, which divide the row above them. It is for text only.
     pub hierarchy: bool,
     /// The width of each column of text, to which its names are cut. Zero leaves a column as it is.
@@ -103,6 +111,7 @@ pub(crate) enum Value {
 )]
 pub struct UnknownCallGraph(String);
 
+const DEFAULT_TIME_QUANTUM: Duration = Duration::from_millis(100);
 const DEFAULT_THRESHOLD: f64 = 0.5;
 
 impl FromStr for CallGraph {
@@ -168,6 +177,15 @@ impl Options {
         }
         options.layout = options.layout_with(usual_keys);
         options.sort_keys = options.layout.keys();
+        let is_timed =
+            recording.events.iter().any(|event| event.attr.sample_type.contains(SampleType::TIME));
+        if !options.sort_keys.contains(&SortKey::Time) {
+            if self.time_quantum.is_some() {
+                log::warn!("a time quantum is only for the sort key `time`");
+            }
+        } else if !is_timed {
+            log::warn!("the recording's samples have no times to sort by; record with -T");
+        }
         options
     }
 
@@ -198,6 +216,10 @@ impl Options {
         options.no_stacks = self.no_children && !self.has_trees() && !self.for_browser;
         let shows_ids = |key| matches!(key, &SortKey::Thread | &SortKey::Process);
         options.no_thread_ids = !self.for_browser && !self.sort_keys.iter().any(shows_ids);
+        if self.sort_keys.contains(&SortKey::Time) {
+            let quantum = self.time_quantum.unwrap_or(DEFAULT_TIME_QUANTUM).as_nanos();
+            options.by_time = NonZeroU64::new(quantum.try_into().unwrap_or(u64::MAX));
+        }
         options.no_inline = self.no_inline;
         options.no_unnamed = self.no_unnamed;
         options.max_stack = self.max_stack;
@@ -208,6 +230,10 @@ impl Options {
         options.by_sampled_address = self.for_browser;
         options.merge_core_types = self.for_browser;
         options
+    }
+
+    pub(crate) fn notation(&self) -> Notation {
+        Notation { nanoseconds: self.nanoseconds, full_paths: self.full_source_paths }
     }
 
     pub(crate) fn graph(&self) -> CallGraph {

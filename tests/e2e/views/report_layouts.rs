@@ -145,3 +145,37 @@ fn shares_are_of_all_samples_or_of_those_that_are_kept() {
         }
     }
 }
+
+#[test]
+fn slices_of_time_are_as_in_perf() {
+    needs!(Need::PerfEvents, Need::CCompiler, Peer::Perf7);
+    let scratch = recorded_by_perf(PLAIN);
+    for flags in [
+        "-s time",
+        "-s time,overhead,comm --time-quantum 10ms",
+        "-H -s time,comm --time-quantum 1s",
+    ] {
+        // Past a day of uptime, perf's times are wider than their column.
+        let report = format!("report --stdio -q {flags}");
+        let words = |text: String| {
+            let mut words: Vec<_> = text.split_whitespace().map(str::to_owned).collect();
+            words.sort();
+            words
+        };
+        let perf = scratch.peer(Peer::Perf7, &report).succeeds().stdout;
+        assert_eq!(words(output(&scratch, &report)), words(perf), "{flags}");
+    }
+    assert_as_perf(&scratch, "-s time,overhead,comm --time-quantum 20ms --ns -w 0,20");
+    scratch.perf_cli("report --time-quantum 0ms").fails().assert_stderr_has("above zero");
+}
+
+#[test]
+fn source_files_can_have_their_folders() {
+    needs!(Need::PerfEvents, Need::CCompiler, Peer::Perf7);
+    let scratch = recorded_by_perf(PLAIN);
+    assert!(output(&scratch, "report -s srcline").contains("  two_threads.c:"));
+    assert!(
+        output(&scratch, "report -s srcline --full-source-path")
+            .contains("/workloads/two_threads.c:")
+    );
+}

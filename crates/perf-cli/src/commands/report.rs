@@ -1,6 +1,7 @@
 //! `perf-cli report`.
 
 use std::io::{BufWriter, Write};
+use std::time::Duration;
 
 use clap::Args;
 use clap::builder::NonEmptyStringValueParser;
@@ -34,6 +35,15 @@ pub(crate) struct Flags {
     /// Leave out the samples and frames that are in no known function
     #[arg(short = 'U', long, conflicts_with_all = ["stats", "health"])]
     hide_unresolved: bool,
+    /// The length of a slice for --sort time, in s, ms, us or ns [default: 100ms]
+    #[arg(long, value_name = "TIME", value_parser = time_quantum)]
+    time_quantum: Option<Duration>,
+    /// Write times to the nanosecond
+    #[arg(long)]
+    ns: bool,
+    /// Write source files with their folders
+    #[arg(long)]
+    full_source_path: bool,
     #[command(flatten)]
     wall: WallFlags,
     /// Part the columns with this, in place of padding
@@ -68,6 +78,20 @@ const OF_TEXT_TABLES: &[&str] = &["hierarchy", "fields", "column_widths", "show_
 
 const HEADER_HINT: &str =
     "# To display the perf.data header info, please use --header/--header-only options.\n#";
+
+/// A number without a unit is of nanoseconds, as in perf.
+fn time_quantum(text: &str) -> Result<Duration, &'static str> {
+    const HINT: &str = "give a whole number above zero and s, ms, us or ns, such as 10ms";
+    let digits = text.trim_end_matches(char::is_alphabetic);
+    let count = digits.trim().parse().ok().filter(|&count| count > 0).ok_or(HINT)?;
+    match &text[digits.len()..] {
+        "s" => Ok(Duration::from_secs(count)),
+        "ms" => Ok(Duration::from_millis(count)),
+        "us" => Ok(Duration::from_micros(count)),
+        "ns" | "" => Ok(Duration::from_nanos(count)),
+        _ => Err(HINT),
+    }
+}
 
 impl Flags {
     pub(crate) fn run(mut self, global: &GlobalFlags) -> anyhow::Result<()> {
@@ -151,6 +175,9 @@ impl Flags {
             "wakers are shown only in trees and among the children; add -g"
         );
         options.no_unnamed = self.hide_unresolved;
+        options.time_quantum = self.time_quantum;
+        options.nanoseconds = self.ns;
+        options.full_source_paths = self.full_source_path;
         options.quiet = self.quiet;
         Ok(options)
     }

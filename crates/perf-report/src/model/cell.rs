@@ -20,6 +20,10 @@ pub(crate) enum Cell {
         comm: Arc<[u8]>,
     },
     Cpu(Option<u32>),
+    Time {
+        nanoseconds: u64,
+        is_exact: bool,
+    },
     Symbol {
         name: Arc<[u8]>,
         kind: CodeKind,
@@ -34,6 +38,7 @@ pub(crate) enum Cell {
     Source {
         file: Arc<Path>,
         line: Option<u32>,
+        shows_folders: bool,
     },
     /// Stands in for the source line of code that has none.
     Instruction {
@@ -43,6 +48,13 @@ pub(crate) enum Cell {
     Unknown,
 }
 
+/// How much of their values cells show.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Notation {
+    pub(crate) nanoseconds: bool,
+    pub(crate) full_paths: bool,
+}
+
 impl Cell {
     /// The cell for a key that is the same for all frames of a stack. `names` has each task's name.
     pub(super) fn of_entry(
@@ -50,6 +62,7 @@ impl Cell {
         profile: &Profile,
         entry: &Entry,
         names: &TaskNames,
+        notation: Notation,
     ) -> Option<Self> {
         let thread = &profile[entry.thread];
         let text = |text: &Option<_>| Self::Name(text.clone().unwrap_or_else(|| (*b"N/A").into()));
@@ -58,6 +71,9 @@ impl Cell {
             SortKey::Thread => names.task((thread.tid, thread.birth), thread),
             SortKey::Process => names.task((thread.pid, thread.process_birth), thread),
             SortKey::Cpu => Self::Cpu(entry.cpu),
+            SortKey::Time => {
+                Self::Time { nanoseconds: entry.time_slice, is_exact: notation.nanoseconds }
+            }
             SortKey::Cgroup => text(&entry.cgroup),
             SortKey::Trace => text(&entry.trace),
             _ => return None,
@@ -65,7 +81,12 @@ impl Cell {
     }
 
     /// The cell for any other key.
-    pub(super) fn of_place(key: SortKey, profile: &Profile, place: PlaceId) -> Option<Self> {
+    pub(super) fn of_place(
+        key: SortKey,
+        profile: &Profile,
+        place: PlaceId,
+        notation: Notation,
+    ) -> Option<Self> {
         let place = &profile[place];
         let (function, code) = (place.function, &profile[place.function]);
         let source = |has_line: bool| {
@@ -73,6 +94,7 @@ impl Cell {
             Some(Self::Source {
                 file: Arc::clone(&line.file),
                 line: has_line.then_some(line.number),
+                shows_folders: notation.full_paths,
             })
         };
         Some(match key {
@@ -110,6 +132,12 @@ impl Cell {
                 [format!("{id:7}:").as_bytes(), &printable(comm)].concat()
             }
             Self::Cpu(Some(cpu)) => format!("{cpu:03}").into_bytes(),
+            Self::Time { nanoseconds, is_exact } => {
+                let (seconds, rest) = (nanoseconds / 1_000_000_000, nanoseconds % 1_000_000_000);
+                let fraction =
+                    if *is_exact { format!("{rest:09}") } else { format!("{:06}", rest / 1000) };
+                format!("{seconds}.{fraction}").into_bytes()
+            }
             Self::Cpu(None) => b"-001".to_vec(),
             Self::Symbol { name, kind, is_inlined, .. } => {
                 [level(*kind), &printable(name), inlined_mark(*is_inlined)].concat()
@@ -117,8 +145,8 @@ impl Cell {
             Self::Address { address, kind, .. } => {
                 [level(*kind), address_text(*address, 18).as_bytes()].concat()
             }
-            Self::Source { file, line } => {
-                let name = file.file_name().unwrap_or(file.as_os_str());
+            Self::Source { file, line, shows_folders } => {
+                let name = file.file_name().filter(|_| !shows_folders).unwrap_or(file.as_os_str());
                 let line = line.map(|line| format!(":{line}")).unwrap_or_default();
                 [&printable(name.as_bytes()), line.as_bytes()].concat()
             }

@@ -14,7 +14,7 @@ mod table;
 use perf_session::{Event, printable_text};
 
 pub(crate) use call_tree::{CallTree, Node, Walk};
-pub(crate) use cell::{Cell, frame_text};
+pub(crate) use cell::{Cell, Notation, frame_text};
 pub use field::Fields;
 pub(crate) use field::{Amount, Field};
 pub(crate) use layout::{Layout, LayoutRequest};

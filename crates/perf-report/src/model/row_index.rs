@@ -7,7 +7,7 @@ use foldhash::HashMap;
 use perf_session::{Entry, PlaceId, Profile};
 
 use super::cell::TaskNames;
-use super::{Cell, SortKey};
+use super::{Cell, Notation, SortKey};
 
 const NONE: u32 = u32::MAX;
 
@@ -15,8 +15,9 @@ pub(super) struct RowIndex<'p> {
     profile: &'p Profile,
     keys: &'p [SortKey],
     names: TaskNames,
+    notation: Notation,
     /// By thread, CPU and the addresses of the entry's texts, which equal texts share.
-    known_contexts: HashMap<(usize, Option<u32>, [usize; 2]), u32>,
+    known_contexts: HashMap<(usize, Option<u32>, u64, [usize; 2]), u32>,
     contexts: HashMap<Vec<Cell>, u32>,
     sites: HashMap<Vec<Cell>, u32>,
     rows: HashMap<(u32, u32), u32>,
@@ -34,10 +35,11 @@ struct Latest {
 }
 
 impl<'p> RowIndex<'p> {
-    pub(super) fn new(profile: &'p Profile, keys: &'p [SortKey]) -> Self {
+    pub(super) fn new(profile: &'p Profile, keys: &'p [SortKey], notation: Notation) -> Self {
         Self {
             profile,
             keys,
+            notation,
             names: TaskNames::new(&profile.threads),
             known_contexts: HashMap::default(),
             contexts: HashMap::default(),
@@ -51,8 +53,9 @@ impl<'p> RowIndex<'p> {
     pub(super) fn context(&mut self, entry: &Entry) -> u32 {
         let texts = [&entry.cgroup, &entry.trace]
             .map(|text| text.as_ref().map_or(0, |text| text.as_ptr().addr()));
-        *self.known_contexts.entry((entry.thread.index(), entry.cpu, texts)).or_insert_with(|| {
-            let cell = |&key| Cell::of_entry(key, self.profile, entry, &self.names);
+        let shared = (entry.thread.index(), entry.cpu, entry.time_slice, texts);
+        *self.known_contexts.entry(shared).or_insert_with(|| {
+            let cell = |&key| Cell::of_entry(key, self.profile, entry, &self.names, self.notation);
             number(&mut self.contexts, self.keys.iter().filter_map(cell).collect())
         })
     }
@@ -67,7 +70,7 @@ impl<'p> RowIndex<'p> {
     fn look_up(&mut self, entry: &'p Entry, context: u32, place: PlaceId) -> u32 {
         let latest = &mut self.latest[place.index()];
         if latest.site == NONE {
-            let cell = |&key| Cell::of_place(key, self.profile, place);
+            let cell = |&key| Cell::of_place(key, self.profile, place, self.notation);
             latest.site = number(&mut self.sites, self.keys.iter().filter_map(cell).collect());
         }
         (latest.context, latest.row) = (context, number(&mut self.rows, (context, latest.site)));
@@ -84,8 +87,8 @@ impl<'p> RowIndex<'p> {
     pub(super) fn cells(&self, row: usize) -> Vec<Cell> {
         let (entry, place) = self.examples[row];
         let cell = |&key| {
-            Cell::of_entry(key, self.profile, entry, &self.names)
-                .or_else(|| Cell::of_place(key, self.profile, place))
+            Cell::of_entry(key, self.profile, entry, &self.names, self.notation)
+                .or_else(|| Cell::of_place(key, self.profile, place, self.notation))
         };
         self.keys.iter().filter_map(cell).collect()
     }

@@ -29,13 +29,15 @@ pub enum SortKey {
     Cgroup,
     /// The text of a tracepoint.
     Trace,
+    /// The slice of time.
+    Time,
 }
 
 /// A name that is no [`SortKey`].
 #[derive(Clone, Debug, thiserror::Error)]
 #[error(
     "perf-cli cannot sort by `{0}`; the keys are comm, pid, tgid, dso, symbol, srcline, srcfile, \
-     cpu, cgroup and trace, and the amounts are overhead, overhead_children, overhead_sys, \
+     cpu, cgroup, trace and time, and the amounts are overhead, overhead_children, overhead_sys, \
      overhead_us, sample and period"
 )]
 pub struct UnknownSortKey(String);
@@ -55,6 +57,7 @@ impl FromStr for SortKey {
             "cpu" => Self::Cpu,
             "cgroup" => Self::Cgroup,
             "trace" => Self::Trace,
+            "time" => Self::Time,
             _ => return Err(UnknownSortKey(name.to_owned())),
         })
     }
@@ -93,6 +96,7 @@ impl SortKey {
             Self::Cpu => "cpu",
             Self::Cgroup => "cgroup",
             Self::Trace => "trace",
+            Self::Time => "time",
         }
     }
 
@@ -108,6 +112,7 @@ impl SortKey {
             Self::Cpu => "CPU",
             Self::Cgroup => "Cgroup",
             Self::Trace => "Trace output",
+            Self::Time => "Time",
         }
     }
 }

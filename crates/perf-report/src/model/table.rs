@@ -5,7 +5,7 @@ use std::cmp::Ordering;
 use perf_session::{CodeKind, Entry, FunctionId, PlaceId, Profile, ThreadId, Weight};
 
 use super::row_index::RowIndex;
-use super::{Amount, CallTree, Cell, Field, SortKey, Walk, percent, weight_field};
+use super::{Amount, CallTree, Cell, Field, Notation, SortKey, Walk, percent, weight_field};
 
 /// How to make a [`Table`].
 #[derive(Clone, Copy, Debug)]
@@ -19,6 +19,7 @@ pub(crate) struct Grouping<'a> {
     pub(crate) children: bool,
     /// Makes shares of the chosen entries alone.
     pub(crate) is_relative: bool,
+    pub(crate) notation: Notation,
 }
 
 pub(crate) struct Table {
@@ -111,7 +112,7 @@ impl Table {
         is_chosen: impl Fn(&Entry) -> bool,
     ) -> Self {
         let Grouping { keys, events, children, .. } = grouping;
-        let mut index = RowIndex::new(profile, keys);
+        let mut index = RowIndex::new(profile, keys, grouping.notation);
         let mut sums = Sums { columns: events.len(), ..Sums::default() };
         let mut chosen = vec![Weight::default(); events.len()];
         for (position, entry) in (0..).zip(&profile.entries) {

@@ -13,6 +13,8 @@ use crate::model::{Amount, Cell, Field, Row, SortKey, Table, percent, tinted};
 pub(super) const GAP: &str = "  ";
 const SHARE_WIDTH: usize = 8;
 const COUNT_WIDTH: usize = 12;
+const TIME_WIDTH: usize = 12;
+const EXACT_TIME_WIDTH: usize = 16;
 /// perf leaves room for an address where a file is unknown.
 const UNKNOWN_DSO_WIDTH: usize = 16;
 
@@ -230,9 +232,12 @@ impl Column {
 
 /// Of the cells for `key`, which are at `position` in their rows.
 fn longest_name(table: &Table, key: SortKey, position: usize) -> usize {
+    let cell_width = |row: &Row| row.cells[position].text().len();
     let lengths = table.rows.iter().map(|row| match &row.cells[position] {
         Cell::Unknown if key == SortKey::Dso => UNKNOWN_DSO_WIDTH,
-        cell => cell.text().len(),
+        Cell::Time { is_exact, .. } if !is_exact => cell_width(row).max(TIME_WIDTH),
+        Cell::Time { .. } => cell_width(row).max(EXACT_TIME_WIDTH),
+        _ => cell_width(row),
     });
     lengths.max().unwrap_or(0)
 }

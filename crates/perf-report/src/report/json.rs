@@ -76,7 +76,8 @@ fn value(cell: &Cell) -> Value {
         Cell::Task { id, .. } => (*id).into(),
         Cell::Cpu(cpu) => (*cpu).into(),
         Cell::Address { address, .. } => format!("{address:#x}").into(),
-        Cell::Source { file, line } => {
+        Cell::Time { nanoseconds, .. } => (*nanoseconds).into(),
+        Cell::Source { file, line, .. } => {
             let line = line.map(|line| format!(":{line}")).unwrap_or_default();
             text(&[file.as_os_str().as_bytes(), line.as_bytes()].concat())
         }

@@ -35,6 +35,7 @@ pub(super) fn table_by(
         keys,
         order: &options.layout.order,
         events: &events,
+        notation: options.notation(),
         is_relative: options.relative_shares,
         children: !options.no_children,
     };

@@ -17,6 +17,7 @@ mod wall_time;
 mod worker;
 
 use std::iter::Sum;
+use std::num::NonZeroU64;
 use std::ops::{AddAssign, Index, Range};
 use std::sync::{Arc, Mutex, PoisonError};
 
@@ -58,6 +59,8 @@ pub struct ProfileOptions {
     pub no_unnamed: bool,
     /// Tells CPUs apart.
     pub by_cpu: bool,
+    /// Tells apart slices of time of this many nanoseconds.
+    pub by_time: Option<NonZeroU64>,
     /// Tells cgroups apart.
     pub by_cgroup: bool,
     /// Tells the texts of tracepoints apart.
@@ -119,6 +122,8 @@ pub struct Entry {
     pub stack_end: StackEnd,
     /// Their CPU, with [`ProfileOptions::by_cpu`].
     pub cpu: Option<u32>,
+    /// The start of their slice of time, with [`ProfileOptions::by_time`], or else zero.
+    pub time_slice: u64,
     /// Their cgroup's path, with [`ProfileOptions::by_cgroup`] and where it was recorded.
     pub cgroup: Option<Arc<[u8]>>,
     /// Their tracepoint's text, with [`ProfileOptions::by_trace`].

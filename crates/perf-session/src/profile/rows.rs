@@ -36,6 +36,7 @@ pub(super) struct Head {
     pub(super) sampled: PlaceId,
     pub(super) stack_end: StackEnd,
     pub(super) cpu: Option<u32>,
+    pub(super) time_slice: u64,
     pub(super) cgroup: Option<u32>,
     pub(super) trace: Option<u32>,
 }
@@ -151,6 +152,7 @@ impl Rows {
                 sampled: PlaceId(places.number(head.sampled.0)),
                 stack_end: head.stack_end,
                 cpu: head.cpu,
+                time_slice: head.time_slice,
                 cgroup: head.cgroup.map(text),
                 trace: head.trace.map(text),
                 weight,

@@ -217,12 +217,16 @@ impl Worker for RowWriter<'_> {
         if batch.stacks.len() == own_start {
             batch.stacks.push(sampled);
         }
+        let time = sample.fields.time.filter(|&time| time != Wait::TIME_OF_SUMS);
         let head = Head {
             event: self.targets[sample.event.index] as u32,
             thread: self.thread(sample),
             sampled,
             stack_end,
             cpu: sample.fields.cpu.filter(|_| self.options.by_cpu),
+            time_slice: time
+                .zip(self.options.by_time)
+                .map_or(0, |(time, slice)| time - time % slice),
             cgroup: if self.options.by_cgroup { self.cgroup(sample) } else { None },
             trace: if self.options.by_trace { self.trace(sample) } else { None },
         };
@@ -231,7 +235,7 @@ impl Worker for RowWriter<'_> {
             head,
             stack: start..batch.stacks.len(),
             period: sample.period,
-            time: sample.fields.time.filter(|&time| time != Wait::TIME_OF_SUMS),
+            time,
         });
     }
 
