@@ -18,7 +18,7 @@ pub(crate) struct TableFlags {
     #[arg(long)]
     tui: bool,
     /// What tells rows apart: comm, pid, tgid, dso, symbol, srcline, srcfile, cpu, cgroup, trace,
-    /// time. With overhead among them, rows are in the order of the list
+    /// time, parent. With overhead among them, rows are in the order of the list
     #[arg(short, long, value_name = "KEY,...")]
     sort: Option<Fields>,
     /// The columns: sort keys, overhead, overhead_children, overhead_sys, overhead_us, sample,

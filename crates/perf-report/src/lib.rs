@@ -52,7 +52,7 @@ pub use browser::Browser;
 pub use build_ids::write_build_ids;
 pub use diff::{Change, Computation, Diff, DiffError, DiffKey, DiffOptions, Verdict};
 pub use health::{HealthFormat, write_health};
-pub use model::{Fields, SortKey, UnknownSortKey};
+pub use model::{Fields, InvalidParentPattern, ParentPattern, SortKey, UnknownSortKey};
 pub use options::{CallGraph, Options, UnknownCallGraph};
 pub use report::Report;
 pub use statistics::write_statistics;

@@ -7,7 +7,7 @@ use std::time::Duration;
 use perf_session::{ProfileOptions, Recording};
 use perfdata_format::SampleType;
 
-use crate::model::{Amount, Fields, Layout, LayoutRequest, Notation, SortKey, Walk};
+use crate::model::{Amount, Fields, Layout, LayoutRequest, Notation, ParentPattern, SortKey, Walk};
 
 /// The columns, rows and call trees of a report.
 #[derive(Clone, Debug, Default)]
@@ -20,6 +20,10 @@ pub struct Options {
     pub sort: Option<Fields>,
     /// The columns, from left to right. Sort keys that are not among them follow.
     pub fields: Option<Fields>,
+    /// Which functions [`SortKey::Parent`] looks for. It adds that key.
+    pub parent: Option<ParentPattern>,
+    /// With that key, leaves out the samples that have no parent.
+    pub only_with_parent: bool,
     /// The length of a slice, for [`SortKey::Time`]. The default is 100 ms.
     pub time_quantum: Option<Duration>,
     /// Writes times to the nanosecond.
@@ -176,7 +180,21 @@ impl Options {
             );
         }
         options.layout = options.layout_with(usual_keys);
+        if self.parent.is_some() {
+            options.layout.add_key(SortKey::Parent);
+        }
         options.sort_keys = options.layout.keys();
+        if !options.sort_keys.contains(&SortKey::Parent) {
+            if self.only_with_parent {
+                log::warn!(
+                    "no sample is excluded, as there is no parent to look for; add --parent"
+                );
+            }
+        } else if !has_stacks {
+            log::warn!(
+                "the recording has no stacks to find parents in; record with -g or --call-graph"
+            );
+        }
         let is_timed =
             recording.events.iter().any(|event| event.attr.sample_type.contains(SampleType::TIME));
         if !options.sort_keys.contains(&SortKey::Time) {
@@ -213,7 +231,9 @@ impl Options {
 
     pub(crate) fn profile_options(&self) -> ProfileOptions {
         let mut options = SortKey::profile_options(&self.sort_keys);
-        options.no_stacks = self.no_children && !self.has_trees() && !self.for_browser;
+        let needs_stacks =
+            self.has_trees() || self.for_browser || self.sort_keys.contains(&SortKey::Parent);
+        options.no_stacks = self.no_children && !needs_stacks;
         let shows_ids = |key| matches!(key, &SortKey::Thread | &SortKey::Process);
         options.no_thread_ids = !self.for_browser && !self.sort_keys.iter().any(shows_ids);
         if self.sort_keys.contains(&SortKey::Time) {

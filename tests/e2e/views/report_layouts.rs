@@ -179,3 +179,26 @@ fn source_files_can_have_their_folders() {
             .contains("/workloads/two_threads.c:")
     );
 }
+
+#[test]
+fn parents_are_as_in_perf() {
+    needs!(Need::PerfEvents, Need::CCompiler, Peer::Perf7);
+    let scratch = recorded_by_perf(STACKS);
+    for flags in [
+        "-s parent",
+        "-s comm -p middle",
+        "-s parent -p ^helper|^main",
+        "-s parent -p middle|helper",
+        "-s parent -p middle|helper --no-children",
+        "-s comm -p helper -x",
+        "-s comm -p helper -x --percentage relative",
+        "-s parent,comm -p helper -H --no-children",
+    ] {
+        assert_as_perf(&scratch, &format!("-g none {flags}"));
+    }
+    scratch.perf_cli("report -p (").fails().assert_stderr_has("regular expression");
+    recorded_by_perf(PLAIN)
+        .perf_cli("report -p main")
+        .succeeds()
+        .assert_stderr_has("record with -g");
+}

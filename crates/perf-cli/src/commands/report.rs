@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use clap::Args;
 use clap::builder::NonEmptyStringValueParser;
-use perf_report::{Browser, CallGraph, HealthFormat, Options, Report};
+use perf_report::{Browser, CallGraph, HealthFormat, Options, ParentPattern, Report};
 use perf_session::Session;
 
 use crate::annotate_flags::AnnotateFlags;
@@ -35,6 +35,12 @@ pub(crate) struct Flags {
     /// Leave out the samples and frames that are in no known function
     #[arg(short = 'U', long, conflicts_with_all = ["stats", "health"])]
     hide_unresolved: bool,
+    /// Add a column with the function of the stack that matches this
+    #[arg(short, long, value_name = "REGEX", conflicts_with_all = ["stats", "health"])]
+    parent: Option<ParentPattern>,
+    /// Leave out the samples that have no such parent
+    #[arg(short = 'x', long, conflicts_with_all = ["stats", "health"])]
+    exclude_other: bool,
     /// The length of a slice for --sort time, in s, ms, us or ns [default: 100ms]
     #[arg(long, value_name = "TIME", value_parser = time_quantum)]
     time_quantum: Option<Duration>,
@@ -178,6 +184,8 @@ impl Flags {
         options.time_quantum = self.time_quantum;
         options.nanoseconds = self.ns;
         options.full_source_paths = self.full_source_path;
+        options.parent.clone_from(&self.parent);
+        options.only_with_parent = self.exclude_other;
         options.quiet = self.quiet;
         Ok(options)
     }

@@ -61,6 +61,7 @@ impl Cell {
         key: SortKey,
         profile: &Profile,
         entry: &Entry,
+        parent: Option<FunctionId>,
         names: &TaskNames,
         notation: Notation,
     ) -> Option<Self> {
@@ -73,6 +74,10 @@ impl Cell {
             SortKey::Cpu => Self::Cpu(entry.cpu),
             SortKey::Time => {
                 Self::Time { nanoseconds: entry.time_slice, is_exact: notation.nanoseconds }
+            }
+            SortKey::Parent => {
+                let name = parent.and_then(|parent| profile[parent].name.clone());
+                Self::Name(name.unwrap_or_else(|| (*b"[other]").into()))
             }
             SortKey::Cgroup => text(&entry.cgroup),
             SortKey::Trace => text(&entry.trace),

@@ -50,6 +50,14 @@ impl Layout {
         }
     }
 
+    /// Gives `key` the last column, unless it has one.
+    pub(crate) fn add_key(&mut self, key: SortKey) {
+        if !self.columns.contains(&Field::Key(key)) {
+            self.columns.push(Field::Key(key));
+            self.order.push(Field::Key(key));
+        }
+    }
+
     /// What tells rows apart.
     pub(crate) fn keys(&self) -> Vec<SortKey> {
         self.order.iter().filter_map(|field| field.key()).collect()

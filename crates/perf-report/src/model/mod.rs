@@ -7,6 +7,7 @@ mod call_tree;
 mod cell;
 mod field;
 mod layout;
+mod parent;
 mod row_index;
 mod sort_key;
 mod table;
@@ -18,6 +19,8 @@ pub(crate) use cell::{Cell, Notation, frame_text};
 pub use field::Fields;
 pub(crate) use field::{Amount, Field};
 pub(crate) use layout::{Layout, LayoutRequest};
+pub(crate) use parent::Parents;
+pub use parent::{InvalidParentPattern, ParentPattern};
 pub use sort_key::{SortKey, UnknownSortKey};
 pub(crate) use table::{Grouping, Row, Table};
 

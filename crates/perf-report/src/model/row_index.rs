@@ -4,10 +4,10 @@
 //! of one frame. Each is worked out once and then stands as a number.
 
 use foldhash::HashMap;
-use perf_session::{Entry, PlaceId, Profile};
+use perf_session::{Entry, FunctionId, PlaceId, Profile};
 
 use super::cell::TaskNames;
-use super::{Cell, Notation, SortKey};
+use super::{Cell, Notation, Parents, SortKey};
 
 const NONE: u32 = u32::MAX;
 
@@ -16,8 +16,9 @@ pub(super) struct RowIndex<'p> {
     keys: &'p [SortKey],
     names: TaskNames,
     notation: Notation,
+    parents: Option<&'p Parents>,
     /// By thread, CPU and the addresses of the entry's texts, which equal texts share.
-    known_contexts: HashMap<(usize, Option<u32>, u64, [usize; 2]), u32>,
+    known_contexts: HashMap<SharedByStack, u32>,
     contexts: HashMap<Vec<Cell>, u32>,
     sites: HashMap<Vec<Cell>, u32>,
     rows: HashMap<(u32, u32), u32>,
@@ -27,6 +28,9 @@ pub(super) struct RowIndex<'p> {
     examples: Vec<(&'p Entry, PlaceId)>,
 }
 
+/// A thread, a CPU, a slice of time, a parent, and the addresses of the texts.
+type SharedByStack = (usize, Option<u32>, u64, Option<FunctionId>, [usize; 2]);
+
 #[derive(Clone, Copy)]
 struct Latest {
     site: u32,
@@ -35,11 +39,17 @@ struct Latest {
 }
 
 impl<'p> RowIndex<'p> {
-    pub(super) fn new(profile: &'p Profile, keys: &'p [SortKey], notation: Notation) -> Self {
+    pub(super) fn new(
+        profile: &'p Profile,
+        keys: &'p [SortKey],
+        notation: Notation,
+        parents: Option<&'p Parents>,
+    ) -> Self {
         Self {
             profile,
             keys,
             notation,
+            parents,
             names: TaskNames::new(&profile.threads),
             known_contexts: HashMap::default(),
             contexts: HashMap::default(),
@@ -53,11 +63,17 @@ impl<'p> RowIndex<'p> {
     pub(super) fn context(&mut self, entry: &Entry) -> u32 {
         let texts = [&entry.cgroup, &entry.trace]
             .map(|text| text.as_ref().map_or(0, |text| text.as_ptr().addr()));
-        let shared = (entry.thread.index(), entry.cpu, entry.time_slice, texts);
+        let parent = self.parent(entry);
+        let shared = (entry.thread.index(), entry.cpu, entry.time_slice, parent, texts);
         *self.known_contexts.entry(shared).or_insert_with(|| {
-            let cell = |&key| Cell::of_entry(key, self.profile, entry, &self.names, self.notation);
+            let cell =
+                |&key| Cell::of_entry(key, self.profile, entry, parent, &self.names, self.notation);
             number(&mut self.contexts, self.keys.iter().filter_map(cell).collect())
         })
+    }
+
+    fn parent(&self, entry: &Entry) -> Option<FunctionId> {
+        self.parents?.of(self.profile, entry)
     }
 
     /// Rows are numbered from zero as they are first met.
@@ -87,7 +103,7 @@ impl<'p> RowIndex<'p> {
     pub(super) fn cells(&self, row: usize) -> Vec<Cell> {
         let (entry, place) = self.examples[row];
         let cell = |&key| {
-            Cell::of_entry(key, self.profile, entry, &self.names, self.notation)
+            Cell::of_entry(key, self.profile, entry, self.parent(entry), &self.names, self.notation)
                 .or_else(|| Cell::of_place(key, self.profile, place, self.notation))
         };
         self.keys.iter().filter_map(cell).collect()

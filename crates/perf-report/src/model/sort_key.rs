@@ -31,13 +31,15 @@ pub enum SortKey {
     Trace,
     /// The slice of time.
     Time,
+    /// The function of the stack that matches a [pattern](crate::Options::parent).
+    Parent,
 }
 
 /// A name that is no [`SortKey`].
 #[derive(Clone, Debug, thiserror::Error)]
 #[error(
     "perf-cli cannot sort by `{0}`; the keys are comm, pid, tgid, dso, symbol, srcline, srcfile, \
-     cpu, cgroup, trace and time, and the amounts are overhead, overhead_children, overhead_sys, \
+     cpu, cgroup, trace, time and parent, and the amounts are overhead, overhead_children, overhead_sys, \
      overhead_us, sample and period"
 )]
 pub struct UnknownSortKey(String);
@@ -58,6 +60,7 @@ impl FromStr for SortKey {
             "cgroup" => Self::Cgroup,
             "trace" => Self::Trace,
             "time" => Self::Time,
+            "parent" => Self::Parent,
             _ => return Err(UnknownSortKey(name.to_owned())),
         })
     }
@@ -97,6 +100,7 @@ impl SortKey {
             Self::Cgroup => "cgroup",
             Self::Trace => "trace",
             Self::Time => "time",
+            Self::Parent => "parent",
         }
     }
 
@@ -113,6 +117,7 @@ impl SortKey {
             Self::Cgroup => "Cgroup",
             Self::Trace => "Trace output",
             Self::Time => "Time",
+            Self::Parent => "Parent symbol",
         }
     }
 }

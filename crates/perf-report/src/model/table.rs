@@ -5,7 +5,9 @@ use std::cmp::Ordering;
 use perf_session::{CodeKind, Entry, FunctionId, PlaceId, Profile, ThreadId, Weight};
 
 use super::row_index::RowIndex;
-use super::{Amount, CallTree, Cell, Field, Notation, SortKey, Walk, percent, weight_field};
+use super::{
+    Amount, CallTree, Cell, Field, Notation, Parents, SortKey, Walk, percent, weight_field,
+};
 
 /// How to make a [`Table`].
 #[derive(Clone, Copy, Debug)]
@@ -20,6 +22,8 @@ pub(crate) struct Grouping<'a> {
     /// Makes shares of the chosen entries alone.
     pub(crate) is_relative: bool,
     pub(crate) notation: Notation,
+    /// For [`SortKey::Parent`].
+    pub(crate) parents: Option<&'a Parents>,
 }
 
 pub(crate) struct Table {
@@ -112,7 +116,7 @@ impl Table {
         is_chosen: impl Fn(&Entry) -> bool,
     ) -> Self {
         let Grouping { keys, events, children, .. } = grouping;
-        let mut index = RowIndex::new(profile, keys, grouping.notation);
+        let mut index = RowIndex::new(profile, keys, grouping.notation, grouping.parents);
         let mut sums = Sums { columns: events.len(), ..Sums::default() };
         let mut chosen = vec![Weight::default(); events.len()];
         for (position, entry) in (0..).zip(&profile.entries) {

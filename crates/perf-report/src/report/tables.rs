@@ -3,7 +3,7 @@
 use perf_session::{Entry, Event, Profile};
 
 use crate::Options;
-use crate::model::{Grouping, Row, SortKey, Table, percent};
+use crate::model::{Grouping, Parents, Row, SortKey, Table, Walk, percent};
 
 /// The events of each table that has samples.
 pub(crate) fn event_groups(profile: &Profile, split: bool) -> Vec<&[Event]> {
@@ -31,15 +31,24 @@ pub(super) fn table_by(
     is_chosen: impl Fn(&Entry) -> bool,
 ) -> Table {
     let events: Vec<_> = events.iter().map(|event| event.index).collect();
+    let parents = options.sort_keys.contains(&SortKey::Parent).then(|| {
+        let pattern = options.parent.clone().unwrap_or_default();
+        Parents::new(profile, &pattern, options.walk() != Walk::Callers)
+    });
+    let is_excluded = |entry: &Entry| {
+        options.only_with_parent
+            && parents.as_ref().is_some_and(|parents| parents.of(profile, entry).is_none())
+    };
     let grouping = Grouping {
         keys,
         order: &options.layout.order,
         events: &events,
         notation: options.notation(),
+        parents: parents.as_ref(),
         is_relative: options.relative_shares,
         children: !options.no_children,
     };
-    Table::new(profile, grouping, is_chosen)
+    Table::new(profile, grouping, |entry| is_chosen(entry) && !is_excluded(entry))
 }
 
 /// The rows that reach the options' limit, each with its position.
