@@ -7,7 +7,9 @@ use std::time::Duration;
 use perf_session::{ProfileOptions, Recording};
 use perfdata_format::SampleType;
 
-use crate::model::{Amount, Fields, Layout, LayoutRequest, Notation, ParentPattern, SortKey, Walk};
+use crate::model::{
+    Amount, Fields, FrameDetail, Layout, LayoutRequest, Notation, ParentPattern, SortKey, Walk,
+};
 
 /// The columns, rows and call trees of a report.
 #[derive(Clone, Debug, Default)]
@@ -86,6 +88,7 @@ pub struct CallGraph {
     pub(crate) limit: Option<usize>,
     starts_at_caller: Option<bool>,
     pub(crate) value: Value,
+    pub(crate) detail: FrameDetail,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -111,7 +114,8 @@ pub(crate) enum Value {
 #[derive(Clone, Debug, thiserror::Error)]
 #[error(
     "`{0}` is not supported. Give any of: graph, fractal, flat, folded or none; a least \
-     percentage, and after it the most entries; caller or callee; percent, period or count"
+     percentage, and after it the most entries; caller or callee; function, srcline or address; \
+     percent, period or count"
 )]
 pub struct UnknownCallGraph(String);
 
@@ -136,8 +140,10 @@ impl FromStr for CallGraph {
                 "percent" => graph.value = Value::Percent,
                 "period" => graph.value = Value::Period,
                 "count" => graph.value = Value::Count,
-                // Frames are always told apart by function.
-                "function" | "" => {}
+                "function" => graph.detail = FrameDetail::Function,
+                "srcline" => graph.detail = FrameDetail::SourceLine,
+                "address" => graph.detail = FrameDetail::Address,
+                "" => {}
                 _ if graph.threshold.is_some() => {
                     graph.limit =
                         Some(word.parse().map_err(|_| unknown())?).filter(|&limit| limit > 0);
@@ -154,6 +160,12 @@ impl FromStr for CallGraph {
 }
 
 impl CallGraph {
+    /// Whether its frames are lines or addresses, which the browser does not show.
+    #[doc(hidden)]
+    pub fn divides_functions(self) -> bool {
+        self.detail != FrameDetail::Function
+    }
+
     /// The same, starting from callers, as perf's `-G` asks.
     #[must_use]
     pub fn inverted(self) -> Self {
@@ -240,6 +252,7 @@ impl Options {
             let quantum = self.time_quantum.unwrap_or(DEFAULT_TIME_QUANTUM).as_nanos();
             options.by_time = NonZeroU64::new(quantum.try_into().unwrap_or(u64::MAX));
         }
+        options.by_address |= self.graph().divides_functions();
         options.no_inline = self.no_inline;
         options.no_unnamed = self.no_unnamed;
         options.max_stack = self.max_stack;
@@ -291,9 +304,10 @@ mod tests {
             limit: Some(3),
             starts_at_caller: Some(false),
             value: Value::Count,
+            detail: FrameDetail::SourceLine,
         };
-        assert_eq!("count, 1.5%,Callee,3,FOLDED".parse::<CallGraph>().unwrap(), expected);
-        for bad in ["address", "graph,101", "nan", "1,2.5"] {
+        assert_eq!("count, 1.5%,Callee,3,FOLDED,srcline".parse::<CallGraph>().unwrap(), expected);
+        for bad in ["branch", "graph,101", "nan", "1,2.5"] {
             assert!(bad.parse::<CallGraph>().is_err(), "{bad}");
         }
     }

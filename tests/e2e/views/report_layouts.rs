@@ -202,3 +202,25 @@ fn parents_are_as_in_perf() {
         .succeeds()
         .assert_stderr_has("record with -g");
 }
+
+#[test]
+fn trees_can_have_a_frame_for_each_line() {
+    needs!(Need::PerfEvents, Need::CCompiler, Peer::Perf7);
+    let scratch = recorded_by_perf(STACKS);
+    let source = include_str!("../../workloads/two_threads.c");
+    let line_of = |text| source.lines().position(|line| line.contains(text)).unwrap() + 1;
+    let (call, looped) = (line_of("middle(90000000)"), line_of("turn < turns / 3"));
+    let report = "report --stdio --no-children -c two_threads -S middle -g folded,0,caller,srcline";
+    let ours = output(&scratch, report);
+    let expected = format!(";main two_threads.c:{call};middle two_threads.c:{looped}\n");
+    assert_eq!(ours.matches(&expected).count(), 1, "{ours}");
+    assert!(
+        output(&scratch, &format!("{report} --json")).contains(&format!("two_threads.c:{call}"))
+    );
+
+    let shares = |text: &str| {
+        let stacks = text.lines().filter(|line| line.contains(";middle "));
+        stacks.map(|line| line.split(' ').next().unwrap().to_owned()).collect::<Vec<_>>()
+    };
+    assert_eq!(shares(&ours), shares(&scratch.peer(Peer::Perf7, report).succeeds().stdout));
+}

@@ -26,7 +26,8 @@ pub(crate) struct Flags {
     #[command(flatten)]
     input: InputFlags,
     /// How to show stacks: graph, fractal, flat, folded or none; a least percentage, and then the
-    /// most entries; caller or callee; percent, period or count [default: graph,0.5]
+    /// most entries; caller or callee; function, srcline or address; percent, period or count
+    /// [default: graph,0.5]
     #[arg(short = 'g', long, value_name = "WORD,...", num_args = 0..=1, default_missing_value = "")]
     call_graph: Option<CallGraph>,
     /// Start stacks from their callers
@@ -166,6 +167,7 @@ impl Flags {
             || self.stats
             || self.health
             || self.header.is_wanted()
+            || self.call_graph.is_some_and(CallGraph::divides_functions)
             || self.field_separator.is_some();
         let mut options = self.table.options(&self.reading, needs_text)?;
         options.call_graph = if self.inverted {

@@ -6,6 +6,8 @@ use std::ops::Range;
 use foldhash::HashMap;
 use perf_session::{FunctionId, PlaceId, Weight};
 
+use super::frame_key::FrameKey;
+
 /// Which part of a row's stacks a tree shows, and from which end.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Walk {
@@ -29,6 +31,8 @@ pub(crate) struct CallTree {
 #[derive(Clone, Debug)]
 pub(crate) struct Node {
     pub(crate) function: FunctionId,
+    /// One of the places that it stands for.
+    pub(crate) place: PlaceId,
     /// The stacks that pass through it or end there.
     pub(crate) weight: Weight,
     /// Those that end there.
@@ -40,18 +44,18 @@ pub(crate) struct Node {
 type Path<'p> = (&'p [PlaceId], Weight);
 
 impl CallTree {
-    /// `functions` is by place. `threshold` is given the period that some branches share, and says
+    /// `frames` is by place. `threshold` is given the period that some branches share, and says
     /// the least that one of them needs.
     pub(crate) fn new(
         paths: Vec<Path<'_>>,
-        functions: &[FunctionId],
+        frames: &[FrameKey],
         walk: Walk,
         threshold: impl Fn(u64) -> u64,
     ) -> Self {
         let weight = paths.iter().map(|path| path.1).sum();
         let mut tree = Self { nodes: Vec::new(), roots: 0..0, weight };
         let mut pending = vec![(None::<usize>, paths)];
-        let mut splitter = Splitter { functions, walk, positions: HashMap::default() };
+        let mut splitter = Splitter { frames, walk, positions: HashMap::default() };
         while let Some((parent, paths)) = pending.pop() {
             let first = tree.nodes.len();
             for (node, paths) in splitter.split(paths, &threshold) {
@@ -99,13 +103,13 @@ impl CallTree {
 }
 
 struct Splitter<'t> {
-    functions: &'t [FunctionId],
+    frames: &'t [FrameKey],
     walk: Walk,
-    positions: HashMap<FunctionId, u32>,
+    positions: HashMap<FrameKey, u32>,
 }
 
 impl Splitter<'_> {
-    /// Takes one step along every path, and returns a node for each function that is heavy enough,
+    /// Takes one step along every path, and returns a node for each frame that is heavy enough,
     /// with the paths that go on from it.
     fn split<'p>(
         &mut self,
@@ -121,16 +125,19 @@ impl Splitter<'_> {
                 Walk::Callers => frames.split_off_first(),
                 Walk::Callees | Walk::Descent => frames.split_off_last(),
             };
-            let function = self.functions[place.expect("no path is empty").index()];
+            let place = *place.expect("no path is empty");
+            let key = self.frames[place.index()];
             let position = match latest {
-                Some((same, position)) if same == function => position,
-                _ => *self.positions.entry(function).or_insert_with(|| {
+                Some((same, position)) if same == key => position,
+                _ => *self.positions.entry(key).or_insert_with(|| {
                     let (weight, ending) = Default::default();
-                    branches.push((Node { function, weight, ending, children: 0..0 }, Vec::new()));
+                    let node =
+                        Node { function: key.function, place, weight, ending, children: 0..0 };
+                    branches.push((node, Vec::new()));
                     branches.len() as u32 - 1
                 }),
             };
-            latest = Some((function, position));
+            latest = Some((key, position));
             taken.push(position);
             let node = &mut branches[position as usize].0;
             node.weight += *weight;

@@ -1,5 +1,6 @@
 //! A row's value for one sort key.
 
+use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 use std::sync::Arc;
@@ -53,6 +54,12 @@ pub(crate) enum Cell {
 pub(crate) struct Notation {
     pub(crate) nanoseconds: bool,
     pub(crate) full_paths: bool,
+}
+
+impl Notation {
+    pub(super) fn file(self, path: &Path) -> &OsStr {
+        path.file_name().filter(|_| !self.full_paths).unwrap_or(path.as_os_str())
+    }
 }
 
 impl Cell {
@@ -186,7 +193,7 @@ fn level(kind: CodeKind) -> &'static [u8] {
     }
 }
 
-fn inlined_mark(is_inlined: bool) -> &'static [u8] {
+pub(super) fn inlined_mark(is_inlined: bool) -> &'static [u8] {
     if is_inlined { b" (inlined)" } else { b"" }
 }
 

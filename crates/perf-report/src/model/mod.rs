@@ -6,6 +6,7 @@
 mod call_tree;
 mod cell;
 mod field;
+mod frame_key;
 mod layout;
 mod parent;
 mod row_index;
@@ -18,6 +19,7 @@ pub(crate) use call_tree::{CallTree, Node, Walk};
 pub(crate) use cell::{Cell, Notation, frame_text};
 pub use field::Fields;
 pub(crate) use field::{Amount, Field};
+pub(crate) use frame_key::FrameDetail;
 pub(crate) use layout::{Layout, LayoutRequest};
 pub(crate) use parent::Parents;
 pub use parent::{InvalidParentPattern, ParentPattern};

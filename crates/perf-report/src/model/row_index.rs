@@ -17,7 +17,6 @@ pub(super) struct RowIndex<'p> {
     names: TaskNames,
     notation: Notation,
     parents: Option<&'p Parents>,
-    /// By thread, CPU and the addresses of the entry's texts, which equal texts share.
     known_contexts: HashMap<SharedByStack, u32>,
     contexts: HashMap<Vec<Cell>, u32>,
     sites: HashMap<Vec<Cell>, u32>,
@@ -28,7 +27,8 @@ pub(super) struct RowIndex<'p> {
     examples: Vec<(&'p Entry, PlaceId)>,
 }
 
-/// A thread, a CPU, a slice of time, a parent, and the addresses of the texts.
+/// A thread, a CPU, a slice of time, a parent, and the addresses of an entry's texts, which equal
+/// texts share.
 type SharedByStack = (usize, Option<u32>, u64, Option<FunctionId>, [usize; 2]);
 
 #[derive(Clone, Copy)]

@@ -2,8 +2,9 @@
 
 use std::cmp::Ordering;
 
-use perf_session::{CodeKind, Entry, FunctionId, PlaceId, Profile, ThreadId, Weight};
+use perf_session::{CodeKind, Entry, PlaceId, Profile, ThreadId, Weight};
 
+use super::frame_key::{FrameDetail, FrameKey};
 use super::row_index::RowIndex;
 use super::{
     Amount, CallTree, Cell, Field, Notation, Parents, SortKey, Walk, percent, weight_field,
@@ -22,6 +23,7 @@ pub(crate) struct Grouping<'a> {
     /// Makes shares of the chosen entries alone.
     pub(crate) is_relative: bool,
     pub(crate) notation: Notation,
+    pub(crate) frame_detail: FrameDetail,
     /// For [`SortKey::Parent`].
     pub(crate) parents: Option<&'a Parents>,
 }
@@ -37,7 +39,7 @@ pub(crate) struct Table {
     /// By place, a number that is equal where the cells are.
     sites: Vec<u32>,
     /// By place. It is far smaller than the places, and so stays in the CPU's cache.
-    functions: Vec<FunctionId>,
+    frames: Vec<FrameKey>,
 }
 
 pub(crate) struct Row {
@@ -167,7 +169,7 @@ impl Table {
             is_weighed_by_field: weight_field(&profile.recording.events).is_some(),
             events: events.to_vec(),
             sites: index.into_sites(),
-            functions: profile.places.iter().map(|place| place.function).collect(),
+            frames: grouping.frame_detail.keys(profile),
         }
     }
 
@@ -181,7 +183,7 @@ impl Table {
         walk: Walk,
         least: impl Fn(u64) -> u64,
     ) -> CallTree {
-        CallTree::new(self.paths(profile, row, walk), &self.functions, walk, least)
+        CallTree::new(self.paths(profile, row, walk), &self.frames, walk, least)
     }
 
     /// The share of the first event's samples that count towards any of these rows.

@@ -2,6 +2,7 @@
 
 use std::io::{self, Write};
 use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
 
 use perf_session::{Weight, printable_text};
 use serde_json::{Value, json};
@@ -9,7 +10,7 @@ use serde_json::{Value, json};
 use super::Report;
 use super::tables::{event_groups, shown_rows, table_of};
 use super::trees::Trees;
-use crate::model::{Cell, Row, SortKey, percent};
+use crate::model::{Cell, FrameDetail, Row, SortKey, percent};
 
 /// Rows are written one by one, as there may be millions.
 pub(super) fn write(report: &Report, out: &mut impl Write) -> io::Result<()> {
@@ -63,6 +64,13 @@ fn object(trees: &Trees<'_>, row: &Row) -> Value {
             object["depth"] = depth.into();
             object["symbol"] = function.name.as_deref().map(text).into();
             object["inlined"] = function.is_inlined.into();
+            if options.graph().detail != FrameDetail::Function {
+                let line = profile[node.place].line.as_ref();
+                object["srcline"] = line.map(|line| source(&line.file, Some(line.number))).into();
+            }
+            if options.graph().detail == FrameDetail::Address {
+                object["offset"] = profile[node.place].offset.into();
+            }
             object
         });
         object["call_graph"] = nodes.take(options.graph().limit.unwrap_or(usize::MAX)).collect();
@@ -77,13 +85,15 @@ fn value(cell: &Cell) -> Value {
         Cell::Cpu(cpu) => (*cpu).into(),
         Cell::Address { address, .. } => format!("{address:#x}").into(),
         Cell::Time { nanoseconds, .. } => (*nanoseconds).into(),
-        Cell::Source { file, line, .. } => {
-            let line = line.map(|line| format!(":{line}")).unwrap_or_default();
-            text(&[file.as_os_str().as_bytes(), line.as_bytes()].concat())
-        }
+        Cell::Source { file, line, .. } => source(file, *line),
         Cell::Instruction { .. } => text(&cell.text()),
         Cell::Unknown => Value::Null,
     }
+}
+
+fn source(file: &Path, line: Option<u32>) -> Value {
+    let line = line.map(|line| format!(":{line}")).unwrap_or_default();
+    text(&[file.as_os_str().as_bytes(), line.as_bytes()].concat())
 }
 
 fn text(name: &[u8]) -> Value {

@@ -45,6 +45,7 @@ pub(super) fn table_by(
         events: &events,
         notation: options.notation(),
         parents: parents.as_ref(),
+        frame_detail: options.graph().detail,
         is_relative: options.relative_shares,
         children: !options.no_children,
     };

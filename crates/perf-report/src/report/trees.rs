@@ -6,7 +6,7 @@ use std::io::{self, Write};
 use perf_session::{Profile, Weight};
 
 use crate::Options;
-use crate::model::{CallTree, Node, Row, SortKey, Table, frame_text, percent, tinted};
+use crate::model::{CallTree, FrameDetail, Node, Row, SortKey, Table, percent, tinted};
 use crate::options::{Style, Value};
 
 const MARGIN: &str = "            ";
@@ -60,6 +60,7 @@ impl Trees<'_> {
             [root] if root.weight == tree.weight => {
                 // A row that starts with a function's name does not repeat it.
                 let is_repeated = self.options.sort_keys.first() == Some(&SortKey::Symbol)
+                    && self.options.graph().detail == FrameDetail::Function
                     && root.function == self.profile[row.place].function;
                 let first = if is_repeated { tree.only_child(root) } else { Some(root) };
                 let margin = format!("{MARGIN}   ");
@@ -161,7 +162,8 @@ impl Trees<'_> {
     }
 
     fn name(&self, node: &Node) -> Vec<u8> {
-        frame_text(&self.profile[node.function])
+        let Self { profile, options, .. } = *self;
+        options.graph().detail.text(profile, &profile[node.place], options.notation())
     }
 
     fn value(&self, weight: Weight, whole: u64) -> String {

@@ -5,7 +5,7 @@ use std::cmp::Reverse;
 use perf_session::{Entry, FunctionId, Profile};
 
 use crate::browser::scope::Scope;
-use crate::model::{CallTree, Node, Walk, percent};
+use crate::model::{CallTree, FrameDetail, Node, Walk, percent};
 
 /// A box with less than one part in this many is left out, until it is asked for.
 const RESOLUTION: u64 = 20_000;
@@ -138,8 +138,8 @@ fn period_of<'p>(entries: impl Iterator<Item = &'p Entry>) -> u64 {
 
 fn tree_of(profile: &Profile, entries: &[usize], least: u64) -> CallTree {
     let paths = entries_at(profile, entries).map(|entry| (profile.stack(entry), entry.weight));
-    let functions: Vec<_> = profile.places.iter().map(|place| place.function).collect();
-    CallTree::new(paths.collect(), &functions, Walk::Callees, |_| least)
+    let frames = FrameDetail::Function.keys(profile);
+    CallTree::new(paths.collect(), &frames, Walk::Callees, |_| least)
 }
 
 fn periods_by_function(profile: &Profile, entries: &[usize]) -> Vec<Periods> {
