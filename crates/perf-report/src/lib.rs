@@ -42,6 +42,7 @@ mod model;
 mod options;
 mod report;
 mod statistics;
+mod tasks;
 mod top;
 mod top_loop;
 
@@ -56,5 +57,6 @@ pub use model::{Fields, InvalidParentPattern, ParentPattern, SortKey, UnknownSor
 pub use options::{CallGraph, Options, UnknownCallGraph};
 pub use report::Report;
 pub use statistics::write_statistics;
+pub use tasks::{TaskDetail, write_tasks};
 pub use top::Top;
 pub use top_loop::RefreshOptions;

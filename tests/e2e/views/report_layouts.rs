@@ -224,3 +224,22 @@ fn trees_can_have_a_frame_for_each_line() {
     };
     assert_eq!(shares(&ours), shares(&scratch.peer(Peer::Perf7, report).succeeds().stdout));
 }
+
+#[test]
+fn tasks_and_their_mappings_are_as_in_perf() {
+    needs!(Need::PerfEvents, Need::CCompiler, Peer::Perf7);
+    for flags in ["", "--no-buildid-mmap"] {
+        let scratch = Scratch::new();
+        let record = format!("record --no-bpf-event {PLAIN} {flags} sh -c");
+        scratch
+            .peer(Peer::Perf7, &record)
+            .arg("$0; true")
+            .arg(workload("two_threads.c"))
+            .succeeds();
+        for report in ["report --tasks", "report --mmaps"] {
+            let perf = scratch.peer(Peer::Perf7, report).succeeds().stdout;
+            assert!(perf.contains("|   helper"), "{perf}");
+            assert_eq!(output(&scratch, report), perf.replace(" r-xs ", " r-xp "));
+        }
+    }
+}

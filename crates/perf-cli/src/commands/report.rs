@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use clap::Args;
 use clap::builder::NonEmptyStringValueParser;
-use perf_report::{Browser, CallGraph, HealthFormat, Options, ParentPattern, Report};
+use perf_report::{Browser, CallGraph, HealthFormat, Options, ParentPattern, Report, TaskDetail};
 use perf_session::Session;
 
 use crate::annotate_flags::AnnotateFlags;
@@ -59,6 +59,12 @@ pub(crate) struct Flags {
     /// Count the records of each type, in place of the table
     #[arg(long, conflicts_with_all = ["weight_by", "wall", "wakers", "hide_idle"])]
     stats: bool,
+    /// List the recorded threads as a tree, in place of the table
+    #[arg(long, conflicts_with_all = NOT_FOR_TASKS, conflicts_with_all = OF_TEXT_TABLES)]
+    tasks: bool,
+    /// List them with their mappings
+    #[arg(long, conflicts_with_all = NOT_FOR_TASKS, conflicts_with_all = OF_TEXT_TABLES)]
+    mmaps: bool,
     /// Say how good the data is and what would mend it, in place of the table
     #[arg(long, conflicts_with_all = ["stats", "sort", "show_nr_samples", "show_total_period", "percent_limit", "no_group", "call_graph", "field_separator", "weight_by", "wall", "wakers", "hide_idle"], conflicts_with_all = OF_TEXT_TABLES)]
     health: bool,
@@ -83,6 +89,28 @@ pub(crate) struct Flags {
 /// The flags that lay a table out as text.
 const OF_TEXT_TABLES: &[&str] = &["hierarchy", "fields", "column_widths", "show_cpu_utilization"];
 
+/// The other views, and what chooses samples, of which a list of threads reads none.
+const NOT_FOR_TASKS: &[&str] = &[
+    "stats",
+    "health",
+    "json",
+    "sort",
+    "call_graph",
+    "parent",
+    "hide_unresolved",
+    "weight_by",
+    "wall",
+    "wakers",
+    "hide_idle",
+    "cpu",
+    "time",
+    "pid",
+    "tid",
+    "comms",
+    "dsos",
+    "symbols",
+];
+
 const HEADER_HINT: &str =
     "# To display the perf.data header info, please use --header/--header-only options.\n#";
 
@@ -106,6 +134,8 @@ impl Flags {
         self.input.data_sets = Some(self.data_sets.clone());
         let of_records = [
             ("--stats", self.stats),
+            ("--tasks", self.tasks),
+            ("--mmaps", self.mmaps),
             ("--health", self.health),
             ("--header", self.header.is_wanted()),
             ("--wakers", self.wall.wakers),
@@ -126,6 +156,10 @@ impl Flags {
             }
             if self.stats {
                 return Ok(perf_report::write_statistics(session, &mut out)?);
+            }
+            if self.tasks || self.mmaps {
+                let detail = if self.mmaps { TaskDetail::Mappings } else { TaskDetail::Names };
+                return Ok(perf_report::write_tasks(session, detail, &mut out)?);
             }
             if !(self.header.header
                 || self.quiet
@@ -165,6 +199,8 @@ impl Flags {
     fn options(&self) -> anyhow::Result<Options> {
         let needs_text = self.json
             || self.stats
+            || self.tasks
+            || self.mmaps
             || self.health
             || self.header.is_wanted()
             || self.call_graph.is_some_and(CallGraph::divides_functions)
