@@ -66,6 +66,8 @@ pub struct Options {
     pub split_groups: bool,
     /// Parts the columns with this, in place of padding. In a name it becomes a dot.
     pub field_separator: Option<String>,
+    /// Ends a report's text with what each thread counted, if that was recorded.
+    pub thread_counts: bool,
     /// Leaves out the comment lines.
     pub quiet: bool,
     /// Colours large shares.
@@ -253,6 +255,7 @@ impl Options {
             options.by_time = NonZeroU64::new(quantum.try_into().unwrap_or(u64::MAX));
         }
         options.by_address |= self.graph().divides_functions();
+        options.thread_counts = self.thread_counts;
         options.no_inline = self.no_inline;
         options.no_unnamed = self.no_unnamed;
         options.max_stack = self.max_stack;

@@ -106,7 +106,7 @@ pub use ordered::{
 pub use pipeline::Worker;
 pub use profile::{
     CodeKind, Entry, Function, FunctionId, LiveProfile, Moment, Place, PlaceId, Profile,
-    ProfileOptions, SourceLine, Thread, ThreadId, Weight,
+    ProfileOptions, SourceLine, Thread, ThreadCounts, ThreadId, Weight,
 };
 #[doc(hidden)]
 pub use profile::{CodeListing, CodeRow};

@@ -243,3 +243,21 @@ fn tasks_and_their_mappings_are_as_in_perf() {
         }
     }
 }
+
+#[test]
+fn counts_by_thread_are_as_in_perf() {
+    needs!(Need::PerfEvents, Need::CCompiler, Peer::Perf7);
+    let scratch = recorded_by_perf("-s -e cpu-clock:u,page-faults:u");
+    // perf's columns are in the order of the records, and ours in that of the events.
+    let counts = |text: String| {
+        let table = text[text.find(" PID ").unwrap()..].lines().map(str::split_whitespace);
+        let mut table: Vec<Vec<_>> =
+            table.map(|words| words.map(str::to_owned).collect()).collect();
+        table.iter_mut().for_each(|words| words.sort());
+        table
+    };
+    let perf = counts(scratch.peer(Peer::Perf7, "report --stdio -T").succeeds().stdout);
+    assert_eq!(perf.len(), 2, "{perf:?}");
+    assert_eq!(counts(output(&scratch, "report -T")), perf);
+    recorded_by_perf(PLAIN).perf_cli("report -T").succeeds().assert_stderr_has("record with -s");
+}

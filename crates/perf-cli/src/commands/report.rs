@@ -59,6 +59,9 @@ pub(crate) struct Flags {
     /// Count the records of each type, in place of the table
     #[arg(long, conflicts_with_all = ["weight_by", "wall", "wakers", "hide_idle"])]
     stats: bool,
+    /// End with what each thread counted, of a recording made with -s
+    #[arg(short = 'T', long, conflicts_with_all = ["stats", "wall", "wakers", "hide_idle"])]
+    threads: bool,
     /// List the recorded threads as a tree, in place of the table
     #[arg(long, conflicts_with_all = NOT_FOR_TASKS, conflicts_with_all = OF_TEXT_TABLES)]
     tasks: bool,
@@ -87,7 +90,8 @@ pub(crate) struct Flags {
 }
 
 /// The flags that lay a table out as text.
-const OF_TEXT_TABLES: &[&str] = &["hierarchy", "fields", "column_widths", "show_cpu_utilization"];
+const OF_TEXT_TABLES: &[&str] =
+    &["hierarchy", "fields", "column_widths", "show_cpu_utilization", "threads"];
 
 /// The other views, and what chooses samples, of which a list of threads reads none.
 const NOT_FOR_TASKS: &[&str] = &[
@@ -136,6 +140,7 @@ impl Flags {
             ("--stats", self.stats),
             ("--tasks", self.tasks),
             ("--mmaps", self.mmaps),
+            ("--threads", self.threads),
             ("--health", self.health),
             ("--header", self.header.is_wanted()),
             ("--wakers", self.wall.wakers),
@@ -199,6 +204,7 @@ impl Flags {
     fn options(&self) -> anyhow::Result<Options> {
         let needs_text = self.json
             || self.stats
+            || self.threads
             || self.tasks
             || self.mmaps
             || self.health
@@ -224,6 +230,7 @@ impl Flags {
         options.full_source_paths = self.full_source_path;
         options.parent.clone_from(&self.parent);
         options.only_with_parent = self.exclude_other;
+        options.thread_counts = self.threads;
         options.quiet = self.quiet;
         Ok(options)
     }

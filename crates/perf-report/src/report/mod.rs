@@ -6,6 +6,7 @@ mod json;
 mod tables;
 mod text;
 mod text_table;
+mod thread_counts;
 mod trees;
 mod widths;
 
@@ -52,6 +53,9 @@ impl Report {
     /// makes many small writes, so `out` should have a buffer.
     pub fn write_text(&self, mut out: impl Write) -> io::Result<()> {
         text::write(self, &mut out)?;
+        if self.options.thread_counts {
+            thread_counts::write(&self.profile, &mut out)?;
+        }
         out.flush()
     }
 

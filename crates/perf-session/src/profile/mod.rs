@@ -13,6 +13,7 @@ mod listing;
 mod live;
 mod rows;
 mod stable_name;
+mod thread_counts;
 mod wall_time;
 mod worker;
 
@@ -21,9 +22,12 @@ use std::num::NonZeroU64;
 use std::ops::{AddAssign, Index, Range};
 use std::sync::{Arc, Mutex, PoisonError};
 
+use perfdata_format::RecordKind;
+
 pub use code::{CodeKind, Function, Place, SourceLine};
 pub use listing::{CodeListing, CodeRow};
 pub use live::LiveProfile;
+pub use thread_counts::ThreadCounts;
 
 use self::catalogue::Catalogue;
 use self::core_types::MergedEvents;
@@ -80,6 +84,8 @@ pub struct ProfileOptions {
     pub merge_core_types: bool,
     /// Keeps the time of every sample.
     pub timeline: bool,
+    /// Keeps [what each thread counted](Profile::thread_counts).
+    pub thread_counts: bool,
 }
 
 /// The selected samples of a recording, added up. Its lists are in the order of first use, and it
@@ -100,6 +106,9 @@ pub struct Profile {
     pub timeline: Vec<Moment>,
     /// The threads. One that was renamed is here under each name.
     pub threads: Vec<Thread>,
+    /// With [`ProfileOptions::thread_counts`], what the threads that ended had counted, if it was
+    /// recorded.
+    pub thread_counts: Vec<ThreadCounts>,
     /// The functions.
     pub functions: Vec<Function>,
     /// The places in them.
@@ -220,9 +229,12 @@ impl Profile {
             recording.warn_if_wakers_lack_stacks();
             session.options_mut().follows_wakers = true;
         }
+        if options.thread_counts {
+            session.options_mut().side_records.push(RecordKind::READ);
+        }
         let catalogue = Arc::new(Mutex::new(Catalogue::default()));
         let mut rows = Rows::new(options.timeline);
-        let (summary, workers) = session.run(
+        let (summary, mut workers) = session.run(
             || RowWriter::new(options, Arc::clone(&catalogue), &targets),
             |batch| {
                 rows.add(batch);
@@ -238,6 +250,8 @@ impl Profile {
                 .zip(&worker.filtered)
                 .for_each(|(total, &more)| *total += more);
         }
+        let readings = workers.iter_mut().flat_map(|worker| worker.readings.drain(..)).collect();
+        profile.thread_counts = thread_counts::sum_by_thread(readings, &profile.recording.metadata);
         profile.flaws = Flaws::of(&summary, &targets);
         if let Some(wall_time) = wall_time {
             let mut idle = IdleThreads::default();

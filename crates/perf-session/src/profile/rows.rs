@@ -174,6 +174,7 @@ impl Rows {
             span: self.span,
             timeline: self.timeline.unwrap_or_default(),
             threads: threads.used,
+            thread_counts: Vec::new(),
             functions: functions.used,
             places,
             stacks,

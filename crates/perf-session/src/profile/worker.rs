@@ -4,16 +4,19 @@ use std::array;
 use std::sync::{Arc, Mutex};
 
 use foldhash::HashMap;
+use perfdata_format::Record;
 
 use super::catalogue::Catalogue;
 use super::idle::TaskKey;
 use super::rows::{Batch, Head, Row};
+use super::thread_counts::Reading;
 use super::{CodeKind, PlaceId, ProfileOptions, Thread, ThreadId, Weight};
 use crate::frame_cache::SingleFrameCache;
 use crate::machine::Births;
 use crate::pipeline::lock;
 use crate::{
-    Frame, FrameCache, ResolvedFrame, Sample, SourceDetail, StackEnd, Wait, WakeUp, Worker,
+    Frame, FrameCache, ResolvedFrame, Sample, SideRecord, SourceDetail, StackEnd, Wait, WakeUp,
+    Worker,
 };
 
 /// A cache with this many keys starts again, as JIT code and garbage bring ever new ones.
@@ -42,6 +45,7 @@ pub(super) struct RowWriter<'p> {
     pub(super) filtered: Vec<Weight>,
     /// The same by thread too, where idle threads are looked for.
     pub(super) filtered_by_thread: HashMap<(TaskKey, usize), Weight>,
+    pub(super) readings: Vec<Reading>,
 }
 
 impl<'p> RowWriter<'p> {
@@ -63,6 +67,7 @@ impl<'p> RowWriter<'p> {
             targets,
             filtered: vec![Weight::default(); targets.len()],
             filtered_by_thread: HashMap::default(),
+            readings: Vec::new(),
         }
     }
 
@@ -237,6 +242,14 @@ impl Worker for RowWriter<'_> {
             period: sample.period,
             time,
         });
+    }
+
+    fn side_record(&mut self, side: &SideRecord<'_>, _: &mut Batch) {
+        if let Record::Read(record) = &side.record
+            && self.options.thread_counts
+        {
+            self.readings.extend(Reading::all_of(record, side.time));
+        }
     }
 
     fn filtered_sample(&mut self, sample: &Sample<'_>) {
