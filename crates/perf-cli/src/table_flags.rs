@@ -22,7 +22,7 @@ pub(crate) struct TableFlags {
     #[arg(short, long, value_name = "KEY,...")]
     sort: Option<Fields>,
     /// The columns: sort keys, overhead, overhead_children, overhead_sys, overhead_us, sample,
-    /// period. A + before the list adds to the usual ones
+    /// period, latency, latency_children. A + before the list adds to the usual ones
     #[arg(long, value_name = "FIELD,...")]
     fields: Option<Fields>,
     /// Give each sort key a level of rows, which divide the row above them

@@ -54,7 +54,7 @@ pub use build_ids::write_build_ids;
 pub use diff::{Change, Computation, Diff, DiffError, DiffKey, DiffOptions, Verdict};
 pub use health::{HealthFormat, write_health};
 pub use model::{Fields, InvalidParentPattern, ParentPattern, SortKey, UnknownSortKey};
-pub use options::{CallGraph, Options, UnknownCallGraph};
+pub use options::{CallGraph, NoLatency, Options, UnknownCallGraph};
 pub use report::Report;
 pub use statistics::write_statistics;
 pub use tasks::{TaskDetail, write_tasks};

@@ -5,10 +5,11 @@ use std::str::FromStr;
 use std::time::Duration;
 
 use perf_session::{ProfileOptions, Recording};
-use perfdata_format::SampleType;
+use perfdata_format::{AttrFlags, SampleType};
 
 use crate::model::{
-    Amount, Fields, FrameDetail, Layout, LayoutRequest, Notation, ParentPattern, SortKey, Walk,
+    Amount, Field, Fields, FrameDetail, Layout, LayoutRequest, Notation, ParentPattern, SortKey,
+    Walk,
 };
 
 /// The columns, rows and call trees of a report.
@@ -36,6 +37,9 @@ pub struct Options {
     pub hierarchy: bool,
     /// The width of each column of text, to which its names are cut. Zero leaves a column as it is.
     pub column_widths: Vec<usize>,
+    /// Leads with shares of elapsed time, in which a sample counts for less the more threads were
+    /// running. It needs a recording that [has them](Self::check).
+    pub latency: bool,
     /// Adds columns with the shares that fell in the kernel and in user space.
     pub show_cpu_modes: bool,
     /// Counts a sample only for the function that it fell in, and not for its callers too.
@@ -121,6 +125,14 @@ pub(crate) enum Value {
 )]
 pub struct UnknownCallGraph(String);
 
+/// Latencies were asked of samples that do not say how many threads were running.
+#[derive(Clone, Debug, thiserror::Error)]
+#[error(
+    "latencies need the switches of a workload's threads; record it with --latency or \
+     --switch-events, and report that file without --wall"
+)]
+pub struct NoLatency(());
+
 const DEFAULT_TIME_QUANTUM: Duration = Duration::from_millis(100);
 const DEFAULT_THRESHOLD: f64 = 0.5;
 
@@ -176,6 +188,15 @@ impl CallGraph {
 }
 
 impl Options {
+    /// Refuses latencies that the recording cannot give.
+    pub fn check(&self, recording: &Recording) -> Result<(), NoLatency> {
+        let mut events = recording.events.iter();
+        let has_switches = events.any(|event| event.attr.flags.contains(AttrFlags::CONTEXT_SWITCH));
+        let is_wall_time = self.wall_time || self.wakers || self.no_idle_threads;
+        let can_tell = has_switches && !is_wall_time && recording.stored.is_none();
+        if can_tell || !self.shows_latency() { Ok(()) } else { Err(NoLatency(())) }
+    }
+
     /// The same, with the defaults that depend on the recording filled in.
     pub(crate) fn settled_for(&self, recording: &Recording, usual_keys: &[SortKey]) -> Self {
         let mut events = recording.events.iter();
@@ -225,13 +246,18 @@ impl Options {
         let wanted = |amounts: &[(bool, Amount)]| -> Vec<Amount> {
             amounts.iter().filter_map(|&(is_wanted, amount)| is_wanted.then_some(amount)).collect()
         };
+        let sorts_by =
+            |amount| self.sort.iter().any(|sort| sort.list.contains(&Field::Amount(amount)));
+        let has_latency = self.latency || sorts_by(Amount::Latency);
         let listed_keys = Fields::of_keys(&self.sort_keys);
         Layout::new(&LayoutRequest {
             sort: self.sort.as_ref().or(listed_keys.as_ref()),
             fields: self.fields.as_ref(),
             usual_keys,
             usual_shares: &wanted(&[
+                (has_latency && !self.no_children, Amount::ChildrenLatency),
                 (!self.no_children, Amount::Children),
+                (has_latency, Amount::Latency),
                 (true, Amount::Overhead),
             ]),
             added_amounts: &wanted(&[
@@ -256,6 +282,7 @@ impl Options {
         }
         options.by_address |= self.graph().divides_functions();
         options.thread_counts = self.thread_counts;
+        options.latency = self.layout.shows_latency();
         options.no_inline = self.no_inline;
         options.no_unnamed = self.no_unnamed;
         options.max_stack = self.max_stack;
@@ -266,6 +293,12 @@ impl Options {
         options.by_sampled_address = self.for_browser;
         options.merge_core_types = self.for_browser;
         options
+    }
+
+    /// Whether any column is a latency, which a live view cannot give.
+    #[doc(hidden)]
+    pub fn shows_latency(&self) -> bool {
+        self.layout_with(&[]).shows_latency()
     }
 
     pub(crate) fn notation(&self) -> Notation {

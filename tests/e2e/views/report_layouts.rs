@@ -261,3 +261,24 @@ fn counts_by_thread_are_as_in_perf() {
     assert_eq!(counts(output(&scratch, "report -T")), perf);
     recorded_by_perf(PLAIN).perf_cli("report -T").succeeds().assert_stderr_has("record with -s");
 }
+
+#[test]
+fn latencies_are_as_in_perf() {
+    needs!(Need::PerfEvents, Need::CCompiler, Peer::Perf7);
+    let scratch = recorded_by_perf(&format!("--latency {STACKS}"));
+    for flags in [
+        "--latency -s comm",
+        "--latency --no-children -n",
+        "--latency --no-children -s comm -S leaf",
+        "--latency --no-children -s comm -S leaf --percentage relative",
+        "--latency --no-children -H",
+        "--no-children -s comm,latency",
+        "-F overhead,latency,latency_children,comm",
+    ] {
+        assert_as_perf(&scratch, &format!("-g none --percent-limit 2 {flags}"));
+    }
+    recorded_by_perf(PLAIN)
+        .perf_cli("report --latency")
+        .fails()
+        .assert_stderr_has("--switch-events");
+}

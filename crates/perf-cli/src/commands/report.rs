@@ -59,6 +59,9 @@ pub(crate) struct Flags {
     /// Count the records of each type, in place of the table
     #[arg(long, conflicts_with_all = ["weight_by", "wall", "wakers", "hide_idle"])]
     stats: bool,
+    /// Lead with shares of elapsed time, of a recording made with --switch-events
+    #[arg(long, conflicts_with = "stats")]
+    latency: bool,
     /// End with what each thread counted, of a recording made with -s
     #[arg(short = 'T', long, conflicts_with_all = ["stats", "wall", "wakers", "hide_idle"])]
     threads: bool,
@@ -91,7 +94,7 @@ pub(crate) struct Flags {
 
 /// The flags that lay a table out as text.
 const OF_TEXT_TABLES: &[&str] =
-    &["hierarchy", "fields", "column_widths", "show_cpu_utilization", "threads"];
+    &["hierarchy", "fields", "column_widths", "show_cpu_utilization", "threads", "latency"];
 
 /// The other views, and what chooses samples, of which a list of threads reads none.
 const NOT_FOR_TASKS: &[&str] = &[
@@ -159,6 +162,7 @@ impl Flags {
             if options.call_graph.is_none() && !self.json {
                 options.call_graph = shown_call_graph(&global.settings, session.recording());
             }
+            options.check(session.recording())?;
             if self.stats {
                 return Ok(perf_report::write_statistics(session, &mut out)?);
             }
@@ -231,6 +235,7 @@ impl Flags {
         options.parent.clone_from(&self.parent);
         options.only_with_parent = self.exclude_other;
         options.thread_counts = self.threads;
+        options.latency = self.latency;
         options.quiet = self.quiet;
         Ok(options)
     }

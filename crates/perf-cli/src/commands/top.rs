@@ -59,6 +59,10 @@ impl Flags {
     pub(crate) fn run(mut self, global: &GlobalFlags) -> anyhow::Result<ExitCode> {
         messages::set_verbosity(self.reading.verbose, self.quiet);
         let options = self.table.options(&self.reading, self.entries.is_some())?;
+        anyhow::ensure!(
+            !options.shows_latency(),
+            "latencies are only for `report`, of a recording made with --switch-events"
+        );
         if options.for_browser {
             self.reading.split_unnamed_by_default();
         }

@@ -22,6 +22,10 @@ pub(crate) enum Amount {
     System,
     /// The part of `Overhead` that fell in user space.
     User,
+    /// As `Overhead`, but of elapsed time: a sample counts for less the more threads were running.
+    Latency,
+    /// The same for `Children`.
+    ChildrenLatency,
     Samples,
     Period,
 }
@@ -52,6 +56,8 @@ impl Field {
             "overhead_sys" => Amount::System,
             "overhead_us" => Amount::User,
             "sample" | "samples" => Amount::Samples,
+            "latency" => Amount::Latency,
+            "latency_children" => Amount::ChildrenLatency,
             "period" => Amount::Period,
             _ => return name.parse().map(Self::Key),
         }))
@@ -59,6 +65,10 @@ impl Field {
 }
 
 impl Amount {
+    pub(crate) fn is_latency(self) -> bool {
+        matches!(self, Self::Latency | Self::ChildrenLatency)
+    }
+
     /// Whether it is shown as a percentage of the event's total.
     pub(crate) fn is_share(self) -> bool {
         !matches!(self, Self::Samples | Self::Period)

@@ -40,8 +40,10 @@ impl Layout {
         let names_a_share =
             sort.iter().any(|field| matches!(field, Field::Amount(amount) if amount.is_share()));
         if names_a_share {
-            shares
-                .retain(|share| sort.contains(share) || *share == Field::Amount(Amount::Overhead));
+            // A sort by any share but a latency keeps the column of Overhead.
+            let keeps_overhead = !sort.contains(&Field::Amount(Amount::Latency));
+            let overhead = Field::Amount(Amount::Overhead);
+            shares.retain(|share| sort.contains(share) || (keeps_overhead && *share == overhead));
         }
         let leading = if names_a_share { &[][..] } else { &shares };
         Self {
@@ -61,6 +63,10 @@ impl Layout {
     /// What tells rows apart.
     pub(crate) fn keys(&self) -> Vec<SortKey> {
         self.order.iter().filter_map(|field| field.key()).collect()
+    }
+
+    pub(crate) fn shows_latency(&self) -> bool {
+        self.shows(Amount::Latency) || self.shows(Amount::ChildrenLatency)
     }
 
     pub(crate) fn shows(&self, amount: Amount) -> bool {

@@ -40,7 +40,7 @@ pub enum SortKey {
 #[error(
     "perf-cli cannot sort by `{0}`; the keys are comm, pid, tgid, dso, symbol, srcline, srcfile, \
      cpu, cgroup, trace, time and parent, and the amounts are overhead, overhead_children, overhead_sys, \
-     overhead_us, sample and period"
+     overhead_us, latency, latency_children, sample and period"
 )]
 pub struct UnknownSortKey(String);
 

@@ -33,6 +33,8 @@ pub(crate) struct Table {
     pub(crate) rows: Vec<Row>,
     /// By column, the whole that shares are of: [`Profile::totals`], unless they are relative.
     pub(crate) totals: Vec<Weight>,
+    /// The same for latencies.
+    latency_totals: Vec<u64>,
     /// Whether the periods are the values of a field.
     pub(crate) is_weighed_by_field: bool,
     events: Vec<usize>,
@@ -67,10 +69,13 @@ pub(crate) struct Row {
 struct Details {
     in_kernel: u64,
     in_user_space: u64,
+    own_latency: u64,
+    total_latency: u64,
 }
 
 impl Details {
     fn add_own(&mut self, profile: &Profile, entry: &Entry) {
+        self.own_latency = self.own_latency.saturating_add(entry.latency);
         let sum = match profile[profile[entry.sampled].function].kind {
             CodeKind::Kernel => &mut self.in_kernel,
             CodeKind::User | CodeKind::Jit | CodeKind::Interpreted => &mut self.in_user_space,
@@ -88,6 +93,8 @@ impl Row {
             Amount::Children => self.total[column].period,
             Amount::System => self.details[column].in_kernel,
             Amount::User => self.details[column].in_user_space,
+            Amount::Latency => self.details[column].own_latency,
+            Amount::ChildrenLatency => self.details[column].total_latency,
             Amount::Samples => self.own[column].samples,
         })
     }
@@ -97,8 +104,8 @@ impl Row {
         let by_amount = |amount| other.amounts(amount).cmp(self.amounts(amount));
         let by_field = |field: &Field| match *field {
             // Of equal rows, a caller comes before what it calls.
-            Field::Amount(Amount::Children) => {
-                by_amount(Amount::Children).then(self.depth.cmp(&other.depth))
+            Field::Amount(amount @ (Amount::Children | Amount::ChildrenLatency)) => {
+                by_amount(amount).then(self.depth.cmp(&other.depth))
             }
             Field::Amount(amount) => by_amount(amount),
             Field::Key(key) => {
@@ -121,17 +128,19 @@ impl Table {
         let mut index = RowIndex::new(profile, keys, grouping.notation, grouping.parents);
         let mut sums = Sums { columns: events.len(), ..Sums::default() };
         let mut chosen = vec![Weight::default(); events.len()];
+        let mut chosen_latency = vec![0; events.len()];
         for (position, entry) in (0..).zip(&profile.entries) {
             let column = events.iter().position(|&event| event == entry.event);
             let Some(column) = column.filter(|_| is_chosen(entry)) else { continue };
             chosen[column] += entry.weight;
+            chosen_latency[column] = entry.latency.saturating_add(chosen_latency[column]);
             let context = index.context(entry);
             let row = index.row(entry, context, entry.sampled) as usize;
-            sums.add(row, column, position, entry.weight);
+            sums.add(row, column, position, entry);
             sums.own[row * events.len() + column] += entry.weight;
             sums.details[row * events.len() + column].add_own(profile, entry);
             for &place in if children { real_frames(profile, entry) } else { &[] } {
-                sums.add(index.row(entry, context, place) as usize, column, position, entry.weight);
+                sums.add(index.row(entry, context, place) as usize, column, position, entry);
             }
         }
 
@@ -159,6 +168,8 @@ impl Table {
             })
             .collect();
         rows.sort_unstable_by(|row, other| row.compare(other, &grouping));
+        let latency_total =
+            |&event: &usize| profile.latency_totals.get(event).copied().unwrap_or(0);
         Self {
             rows,
             totals: if grouping.is_relative {
@@ -166,11 +177,24 @@ impl Table {
             } else {
                 events.iter().map(|&event| profile.totals[event]).collect()
             },
+            latency_totals: if grouping.is_relative {
+                chosen_latency
+            } else {
+                events.iter().map(latency_total).collect()
+            },
             is_weighed_by_field: weight_field(&profile.recording.events).is_some(),
             events: events.to_vec(),
             sites: index.into_sites(),
             frames: grouping.frame_detail.keys(profile),
         }
+    }
+
+    /// For each event, what a share of this kind is of.
+    pub(crate) fn wholes(&self, amount: Amount) -> Vec<u64> {
+        if amount.is_latency() {
+            return self.latency_totals.clone();
+        }
+        self.totals.iter().map(|total| total.period).collect()
     }
 
     /// The tree of a row's samples of the first event. `least` is given the period that some
@@ -252,16 +276,18 @@ struct Sums {
 impl Sums {
     /// A stack that passes through a row twice counts once.
     #[inline]
-    fn add(&mut self, row: usize, column: usize, entry: u32, weight: Weight) {
+    fn add(&mut self, row: usize, column: usize, position: u32, entry: &Entry) {
         if row == self.entries.len() {
             self.entries.push(Vec::new());
             self.own.resize((row + 1) * self.columns, Weight::default());
             self.details.resize((row + 1) * self.columns, Details::default());
             self.total.resize((row + 1) * self.columns, Weight::default());
         }
-        if self.entries[row].last() != Some(&entry) {
-            self.entries[row].push(entry);
-            self.total[row * self.columns + column] += weight;
+        if self.entries[row].last() != Some(&position) {
+            self.entries[row].push(position);
+            self.total[row * self.columns + column] += entry.weight;
+            let latency = &mut self.details[row * self.columns + column].total_latency;
+            *latency = latency.saturating_add(entry.latency);
         }
     }
 }

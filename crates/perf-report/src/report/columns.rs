@@ -3,8 +3,6 @@
 use std::collections::BTreeSet;
 use std::ops::Range;
 
-use perf_session::Weight;
-
 use super::widths;
 use crate::Options;
 use crate::model::{Amount, Cell, Field, Row, SortKey, Table, percent, tinted};
@@ -21,7 +19,7 @@ const UNKNOWN_DSO_WIDTH: usize = 16;
 #[derive(Clone)]
 pub(crate) struct Columns {
     columns: Vec<Column>,
-    totals: Vec<Weight>,
+    event_count: usize,
     separator: Option<String>,
     colour: bool,
     /// perf pads the last column too, which on a terminal could only make a line wrap.
@@ -34,6 +32,8 @@ struct Column {
     width: usize,
     /// Whether the width was given, so that longer names are cut.
     is_fixed: bool,
+    /// For a share, what it is of in each event.
+    wholes: Vec<u64>,
     content: Content,
 }
 
@@ -66,6 +66,7 @@ impl Columns {
                         title: key.title(),
                         width,
                         is_fixed: given_width.is_some(),
+                        wholes: Vec::new(),
                         content: Content::Cell(position),
                     });
                 }
@@ -73,7 +74,7 @@ impl Columns {
         }
         let mut columns = Self {
             columns,
-            totals: table.totals.clone(),
+            event_count: table.totals.len(),
             separator: options.field_separator.clone(),
             colour: options.colour && options.field_separator.is_none(),
             pads_line_ends: options.terminal_width.is_none(),
@@ -114,7 +115,7 @@ impl Columns {
         let titles = self.columns.iter().flat_map(|&Column { title, width, content, .. }| {
             match (&self.separator, content) {
                 (Some(_), Content::Cell(_)) => vec![title.trim().to_owned()],
-                (Some(_), _) => vec![title.to_owned(); self.totals.len()],
+                (Some(_), _) => vec![title.to_owned(); self.event_count],
                 (None, Content::Cell(_)) => vec![padded(&title[..title.len().min(width)], width)],
                 (None, _) => vec![" ".repeat(width.saturating_sub(title.len())) + title],
             }
@@ -167,15 +168,15 @@ impl Columns {
     /// One for each event.
     fn amounts(&self, row: &Row, column: &Column) -> Vec<String> {
         let Content::Amount(amount) = column.content else { return Vec::new() };
-        let width = column.width / self.totals.len();
-        let text = |(value, total): (u64, &Weight)| {
+        let width = column.width / self.event_count;
+        let text = |(value, &whole): (u64, &u64)| {
             if !amount.is_share() {
                 return format!("{value:width$}");
             }
-            let share = percent(value, total.period);
+            let share = percent(value, whole);
             tinted(format!("{share:digits$.2}%", digits = width - 1), share, self.colour)
         };
-        row.amounts(amount).zip(&self.totals).map(text).collect()
+        row.amounts(amount).zip(&column.wholes).map(text).collect()
     }
 }
 
@@ -193,16 +194,28 @@ impl Column {
             Amount::Overhead if has_children && !options.hierarchy => "Self",
             Amount::Overhead => "Overhead",
             Amount::Children => "Children",
+            Amount::Latency | Amount::ChildrenLatency => "Latency",
             Amount::System => "sys",
             Amount::User => "usr",
             Amount::Samples => "Samples",
             Amount::Period if table.is_weighed_by_field => "Sum",
             Amount::Period => "Period",
         };
-        let usual_width = if amount.is_share() { SHARE_WIDTH } else { COUNT_WIDTH };
-        let width = given_width.unwrap_or(usual_width).clamp(SHARE_WIDTH, u16::MAX.into());
+        let usual_width = match amount {
+            Amount::ChildrenLatency => title.len(),
+            _ if amount.is_share() => SHARE_WIDTH,
+            _ => COUNT_WIDTH,
+        };
+        let least_width = usual_width.min(SHARE_WIDTH);
+        let width = given_width.unwrap_or(usual_width).clamp(least_width, u16::MAX.into());
         let content = Content::Amount(amount);
-        Self { title, width: width * table.totals.len(), is_fixed: true, content }
+        Self {
+            title,
+            width: width * table.totals.len(),
+            is_fixed: true,
+            wholes: table.wholes(amount),
+            content,
+        }
     }
 
     fn text(&self, cell: &Cell) -> Vec<u8> {

@@ -13,6 +13,7 @@ mod widths;
 use std::io::{self, Write};
 
 use perf_session::{Error, Profile, Selection, Session, Summary};
+use perfdata_format::RecordKind;
 
 pub(crate) use self::columns::Columns;
 pub(crate) use self::tables::{event_groups, shown_rows, table_of};
@@ -39,6 +40,13 @@ impl Report {
         let options = options.settled_for(recording, &SortKey::usual_for(recording));
         let selection = session.options_mut().selection.clone();
         let (profile, summary) = Profile::collect(session, &options.profile_options())?;
+        if options.layout.shows_latency()
+            && summary.record_counts().contains_key(&RecordKind::SWITCH_CPU_WIDE)
+        {
+            log::warn!(
+                "whole CPUs were recorded, so latencies equal overheads; record a workload, without -a or -C"
+            );
+        }
         let lost = summary.events.iter().map(|event| event.lost_samples);
         let lost_samples = lost.fold(0, u64::saturating_add);
         Ok((Self { profile, options, selection, lost_samples, lost: summary.health.lost }, summary))

@@ -11,6 +11,7 @@ mod flaws;
 mod idle;
 mod listing;
 mod live;
+mod parallelism;
 mod rows;
 mod stable_name;
 mod thread_counts;
@@ -33,6 +34,7 @@ use self::catalogue::Catalogue;
 use self::core_types::MergedEvents;
 use self::flaws::Flaws;
 use self::idle::IdleThreads;
+use self::parallelism::ParallelismNotes;
 use self::rows::Rows;
 use self::wall_time::WallTime;
 use self::worker::RowWriter;
@@ -84,6 +86,10 @@ pub struct ProfileOptions {
     pub merge_core_types: bool,
     /// Keeps the time of every sample.
     pub timeline: bool,
+    /// Works out each entry's [latency](Entry::latency), from the switches of a workload's threads.
+    /// It implies [`timeline`](Self::timeline), and does nothing with [`wall_time`](Self::wall_time)
+    /// or in a [`LiveProfile`].
+    pub latency: bool,
     /// Keeps [what each thread counted](Profile::thread_counts).
     pub thread_counts: bool,
 }
@@ -100,6 +106,8 @@ pub struct Profile {
     /// By the position of the event, the samples in the selected time and on the selected CPUs,
     /// those that another filter turned down included.
     pub totals: Vec<Weight>,
+    /// The same for [latencies](Entry::latency). It is empty without [`ProfileOptions::latency`].
+    pub latency_totals: Vec<u64>,
     /// The times of the first and last selected samples, if those were recorded.
     pub span: Option<(u64, u64)>,
     /// Every selected sample in order of time, if [`ProfileOptions::timeline`] was set.
@@ -139,6 +147,9 @@ pub struct Entry {
     pub trace: Option<Arc<[u8]>>,
     /// How much they come to.
     pub weight: Weight,
+    /// With [`ProfileOptions::latency`], the sum of their periods, each divided by the number of
+    /// threads that were running then. Otherwise it is zero.
+    pub latency: u64,
     stack: Range<usize>,
     /// How many of its innermost places are its waker's.
     waker_frames: u32,
@@ -232,8 +243,12 @@ impl Profile {
         if options.thread_counts {
             session.options_mut().side_records.push(RecordKind::READ);
         }
+        let finds_latency = options.latency && !options.wall_time;
+        if finds_latency {
+            session.options_mut().side_records.extend(parallelism::RECORD_KINDS);
+        }
         let catalogue = Arc::new(Mutex::new(Catalogue::default()));
-        let mut rows = Rows::new(options.timeline);
+        let mut rows = Rows::new(options.timeline || finds_latency);
         let (summary, mut workers) = session.run(
             || RowWriter::new(options, Arc::clone(&catalogue), &targets),
             |batch| {
@@ -252,6 +267,11 @@ impl Profile {
         }
         let readings = workers.iter_mut().flat_map(|worker| worker.readings.drain(..)).collect();
         profile.thread_counts = thread_counts::sum_by_thread(readings, &profile.recording.metadata);
+        if finds_latency {
+            let mut notes = ParallelismNotes::default();
+            workers.iter_mut().for_each(|worker| notes.append(&mut worker.parallelism));
+            notes.apply(&mut profile);
+        }
         profile.flaws = Flaws::of(&summary, &targets);
         if let Some(wall_time) = wall_time {
             let mut idle = IdleThreads::default();

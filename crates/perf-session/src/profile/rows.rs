@@ -157,6 +157,7 @@ impl Rows {
                 trace: head.trace.map(text),
                 weight,
                 stack,
+                latency: 0,
                 waker_frames: 0,
             }
         });
@@ -171,6 +172,7 @@ impl Rows {
             recording,
             entries,
             totals,
+            latency_totals: Vec::new(),
             span: self.span,
             timeline: self.timeline.unwrap_or_default(),
             threads: threads.used,

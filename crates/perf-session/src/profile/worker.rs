@@ -8,6 +8,7 @@ use perfdata_format::Record;
 
 use super::catalogue::Catalogue;
 use super::idle::TaskKey;
+use super::parallelism::ParallelismNotes;
 use super::rows::{Batch, Head, Row};
 use super::thread_counts::Reading;
 use super::{CodeKind, PlaceId, ProfileOptions, Thread, ThreadId, Weight};
@@ -46,6 +47,7 @@ pub(super) struct RowWriter<'p> {
     /// The same by thread too, where idle threads are looked for.
     pub(super) filtered_by_thread: HashMap<(TaskKey, usize), Weight>,
     pub(super) readings: Vec<Reading>,
+    pub(super) parallelism: ParallelismNotes,
 }
 
 impl<'p> RowWriter<'p> {
@@ -68,6 +70,7 @@ impl<'p> RowWriter<'p> {
             filtered: vec![Weight::default(); targets.len()],
             filtered_by_thread: HashMap::default(),
             readings: Vec::new(),
+            parallelism: ParallelismNotes::default(),
         }
     }
 
@@ -245,6 +248,9 @@ impl Worker for RowWriter<'_> {
     }
 
     fn side_record(&mut self, side: &SideRecord<'_>, _: &mut Batch) {
+        if self.options.latency {
+            self.parallelism.note_record(&side.record, side.time);
+        }
         if let Record::Read(record) = &side.record
             && self.options.thread_counts
         {
@@ -259,6 +265,9 @@ impl Worker for RowWriter<'_> {
         let event = self.targets[sample.event.index];
         let weight = Weight { samples: 1, period: sample.period };
         self.filtered[event] += weight;
+        if self.options.latency {
+            self.parallelism.note_filtered(sample.fields.time, sample.period, event);
+        }
         if self.options.no_idle_threads {
             let thread = (sample.tid, sample.births().thread);
             *self.filtered_by_thread.entry((thread, event)).or_default() += weight;
