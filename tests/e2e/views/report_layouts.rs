@@ -282,3 +282,12 @@ fn latencies_are_as_in_perf() {
         .fails()
         .assert_stderr_has("--switch-events");
 }
+
+#[test]
+fn colours_in_a_pipe_are_as_in_perf() {
+    needs!(Need::PerfEvents, Need::CCompiler, Peer::Perf7);
+    let scratch = recorded_by_perf(PLAIN);
+    for flags in ["always", "never", "-H"] {
+        assert_as_perf(&scratch, &format!("--percent-limit 2 --stdio-color {flags}"));
+    }
+}

@@ -3,8 +3,8 @@
 use std::io::{BufWriter, Write};
 use std::time::Duration;
 
-use clap::Args;
 use clap::builder::NonEmptyStringValueParser;
+use clap::{Args, ColorChoice};
 use perf_report::{Browser, CallGraph, HealthFormat, Options, ParentPattern, Report, TaskDetail};
 use perf_session::Session;
 
@@ -77,6 +77,9 @@ pub(crate) struct Flags {
     /// Write the table, or that account, as JSON
     #[arg(long, conflicts_with_all = ["stats", "header", "header_only", "show_info", "field_separator"], conflicts_with_all = OF_TEXT_TABLES)]
     json: bool,
+    /// Whether to colour text: always, never, or auto for on a terminal
+    #[arg(long, value_name = "WHEN", num_args = 0..=1, default_missing_value = "always", conflicts_with = "json")]
+    stdio_color: Option<ColorChoice>,
     /// Leave out the comment lines and warnings
     #[arg(short, long)]
     quiet: bool,
@@ -208,6 +211,7 @@ impl Flags {
     fn options(&self) -> anyhow::Result<Options> {
         let needs_text = self.json
             || self.stats
+            || self.stdio_color.is_some()
             || self.threads
             || self.tasks
             || self.mmaps
@@ -236,6 +240,11 @@ impl Flags {
         options.only_with_parent = self.exclude_other;
         options.thread_counts = self.threads;
         options.latency = self.latency;
+        match self.stdio_color {
+            Some(ColorChoice::Always) => options.colour = true,
+            Some(ColorChoice::Never) => options.colour = false,
+            Some(ColorChoice::Auto) | None => {}
+        }
         options.quiet = self.quiet;
         Ok(options)
     }
