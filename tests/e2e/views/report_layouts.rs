@@ -291,3 +291,12 @@ fn colours_in_a_pipe_are_as_in_perf() {
         assert_as_perf(&scratch, &format!("--percent-limit 2 --stdio-color {flags}"));
     }
 }
+
+#[test]
+fn statistics_list_empty_counts_as_perf_does() {
+    needs!(Need::PerfEvents, Need::CCompiler, Peer::Perf7);
+    let scratch = recorded_by_perf("-e cpu-clock:u,alignment-faults:u");
+    for report in ["report --stats --skip-empty", "report --stats --no-skip-empty"] {
+        assert_eq!(output(&scratch, report), scratch.peer(Peer::Perf7, report).succeeds().stdout);
+    }
+}

@@ -59,6 +59,12 @@ pub(crate) struct Flags {
     /// Count the records of each type, in place of the table
     #[arg(long, conflicts_with_all = ["weight_by", "wall", "wakers", "hide_idle"])]
     stats: bool,
+    /// Leave out the types and events that have no records (the default)
+    #[arg(long)]
+    skip_empty: bool,
+    /// With --stats, list those too
+    #[arg(long, overrides_with = "skip_empty", requires = "stats")]
+    no_skip_empty: bool,
     /// Lead with shares of elapsed time, of a recording made with --switch-events
     #[arg(long, conflicts_with = "stats")]
     latency: bool,
@@ -166,6 +172,9 @@ impl Flags {
                 options.call_graph = shown_call_graph(&global.settings, session.recording());
             }
             options.check(session.recording())?;
+            if self.stats && self.no_skip_empty {
+                return Ok(perf_report::write_statistics_with_zeros(session, &mut out)?);
+            }
             if self.stats {
                 return Ok(perf_report::write_statistics(session, &mut out)?);
             }
