@@ -55,6 +55,9 @@ pub(crate) struct TableFlags {
     /// Give each member of a group a table of its own
     #[arg(long)]
     no_group: bool,
+    /// Order the rows of a group by this member, counting from 0
+    #[arg(long, value_name = "N", conflicts_with = "no_group")]
+    group_sort_idx: Option<usize>,
     /// Read at most this many frames of a stack
     #[arg(long, value_name = "N")]
     max_stack: Option<usize>,
@@ -85,6 +88,7 @@ impl TableFlags {
         options.show_period = self.show_total_period;
         options.percent_limit = self.percent_limit;
         options.relative_shares = self.percentage.as_deref() == Some("relative");
+        options.group_sort_index = self.group_sort_idx.unwrap_or(0);
         options.split_groups = self.no_group;
         options.colour = may_colour();
         options.terminal_width = terminal_width();

@@ -68,6 +68,8 @@ pub struct Options {
     pub relative_shares: bool,
     /// Gives each member of a group a table of its own, in place of a column.
     pub split_groups: bool,
+    /// Orders the rows of a group by the member at this position, or by the first if it has none.
+    pub group_sort_index: usize,
     /// Parts the columns with this, in place of padding. In a name it becomes a dot.
     pub field_separator: Option<String>,
     /// Ends a report's text with what each thread counted, if that was recorded.

@@ -300,3 +300,12 @@ fn statistics_list_empty_counts_as_perf_does() {
         assert_eq!(output(&scratch, report), scratch.peer(Peer::Perf7, report).succeeds().stdout);
     }
 }
+
+#[test]
+fn a_group_can_be_ordered_by_any_member() {
+    needs!(Need::PerfEvents, Need::CCompiler, Peer::Perf7);
+    let scratch = recorded_by_perf("-e {cpu-clock,page-faults/period=1/}:u");
+    for index in [0, 1, 2] {
+        assert_as_perf(&scratch, &format!("-s comm,dso --group-sort-idx {index}"));
+    }
+}

@@ -102,8 +102,15 @@ pub(crate) struct Flags {
 }
 
 /// The flags that lay a table out as text.
-const OF_TEXT_TABLES: &[&str] =
-    &["hierarchy", "fields", "column_widths", "show_cpu_utilization", "threads", "latency"];
+const OF_TEXT_TABLES: &[&str] = &[
+    "hierarchy",
+    "fields",
+    "column_widths",
+    "show_cpu_utilization",
+    "threads",
+    "latency",
+    "group_sort_idx",
+];
 
 /// The other views, and what chooses samples, of which a list of threads reads none.
 const NOT_FOR_TASKS: &[&str] = &[

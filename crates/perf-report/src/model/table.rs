@@ -18,6 +18,8 @@ pub(crate) struct Grouping<'a> {
     pub(crate) order: &'a [Field],
     /// The positions of the events, each of which gets a column of weights.
     pub(crate) events: &'a [usize],
+    /// The column of weights that rows are compared by first. One that is not there stands for 0.
+    pub(crate) leading_column: usize,
     /// Counts a sample for every frame of its stack, and not only for the sampled one.
     pub(crate) children: bool,
     /// Makes shares of the chosen entries alone.
@@ -101,7 +103,12 @@ impl Row {
 
     /// Amounts fall and names rise.
     fn compare(&self, other: &Self, grouping: &Grouping<'_>) -> Ordering {
-        let by_amount = |amount| other.amounts(amount).cmp(self.amounts(amount));
+        let by_amount = |amount| {
+            let leading = |row: &Self| row.amounts(amount).nth(grouping.leading_column);
+            leading(other)
+                .cmp(&leading(self))
+                .then_with(|| other.amounts(amount).cmp(self.amounts(amount)))
+        };
         let by_field = |field: &Field| match *field {
             // Of equal rows, a caller comes before what it calls.
             Field::Amount(amount @ (Amount::Children | Amount::ChildrenLatency)) => {

@@ -46,6 +46,7 @@ pub(super) fn table_by(
         notation: options.notation(),
         parents: parents.as_ref(),
         frame_detail: options.graph().detail,
+        leading_column: options.group_sort_index,
         is_relative: options.relative_shares,
         children: !options.no_children,
     };
