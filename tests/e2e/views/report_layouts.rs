@@ -64,7 +64,13 @@ fn fields_and_sorting_by_amounts_are_as_in_perf() {
         }
     }
     let scratch = recorded_by_perf(STACKS);
-    for flags in ["-F overhead_children,comm", "-F overhead,comm", "-s overhead,comm"] {
+    for flags in [
+        "-F overhead_children,comm",
+        "-F overhead,overhead_children,comm",
+        "-s overhead,comm",
+        "-s overhead_us,comm",
+        "-s overhead_children,comm",
+    ] {
         assert_as_perf(&scratch, &format!("-g none {flags}"));
     }
     scratch.perf_cli("report -F nothing").fails().assert_stderr_has("overhead_children");
@@ -308,4 +314,18 @@ fn a_group_can_be_ordered_by_any_member() {
     for index in [0, 1, 2] {
         assert_as_perf(&scratch, &format!("-s comm,dso --group-sort-idx {index}"));
     }
+}
+
+#[test]
+fn top_has_hierarchies_and_fields_but_no_latencies() {
+    needs!(Need::PerfEvents, Need::CCompiler);
+    let scratch = Scratch::new();
+    let top = |flags: &str| scratch.perf_cli(&format!("top {PLAIN} -d 100 {flags} --"));
+    let text = top("-H --fields sample,comm,sym").arg(workload("two_threads.c")).succeeds().stdout;
+    let names = text.lines().skip_while(|line| !line.starts_with('-')).filter_map(|line| {
+        let (samples, name) = line.trim().split_once(' ')?;
+        samples.parse::<u64>().ok().map(|_| name.trim())
+    });
+    assert_eq!(Vec::from_iter(names.take(2)), ["two_threads", "[.] leaf"], "{text}");
+    top("--sort latency").arg("true").fails().assert_stderr_has("only for `report`");
 }

@@ -40,10 +40,7 @@ impl Layout {
         let names_a_share =
             sort.iter().any(|field| matches!(field, Field::Amount(amount) if amount.is_share()));
         if names_a_share {
-            // A sort by any share but a latency keeps the column of Overhead.
-            let keeps_overhead = !sort.contains(&Field::Amount(Amount::Latency));
-            let overhead = Field::Amount(Amount::Overhead);
-            shares.retain(|share| sort.contains(share) || (keeps_overhead && *share == overhead));
+            shares.retain(|share| sort.contains(share));
         }
         let leading = if names_a_share { &[][..] } else { &shares };
         Self {
@@ -69,7 +66,7 @@ impl Layout {
         self.shows(Amount::Latency) || self.shows(Amount::ChildrenLatency)
     }
 
-    pub(crate) fn shows(&self, amount: Amount) -> bool {
+    fn shows(&self, amount: Amount) -> bool {
         self.columns.contains(&Field::Amount(amount))
     }
 }

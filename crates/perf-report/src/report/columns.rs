@@ -188,10 +188,10 @@ impl Column {
         options: &Options,
         given_width: Option<usize>,
     ) -> Self {
-        let has_children = options.layout.shows(Amount::Children)
-            || (!options.no_children && options.fields.is_none());
+        let has_usual_shares = options.fields.as_ref().is_none_or(|fields| fields.adds_to_default);
+        let is_called_self = has_usual_shares && !options.no_children && !options.hierarchy;
         let title = match amount {
-            Amount::Overhead if has_children && !options.hierarchy => "Self",
+            Amount::Overhead if is_called_self => "Self",
             Amount::Overhead => "Overhead",
             Amount::Children => "Children",
             Amount::Latency | Amount::ChildrenLatency => "Latency",

@@ -3,7 +3,7 @@
 use perf_session::{Entry, Event, Profile};
 
 use crate::Options;
-use crate::model::{Amount, Grouping, Parents, Row, SortKey, Table, Walk, percent};
+use crate::model::{Grouping, Parents, Row, SortKey, Table, Walk, percent};
 
 /// The events of each table that has samples.
 pub(crate) fn event_groups(profile: &Profile, split: bool) -> Vec<&[Event]> {
@@ -59,13 +59,6 @@ pub(crate) fn shown_rows<'t>(
     options: &Options,
 ) -> impl Iterator<Item = (usize, &'t Row)> + use<'t> {
     let limit = options.percent_limit.unwrap_or(0.0);
-    let wholes =
-        [Amount::Children, Amount::ChildrenLatency].map(|amount| (amount, table.wholes(amount)[0]));
-    // Either of a row's shares will do. Its latency is zero unless that is shown.
-    let reaches = move |row: &Row| {
-        wholes.iter().any(|&(amount, whole)| {
-            row.amounts(amount).next().is_some_and(|part| percent(part, whole) >= limit)
-        })
-    };
+    let reaches = move |row: &Row| percent(row.total[0].period, table.totals[0].period) >= limit;
     table.rows.iter().enumerate().filter(move |(_, row)| reaches(row))
 }

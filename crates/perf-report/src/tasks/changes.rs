@@ -87,13 +87,20 @@ impl Mapping {
                 listed.map(|entry| hexadecimal(&entry.build_id)).unwrap_or_default()
             }
         };
+        // Code that is in no file is listed by the file that names its functions.
+        let path = if mmap.filename == b"//anon" && prot & PROT_EXEC != 0 {
+            format!("/tmp/perf-{}.map", mmap.pid).as_bytes().into()
+        } else {
+            mmap.filename.into()
+        };
         Self {
             start: mmap.addr,
             end: mmap.addr.saturating_add(mmap.len),
-            offset: mmap.pgoff,
+            // Old kernels give the address of the vDSO as its offset.
+            offset: if mmap.filename == b"[vdso]" { 0 } else { mmap.pgoff },
             permissions: String::from_iter(permissions).into(),
             identity: identity.into(),
-            path: mmap.filename.into(),
+            path,
         }
     }
 }
