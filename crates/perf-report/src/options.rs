@@ -311,6 +311,15 @@ impl Options {
         self.call_graph.unwrap_or_default()
     }
 
+    /// Whether the list that was given starts with the function, and no `fields` move that.
+    pub(crate) fn is_sorted_by_symbol_first(&self) -> bool {
+        let first = match &self.sort {
+            Some(sort) if !sort.adds_to_default => sort.list.first().and_then(|field| field.key()),
+            _ => self.sort_keys.first().copied(),
+        };
+        first == Some(SortKey::Symbol) && self.fields.is_none()
+    }
+
     pub(crate) fn has_trees(&self) -> bool {
         self.graph().style != Style::None
     }

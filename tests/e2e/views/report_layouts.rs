@@ -73,6 +73,9 @@ fn fields_and_sorting_by_amounts_are_as_in_perf() {
     ] {
         assert_as_perf(&scratch, &format!("-g none {flags}"));
     }
+    for flags in ["-F overhead,sym", "-s overhead,sym", "-s sym"] {
+        assert_as_perf(&scratch, &format!("--no-children -c helper --percent-limit 2 {flags}"));
+    }
     scratch.perf_cli("report -F nothing").fails().assert_stderr_has("overhead_children");
     scratch.perf_cli("report -F sample --json").fails().assert_stderr_has("--fields");
 }

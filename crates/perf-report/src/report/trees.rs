@@ -6,7 +6,7 @@ use std::io::{self, Write};
 use perf_session::{Profile, Weight};
 
 use crate::Options;
-use crate::model::{CallTree, FrameDetail, Node, Row, SortKey, Table, percent, tinted};
+use crate::model::{CallTree, FrameDetail, Node, Row, Table, percent, tinted};
 use crate::options::{Style, Value};
 
 const MARGIN: &str = "            ";
@@ -59,7 +59,7 @@ impl Trees<'_> {
         match tree.roots() {
             [root] if root.weight == tree.weight => {
                 // A row that starts with a function's name does not repeat it.
-                let is_repeated = self.options.sort_keys.first() == Some(&SortKey::Symbol)
+                let is_repeated = self.options.is_sorted_by_symbol_first()
                     && self.options.graph().detail == FrameDetail::Function
                     && root.function == self.profile[row.place].function;
                 let first = if is_repeated { tree.only_child(root) } else { Some(root) };
