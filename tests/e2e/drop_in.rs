@@ -72,6 +72,19 @@ fn hotspot_finds_its_flags_and_reads_what_they_record() {
     assert!(HOT_CHAIN.iter().all(|function| parsed.contains(function)));
 }
 
+#[test]
+fn bolt_finds_the_words_that_let_it_go_on_without_addresses() {
+    needs!(Need::PerfEvents, Need::CCompiler);
+    let scratch = Scratch::new();
+    scratch.perf_cli("record --").arg(workload("hot.c")).succeeds();
+    scratch
+        .perf_cli("script -F pid,event,addr,ip")
+        .fails()
+        .assert_stderr_has("record again with -d")
+        .assert_stderr_has("Samples for '")
+        .assert_stderr_has("' event do not have ADDR attribute set. Cannot print 'addr' field.");
+}
+
 /// The words in backquotes in each cell of each row of `docs/compatibility.md`.
 fn compatibility_rows() -> Vec<Vec<Vec<String>>> {
     let page = fs::read_to_string(workspace_dir().join("docs/compatibility.md")).unwrap();

@@ -32,7 +32,7 @@ pub(crate) struct TableFlags {
     #[arg(short = 'w', long, value_name = "WIDTH,...", value_delimiter = ',', action = clap::ArgAction::Set)]
     column_widths: Vec<u16>,
     /// Add columns with the shares in the kernel and in user space
-    #[arg(long, alias = "showcpuutilization")]
+    #[arg(long, visible_alias = "showcpuutilization")]
     show_cpu_utilization: bool,
     /// Count a sample for every function of its stack too (the default)
     #[arg(long)]
@@ -52,8 +52,11 @@ pub(crate) struct TableFlags {
     /// Whether shares are of all samples (the default), or of those that the filters keep
     #[arg(long, value_name = "WHOLE", value_parser = ["absolute", "relative"])]
     percentage: Option<String>,
-    /// Give each member of a group a table of its own
+    /// Show events side by side, also if none were recorded as a group
     #[arg(long)]
+    group: bool,
+    /// Give each member of a group a table of its own
+    #[arg(long, overrides_with = "group")]
     no_group: bool,
     /// Order the rows of a group by this member, counting from 0
     #[arg(long, value_name = "N", conflicts_with = "no_group")]
@@ -90,6 +93,7 @@ impl TableFlags {
         options.relative_shares = self.percentage.as_deref() == Some("relative");
         options.group_sort_index = self.group_sort_idx.unwrap_or(0);
         options.split_groups = self.no_group;
+        options.join_events = self.group;
         options.colour = may_colour();
         options.terminal_width = terminal_width();
         options.for_browser = has_terminal && !self.stdio && !needs_text;

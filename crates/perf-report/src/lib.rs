@@ -56,7 +56,7 @@ pub use health::{HealthFormat, write_health};
 pub use model::{Fields, InvalidParentPattern, ParentPattern, SortKey, UnknownSortKey};
 pub use options::{CallGraph, NoLatency, Options, UnknownCallGraph};
 pub use report::Report;
-pub use statistics::{write_statistics, write_statistics_with_zeros};
+pub use statistics::{write_counts, write_statistics, write_statistics_with_zeros};
 pub use tasks::{TaskDetail, write_tasks};
 pub use top::Top;
 pub use top_loop::RefreshOptions;

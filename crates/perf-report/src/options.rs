@@ -68,6 +68,8 @@ pub struct Options {
     pub relative_shares: bool,
     /// Gives each member of a group a table of its own, in place of a column.
     pub split_groups: bool,
+    /// Puts the events of a recording that has no group into one table, as if they were one.
+    pub join_events: bool,
     /// Orders the rows of a group by the member at this position, or by the first if it has none.
     pub group_sort_index: usize,
     /// Parts the columns with this, in place of padding. In a name it becomes a dot.

@@ -16,6 +16,12 @@ pub fn write_statistics_with_zeros(session: Session, out: impl Write) -> Result<
     count_and_write(session, Zeros::Listed, out)
 }
 
+/// The counts of a recording that has been read already, with which `report -D` ends.
+#[doc(hidden)]
+pub fn write_counts(recording: &Recording, summary: &Summary, out: impl Write) -> io::Result<()> {
+    write(recording, summary, Zeros::Skipped, out)
+}
+
 #[derive(Clone, Copy, PartialEq)]
 enum Zeros {
     Skipped,

@@ -45,7 +45,7 @@ impl Top {
     /// Writes the first `rows` rows for each event, as they are now.
     pub fn write_text(&self, rows: usize, mut out: impl Write) -> io::Result<()> {
         let (profile, options) = (self.take_snapshot(), &self.options);
-        let groups = event_groups(&profile, options.split_groups);
+        let groups = event_groups(&profile, options);
         if groups.is_empty() && !options.quiet {
             writeln!(out, "\n   PerfTop: no samples  lost: {}", self.lost())?;
         }

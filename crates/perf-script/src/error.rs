@@ -6,7 +6,8 @@
 pub enum Error {
     /// A field was asked for that no event recorded.
     #[error(
-        "its samples have no `{field}` field; record again with {flag}, or leave the field out of -F"
+        "its samples have no `{field}` field; record again with {flag}, or leave the field out of -F{}",
+        for_bolt(field)
     )]
     NotRecorded {
         /// The field's name.
@@ -26,4 +27,14 @@ pub enum Error {
     /// The recording could not be read, or the text could not be written.
     #[error(transparent)]
     Session(#[from] perf_session::Error),
+}
+
+/// BOLT asks every recording for addresses, and goes on without them only if it finds these words.
+fn for_bolt(field: &str) -> &'static str {
+    match field {
+        "addr" => {
+            "\n(Samples for 'any' event do not have ADDR attribute set. Cannot print 'addr' field.)"
+        }
+        _ => "",
+    }
 }

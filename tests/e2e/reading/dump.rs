@@ -11,7 +11,7 @@ const DUMP: &str = "script -D -F tid,event";
 #[test]
 fn every_field_of_a_sample_is_dumped_as_perf_does() {
     needs!(Need::PerfEvents, Need::CCompiler, Peer::Perf7);
-    check("-e cpu-clock:u -g", &["script -D", "script -D --comms none"]);
+    check("-e cpu-clock:u -g", &["script -D", "script -D --comms none", "report -D"]);
     check(
         "-e cpu-clock:u -F 200 --sample-cpu -d -W --transaction --code-page-size --intr-regs \
          --call-graph dwarf,64",

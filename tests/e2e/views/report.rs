@@ -83,6 +83,15 @@ fn rows_can_be_source_lines_and_fields() {
 }
 
 #[test]
+fn group_puts_separate_events_side_by_side() {
+    needs!(Need::PerfEvents, Need::CCompiler);
+    let scratch = recorded("-e cpu-clock:u -e task-clock:u", "split.c");
+    let report = output(&scratch, "report --group --sort comm");
+    assert!(report.contains(" of events 'cpu-clock:u, task-clock:u'\n"), "{report}");
+    assert!(report.contains("100.00% 100.00%  split"), "{report}");
+}
+
+#[test]
 fn events_have_tables_and_members_of_a_group_have_columns() {
     needs!(Need::PerfEvents, Need::CCompiler);
     let scratch = recorded("-e {cpu-clock,task-clock}:u -e page-faults:u -g", "split.c");

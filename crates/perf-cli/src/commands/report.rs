@@ -59,6 +59,9 @@ pub(crate) struct Flags {
     /// Count the records of each type, in place of the table
     #[arg(long, conflicts_with_all = ["weight_by", "wall", "wakers", "hide_idle"])]
     stats: bool,
+    /// Dump every record, and then count them, in place of the table
+    #[arg(short = 'D', long, conflicts_with_all = ["stats", "health", "json", "tasks", "mmaps", "sort", "call_graph", "weight_by", "wall", "wakers", "hide_idle"], conflicts_with_all = OF_TEXT_TABLES)]
+    dump_raw_trace: bool,
     /// Leave out the types and events that have no records (the default)
     #[arg(long)]
     skip_empty: bool,
@@ -109,6 +112,7 @@ const OF_TEXT_TABLES: &[&str] = &[
     "show_cpu_utilization",
     "threads",
     "latency",
+    "group",
     "group_sort_idx",
 ];
 
@@ -157,6 +161,7 @@ impl Flags {
         self.input.data_sets = Some(self.data_sets.clone());
         let of_records = [
             ("--stats", self.stats),
+            ("--dump-raw-trace", self.dump_raw_trace),
             ("--tasks", self.tasks),
             ("--mmaps", self.mmaps),
             ("--threads", self.threads),
@@ -200,6 +205,13 @@ impl Flags {
             }
             // What native filters print goes straight to standard output.
             out.flush()?;
+            if self.dump_raw_trace {
+                let recording = session.recording().clone();
+                let summary =
+                    perf_script::write_raw_dump(session, &self.input.file(), None, &mut out)?;
+                perf_report::write_counts(&recording, &summary, &mut out)?;
+                return Ok(out.flush()?);
+            }
             if self.health {
                 let format = if self.json { HealthFormat::Json } else { HealthFormat::Text };
                 perf_report::write_health(session, format, &mut out)?;
@@ -227,6 +239,7 @@ impl Flags {
     fn options(&self) -> anyhow::Result<Options> {
         let needs_text = self.json
             || self.stats
+            || self.dump_raw_trace
             || self.stdio_color.is_some()
             || self.threads
             || self.tasks

@@ -28,7 +28,7 @@ impl Scope {
         profile: &'p Profile,
         options: &Options,
     ) -> Option<&'p [Event]> {
-        let groups = event_groups(profile, options.split_groups);
+        let groups = event_groups(profile, options);
         groups.iter().find(|events| events[0].index >= self.event).or(groups.first()).copied()
     }
 

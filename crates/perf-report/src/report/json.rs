@@ -8,7 +8,7 @@ use perf_session::{Weight, printable_text};
 use serde_json::{Value, json};
 
 use super::Report;
-use super::tables::{event_groups, shown_rows, table_of};
+use super::tables::{shown_rows, table_of, with_samples};
 use super::trees::Trees;
 use crate::model::{Cell, FrameDetail, Row, SortKey, percent};
 
@@ -21,7 +21,8 @@ pub(super) fn write(report: &Report, out: &mut impl Write) -> io::Result<()> {
         write!(out, r#""idle_note":{},"#, Value::from(note))?;
     }
     write!(out, r#""events":["#)?;
-    for (index, events) in event_groups(profile, true).into_iter().enumerate() {
+    let events_alone = profile.recording.events.chunks(1).collect();
+    for (index, events) in with_samples(profile, events_alone).into_iter().enumerate() {
         let table = table_of(profile, events, options, |_| true);
         let (name, Weight { samples, period }) = (text(events[0].name.as_bytes()), table.totals[0]);
         writeln!(out, "{}", comma(index))?;

@@ -6,9 +6,23 @@ use crate::Options;
 use crate::model::{Grouping, Parents, Row, SortKey, Table, Walk, percent};
 
 /// The events of each table that has samples.
-pub(crate) fn event_groups(profile: &Profile, split: bool) -> Vec<&[Event]> {
+pub(crate) fn event_groups<'a>(profile: &'a Profile, options: &Options) -> Vec<&'a [Event]> {
     let recording = &profile.recording;
-    let mut groups = if split { recording.events.chunks(1).collect() } else { recording.groups() };
+    let groups = recording.groups();
+    if options.split_groups {
+        with_samples(profile, recording.events.chunks(1).collect())
+    } else if options.join_events && groups.len() == recording.events.len() {
+        let without_dummies = recording.events.split(Event::is_dummy).collect();
+        with_samples(profile, without_dummies)
+    } else {
+        with_samples(profile, groups)
+    }
+}
+
+pub(super) fn with_samples<'a>(
+    profile: &Profile,
+    mut groups: Vec<&'a [Event]>,
+) -> Vec<&'a [Event]> {
     groups.retain(|events| events.iter().any(|event| profile.totals[event.index].samples > 0));
     groups
 }

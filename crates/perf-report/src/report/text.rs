@@ -35,7 +35,7 @@ pub(super) fn write(report: &Report, out: &mut impl Write) -> io::Result<()> {
         }
         writeln!(out, "#\n# Total Lost Samples: {lost_samples}\n#")?;
     }
-    for events in event_groups(profile, options.split_groups) {
+    for events in event_groups(profile, options) {
         let table = TextTable::new(profile, events, options, &hidden);
         if !options.quiet {
             write_heading(report, events, &table, out)?;
@@ -56,6 +56,9 @@ fn write_heading(
     let names = events.iter().map(|event| event.name.as_str()).collect::<Vec<_>>().join(", ");
     let mut subject = match events {
         [_] => format!("event '{names}'"),
+        _ if !report.profile.recording.groups().iter().any(|group| group.len() > 1) => {
+            format!("events '{names}'")
+        }
         _ => format!("events 'anon group {{ {names} }}'"),
     };
     subject.extend(report.selection.time.iter().map(|time| format!(" (time slices: {time})")));
