@@ -51,6 +51,13 @@ pub(super) const ROWS: &[Row] = &[
     row("dwarf", &DWARF, "script", Output::UnwoundStacks),
     row("tracepoints", &TRACEPOINTS, "script", SCRIPT),
     row("report", &CHAINS, "report --stdio --no-inline", Output::Report),
+    // perf miscounts the Children of a hierarchy, so they could not be compared.
+    row(
+        "hierarchy",
+        &CHAINS,
+        "report --stdio --no-inline --hierarchy --no-children",
+        Output::Report,
+    ),
     row("folded", &CHAINS, "export --format folded --no-inline", Output::Folded),
     Row {
         filter: Some("resolving.filter.c"),
