@@ -68,7 +68,8 @@ fn a_search_holds_in_both_views() {
     let table = terminal.press("n f").wait_for("[.] bystander");
     assert!(table.contains(&matched) && !table.contains("[.] target"), "{table}");
 
-    terminal.press("f / z z Enter").wait_for("Search: zz (0.00% matched)");
+    // Its first letter alone finds another function.
+    terminal.press("f / d z z Enter").wait_for("Search: dzz (0.00% matched)");
     terminal.press("q").wait_for("No row here for bystander");
 }
 

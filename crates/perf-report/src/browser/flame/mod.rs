@@ -26,13 +26,15 @@ pub(super) struct Flame {
     path: Vec<usize>,
     /// How many boxes of `path` fill the width.
     zoom: usize,
+    /// What was selected when the search was empty.
+    before_search: Option<FunctionId>,
 }
 
 impl Flame {
     pub(super) fn new(profile: &Profile, event: usize, scope: &Scope) -> Self {
         let graph = Graph::new(profile, event, scope);
         let path = if graph.tree.roots().is_empty() { vec![] } else { vec![0] };
-        Self { matches: graph.search(profile, scope), graph, path, zoom: 0 }
+        Self { matches: graph.search(profile, scope), graph, path, zoom: 0, before_search: None }
     }
 
     /// Selects and zooms to the boxes that `old` had. If the selected one is gone, it takes another
@@ -67,8 +69,19 @@ impl Flame {
     /// Marks what the scope's search finds now, and selects the widest of those boxes.
     pub(super) fn show_search(&mut self, profile: &Profile, scope: &Scope) {
         let matches = self.graph.search(profile, scope);
-        if let Some(matches) = matches.as_ref().filter(|matches| matches.period > 0) {
-            self.jump_to_widest(profile, |function| matches.contains(function));
+        match &matches {
+            None => self.before_search = self.selected(),
+            Some(matches) if matches.period > 0 => {
+                self.jump_to_widest(profile, |function| matches.contains(function));
+            }
+            // The first letters may have found something, which is not where the user wants to be.
+            Some(_) => {
+                if let Some(before) = self.before_search
+                    && self.selected() != Some(before)
+                {
+                    self.show_function(profile, before);
+                }
+            }
         }
         self.matches = matches;
     }
