@@ -23,6 +23,8 @@ SAMPLES = 2_000_000
 
 def setUpModule():
     """Makes a long recording by repeating a sample."""
+    # A shell's background job inherits SIGINT as ignored, and Python leaves it so.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     stream = record_hot("-")
     offset = 16
     while (header := struct.unpack_from("=IHH", stream, offset))[0] != SAMPLE_RECORD:

@@ -50,7 +50,8 @@ fn the_tables_are_perfs_on_its_recordings_and_on_ours() {
             assert!(ours.contains(", "), "{ours}");
             assert_eq!(cells(&ours, 5), cells(&theirs, 5), "{file} {words}");
         }
-        let (theirs, ours) = both("-q -x,");
+        // By default, perf looks for the caller in only eight frames.
+        let (theirs, ours) = both("-q -x, --max-stack 64");
         let (mut theirs, ours) = (by_caller(&theirs), by_caller(&ours));
         // perf has no name for a caller outside the kernel, where skipping four frames can lead.
         theirs.remove("Unknown");

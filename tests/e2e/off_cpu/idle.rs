@@ -32,7 +32,7 @@ fn threads_that_only_slept_are_left_out_and_named() {
     for view in ["report --stdio", "flamegraph -o -", "export --format firefox"] {
         let outcome = output(&format!("{view} --wall --hide-idle"));
         outcome.assert_stdout_has(&note).assert_stderr_has(&note);
-        assert_eq!(outcome.stdout.matches("ticker").count(), 1, "{view}");
+        assert!(!outcome.stdout.replace(&note, "").contains("ticker"), "{view}");
     }
 
     // The main thread's work is filtered out, and still shows that it is not idle.

@@ -158,10 +158,11 @@ fn wakers_are_followed_on_a_whole_machine_and_without_ebpf() {
     needs!(Need::Guest(Arch::Amd64), Need::CCompiler);
     let scratch = furnished();
     scratch.copy_in(perf_cli());
+    // Small copies of stacks let the buffer hold all that happens while an emulated recorder lags.
     let commands = format!(
         r#"ip link set lo up
         echo 2 >/proc/sys/kernel/perf_event_paranoid
-        record="./perf-cli record --off-cpu --wakers -e cpu-clock -F 10"
+        record="./perf-cli record --off-cpu --wakers --call-graph unwind,4096 -e cpu-clock -F 10"
         export="./perf-cli export --format folded --wakers --comms wakers,producer -o"
         $record -a -m 32M {PROGRAM} && $export whole &&
         /usr/bin/setpriv --bounding-set -bpf,-sys_admin $record {PROGRAM} && $export plain"#

@@ -41,7 +41,7 @@ fn mistakes_stop_the_workload_from_running() {
         ("--call-graph dwarf,70000", "65528"),
         ("-o missing/perf.data", "its folder does not exist"),
         ("-o /dev/full", "No space left"),
-        ("--affinity cpu", "--affinity is a flag of `perf record`"),
+        ("--aux-sample", "--aux-sample is a flag of `perf record`"),
     ] {
         refused(&scratch, scratch.perf_cli(&format!("record {flags} touch ran")), expected);
     }

@@ -85,7 +85,8 @@ fn any_loss_in_perfs_own_recording_casts_doubt_on_names() {
     needs!(Need::PerfEvents, Need::CCompiler, Peer::Perf7);
     let scratch = Scratch::new();
     let stall = r#"kill -STOP $PPID; "$0" --millis 100; kill -CONT $PPID; "$0" --millis 300"#;
-    let words = "record -m 1 -e task-clock:u -o perf.data sh -c";
+    // The kernel tells of a loss with the next record of that CPU, so the work must stay there.
+    let words = "record -m 1 -e task-clock:u -o perf.data taskset -c 0 sh -c";
     scratch.peer(Peer::Perf7, words).arg(stall).arg(workload("hot.c")).succeeds();
     assert!(finding(&scratch, "perf.data", "doubtful_names").is_some());
     scratch.perf_cli(words).arg(stall).arg(workload("hot.c")).succeeds().assert_stderr_has("lost");

@@ -24,7 +24,9 @@ fn shares_and_trees_are_those_of_perf() {
     for method in ["fp", "dwarf"] {
         let scratch = Scratch::new();
         let record = format!("record --no-bpf-event -e cpu-clock:u -F 1000 --call-graph {method}");
-        scratch.peer(Peer::Perf7, &record).arg(workload("split.c")).words("100 300").succeeds();
+        // perf cannot unwind a sample that falls in the loader's lazy binding.
+        let record = scratch.peer(Peer::Perf7, &record).env("LD_BIND_NOW", "1");
+        record.arg(workload("split.c")).words("100 300").succeeds();
         for flags in [
             "",
             "-n --show-total-period -g none",

@@ -26,13 +26,19 @@ fn lines(text: &str) -> Vec<&str> {
 /// without their names.
 #[track_caller]
 fn assert_as_perf(scratch: &Scratch, flags: &str) {
+    assert_as_perf_by_share(scratch, flags, 0);
+}
+
+/// The same, where the share at `position` in a row gives the order.
+fn assert_as_perf_by_share(scratch: &Scratch, flags: &str, position: usize) {
     let report = format!("report --stdio --no-inline {flags}");
     let perf_text = scratch.peer(Peer::Perf7, &report).succeeds().stdout;
     let our_text = output(scratch, &report);
     let digest = |text: &str| {
         let mut lines: Vec<_> = lines(text).into_iter().map(str::to_owned).collect();
-        let shares =
-            lines.iter().filter_map(|line| line.split(' ').find(|word| word.ends_with('%')));
+        let shares = lines
+            .iter()
+            .filter_map(|line| line.split(' ').filter(|word| word.ends_with('%')).nth(position));
         let shares: Vec<_> = shares.map(str::to_owned).collect();
         lines.sort();
         (lines, shares)
@@ -314,8 +320,12 @@ fn statistics_list_empty_counts_as_perf_does() {
 fn a_group_can_be_ordered_by_any_member() {
     needs!(Need::PerfEvents, Need::CCompiler, Peer::Perf7);
     let scratch = recorded_by_perf("-e {cpu-clock,page-faults/period=1/}:u");
-    for index in [0, 1, 2] {
-        assert_as_perf(&scratch, &format!("-s comm,dso --group-sort-idx {index}"));
+    for (index, position) in [(0, 0), (1, 1), (2, 0)] {
+        assert_as_perf_by_share(
+            &scratch,
+            &format!("-s comm,dso --group-sort-idx {index}"),
+            position,
+        );
     }
 }
 

@@ -1,10 +1,15 @@
 //! Profiles with more frames than a file has room for.
 
-use std::process::Command;
-
-use harness::{Browser, Engine, Need, Scratch, Screen, needs, perf_cli, wait_with_peak_memory};
+use harness::{Browser, Engine, Need, SYSTEM_PYTHON, Scratch, Screen, needs, perf_cli};
 
 use super::{Stacks, assert_says, the_box};
+
+/// A child's peak starts at its parent's, so a small process must come between it and the tests.
+const PEAK_KILOBYTES: &str = "
+import resource, subprocess, sys
+subprocess.run(sys.argv[1:], check=True, stdout=sys.stderr)
+print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+";
 
 /// Stacks that part after `main`, and a fifth of which end in `hot`. Gives their number.
 fn record(scratch: &Scratch, count: usize, depth: usize, name: impl Fn(usize) -> String) -> usize {
@@ -27,15 +32,12 @@ fn megabytes(scratch: &Scratch, file: &str) -> f64 {
 
 #[test]
 fn deep_stacks_are_folded_and_totals_stay_exact() {
-    needs!(Need::Browsers);
+    needs!(Need::Browsers, Need::Python);
     let scratch = Scratch::new();
     record(&scratch, 5000, 1000, |number| format!("f{number}"));
-    let mut draw = Command::new(perf_cli());
-    let (status, peak) = wait_with_peak_memory(
-        draw.current_dir(scratch.path("")).args(["flamegraph", "-i", "perf.data"]).spawn().unwrap(),
-    )
-    .unwrap();
-    assert!(status.success() && peak < 200_000_000, "{peak} bytes");
+    let draw = scratch.command(SYSTEM_PYTHON).arg("-c").arg(PEAK_KILOBYTES).arg(perf_cli());
+    let peak: u64 = draw.words("flamegraph -i perf.data").succeeds().stdout.trim().parse().unwrap();
+    assert!(peak * 1024 < 200_000_000, "{peak} KB");
     scratch.perf_cli("flamegraph -o page.html").succeeds();
     assert!(megabytes(&scratch, "flamegraph.svg") < 5.0 && megabytes(&scratch, "page.html") < 10.0);
     scratch.command("xmllint").words("--noout flamegraph.svg").succeeds();
