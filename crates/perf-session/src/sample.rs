@@ -1,5 +1,6 @@
 //! What a worker is shown: a sample or another record, in the state that the machine was in.
 
+use std::panic::{RefUnwindSafe, UnwindSafe};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -108,6 +109,10 @@ pub struct SideRecord<'a> {
 #[derive(Clone, Copy, Debug)]
 #[doc(hidden)]
 pub struct KernelCode<'a>(pub(crate) Option<&'a AddressSpace>);
+
+// `SideRecord` was released with these. What changes behind the reference is only caches of names.
+impl UnwindSafe for KernelCode<'_> {}
+impl RefUnwindSafe for KernelCode<'_> {}
 
 impl<'a> KernelCode<'a> {
     pub fn locate(self, address: u64) -> Option<Location<'a>> {
