@@ -3,6 +3,7 @@
 use std::io;
 
 use perf_session::{Sample, SideRecord, StackEnd, Worker, cut_marker};
+use perfdata_format::chain_marks::CONTEXT_USER;
 use perfdata_format::{
     Attr, AttrFlags, ByteOrder, CpuMode, FeatureId, Metadata, Record, RecordKind, SampleType,
     Words, Writer,
@@ -12,8 +13,6 @@ use crate::error::Error;
 use crate::input::Input;
 use crate::options::Options;
 
-/// `PERF_CONTEXT_USER`, the mark before the user part of a chain.
-const CONTEXT_USER: u64 = -512i64 as u64;
 /// So many frames leave room in a record for the other fields.
 const LONGEST_CHAIN: u16 = 7000;
 /// Beyond every type of record that perf has defined.

@@ -1,15 +1,12 @@
 //! Reads a sample's call stack from its chain, and from whatever holds the user part.
 
+use perfdata_format::chain_marks::{CONTEXT_HYPERVISOR, CONTEXT_KERNEL, CONTEXT_USER};
 use perfdata_format::{Attr, BranchSampleType, CpuMode, Sample, Words};
 use symbolizer::{StackEnd, UnwoundFrame};
 
 use crate::Frame;
 
-// The marks in a chain, each of which gives the level of the addresses after it.
-const CONTEXT_HYPERVISOR: u64 = -32i64 as u64;
-const CONTEXT_KERNEL: u64 = -128i64 as u64;
-const CONTEXT_USER: u64 = -512i64 as u64;
-pub(crate) const CONTEXT_USER_DEFERRED: u64 = -640i64 as u64;
+/// Words of a chain from here up are marks, and not addresses.
 pub(crate) const LOWEST_MARK: u64 = -4095i64 as u64;
 
 /// Addresses at which nothing can be mapped, and which lie below the marks, so that perf shows one

@@ -40,6 +40,8 @@
 
 mod attr;
 mod bytes;
+#[doc(hidden)]
+pub mod chain_marks;
 mod codes;
 mod error;
 mod event_name;

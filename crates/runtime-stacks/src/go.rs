@@ -4,6 +4,7 @@
 
 use code_image::{GoFunction, Image};
 use perfdata_format::RuntimeTrouble;
+use perfdata_format::chain_marks::CONTEXT_USER;
 use symbolizer::{FrameState, RuntimeAddr, SampledStack, StackEnd, Unwinder};
 
 use crate::capture::{Content, Message, Settings};
@@ -11,9 +12,6 @@ use crate::process::Process;
 use crate::runtime::{Frame, Moment, Program, Runtime, Stack, code_address, returning_to};
 use crate::snapshots::{Snapshots, Taken};
 use crate::x86;
-
-/// `PERF_CONTEXT_USER`, the mark before the user part of a chain.
-const CONTEXT_USER: u64 = -512i64 as u64;
 
 struct GoProgram {
     /// See [`Settings::go`].

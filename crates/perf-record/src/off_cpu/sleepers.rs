@@ -5,12 +5,12 @@ use std::io;
 use std::os::unix::fs::FileExt;
 
 use perf_session::Wait;
+use perfdata_format::chain_marks::CONTEXT_USER;
 use perfdata_format::{
     ByteOrder, CpuMode, Record, RecordBuffer, Registers, Sample, SampleId, SampleType, Words,
 };
 
 use super::{WakeupPrograms, wait_of};
-use crate::unwinding::CONTEXT_USER;
 use crate::{Plan, RegisterSet, Target, procfs};
 use event_targets::sampling::Counters;
 

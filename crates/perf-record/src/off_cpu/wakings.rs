@@ -5,6 +5,7 @@
 //! takes the place of the program's.
 
 use perf_session::{BatchSample, StackEnd, Waker, WakerStack, cut_marker};
+use perfdata_format::chain_marks::CONTEXT_KERNEL;
 use perfdata_format::{ByteOrder, Sample, Words};
 use tracepoint_format::Field;
 
@@ -13,8 +14,6 @@ use crate::{Error, Plan};
 
 /// Of `common_flags`: in a hardware interrupt, a soft one, or a non-maskable one.
 const IN_INTERRUPT: u64 = 0x08 | 0x10 | 0x40;
-/// `PERF_CONTEXT_KERNEL`.
-const CONTEXT_KERNEL: u64 = -128i64 as u64;
 /// A record has room for this many words in its two chains.
 const MOST_WORDS: usize = 8000;
 

@@ -4,6 +4,7 @@ use std::io;
 
 use event_spec::Event;
 use perf_session::{BatchSample, SideRecord, StackEnd, Wait, cut_marker};
+use perfdata_format::chain_marks::CONTEXT_USER;
 use perfdata_format::{
     Attr, AttrFlags, ByteOrder, CpuMode, EventKind, Metadata, Record, SampleType, Words,
 };
@@ -14,8 +15,6 @@ use crate::runtimes::FunctionMappings;
 use crate::stages::Closing;
 use crate::{Error, Options, Plan};
 
-/// `PERF_CONTEXT_USER`, the mark before the user part of a chain.
-pub(crate) const CONTEXT_USER: u64 = -512i64 as u64;
 /// The kernel copies no more.
 const LARGEST_COPY: u32 = 65_528;
 const DEEPEST_WITH_RUNTIMES: u32 = 4096;

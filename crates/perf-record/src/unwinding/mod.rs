@@ -19,7 +19,7 @@ use perfdata_format::{Metadata, RecordKind};
 use symbolizer::HeldFiles;
 
 use self::chains::Rewriter;
-pub(crate) use self::chains::{CONTEXT_USER, StoredEvents};
+pub(crate) use self::chains::StoredEvents;
 use self::outlet::{DueSignal, Outlet};
 use crate::Plan;
 use crate::runtimes::{FunctionMappings, RuntimeStacks};

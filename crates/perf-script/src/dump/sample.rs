@@ -1,5 +1,8 @@
 //! The fields of a sample, in perf's order.
 
+use perfdata_format::chain_marks::{
+    CONTEXT_HYPERVISOR, CONTEXT_KERNEL, CONTEXT_USER, CONTEXT_USER_DEFERRED,
+};
 use perfdata_format::{
     Attr, BranchSampleType, BranchStack, ByteOrder, Counters, ReadFormat, Registers, Sample,
     SampleType, Words,
@@ -9,17 +12,15 @@ use crate::digits::Line;
 use crate::side_records::CHex;
 use crate::{branches, memory};
 
-const CONTEXT_USER: i64 = -512;
-const CONTEXT_USER_DEFERRED: i64 = -640;
 /// The marks in a call chain.
-const CONTEXTS: [(i64, &str); 7] = [
-    (-32, "HV"),
-    (-128, "KERNEL"),
+const CONTEXTS: [(u64, &str); 7] = [
+    (CONTEXT_HYPERVISOR, "HV"),
+    (CONTEXT_KERNEL, "KERNEL"),
     (CONTEXT_USER, "USER"),
     (CONTEXT_USER_DEFERRED, "USER_DEFERRED"),
-    (-2048, "GUEST"),
-    (-2176, "GUEST_KERNEL"),
-    (-2560, "GUEST_USER"),
+    (-2048i64 as u64, "GUEST"),
+    (-2176i64 as u64, "GUEST_KERNEL"),
+    (-2560i64 as u64, "GUEST_USER"),
 ];
 
 pub(super) fn write(
@@ -65,19 +66,19 @@ pub(super) fn write_chain(chain: Words<'_>, line: &mut Vec<u8>) {
     line.format(format_args!("... FP chain: nr:{}\n", chain.len()));
     for (index, address) in chain.iter().enumerate() {
         line.format(format_args!("..... {index:2}: {address:016x}"));
-        if let Some((_, name)) = CONTEXTS.iter().find(|(mark, _)| *mark == address as i64) {
+        if let Some((_, name)) = CONTEXTS.iter().find(|(mark, _)| *mark == address) {
             line.format(format_args!(" (PERF_CONTEXT_{name})"));
         }
         line.push(b'\n');
     }
-    if chain.iter().rev().nth(1) == Some(CONTEXT_USER_DEFERRED as u64) {
+    if chain.iter().rev().nth(1) == Some(CONTEXT_USER_DEFERRED) {
         line.text(b"...... (deferred)\n");
     }
 }
 
 /// The kernel's part of the chain, and then the calls that the CPU kept.
 fn write_joined_chain(chain: Words<'_>, calls: BranchStack<'_>, line: &mut Vec<u8>) {
-    let user_start = chain.iter().position(|address| address as i64 == CONTEXT_USER);
+    let user_start = chain.iter().position(|address| address == CONTEXT_USER);
     let Some(user_start) = user_start.filter(|_| calls.iter().len() > 0) else { return };
     let count = user_start + calls.iter().len() + 2;
     line.format(format_args!("... LBR call chain: nr:{count}\n"));

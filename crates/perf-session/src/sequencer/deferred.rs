@@ -5,9 +5,8 @@
 
 use std::collections::BTreeMap;
 
+use perfdata_format::chain_marks::CONTEXT_USER_DEFERRED;
 use perfdata_format::{Block, Sample};
-
-use crate::frames::CONTEXT_USER_DEFERRED;
 
 /// The cookie that a sample's chain ends with, if it is incomplete.
 pub(crate) fn cookie(sample: &Sample<'_>) -> Option<u64> {
