@@ -8,7 +8,10 @@ __attribute__((noinline)) static void spin_in_c(void) {
 */
 import "C"
 
-import "runtime"
+import (
+	"runtime"
+	"time"
+)
 
 type node struct{ next *node }
 
@@ -28,6 +31,8 @@ func grow(depth int) int {
 func callC() { C.spin_in_c() }
 
 func main() {
+	// A recorder takes up to a tenth of a second to recognise the program.
+	time.Sleep(300 * time.Millisecond)
 	done := make(chan int)
 	for round := 0; round < 60; round++ {
 		for i := 0; i < 100000; i++ {
