@@ -29,6 +29,7 @@ mod moved_code;
 mod mutation;
 mod objects;
 mod off_cpu;
+mod optimizers;
 mod permissions;
 mod probe;
 mod python_package;

@@ -12,6 +12,7 @@
 //! outcome.assert_status(3);
 //! ```
 
+mod branches;
 mod browser;
 mod command;
 pub mod ebpf;
@@ -31,6 +32,7 @@ mod wheel;
 mod workload;
 mod workspace;
 
+pub use branches::BranchRecording;
 pub use browser::{Browser, Engine, Screen};
 pub use command::Command;
 pub use guest::{Arch, NEWER_SUITE};
@@ -42,7 +44,7 @@ pub use nix::sys::signal::Signal;
 pub use outcome::Outcome;
 pub use peer::{
     PUPPETEER, Peer, SEMVER_CHECKS_VERSION, cargo_flamegraph, cargo_semver_checks, hotspot_parser,
-    inferno_collapse, puppeteer_prefix, with_tracefs,
+    inferno_collapse, llvm_profgen, puppeteer_prefix, with_tracefs,
 };
 pub use running::Running;
 pub use runtime::{Runtime, SYSTEM_PYTHON};

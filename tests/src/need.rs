@@ -12,7 +12,7 @@ use crate::guest::{NEWER_SUITE, USUAL_SUITE};
 use crate::peer::can_mount_tracefs;
 use crate::{
     Arch, Peer, RELEASED_COMMIT, Runtime, SYSTEM_PYTHON, cargo_flamegraph, cargo_semver_checks,
-    hotspot_parser, inferno_collapse, shared_dir, sys, workspace_dir,
+    hotspot_parser, inferno_collapse, llvm_profgen, shared_dir, sys, workspace_dir,
 };
 
 /// Names a file to which each skip adds a line: the test, a tab, and what is missing.
@@ -69,6 +69,12 @@ pub enum Need {
     Lld,
     /// `llvm-symbolizer` and `llvm-dwp`.
     Llvm,
+    /// `perf2bolt-19`.
+    Bolt,
+    /// [`llvm_profgen`].
+    LlvmProfgen,
+    /// AutoFDO's `create_gcov` and `dump_gcov`.
+    AutoFdo,
     /// `dwz`.
     Dwz,
     /// `openssl`.
@@ -157,6 +163,9 @@ impl Need {
             Need::Musl => is_installed("musl-gcc"),
             Need::Lld => is_installed("ld.lld"),
             Need::Llvm => is_installed("llvm-symbolizer"),
+            Need::Bolt => is_installed("perf2bolt-19"),
+            Need::LlvmProfgen => llvm_profgen().is_some(),
+            Need::AutoFdo => is_installed("create_gcov"),
             Need::Dwz => is_installed("dwz"),
             Need::OpenSsl => answers("openssl", "version"),
             Need::Strace => is_installed("strace") && is_installed("curl"),
@@ -246,6 +255,9 @@ impl Need {
             Need::Musl => format!("musl-gcc: {SETUP}"),
             Need::Lld => format!("lld: {SETUP}"),
             Need::Llvm => format!("LLVM's tools: {SETUP}"),
+            Need::Bolt => format!("BOLT 19: {SETUP}"),
+            Need::LlvmProfgen => format!("llvm-profgen: {SETUP}"),
+            Need::AutoFdo => format!("AutoFDO: {SETUP}"),
             Need::Dwz => format!("dwz: {SETUP}"),
             Need::OpenSsl => format!("openssl: {SETUP}"),
             Need::Strace => format!("strace and curl: {SETUP}"),

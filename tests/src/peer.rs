@@ -109,6 +109,13 @@ pub fn hotspot_parser() -> PathBuf {
     cache_dir().join("hotspot/hotspot-perfparser")
 }
 
+/// `llvm-profgen`, which Debian leaves off the `$PATH`.
+pub fn llvm_profgen() -> Option<PathBuf> {
+    let output = Command::new("llvm-config").arg("--bindir").output().ok()?;
+    let program = Path::new(String::from_utf8_lossy(&output.stdout).trim()).join("llvm-profgen");
+    program.is_file().then_some(program)
+}
+
 /// A command for `program` that sees tracefs mounted, if this user may mount it.
 ///
 /// The mount is in a namespace of its own and ends with the program, which keeps the process ID.

@@ -13,6 +13,8 @@ use crate::{capture, execute};
 
 /// Debian's names. On Debian 12, `linux-perf` is perf 6.1.
 const PACKAGES: &[&str] = &[
+    "autofdo",
+    "bolt-19",
     "bpftool",
     "chromium",
     "clang",

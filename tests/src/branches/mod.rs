@@ -1,0 +1,151 @@
+//! Recordings with true branch stacks, as `record -b` makes on a CPU that keeps them. Few machines
+//! that run tests have one, so these come from single-stepping the program.
+
+mod cpu;
+mod steps;
+
+use std::fs::File;
+use std::io::BufWriter;
+use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
+
+use code_image::BuildId;
+use perfdata_format::chain_marks::CONTEXT_USER;
+use perfdata_format::{
+    Attr, AttrFlags, BranchSampleType, BuildIdEntry, Comm, CpuMode, Event, FeatureId, FileIdentity,
+    Metadata, Mmap, Record, RecordKind, SampleId, SampleType, Writer,
+};
+
+use self::cpu::Cpu;
+use self::steps::{Mapping, Run};
+
+const PID: i32 = 4242;
+const PERIOD: u64 = 100_003;
+const START_NANOS: u64 = 1_000_000_000;
+const NANOS_BETWEEN_SAMPLES: u64 = 50_000;
+const SAMPLES_IN_A_ROUND: u64 = 1000;
+/// A longer recording repeats its samples.
+const MOST_DISTINCT_SAMPLES: u64 = 20_000;
+/// The time follows the header, the address and the thread.
+const TIME_BYTES: std::ops::Range<usize> = 24..32;
+
+/// What to record. It needs a C compiler and an x86-64 machine.
+///
+/// Each branch has its type, its cycles, and whether it was predicted. `branchy.c` is a program that
+/// is short enough to step through.
+#[derive(Clone, Copy, Debug)]
+pub struct BranchRecording {
+    /// How many samples it has.
+    pub samples: u64,
+    /// How many branches a sample has, once the program has taken as many.
+    pub depth: usize,
+    /// Whether each sample also has its call chain, as with `-g`.
+    pub has_call_chains: bool,
+}
+
+impl Default for BranchRecording {
+    fn default() -> Self {
+        BranchRecording { samples: 2000, depth: 16, has_call_chains: false }
+    }
+}
+
+impl BranchRecording {
+    /// Runs `program`, which must have one thread, and writes its recording to `path`.
+    #[track_caller]
+    pub fn write(&self, program: &Path, path: &Path) {
+        let run = Run::of(program);
+        let file = BufWriter::new(File::create(path).unwrap());
+        let mut writer = Writer::file(file, self.metadata(&run.mappings)).unwrap();
+
+        let mut id = SampleId::default();
+        (id.pid, id.tid, id.time) = (Some(PID), Some(PID), Some(START_NANOS));
+        let comm = program.file_name().unwrap().as_bytes();
+        let comm = Comm { pid: PID, tid: PID, comm: &comm[..comm.len().min(15)], is_exec: true };
+        writer.write_event_record(0, &Record::Comm(comm), &id).unwrap();
+        for mapping in &run.mappings {
+            writer.write_event_record(0, &Record::Mmap(mmap_record(mapping)), &id).unwrap();
+        }
+
+        let mut samples = self.distinct_samples(&run);
+        let distinct = samples.len();
+        for number in 1..=self.samples {
+            let sample = &mut samples[(number - 1) as usize % distinct];
+            let time = START_NANOS + number * NANOS_BETWEEN_SAMPLES;
+            sample[TIME_BYTES].copy_from_slice(&time.to_ne_bytes());
+            writer.write_bytes(sample).unwrap();
+            if number % SAMPLES_IN_A_ROUND == 0 {
+                writer.write_record(&Record::FinishedRound).unwrap();
+            }
+        }
+        writer.finish().unwrap().into_inner().unwrap();
+    }
+
+    fn metadata(&self, mappings: &[Mapping]) -> Metadata {
+        let mut attr = Attr::default();
+        attr.sample_period = PERIOD;
+        attr.flags = AttrFlags::SAMPLE_ID_ALL | AttrFlags::EXCLUDE_KERNEL | AttrFlags::EXCLUDE_HV;
+        attr.flags |= AttrFlags::MMAP | AttrFlags::MMAP2 | AttrFlags::COMM;
+        attr.sample_type = SampleType::IP | SampleType::TID | SampleType::TIME;
+        attr.sample_type |= SampleType::PERIOD | SampleType::BRANCH_STACK;
+        attr.sample_type.set(SampleType::CALLCHAIN, self.has_call_chains);
+        attr.branch_sample_type =
+            BranchSampleType::USER | BranchSampleType::ANY | BranchSampleType::TYPE_SAVE;
+
+        let mut metadata = Metadata::default();
+        metadata.events.push(Event::new("cycles:u", attr, vec![1]));
+        metadata.features.arch = Some("x86_64".into());
+        metadata.features.other.insert(FeatureId::BRANCH_STACK, Vec::new());
+        metadata.features.build_ids = Some(mappings.iter().filter_map(build_id_entry).collect());
+        metadata
+    }
+
+    /// Whole records, taken before instructions that are chosen at random, but the same each time.
+    fn distinct_samples(&self, run: &Run) -> Vec<Vec<u8>> {
+        let mut random = fastrand::Rng::with_seed(1);
+        let mut hits = vec![0; run.steps.len()];
+        for _ in 0..self.samples.min(MOST_DISTINCT_SAMPLES) {
+            hits[random.usize(1..run.steps.len())] += 1;
+        }
+        let (mut cpu, mut samples) = (Cpu::keeping(self.depth), Vec::new());
+        for (pair, &hits) in run.steps.windows(2).zip(&hits[1..]) {
+            cpu.run(&pair[0], &pair[1]);
+            samples.extend((0..hits).map(|_| self.sample(&cpu, pair[1].address)));
+        }
+        samples
+    }
+
+    fn sample(&self, cpu: &Cpu, address: u64) -> Vec<u8> {
+        let thread = (PID as u64) << 32 | PID as u64;
+        let mut words = vec![0, address, thread, START_NANOS, PERIOD];
+        if self.has_call_chains {
+            words.extend([cpu.return_addresses.len() as u64 + 2, CONTEXT_USER, address]);
+            words.extend(cpu.return_addresses.iter().rev());
+        }
+        words.push(cpu.branches.len() as u64);
+        words.extend(cpu.branches.iter().flatten());
+        let size = 8 * words.len() as u64;
+        words[0] = u64::from(RecordKind::SAMPLE.0) | u64::from(CpuMode::USER.0) << 32 | size << 48;
+        words.iter().flat_map(|word| word.to_ne_bytes()).collect()
+    }
+}
+
+fn mmap_record(mapping: &Mapping) -> Mmap<'_> {
+    let mut mmap = Mmap::default();
+    (mmap.cpu_mode, mmap.pid, mmap.tid) = (CpuMode::USER, PID, PID);
+    (mmap.addr, mmap.len, mmap.pgoff) =
+        (mapping.start, mapping.end - mapping.start, mapping.offset);
+    mmap.identity = Some(FileIdentity::Inode { major: 0, minor: 0, inode: 0, generation: 0 });
+    mmap.prot = (libc::PROT_READ | libc::PROT_EXEC) as u32;
+    mmap.flags = libc::MAP_PRIVATE as u32;
+    mmap.filename = mapping.path.as_bytes();
+    mmap
+}
+
+fn build_id_entry(mapping: &Mapping) -> Option<BuildIdEntry> {
+    let build_id = BuildId::of_file(Path::new(&mapping.path)).unwrap()?;
+    let mut entry = BuildIdEntry::default();
+    (entry.cpu_mode, entry.pid) = (CpuMode::USER, -1);
+    entry.build_id = build_id.as_bytes().to_vec();
+    entry.filename = mapping.path.clone().into_bytes();
+    Some(entry)
+}
