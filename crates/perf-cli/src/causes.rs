@@ -1,6 +1,9 @@
-//! An error and its causes as one line.
+//! An error and its causes as one line, and as an exit status.
+
+use std::process::ExitCode;
 
 use code_image::{Escape, escape_controls};
+use perf_report::Unanswerable;
 
 use crate::remedies;
 
@@ -20,6 +23,17 @@ pub(crate) fn describe(error: &anyhow::Error) -> String {
         messages.push(cause);
     }
     messages.join(": ")
+}
+
+/// Scripts go on after perf's `report` finds no branches or accesses, since it exits with 0 then.
+pub(crate) fn exit_status(error: &anyhow::Error) -> ExitCode {
+    const BAD_USAGE: u8 = 2;
+    match error.chain().find_map(|cause| cause.downcast_ref()) {
+        Some(Unanswerable::NoBranches | Unanswerable::NoAccesses) => ExitCode::SUCCESS,
+        Some(Unanswerable::NoLatency) => ExitCode::from(u8::MAX),
+        Some(_) => ExitCode::from(BAD_USAGE),
+        None => ExitCode::FAILURE,
+    }
 }
 
 fn tells(message: &str, cause: &str) -> bool {

@@ -25,9 +25,11 @@ mod reading;
 mod recording;
 mod remedies;
 mod sampling_flags;
+mod satisfied_flags;
 mod source;
 mod standard_streams;
 mod switch_events;
+mod switch_flags;
 #[allow(unsafe_code)]
 mod sys;
 mod table_flags;
@@ -50,7 +52,7 @@ fn main() -> ExitCode {
         Err(error) if is_closed_pipe(&error) => ExitCode::SUCCESS,
         Err(error) => {
             log::error!("{}", causes::describe(&error));
-            ExitCode::FAILURE
+            causes::exit_status(&error)
         }
     }
 }

@@ -63,6 +63,9 @@ pub(crate) struct ReadingFlags {
 
     #[command(flatten)]
     names: NameFlags,
+    /// Do not look for the kernel's vmlinux where one is usually installed
+    #[arg(long, conflicts_with = "vmlinux", help_heading = "Names")]
+    ignore_vmlinux: bool,
     /// Show names as the compiler encoded them
     #[arg(long, overrides_with = "demangle", help_heading = "Names")]
     no_demangle: bool,
@@ -150,6 +153,7 @@ impl ReadingFlags {
         selection.symbols = names(&self.symbols, entries)?;
 
         options.symbols = self.names.options(global)?;
+        options.symbols.no_installed_vmlinux = self.ignore_vmlinux;
         options.symbols.keep_mangled = self.no_demangle;
         options.symbols.split_unnamed = self.split_unnamed || self.splits_by_default;
         options.interpreter_frames = self.interpreter_frames;
@@ -202,6 +206,7 @@ impl ReadingFlags {
             ("--symfs", self.names.symfs.is_some()),
             ("--kallsyms", self.names.kallsyms.is_some()),
             ("--vmlinux", self.names.vmlinux.is_some()),
+            ("--ignore-vmlinux", self.ignore_vmlinux),
             ("--no-demangle", self.no_demangle),
             ("--split-unnamed", self.split_unnamed),
             ("--interpreter-frames", self.interpreter_frames),

@@ -76,15 +76,18 @@ impl SamplingFlags {
     }
 
     /// Adds to `options`, and takes from `reading` the filters that now say what to record.
+    /// `confine` is given the events.
     pub(crate) fn plan(
         &self,
         reading: &mut ReadingFlags,
         mut options: Options,
         global: &GlobalFlags,
+        confine: impl FnOnce(&mut EventList) -> anyhow::Result<()>,
     ) -> anyhow::Result<Plan> {
         let host = Host::detect()?;
         let mut events = EventList::new(Catalogue::of_this_machine());
         reading.events.drain(..).try_for_each(|text| events.add(&text))?;
+        confine(&mut events)?;
         let ids = |ids: &mut Vec<i32>| {
             let ids: Result<_, _> = ids.drain(..).map(u32::try_from).collect();
             ids.ok().context("no process or thread has a negative number")
@@ -102,7 +105,7 @@ impl SamplingFlags {
         options.rate =
             self.freq.map(|frequency| frequency.rate(&host)).or(self.count.map(Rate::Period));
         options.call_graph = self.call_graph.unwrap_or(options.call_graph);
-        options.sample_fields = perfdata_format::SampleType::CPU;
+        options.sample_fields |= perfdata_format::SampleType::CPU;
         options.weight_field.clone_from(&reading.weight_by);
         options.buffer_size = self.mmap_pages;
         options.no_runtime_stacks = self.no_runtime_stacks;

@@ -96,7 +96,7 @@ impl SourceFlags {
             options.call_graph = true_stacks;
             options.off_cpu = self.wall.is_wanted();
             options.waker_stacks = self.wall.wakers;
-            self.sampling.plan(&mut self.reading, options, global)
+            self.sampling.plan(&mut self.reading, options, global, |_| Ok(()))
         });
         Ok(Prepared { plan: plan.transpose()?, options: self.reading.options(global, self.quiet)? })
     }

@@ -3,7 +3,7 @@
 use std::io::{self, IsTerminal};
 
 use clap::Args;
-use perf_report::{Fields, Options};
+use perf_report::{Fields, FunctionPattern, Options};
 
 use crate::reading::ReadingFlags;
 use crate::text_output::{may_colour, terminal_width};
@@ -18,11 +18,12 @@ pub(crate) struct TableFlags {
     #[arg(long)]
     tui: bool,
     /// What tells rows apart: comm, pid, tgid, dso, symbol, srcline, srcfile, cpu, cgroup, trace,
-    /// time, parent. With overhead among them, rows are in the order of the list
-    #[arg(short, long, value_name = "KEY,...")]
-    sort: Option<Fields>,
+    /// time, parent, a tracepoint's field, and more that a wrong key lists. With overhead among
+    /// them, rows are in the order of the list
+    #[arg(short, long, value_name = "KEY,...", value_parser = Fields::sort_list)]
+    pub(crate) sort: Option<Fields>,
     /// The columns: sort keys, overhead, overhead_children, overhead_sys, overhead_us, sample,
-    /// period, latency, latency_children. A + before the list adds to the usual ones
+    /// period, latency, latency_children, weight. A + before the list adds to the usual ones
     #[arg(long, value_name = "FIELD,...")]
     fields: Option<Fields>,
     /// Give each sort key a level of rows, which divide the row above them
@@ -64,6 +65,12 @@ pub(crate) struct TableFlags {
     /// Read at most this many frames of a stack
     #[arg(long, value_name = "N")]
     max_stack: Option<usize>,
+    /// Count a sample for the outermost function of its stack that matches this, without its callees
+    #[arg(long, value_name = "REGEX")]
+    ignore_callees: Option<FunctionPattern>,
+    /// Show the fields of tracepoints as they were recorded, in place of their texts
+    #[arg(long)]
+    raw_trace: bool,
 }
 
 impl TableFlags {
@@ -87,6 +94,8 @@ impl TableFlags {
         options.no_children = self.no_children;
         options.no_inline = reading.no_inline;
         options.max_stack = self.max_stack;
+        options.ignore_callees.clone_from(&self.ignore_callees);
+        options.raw_trace = self.raw_trace;
         options.show_samples = self.show_nr_samples;
         options.show_period = self.show_total_period;
         options.percent_limit = self.percent_limit;

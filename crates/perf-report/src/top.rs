@@ -23,10 +23,8 @@ impl Top {
     /// With `keeps_history`, each showing forgets an eighth of the samples, and not all of them.
     /// Rows are told apart by file and function, unless the options say otherwise.
     pub fn new(session: &Session, options: &Options, keeps_history: bool) -> Self {
-        let mut usual_keys = SortKey::usual_for(session.recording());
-        usual_keys.retain(|&key| key != SortKey::Comm);
-        let options = options.settled_for(session.recording(), &usual_keys);
-        let live = LiveProfile::new(session, &options.profile_options());
+        let options = options.settled_for(session.recording(), Some(SortKey::Comm));
+        let live = LiveProfile::new(session, &options.profile_options(session.recording()));
         Self { live, options, keeps_history, has_ended: AtomicBool::new(false) }
     }
 
@@ -67,7 +65,8 @@ impl Top {
 
     /// Each snapshot ages the samples.
     pub(crate) fn take_snapshot(&self) -> Profile {
-        let profile = self.live.snapshot();
+        let mut profile = self.live.snapshot();
+        self.options.finish(&mut profile);
         if self.keeps_history {
             self.live.fade()
         } else {

@@ -7,26 +7,6 @@ use crate::digits::Line;
 use crate::fields::Fields;
 use crate::place::{write_dso, write_symbol};
 
-const KINDS: [&str; 15] = [
-    "",
-    "COND",
-    "UNCOND",
-    "IND",
-    "CALL",
-    "IND_CALL",
-    "RET",
-    "SYSCALL",
-    "SYSRET",
-    "COND_CALL",
-    "COND_RET",
-    "ERET",
-    "IRQ",
-    "SERROR",
-    "NO_TX",
-];
-/// For the one kind past those, `PERF_BR_EXTEND_ABI`.
-const NEW_KINDS: [&str; 8] =
-    ["FAULT_ALGN", "FAULT_DATA", "FAULT_INST", "ARCH_1", "ARCH_2", "ARCH_3", "ARCH_4", "ARCH_5"];
 const SPECULATIONS: [&str; 3] = ["SPEC_WRONG_PATH", "NON_SPEC_CORRECT_PATH", "SPEC_CORRECT_PATH"];
 
 /// Writes each branch as `FROM/TO/FLAGS`, in the first form that `fields` has.
@@ -68,14 +48,9 @@ fn write_flags(branch: &Branch, line: &mut Vec<u8>) {
         b'/',
     ]);
     line.decimal(branch.cycles, 0);
-    for part in ["/", kind_name(branch), "/", speculation_name(branch).unwrap_or("-"), " "] {
+    for part in ["/", branch.kind_name(), "/", speculation_name(branch).unwrap_or("-"), " "] {
         line.text(part.as_bytes());
     }
-}
-
-pub(crate) fn kind_name(branch: &Branch) -> &'static str {
-    let kind = KINDS.get(usize::from(branch.kind)).or(NEW_KINDS.get(usize::from(branch.new_kind)));
-    kind.unwrap_or(&"")
 }
 
 pub(crate) fn speculation_name(branch: &Branch) -> Option<&'static str> {

@@ -28,6 +28,7 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod access_list;
 mod attr_text;
 mod body;
 mod bpf_output;
@@ -37,7 +38,6 @@ mod digits;
 mod dump;
 mod error;
 mod event_list;
-mod event_switch;
 mod fields;
 mod header;
 mod instruction;
@@ -57,14 +57,15 @@ mod worker;
 
 use std::io::Write;
 
+#[doc(hidden)]
+pub use access_list::{AccessListOptions, write_accesses};
 pub use dump::write_raw_dump;
 pub use error::Error;
 pub use event_list::{EventListOptions, write_event_list};
-use event_switch::EventSwitch;
 pub use fields::{FieldError, FieldSelection};
 pub use header::write_header;
 use output::{Committer, EventText, TimeFormat};
-use perf_session::{Session, Summary};
+use perf_session::{EventSwitch, Recording, Session, Summary, SwitchNames};
 use plan::Plan;
 use worker::LineWriter;
 
@@ -124,8 +125,7 @@ pub fn write_samples(
     out: impl Write + Send,
 ) -> Result<Summary, Error> {
     let plan = Plan::new(session.recording(), options)?;
-    let mut committer =
-        Committer::new(out, options, EventSwitch::new(session.recording(), options)?);
+    let mut committer = Committer::new(out, options, options.event_switch(session.recording())?);
     let (summary, _) = session
         .run(|| LineWriter::new(&plan, TimeFormat::new(options)), |text| committer.commit(text))?;
     Ok(summary)
@@ -140,8 +140,7 @@ pub fn write_samples_by_event(
     out: impl Write + Send,
 ) -> Result<(Summary, Vec<u64>), Error> {
     let plan = Plan { marks_samples: true, ..Plan::new(session.recording(), options)? };
-    let mut committer =
-        Committer::new(out, options, EventSwitch::new(session.recording(), options)?);
+    let mut committer = Committer::new(out, options, options.event_switch(session.recording())?);
     committer.parted = vec![EventText::default(); by_event.len()];
     let (summary, _) = session.run(
         || LineWriter::new(&plan, TimeFormat::new(options)),
@@ -155,4 +154,14 @@ pub fn write_samples_by_event(
         },
     )?;
     Ok((summary, committer.parted.iter().map(|text| text.samples).collect()))
+}
+
+impl Options {
+    fn event_switch(&self, recording: &Recording) -> Result<EventSwitch, Error> {
+        let (on, off) = (self.switch_on.as_ref(), self.switch_off.as_ref());
+        Ok(EventSwitch::new(
+            recording,
+            SwitchNames { on, off, shows_turns: self.show_on_off_events },
+        )?)
+    }
 }

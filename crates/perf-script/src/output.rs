@@ -3,9 +3,9 @@
 use std::io::{self, Write};
 
 use foldhash::HashMap;
+use perf_session::EventSwitch;
 
 use crate::digits::{Line, THOUSAND};
-use crate::event_switch::EventSwitch;
 use crate::{Options, TimeOrigin};
 
 #[derive(Default)]

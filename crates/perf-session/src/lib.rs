@@ -59,6 +59,7 @@ mod depth_limit;
 mod dlfilter;
 mod error;
 mod event_choice;
+mod event_switch;
 mod frame_cache;
 mod frames;
 mod health;
@@ -93,6 +94,8 @@ pub use archive::{ArchiveContents, write_archive};
 pub use bpf_messages::store_message_layouts;
 pub use error::Error;
 #[doc(hidden)]
+pub use event_switch::{EventSwitch, SwitchNames};
+#[doc(hidden)]
 pub use frame_cache::FrameCache;
 pub use frames::cut_marker;
 #[doc(hidden)]
@@ -104,12 +107,15 @@ pub use ordered::{
     Analysis, Batch, BatchItem, BatchOptions, BatchSample, Batches, Stack, StackFrame,
 };
 pub use pipeline::Worker;
+#[doc(hidden)]
+pub use profile::{
+    Aspect, AspectValue, BranchCounts, BranchKinds, BranchSums, CodeListing, CodeRow, TraceField,
+    Unit,
+};
 pub use profile::{
     CodeKind, Entry, Function, FunctionId, LiveProfile, Moment, Place, PlaceId, Profile,
     ProfileOptions, SourceLine, Thread, ThreadCounts, ThreadId, Weight,
 };
-#[doc(hidden)]
-pub use profile::{CodeListing, CodeRow};
 pub use progress::Progress;
 pub use recording::{Event, Recording, Wait};
 #[doc(hidden)]
@@ -125,6 +131,8 @@ pub use source::RecordSource;
 pub use stored::{Stored, StoredChain, StoredCode, StoredFrame};
 pub use summary::{EventSummary, Summary};
 pub use symbolizer::{Architecture, BuildId, SourceFrame, StackEnd, Symbol};
+#[doc(hidden)]
+pub use text::page_size_text;
 pub use text::{printable, printable_text};
 pub use time_ranges::{TimeRanges, TimeRangesError};
 pub use tracepoint_format::{FieldArray, FieldValue};

@@ -173,6 +173,12 @@ impl<'a> Sample<'a> {
         self.context.births
     }
 
+    /// Equal for the samples of one batch that have the same thread name and mappings.
+    #[inline]
+    pub(crate) fn context_key(&self) -> usize {
+        std::ptr::from_ref(self.context).addr()
+    }
+
     /// Its control group's path, if the recording has both the group and its name.
     pub fn cgroup(&self) -> Option<&'a [u8]> {
         self.context.cgroups.get(&self.fields.cgroup?).map(|path| &**path)

@@ -44,6 +44,15 @@ fn escaped(name: &[u8]) -> Vec<u8> {
     text
 }
 
+/// The size of a page as perf writes it: `4K`, `2M`, or `N/A` for zero.
+pub fn page_size_text(size: u64) -> String {
+    if size == 0 {
+        return "N/A".into();
+    }
+    let power = (size.ilog(1024) as usize).min(3);
+    format!("{}{}", size >> (10 * power), ["B", "K", "M", "G"][power])
+}
+
 #[cfg(test)]
 mod tests {
     use super::printable;

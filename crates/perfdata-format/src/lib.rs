@@ -67,6 +67,8 @@ pub use feature::{
 pub use jit::JitRole;
 pub use metadata::{Event, Metadata};
 pub use read::{Block, Container, Reader, Shortfall};
+#[doc(hidden)]
+pub use record::DataSource;
 pub use record::{
     BpfEvent, BpfMetadata, Branch, BranchStack, Cgroup, Comm, Counter, Counters, CpuMode,
     DeferredCallchain, FileIdentity, Framer, Ksymbol, LossCause, Lost, Mmap, Namespaces, RawRecord,

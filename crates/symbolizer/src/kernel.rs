@@ -42,7 +42,8 @@ pub(crate) fn load_kernel(
     }
 
     // These paths are guesses, so another kernel's file there is no cause for a warning.
-    let installed = build_id.map(|build_id| vmlinux_paths(search, build_id)).unwrap_or_default();
+    let wanted = build_id.filter(|_| !search.options.no_installed_vmlinux);
+    let installed = wanted.map(|build_id| vmlinux_paths(search, build_id)).unwrap_or_default();
     let installed = installed.iter().filter_map(|path| from_vmlinux(path).ok()).map(Ok);
     // The cached copy comes first because the kernel is slow to write out /proc/kallsyms.
     let cached = search.cached(build_id, CacheKind::Kallsyms);

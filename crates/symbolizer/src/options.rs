@@ -20,6 +20,8 @@ pub struct Options {
     pub kallsyms: Option<PathBuf>,
     /// Take the kernel's symbols from this ELF file, unless `kallsyms` is given.
     pub vmlinux: Option<PathBuf>,
+    /// Do not look for the kernel's ELF file where one is usually installed.
+    pub no_installed_vmlinux: bool,
     /// perf's build-ID cache. By default it is `.debug` in `symfs`, or else in the home directory.
     pub build_id_dir: Option<PathBuf>,
     /// The files that came with the recording. They are tried first, and this system's are then

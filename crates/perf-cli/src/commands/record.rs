@@ -12,8 +12,10 @@ use std::process::ExitCode;
 
 use event_spec::EventList;
 pub(crate) use flags::Flags;
+pub(super) use flags::user_id;
 use perf_events::Host;
 use perf_record::{Destination, Ending, Options, Plan, Summary};
+pub(super) use tuning::set_priority;
 
 use crate::global_flags::GlobalFlags;
 use crate::{messages, recording};
@@ -44,7 +46,7 @@ impl Flags {
             write!(io::stdout(), "{plan}")?;
             return Ok(ExitCode::SUCCESS);
         }
-        self.tuning.set_priority()?;
+        set_priority(self.tuning.realtime)?;
         let folder = self.kcore.then(|| self.output.as_deref().unwrap_or("perf.data".as_ref()));
         let output = folder.map(kernel_folder::prepare).transpose()?.or(self.output);
         run_plan(plan, output.as_deref(), &self.workload, &self.switch_output_event, global)
@@ -52,7 +54,7 @@ impl Flags {
 }
 
 /// The kernel has a filter by user only for the events that are no tracepoints.
-fn keep_user(events: &mut EventList, uid: u32) -> anyhow::Result<()> {
+pub(super) fn keep_user(events: &mut EventList, uid: u32) -> anyhow::Result<()> {
     let mut all = events.groups().iter().flat_map(|group| &group.events);
     anyhow::ensure!(
         events.objects().is_empty() && all.all(|event| event.tracepoint.is_none()),

@@ -5,7 +5,7 @@ mod per_event;
 mod python;
 
 use std::io::{self, IsTerminal};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::ExitCode;
 
 use anyhow::Context;
@@ -19,6 +19,8 @@ use crate::global_flags::GlobalFlags;
 use crate::input::InputFlags;
 use crate::messages::HealthNotes;
 use crate::reading::{HeaderFlags, ReadingFlags, entries, names};
+use crate::satisfied_flags::{HEADING, SatisfiedNameFlags};
+use crate::switch_flags::SwitchFlags;
 use crate::text_output::TextOutput;
 
 #[derive(Debug, Args)]
@@ -65,15 +67,8 @@ pub(crate) struct Flags {
     /// With -S ADDRESS, keep the samples in this many bytes from there
     #[arg(long, value_name = "N", requires = "symbols", help_heading = "Filters")]
     addr_range: Option<u64>,
-    /// Show samples only after one of this event
-    #[arg(long, value_name = "EVENT", help_heading = "Filters")]
-    switch_on: Option<String>,
-    /// Show none after one of this event, until the event of --switch-on
-    #[arg(long, value_name = "EVENT", help_heading = "Filters")]
-    switch_off: Option<String>,
-    /// Also show the samples that switch on and off
-    #[arg(long, help_heading = "Filters")]
-    show_on_off_events: bool,
+    #[command(flatten)]
+    switch: SwitchFlags,
     /// Show every record, as bytes and as fields
     #[arg(short = 'D', long)]
     dump_raw_trace: bool,
@@ -107,7 +102,7 @@ pub(crate) struct Flags {
 
 /// perf's flags that ask for what is done in any case.
 #[derive(Debug, Args)]
-#[command(next_help_heading = "Accepted for perf's sake")]
+#[command(next_help_heading = HEADING)]
 struct SatisfiedFlags {
     /// Changes nothing: the samples of every recorded CPU are shown
     #[arg(short, long)]
@@ -115,16 +110,8 @@ struct SatisfiedFlags {
     /// Changes nothing: a deferred user stack is always joined to its sample
     #[arg(long)]
     merge_callchains: bool,
-    /// Changes nothing: the kernel's names are demangled like any others
-    #[arg(long, conflicts_with = "no_demangle")]
-    demangle_kernel: bool,
-    /// Changes nothing: perf-cli unwinds by the same tables itself
-    #[arg(long, value_name = "STYLE,...", value_delimiter = ',')]
-    #[arg(value_parser = ["libdw", "libunwind"])]
-    unwind_style: Vec<String>,
-    /// Changes nothing: perf-cli reads line tables itself
-    #[arg(long, value_name = "PATH")]
-    addr2line: Option<PathBuf>,
+    #[command(flatten)]
+    names: SatisfiedNameFlags,
 }
 
 #[derive(Debug, Args)]
@@ -231,9 +218,9 @@ impl Flags {
         options.last_functions = names(&self.stop_bt, entries)?;
         options.latency_format = self.latency;
         options.kernel_path = self.show_kernel_path;
-        options.switch_on.clone_from(&self.switch_on);
-        options.switch_off.clone_from(&self.switch_off);
-        options.show_on_off_events = self.show_on_off_events;
+        options.switch_on.clone_from(&self.switch.switch_on);
+        options.switch_off.clone_from(&self.switch.switch_off);
+        options.show_on_off_events = self.switch.show_on_off_events;
         options.time_origin = if self.reltime {
             TimeOrigin::FirstLine
         } else if self.deltatime {

@@ -1,15 +1,18 @@
 //! `perf-cli top`.
 
+mod recording_flags;
+
 use std::io::{self, BufWriter, IsTerminal};
 use std::os::fd::AsFd;
 use std::process::{ExitCode, Stdio};
 use std::time::Duration;
 
 use clap::Args;
-use event_spec::CallGraph;
 use perf_events::Workload;
-use perf_report::{Browser, RefreshOptions, Top};
+use perf_report::{Browser, Options, RefreshOptions, Top, View};
+use perf_session::CodeKind;
 
+use self::recording_flags::RecordingFlags;
 use crate::annotate_flags::AnnotateFlags;
 use crate::global_flags::GlobalFlags;
 use crate::interrupts::Interrupts;
@@ -17,6 +20,8 @@ use crate::messages::{self, HealthNotes};
 use crate::reading::ReadingFlags;
 use crate::recording::{self, Outcome};
 use crate::sampling_flags::SamplingFlags;
+use crate::satisfied_flags::SatisfiedNameFlags;
+use crate::switch_flags::SwitchFlags;
 use crate::table_flags::TableFlags;
 
 #[derive(Debug, Args)]
@@ -34,20 +39,32 @@ pub(crate) struct Flags {
     /// Forget all samples at each refresh, and not an eighth of them
     #[arg(short, long)]
     zero: bool,
-    /// Record stacks, by frame pointers unless --call-graph says otherwise
-    #[arg(short = 'g')]
-    call_chains: bool,
+    /// Leave out the rows that have fewer samples than this
+    #[arg(short = 'f', long, value_name = "N")]
+    count_filter: Option<u64>,
+    /// Leave out the samples in the kernel's code
+    #[arg(short = 'K', long = "hide_kernel_symbols", alias = "hide-kernel-symbols")]
+    hide_kernel_symbols: bool,
+    /// Leave out the samples in other code
+    #[arg(short = 'U', long = "hide_user_symbols", alias = "hide-user-symbols")]
+    hide_user_symbols: bool,
     /// Leave out the warnings
     #[arg(short, long)]
     quiet: bool,
     #[command(flatten)]
     reading: ReadingFlags,
     #[command(flatten)]
+    switch: SwitchFlags,
+    #[command(flatten)]
     sampling: SamplingFlags,
+    #[command(flatten)]
+    recording: RecordingFlags,
     #[command(flatten)]
     table: TableFlags,
     #[command(flatten)]
     annotate: AnnotateFlags,
+    #[command(flatten)]
+    _satisfied: SatisfiedNameFlags,
 }
 
 fn seconds(text: &str) -> Result<Duration, &'static str> {
@@ -58,19 +75,14 @@ fn seconds(text: &str) -> Result<Duration, &'static str> {
 impl Flags {
     pub(crate) fn run(mut self, global: &GlobalFlags) -> anyhow::Result<ExitCode> {
         messages::set_verbosity(self.reading.verbose, self.quiet);
-        let options = self.table.options(&self.reading, self.entries.is_some())?;
-        anyhow::ensure!(
-            !options.shows_latency(),
-            "latencies are only for `report`, of a recording made with --switch-events"
-        );
+        let mut options = self.options()?;
         if options.for_browser {
             self.reading.split_unnamed_by_default();
         }
-        let mut recording_options = perf_record::Options::default();
-        if self.call_chains {
-            recording_options.call_graph = CallGraph::FramePointers { max_frames: None };
-        }
-        let mut plan = self.sampling.plan(&mut self.reading, recording_options, global)?;
+        let confine = |events: &mut _| self.recording.confine(events);
+        let mut plan =
+            self.sampling.plan(&mut self.reading, self.recording.options(), global, confine)?;
+        self.recording.set_priority()?;
         let session_options = self.reading.options(global, self.quiet)?;
         let mut command = recording::command(&self.sampling.workload, true);
         if let Some(command) = command.as_mut().filter(|_| options.for_browser) {
@@ -82,6 +94,8 @@ impl Flags {
         let interrupts = Interrupts::catch()?;
         let (recorder, records) = recording::open(plan, workload.as_mut())?.start_live()?;
         let session = records.into_session(session_options)?;
+        options.check(session.recording())?;
+        options.event_switch = self.switch.switch(session.recording())?;
         let top = Top::new(&session, &options, !self.zero);
         let show_then_stop_recorder = || {
             let shown = self.show(&top, options.for_browser, || interrupts.caught() != 0);
@@ -100,6 +114,29 @@ impl Flags {
             log::warn!("{reason}");
         }
         Ok(Outcome::new(ending?, status?, &interrupts).status_of_view())
+    }
+
+    fn options(&self) -> anyhow::Result<Options> {
+        let is_history = self.recording.branch_history;
+        let mut options =
+            self.table.options(&self.reading, self.entries.is_some() || is_history)?;
+        anyhow::ensure!(
+            !options.needs_switches(),
+            "latencies and parallelism are only for `report`, of a recording made with --switch-events"
+        );
+        if is_history {
+            options.view = View::BranchHistories;
+        } else if self.recording.branches().is_some() {
+            options.view = View::Branches;
+        }
+        options.least_samples = self.count_filter.unwrap_or(0);
+        if self.hide_kernel_symbols {
+            options.hidden_code.push(CodeKind::Kernel);
+        }
+        if self.hide_user_symbols {
+            options.hidden_code.extend([CodeKind::User, CodeKind::Jit, CodeKind::Interpreted]);
+        }
+        Ok(options)
     }
 
     fn show(&self, top: &Top, in_browser: bool, should_stop: impl Fn() -> bool) -> io::Result<()> {

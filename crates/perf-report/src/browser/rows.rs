@@ -63,7 +63,7 @@ impl Rows {
                 terminal_width: None,
                 ..options.clone()
             };
-            let columns = Columns::new(&table, &plain, &[], WIDEST_COLUMN);
+            let columns = Columns::new(&table, profile, &plain, &[], WIDEST_COLUMN);
             Sums { table, columns, trees: HashMap::default() }
         });
     }
@@ -289,7 +289,7 @@ impl Lister<'_> {
 }
 
 fn has_rows_of_functions(options: &Options) -> bool {
-    options.sort_keys.iter().any(|key| matches!(key, SortKey::Symbol | SortKey::SourceLine))
+    options.layout.has_key(SortKey::Symbol) || options.layout.has_key(SortKey::SourceLine)
 }
 
 fn is_found(search: &Search, texts: &[Vec<u8>]) -> bool {

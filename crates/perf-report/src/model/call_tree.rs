@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::ops::Range;
 
 use foldhash::HashMap;
-use perf_session::{FunctionId, PlaceId, Weight};
+use perf_session::{BranchSums, FunctionId, PlaceId, Weight};
 
 use super::frame_key::FrameKey;
 
@@ -37,6 +37,8 @@ pub(crate) struct Node {
     pub(crate) weight: Weight,
     /// Those that end there.
     pub(crate) ending: Weight,
+    /// The branches that it stands for, in a tree of histories.
+    pub(crate) branches: BranchSums,
     children: Range<usize>,
 }
 
@@ -69,6 +71,26 @@ impl CallTree {
             }
         }
         tree
+    }
+
+    /// Adds the sums of a whole history, if it has any, to the nodes that it passes through.
+    pub(crate) fn add_branches(
+        &mut self,
+        stack: &[PlaceId],
+        sums: &[BranchSums],
+        frames: &[FrameKey],
+        walk: Walk,
+    ) {
+        let mut steps = stack.iter().zip(sums);
+        let mut choices = self.roots.clone();
+        while let Some((place, &sums)) =
+            if walk == Walk::Callers { steps.next() } else { steps.next_back() }
+        {
+            let is_same = |node: &&mut Node| frames[node.place.index()] == frames[place.index()];
+            let Some(node) = self.nodes[choices].iter_mut().find(is_same) else { return };
+            node.branches += sums;
+            choices = node.children.clone();
+        }
     }
 
     /// The heaviest first.
@@ -130,9 +152,15 @@ impl Splitter<'_> {
             let position = match latest {
                 Some((same, position)) if same == key => position,
                 _ => *self.positions.entry(key).or_insert_with(|| {
-                    let (weight, ending) = Default::default();
-                    let node =
-                        Node { function: key.function, place, weight, ending, children: 0..0 };
+                    let (weight, ending, sums) = Default::default();
+                    let node = Node {
+                        function: key.function,
+                        place,
+                        weight,
+                        ending,
+                        branches: sums,
+                        children: 0..0,
+                    };
                     branches.push((node, Vec::new()));
                     branches.len() as u32 - 1
                 }),

@@ -46,6 +46,19 @@ pub(crate) enum Cell {
         function: Option<Arc<[u8]>>,
         offset: u64,
     },
+    Number(u64),
+    /// What each of the row's samples has. The row shows their sum.
+    PerSample(u64),
+    /// Text that is ready to be shown, and the number that it stands for.
+    Worded {
+        order: Option<u64>,
+        text: Arc<[u8]>,
+    },
+    /// A name that means something else in each process.
+    InProcess {
+        name: Arc<[u8]>,
+        process: Option<i32>,
+    },
     Unknown,
 }
 
@@ -93,7 +106,7 @@ impl Cell {
     }
 
     /// The cell for any other key.
-    pub(super) fn of_place(
+    pub(crate) fn of_place(
         key: SortKey,
         profile: &Profile,
         place: PlaceId,
@@ -136,10 +149,18 @@ impl Cell {
         })
     }
 
+    /// The cell for the text of a tracepoint's field. Numbers are ordered by their size.
+    pub(super) fn of_field(text: &[u8]) -> Self {
+        let number = str::from_utf8(text).ok().and_then(|text| text.parse().ok());
+        Self::Worded { order: number, text: printable(text).into() }
+    }
+
     /// Its text as perf has it, with control characters escaped. It may not be UTF-8.
     pub(crate) fn text(&self) -> Vec<u8> {
         match self {
-            Self::Name(name) => printable(name).into_owned(),
+            Self::Name(name) | Self::InProcess { name, .. } => printable(name).into_owned(),
+            Self::Worded { text, .. } => text.to_vec(),
+            Self::Number(number) | Self::PerSample(number) => number.to_string().into_bytes(),
             Self::Task { id, comm, .. } => {
                 [format!("{id:7}:").as_bytes(), &printable(comm)].concat()
             }
@@ -155,7 +176,7 @@ impl Cell {
                 [level(*kind), &printable(name), inlined_mark(*is_inlined)].concat()
             }
             Self::Address { address, kind, .. } => {
-                [level(*kind), address_text(*address, 18).as_bytes()].concat()
+                [level(*kind), address_text(*address).as_bytes()].concat()
             }
             Self::Source { file, line, shows_folders } => {
                 let name = file.file_name().filter(|_| !shows_folders).unwrap_or(file.as_os_str());
@@ -180,11 +201,11 @@ pub(crate) fn frame_text(function: &Function) -> Vec<u8> {
     }
 }
 
-fn address_text(address: u64, width: usize) -> String {
-    if address == 0 { "0".repeat(width - 2) } else { format!("{address:#0width$x}") }
+pub(super) fn address_text(address: u64) -> String {
+    if address == 0 { "0".repeat(16) } else { format!("{address:#018x}") }
 }
 
-fn level(kind: CodeKind) -> &'static [u8] {
+pub(super) fn level(kind: CodeKind) -> &'static [u8] {
     match kind {
         CodeKind::User | CodeKind::Jit | CodeKind::Interpreted => b"[.] ",
         CodeKind::Kernel => b"[k] ",

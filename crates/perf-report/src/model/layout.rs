@@ -1,6 +1,10 @@
 //! Settles a table's columns and the order of its rows, by perf's rules.
 
+use perf_session::{ProfileOptions, Recording};
+
 use super::field::{Amount, Field, Fields};
+use super::key::Key;
+use super::measure::Measure;
 use super::sort_key::SortKey;
 
 /// Every field is in both lists, so every column can break a tie, and every key has a column.
@@ -16,7 +20,7 @@ pub(crate) struct Layout {
 pub(crate) struct LayoutRequest<'a> {
     pub(crate) sort: Option<&'a Fields>,
     pub(crate) fields: Option<&'a Fields>,
-    pub(crate) usual_keys: &'a [SortKey],
+    pub(crate) usual_keys: &'a [Field],
     /// The amounts that lead a table and order its rows, unless `sort` or `fields` say otherwise.
     pub(crate) usual_shares: &'a [Amount],
     /// The amounts that follow those.
@@ -34,7 +38,7 @@ impl Layout {
 
         let mut keys = Vec::new();
         if request.sort.is_none_or(|sort| sort.adds_to_default) {
-            keys.extend(request.usual_keys.iter().copied().map(Field::Key));
+            keys.extend_from_slice(request.usual_keys);
         }
         let mut shares = amounts(request.usual_shares);
         let names_a_share =
@@ -49,17 +53,53 @@ impl Layout {
         }
     }
 
+    /// The same, with the names of tracepoints' fields settled: see [`Key::in_recording`].
+    pub(crate) fn in_recording(self, recording: &Recording, is_raw: bool) -> Self {
+        let settled = |field: Field| match &field {
+            Field::Key(key) => {
+                key.in_recording(recording, is_raw).into_iter().map(Field::Key).collect()
+            }
+            _ => vec![field],
+        };
+        let all_settled = |fields: Vec<Field>| {
+            joined(&[&fields.into_iter().flat_map(settled).collect::<Vec<_>>()])
+        };
+        Self { columns: all_settled(self.columns), order: all_settled(self.order) }
+    }
+
     /// Gives `key` the last column, unless it has one.
     pub(crate) fn add_key(&mut self, key: SortKey) {
-        if !self.columns.contains(&Field::Key(key)) {
-            self.columns.push(Field::Key(key));
-            self.order.push(Field::Key(key));
+        if !self.has_key(key) {
+            self.columns.push(Field::of_key(key));
+            self.order.push(Field::of_key(key));
         }
     }
 
-    /// What tells rows apart.
-    pub(crate) fn keys(&self) -> Vec<SortKey> {
-        self.order.iter().filter_map(|field| field.key()).collect()
+    pub(crate) fn has_key(&self, key: SortKey) -> bool {
+        self.keys().any(|other| *other == key)
+    }
+
+    /// What tells rows apart, in the order of a row's cells.
+    pub(crate) fn keys(&self) -> impl Iterator<Item = &Key> {
+        self.order.iter().filter_map(Field::key)
+    }
+
+    /// In the order that a row has them in.
+    pub(crate) fn measures(&self) -> impl Iterator<Item = Measure> {
+        self.order.iter().filter_map(Field::measure)
+    }
+
+    /// Has a profile tell apart what the fields need.
+    pub(crate) fn prepare(&self, recording: &Recording, options: &mut ProfileOptions) {
+        self.keys().for_each(|key| key.prepare(recording, options));
+        options.aspects.extend(self.measures().filter_map(Measure::aspect));
+        let mut distinct = Vec::new();
+        for aspect in options.aspects.drain(..) {
+            if !distinct.contains(&aspect) {
+                distinct.push(aspect);
+            }
+        }
+        options.aspects = distinct;
     }
 
     pub(crate) fn shows_latency(&self) -> bool {

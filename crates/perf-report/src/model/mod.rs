@@ -5,9 +5,12 @@
 
 mod call_tree;
 mod cell;
+mod detail;
 mod field;
 mod frame_key;
+mod key;
 mod layout;
+mod measure;
 mod parent;
 mod row_index;
 mod sort_key;
@@ -20,9 +23,11 @@ pub(crate) use cell::{Cell, Notation, frame_text};
 pub use field::Fields;
 pub(crate) use field::{Amount, Field};
 pub(crate) use frame_key::FrameDetail;
+pub(crate) use key::Key;
 pub(crate) use layout::{Layout, LayoutRequest};
+pub(crate) use measure::{Breakdown, Measure};
 pub(crate) use parent::Parents;
-pub use parent::{InvalidParentPattern, ParentPattern};
+pub use parent::{FunctionPattern, InvalidFunctionPattern};
 pub use sort_key::{SortKey, UnknownSortKey};
 pub(crate) use table::{Grouping, Row, Table};
 

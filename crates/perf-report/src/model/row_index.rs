@@ -4,16 +4,16 @@
 //! of one frame. Each is worked out once and then stands as a number.
 
 use foldhash::HashMap;
-use perf_session::{Entry, FunctionId, PlaceId, Profile};
+use perf_session::{Aspect, AspectValue, CodeKind, Entry, FunctionId, PlaceId, Profile, ThreadId};
 
 use super::cell::TaskNames;
-use super::{Cell, Notation, Parents, SortKey};
+use super::{Cell, Key, Notation, Parents};
 
 const NONE: u32 = u32::MAX;
 
 pub(super) struct RowIndex<'p> {
     profile: &'p Profile,
-    keys: &'p [SortKey],
+    keys: &'p [Key],
     names: TaskNames,
     notation: Notation,
     parents: Option<&'p Parents>,
@@ -27,9 +27,20 @@ pub(super) struct RowIndex<'p> {
     examples: Vec<(&'p Entry, PlaceId)>,
 }
 
-/// A thread, a CPU, a slice of time, a parent, and the addresses of an entry's texts, which equal
-/// texts share.
-type SharedByStack = (usize, Option<u32>, u64, Option<FunctionId>, [usize; 2]);
+/// All of an entry that the keys of a context depend on.
+#[derive(PartialEq, Eq, Hash)]
+struct SharedByStack {
+    thread: ThreadId,
+    cpu: Option<u32>,
+    time_slice: u64,
+    parent: Option<FunctionId>,
+    /// The addresses of its texts, which equal texts share.
+    texts: [usize; 2],
+    aspects: u32,
+    parallelism: u32,
+    /// Of the sampled code, which is written before the data that it used.
+    kind: Option<CodeKind>,
+}
 
 #[derive(Clone, Copy)]
 struct Latest {
@@ -41,7 +52,7 @@ struct Latest {
 impl<'p> RowIndex<'p> {
     pub(super) fn new(
         profile: &'p Profile,
-        keys: &'p [SortKey],
+        keys: &'p [Key],
         notation: Notation,
         parents: Option<&'p Parents>,
     ) -> Self {
@@ -63,13 +74,50 @@ impl<'p> RowIndex<'p> {
     pub(super) fn context(&mut self, entry: &Entry) -> u32 {
         let texts = [&entry.cgroup, &entry.trace]
             .map(|text| text.as_ref().map_or(0, |text| text.as_ptr().addr()));
-        let parent = self.parent(entry);
-        let shared = (entry.thread.index(), entry.cpu, entry.time_slice, parent, texts);
-        *self.known_contexts.entry(shared).or_insert_with(|| {
-            let cell =
-                |&key| Cell::of_entry(key, self.profile, entry, parent, &self.names, self.notation);
-            number(&mut self.contexts, self.keys.iter().filter_map(cell).collect())
-        })
+        let has_details = self.keys.iter().any(|key| matches!(key, Key::Detail(_)));
+        let shared = SharedByStack {
+            thread: entry.thread,
+            cpu: entry.cpu,
+            time_slice: entry.time_slice,
+            parent: self.parent(entry),
+            texts,
+            aspects: entry.aspects,
+            parallelism: entry.parallelism,
+            kind: has_details.then(|| self.profile[self.profile[entry.sampled].function].kind),
+        };
+        if let Some(&context) = self.known_contexts.get(&shared) {
+            return context;
+        }
+        let cells = self.keys.iter().filter_map(|key| self.cell_of_entry(key, entry)).collect();
+        let context = number(&mut self.contexts, cells);
+        self.known_contexts.insert(shared, context);
+        context
+    }
+
+    /// The cell for a key that is the same for all frames of a stack.
+    fn cell_of_entry(&self, key: &Key, entry: &Entry) -> Option<Cell> {
+        let Self { profile, notation, .. } = *self;
+        match key {
+            Key::Basic(key) => {
+                Cell::of_entry(*key, profile, entry, self.parent(entry), &self.names, notation)
+            }
+            Key::Detail(detail) => detail.cell_of_entry(profile, entry, notation),
+            Key::TraceField(field) => {
+                Some(match profile.aspect(entry, &Aspect::Field(field.clone())) {
+                    AspectValue::Text(text) => Cell::of_field(text),
+                    _ => Cell::Unknown,
+                })
+            }
+        }
+    }
+
+    /// The cell for any other key.
+    fn cell_of_place(&self, key: &Key, place: PlaceId) -> Option<Cell> {
+        match key {
+            Key::Basic(key) => Cell::of_place(*key, self.profile, place, self.notation),
+            Key::Detail(detail) => detail.cell_of_place(self.profile, place, self.notation),
+            Key::TraceField(_) => None,
+        }
     }
 
     fn parent(&self, entry: &Entry) -> Option<FunctionId> {
@@ -84,11 +132,11 @@ impl<'p> RowIndex<'p> {
     }
 
     fn look_up(&mut self, entry: &'p Entry, context: u32, place: PlaceId) -> u32 {
-        let latest = &mut self.latest[place.index()];
-        if latest.site == NONE {
-            let cell = |&key| Cell::of_place(key, self.profile, place, self.notation);
-            latest.site = number(&mut self.sites, self.keys.iter().filter_map(cell).collect());
+        if self.latest[place.index()].site == NONE {
+            let cells = self.keys.iter().filter_map(|key| self.cell_of_place(key, place)).collect();
+            self.latest[place.index()].site = number(&mut self.sites, cells);
         }
+        let latest = &mut self.latest[place.index()];
         (latest.context, latest.row) = (context, number(&mut self.rows, (context, latest.site)));
         if latest.row as usize == self.examples.len() {
             self.examples.push((entry, place));
@@ -102,10 +150,7 @@ impl<'p> RowIndex<'p> {
 
     pub(super) fn cells(&self, row: usize) -> Vec<Cell> {
         let (entry, place) = self.examples[row];
-        let cell = |&key| {
-            Cell::of_entry(key, self.profile, entry, self.parent(entry), &self.names, self.notation)
-                .or_else(|| Cell::of_place(key, self.profile, place, self.notation))
-        };
+        let cell = |key| self.cell_of_entry(key, entry).or_else(|| self.cell_of_place(key, place));
         self.keys.iter().filter_map(cell).collect()
     }
 

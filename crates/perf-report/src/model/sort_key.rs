@@ -2,8 +2,10 @@
 
 use std::str::FromStr;
 
-use perf_session::{ProfileOptions, Recording};
+use perf_session::{ProfileOptions, Recording, Unit};
 use perfdata_format::EventKind;
+
+use super::detail::Detail;
 
 /// A column by which samples are grouped.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -39,10 +41,21 @@ pub enum SortKey {
 #[derive(Clone, Debug, thiserror::Error)]
 #[error(
     "perf-cli cannot sort by `{0}`; the keys are comm, pid, tgid, dso, symbol, srcline, srcfile, \
-     cpu, cgroup, trace, time and parent, and the amounts are overhead, overhead_children, overhead_sys, \
-     overhead_us, latency, latency_children, sample and period"
+     cpu, cgroup, trace, time and parent, and the amounts are overhead, overhead_children, \
+     overhead_sys, overhead_us, latency, latency_children, sample and period. There are also the \
+     fields of the recorded tracepoints, or trace_fields for all; {any}; for branches {branches}; and \
+     for memory accesses {accesses}",
+    any = Detail::names(None),
+    branches = Detail::names(Some(Unit::Branches)),
+    accesses = Detail::names(Some(Unit::Accesses)),
 )]
 pub struct UnknownSortKey(String);
+
+impl UnknownSortKey {
+    pub(crate) fn new(name: &str) -> Self {
+        Self(name.to_owned())
+    }
+}
 
 impl FromStr for SortKey {
     type Err = UnknownSortKey;
@@ -77,14 +90,16 @@ impl SortKey {
         }
     }
 
-    /// What a profile must tell apart to be grouped by `keys`.
-    pub(crate) fn profile_options(keys: &[Self]) -> ProfileOptions {
-        let mut options = ProfileOptions::default();
-        options.by_address = keys.contains(&Self::SourceLine) || keys.contains(&Self::SourceFile);
-        options.by_cpu = keys.contains(&Self::Cpu);
-        options.by_cgroup = keys.contains(&Self::Cgroup);
-        options.by_trace = keys.contains(&Self::Trace);
-        options
+    /// Has a profile tell apart what this key needs.
+    pub(super) fn prepare(self, options: &mut ProfileOptions) {
+        match self {
+            Self::Thread | Self::Process => options.no_thread_ids = false,
+            Self::SourceLine | Self::SourceFile => options.by_address = true,
+            Self::Cpu => options.by_cpu = true,
+            Self::Cgroup => options.by_cgroup = true,
+            Self::Trace => options.by_trace = true,
+            Self::Comm | Self::Dso | Self::Symbol | Self::Time | Self::Parent => {}
+        }
     }
 
     pub(crate) fn name(self) -> &'static str {

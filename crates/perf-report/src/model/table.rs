@@ -6,14 +6,12 @@ use perf_session::{CodeKind, Entry, PlaceId, Profile, ThreadId, Weight};
 
 use super::frame_key::{FrameDetail, FrameKey};
 use super::row_index::RowIndex;
-use super::{
-    Amount, CallTree, Cell, Field, Notation, Parents, SortKey, Walk, percent, weight_field,
-};
+use super::{Amount, CallTree, Cell, Field, Key, Notation, Parents, Walk, percent, weight_field};
 
 /// How to make a [`Table`].
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Grouping<'a> {
-    pub(crate) keys: &'a [SortKey],
+    pub(crate) keys: &'a [Key],
     /// What rows are compared by. Keys that are not among `keys` are passed over.
     pub(crate) order: &'a [Field],
     /// The positions of the events, each of which gets a column of weights.
@@ -26,7 +24,7 @@ pub(crate) struct Grouping<'a> {
     pub(crate) is_relative: bool,
     pub(crate) notation: Notation,
     pub(crate) frame_detail: FrameDetail,
-    /// For [`SortKey::Parent`].
+    /// For [`SortKey::Parent`](super::SortKey::Parent).
     pub(crate) parents: Option<&'a Parents>,
 }
 
@@ -39,7 +37,8 @@ pub(crate) struct Table {
     latency_totals: Vec<u64>,
     /// Whether the periods are the values of a field.
     pub(crate) is_weighed_by_field: bool,
-    events: Vec<usize>,
+    /// The positions of its events.
+    pub(crate) events: Vec<usize>,
     /// By place, a number that is equal where the cells are.
     sites: Vec<u32>,
     /// By place. It is far smaller than the places, and so stays in the CPU's cache.
@@ -56,6 +55,8 @@ pub(crate) struct Row {
     pub(crate) total: Vec<Weight>,
     /// By column.
     details: Vec<Details>,
+    /// The values of each measure in the [order](Grouping::order).
+    pub(crate) measures: Vec<Vec<f64>>,
     /// The thread of its first sample.
     pub(crate) thread: ThreadId,
     /// Its place in that sample's stack.
@@ -88,6 +89,17 @@ impl Details {
 }
 
 impl Row {
+    /// The text of its cell at `position`, with control characters escaped. It may not be UTF-8.
+    pub(crate) fn text(&self, position: usize) -> Vec<u8> {
+        match &self.cells[position] {
+            Cell::PerSample(value) => {
+                let samples = self.own.iter().map(|weight| weight.samples).sum();
+                value.saturating_mul(samples).to_string().into_bytes()
+            }
+            cell => cell.text(),
+        }
+    }
+
     /// For each event. A share is given as its period.
     pub(crate) fn amounts(&self, amount: Amount) -> impl Iterator<Item = u64> {
         (0..self.own.len()).map(move |column| match amount {
@@ -109,14 +121,19 @@ impl Row {
                 .cmp(&leading(self))
                 .then_with(|| other.amounts(amount).cmp(self.amounts(amount)))
         };
-        let by_field = |field: &Field| match *field {
+        let by_field = |field: &Field| match field {
             // Of equal rows, a caller comes before what it calls.
-            Field::Amount(amount @ (Amount::Children | Amount::ChildrenLatency)) => {
+            &Field::Amount(amount @ (Amount::Children | Amount::ChildrenLatency)) => {
                 by_amount(amount).then(self.depth.cmp(&other.depth))
             }
-            Field::Amount(amount) => by_amount(amount),
+            &Field::Amount(amount) => by_amount(amount),
+            &Field::Measure(measure) => {
+                let mut measures = grouping.order.iter().filter_map(Field::measure);
+                let at = measures.position(|other| other == measure).unwrap_or(0);
+                other.measures[at].partial_cmp(&self.measures[at]).unwrap_or(Ordering::Equal)
+            }
             Field::Key(key) => {
-                let position = grouping.keys.iter().position(|&other| other == key);
+                let position = grouping.keys.iter().position(|other| other == key);
                 position.map_or(Ordering::Equal, |at| self.cells[at].cmp(&other.cells[at]))
             }
         };
@@ -152,7 +169,7 @@ impl Table {
         }
 
         let Sums { entries, own, total, details, .. } = sums;
-        let mut rows: Vec<_> = (entries.into_iter().enumerate())
+        let rows = (entries.into_iter().enumerate())
             .map(|(row, entries)| {
                 let (entry, place) = index.example(row);
                 let columns = row * events.len()..(row + 1) * events.len();
@@ -167,6 +184,7 @@ impl Table {
                     own,
                     total,
                     details,
+                    measures: Vec::new(),
                     thread: entry.thread,
                     place,
                     depth,
@@ -174,10 +192,9 @@ impl Table {
                 }
             })
             .collect();
-        rows.sort_unstable_by(|row, other| row.compare(other, &grouping));
         let latency_total =
             |&event: &usize| profile.latency_totals.get(event).copied().unwrap_or(0);
-        Self {
+        let mut table = Self {
             rows,
             totals: if grouping.is_relative {
                 chosen
@@ -193,6 +210,23 @@ impl Table {
             events: events.to_vec(),
             sites: index.into_sites(),
             frames: grouping.frame_detail.keys(profile),
+        };
+        table.measure(profile, &grouping);
+        table.rows.sort_unstable_by(|row, other| row.compare(other, &grouping));
+        table
+    }
+
+    /// Fills in each row's measures, from the samples that fell in it.
+    fn measure(&mut self, profile: &Profile, grouping: &Grouping<'_>) {
+        let measures: Vec<_> = grouping.order.iter().filter_map(Field::measure).collect();
+        let whole = self.totals.iter().copied().sum::<Weight>().period;
+        for row in self.rows.iter_mut().filter(|_| !measures.is_empty()) {
+            let site = self.sites[row.place.index()];
+            let entries = row.entries.iter().map(|&entry| &profile.entries[entry as usize]);
+            let own: Vec<_> =
+                entries.filter(|entry| self.sites[entry.sampled.index()] == site).collect();
+            row.measures =
+                measures.iter().map(|measure| measure.of(profile, &own, whole)).collect();
         }
     }
 
@@ -214,7 +248,14 @@ impl Table {
         walk: Walk,
         least: impl Fn(u64) -> u64,
     ) -> CallTree {
-        CallTree::new(self.paths(profile, row, walk), &self.frames, walk, least)
+        let mut tree = CallTree::new(self.paths(profile, row, walk), &self.frames, walk, least);
+        for entry in row.entries.iter().map(|&entry| &profile.entries[entry as usize]) {
+            if Some(&entry.event) == self.events.first() {
+                let sums = profile.branch_sums(entry);
+                tree.add_branches(profile.stack(entry), sums, &self.frames, walk);
+            }
+        }
+        tree
     }
 
     /// The share of the first event's samples that count towards any of these rows.

@@ -3,9 +3,12 @@
 use std::collections::BTreeSet;
 use std::ops::Range;
 
+use perf_session::{Event, Profile, printable_text};
+
+use super::measure_column::MeasureColumn;
 use super::widths;
 use crate::Options;
-use crate::model::{Amount, Cell, Field, Row, SortKey, Table, percent, tinted};
+use crate::model::{Amount, Cell, Field, Key, Row, SortKey, Table, percent, tinted};
 
 /// What comes before each column.
 pub(super) const GAP: &str = "  ";
@@ -28,44 +31,70 @@ pub(crate) struct Columns {
 
 #[derive(Clone)]
 struct Column {
-    title: &'static str,
+    title: String,
     width: usize,
     /// Whether the width was given, so that longer names are cut.
     is_fixed: bool,
+    is_right_aligned: bool,
     /// For a share, what it is of in each event.
     wholes: Vec<u64>,
     content: Content,
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone)]
 enum Content {
     /// For each event.
     Amount(Amount),
+    Measure(MeasureColumn),
     /// The row's cell at this position.
     Cell(usize),
 }
 
 impl Columns {
     /// `hidden` are keys that get no column, and `widest` is a limit on the padding of the others.
-    pub(crate) fn new(table: &Table, options: &Options, hidden: &[SortKey], widest: usize) -> Self {
+    pub(crate) fn new(
+        table: &Table,
+        profile: &Profile,
+        options: &Options,
+        hidden: &[SortKey],
+        widest: usize,
+    ) -> Self {
+        let layout = &options.layout;
+        let events: Vec<Event> =
+            table.events.iter().map(|&at| profile.recording.events[at].clone()).collect();
         let mut columns = Vec::new();
-        for (index, &field) in options.layout.columns.iter().enumerate() {
+        for (index, field) in layout.columns.iter().enumerate() {
             let given_width = options.column_widths.get(index).copied().filter(|&width| width > 0);
             match field {
-                Field::Amount(amount) => {
+                &Field::Amount(amount) => {
                     columns.push(Column::of_amount(amount, table, options, given_width));
                 }
-                Field::Key(key) if hidden.contains(&key) => {}
+                &Field::Measure(measure) => {
+                    let position = layout.measures().position(|other| other == measure);
+                    let position = position.expect("every column can break a tie");
+                    columns.push(Column::of_measure(MeasureColumn::new(
+                        measure,
+                        position,
+                        &table.rows,
+                    )));
+                }
+                Field::Key(key) if hidden.iter().any(|hidden| key == hidden) => {}
                 Field::Key(key) => {
-                    let position = options.sort_keys.iter().position(|&other| other == key);
+                    let Some(least_width) = key.least_width(&events) else { continue };
+                    let position = layout.keys().position(|other| other == key);
                     let position = position.expect("every key that has a column tells rows apart");
+                    let title = printable_text(key.title(&profile.recording).as_bytes());
                     let width = given_width.unwrap_or_else(|| {
-                        longest_name(table, key, position).min(widest).max(key.title().len())
+                        longest_name(table, key, position)
+                            .max(least_width)
+                            .min(widest)
+                            .max(title.len())
                     });
                     columns.push(Column {
-                        title: key.title(),
+                        title,
                         width,
                         is_fixed: given_width.is_some(),
+                        is_right_aligned: matches!(key, Key::TraceField(_)),
                         wholes: Vec::new(),
                         content: Content::Cell(position),
                     });
@@ -97,7 +126,7 @@ impl Columns {
     /// Only the columns of numbers.
     pub(super) fn of_amounts(&self) -> Self {
         let mut chosen = self.clone();
-        chosen.columns.retain(|column| matches!(column.content, Content::Amount(_)));
+        chosen.columns.retain(|column| !matches!(column.content, Content::Cell(_)));
         chosen
     }
 
@@ -110,14 +139,31 @@ impl Columns {
         chosen
     }
 
+    /// The line above the titles, if any column has one.
+    pub(super) fn headings(&self) -> Option<String> {
+        let heading = |column: &Column| match &column.content {
+            Content::Measure(measure) => measure.heading(),
+            _ => None,
+        };
+        let is_needed =
+            self.separator.is_none() && self.columns.iter().any(|it| heading(it).is_some());
+        let headings =
+            self.columns.iter().map(|it| heading(it).unwrap_or_else(|| padded("", it.width)));
+        is_needed.then(|| headings.collect::<Vec<_>>().join(GAP))
+    }
+
     /// Without the two characters that start a line.
     pub(crate) fn titles(&self) -> String {
-        let titles = self.columns.iter().flat_map(|&Column { title, width, content, .. }| {
-            match (&self.separator, content) {
+        let titles = self.columns.iter().flat_map(|column| {
+            let (title, width) = (column.title.as_str(), column.width);
+            match (&self.separator, &column.content) {
                 (Some(_), Content::Cell(_)) => vec![title.trim().to_owned()],
-                (Some(_), _) => vec![title.to_owned(); self.event_count],
-                (None, Content::Cell(_)) => vec![padded(&title[..title.len().min(width)], width)],
-                (None, _) => vec![" ".repeat(width.saturating_sub(title.len())) + title],
+                (Some(_), Content::Measure(_)) => words(title),
+                (Some(_), Content::Amount(_)) => vec![title.to_owned(); self.event_count],
+                _ if column.is_right_aligned => {
+                    vec![padded("", width.saturating_sub(title.len())) + title]
+                }
+                _ => vec![padded(&title[..title.floor_char_boundary(width)], width)],
             }
         });
         titles.collect::<Vec<_>>().join(self.separator.as_deref().unwrap_or(GAP))
@@ -141,7 +187,10 @@ impl Columns {
                 line.extend(self.amounts(row, column).concat().bytes());
                 continue;
             };
-            let text = column.text(&row.cells[position]);
+            let mut text = column.text(row, position);
+            if column.is_right_aligned {
+                text.splice(..0, vec![b' '; column.width.saturating_sub(text.len())]);
+            }
             let taken = overhang + text.len();
             overhang = taken.saturating_sub(column.width);
             line.extend(text);
@@ -157,17 +206,22 @@ impl Columns {
     fn fields(&self, row: &Row, separator: &str) -> String {
         let fields = self.columns.iter().flat_map(|column| match column.content {
             Content::Cell(position) => {
-                let text = perf_session::printable_text(&column.text(&row.cells[position]));
+                let text = printable_text(&column.text(row, position));
                 vec![text.replace(separator, ".")]
             }
+            Content::Measure(_) => words(&self.amounts(row, column).concat()),
             Content::Amount(_) => self.amounts(row, column),
         });
         fields.map(|field| field.trim().to_owned()).collect::<Vec<_>>().join(separator)
     }
 
-    /// One for each event.
+    /// For an amount, one for each event.
     fn amounts(&self, row: &Row, column: &Column) -> Vec<String> {
-        let Content::Amount(amount) = column.content else { return Vec::new() };
+        let amount = match &column.content {
+            Content::Amount(amount) => *amount,
+            Content::Measure(measure) => return vec![measure.text(row)],
+            Content::Cell(_) => return Vec::new(),
+        };
         let width = column.width / self.event_count;
         let text = |(value, &whole): (u64, &u64)| {
             if !amount.is_share() {
@@ -210,7 +264,8 @@ impl Column {
         let width = given_width.unwrap_or(usual_width).clamp(least_width, u16::MAX.into());
         let content = Content::Amount(amount);
         Self {
-            title,
+            title: title.to_owned(),
+            is_right_aligned: true,
             width: width * table.totals.len(),
             is_fixed: true,
             wholes: table.wholes(amount),
@@ -218,8 +273,21 @@ impl Column {
         }
     }
 
-    fn text(&self, cell: &Cell) -> Vec<u8> {
-        let mut text = cell.text();
+    fn of_measure(measure: MeasureColumn) -> Self {
+        let title = measure.title();
+        let content = Content::Measure(measure);
+        Self {
+            width: title.len(),
+            title,
+            is_fixed: true,
+            is_right_aligned: true,
+            wholes: Vec::new(),
+            content,
+        }
+    }
+
+    fn text(&self, row: &Row, position: usize) -> Vec<u8> {
+        let mut text = row.text(position);
         if self.is_fixed {
             let starts_character =
                 |&at: &usize| text.get(at).is_none_or(|byte| byte & 0xc0 != 0x80);
@@ -235,7 +303,7 @@ impl Column {
         if let Content::Cell(position) = self.content
             && !self.is_fixed
         {
-            let lengths = rows.iter().map(|row| row.cells[position].text().len());
+            let lengths = rows.iter().map(|row| row.text(position).len());
             widths.insert(self.title.len());
             widths.extend(lengths.filter(|length| (self.title.len()..self.width).contains(length)));
         }
@@ -244,15 +312,19 @@ impl Column {
 }
 
 /// Of the cells for `key`, which are at `position` in their rows.
-fn longest_name(table: &Table, key: SortKey, position: usize) -> usize {
-    let cell_width = |row: &Row| row.cells[position].text().len();
+fn longest_name(table: &Table, key: &Key, position: usize) -> usize {
+    let cell_width = |row: &Row| row.text(position).len();
     let lengths = table.rows.iter().map(|row| match &row.cells[position] {
-        Cell::Unknown if key == SortKey::Dso => UNKNOWN_DSO_WIDTH,
+        Cell::Unknown if *key == SortKey::Dso => UNKNOWN_DSO_WIDTH,
         Cell::Time { is_exact, .. } if !is_exact => cell_width(row).max(TIME_WIDTH),
         Cell::Time { .. } => cell_width(row).max(EXACT_TIME_WIDTH),
         _ => cell_width(row),
     });
     lengths.max().unwrap_or(0)
+}
+
+fn words(text: &str) -> Vec<String> {
+    text.split_whitespace().map(str::to_owned).collect()
 }
 
 /// `format!` refuses widths that a C++ name can reach.

@@ -37,12 +37,12 @@ type RowsByParent<'t> = HashMap<&'t [Cell], Vec<&'t Row>>;
 impl<'a> Hierarchy<'a> {
     pub(super) fn new(profile: &'a Profile, events: &[Event], options: &'a Options) -> Self {
         let level = |keys: Range<usize>| {
-            let table =
-                table_by(&options.sort_keys[..keys.end], profile, events, options, |_| true);
+            let table = table_by(keys.end, profile, events, options, |_| true);
             Level { keys, table }
         };
         let levels: Vec<_> = keys_of_levels(options).into_iter().map(level).collect();
-        let columns = Columns::new(&levels[levels.len() - 1].table, options, &[], usize::MAX);
+        let columns =
+            Columns::new(&levels[levels.len() - 1].table, profile, options, &[], usize::MAX);
         Self { profile, options, levels, columns }
     }
 
@@ -54,8 +54,8 @@ impl<'a> Hierarchy<'a> {
     /// Without the two characters that start a line.
     pub(super) fn titles(&self) -> String {
         let title = |level: &Level| {
-            let keys = self.options.sort_keys[level.keys.clone()].iter();
-            keys.map(|key| key.title().trim()).collect::<Vec<_>>().join("+")
+            let keys = self.options.layout.keys().take(level.keys.end).skip(level.keys.start);
+            keys.map(|key| key.title(&self.profile.recording).trim()).collect::<Vec<_>>().join("+")
         };
         let keys = self.levels.iter().map(title).collect::<Vec<_>>().join(" / ");
         let amounts = self.columns.of_amounts().titles();
@@ -149,15 +149,15 @@ impl<'a> Hierarchy<'a> {
 /// A level for each key, except where braces join them. Without keys, one level has the total.
 fn keys_of_levels(options: &Options) -> Vec<Range<usize>> {
     let lists = [&options.sort, &options.fields];
-    let is_joined = |key| lists.into_iter().flatten().any(|list| list.joined.contains(&key));
+    let is_joined = |key: Field| lists.into_iter().flatten().any(|list| list.joined.contains(&key));
     let mut levels = Vec::new();
     let mut start = 0;
-    for (position, &key) in options.sort_keys.iter().enumerate().skip(1) {
-        if !is_joined(Field::Key(key)) {
+    for (position, key) in options.layout.keys().enumerate().skip(1) {
+        if !is_joined(Field::Key(key.clone())) {
             levels.push(start..position);
             start = position;
         }
     }
-    levels.push(start..options.sort_keys.len());
+    levels.push(start..options.layout.keys().count());
     levels
 }

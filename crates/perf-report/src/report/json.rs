@@ -4,13 +4,13 @@ use std::io::{self, Write};
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
-use perf_session::{Weight, printable_text};
+use perf_session::{Event, Weight, printable_text};
 use serde_json::{Value, json};
 
 use super::Report;
 use super::tables::{shown_rows, table_of, with_samples};
 use super::trees::Trees;
-use crate::model::{Cell, FrameDetail, Row, SortKey, percent};
+use crate::model::{Cell, FrameDetail, Measure, Row, SortKey, percent};
 
 /// Rows are written one by one, as there may be millions.
 pub(super) fn write(report: &Report, out: &mut impl Write) -> io::Result<()> {
@@ -33,14 +33,14 @@ pub(super) fn write(report: &Report, out: &mut impl Write) -> io::Result<()> {
         write!(out, r#""rows":["#)?;
         let trees = Trees { profile, table: &table, options };
         for (index, (_, row)) in shown_rows(&table, options).enumerate() {
-            write!(out, "{}\n{}", comma(index), object(&trees, row))?;
+            write!(out, "{}\n{}", comma(index), object(&trees, events, row))?;
         }
         write!(out, "]}}")?;
     }
     writeln!(out, "]}}")
 }
 
-fn object(trees: &Trees<'_>, row: &Row) -> Value {
+fn object(trees: &Trees<'_>, events: &[Event], row: &Row) -> Value {
     let &Trees { profile, table, options } = trees;
     let amount = |Weight { samples, period }| {
         let percent = (percent(period, table.totals[0].period) * 1e4).round() / 1e4;
@@ -50,13 +50,24 @@ fn object(trees: &Trees<'_>, row: &Row) -> Value {
     if !options.no_children {
         object["children"] = amount(row.total[0]);
     }
-    for (&key, cell) in options.sort_keys.iter().zip(&row.cells) {
+    for (key, cell) in options.layout.keys().zip(&row.cells) {
+        if key.least_width(events).is_none() {
+            continue;
+        }
         object[key.name()] = value(cell);
-        if key == SortKey::Symbol {
+        if *key == SortKey::Symbol {
             let function = &profile[profile[row.place].function];
             object["kind"] = function.kind.name().into();
             object["inlined"] = function.is_inlined.into();
         }
+    }
+    for (measure, values) in options.layout.measures().zip(&row.measures) {
+        object[measure.title().to_lowercase()] = match measure {
+            Measure::Breakdown(breakdown) => {
+                breakdown.kinds().iter().map(|kind| kind.0).zip(values.iter().copied()).collect()
+            }
+            _ => values[0].into(),
+        };
     }
     if options.call_graph.is_some() && options.has_trees() {
         let tree = trees.tree(row);
@@ -81,7 +92,9 @@ fn object(trees: &Trees<'_>, row: &Row) -> Value {
 
 fn value(cell: &Cell) -> Value {
     match cell {
-        Cell::Name(name) | Cell::Symbol { name, .. } => text(name),
+        Cell::Name(name) | Cell::Symbol { name, .. } | Cell::InProcess { name, .. } => text(name),
+        Cell::Number(number) | Cell::PerSample(number) => (*number).into(),
+        Cell::Worded { text, .. } => String::from_utf8_lossy(text).trim().into(),
         Cell::Task { id, .. } => (*id).into(),
         Cell::Cpu(cpu) => (*cpu).into(),
         Cell::Address { address, .. } => format!("{address:#x}").into(),

@@ -1,8 +1,11 @@
 //! The report: each function's, thread's or file's share of the samples, with its stacks.
 
+mod blocks;
+mod branch_notes;
 mod columns;
 mod hierarchy;
 mod json;
+mod measure_column;
 mod tables;
 mod text;
 mod text_table;
@@ -15,11 +18,11 @@ use std::io::{self, Write};
 use perf_session::{Error, Profile, Selection, Session, Summary};
 use perfdata_format::RecordKind;
 
+pub(crate) use self::blocks::prepare as prepare_blocks;
 pub(crate) use self::columns::Columns;
 pub(crate) use self::tables::{event_groups, shown_rows, table_of};
 pub(crate) use self::text_table::TextTable;
 use crate::Options;
-use crate::model::SortKey;
 
 /// A recording's sums, ready to be shown.
 #[derive(Debug)]
@@ -36,10 +39,11 @@ pub struct Report {
 impl Report {
     /// Reads all of a session's samples.
     pub fn collect(mut session: Session, options: &Options) -> Result<(Self, Summary), Error> {
-        let recording = session.recording();
-        let options = options.settled_for(recording, &SortKey::usual_for(recording));
+        let options = options.settled_for(session.recording(), None);
+        let profile_options = options.profile_options(session.recording());
         let selection = session.options_mut().selection.clone();
-        let (profile, summary) = Profile::collect(session, &options.profile_options())?;
+        let (mut profile, summary) = Profile::collect(session, &profile_options)?;
+        options.finish(&mut profile);
         if options.layout.shows_latency()
             && summary.record_counts().contains_key(&RecordKind::SWITCH_CPU_WIDE)
         {
@@ -62,7 +66,7 @@ impl Report {
     pub fn write_text(&self, mut out: impl Write) -> io::Result<()> {
         text::write(self, &mut out)?;
         if self.options.thread_counts {
-            thread_counts::write(&self.profile, &mut out)?;
+            thread_counts::write(&self.profile, self.options.thread_counts_by_event, &mut out)?;
         }
         out.flush()
     }

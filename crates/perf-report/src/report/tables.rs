@@ -3,7 +3,7 @@
 use perf_session::{Entry, Event, Profile};
 
 use crate::Options;
-use crate::model::{Grouping, Parents, Row, SortKey, Table, Walk, percent};
+use crate::model::{Grouping, Key, Parents, Row, SortKey, Table, Walk, percent};
 
 /// The events of each table that has samples.
 pub(crate) fn event_groups<'a>(profile: &'a Profile, options: &Options) -> Vec<&'a [Event]> {
@@ -33,19 +33,20 @@ pub(crate) fn table_of(
     options: &Options,
     is_chosen: impl Fn(&Entry) -> bool,
 ) -> Table {
-    table_by(&options.sort_keys, profile, events, options, is_chosen)
+    table_by(usize::MAX, profile, events, options, is_chosen)
 }
 
-/// The same, by only some of the options' keys.
+/// The same, by only the first `key_count` of the options' keys.
 pub(super) fn table_by(
-    keys: &[SortKey],
+    key_count: usize,
     profile: &Profile,
     events: &[Event],
     options: &Options,
     is_chosen: impl Fn(&Entry) -> bool,
 ) -> Table {
     let events: Vec<_> = events.iter().map(|event| event.index).collect();
-    let parents = options.sort_keys.contains(&SortKey::Parent).then(|| {
+    let keys: Vec<Key> = options.layout.keys().take(key_count).cloned().collect();
+    let parents = options.layout.has_key(SortKey::Parent).then(|| {
         let pattern = options.parent.clone().unwrap_or_default();
         Parents::new(profile, &pattern, options.walk() != Walk::Callers)
     });
@@ -53,8 +54,12 @@ pub(super) fn table_by(
         options.only_with_parent
             && parents.as_ref().is_some_and(|parents| parents.of(profile, entry).is_none())
     };
+    let has_parallelism = |entry: &Entry| {
+        let mut ranges = options.parallelism.iter();
+        ranges.len() == 0 || ranges.any(|range| range.contains(&entry.parallelism))
+    };
     let grouping = Grouping {
-        keys,
+        keys: &keys,
         order: &options.layout.order,
         events: &events,
         notation: options.notation(),
@@ -64,7 +69,22 @@ pub(super) fn table_by(
         is_relative: options.relative_shares,
         children: !options.no_children,
     };
-    Table::new(profile, grouping, |entry| is_chosen(entry) && !is_excluded(entry))
+    let is_hidden = |entry: &Entry| {
+        options.hidden_code.contains(&profile[profile[entry.sampled].function].kind)
+    };
+    let is_counted = |entry: &Entry| {
+        is_chosen(entry) && !is_excluded(entry) && !is_hidden(entry) && has_parallelism(entry)
+    };
+    let mut table = Table::new(profile, grouping, is_counted);
+    table.rows.retain(|row| {
+        let function = &profile[profile[row.place].function];
+        let has_text = |text: &String| {
+            String::from_utf8_lossy(function.name.as_deref().unwrap_or_default()).contains(text)
+        };
+        options.symbol_filter.as_ref().is_none_or(has_text)
+            && row.total.iter().any(|weight| weight.samples >= options.least_samples)
+    });
+    table
 }
 
 /// The rows that reach the options' limit, each with its position.

@@ -34,7 +34,7 @@ impl<'a> TextTable<'a> {
             Shape::Hierarchy(Hierarchy::new(profile, events, options))
         } else {
             let table = table_of(profile, events, options, |_| true);
-            let columns = Columns::new(&table, options, hidden, usize::MAX);
+            let columns = Columns::new(&table, profile, options, hidden, usize::MAX);
             Shape::Flat { table, columns }
         };
         Self { profile, options, shape }
@@ -51,7 +51,10 @@ impl<'a> TextTable<'a> {
 
     pub(super) fn write_titles(&self, out: &mut impl Write) -> io::Result<()> {
         match &self.shape {
-            Shape::Flat { columns, .. } => writeln!(out, "# {}", columns.titles())?,
+            Shape::Flat { columns, .. } => {
+                columns.headings().iter().try_for_each(|line| writeln!(out, "# {line}"))?;
+                writeln!(out, "# {}", columns.titles())?;
+            }
             Shape::Hierarchy(hierarchy) => writeln!(out, "# {}", hierarchy.titles())?,
         }
         match &self.shape {

@@ -5,6 +5,7 @@ use std::io::{self, Write};
 
 use perf_session::{Profile, Weight};
 
+use super::branch_notes::frame_note;
 use crate::Options;
 use crate::model::{CallTree, FrameDetail, Node, Row, Table, percent, tinted};
 use crate::options::{Style, Value};
@@ -163,7 +164,8 @@ impl Trees<'_> {
 
     fn name(&self, node: &Node) -> Vec<u8> {
         let Self { profile, options, .. } = *self;
-        options.graph().detail.text(profile, &profile[node.place], options.notation())
+        let name = options.graph().detail.text(profile, &profile[node.place], options.notation());
+        [name, frame_note(&node.branches).into_bytes()].concat()
     }
 
     fn value(&self, weight: Weight, whole: u64) -> String {

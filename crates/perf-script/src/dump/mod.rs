@@ -15,7 +15,6 @@ use perf_session::{
 use perfdata_format::{AttrFlags, Container, CpuMode, Record, RecordKind, SampleType};
 
 use crate::digits::Line;
-use crate::event_switch::EventSwitch;
 use crate::output::{Committer, Text, TimeFormat};
 use crate::place::KERNEL;
 use crate::plan::{Plan, architecture_of};
@@ -55,7 +54,7 @@ pub fn write_raw_dump(
         register_names: &register_names,
         lines: plan.as_ref().map(|plan| LineWriter::new(plan, TimeFormat::new(options))),
     };
-    let mut committer = Committer::new(out, options, EventSwitch::new(&recording, options)?);
+    let mut committer = Committer::new(out, options, options.event_switch(&recording)?);
     let (summary, _) = session.run(new_worker, |text| committer.commit(text))?;
     Ok(summary)
 }

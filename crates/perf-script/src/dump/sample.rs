@@ -119,7 +119,7 @@ fn write_branches(stack: BranchStack<'_>, line: &mut Vec<u8>) {
         // The zero stands for the entry's reserved bits.
         line.format(format_args!(
             " 0 {} {}\n",
-            branches::kind_name(&branch),
+            branch.kind_name(),
             branches::speculation_name(&branch).unwrap_or_default()
         ));
     }

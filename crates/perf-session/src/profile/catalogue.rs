@@ -5,9 +5,14 @@ use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
 
-use super::{CodeKind, Function, FunctionId, Place, PlaceId, SourceLine, Thread, ThreadId};
+use super::{
+    AspectValue, CodeKind, Function, FunctionId, Place, PlaceId, SourceLine, Thread, ThreadId,
+};
 use crate::numbered::Numbered;
 use crate::{ResolvedFrame, SourceFrame, Symbol};
+
+/// One for each aspect of the options.
+pub(super) type AspectValues = Arc<[AspectValue<u32>]>;
 
 /// Shared by the workers, each of which asks once about each address.
 #[derive(Default)]
@@ -16,6 +21,7 @@ pub(super) struct Catalogue {
     pub(super) functions: Numbered<FunctionKey, Function>,
     pub(super) places: Numbered<Place, Place>,
     pub(super) texts: Numbered<Arc<[u8]>, Arc<[u8]>>,
+    pub(super) aspects: Numbered<AspectValues, AspectValues>,
     files: HashSet<Arc<Path>>,
 }
 
@@ -47,7 +53,10 @@ pub(super) struct Translation<'c> {
 impl Catalogue {
     /// How many things it has numbered.
     pub(super) fn size(&self) -> usize {
-        self.threads.values.len() + self.places.values.len() + self.texts.values.len()
+        self.threads.values.len()
+            + self.places.values.len()
+            + self.texts.values.len()
+            + self.aspects.values.len()
     }
 
     /// Appends the places that a frame stands for, innermost first.
@@ -134,6 +143,16 @@ impl<'c> Translation<'c> {
 
     pub(super) fn text(&mut self, id: u32) -> u32 {
         self.new.texts.number(Arc::clone(&self.old.texts.values[id as usize]), Arc::clone)
+    }
+
+    pub(super) fn aspects(&mut self, id: u32) -> u32 {
+        let values = self.old.aspects.values[id as usize].iter().map(|value| match *value {
+            AspectValue::Place(place) => AspectValue::Place(self.place(place)),
+            AspectValue::Text(text) => AspectValue::Text(self.text(text)),
+            _ => value.clone(),
+        });
+        let values = values.collect();
+        self.new.aspects.number(values, Arc::clone)
     }
 
     pub(super) fn place(&mut self, id: PlaceId) -> PlaceId {

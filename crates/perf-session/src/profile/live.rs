@@ -14,7 +14,7 @@ use super::rows::{Batch, Rows};
 use super::worker::RowWriter;
 use super::{Profile, ProfileOptions, Weight};
 use crate::pipeline::lock;
-use crate::{Error, Recording, Sample, Session, SideRecord, Summary, Worker};
+use crate::{Error, EventSwitch, Recording, Sample, Session, SideRecord, Summary, Worker};
 
 /// A smaller catalogue is not worth the workers' caches, which go with it.
 const LEAST_TO_RENEW: usize = 50_000;
@@ -40,6 +40,7 @@ struct Sums {
     /// By event, the samples that were turned down.
     filtered: Vec<Weight>,
     lost: u64,
+    event_switch: Option<EventSwitch>,
 }
 
 impl LiveProfile {
@@ -52,6 +53,7 @@ impl LiveProfile {
             rows: Rows::default(),
             filtered: vec![Weight::default(); recording.events.len()],
             lost: 0,
+            event_switch: options.event_switch.clone(),
         };
         Self { recording, targets, options: options.clone(), sums: Mutex::new(sums) }
     }
@@ -71,8 +73,11 @@ impl LiveProfile {
     /// The sums as they are now. IDs are those of this snapshot alone.
     pub fn snapshot(&self) -> Profile {
         let sums = lock(&self.sums);
-        let mut profile =
-            sums.rows.clone().into_profile(Arc::clone(&self.recording), &lock(&sums.catalogue));
+        let mut profile = sums.rows.clone().into_profile(
+            Arc::clone(&self.recording),
+            &lock(&sums.catalogue),
+            &self.options.aspects,
+        );
         profile.totals.iter_mut().zip(&sums.filtered).for_each(|(total, &more)| *total += more);
         profile
     }
@@ -125,6 +130,7 @@ fn faded(weight: Weight, carry: &mut u64) -> Weight {
 impl Sums {
     fn add(&mut self, output: &mut Output) {
         self.lost = self.lost.saturating_add(std::mem::take(&mut output.lost));
+        output.batch.pass_through(self.event_switch.as_mut());
         match output.catalogue.take() {
             Some(old) if !Arc::ptr_eq(&old, &self.catalogue) => {
                 let mut late = Rows::default();
@@ -185,7 +191,7 @@ impl Worker for LiveWorker<'_> {
         if self.writer.hides(sample) {
             return;
         }
-        let weight = Weight { samples: 1, period: sample.period };
+        let weight = self.writer.weight_of(sample);
         lock(&self.profile.sums).filtered[self.profile.targets[sample.event.index]] += weight;
     }
 

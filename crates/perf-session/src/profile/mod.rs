@@ -4,10 +4,14 @@
 //! commit step adds equal rows up. Numbers are given out as threads come to need them, so at the end
 //! they are given again in the order of first use, which no number of threads can change.
 
+mod aspect;
+mod branch_kinds;
+mod branch_rows;
 mod catalogue;
 mod code;
 mod core_types;
 mod flaws;
+mod history;
 mod idle;
 mod listing;
 mod live;
@@ -15,6 +19,7 @@ mod parallelism;
 mod rows;
 mod stable_name;
 mod thread_counts;
+mod trace_field;
 mod wall_time;
 mod worker;
 
@@ -25,10 +30,14 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use perfdata_format::RecordKind;
 
+pub use aspect::{Aspect, AspectValue, Unit};
+pub use branch_kinds::{BranchCounts, BranchKinds};
 pub use code::{CodeKind, Function, Place, SourceLine};
+pub use history::BranchSums;
 pub use listing::{CodeListing, CodeRow};
 pub use live::LiveProfile;
 pub use thread_counts::ThreadCounts;
+pub use trace_field::TraceField;
 
 use self::catalogue::Catalogue;
 use self::core_types::MergedEvents;
@@ -38,7 +47,7 @@ use self::parallelism::ParallelismNotes;
 use self::rows::Rows;
 use self::wall_time::WallTime;
 use self::worker::RowWriter;
-use crate::{Error, Recording, Session, StackEnd, Summary};
+use crate::{Error, EventSwitch, Recording, Session, StackEnd, Summary};
 
 /// What a [`Profile`] tells apart. Each distinction costs time and memory.
 #[derive(Clone, Debug, Default)]
@@ -92,6 +101,15 @@ pub struct ProfileOptions {
     pub latency: bool,
     /// Keeps [what each thread counted](Profile::thread_counts).
     pub thread_counts: bool,
+    /// What is counted.
+    #[doc(hidden)]
+    pub unit: Unit,
+    /// What else is told apart.
+    #[doc(hidden)]
+    pub aspects: Vec<Aspect>,
+    /// Takes only the selected samples that this passes. It is not for [`Unit::Branches`].
+    #[doc(hidden)]
+    pub event_switch: Option<EventSwitch>,
 }
 
 /// The selected samples of a recording, added up. Its lists are in the order of first use, and it
@@ -121,7 +139,18 @@ pub struct Profile {
     pub functions: Vec<Function>,
     /// The places in them.
     pub places: Vec<Place>,
+    /// With [`Unit::Branches`], the samples that held them, by event. A [`LiveProfile`] has none.
+    #[doc(hidden)]
+    pub branch_samples: Vec<u64>,
+    /// The same for the kinds of the selected branches.
+    #[doc(hidden)]
+    pub branch_counts: BranchCounts,
     stacks: Vec<PlaceId>,
+    /// Beside `stacks`, for [`Unit::Histories`].
+    branch_sums: Vec<BranchSums>,
+    aspects: Vec<Aspect>,
+    /// Each distinct list of values for those.
+    aspect_values: Vec<Vec<AspectValue>>,
     flaws: Flaws,
 }
 
@@ -150,6 +179,12 @@ pub struct Entry {
     /// With [`ProfileOptions::latency`], the sum of their periods, each divided by the number of
     /// threads that were running then. Otherwise it is zero.
     pub latency: u64,
+    /// With that option, that number of threads. Otherwise it is zero.
+    #[doc(hidden)]
+    pub parallelism: u32,
+    /// Equal for entries whose [aspects](ProfileOptions::aspects) have equal values.
+    #[doc(hidden)]
+    pub aspects: u32,
     stack: Range<usize>,
     /// How many of its innermost places are its waker's.
     waker_frames: u32,
@@ -249,16 +284,23 @@ impl Profile {
         }
         let catalogue = Arc::new(Mutex::new(Catalogue::default()));
         let mut rows = Rows::new(options.timeline || finds_latency);
+        let mut event_switch = options.event_switch.clone();
         let (summary, mut workers) = session.run(
             || RowWriter::new(options, Arc::clone(&catalogue), &targets),
             |batch| {
+                batch.pass_through(event_switch.as_mut());
                 rows.add(batch);
                 Ok(())
             },
         )?;
         let catalogue = catalogue.lock().unwrap_or_else(PoisonError::into_inner);
-        let mut profile = rows.into_profile(recording, &catalogue);
+        let mut profile = rows.into_profile(recording, &catalogue, &options.aspects);
+        if options.unit == Unit::Branches {
+            let samples = |event: usize| workers.iter().map(|it| it.branch_samples[event]).sum();
+            profile.branch_samples = (0..targets.len()).map(samples).collect();
+        }
         for worker in &workers {
+            profile.branch_counts += &worker.branch_counts;
             profile
                 .totals
                 .iter_mut()
@@ -297,6 +339,22 @@ impl Profile {
     #[inline]
     pub fn own_stack(&self, entry: &Entry) -> &[PlaceId] {
         &self.stack(entry)[entry.waker_frames as usize..]
+    }
+
+    /// Ends each stack at its outermost function for which `is_last` holds, which then counts as the
+    /// sampled one.
+    #[doc(hidden)]
+    pub fn drop_callees(&mut self, is_last: impl Fn(&Function) -> bool) {
+        let is_last: Vec<_> = self.functions.iter().map(is_last).collect();
+        for entry in &mut self.entries {
+            let stack = &self.stacks[entry.stack.clone()];
+            let matches = |place: &PlaceId| is_last[self.places[place.index()].function.index()];
+            let own_start = entry.waker_frames as usize;
+            if let Some(position) = stack.iter().rposition(matches).filter(|&at| at >= own_start) {
+                (entry.sampled, entry.waker_frames) = (stack[position], 0);
+                entry.stack.start += position;
+            }
+        }
     }
 
     /// The functions of an entry's stack, innermost first.

@@ -3,7 +3,8 @@
 
 use perfdata_format::{Record, RecordKind};
 
-use super::{Moment, Profile};
+use super::{Entry, Profile, Weight};
+use crate::numbered::Numbered;
 
 /// The records that change the number.
 pub(super) const RECORD_KINDS: [RecordKind; 2] = [RecordKind::SWITCH, RecordKind::EXIT];
@@ -43,27 +44,36 @@ impl ParallelismNotes {
         self.filtered.append(&mut other.filtered);
     }
 
-    /// Fills in the latencies of a profile that has its timeline.
+    /// Divides the entries of a profile that has its timeline by the number of threads, and fills in
+    /// their latencies.
     pub(super) fn apply(self, profile: &mut Profile) {
         let cpus = profile.recording.metadata.features.cpu_count.as_ref();
-        let most = cpus.map_or(i64::MAX, |cpus| cpus.online.max(1).into());
+        let most = cpus.map_or(u32::MAX, |cpus| cpus.online.max(1));
         let levels = levels(self.changes);
-        let latency = |time: Option<u64>, period: u64| {
+        let level_at = |time: Option<u64>| {
             let passed = levels.partition_point(|&(start, _)| Some(start) <= time);
             let level = levels[..passed].last().map_or(1, |&(_, level)| level);
             // Lost records can leave the number anywhere.
-            period / level.clamp(1, most).unsigned_abs()
+            level.clamp(1, most.into()) as u32
         };
         let add = |sum: &mut u64, more: u64| *sum = sum.saturating_add(more);
 
         profile.latency_totals = vec![0; profile.totals.len()];
-        for &Moment { time, period, entry } in &profile.timeline {
-            let (entry, latency) = (&mut profile.entries[entry], latency(time, period));
+        let mut parts = Numbered::default();
+        for moment in &mut profile.timeline {
+            let (whole, parallelism) = (&profile.entries[moment.entry], level_at(moment.time));
+            let new_part =
+                |_: &_| Entry { parallelism, weight: Weight::default(), ..whole.clone() };
+            moment.entry = parts.number((moment.entry, parallelism), new_part) as usize;
+            let (entry, latency) =
+                (&mut parts.values[moment.entry], moment.period / u64::from(parallelism));
+            entry.weight += Weight { samples: 1, period: moment.period };
             add(&mut entry.latency, latency);
             add(&mut profile.latency_totals[entry.event], latency);
         }
+        profile.entries = parts.values;
         for FilteredSample { time, period, event } in self.filtered {
-            add(&mut profile.latency_totals[event], latency(time, period));
+            add(&mut profile.latency_totals[event], period / u64::from(level_at(time)));
         }
     }
 }

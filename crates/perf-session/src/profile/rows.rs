@@ -7,16 +7,23 @@ use std::sync::Arc;
 use foldhash::fast::FixedState;
 use hashbrown::HashTable;
 
+use super::branch_rows::KnownBranches;
 use super::catalogue::{Catalogue, Translation};
 use super::flaws::Flaws;
-use super::{Entry, FunctionId, Moment, Place, PlaceId, Profile, ThreadId, Weight};
-use crate::{Recording, StackEnd};
+use super::{
+    Aspect, AspectValue, BranchCounts, BranchSums, Entry, FunctionId, Moment, Place, PlaceId,
+    Profile, ThreadId, Weight,
+};
+use crate::{EventSwitch, Recording, StackEnd};
 
 /// A run of samples, in the catalogue's numbers.
 #[derive(Default)]
 pub(super) struct Batch {
     pub(super) rows: Vec<Row>,
     pub(super) stacks: Vec<PlaceId>,
+    /// Beside `stacks`, if they are histories.
+    pub(super) branch_sums: Vec<BranchSums>,
+    pub(super) known_branches: KnownBranches,
 }
 
 pub(super) struct Row {
@@ -24,7 +31,7 @@ pub(super) struct Row {
     pub(super) hash: u64,
     pub(super) head: Head,
     pub(super) stack: Range<usize>,
-    pub(super) period: u64,
+    pub(super) weight: Weight,
     pub(super) time: Option<u64>,
 }
 
@@ -39,6 +46,8 @@ pub(super) struct Head {
     pub(super) time_slice: u64,
     pub(super) cgroup: Option<u32>,
     pub(super) trace: Option<u32>,
+    /// The number of its aspects' values.
+    pub(super) aspects: Option<u32>,
 }
 
 #[derive(Clone)]
@@ -54,8 +63,19 @@ pub(super) struct Rows {
     positions: HashTable<u32>,
     totals: Vec<Total>,
     stacks: Vec<PlaceId>,
+    /// Beside `stacks`, if they are histories.
+    branch_sums: Vec<BranchSums>,
     span: Option<(u64, u64)>,
     timeline: Option<Vec<Moment>>,
+}
+
+impl Batch {
+    /// Drops the rows that come while the switch is off.
+    pub(super) fn pass_through(&mut self, switch: Option<&mut EventSwitch>) {
+        if let Some(switch) = switch {
+            self.rows.retain(|row| switch.passes(row.head.event as usize));
+        }
+    }
 }
 
 impl Head {
@@ -72,17 +92,28 @@ impl Rows {
 
     /// Leaves `batch` empty.
     pub(super) fn add(&mut self, batch: &mut Batch) {
-        for Row { hash, head, stack, period, time } in batch.rows.drain(..) {
-            let entry = self.put(hash, head, &batch.stacks[stack], Weight { samples: 1, period });
+        for Row { hash, head, stack, weight, time } in batch.rows.drain(..) {
+            let entry = self.put(hash, head, &batch.stacks[stack.clone()], weight);
+            self.add_branch_sums(entry, batch.branch_sums.get(stack));
             if let Some(time) = time {
                 let (first, last) = self.span.unwrap_or((time, time));
                 self.span = Some((first.min(time), last.max(time)));
             }
             if let Some(timeline) = &mut self.timeline {
-                timeline.push(Moment { time, period, entry });
+                timeline.push(Moment { time, period: weight.period, entry });
             }
         }
         batch.stacks.clear();
+        batch.branch_sums.clear();
+        batch.known_branches.clear();
+    }
+
+    #[inline]
+    fn add_branch_sums(&mut self, entry: usize, more: Option<&[BranchSums]>) {
+        let Some(more) = more else { return };
+        self.branch_sums.resize(self.stacks.len(), BranchSums::default());
+        let sums = &mut self.branch_sums[self.totals[entry].stack.clone()];
+        sums.iter_mut().zip(more).for_each(|(sum, &more)| *sum += more);
     }
 
     /// Gives each sum a new weight, and drops those that are left with no samples.
@@ -91,7 +122,8 @@ impl Rows {
         for Total { hash, head, stack, weight } in old.totals {
             let weight = new_weight(weight);
             if weight.samples > 0 {
-                self.put(hash, head, &old.stacks[stack], weight);
+                let entry = self.put(hash, head, &old.stacks[stack.clone()], weight);
+                self.add_branch_sums(entry, old.branch_sums.get(stack));
             }
         }
     }
@@ -109,9 +141,11 @@ impl Rows {
                 sampled: translation.place(total.head.sampled),
                 cgroup: total.head.cgroup.map(|path| translation.text(path)),
                 trace: total.head.trace.map(|trace| translation.text(trace)),
+                aspects: total.head.aspects.map(|values| translation.aspects(values)),
                 ..total.head
             };
-            self.put(head.hash_with(&stack), head, &stack, total.weight);
+            let entry = self.put(head.hash_with(&stack), head, &stack, total.weight);
+            self.add_branch_sums(entry, other.branch_sums.get(total.stack.clone()));
         }
     }
 
@@ -134,10 +168,16 @@ impl Rows {
         entry
     }
 
-    pub(super) fn into_profile(self, recording: Arc<Recording>, catalogue: &Catalogue) -> Profile {
+    pub(super) fn into_profile(
+        self,
+        recording: Arc<Recording>,
+        catalogue: &Catalogue,
+        aspects: &[Aspect],
+    ) -> Profile {
         let mut threads = Renumbering::new(&catalogue.threads.values);
         let mut places = Renumbering::new(&catalogue.places.values);
         let mut functions = Renumbering::new(&catalogue.functions.values);
+        let mut aspect_values = Renumbering::new(&catalogue.aspects.values);
         let mut totals = vec![Weight::default(); recording.events.len()];
         let mut stacks = self.stacks;
         for place in &mut stacks {
@@ -158,10 +198,21 @@ impl Rows {
                 weight,
                 stack,
                 latency: 0,
+                parallelism: 0,
+                aspects: head.aspects.map_or(0, |values| aspect_values.number(values)),
                 waker_frames: 0,
             }
         });
         let entries = entries.collect();
+        let mut final_value = |value: &AspectValue<u32>| match *value {
+            AspectValue::Absent => AspectValue::Absent,
+            AspectValue::Number(number) => AspectValue::Number(number),
+            AspectValue::Place(place) => AspectValue::Place(PlaceId(places.number(place.0))),
+            AspectValue::Text(number) => AspectValue::Text(text(number)),
+        };
+        let aspect_values = (aspect_values.used.iter())
+            .map(|values| values.iter().map(&mut final_value).collect())
+            .collect();
         let places = (places.used.into_iter())
             .map(|place| Place {
                 function: FunctionId(functions.number(place.function.0)),
@@ -179,7 +230,12 @@ impl Rows {
             thread_counts: Vec::new(),
             functions: functions.used,
             places,
+            branch_samples: Vec::new(),
+            branch_counts: BranchCounts::default(),
             stacks,
+            branch_sums: self.branch_sums,
+            aspects: aspects.to_vec(),
+            aspect_values,
             flaws: Flaws::default(),
         }
     }

@@ -6,12 +6,16 @@ use std::sync::{Arc, Mutex};
 use foldhash::HashMap;
 use perfdata_format::Record;
 
-use super::catalogue::Catalogue;
+use super::aspect::PlacedBranch;
+use super::catalogue::{AspectValues, Catalogue};
 use super::idle::TaskKey;
 use super::parallelism::ParallelismNotes;
 use super::rows::{Batch, Head, Row};
 use super::thread_counts::Reading;
-use super::{CodeKind, PlaceId, ProfileOptions, Thread, ThreadId, Weight};
+use super::{
+    AspectValue, BranchCounts, BranchSums, CodeKind, PlaceId, ProfileOptions, Thread, ThreadId,
+    Unit, Weight,
+};
 use crate::frame_cache::SingleFrameCache;
 use crate::machine::Births;
 use crate::pipeline::lock;
@@ -26,12 +30,14 @@ const MAX_CACHED: usize = 400_000;
 type NamedThread = (Arc<[u8]>, Births, ThreadId);
 
 pub(super) struct RowWriter<'p> {
-    options: &'p ProfileOptions,
+    pub(super) options: &'p ProfileOptions,
     pub(super) catalogue: Arc<Mutex<Catalogue>>,
     /// By process and thread, the one that was last seen.
     threads: HashMap<(i32, i32), NamedThread>,
     texts: HashMap<Vec<u8>, u32>,
     text: Vec<u8>,
+    known_aspects: HashMap<AspectValues, u32>,
+    aspect_values: Vec<AspectValue<u32>>,
     /// The place of each frame, leaving inlined functions out: by function, and by address.
     plain: [SingleFrameCache<PlaceId>; 2],
     /// The places of each frame, with inlined functions.
@@ -48,6 +54,9 @@ pub(super) struct RowWriter<'p> {
     pub(super) filtered_by_thread: HashMap<(TaskKey, usize), Weight>,
     pub(super) readings: Vec<Reading>,
     pub(super) parallelism: ParallelismNotes,
+    /// By event, the samples whose branches were counted, or turned down.
+    pub(super) branch_samples: Vec<u64>,
+    pub(super) branch_counts: BranchCounts,
 }
 
 impl<'p> RowWriter<'p> {
@@ -62,6 +71,8 @@ impl<'p> RowWriter<'p> {
             threads: HashMap::default(),
             texts: HashMap::default(),
             text: Vec::new(),
+            known_aspects: HashMap::default(),
+            aspect_values: Vec::new(),
             plain: array::from_fn(|_| FrameCache::new(MAX_CACHED, usize::MAX)),
             expanded: FrameCache::new(MAX_CACHED, usize::MAX),
             named: FrameCache::new(MAX_CACHED, usize::MAX),
@@ -71,6 +82,8 @@ impl<'p> RowWriter<'p> {
             filtered_by_thread: HashMap::default(),
             readings: Vec::new(),
             parallelism: ParallelismNotes::default(),
+            branch_samples: vec![0; targets.len()],
+            branch_counts: BranchCounts::default(),
         }
     }
 
@@ -95,7 +108,7 @@ impl<'p> RowWriter<'p> {
     }
 
     /// The number of the text that `write` gives, if it gives one.
-    fn text(&mut self, write: impl FnOnce(&mut Vec<u8>) -> bool) -> Option<u32> {
+    pub(super) fn text(&mut self, write: impl FnOnce(&mut Vec<u8>) -> bool) -> Option<u32> {
         self.text.clear();
         if !write(&mut self.text) {
             return None;
@@ -111,6 +124,80 @@ impl<'p> RowWriter<'p> {
         Some(number)
     }
 
+    /// The number of the values that the options' aspects have, if there are any aspects.
+    #[inline]
+    pub(super) fn aspects(
+        &mut self,
+        sample: &Sample<'_>,
+        branch: Option<&PlacedBranch>,
+    ) -> Option<u32> {
+        if self.options.aspects.is_empty() {
+            return None;
+        }
+        Some(self.number_aspects(sample, branch))
+    }
+
+    fn number_aspects(&mut self, sample: &Sample<'_>, branch: Option<&PlacedBranch>) -> u32 {
+        self.aspect_values.clear();
+        for aspect in &self.options.aspects {
+            let value = self.aspect_value(aspect, sample, branch);
+            self.aspect_values.push(value);
+        }
+        if let Some(&number) = self.known_aspects.get(self.aspect_values.as_slice()) {
+            return number;
+        }
+        if self.known_aspects.len() >= MAX_CACHED {
+            self.known_aspects.clear();
+        }
+        let values = AspectValues::from(self.aspect_values.as_slice());
+        let number = lock(&self.catalogue).aspects.number(Arc::clone(&values), Arc::clone);
+        self.known_aspects.insert(values, number);
+        number
+    }
+
+    /// What a sample adds to its event's total.
+    #[inline]
+    pub(super) fn weight_of(&mut self, sample: &Sample<'_>) -> Weight {
+        let period = match self.options.unit {
+            Unit::Samples | Unit::Histories => sample.period,
+            // Stores often have no latency, and still count.
+            Unit::Accesses => sample.fields.weight.map_or(0, |weight| weight.value).max(1),
+            Unit::Branches => return self.weight_of_branches(sample),
+        };
+        Weight { samples: 1, period }
+    }
+
+    /// Appends a sample's stack, and says why that ends where it does.
+    #[inline]
+    fn push_stack(&mut self, sample: &Sample<'_>, stack: &mut Vec<PlaceId>) -> StackEnd {
+        let Some(mut frames) = sample.frames() else { return StackEnd::Complete };
+        let stack_end = sample.stack_end();
+        for frame in frames.by_ref().take(self.options.max_stack.unwrap_or(usize::MAX)) {
+            self.push_frame(sample, frame, stack);
+        }
+        let is_marked = self.options.mark_depth_limit && stack_end == StackEnd::DepthLimit;
+        if is_marked && frames.next().is_none() {
+            stack.push(self.marker(b"[cut: depth limit]", CodeKind::Cut));
+        }
+        stack_end
+    }
+
+    #[inline]
+    fn head(&mut self, sample: &Sample<'_>, time: Option<u64>, stack_end: StackEnd) -> Head {
+        let ProfileOptions { by_address, by_sampled_address, by_time, .. } = *self.options;
+        Head {
+            event: self.targets[sample.event.index] as u32,
+            thread: self.thread(sample),
+            sampled: self.plain_place(sample, sample.ip(), by_address || by_sampled_address),
+            stack_end,
+            cpu: sample.fields.cpu.filter(|_| self.options.by_cpu),
+            time_slice: time.zip(by_time).map_or(0, |(time, slice)| time - time % slice),
+            cgroup: if self.options.by_cgroup { self.cgroup(sample) } else { None },
+            trace: if self.options.by_trace { self.trace(sample) } else { None },
+            aspects: self.aspects(sample, None),
+        }
+    }
+
     fn cgroup(&mut self, sample: &Sample<'_>) -> Option<u32> {
         self.text(|text| sample.cgroup().map(|path| text.extend(path)).is_some())
     }
@@ -120,7 +207,12 @@ impl<'p> RowWriter<'p> {
     }
 
     #[inline]
-    fn plain_place(&mut self, sample: &Sample<'_>, frame: Frame, by_address: bool) -> PlaceId {
+    pub(super) fn plain_place(
+        &mut self,
+        sample: &Sample<'_>,
+        frame: Frame,
+        by_address: bool,
+    ) -> PlaceId {
         self.plain[usize::from(by_address)].get_single(sample.code_key(frame), || {
             let detail = SourceDetail::wanted(false, self.options.by_address);
             let mut places = Vec::new();
@@ -145,7 +237,7 @@ impl<'p> RowWriter<'p> {
             && !self.is_named(sample, sample.ip())
     }
 
-    fn is_named(&mut self, sample: &Sample<'_>, frame: Frame) -> bool {
+    pub(super) fn is_named(&mut self, sample: &Sample<'_>, frame: Frame) -> bool {
         self.named.get_single(sample.code_key(frame), || {
             let resolved = sample.resolve(frame, SourceDetail::wanted(false, false));
             resolved.location.and_then(|location| location.symbol()).is_some()
@@ -153,7 +245,12 @@ impl<'p> RowWriter<'p> {
     }
 
     #[inline]
-    fn push_frame(&mut self, sample: &Sample<'_>, frame: Frame, stack: &mut Vec<PlaceId>) {
+    pub(super) fn push_frame(
+        &mut self,
+        sample: &Sample<'_>,
+        frame: Frame,
+        stack: &mut Vec<PlaceId>,
+    ) {
         if self.options.no_unnamed && !self.is_named(sample, frame) {
             return;
         }
@@ -202,47 +299,35 @@ impl Worker for RowWriter<'_> {
         if self.hides(sample) {
             return;
         }
-        let ProfileOptions { by_address, by_sampled_address, max_stack, .. } = *self.options;
+        let time = sample.fields.time.filter(|&time| time != Wait::TIME_OF_SUMS);
+        if self.options.unit == Unit::Branches {
+            let head = self.head(sample, time, StackEnd::Complete);
+            self.branch_samples[head.event as usize] += 1;
+            return self.push_branches(sample, head, batch);
+        }
         let start = batch.stacks.len();
         if self.options.wakers {
             sample.with_wake_up(|wake_up| self.push_waker(wake_up, &mut batch.stacks));
         }
         let own_start = batch.stacks.len();
         let mut stack_end = StackEnd::Complete;
-        if !self.options.no_stacks
-            && let Some(mut frames) = sample.frames()
-        {
-            stack_end = sample.stack_end();
-            for frame in frames.by_ref().take(max_stack.unwrap_or(usize::MAX)) {
-                self.push_frame(sample, frame, &mut batch.stacks);
-            }
-            let is_marked = self.options.mark_depth_limit && stack_end == StackEnd::DepthLimit;
-            if is_marked && frames.next().is_none() {
-                batch.stacks.push(self.marker(b"[cut: depth limit]", CodeKind::Cut));
-            }
+        if self.options.unit == Unit::Histories {
+            self.push_history(sample, batch);
+        } else if !self.options.no_stacks {
+            stack_end = self.push_stack(sample, &mut batch.stacks);
         }
-        let sampled = self.plain_place(sample, sample.ip(), by_address || by_sampled_address);
+        let head = self.head(sample, time, stack_end);
         if batch.stacks.len() == own_start {
-            batch.stacks.push(sampled);
+            batch.stacks.push(head.sampled);
         }
-        let time = sample.fields.time.filter(|&time| time != Wait::TIME_OF_SUMS);
-        let head = Head {
-            event: self.targets[sample.event.index] as u32,
-            thread: self.thread(sample),
-            sampled,
-            stack_end,
-            cpu: sample.fields.cpu.filter(|_| self.options.by_cpu),
-            time_slice: time
-                .zip(self.options.by_time)
-                .map_or(0, |(time, slice)| time - time % slice),
-            cgroup: if self.options.by_cgroup { self.cgroup(sample) } else { None },
-            trace: if self.options.by_trace { self.trace(sample) } else { None },
-        };
+        if self.options.unit == Unit::Histories {
+            batch.branch_sums.resize(batch.stacks.len(), BranchSums::default());
+        }
         batch.rows.push(Row {
             hash: head.hash_with(&batch.stacks[start..]),
             head,
             stack: start..batch.stacks.len(),
-            period: sample.period,
+            weight: self.weight_of(sample),
             time,
         });
     }
@@ -263,10 +348,11 @@ impl Worker for RowWriter<'_> {
             return;
         }
         let event = self.targets[sample.event.index];
-        let weight = Weight { samples: 1, period: sample.period };
+        let weight = self.weight_of(sample);
         self.filtered[event] += weight;
+        self.branch_samples[event] += 1;
         if self.options.latency {
-            self.parallelism.note_filtered(sample.fields.time, sample.period, event);
+            self.parallelism.note_filtered(sample.fields.time, weight.period, event);
         }
         if self.options.no_idle_threads {
             let thread = (sample.tid, sample.births().thread);

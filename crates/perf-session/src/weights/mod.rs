@@ -88,14 +88,14 @@ impl Event {
     }
 
     /// Its own fields, if its samples hold them.
-    fn recorded_fields(&self) -> impl Iterator<Item = &Field> {
+    pub(crate) fn recorded_fields(&self) -> impl Iterator<Item = &Field> {
         let format = self.format.iter().filter(|_| self.attr.sample_type.contains(SampleType::RAW));
         let is_own = |field: &&Field| !field.name().starts_with("common_");
         format.flat_map(|format| format.fields()).filter(is_own)
     }
 
     /// Letter case counts only where that leaves a match.
-    fn field_named(&self, name: &str) -> Option<&Field> {
+    pub(crate) fn field_named(&self, name: &str) -> Option<&Field> {
         let exact = self.recorded_fields().find(|field| field.name() == name);
         exact.or_else(|| self.recorded_fields().find(|it| it.name().eq_ignore_ascii_case(name)))
     }

@@ -46,6 +46,54 @@ const ENTRY_WORDS: usize = 3;
 /// The widths of an entry's bit fields, the reserved rest included.
 const FLAG_WIDTHS: [u32; 10] = [1, 1, 1, 1, 16, 4, 2, 4, 3, 31];
 
+/// `PERF_BR_EXTEND_ABI`, which says that the type is in `new_kind`.
+const EXTENDED_KIND: u8 = 15;
+
+impl Branch {
+    /// perf's names for the `PERF_BR_*` types, and then for the `PERF_BR_NEW_*` ones.
+    #[doc(hidden)]
+    pub const KIND_NAMES: [&str; 23] = [
+        "",
+        "COND",
+        "UNCOND",
+        "IND",
+        "CALL",
+        "IND_CALL",
+        "RET",
+        "SYSCALL",
+        "SYSRET",
+        "COND_CALL",
+        "COND_RET",
+        "ERET",
+        "IRQ",
+        "SERROR",
+        "NO_TX",
+        "FAULT_ALGN",
+        "FAULT_DATA",
+        "FAULT_INST",
+        "ARCH_1",
+        "ARCH_2",
+        "ARCH_3",
+        "ARCH_4",
+        "ARCH_5",
+    ];
+
+    /// The position of its type among those names, or 0 if it is none of them.
+    #[doc(hidden)]
+    #[inline]
+    pub fn kind_position(&self) -> usize {
+        let extension = if self.kind == EXTENDED_KIND { self.new_kind } else { 0 };
+        let position = usize::from(self.kind) + usize::from(extension);
+        if position < Self::KIND_NAMES.len() { position } else { 0 }
+    }
+
+    /// The name of its type, or nothing.
+    #[doc(hidden)]
+    pub fn kind_name(&self) -> &'static str {
+        Self::KIND_NAMES[self.kind_position()]
+    }
+}
+
 impl<'a> BranchStack<'a> {
     /// Where the newest branch lay in the hardware's ring, if that was sampled.
     pub fn hardware_index(&self) -> Option<u64> {

@@ -86,7 +86,7 @@ pub(crate) struct Flags {
     pub(super) switch_output_event: Vec<String>,
 }
 
-fn user_id(text: &str) -> Result<u32, &'static str> {
+pub(crate) fn user_id(text: &str) -> Result<u32, &'static str> {
     let named = nix::unistd::User::from_name(text.trim()).ok().flatten();
     named.map(|user| user.uid.as_raw()).or(text.trim().parse().ok()).ok_or("there is no such user")
 }

@@ -16,7 +16,7 @@ const QUEUED_WRITES: usize = 4;
 pub(super) struct TuningFlags {
     /// Drain the buffers at this real-time priority, from 1 to 99
     #[arg(short, long, value_name = "PRIORITY", value_parser = clap::value_parser!(u8).range(0..=99))]
-    realtime: Option<u8>,
+    pub(super) realtime: Option<u8>,
     /// Write on a thread of its own. Whatever the layout, as in --threads=cpu, the result is one file
     #[arg(long, value_name = "LAYOUT", num_args = 0..=1, require_equals = true)]
     #[arg(default_missing_value = "cpu", ignore_case = true)]
@@ -59,15 +59,15 @@ impl TuningFlags {
             options.output.queued_writes = QUEUED_WRITES;
         }
     }
+}
 
-    /// Gives this thread its priority, which the workload does not inherit.
-    pub(super) fn set_priority(&self) -> anyhow::Result<()> {
-        let Some(priority @ 1..) = self.realtime else { return Ok(()) };
-        sys::run_in_real_time(priority).with_context(|| {
-            format!(
-                "cannot take the real-time priority {priority}, which needs root or \
+/// Gives this thread its priority, which the workload does not inherit.
+pub(crate) fn set_priority(realtime: Option<u8>) -> anyhow::Result<()> {
+    let Some(priority @ 1..) = realtime else { return Ok(()) };
+    sys::run_in_real_time(priority).with_context(|| {
+        format!(
+            "cannot take the real-time priority {priority}, which needs root or \
                  `ulimit -r {priority}`, and a cgroup that allows it; or leave out --realtime"
-            )
-        })
-    }
+        )
+    })
 }

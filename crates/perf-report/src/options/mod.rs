@@ -1,14 +1,21 @@
 //! What a report shows.
 
+mod call_graph;
+mod view;
+
 use std::num::NonZeroU64;
-use std::str::FromStr;
+use std::ops::RangeInclusive;
 use std::time::Duration;
 
-use perf_session::{ProfileOptions, Recording};
-use perfdata_format::{AttrFlags, SampleType};
+use perf_session::{CodeKind, EventSwitch, Profile, ProfileOptions, Recording, Unit};
+use perfdata_format::SampleType;
 
+pub use self::call_graph::{CallGraph, UnknownCallGraph};
+pub(crate) use self::call_graph::{Style, Value};
+use self::view::has_any;
+pub use self::view::{Unanswerable, View};
 use crate::model::{
-    Amount, Field, Fields, FrameDetail, Layout, LayoutRequest, Notation, ParentPattern, SortKey,
+    Amount, Field, Fields, FrameDetail, FunctionPattern, Layout, LayoutRequest, Notation, SortKey,
     Walk,
 };
 
@@ -16,6 +23,8 @@ use crate::model::{
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct Options {
+    /// What the rows add up.
+    pub view: View,
     /// What tells rows apart. If there are none, it is thread name, file and function; or for a
     /// recording of tracepoints alone, their text.
     pub sort_keys: Vec<SortKey>,
@@ -24,9 +33,26 @@ pub struct Options {
     /// The columns, from left to right. Sort keys that are not among them follow.
     pub fields: Option<Fields>,
     /// Which functions [`SortKey::Parent`] looks for. It adds that key.
-    pub parent: Option<ParentPattern>,
+    pub parent: Option<FunctionPattern>,
     /// With that key, leaves out the samples that have no parent.
     pub only_with_parent: bool,
+    /// Counts a sample for the outermost function of its stack that matches, and shows nothing
+    /// that this one called.
+    pub ignore_callees: Option<FunctionPattern>,
+    /// Shows only the rows of functions whose names have this text.
+    pub symbol_filter: Option<String>,
+    /// Leaves out the samples in these kinds of code, though not from the totals.
+    pub hidden_code: Vec<CodeKind>,
+    /// Leaves out the rows that have fewer samples.
+    pub least_samples: u64,
+    /// Takes only the samples of times when the number of running threads was in one of these
+    /// ranges, if there are any. It needs what [`latency`](Self::latency) needs.
+    pub parallelism: Vec<RangeInclusive<u32>>,
+    /// Takes only the samples that this passes.
+    #[doc(hidden)]
+    pub event_switch: Option<EventSwitch>,
+    /// Shows the fields of tracepoints as they were recorded, in place of their texts.
+    pub raw_trace: bool,
     /// The length of a slice, for [`SortKey::Time`]. The default is 100 ms.
     pub time_quantum: Option<Duration>,
     /// Writes times to the nanosecond.
@@ -76,6 +102,8 @@ pub struct Options {
     pub field_separator: Option<String>,
     /// Ends a report's text with what each thread counted, if that was recorded.
     pub thread_counts: bool,
+    /// Gives those counts a line for each event of each thread.
+    pub thread_counts_by_event: bool,
     /// Leaves out the comment lines.
     pub quiet: bool,
     /// Colours large shares.
@@ -89,141 +117,47 @@ pub struct Options {
     pub(crate) layout: Layout,
 }
 
-/// How stacks are shown. It is parsed from the value of perf's `-g`, such as `folded,1,caller`.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub struct CallGraph {
-    pub(crate) style: Style,
-    threshold: Option<f64>,
-    /// The most lines of a tree, or stacks of a list, for one row.
-    pub(crate) limit: Option<usize>,
-    starts_at_caller: Option<bool>,
-    pub(crate) value: Value,
-    pub(crate) detail: FrameDetail,
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub(crate) enum Style {
-    #[default]
-    Graph,
-    /// A tree whose shares are of each branch's parent.
-    Fractal,
-    Flat,
-    Folded,
-    None,
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub(crate) enum Value {
-    #[default]
-    Percent,
-    Period,
-    Count,
-}
-
-/// A word that a [`CallGraph`] cannot hold.
-#[derive(Clone, Debug, thiserror::Error)]
-#[error(
-    "`{0}` is not supported. Give any of: graph, fractal, flat, folded or none; a least \
-     percentage, and after it the most entries; caller or callee; function, srcline or address; \
-     percent, period or count"
-)]
-pub struct UnknownCallGraph(String);
-
-/// Latencies were asked of samples that do not say how many threads were running.
-#[derive(Clone, Debug, thiserror::Error)]
-#[error(
-    "latencies need the switches of a workload's threads; record it with --latency or \
-     --switch-events, and report that file without --wall"
-)]
-pub struct NoLatency(());
-
 const DEFAULT_TIME_QUANTUM: Duration = Duration::from_millis(100);
 const DEFAULT_THRESHOLD: f64 = 0.5;
 
-impl FromStr for CallGraph {
-    type Err = UnknownCallGraph;
-
-    fn from_str(text: &str) -> Result<Self, Self::Err> {
-        let mut graph = Self::default();
-        for word in text.split(',').map(str::trim) {
-            let unknown = || UnknownCallGraph(word.to_owned());
-            match word.to_ascii_lowercase().as_str() {
-                "graph" => graph.style = Style::Graph,
-                "fractal" => graph.style = Style::Fractal,
-                "flat" => graph.style = Style::Flat,
-                "folded" => graph.style = Style::Folded,
-                "none" => graph.style = Style::None,
-                "caller" => graph.starts_at_caller = Some(true),
-                "callee" => graph.starts_at_caller = Some(false),
-                "percent" => graph.value = Value::Percent,
-                "period" => graph.value = Value::Period,
-                "count" => graph.value = Value::Count,
-                "function" => graph.detail = FrameDetail::Function,
-                "srcline" => graph.detail = FrameDetail::SourceLine,
-                "address" => graph.detail = FrameDetail::Address,
-                "" => {}
-                _ if graph.threshold.is_some() => {
-                    graph.limit =
-                        Some(word.parse().map_err(|_| unknown())?).filter(|&limit| limit > 0);
-                }
-                _ => {
-                    let share = word.trim_end_matches('%').parse().ok();
-                    let share = share.filter(|share| (0.0..=100.0).contains(share));
-                    graph.threshold = Some(share.ok_or_else(unknown)?);
-                }
-            }
-        }
-        Ok(graph)
-    }
-}
-
-impl CallGraph {
-    /// Whether its frames are lines or addresses, which the browser does not show.
-    #[doc(hidden)]
-    pub fn divides_functions(self) -> bool {
-        self.detail != FrameDetail::Function
-    }
-
-    /// The same, starting from callers, as perf's `-G` asks.
-    #[must_use]
-    pub fn inverted(self) -> Self {
-        Self { starts_at_caller: Some(true), ..self }
-    }
-}
-
 impl Options {
-    /// Refuses latencies that the recording cannot give.
-    pub fn check(&self, recording: &Recording) -> Result<(), NoLatency> {
-        let mut events = recording.events.iter();
-        let has_switches = events.any(|event| event.attr.flags.contains(AttrFlags::CONTEXT_SWITCH));
-        let is_wall_time = self.wall_time || self.wakers || self.no_idle_threads;
-        let can_tell = has_switches && !is_wall_time && recording.stored.is_none();
-        if can_tell || !self.shows_latency() { Ok(()) } else { Err(NoLatency(())) }
-    }
-
-    /// The same, with the defaults that depend on the recording filled in.
-    pub(crate) fn settled_for(&self, recording: &Recording, usual_keys: &[SortKey]) -> Self {
-        let mut events = recording.events.iter();
-        let has_stacks = events.any(|event| event.attr.sample_type.contains(SampleType::CALLCHAIN));
-        let mut options = self.clone();
+    /// The same, with the defaults that depend on the recording filled in. Of the usual keys,
+    /// `unwanted` is left out.
+    pub(crate) fn settled_for(&self, recording: &Recording, unwanted: Option<SortKey>) -> Self {
+        let mut options = Self { view: self.implied_view(), ..self.clone() };
+        let unit = options.view.unit();
+        let has_stacks = match unit {
+            Unit::Samples | Unit::Accesses => has_any(recording, SampleType::CALLCHAIN),
+            Unit::Branches => false,
+            Unit::Histories => true,
+        };
+        options.no_children |= !has_stacks || unit != Unit::Samples;
         if !has_stacks {
-            if self.call_graph.is_some_and(|graph| graph.style != Style::None) {
+            let wants_stacks = self.call_graph.is_some_and(|graph| graph.style != Style::None)
+                || self.ignore_callees.is_some();
+            if wants_stacks && unit == Unit::Branches {
+                log::warn!("branches have no stacks to show; --branch-history shows their order");
+            } else if wants_stacks {
                 log::warn!("the recording has no stacks to show; record with -g or --call-graph");
             }
-            options.no_children = true;
             options.call_graph = Some(CallGraph { style: Style::None, ..CallGraph::default() });
         }
+        if self.view == View::BranchHistories {
+            options.call_graph = Some(CallGraph { detail: FrameDetail::Address, ..self.graph() });
+        }
+        self.warn_of_missing_details(recording);
         if options.wakers && options.no_children && !options.has_trees() && !options.for_browser {
             log::warn!(
                 "wakers are shown only in trees and among the children, and there are neither"
             );
         }
-        options.layout = options.layout_with(usual_keys);
+        let mut usual_keys = options.view.usual_fields(recording);
+        usual_keys.retain(|key| Some(key) != unwanted.map(Field::of_key).as_ref());
+        options.layout = options.layout_with(&usual_keys).in_recording(recording, self.raw_trace);
         if self.parent.is_some() {
             options.layout.add_key(SortKey::Parent);
         }
-        options.sort_keys = options.layout.keys();
-        if !options.sort_keys.contains(&SortKey::Parent) {
+        if !options.layout.has_key(SortKey::Parent) {
             if self.only_with_parent {
                 log::warn!(
                     "no sample is excluded, as there is no parent to look for; add --parent"
@@ -234,19 +168,17 @@ impl Options {
                 "the recording has no stacks to find parents in; record with -g or --call-graph"
             );
         }
-        let is_timed =
-            recording.events.iter().any(|event| event.attr.sample_type.contains(SampleType::TIME));
-        if !options.sort_keys.contains(&SortKey::Time) {
+        if !options.layout.has_key(SortKey::Time) {
             if self.time_quantum.is_some() {
                 log::warn!("a time quantum is only for the sort key `time`");
             }
-        } else if !is_timed {
+        } else if !has_any(recording, SampleType::TIME) {
             log::warn!("the recording's samples have no times to sort by; record with -T");
         }
         options
     }
 
-    fn layout_with(&self, usual_keys: &[SortKey]) -> Layout {
+    fn layout_with(&self, usual_keys: &[Field]) -> Layout {
         let wanted = |amounts: &[(bool, Amount)]| -> Vec<Amount> {
             amounts.iter().filter_map(|&(is_wanted, amount)| is_wanted.then_some(amount)).collect()
         };
@@ -273,20 +205,27 @@ impl Options {
         })
     }
 
-    pub(crate) fn profile_options(&self) -> ProfileOptions {
-        let mut options = SortKey::profile_options(&self.sort_keys);
-        let needs_stacks =
-            self.has_trees() || self.for_browser || self.sort_keys.contains(&SortKey::Parent);
+    pub(crate) fn profile_options(&self, recording: &Recording) -> ProfileOptions {
+        let mut options = ProfileOptions::default();
+        options.unit = self.view.unit();
+        options.no_thread_ids = !self.for_browser;
+        options.latency = self.needs_switches();
+        self.layout.prepare(recording, &mut options);
+        if self.view == View::Blocks {
+            crate::report::prepare_blocks(&mut options);
+        }
+        let needs_stacks = self.has_trees()
+            || self.for_browser
+            || self.layout.has_key(SortKey::Parent)
+            || self.ignore_callees.is_some();
         options.no_stacks = self.no_children && !needs_stacks;
-        let shows_ids = |key| matches!(key, &SortKey::Thread | &SortKey::Process);
-        options.no_thread_ids = !self.for_browser && !self.sort_keys.iter().any(shows_ids);
-        if self.sort_keys.contains(&SortKey::Time) {
+        options.event_switch.clone_from(&self.event_switch);
+        if self.layout.has_key(SortKey::Time) {
             let quantum = self.time_quantum.unwrap_or(DEFAULT_TIME_QUANTUM).as_nanos();
             options.by_time = NonZeroU64::new(quantum.try_into().unwrap_or(u64::MAX));
         }
         options.by_address |= self.graph().divides_functions();
         options.thread_counts = self.thread_counts;
-        options.latency = self.layout.shows_latency();
         options.no_inline = self.no_inline;
         options.no_unnamed = self.no_unnamed;
         options.max_stack = self.max_stack;
@@ -299,10 +238,11 @@ impl Options {
         options
     }
 
-    /// Whether any column is a latency, which a live view cannot give.
-    #[doc(hidden)]
-    pub fn shows_latency(&self) -> bool {
-        self.layout_with(&[]).shows_latency()
+    /// Does what is left to do to a profile that was made with those.
+    pub(crate) fn finish(&self, profile: &mut Profile) {
+        if let Some(pattern) = &self.ignore_callees {
+            profile.drop_callees(|function| pattern.matches(function));
+        }
     }
 
     pub(crate) fn notation(&self) -> Notation {
@@ -315,11 +255,13 @@ impl Options {
 
     /// Whether the list that was given starts with the function, and no `fields` move that.
     pub(crate) fn is_sorted_by_symbol_first(&self) -> bool {
-        let first = match &self.sort {
-            Some(sort) if !sort.adds_to_default => sort.list.first().and_then(|field| field.key()),
-            _ => self.sort_keys.first().copied(),
+        let is_symbol = match &self.sort {
+            Some(sort) if !sort.adds_to_default => {
+                sort.list.first() == Some(&Field::of_key(SortKey::Symbol))
+            }
+            _ => self.layout.keys().next().is_some_and(|key| *key == SortKey::Symbol),
         };
-        first == Some(SortKey::Symbol) && self.fields.is_none()
+        is_symbol && self.fields.is_none()
     }
 
     pub(crate) fn has_trees(&self) -> bool {
@@ -338,26 +280,5 @@ impl Options {
     pub(crate) fn least_of(&self, whole: u64) -> u64 {
         let threshold = self.graph().threshold.or(self.percent_limit).unwrap_or(DEFAULT_THRESHOLD);
         (whole as f64 * threshold / 100.0) as u64
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn words_come_in_any_order_and_case() {
-        let expected = CallGraph {
-            style: Style::Folded,
-            threshold: Some(1.5),
-            limit: Some(3),
-            starts_at_caller: Some(false),
-            value: Value::Count,
-            detail: FrameDetail::SourceLine,
-        };
-        assert_eq!("count, 1.5%,Callee,3,FOLDED,srcline".parse::<CallGraph>().unwrap(), expected);
-        for bad in ["branch", "graph,101", "nan", "1,2.5"] {
-            assert!(bad.parse::<CallGraph>().is_err(), "{bad}");
-        }
     }
 }
