@@ -13,6 +13,9 @@ use super::sort_key::SortKey;
 
 /// Where the recording does not say.
 const CACHE_LINE_BYTES: u32 = 64;
+/// Of `[k] `.
+const LEVEL_WIDTH: usize = 4;
+const OFFSET_WIDTH: usize = 18;
 /// `PERF_TXN_*`, from the lowest bit.
 const TRANSACTION_FLAGS: [&str; 8] =
     ["EL", "TX", "SYNC", "ASYNC", "RETRY", "CON", "CAP-WRITE", "CAP-READ"];
@@ -175,6 +178,17 @@ impl Detail {
             None if matches!(self.content, Content::Socket) => (SampleType::CPU, "--sample-cpu"),
             _ => return None,
         })
+    }
+
+    /// How much room perf gives a cell with this text: after a name, enough for any offset.
+    pub(crate) fn room_for(&self, text: &[u8]) -> usize {
+        let is_name = !text.get(LEVEL_WIDTH).is_some_and(u8::is_ascii_digit);
+        let has_offset = matches!(self.name, "symbol_daddr" | "symbol_iaddr" | "dcacheline");
+        if !(is_name && has_offset) {
+            return text.len();
+        }
+        let name_end = text.windows(3).rposition(|bytes| bytes == b"+0x").unwrap_or(text.len());
+        name_end + OFFSET_WIDTH
     }
 
     pub(crate) fn is_parallelism(&self) -> bool {

@@ -313,7 +313,10 @@ impl Column {
 
 /// Of the cells for `key`, which are at `position` in their rows.
 fn longest_name(table: &Table, key: &Key, position: usize) -> usize {
-    let cell_width = |row: &Row| row.text(position).len();
+    let cell_width = |row: &Row| match key {
+        Key::Detail(detail) => detail.room_for(&row.text(position)),
+        _ => row.text(position).len(),
+    };
     let lengths = table.rows.iter().map(|row| match &row.cells[position] {
         Cell::Unknown if *key == SortKey::Dso => UNKNOWN_DSO_WIDTH,
         Cell::Time { is_exact, .. } if !is_exact => cell_width(row).max(TIME_WIDTH),

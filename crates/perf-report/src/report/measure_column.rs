@@ -35,7 +35,7 @@ impl MeasureColumn {
     /// What stands above the title, for a breakdown.
     pub(super) fn heading(&self) -> Option<String> {
         let (title, width) = (format!(" {} ", self.measure.title()), self.title().len());
-        let heading = if title.len() > width {
+        let heading = if title.len() >= width {
             format!("{:>width$}", title.trim())
         } else {
             format!("{title:-^width$}")
