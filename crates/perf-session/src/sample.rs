@@ -372,6 +372,14 @@ impl<'a> Location<'a> {
         (self.mapping.start..self.mapping.end, self.mapping.file_offset)
     }
 
+    /// If it is in memory that processes share: two numbers that stand for that memory, and the
+    /// offset in it.
+    #[doc(hidden)]
+    pub fn shared_memory(&self) -> Option<((u64, u64), u64)> {
+        let shared = self.mapping.shared.as_ref()?;
+        Some((shared.object, self.frame.address.wrapping_sub(shared.base)))
+    }
+
     /// The innermost source file and line there.
     #[doc(hidden)]
     pub fn source_line(&self) -> Option<(PathBuf, u32)> {

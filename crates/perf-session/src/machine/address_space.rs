@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use symbolizer::{Placement, RuntimeAddr};
 
-use super::{Dso, ResidentCode};
+use super::{Dso, ResidentCode, SharedMemory};
 use crate::Frame;
 
 #[derive(Clone, Debug)]
@@ -18,6 +18,8 @@ pub(crate) struct Mapping {
     pub(crate) dso: Arc<Dso>,
     /// Shared only by mappings that give every address the same place in the same file.
     pub(crate) version: u64,
+    /// Set if other processes see what is written there.
+    pub(crate) shared: Option<Arc<SharedMemory>>,
 }
 
 impl Mapping {
@@ -195,7 +197,7 @@ mod tests {
             let (mut space, mut offsets) = (AddressSpace::default(), vec![None; 5000]);
             for (number, (start, length)) in (0u64..).zip(mappings) {
                 let file_offset = number << 16;
-                space.insert(Mapping { start, end: start + length, file_offset, dso: Arc::clone(&dso), version: 0 });
+                space.insert(Mapping { start, end: start + length, file_offset, dso: Arc::clone(&dso), version: 0, shared: None });
                 (0..length).for_each(|step| offsets[(start + step) as usize] = Some(file_offset + step));
             }
             for (address, offset) in (0u64..).zip(offsets) {

@@ -3,6 +3,7 @@
 mod address_space;
 mod dso;
 mod resident_code;
+mod shared_memory;
 mod threads;
 
 use std::ops::Range;
@@ -15,6 +16,7 @@ use dso::Dsos;
 use foldhash::HashMap;
 use perfdata_format::{CpuMode, Ksymbol, Language, Mmap, Record};
 use resident_code::ResidentCode;
+use shared_memory::SharedMemory;
 pub(crate) use threads::{Births, LivingProcess, Threads};
 
 use crate::stored::StoredLibrary;
@@ -140,7 +142,9 @@ impl Machine {
         }
         let has_program = self.threads.space(mmap.pid, mmap.tid).resident_code.has_program();
         let (dso, file_offset) = self.dsos.of_user_mapping(mmap, has_program);
-        let mapping = self.mapping(mmap.addr..mmap.addr.saturating_add(mmap.len), file_offset, dso);
+        let shared = SharedMemory::of(mmap, &dso).map(Arc::new);
+        let addresses = mmap.addr..mmap.addr.saturating_add(mmap.len);
+        let mapping = Mapping { shared, ..self.mapping(addresses, file_offset, dso) };
         let space = Arc::make_mut(self.threads.space(mmap.pid, mmap.tid));
         if dso::is_code(mmap) && space.resident_code.takes(&mapping) {
             Arc::make_mut(&mut space.resident_code).add(mapping.clone());
@@ -196,6 +200,7 @@ impl Machine {
             file_offset,
             dso,
             version: placement.1,
+            shared: None,
         }
     }
 }
