@@ -30,6 +30,7 @@ mod counting;
 mod error;
 mod idle_parent;
 mod machine;
+mod memory_layout;
 mod objects;
 mod options;
 mod placement;
@@ -58,6 +59,7 @@ pub mod sampling {
     pub use crate::counters::{Counters, Extras, Opened, Role, Switching, target_threads};
     pub use crate::idle_parent::ProcessTree;
     pub use crate::machine::describe_machine;
+    pub use crate::memory_layout::describe_memory;
     pub use crate::objects::{Objects, scope_of};
     pub use crate::placement::PlacedGroup;
     pub use crate::polling::{Readiness, wait_for};

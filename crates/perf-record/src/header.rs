@@ -1,11 +1,11 @@
 //! What a recording says about itself.
 
-use perfdata_format::{ClockReference, Compression, Event, FeatureId, Group, Metadata};
+use perfdata_format::{ClockReference, Compression, Event, FeatureId, Group, Metadata, SampleType};
 use tracepoint_format::TracingDataBuilder;
 
 use crate::tracking::Tracker;
 use crate::{Clock, Error, Plan};
-use event_targets::sampling::{Counters, describe_machine};
+use event_targets::sampling::{Counters, describe_machine, describe_memory};
 
 pub(crate) fn metadata(
     plan: &Plan,
@@ -19,6 +19,10 @@ pub(crate) fn metadata(
     metadata.events[plan.tracking_event()].ids.extend(tracker.ids());
     let features = &mut metadata.features;
     describe_machine(&plan.placed.host, plan.catalogue().pmus(), features);
+    // A large machine has many thousands of memory blocks to list, which only these need.
+    if plan.events().any(|event| event.attr.sample_type.contains(SampleType::DATA_SRC)) {
+        describe_memory(&plan.placed.host.online_cpus, features);
+    }
     features.version = Some(env!("CARGO_PKG_VERSION").to_owned());
     features.command_line = non_empty(plan.options.command_line.clone());
     features.compression = plan.options.compression.map(Compression::zstd);
