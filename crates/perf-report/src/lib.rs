@@ -36,6 +36,7 @@
 mod annotate;
 mod browser;
 mod build_ids;
+mod c2c;
 mod diff;
 mod health;
 mod model;
@@ -51,6 +52,7 @@ pub use annotate::hot_listings;
 pub use annotate::{AnnotateError, AnnotateOptions, NoCode, Syntax, write_annotations};
 pub use browser::Browser;
 pub use build_ids::write_build_ids;
+pub use c2c::{Coalesce, Contention, NodeDetail, SharingOptions, SharingReport};
 pub use diff::{Change, Computation, Diff, DiffError, DiffKey, DiffOptions, Verdict};
 pub use health::{HealthFormat, write_health};
 pub use model::{Fields, InvalidParentPattern, ParentPattern, SortKey, UnknownSortKey};
