@@ -10,7 +10,7 @@ use perf_config::Setting;
 
 use crate::commands::Command;
 use crate::global_flags::GlobalFlags;
-use crate::{attached_values, configured_flags, examples, unsupported};
+use crate::{attached_values, configured_flags, examples, passed_on, unsupported};
 
 /// Records programs and shows their profiles, with perf's files, flags and text.
 #[derive(Debug, Parser)]
@@ -31,9 +31,10 @@ impl Arguments {
 /// Parses what was typed, and then adds the flags that stand for what `read_settings` gives.
 pub(crate) fn parse(
     mut words: Vec<OsString>,
-    read_settings: fn() -> Vec<Setting>,
+    read_settings: impl FnOnce() -> Vec<Setting>,
 ) -> Result<Arguments, clap::Error> {
     let mut command = examples::add_to_help(Arguments::command());
+    passed_on::set_apart(&command, &mut words);
     let typed = matches_of(&mut command, &mut words);
     let typed = typed.map_err(|error| unsupported::explain(error, &words))?;
     // That one reads the files for itself.
@@ -44,6 +45,16 @@ pub(crate) fn parse(
         .map_err(|error| error.format(&mut command))?;
     arguments.global.settings = settings;
     Ok(arguments)
+}
+
+/// Runs a subcommand on behalf of another, as if `words` had been typed.
+pub(crate) fn run_subcommand(
+    words: Vec<OsString>,
+    global: &GlobalFlags,
+) -> anyhow::Result<ExitCode> {
+    let words = ["perf-cli".into()].into_iter().chain(words).collect();
+    let arguments = parse(words, || global.settings.clone()).unwrap_or_else(|error| error.exit());
+    arguments.command.run(global, Arguments::command)
 }
 
 fn matches_of(

@@ -19,7 +19,7 @@ use crate::messages::{self, HealthNotes};
 use crate::name_flags::NameFlags;
 
 /// More threads than this only cost memory.
-const MAX_JOBS: usize = 1024;
+pub(crate) const MAX_JOBS: usize = 1024;
 
 #[derive(Debug, Args)]
 pub(crate) struct ReadingFlags {

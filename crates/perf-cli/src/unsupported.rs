@@ -8,10 +8,6 @@ use clap::error::{ContextKind, ErrorKind};
 /// Each with the nearest that we have.
 const SUBCOMMANDS: &[(&str, &str)] = &[
     ("bench", "run its benchmarks with perf, under `perf-cli stat` if you like"),
-    (
-        "c2c",
-        "`perf-cli record -d` and `perf-cli script -F +addr,+data_src` show the sampled accesses",
-    ),
     ("daemon", "run `perf-cli record --switch-output` or `--overwrite` as a service"),
     (
         "ftrace",
@@ -24,10 +20,6 @@ const SUBCOMMANDS: &[(&str, &str)] = &[
         "`perf-cli stat -e 'kvm:*'` counts a guest's exits, and `perf-cli record` runs inside it",
     ),
     ("kwork", "`perf-cli record -a -e 'workqueue:*' -e 'irq:*'` records that work"),
-    (
-        "mem",
-        "`perf-cli record -d -W` and `perf-cli script -F +addr,+data_src,+weight` show accesses",
-    ),
     ("test", "`perf-cli doctor` checks this machine"),
     ("timechart", "`perf-cli export --format firefox` gives a timeline of each thread"),
 ];
@@ -154,6 +146,18 @@ const PERF_FLAGS: &[(&str, &str)] = &[
          --mmap2-buildid-all --strip --unwind-style --vm-time-correlation",
     ),
     ("data", "-f --force -i --input -v --verbose --all --time --to-ctf --to-json --tod"),
+    (
+        "c2c",
+        "-c --coalesce -d --display -e --event -f --force -g --call-graph -i --input -k --vmlinux \
+         --all-kernel -l --ldlat -M --disassembler-style -N --node-info -u --all-user -v --verbose \
+         --double-cl --full-symbols --objdump --show-all --source --stats --stdio --stitch-lbr",
+    ),
+    (
+        "mem",
+        "-C --cpu -D --dump-raw-samples -e --event -f --force -i --input -K --all-kernel -p \
+         --phys-data -s --sort -t --type -T --type-profile -U --all-user --hide-unresolved -v \
+         --verbose -x --field-separator --data-page-size --ldlat",
+    ),
     ("kallsyms", "-v --verbose"),
     ("evlist", "-f --force -F --freq -g --group -i --input -v --verbose --trace-fields"),
     (

@@ -5,6 +5,7 @@ mod archive;
 mod bpf;
 mod buildid_cache;
 mod buildid_list;
+mod c2c;
 mod check;
 mod completions;
 mod config;
@@ -20,6 +21,7 @@ mod latency;
 mod list;
 mod lock;
 mod man;
+mod mem;
 mod probe;
 mod record;
 mod repair;
@@ -68,6 +70,10 @@ pub(crate) enum Command {
     Sched(Box<sched::Flags>),
     /// Show which locks were waited for, and who held them
     Lock(Box<lock::Flags>),
+    /// Sample memory accesses, with their latencies and where their data came from
+    Mem(Box<mem::Flags>),
+    /// Find the cache lines that CPUs take from each other, as in false sharing
+    C2c(Box<c2c::Flags>),
     /// List the events of a recording
     Evlist(evlist::Flags),
     /// List the files that a recording needs, with their build IDs
@@ -126,6 +132,8 @@ impl Command {
             Self::Trace(flags) => return flags.run(global),
             Self::Sched(flags) => return flags.run(global),
             Self::Lock(flags) => return flags.run(global),
+            Self::Mem(flags) => return flags.run(global),
+            Self::C2c(flags) => return flags.run(global),
             Self::Evlist(flags) => flags.run()?,
             Self::BuildidList(flags) => flags.run()?,
             Self::Repair(flags) => flags.run()?,
