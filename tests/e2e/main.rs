@@ -25,6 +25,7 @@ mod list;
 mod list_markers;
 mod lock;
 mod manual;
+mod memory;
 mod moved_code;
 mod mutation;
 mod objects;

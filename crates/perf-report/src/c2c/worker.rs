@@ -26,7 +26,8 @@ pub(super) struct LineId {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 enum Memory {
-    Kernel,
+    KernelImage,
+    KernelHeap,
     Private {
         is_file: bool,
         pid: i32,
@@ -161,10 +162,10 @@ fn memory_at(sample: &Sample<'_>, data: Frame, location: Option<Location<'_>>) -
     let Some(location) = location else {
         // No mapping describes the kernel's heap, but it is in the upper half of the addresses.
         let is_kernel = data.address.cast_signed() < 0;
-        return (if is_kernel { Memory::Kernel } else { Memory::Unmapped }, data.address);
+        return (if is_kernel { Memory::KernelHeap } else { Memory::Unmapped }, data.address);
     };
     if data.mode == CpuMode::KERNEL {
-        return (Memory::Kernel, data.address);
+        return (Memory::KernelImage, data.address);
     }
     match location.shared_memory() {
         Some((object, position)) => (Memory::Shared { object }, position),
