@@ -43,8 +43,8 @@ pub use need::{
 pub use nix::sys::signal::Signal;
 pub use outcome::Outcome;
 pub use peer::{
-    PUPPETEER, Peer, SEMVER_CHECKS_VERSION, cargo_flamegraph, cargo_semver_checks, hotspot_parser,
-    inferno_collapse, llvm_profgen, puppeteer_prefix, with_tracefs,
+    PERF2BOLT, PUPPETEER, Peer, SEMVER_CHECKS_VERSION, cargo_flamegraph, cargo_semver_checks,
+    hotspot_parser, inferno_collapse, llvm_profgen, puppeteer_prefix, with_tracefs,
 };
 pub use running::Running;
 pub use runtime::{Runtime, SYSTEM_PYTHON};

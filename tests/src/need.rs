@@ -11,8 +11,9 @@ use std::{env, thread};
 use crate::guest::{NEWER_SUITE, USUAL_SUITE};
 use crate::peer::can_mount_tracefs;
 use crate::{
-    Arch, Peer, RELEASED_COMMIT, Runtime, SYSTEM_PYTHON, cargo_flamegraph, cargo_semver_checks,
-    hotspot_parser, inferno_collapse, llvm_profgen, shared_dir, sys, workspace_dir,
+    Arch, PERF2BOLT, Peer, RELEASED_COMMIT, Runtime, SYSTEM_PYTHON, cargo_flamegraph,
+    cargo_semver_checks, hotspot_parser, inferno_collapse, llvm_profgen, shared_dir, sys,
+    workspace_dir,
 };
 
 /// Names a file to which each skip adds a line: the test, a tab, and what is missing.
@@ -69,7 +70,7 @@ pub enum Need {
     Lld,
     /// `llvm-symbolizer` and `llvm-dwp`.
     Llvm,
-    /// `perf2bolt-19`.
+    /// [`PERF2BOLT`].
     Bolt,
     /// [`llvm_profgen`].
     LlvmProfgen,
@@ -163,7 +164,7 @@ impl Need {
             Need::Musl => is_installed("musl-gcc"),
             Need::Lld => is_installed("ld.lld"),
             Need::Llvm => is_installed("llvm-symbolizer"),
-            Need::Bolt => is_installed("perf2bolt-19"),
+            Need::Bolt => is_installed(PERF2BOLT),
             Need::LlvmProfgen => llvm_profgen().is_some(),
             Need::AutoFdo => is_installed("create_gcov"),
             Need::Dwz => is_installed("dwz"),

@@ -109,6 +109,9 @@ pub fn hotspot_parser() -> PathBuf {
     cache_dir().join("hotspot/hotspot-perfparser")
 }
 
+/// BOLT's converter. Under the name that Debian puts on the `$PATH` it rewrites the program instead.
+pub const PERF2BOLT: &str = "/usr/lib/llvm-19/bin/perf2bolt";
+
 /// `llvm-profgen`, which Debian leaves off the `$PATH`.
 pub fn llvm_profgen() -> Option<PathBuf> {
     let output = Command::new("llvm-config").arg("--bindir").output().ok()?;

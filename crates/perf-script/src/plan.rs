@@ -112,7 +112,7 @@ impl Plan {
                 is_unwound,
                 frame_style: FrameStyle {
                     fields: fields & FrameStyle::FIELDS,
-                    inlines: shows_stack && !options.no_inline,
+                    inlines: shows_stack && !options.no_inline && !is_for_llvm_profgen(fields),
                     full_paths: options.full_source_path,
                     kernel_path: options.kernel_path,
                 },
@@ -163,6 +163,12 @@ impl Plan {
             self.last_functions.iter().any(|name| name.as_bytes() == symbol.name)
         })
     }
+}
+
+/// llvm-profgen asks for bare addresses with branches. It drops each sample in whose stack an address
+/// is repeated as `(inlined)`, and without a name that line tells nobody anything.
+fn is_for_llvm_profgen(fields: Fields) -> bool {
+    fields.contains(Fields::BRSTACK) && !fields.intersects(Fields::SYM | Fields::SRCLINE)
 }
 
 fn has_every_branch(event: &Event) -> bool {

@@ -12,8 +12,8 @@ use std::path::Path;
 use code_image::BuildId;
 use perfdata_format::chain_marks::CONTEXT_USER;
 use perfdata_format::{
-    Attr, AttrFlags, BranchSampleType, BuildIdEntry, Comm, CpuMode, Event, FeatureId, FileIdentity,
-    Metadata, Mmap, Record, RecordKind, SampleId, SampleType, Writer,
+    Attr, AttrFlags, BranchSampleType, BuildIdEntry, Comm, CpuCount, CpuMode, Event, FeatureId,
+    FileIdentity, Metadata, Mmap, Record, RecordKind, SampleId, SampleType, Writer,
 };
 
 use self::cpu::Cpu;
@@ -94,6 +94,9 @@ impl BranchRecording {
         let mut metadata = Metadata::default();
         metadata.events.push(Event::new("cycles:u", attr, vec![1]));
         metadata.features.arch = Some("x86_64".into());
+        let mut cpus = CpuCount::default();
+        (cpus.available, cpus.online) = (1, 1);
+        metadata.features.cpu_count = Some(cpus);
         metadata.features.other.insert(FeatureId::BRANCH_STACK, Vec::new());
         metadata.features.build_ids = Some(mappings.iter().filter_map(build_id_entry).collect());
         metadata
