@@ -4,6 +4,7 @@ mod agreement;
 mod arrow;
 mod contender;
 mod costs;
+mod jit;
 mod libbpf;
 mod parquet;
 mod python;

@@ -11,7 +11,7 @@ use harness::{HOT_TRACEPOINT, Need, Runtime, cargo, target_dir, with_tracefs, wo
 use super::contender::{Contender, isolate};
 use super::recording::count_samples;
 use super::rows::CHAINS;
-use super::{Bench, arrow, libbpf, parquet, python, trace};
+use super::{Bench, arrow, jit, libbpf, parquet, python, trace};
 use crate::{capture, execute};
 
 pub(super) struct CostRow {
@@ -30,6 +30,7 @@ pub(super) const COST_ROWS: &[CostRow] = &[
     CostRow { name: "switch", needs: &[Need::Tracepoints, Need::CCompiler], measure: switch },
     CostRow { name: "call", needs: &[Need::Tracepoints, Need::CCompiler], measure: call },
     CostRow { name: "trace", needs: BESIDE_STRACE, measure: trace::summary },
+    CostRow { name: "inject-jit", needs: jit::NEEDS, measure: jit::inject },
     CostRow { name: "parquet", needs: &[Need::PerfEvents], measure: parquet::export },
     CostRow { name: "arrow", needs: arrow::NEEDS, measure: arrow::to_pyarrow },
     CostRow { name: "parse", needs: &[Need::PerfEvents], measure: parse },
@@ -137,7 +138,11 @@ fn parse(bench: &Bench<'_>) -> Result<String> {
     ))
 }
 
-fn list(recorders: &[&Contender], figures: &[f64], show: impl Fn(f64) -> String) -> String {
+pub(super) fn list(
+    recorders: &[&Contender],
+    figures: &[f64],
+    show: impl Fn(f64) -> String,
+) -> String {
     let entries =
         recorders.iter().zip(figures).map(|(it, &figure)| format!("{} {}", it.label, show(figure)));
     entries.collect::<Vec<_>>().join(", ")
@@ -145,7 +150,7 @@ fn list(recorders: &[&Contender], figures: &[f64], show: impl Fn(f64) -> String)
 
 impl Bench<'_> {
     /// Ours, and then the peers.
-    fn recorders(&self) -> Vec<&Contender> {
+    pub(super) fn recorders(&self) -> Vec<&Contender> {
         self.ours[..1].iter().chain(&self.peers).collect()
     }
 

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use harness::{Need, compile, workload, workspace_dir};
+use harness::{Arch, BranchRecording, Need, compile, workload, workspace_dir};
 
 use super::agreement::{digests_agree, script_lines_agree};
 use super::recording::{Recording, Source, Workload};
@@ -58,6 +58,7 @@ pub(super) const ROWS: &[Row] = &[
         "report --stdio --no-inline --hierarchy --no-children",
         Output::Report,
     ),
+    row("branch-stack", &BRANCHES, "report --stdio --branch-stack", Output::Report),
     row("folded", &CHAINS, "export --format folded --no-inline", Output::Folded),
     Row {
         filter: Some("resolving.filter.c"),
@@ -85,6 +86,18 @@ pub(super) const CHAINS: Recording = Recording {
     source: Source::Workload(|samples| {
         let flags = "--edition=2024 -O -g -C force-frame-pointers=yes";
         Workload::sampled(samples, "-g", [compile("rustc", "pipeline.rs", flags).into()])
+    }),
+};
+
+// Few machines record branches, so these come from single-stepping.
+const BRANCHES: Recording = Recording {
+    name: "branches",
+    subject: "stacks of 16 branches of a C program",
+    samples: 500_000,
+    needs: &[Need::CCompiler, Need::Host(Arch::Amd64)],
+    source: Source::Generated(|path, samples| {
+        let recording = BranchRecording { samples, ..BranchRecording::default() };
+        recording.write(&workload("branchy.c"), path);
     }),
 };
 
