@@ -198,9 +198,12 @@ impl FunctionFile {
 /// Gives the absolute path. An older file is unlinked and not written through, as it may be a link
 /// that another user left in /tmp, or that perf made into its cache.
 fn replace_file(path: &Path, contents: &[u8]) -> io::Result<PathBuf> {
-    // Any failure that matters is repeated by the next step.
-    fs::remove_file(path).ok();
-    File::create_new(path)?.write_all(contents)?;
+    let mut file = File::create_new(path).or_else(|_| {
+        // Any failure that matters is repeated by the next step.
+        fs::remove_file(path).ok();
+        File::create_new(path)
+    })?;
+    file.write_all(contents)?;
     std::path::absolute(path)
 }
 

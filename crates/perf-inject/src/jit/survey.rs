@@ -6,7 +6,7 @@ use std::path::PathBuf;
 
 use foldhash::HashSet;
 use perfdata_format::{
-    FeatureId, JitRole, Reader, Record, RecordKind, Sample, SampleId, SampleType,
+    FeatureId, JitRole, Reader, Record, RecordKind, Sample, SampleId, SampleType, Words,
 };
 
 /// The mapping by which a process tells of its jitdump.
@@ -35,10 +35,18 @@ impl Survey {
         let (mut announced, mut addresses) = (HashSet::default(), HashSet::default());
         // Damage is left for the copy to tell of.
         while let Ok(Some(block)) = reader.next_block() {
+            let mut sample = Sample::default();
             for record in block.records() {
+                if record.kind() == RecordKind::SAMPLE {
+                    let previous_chain = sample.callchain.unwrap_or_default();
+                    match record.parse_sample_into(&mut sample) {
+                        Ok(()) => add_addresses(&sample, previous_chain, &mut addresses),
+                        Err(_) => sample = Sample::default(),
+                    }
+                    continue;
+                }
                 hides_addresses |= record.kind() == RecordKind::AUXTRACE;
                 match record.parse() {
-                    Ok(Record::Sample(sample)) => add_addresses(&sample, &mut addresses),
                     Ok(Record::DeferredCallchain(chain)) => {
                         addresses.extend(chain.callchain.iter())
                     }
@@ -71,9 +79,13 @@ impl Survey {
     }
 }
 
-fn add_addresses(sample: &Sample<'_>, addresses: &mut HashSet<u64>) {
+/// Most of a call chain is usually that of the sample before, whose addresses have been added.
+fn add_addresses(sample: &Sample<'_>, previous_chain: Words<'_>, addresses: &mut HashSet<u64>) {
     addresses.extend(sample.ip.into_iter().chain(sample.addr));
-    addresses.extend(sample.callchain.unwrap_or_default().iter());
+    let chain = sample.callchain.unwrap_or_default();
+    let outermost_first = chain.iter().rev().zip(previous_chain.iter().rev());
+    let shared = outermost_first.take_while(|(address, previous)| address == previous).count();
+    addresses.extend(chain.iter().take(chain.len() - shared));
     for branch in sample.branch_stack.iter().flat_map(|stack| stack.iter()) {
         addresses.extend([branch.from, branch.to]);
     }
