@@ -42,6 +42,11 @@ fn output(scratch: &Scratch, words: &str) -> String {
     scratch.perf_cli(words).succeeds().stdout
 }
 
+/// The lines of a raw dump, less those in which perf calls the vDSO by a temporary file's name.
+fn dump_lines(dump: &str) -> Vec<&str> {
+    dump.lines().filter(|line| !(line.contains(" dso: ") && line.contains("vdso"))).collect()
+}
+
 #[track_caller]
 fn json(text: &str) -> Value {
     serde_json::from_str(text).unwrap()

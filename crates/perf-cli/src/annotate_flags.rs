@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use clap::{Args, ValueEnum};
-use perf_report::{AnnotateOptions, Syntax};
+use perf_report::{AnnotateOptions, PercentType, Syntax};
 
 use crate::text_output::may_colour;
 
@@ -31,6 +31,9 @@ pub(crate) struct AnnotateFlags {
     /// Show the bytes of each instruction
     #[arg(long)]
     asm_raw: bool,
+    /// Whether an instruction's share is of its function or of all, by periods or by samples
+    #[arg(long, value_name = "TYPE", default_value = "local-period")]
+    percent_type: Whole,
 }
 
 #[derive(Clone, Copy, Debug, ValueEnum)]
@@ -39,12 +42,26 @@ enum Style {
     Intel,
 }
 
+#[derive(Clone, Copy, Debug, ValueEnum)]
+enum Whole {
+    LocalPeriod,
+    LocalHits,
+    GlobalPeriod,
+    GlobalHits,
+}
+
 impl AnnotateFlags {
     pub(crate) fn options(&self) -> AnnotateOptions {
         let mut options = AnnotateOptions::default();
         options.syntax = match self.disassembler_style {
             Style::Att => Syntax::Att,
             Style::Intel => Syntax::Intel,
+        };
+        options.percent_type = match self.percent_type {
+            Whole::LocalPeriod => PercentType::LocalPeriod,
+            Whole::LocalHits => PercentType::LocalHits,
+            Whole::GlobalPeriod => PercentType::GlobalPeriod,
+            Whole::GlobalHits => PercentType::GlobalHits,
         };
         options.objdump.clone_from(&self.objdump);
         options.prefix = self.prefix.clone().map(|prefix| (prefix, self.prefix_strip));

@@ -21,6 +21,7 @@ mod name_flags;
 mod output_file;
 mod page_flags;
 mod progress;
+mod raw_dump;
 mod reading;
 mod recording;
 mod remedies;

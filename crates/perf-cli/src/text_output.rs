@@ -28,6 +28,11 @@ pub(crate) fn colour_is_welcome() -> bool {
         && env::var_os("TERM").is_none_or(|name| name != "dumb")
 }
 
+/// Whether standard output is a terminal that a browser can take over.
+pub(crate) fn can_browse() -> bool {
+    io::stdout().is_terminal() && env::var_os("TERM").is_none_or(|name| name != "dumb")
+}
+
 /// How many characters fit on a line of standard output, if that is a terminal.
 pub(crate) fn terminal_width() -> Option<usize> {
     let size = rustix::termios::tcgetwinsize(io::stdout()).ok()?;

@@ -48,15 +48,19 @@ mod top_loop;
 
 #[doc(hidden)]
 pub use annotate::hot_listings;
-pub use annotate::{AnnotateError, AnnotateOptions, NoCode, Syntax, write_annotations};
-pub use browser::Browser;
+pub use annotate::{
+    AnnotateError, AnnotateOptions, NoCode, PercentType, Syntax, write_annotations,
+};
+pub use browser::{Browser, browse_annotations};
 pub use build_ids::write_build_ids;
 pub use diff::{Change, Computation, Diff, DiffError, DiffKey, DiffOptions, Verdict};
 pub use health::{HealthFormat, write_health};
 pub use model::{Fields, InvalidParentPattern, ParentPattern, SortKey, UnknownSortKey};
 pub use options::{CallGraph, NoLatency, Options, UnknownCallGraph};
 pub use report::Report;
-pub use statistics::{write_counts, write_statistics, write_statistics_with_zeros};
+pub use statistics::{
+    write_counts, write_counts_with_zeros, write_statistics, write_statistics_with_zeros,
+};
 pub use tasks::{TaskDetail, write_tasks};
 pub use top::Top;
 pub use top_loop::RefreshOptions;

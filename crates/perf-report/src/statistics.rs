@@ -22,6 +22,16 @@ pub fn write_counts(recording: &Recording, summary: &Summary, out: impl Write) -
     write(recording, summary, Zeros::Skipped, out)
 }
 
+/// The same with the types and events that have no records, with which `annotate -D` ends.
+#[doc(hidden)]
+pub fn write_counts_with_zeros(
+    recording: &Recording,
+    summary: &Summary,
+    out: impl Write,
+) -> io::Result<()> {
+    write(recording, summary, Zeros::Listed, out)
+}
+
 #[derive(Clone, Copy, PartialEq)]
 enum Zeros {
     Skipped,

@@ -1,8 +1,8 @@
 //! `annotate`.
 
-use harness::{Need, Peer, Scratch, compile, needs};
+use harness::{Need, Peer, Scratch, Terminal, compile, needs, workload};
 
-use super::{output, recorded};
+use super::{dump_lines, output, recorded};
 
 /// Each instruction's address, and its share.
 fn instructions(listing: &str) -> Vec<(String, f64)> {
@@ -81,4 +81,91 @@ fn groups_periods_and_the_compact_form_have_perfs_figures() {
         assert!(theirs.len() >= 2, "{words}: {theirs:?}");
         assert_eq!(telling(&output(&scratch, &words)), theirs, "{words}");
     }
+}
+
+#[test]
+fn each_percent_type_has_perfs_shares() {
+    needs!(Need::PerfEvents, Need::CCompiler, Peer::Perf7);
+    let scratch = recorded("-e cpu-clock:u", "split.c");
+    // Given a function's name, perf takes that function for the whole.
+    for kind in ["local-period", "local-hits", "global-period", "global-hits"] {
+        let command = format!("annotate --stdio --percent-type {kind}");
+        let in_hottest = |text: &str| {
+            let listing = text.split(" Percent |").nth(1).unwrap();
+            Vec::from_iter(instructions(listing).into_iter().filter(|(_, share)| *share > 0.0))
+        };
+        // perf's global hits are all zero. A clock's periods are equal, so they must give the same.
+        let perfs = scratch.peer(Peer::Perf7, &command.replace("global-hits", "global-period"));
+        let (ours, perfs) = (output(&scratch, &command), in_hottest(&perfs.succeeds().stdout));
+        assert!(ours.contains(&format!("percent: {})", kind.replace('-', " "))), "{ours}");
+        assert_eq!(in_hottest(&ours), perfs, "{command}");
+        let sum: f64 = perfs.iter().map(|(_, share)| share).sum();
+        assert_eq!(sum > 99.0, kind.starts_with("local"), "{command}");
+    }
+}
+
+#[test]
+fn an_empty_member_of_a_group_can_be_left_out() {
+    needs!(Need::PerfEvents, Need::CCompiler, Peer::Perf7);
+    let scratch = recorded("-e {cpu-clock:u,emulation-faults:u}", "split.c");
+    for flags in ["", "--skip-empty"] {
+        let command = format!("annotate --stdio --group {flags} second");
+        let (ours, perfs) =
+            (output(&scratch, &command), scratch.peer(Peer::Perf7, &command).succeeds());
+        assert_eq!(ours.lines().next(), perfs.stdout.lines().next());
+        assert_eq!(ours.contains("emulation-faults"), flags.is_empty());
+    }
+}
+
+#[test]
+fn text_is_coloured_on_request() {
+    needs!(Need::PerfEvents, Need::CCompiler);
+    let scratch = recorded("-e cpu-clock:u", "split.c");
+    for (flags, is_coloured) in
+        [("", false), ("--stdio-color", true), ("--stdio-color auto", false)]
+    {
+        let listing = output(&scratch, &format!("annotate second {flags}"));
+        assert_eq!(listing.contains("\x1b[31m"), is_coloured, "{flags}");
+    }
+}
+
+#[test]
+fn the_raw_dump_is_perfs() {
+    needs!(Need::PerfEvents, Need::CCompiler, Peer::Perf7);
+    let scratch = recorded("-e cpu-clock:u -F 100", "split.c");
+    let perfs = scratch.peer(Peer::Perf7, "annotate -D").succeeds();
+    assert_eq!(dump_lines(&output(&scratch, "annotate -D")), dump_lines(&perfs.stdout));
+}
+
+#[test]
+fn the_browser_goes_from_the_hottest_function_to_the_next() {
+    needs!(Need::PerfEvents, Need::CCompiler, Need::Tmux);
+    let scratch = Scratch::new();
+    scratch.perf_cli("record -e cpu-clock:u").arg(workload("split.c")).words("100 400").succeeds();
+    let terminal = Terminal::run(&scratch, "$PERF_CLI annotate -S first,second");
+    let screen = terminal.wait_for("Percent  second (");
+    assert!(
+        screen.starts_with("1 of 2  'cpu-clock:u'") && screen.contains("the second loop"),
+        "{screen}"
+    );
+    terminal.press("n").wait_for("Percent  first (");
+    terminal.press("n").wait_for("This is the last function");
+    terminal.press("N").wait_for("Percent  second (");
+    terminal.press("s").wait_until("no source", |screen| !screen.contains("the second loop"));
+    terminal.press("q").wait_for("status 0");
+    drop(terminal);
+
+    let listing = output(&scratch, "annotate --tui first --percent-type global-hits");
+    let hottest = instructions(&listing).into_iter().max_by(|a, b| a.1.total_cmp(&b.1));
+    let (address, share) = hottest.unwrap();
+    let terminal =
+        Terminal::run(&scratch, "$PERF_CLI annotate --tui first --percent-type global-hits");
+    let screen = terminal.wait_for("percent: global hits");
+    let is_hottest =
+        |line: &str| line.split_whitespace().take(2).eq([&format!("{share:.2}"), &address]);
+    assert!(screen.starts_with("1 of 1") && screen.lines().any(is_hottest), "{screen}");
+    drop(terminal);
+
+    let terminal = Terminal::run(&scratch, "$PERF_CLI --no-pager annotate --stdio first");
+    assert!(terminal.wait_for("status 0").contains("Sorted summary"));
 }

@@ -1,10 +1,10 @@
 //! `diff`.
 
-use harness::{Need, Peer, Scratch, compile, needs};
+use harness::{Need, Peer, Scratch, compile, needs, workload};
 use perfdata_format::{Lost, Record};
 
 use super::made_up::MadeUp;
-use super::output;
+use super::{dump_lines, output};
 
 /// Records `split.c`, built under another name with this suffix on `second`.
 fn record(scratch: &Scratch, name: &str, suffix: &str, arguments: &str) {
@@ -180,4 +180,29 @@ fn other_computations_keys_and_further_files_give_perfs_figures() {
     scratch.perf_cli("diff a a c --fail-above 10").fails().assert_stderr_has("points in c,");
     scratch.perf_cli("diff a b -o 2").fails().assert_stderr_has("from 0 to 1");
     scratch.perf_cli("diff a b -s pid").fails().assert_stderr_has("only comm, dso and symbol");
+}
+
+#[test]
+fn shares_of_what_the_filters_keep_are_perfs() {
+    needs!(Need::PerfEvents, Need::CCompiler, Peer::Perf7);
+    let scratch = Scratch::new();
+    for (name, arguments) in [("perf.data.old", "100 100"), ("perf.data", "100 300")] {
+        let record = scratch.perf_cli("record -e cpu-clock:u -o").arg(name);
+        record.arg(workload("split.c")).words(arguments).succeeds();
+    }
+    let shares = |table: &str| {
+        let row = table.lines().find(|line| line.contains(" split ")).unwrap();
+        Vec::from_iter(row.split_whitespace().take(2).map(str::to_owned))
+    };
+    for whole in ["absolute", "relative"] {
+        let command = format!("diff -S second --percentage {whole}");
+        let ours = shares(&output(&scratch, &command));
+        assert_eq!(ours, shares(&scratch.peer(Peer::Perf7, &command).succeeds().stdout));
+        assert_eq!(ours[0] == "100.00%", whole == "relative");
+    }
+
+    let dump = |text: &str| text.split_once("# Event ").unwrap().0.to_owned();
+    let perfs = dump(&scratch.peer(Peer::Perf7, "diff -D").succeeds().stdout);
+    assert!(perfs.contains("@perf.data.old ") && perfs.contains("@perf.data "));
+    assert_eq!(dump_lines(&dump(&output(&scratch, "diff -D"))), dump_lines(&perfs));
 }

@@ -13,12 +13,12 @@ use perf_session::{Profile, ProfileOptions};
 use crate::data_set_flags::{DataSetFlags, label};
 use crate::global_flags::GlobalFlags;
 use crate::input::InputFlags;
-use crate::messages;
 use crate::output_file::{ReadableBy, write_file};
 use crate::page_flags::PageFlags;
 use crate::reading::ReadingFlags;
 use crate::table_flags::percentage;
 use crate::text_output::{TextOutput, may_colour};
+use crate::{messages, raw_dump};
 
 // As in perf, -C is for names of threads.
 #[derive(Debug, Args)]
@@ -43,6 +43,9 @@ pub(crate) struct Flags {
     /// Compare costs, as shares of the earlier total, and not each recording's own shares
     #[arg(long)]
     absolute: bool,
+    /// Whether shares are of all samples (the default), or of those that the filters keep
+    #[arg(long, value_name = "WHOLE", value_parser = ["absolute", "relative"])]
+    percentage: Option<String>,
     /// What to show of a change: delta-abs, delta, ratio or wdiff:WEIGHT,WEIGHT
     #[arg(short, long, value_name = "KIND", default_value = "delta-abs")]
     compute: Computation,
@@ -76,6 +79,9 @@ pub(crate) struct Flags {
     flamegraph: Option<PathBuf>,
     #[command(flatten)]
     page: PageFlags,
+    /// First dump every record of each recording
+    #[arg(short = 'D', long, conflicts_with_all = ["flamegraph", "fail_above"])]
+    dump_raw_trace: bool,
     /// Read files that belong to another user
     #[arg(short, long)]
     force: bool,
@@ -140,8 +146,12 @@ impl Flags {
             })?;
         }
         if self.flamegraph.as_deref() != Some(Path::new("-")) {
+            let mut out = BufWriter::new(TextOutput::paged(global)?);
+            for input in recordings.iter().filter(|_| self.dump_raw_trace) {
+                raw_dump::write(input, &self.reading, global, self.quiet, &mut out)?;
+            }
             // A reader such as `head` must not open the gate by leaving early.
-            match Diff::write_several(&diffs, &names, BufWriter::new(TextOutput::paged(global)?)) {
+            match Diff::write_several(&diffs, &names, out) {
                 Err(error) if error.kind() == io::ErrorKind::BrokenPipe => {}
                 outcome => outcome?,
             }
@@ -172,6 +182,7 @@ impl Flags {
         (options.keys, options.computation) = (self.sort.clone(), self.compute);
         (options.order, options.percent_limit) = (self.order, self.percent_limit);
         (options.show_periods, options.show_formulas) = (self.period, self.formula);
+        options.relative_shares = self.percentage.as_deref() == Some("relative");
         options.baseline_only = self.baseline_only;
         options.field_separator.clone_from(&self.field_separator);
         (options.quiet, options.colour) = (self.quiet, may_colour());

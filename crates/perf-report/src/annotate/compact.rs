@@ -17,11 +17,11 @@ pub(super) fn write(
     let total = listing.total();
     writeln!(
         out,
-        "Samples: {} of event '{}', Event count (approx.): {}, [percent: local {}]",
+        "Samples: {} of event '{}', Event count (approx.): {}, [percent: {}]",
         total.samples,
-        listing.event_names(),
+        listing.event_set.name(),
         total.period,
-        listing.weight_name()
+        listing.percent_name()
     )?;
     let file = function.dso.as_ref().map(|dso| printable_text(dso.path())).unwrap_or_default();
     writeln!(out, "{}() {file}\n{}", printable_text(&function.label()), listing.amount_name())?;
@@ -56,7 +56,7 @@ pub(super) fn write(
             None if text.starts_with("ret") => ('←', text.clone()),
             None => (' ', text.clone()),
         };
-        let has_samples = listing.events.iter().any(|it| instruction.weights[it.index].samples > 0);
+        let has_samples = listing.has_samples(&instruction.weights);
         let amounts =
             if has_samples { listing.amounts(&instruction.weights) } else { listing.blank() };
         let bytes = if options.show_bytes { instruction.bytes_text() } else { String::new() };

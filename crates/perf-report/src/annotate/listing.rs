@@ -6,18 +6,18 @@ use std::io::{self, Write};
 
 use perf_session::{Event, Function, Weight, printable_text};
 
-use super::AnnotateOptions;
 use super::model::{Annotation, Line, Row};
-use crate::model::{percent, tinted};
+use super::{AnnotateOptions, EventSet};
+use crate::model::tinted;
 
 /// The summary leaves out the lines whose share is below this.
 const LEAST_IN_SUMMARY: f64 = 0.5;
 
-pub(super) struct Listing<'a> {
-    pub(super) annotation: &'a Annotation,
-    /// Each has a column.
-    pub(super) events: &'a [Event],
-    pub(super) options: &'a AnnotateOptions,
+pub(crate) struct Listing<'a> {
+    pub(crate) annotation: &'a Annotation,
+    /// Each event has a column.
+    pub(crate) event_set: &'a EventSet,
+    pub(crate) options: &'a AnnotateOptions,
 }
 
 impl Listing<'_> {
@@ -25,12 +25,12 @@ impl Listing<'_> {
         let (Self { annotation, options, .. }, blank) = (self, self.blank());
         let dso = function.dso.as_ref().map(|dso| printable_text(dso.short_name()));
         let heading = format!(
-            " {:width$}|\tSource code & Disassembly of {} for {} ({} samples, percent: local {})",
+            " {:width$}|\tSource code & Disassembly of {} for {} ({} samples, percent: {})",
             self.amount_name(),
             dso.unwrap_or_default(),
-            self.event_names(),
+            self.event_set.name(),
             self.total().samples,
-            self.weight_name(),
+            self.percent_name(),
             width = blank.len(),
         );
         writeln!(out, "{heading}\n{}", "-".repeat(heading.len() + 5))?;
@@ -53,25 +53,26 @@ impl Listing<'_> {
     }
 
     /// The function's weight in the first event.
-    pub(super) fn total(&self) -> Weight {
-        self.annotation.totals[self.events[0].index]
+    pub(crate) fn total(&self) -> Weight {
+        self.annotation.totals[self.events()[0].index]
     }
 
-    pub(super) fn event_names(&self) -> String {
-        let names = Vec::from_iter(self.events.iter().map(|it| printable_text(it.name.as_bytes())));
-        if names.len() > 1 {
-            format!("anon group {{ {} }}", names.join(", "))
-        } else {
-            names.concat()
-        }
+    pub(crate) fn percent_name(&self) -> String {
+        let field = self.events()[0].weight_field().map(|field| printable_text(field.as_bytes()));
+        let period = field.map_or("period".into(), |field| format!("sum of '{field}'"));
+        self.options.percent_type.describe(&period)
     }
 
-    pub(super) fn weight_name(&self) -> String {
-        let field = self.events[0].weight_field().map(|field| printable_text(field.as_bytes()));
-        field.map_or("period".into(), |field| format!("sum of '{field}'"))
+    /// The greatest share that any of the events has, given the weights by the positions of all.
+    pub(crate) fn greatest_share(&self, weights: &[Weight]) -> f64 {
+        self.events().iter().map(|event| self.share(event, weights)).fold(0.0, f64::max)
     }
 
-    pub(super) fn amount_name(&self) -> &'static str {
+    pub(crate) fn has_samples(&self, weights: &[Weight]) -> bool {
+        self.events().iter().any(|event| weights[event.index].samples > 0)
+    }
+
+    pub(crate) fn amount_name(&self) -> &'static str {
         match self.options {
             AnnotateOptions { show_periods: true, .. } => "Period",
             AnnotateOptions { show_samples: true, .. } => "Samples",
@@ -80,7 +81,7 @@ impl Listing<'_> {
     }
 
     /// A column for each event, given the weights by the positions of all events.
-    pub(super) fn amounts(&self, weights: &[Weight]) -> String {
+    pub(crate) fn amounts(&self, weights: &[Weight]) -> String {
         let width = self.column_width();
         let amount = |event: &Event| {
             let (weight, share) = (weights[event.index], self.share(event, weights));
@@ -91,12 +92,16 @@ impl Listing<'_> {
             };
             tinted(text, share, self.options.colour)
         };
-        self.events.iter().map(amount).collect()
+        self.events().iter().map(amount).collect()
     }
 
     /// As wide as those columns.
-    pub(super) fn blank(&self) -> String {
-        " ".repeat(self.events.len() * self.column_width())
+    pub(crate) fn blank(&self) -> String {
+        " ".repeat(self.events().len() * self.column_width())
+    }
+
+    fn events(&self) -> &[Event] {
+        &self.event_set.events
     }
 
     fn column_width(&self) -> usize {
@@ -104,7 +109,8 @@ impl Listing<'_> {
     }
 
     fn share(&self, event: &Event, weights: &[Weight]) -> f64 {
-        percent(weights[event.index].period, self.annotation.totals[event.index].period)
+        let (Annotation { totals, profile_totals, .. }, event) = (self.annotation, event.index);
+        self.options.percent_type.share(weights[event], totals[event], profile_totals[event])
     }
 
     /// A line's instructions are often scattered, so its share is given here.
@@ -118,10 +124,8 @@ impl Listing<'_> {
             }
         }
         let mut lines = Vec::from_iter(sums);
-        lines.retain(|(_, sums)| {
-            self.events.iter().any(|it| self.share(it, sums) >= LEAST_IN_SUMMARY)
-        });
-        lines.sort_by_key(|(_, sums)| Reverse(sums[self.events[0].index].period));
+        lines.retain(|(_, sums)| self.greatest_share(sums) >= LEAST_IN_SUMMARY);
+        lines.sort_by_key(|(_, sums)| Reverse(sums[self.events()[0].index].period));
         if !lines.is_empty() {
             writeln!(out, "\nSorted summary of source lines\n{}", "-".repeat(46))?;
         }

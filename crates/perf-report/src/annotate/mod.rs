@@ -1,5 +1,6 @@
 //! A function's source lines and instructions, with the samples that fell on each.
 
+mod choice;
 mod compact;
 mod disassembly;
 mod hot_code;
@@ -7,15 +8,19 @@ mod listing;
 mod model;
 mod notes;
 mod objdump;
+mod percent_type;
 mod sources;
 mod text;
 mod x86;
 
 use std::path::PathBuf;
 
+pub(crate) use choice::{EventSet, Subject, choose};
 pub use disassembly::{NoCode, Syntax};
 pub use hot_code::hot_listings;
+pub(crate) use listing::Listing;
 pub(crate) use model::{Annotation, Annotator, Row};
+pub use percent_type::PercentType;
 pub use text::{AnnotateError, write_annotations};
 
 /// How a function is annotated.
@@ -40,6 +45,10 @@ pub struct AnnotateOptions {
     pub show_periods: bool,
     /// Shows the events of a group side by side.
     pub group: bool,
+    /// Gives no column to a member of a group that has no samples at all.
+    pub skip_empty: bool,
+    /// What an instruction's share is a share of.
+    pub percent_type: PercentType,
     /// Shows labels and arrows for jumps in place of addresses, as `--stdio2` does.
     pub compact: bool,
     /// Where no function is named, leaves out those whose share is below this.

@@ -26,6 +26,8 @@ pub(crate) struct Annotation {
     pub(crate) instructions: Vec<Instruction>,
     /// The samples that fell in the function, by the position of their event.
     pub(crate) totals: Vec<Weight>,
+    /// The same for the whole profile.
+    pub(crate) profile_totals: Vec<Weight>,
     /// What the reader should know about its source lines.
     pub(crate) notes: Vec<Note>,
 }
@@ -114,7 +116,7 @@ impl Annotator {
             }
         }
         let notes = self.notes(&profile[id], &instructions, built(profile, code));
-        Ok(Annotation { instructions, totals, notes })
+        Ok(Annotation { instructions, totals, profile_totals: profile.totals.clone(), notes })
     }
 
     pub(super) fn source_line(&mut self, file: &Path, number: u32) -> Option<String> {

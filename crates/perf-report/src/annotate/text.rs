@@ -1,14 +1,12 @@
-//! Chooses the functions to annotate, and writes each as text.
+//! Writes each of the chosen functions as text.
 
-use std::collections::BTreeMap;
 use std::io::{self, Write};
 
-use perf_session::{Function, FunctionId, Profile, printable_text};
+use perf_session::{Profile, printable_text};
 
 use super::listing::Listing;
 use super::notes::Notes;
-use super::{AnnotateOptions, Annotator, NoCode, compact};
-use crate::model::percent;
+use super::{AnnotateOptions, Annotator, NoCode, Subject, choose, compact};
 
 /// Why nothing was annotated.
 #[derive(Debug, thiserror::Error)]
@@ -40,7 +38,7 @@ pub fn write_annotations(
     let mut annotator = Annotator::new(options);
     let (mut failures, mut has_written) = (Vec::new(), false);
     let mut notes = Notes::default();
-    for id in choose(profile, name, options.percent_limit)? {
+    for Subject { function: id, event_sets } in choose(profile, name, options)? {
         let annotation = match annotator.annotate(profile, id) {
             Ok(annotation) => annotation,
             Err(reason) => {
@@ -49,14 +47,8 @@ pub fn write_annotations(
             }
         };
         annotation.notes.iter().filter(|_| !options.no_source).for_each(|note| notes.add(note));
-        let recording = &profile.recording;
-        let groups =
-            if options.group { recording.groups() } else { recording.events.chunks(1).collect() };
-        for events in groups {
-            if events.iter().all(|event| annotation.totals[event.index].samples == 0) {
-                continue;
-            }
-            let listing = Listing { annotation: &annotation, events, options };
+        for event_set in &event_sets {
+            let listing = Listing { annotation: &annotation, event_set, options };
             if options.compact {
                 compact::write(&listing, &profile[id], &mut out)?;
             } else {
@@ -74,44 +66,4 @@ pub fn write_annotations(
         None => {}
     }
     Ok(())
-}
-
-fn choose(
-    profile: &Profile,
-    name: Option<&str>,
-    limit: f64,
-) -> Result<Vec<FunctionId>, AnnotateError> {
-    let mut shares = BTreeMap::<FunctionId, f64>::new();
-    for entry in &profile.entries {
-        *shares.entry(profile[entry.sampled].function).or_default() +=
-            percent(entry.weight.period, profile.totals[entry.event].period);
-    }
-    let mut sampled: Vec<_> = shares.keys().copied().collect();
-    sampled.sort_by(|a, b| shares[b].total_cmp(&shares[a]));
-    let Some(name) = name.map(str::trim) else {
-        sampled.retain(|id| shares[id] >= limit);
-        return Ok(sampled);
-    };
-
-    let plain = |function: &Function| {
-        let name = function.stable_name().replace("(anonymous namespace)::", "");
-        name.split('(').next().unwrap_or_default().to_owned()
-    };
-    let tests: [&dyn Fn(&Function) -> bool; 3] = [
-        &|function| *function.label() == *name.as_bytes(),
-        &|function| function.stable_name() == name || plain(function) == name,
-        &|function| plain(function).strip_suffix(name).is_some_and(|path| path.ends_with("::")),
-    ];
-    for test in tests {
-        let found: Vec<_> = sampled.iter().copied().filter(|&id| test(&profile[id])).collect();
-        if !found.is_empty() {
-            return Ok(found);
-        }
-    }
-    let known = sampled.iter().map(|&id| plain(&profile[id]));
-    let similar = code_image::similar_names(name, known, usize::MAX);
-    let mut names: Vec<_> = similar.into_iter().map(|(_, name)| name).collect();
-    names.sort_by_key(|known| !known.contains(name));
-    names.truncate(3);
-    Err(AnnotateError::NoSamples(name.to_owned(), names))
 }

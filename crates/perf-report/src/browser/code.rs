@@ -9,14 +9,14 @@ use ratatui::style::Style;
 
 use super::cursor::{Cursor, heat};
 use crate::AnnotateOptions;
-use crate::annotate::{Annotation, Row};
-use crate::model::percent;
+use crate::annotate::{Annotation, EventSet, Listing, Row};
 
 pub(super) struct Code {
-    title: String,
+    name: String,
     annotation: Annotation,
-    event: usize,
+    event_set: EventSet,
     options: AnnotateOptions,
+    title: String,
     /// Each line's text, and its share if it is an instruction.
     lines: Vec<(String, Option<f64>)>,
     cursor: Cursor,
@@ -24,14 +24,14 @@ pub(super) struct Code {
 
 impl Code {
     pub(super) fn new(
-        name: &str,
+        name: String,
         annotation: Annotation,
-        event: usize,
+        event_set: EventSet,
         options: &AnnotateOptions,
     ) -> Self {
-        let title = format!(" Percent  {name} ({} samples)", annotation.totals[event].samples);
-        let (options, cursor) = (options.clone(), Cursor::default());
-        let mut code = Self { title, annotation, event, options, lines: Vec::new(), cursor };
+        let (title, lines, cursor) = Default::default();
+        let options = options.clone();
+        let mut code = Self { name, annotation, event_set, options, title, lines, cursor };
         code.list();
         code
     }
@@ -56,25 +56,39 @@ impl Code {
 
     pub(super) fn draw(&mut self, area: Rect, buffer: &mut Buffer) {
         let line = |index: usize| match &self.lines[index] {
-            (text, Some(share)) if *share > 0.0 => {
-                (format!("{share:8.2}  {text}"), heat(*share, self.options.colour))
-            }
-            (text, Some(_)) => (format!("{:10}{text}", ""), Style::new()),
-            (text, None) => (format!("{:10}{text}", ""), Style::new().bold()),
+            (text, Some(share)) => (text.clone(), heat(*share, self.options.colour)),
+            (text, None) => (text.clone(), Style::new().bold()),
         };
         self.cursor.draw(&self.title, self.lines.len(), line, area, buffer);
     }
 
     fn list(&mut self) {
-        let Self { annotation, event, options, .. } = &*self;
-        let lines = annotation.rows(!options.no_source).into_iter().map(|row| match row {
-            Row::Source(line) => (line.row_text(options.full_paths), None),
-            Row::Instruction(it) => {
-                let share = percent(it.weights[*event].period, annotation.totals[*event].period);
-                (it.row_text(options.show_bytes), Some(share))
+        // Whole lines are coloured here, and not by codes in their text.
+        let options = &AnnotateOptions { colour: false, ..self.options.clone() };
+        let listing = Listing { annotation: &self.annotation, event_set: &self.event_set, options };
+        let blank = listing.blank();
+        let lines = self.annotation.rows(!options.no_source).into_iter().map(|row| match row {
+            Row::Source(line) => (format!("{blank}  {}", line.row_text(options.full_paths)), None),
+            Row::Instruction(instruction) => {
+                let (weights, text) =
+                    (&instruction.weights, instruction.row_text(options.show_bytes));
+                let amounts = if listing.has_samples(weights) {
+                    listing.amounts(weights)
+                } else {
+                    blank.clone()
+                };
+                (format!("{amounts}  {text}"), Some(listing.greatest_share(weights)))
             }
         });
         self.lines = lines.collect();
+        self.title = format!(
+            "{:>width$}  {} ({} samples, percent: {})",
+            listing.amount_name(),
+            self.name,
+            listing.total().samples,
+            listing.percent_name(),
+            width = blank.len(),
+        );
         self.cursor.position = self.hot_lines().first().copied().unwrap_or(0);
     }
 

@@ -1,5 +1,6 @@
 //! The terminal browser: rows with call trees, a flame view and annotated code.
 
+mod annotations;
 mod code;
 mod cursor;
 mod flame;
@@ -14,6 +15,7 @@ use std::time::{Duration, Instant};
 
 use perf_session::Profile;
 
+pub use self::annotations::browse_annotations;
 use self::state::State;
 use self::terminal::Terminal;
 use crate::{AnnotateOptions, Options, Report, Top};

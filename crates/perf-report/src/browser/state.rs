@@ -12,7 +12,7 @@ use super::flame::Flame;
 use super::help;
 use super::rows::Rows;
 use super::scope::Scope;
-use crate::annotate::Annotator;
+use crate::annotate::{Annotator, EventSet};
 use crate::model::{Walk, abbreviated, sum_of_field};
 use crate::{AnnotateOptions, Options};
 
@@ -198,7 +198,8 @@ impl State {
         match self.annotator.annotate(profile, function) {
             Ok(annotation) => {
                 self.message = annotation.notes.first().map(|note| note.text.clone());
-                self.code = Some(Code::new(&name, annotation, event, &self.annotate_options));
+                let event_set = EventSet::of_one(&profile.recording.events[event]);
+                self.code = Some(Code::new(name, annotation, event_set, &self.annotate_options));
             }
             Err(reason) => self.message = Some(format!("Cannot annotate: {reason}")),
         }

@@ -97,7 +97,7 @@ impl Diff {
         let mut sums = Sums::new();
         add(before, old.index, 0, options, &mut sums);
         add(after, new.index, 1, options, &mut sums);
-        let totals = [before.totals[old.index], after.totals[new.index]];
+        let totals = [total(before, old.index, options), total(after, new.index, options)];
         let is_exact = [old, new]
             .iter()
             .all(|event| event.weight_field().is_some() && event.takes_every_hit());
@@ -158,6 +158,14 @@ impl Diff {
             after.map(|(new, total)| measure([old, new], [old_total, total], self.options.absolute))
         })
     }
+}
+
+/// What shares are shares of.
+fn total(profile: &Profile, event: usize, options: &DiffOptions) -> Weight {
+    if !options.relative_shares {
+        return profile.totals[event];
+    }
+    profile.entries.iter().filter(|entry| entry.event == event).map(|entry| entry.weight).sum()
 }
 
 /// An unknown amount is taken to be more than any profile holds.

@@ -11,6 +11,8 @@ pub struct DiffOptions {
     /// Compares the periods themselves, as shares of the earlier total, and not each profile's own
     /// shares. It suits two runs of the same work.
     pub absolute: bool,
+    /// Takes shares of the samples that the filters kept, and not of all.
+    pub relative_shares: bool,
     /// What tells rows apart. With none it is the function, whatever its file.
     pub keys: Vec<DiffKey>,
     /// What the text shows of a change, and sorts by.
