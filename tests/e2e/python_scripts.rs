@@ -48,3 +48,9 @@ fn assert_same_lines<'a>(
     assert_eq!(ours.len(), theirs.len());
     assert!(!ours.is_empty());
 }
+
+#[test]
+fn the_list_of_scripts_is_empty_and_says_how_to_run_one() {
+    let listed = Scratch::new().perf_cli("script -l").succeeds();
+    assert_eq!(listed.assert_stderr_has("-s FILE.py").stdout, "List of available trace scripts:\n");
+}

@@ -1,11 +1,14 @@
-//! The `brstackinsn` and `brstackinsnlen` fields: the instructions that ran up to a sample.
+//! The `brstackinsn`, `brstackinsnlen` and `brstackdisasm` fields: the instructions that ran up to
+//! a sample.
 //!
 //! From one branch's target to the next branch the code ran straight, so it can be read from its file.
 
 use perf_session::{Location, Sample, printable};
 use perfdata_format::Branch;
 
+use crate::branch_counters::BranchCounters;
 use crate::digits::Line;
+use crate::disassembly;
 use crate::instruction::LONGEST_X86_INSTRUCTION;
 
 /// A longer block means that a branch between its ends was not recorded.
@@ -19,6 +22,10 @@ const MISMATCH: &[u8] = b"\tmismatch of LBR data and executable\n";
 #[derive(Clone, Copy)]
 pub(crate) struct PathStyle {
     pub(crate) with_lengths: bool,
+    /// Whether instructions are shown as text in place of bytes.
+    pub(crate) disassembles: bool,
+    /// Present if each branch is shown with its counts of events.
+    pub(crate) counters: Option<BranchCounters>,
     pub(crate) max_blocks: Option<usize>,
 }
 
@@ -138,9 +145,13 @@ impl<'s> PathWriter<'_, 's> {
     fn write_instruction(&mut self, address: u64, instruction: &[u8], width: usize) {
         self.line.format(format_args!("\t{address:016x}\t"));
         let start = self.line.len();
-        self.line.text(b"insn: ");
-        for byte in instruction {
-            self.line.format(format_args!("{byte:02x} "));
+        if self.style.disassembles {
+            disassembly::write(self.sample, address, instruction, self.line);
+        } else {
+            self.line.text(b"insn: ");
+            for byte in instruction {
+                self.line.format(format_args!("{byte:02x} "));
+            }
         }
         self.line.pad(self.line.len() - start, width);
         if self.style.with_lengths {
@@ -149,7 +160,12 @@ impl<'s> PathWriter<'_, 's> {
     }
 
     fn write_outcome(&mut self, branch: &Branch) {
-        self.line.text(b"\t#");
+        if let Some(counters) = self.style.counters {
+            self.line.text(b"\t\t#");
+            counters.write(branch.counters.unwrap_or(0), self.line);
+        } else {
+            self.line.text(b"\t#");
+        }
         let flags = [
             (branch.predicted, " PRED"),
             (branch.mispredicted, " MISPRED"),

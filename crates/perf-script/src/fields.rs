@@ -41,6 +41,9 @@ bitflags::bitflags! {
         const SRCCODE = 1 << 34;
         const BRSTACKINSN = 1 << 40;
         const BRSTACKINSNLEN = 1 << 41;
+        const DISASM = 1 << 42;
+        const BRSTACKDISASM = 1 << 43;
+        const BRCNTR = 1 << 44;
         // These are empty, as in perf, for a sample that no decoded trace or guest made.
         const CALLINDENT = 1 << 35;
         const IPC = 1 << 36;
@@ -51,10 +54,12 @@ bitflags::bitflags! {
 }
 
 /// perf's fields that we lack.
-const LACKING: &str = "brstackdisasm brcntr disasm metric";
+const LACKING: &str = "metric";
 
 impl Fields {
-    pub(crate) const PATH: Self = Self::BRSTACKINSN.union(Self::BRSTACKINSNLEN);
+    pub(crate) const PATH: Self =
+        Self::BRSTACKINSN.union(Self::BRSTACKINSNLEN).union(Self::BRSTACKDISASM);
+    pub(crate) const INSTRUCTION: Self = Self::INSN.union(Self::INSNLEN).union(Self::DISASM);
     pub(crate) const PLACE: Self = Self::IP.union(Self::SYM).union(Self::SYMOFF).union(Self::DSO);
 }
 
@@ -249,7 +254,7 @@ mod tests {
         assert!(matches!(fault("+pid,comm"), FieldError::Mixed));
         assert!(matches!(fault("sw:trace"), FieldError::TraceOfOtherType));
         assert!(matches!(fault("cmm"), FieldError::UnknownField(name) if name == "cmm"));
-        assert!(matches!(fault("+disasm"), FieldError::LackingField(_)));
+        assert!(matches!(fault("+metric"), FieldError::LackingField(_)));
         assert!(matches!(fault("soft:comm"), FieldError::UnknownType(_)));
         assert!(matches!(fault(" "), FieldError::Empty));
     }

@@ -1,8 +1,9 @@
-//! The `insn` and `insnlen` fields.
+//! The `insn`, `insnlen` and `disasm` fields.
 
 use perf_session::Sample;
 
 use crate::digits::Line;
+use crate::disassembly;
 use crate::fields::Fields;
 
 pub(crate) const LONGEST_X86_INSTRUCTION: usize = 15;
@@ -21,5 +22,9 @@ pub(crate) fn write(sample: &Sample<'_>, fields: Fields, line: &mut Vec<u8>) {
         for byte in instruction {
             line.format(format_args!(" {byte:02x}"));
         }
+    }
+    if fields.contains(Fields::DISASM) {
+        line.text(b"\t\t");
+        disassembly::write(sample, sample.ip().address, instruction, line);
     }
 }

@@ -31,9 +31,11 @@
 mod attr_text;
 mod body;
 mod bpf_output;
+mod branch_counters;
 mod branch_path;
 mod branches;
 mod digits;
+mod disassembly;
 mod dump;
 mod error;
 mod event_list;
@@ -121,9 +123,10 @@ pub enum TimeOrigin {
 pub fn write_samples(
     session: Session,
     options: &Options,
-    out: impl Write + Send,
+    mut out: impl Write + Send,
 ) -> Result<Summary, Error> {
     let plan = Plan::new(session.recording(), options)?;
+    out.write_all(&plan.legend).map_err(perf_session::Error::Output)?;
     let mut committer =
         Committer::new(out, options, EventSwitch::new(session.recording(), options)?);
     let (summary, _) = session
@@ -137,9 +140,10 @@ pub fn write_samples_by_event(
     session: Session,
     options: &Options,
     by_event: &mut [impl Write + Send],
-    out: impl Write + Send,
+    mut out: impl Write + Send,
 ) -> Result<(Summary, Vec<u64>), Error> {
     let plan = Plan { marks_samples: true, ..Plan::new(session.recording(), options)? };
+    out.write_all(&plan.legend).map_err(perf_session::Error::Output)?;
     let mut committer =
         Committer::new(out, options, EventSwitch::new(session.recording(), options)?);
     committer.parted = vec![EventText::default(); by_event.len()];

@@ -3,6 +3,7 @@
 use perf_session::{Architecture, Event, Frame, Recording, Sample, printable};
 use perfdata_format::{BranchSampleType, ByteOrder, EventKind, SampleType};
 
+use crate::branch_counters::{self, BranchCounters};
 use crate::branch_path::PathStyle;
 use crate::fields::{Class, Fields};
 use crate::place::FrameStyle;
@@ -17,6 +18,8 @@ pub(crate) struct Plan {
     pub(crate) last_functions: Vec<String>,
     /// Whether the last step must know where each sample's text is.
     pub(crate) marks_samples: bool,
+    /// The lines that come before the samples, if any field needs explaining.
+    pub(crate) legend: Vec<u8>,
 }
 
 pub(crate) struct EventPlan {
@@ -119,6 +122,11 @@ impl Plan {
                 path_style: (fields.intersects(Fields::PATH) && has_every_branch(event)).then_some(
                     PathStyle {
                         with_lengths: fields.contains(Fields::BRSTACKINSNLEN),
+                        disassembles: fields.contains(Fields::BRSTACKDISASM),
+                        counters: fields
+                            .contains(Fields::BRCNTR)
+                            .then(|| BranchCounters::of(event, recording))
+                            .flatten(),
                         max_blocks: options.max_blocks,
                     },
                 ),
@@ -138,18 +146,31 @@ impl Plan {
         {
             return Err(Error::NotRecorded { field: "tod", flag: "-k mono" });
         }
-        if events.iter().any(|event| event.fields.intersects(Fields::PATH)) {
+        if let Some(event) = events.iter().find(|event| event.fields.intersects(Fields::PATH)) {
+            let disassembles = event.fields.contains(Fields::BRSTACKDISASM);
+            let field = if disassembles { "brstackdisasm" } else { "brstackinsn" };
             if events.iter().all(|event| event.path_style.is_none()) {
-                return Err(Error::NotRecorded { field: "brstackinsn", flag: "-b" });
+                return Err(Error::NotRecorded { field, flag: "-b" });
             }
             if !is_x86 {
-                return Err(Error::OnlyOfX86 { field: "brstackinsn" });
+                return Err(Error::OnlyOfX86 { field });
             }
+        }
+        if !is_x86 && events.iter().any(|event| event.fields.contains(Fields::DISASM)) {
+            return Err(Error::OnlyOfX86 { field: "disasm" });
+        }
+        let mut legend = Vec::new();
+        if events.iter().any(|event| event.fields.contains(Fields::BRCNTR)) {
+            if recording.events.iter().all(|event| BranchCounters::of(event, recording).is_none()) {
+                return Err(Error::NotRecorded { field: "brcntr", flag: "-j any,counter" });
+            }
+            legend = branch_counters::legend(recording);
         }
         let register_names = registers::names(architecture);
         Ok(Self {
             events,
             register_names,
+            legend,
             byte_order: recording.metadata.byte_order,
             last_functions: options.last_functions.clone(),
             marks_samples: options.switch_on.is_some() || options.switch_off.is_some(),

@@ -138,7 +138,7 @@ impl Worker for LineWriter<'_> {
             bpf_output::write(bytes, line);
             bpf_output::write_fields(sample, line);
         }
-        if fields.intersects(Fields::INSN | Fields::INSNLEN) {
+        if fields.intersects(Fields::INSTRUCTION) {
             instruction::write(sample, fields, line);
         }
         if let Some(style) = event.path_style {

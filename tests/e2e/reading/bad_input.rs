@@ -78,7 +78,7 @@ fn an_unreadable_file_says_who_can_read_it() {
 fn what_we_lack_is_refused_by_name() {
     for (command, name) in [
         ("script --guestmount x", "--guestmount"),
-        ("script -F brstackdisasm", "brstackdisasm"),
+        ("script -F metric", "metric"),
         ("report --gtk", "--gtk"),
         ("report --sort dcacheline", "dcacheline"),
     ] {

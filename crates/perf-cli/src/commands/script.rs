@@ -4,7 +4,7 @@ mod order_check;
 mod per_event;
 mod python;
 
-use std::io::{self, IsTerminal};
+use std::io::{self, IsTerminal, Write};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
@@ -87,9 +87,9 @@ pub(crate) struct Flags {
     /// List the native filters that --dlfilter finds by name; -v adds their long descriptions
     #[arg(long)]
     list_dlfilters: bool,
-    /// perf's list of Python scripts, which must not be taken as short for the flag above
-    #[arg(long, hide = true, num_args = 0, default_missing_value = "", value_parser = refuse_list)]
-    list: Option<String>,
+    /// List the scripts that can be run by name, of which perf-cli has none
+    #[arg(short, long)]
+    list: bool,
     /// Leave out the warnings
     #[arg(short, long)]
     quiet: bool,
@@ -171,6 +171,11 @@ impl Flags {
             crate::dlfilters::write_list(self.reading.verbose > 0, io::stdout().lock())?;
             return Ok(ExitCode::SUCCESS);
         }
+        if self.list {
+            writeln!(io::stdout(), "List of available trace scripts:")?;
+            log::warn!("perf-cli has no scripts of its own; run one of perf's with -s FILE.py");
+            return Ok(ExitCode::SUCCESS);
+        }
         let options = self.options()?;
         let mut session_options = self.reading.options(global, self.quiet)?;
         session_options.selection.address_range = self.addr_range.unwrap_or_default();
@@ -243,10 +248,6 @@ impl Flags {
         };
         Ok(options)
     }
-}
-
-fn refuse_list(_: &str) -> Result<String, String> {
-    Err(crate::unsupported::flag_message("script", "--list"))
 }
 
 impl SideRecordFlags {

@@ -14,6 +14,7 @@ use perf_session::{
 };
 use perfdata_format::{AttrFlags, Container, CpuMode, Record, RecordKind, SampleType};
 
+use crate::branch_counters::CounterLayout;
 use crate::digits::Line;
 use crate::event_switch::EventSwitch;
 use crate::output::{Committer, Text, TimeFormat};
@@ -53,6 +54,7 @@ pub fn write_raw_dump(
         recording: &recording,
         path,
         register_names: &register_names,
+        counter_layout: CounterLayout::of(&recording),
         lines: plan.as_ref().map(|plan| LineWriter::new(plan, TimeFormat::new(options))),
     };
     let mut committer = Committer::new(out, options, EventSwitch::new(&recording, options)?);
@@ -64,6 +66,7 @@ struct DumpWriter<'d> {
     recording: &'d Recording,
     path: &'d Path,
     register_names: &'d [String],
+    counter_layout: Option<CounterLayout>,
     /// Writes what `script` would without the dump.
     lines: Option<LineWriter<'d>>,
 }
@@ -177,7 +180,14 @@ impl DumpWriter<'_> {
         let order = self.recording.metadata.byte_order;
         match raw.parse().ok()? {
             Record::Sample(fields) => {
-                sample::write(&fields, raw.misc(), &event?.attr, self.register_names, line);
+                sample::write(
+                    &fields,
+                    raw.misc(),
+                    &event?.attr,
+                    self.register_names,
+                    self.counter_layout,
+                    line,
+                );
                 Some(())
             }
             parsed if raw.kind().is_from_kernel() => {

@@ -8,6 +8,7 @@ use perfdata_format::{
     SampleType, Words,
 };
 
+use crate::branch_counters::CounterLayout;
 use crate::digits::Line;
 use crate::side_records::CHex;
 use crate::{branches, memory};
@@ -28,6 +29,7 @@ pub(super) fn write(
     misc: u16,
     attr: &Attr,
     register_names: &[String],
+    counter_layout: Option<CounterLayout>,
     line: &mut Vec<u8>,
 ) {
     line.format(format_args!(
@@ -49,6 +51,11 @@ pub(super) fn write(
         Some(calls) if has_call_stack => write_call_stack(calls, line),
         Some(stack) => write_branches(stack, line),
         None => {}
+    }
+    if let Some((stack, layout)) = sample.branch_stack.zip(counter_layout)
+        && attr.branch_sample_type.contains(BranchSampleType::COUNTERS)
+    {
+        write_branch_counters(stack, layout, line);
     }
     write_registers("user", sample.regs_user, register_names, line);
     write_registers("intr", sample.regs_intr, register_names, line);
@@ -99,6 +106,16 @@ fn call_addresses(calls: BranchStack<'_>) -> impl Iterator<Item = u64> {
 fn write_addresses(addresses: impl Iterator<Item = u64>, line: &mut Vec<u8>) {
     for (index, address) in addresses.enumerate() {
         line.format(format_args!("..... {index:2}: {address:016x}\n"));
+    }
+}
+
+fn write_branch_counters(stack: BranchStack<'_>, layout: CounterLayout, line: &mut Vec<u8>) {
+    let (count, CounterLayout { width, capacity }) = (stack.iter().len(), layout);
+    line.format(format_args!(
+        "... branch stack counters: nr:{count} (counter width: {width} max counter nr:{capacity})\n"
+    ));
+    for (index, branch) in stack.iter().enumerate() {
+        line.format(format_args!("..... {index:2}: {:016x}\n", branch.counters.unwrap_or(0)));
     }
 }
 
