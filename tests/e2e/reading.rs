@@ -9,6 +9,7 @@ mod foreign;
 mod joined;
 mod known_truth;
 mod like_perf;
+mod stitched_stacks;
 
 use harness::{Scratch, workload};
 

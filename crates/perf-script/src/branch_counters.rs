@@ -26,15 +26,8 @@ pub(crate) struct BranchCounters {
 impl CounterLayout {
     /// None for a CPU that has no such counters.
     pub(crate) fn of(recording: &Recording) -> Option<Self> {
-        let features = &recording.metadata.features;
-        let capability = |name: &str| {
-            let of_hybrids =
-                features.pmu_capabilities.iter().flatten().map(|pmu| &pmu.capabilities);
-            let mut all = features.cpu_capabilities.iter().chain(of_hybrids).flatten();
-            all.find(|capability| capability.name == name)?.value.trim().parse().ok()
-        };
-        let (width, capacity) =
-            (capability("branch_counter_width")?, capability("branch_counter_nr")?);
+        let width = recording.cpu_capability("branch_counter_width")?;
+        let capacity = recording.cpu_capability("branch_counter_nr")?;
         // A count is written as that many letters, so a damaged width must not be believed.
         (1..=8).contains(&width).then_some(Self { width, capacity })
     }

@@ -3,7 +3,7 @@
 use std::cell::OnceCell;
 use std::mem;
 
-use perfdata_format::{Block, RawRecord, Record};
+use perfdata_format::{Block, ByteOrder, RawRecord, Record, Words};
 
 use crate::dlfilter::PreparedSamples;
 use crate::health::Examiner;
@@ -27,6 +27,8 @@ pub(crate) struct InputBatch {
     blocks: Vec<Block>,
     contexts: Vec<Context>,
     items: Vec<Item>,
+    /// What each [`UserChain::Stitched`] is a range of.
+    stitched: Vec<[u8; 8]>,
     weight: usize,
     /// For each item, if native filters have seen the batch: its outcome, and how much they had printed.
     outcomes: Vec<(FilterOutcome, usize)>,
@@ -51,6 +53,15 @@ pub(crate) struct RecordPlace {
     pub(crate) position: u32,
 }
 
+/// The user frames that complete a sample's stack.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum UserChain {
+    /// All of them, in a later record.
+    Deferred(RecordPlace),
+    /// The outer ones, from earlier samples.
+    Stitched { start: u32, end: u32 },
+}
+
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Item {
     Sample {
@@ -59,8 +70,7 @@ pub(crate) enum Item {
         event: u32,
         /// In place of the record's own.
         period: Option<u64>,
-        /// The record that completes its call chain.
-        user_chain: Option<RecordPlace>,
+        user_chain: Option<UserChain>,
     },
     /// A sample that is sure to be selected, and whose thread is of no interest.
     BareSample {
@@ -128,6 +138,12 @@ impl InputBatch {
         self.contexts.len() as u32 - 1
     }
 
+    pub(crate) fn add_stitched(&mut self, calls: impl Iterator<Item = u64>) -> UserChain {
+        let start = self.stitched.len();
+        self.stitched.extend(calls.map(u64::to_ne_bytes));
+        UserChain::Stitched { start: start as u32, end: self.stitched.len() as u32 }
+    }
+
     #[inline]
     pub(crate) fn push(&mut self, item: Item, record: RawRecord<'_>) {
         self.items.push(item);
@@ -140,7 +156,8 @@ impl InputBatch {
 
     #[inline]
     pub(crate) fn is_full(&self) -> bool {
-        self.weight >= BATCH_WEIGHT || self.blocks.len() >= MAX_BLOCKS
+        self.weight + size_of_val(&self.stitched[..]) >= BATCH_WEIGHT
+            || self.blocks.len() >= MAX_BLOCKS
     }
 
     /// Shows each item to `worker`, reports those that are damaged, and leaves the batch empty.
@@ -222,6 +239,7 @@ impl InputBatch {
         self.blocks.clear();
         self.contexts.clear();
         self.items.clear();
+        self.stitched.clear();
         self.weight = 0;
     }
 
@@ -294,13 +312,22 @@ impl InputBatch {
         user_stack: &'a UserStack<'a>,
     ) -> Option<Sample<'a>> {
         let Item::Sample { context, event, period, user_chain, .. } = item else { return None };
-        let user_chain = user_chain.and_then(|place| match self.record(place)?.parse() {
-            Ok(Record::DeferredCallchain(chain)) => Some(chain.callchain),
-            _ => None,
-        });
+        let user_chain = user_chain.and_then(|chain| self.user_chain(chain));
         let (event, context) =
             (&recording.events[event as usize], &self.contexts[context as usize]);
         Some(Sample::new(event, fields, period, user_chain, user_stack, context))
+    }
+
+    fn user_chain(&self, chain: UserChain) -> Option<Words<'_>> {
+        match chain {
+            UserChain::Deferred(place) => match self.record(place)?.parse() {
+                Ok(Record::DeferredCallchain(chain)) => Some(chain.callchain),
+                _ => None,
+            },
+            UserChain::Stitched { start, end } => {
+                Some(Words::new(&self.stitched[start as usize..end as usize], ByteOrder::NATIVE))
+            }
+        }
     }
 
     fn any_record(

@@ -94,7 +94,7 @@ impl<'a> Frames<'a> {
     pub(crate) fn new(
         sample: &Sample<'a>,
         attr: &Attr,
-        deferred: Option<Words<'a>>,
+        user_chain: Option<Words<'a>>,
         unwound: &[UnwoundFrame],
     ) -> Option<Self> {
         let chain = sample.callchain?;
@@ -106,7 +106,7 @@ impl<'a> Frames<'a> {
         } else if crate::sequencer::deferred::cookie(sample).is_some() {
             end -= 2;
             rest.extend(
-                deferred
+                user_chain
                     .iter()
                     .flat_map(Words::iter)
                     .enumerate()
@@ -123,6 +123,7 @@ impl<'a> Frames<'a> {
                     .ip
                     .into_iter()
                     .chain(calls.iter().map(|call| call.from))
+                    .chain(user_chain.iter().flat_map(Words::iter))
                     .map(|address| user(address, false)),
             );
         } else if !unwound.is_empty() {

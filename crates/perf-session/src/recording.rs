@@ -125,6 +125,15 @@ impl Recording {
         self.events.chunk_by(|_, next| is_member(next)).collect()
     }
 
+    /// A number in the `caps` folder of the CPU's PMU, or of the first that has it on a hybrid CPU.
+    #[doc(hidden)]
+    pub fn cpu_capability(&self, name: &str) -> Option<u32> {
+        let features = &self.metadata.features;
+        let of_hybrids = features.pmu_capabilities.iter().flatten().map(|pmu| &pmu.capabilities);
+        let mut all = features.cpu_capabilities.iter().chain(of_hybrids).flatten();
+        all.find(|capability| capability.name == name)?.value.trim().parse().ok()
+    }
+
     /// The record of its first sample as stored, selected or not, once a session has read that far.
     #[doc(hidden)]
     pub fn first_sample(&self) -> Option<&[u8]> {

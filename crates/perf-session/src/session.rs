@@ -45,6 +45,8 @@ pub struct Options {
     pub scrutiny: Scrutiny,
     /// Keeps the interpreter's own frames in the stacks that have Python's.
     pub interpreter_frames: bool,
+    /// Lengthens the stacks of `--call-graph lbr` with the callers that a thread's previous sample had.
+    pub stitch_lbr: bool,
     /// Weighs a sample by this field of its tracepoint or probe, which then is its period to every
     /// worker. A negative value weighs nothing, and that of a sampled tracepoint is multiplied by the
     /// recorded period. Events that lack the field are not selected. It is read when the session opens.

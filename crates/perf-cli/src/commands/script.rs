@@ -44,6 +44,9 @@ pub(crate) struct Flags {
     /// Show at most this many frames of a stack
     #[arg(long, value_name = "N")]
     max_stack: Option<usize>,
+    /// Lengthen the stacks of --call-graph lbr with the callers that earlier samples saw
+    #[arg(long)]
+    stitch_lbr: bool,
     /// Show whole paths in the srcline field
     #[arg(long)]
     full_source_path: bool,
@@ -179,6 +182,7 @@ impl Flags {
         let options = self.options()?;
         let mut session_options = self.reading.options(global, self.quiet)?;
         session_options.selection.address_range = self.addr_range.unwrap_or_default();
+        session_options.stitch_lbr = self.stitch_lbr;
         // The tools that read our text expect silence, and a person at a terminal does not.
         let mut notes = HealthNotes::All;
         if self.quiet || self.reading.verbose == 0 && !io::stderr().is_terminal() {

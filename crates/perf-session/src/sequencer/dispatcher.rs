@@ -8,7 +8,8 @@ use perfdata_format::{
 use super::counter_deltas::CounterDeltas;
 use super::deferred::{self, Deferred, HeldSample};
 use super::queue::HeldBlock;
-use crate::batch::{InputBatch, Item, RecordPlace};
+use super::stitcher::Stitcher;
+use crate::batch::{InputBatch, Item, RecordPlace, UserChain};
 use crate::health::Lifetimes;
 use crate::machine::{Context, Machine};
 use crate::selection::Filter;
@@ -29,6 +30,7 @@ pub(super) struct Dispatcher<'s> {
     is_bare: Vec<bool>,
     counter_deltas: CounterDeltas,
     deferred: Deferred,
+    stitcher: Option<Stitcher>,
     /// By thread, the contexts of the current batch that are still true.
     contexts: HashMap<i32, u32>,
     /// The entry of `contexts` that was used last.
@@ -52,6 +54,7 @@ impl<'s> Dispatcher<'s> {
         let is_bare = |event: &Event| {
             options.bare_samples
                 && options.dlfilters.is_empty()
+                && !options.stitch_lbr
                 && options.scrutiny == Scrutiny::Losses
                 && lifetimes.is_none()
                 && weigher.is_none()
@@ -72,6 +75,7 @@ impl<'s> Dispatcher<'s> {
                 && !options.verbatim_samples,
             counter_deltas: CounterDeltas::new(&recording.metadata),
             deferred: Deferred::default(),
+            stitcher: options.stitch_lbr.then(|| Stitcher::new(recording)).flatten(),
             contexts: HashMap::default(),
             last_context: None,
             events_described: 0,
@@ -183,13 +187,14 @@ impl<'s> Dispatcher<'s> {
             };
             return self.deferred.hold(sample.tid.unwrap_or(-1), held);
         }
-        self.add_sample(record, event.index, place, None, batch);
+        let lost_calls = self.stitcher.as_mut().and_then(|it| stitch(it, record, event, batch));
+        self.add_sample(record, event.index, place, lost_calls, batch);
     }
 
     fn add_held_sample(
         &mut self,
         sample: &HeldSample,
-        user_chain: Option<RecordPlace>,
+        user_chain: Option<UserChain>,
         batch: &mut InputBatch,
     ) {
         let place =
@@ -205,7 +210,7 @@ impl<'s> Dispatcher<'s> {
         record: RawRecord<'_>,
         event: usize,
         place: RecordPlace,
-        user_chain: Option<RecordPlace>,
+        user_chain: Option<UserChain>,
         batch: &mut InputBatch,
     ) {
         let id = record.sample_id();
@@ -286,6 +291,7 @@ impl<'s> Dispatcher<'s> {
                 }
             }
             Record::Fork(task) if !task.is_preexisting => {
+                self.stitcher.iter_mut().for_each(|stitcher| stitcher.forget_thread(task.tid));
                 self.counter_deltas.start_thread(task.tid)
             }
             Record::BuildId(entry) => self.summary.build_ids.push(entry.clone()),
@@ -293,7 +299,7 @@ impl<'s> Dispatcher<'s> {
                 for sample in self.deferred.release(id.tid.unwrap_or(-1)) {
                     self.add_held_sample(
                         &sample,
-                        (sample.cookie == chain.cookie).then_some(place),
+                        (sample.cookie == chain.cookie).then_some(UserChain::Deferred(place)),
                         batch,
                     );
                 }
@@ -337,4 +343,15 @@ impl<'s> Dispatcher<'s> {
         let add = || batch.add_context(self.machine.context(pid, tid));
         self.last_context.insert((tid, *self.contexts.entry(tid).or_insert_with(add))).1
     }
+}
+
+#[cold]
+fn stitch(
+    stitcher: &mut Stitcher,
+    record: RawRecord<'_>,
+    event: &Event,
+    batch: &mut InputBatch,
+) -> Option<UserChain> {
+    let sample = record.parse_sample().ok().filter(|_| Stitcher::handles(event))?;
+    Some(batch.add_stitched(stitcher.lost_calls(sample.tid?, sample.branch_stack?)))
 }

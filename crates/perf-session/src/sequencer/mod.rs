@@ -10,6 +10,7 @@ mod lane;
 mod process_snapshot;
 mod queue;
 mod residency;
+mod stitcher;
 
 use dispatcher::Dispatcher;
 use lane::{Lane, Reading};
