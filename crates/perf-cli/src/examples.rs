@@ -36,6 +36,7 @@ const EXAMPLES: &[(&str, &str)] = &[
     ("lock contention --user -- ./app", "rank a program's locks, with their holders"),
     ("lock contention -a -- sleep 1", "rank the kernel's locks"),
     ("mem record -t load -- ./app", "sample a program's slow loads"),
+    ("mem report -s mem,sym", "show which caches served the accesses in perf.data"),
     ("c2c record -- ./app", "sample a program's loads and stores"),
     ("c2c report", "rank the contended cache lines of perf.data"),
     ("evlist -v", "show the events of perf.data in full"),

@@ -22,6 +22,7 @@ mod output_file;
 mod page_flags;
 mod passed_on;
 mod progress;
+mod raw_dump;
 mod reading;
 mod recording;
 mod remedies;

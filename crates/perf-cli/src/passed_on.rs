@@ -1,5 +1,6 @@
 //! `mem record` and `c2c record` take their own flags mixed with those of `record`, and some letters
 //! mean one thing to each. clap cannot sort those, so the words for `record` are moved behind `--`.
+//! `mem report` does the same with `report`.
 
 use std::ffi::OsString;
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
@@ -10,29 +11,38 @@ use crate::attached_values::subcommand_position;
 
 /// The ID of the argument that takes the words for `record`.
 pub(crate) const FOR_RECORD: &str = "for_record";
+/// The same for `report`.
+pub(crate) const FOR_REPORT: &str = "for_report";
 
-/// Rewrites a whole command line, if its subcommand has an argument [`FOR_RECORD`].
+/// Rewrites a whole command line, if its subcommand has one of those arguments.
 pub(crate) fn set_apart(parser: &Command, words: &mut Vec<OsString>) {
-    let Some(record) = parser.find_subcommand("record") else { return };
+    let taker_of = |command: &Command| {
+        let mut ids = command.get_arguments().map(|argument| argument.get_id().as_str());
+        let id = ids.find(|id| [FOR_RECORD, FOR_REPORT].contains(id))?;
+        parser.find_subcommand(id.strip_prefix("for_")?)
+    };
     let (mut command, mut start) = (parser, 1);
-    while !command.get_arguments().any(|argument| argument.get_id() == FOR_RECORD) {
+    let taker = loop {
+        if let Some(taker) = taker_of(command) {
+            break taker;
+        }
         let rest = words.get(start..).unwrap_or_default();
         let Some(position) = subcommand_position(command, rest) else { return };
         let Some(subcommand) = named(command, &rest[position].to_string_lossy()) else { return };
         (command, start) = (subcommand, start + position + 1);
-    }
+    };
     let help = Arg::new("help").short('h').long("help").action(clap::ArgAction::Help);
     let global = parser.get_arguments().filter(|flag| flag.is_global_set());
     let mut sorter = Sorter {
         own_flags: command.get_arguments().chain(global).chain([&help]).collect(),
-        record_flags: record.get_arguments().collect(),
+        other_flags: taker.get_arguments().collect(),
         own_words: Vec::new(),
-        record_words: Vec::new(),
+        other_words: Vec::new(),
     };
     sorter.sort(words.split_off(start).into_iter());
     words.extend(sorter.own_words);
     words.push("--".into());
-    words.extend(sorter.record_words);
+    words.extend(sorter.other_words);
 }
 
 /// A name may be cut short.
@@ -43,13 +53,13 @@ fn named<'c>(command: &'c Command, name: &str) -> Option<&'c Command> {
 
 struct Sorter<'c> {
     own_flags: Vec<&'c Arg>,
-    record_flags: Vec<&'c Arg>,
+    other_flags: Vec<&'c Arg>,
     own_words: Vec<OsString>,
-    record_words: Vec<OsString>,
+    other_words: Vec<OsString>,
 }
 
 impl Sorter<'_> {
-    /// All that follows `--`, or the workload's name, is for `record`.
+    /// All that follows `--`, or the workload's name, is passed on.
     fn sort(&mut self, mut words: impl Iterator<Item = OsString>) {
         while let Some(word) = words.next() {
             match word.as_bytes() {
@@ -57,12 +67,12 @@ impl Sorter<'_> {
                 [b'-', b'-', ..] => self.sort_long(word, &mut words),
                 [b'-', letters @ ..] if !letters.is_empty() => self.sort_short(letters, &mut words),
                 _ => {
-                    self.record_words.push(word);
+                    self.other_words.push(word);
                     break;
                 }
             }
         }
-        self.record_words.extend(words);
+        self.other_words.extend(words);
     }
 
     fn sort_long(&mut self, word: OsString, later: &mut impl Iterator<Item = OsString>) {
@@ -95,13 +105,13 @@ impl Sorter<'_> {
     /// The flag, and whether it is the subcommand's own, which come first.
     fn find(&self, is_it: impl Fn(&Arg) -> bool) -> Option<(&Arg, bool)> {
         let own = self.own_flags.iter().map(|&flag| (flag, true));
-        let mut all = own.chain(self.record_flags.iter().map(|&flag| (flag, false)));
+        let mut all = own.chain(self.other_flags.iter().map(|&flag| (flag, false)));
         all.find(|(flag, _)| is_it(flag))
     }
 
-    /// What nobody knows is for `record` to refuse.
+    /// What nobody knows is for the other subcommand to refuse.
     fn words_of(&mut self, is_own: Option<bool>) -> &mut Vec<OsString> {
-        if is_own == Some(true) { &mut self.own_words } else { &mut self.record_words }
+        if is_own == Some(true) { &mut self.own_words } else { &mut self.other_words }
     }
 }
 
@@ -124,6 +134,7 @@ mod tests {
             ("mem record --data --ldl 9 --pid 7", "mem record --ldl 9 -- --data --pid 7"),
             ("c2c record -u -- -u me -k mono -- ls", "c2c record -u -- -u me -k mono -- ls"),
             ("c2c record -a --ldlat=9 --odd -- ls", "c2c record --ldlat=9 -- -a --odd ls"),
+            ("mem report -i f -p -n -x,", "mem report -p -x, -- -i f -n"),
             ("c2c report -k file", "c2c report -k file"),
             ("record -g mem record -U", "record -g mem record -U"),
         ] {

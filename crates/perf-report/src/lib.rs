@@ -49,8 +49,10 @@ mod top_loop;
 
 #[doc(hidden)]
 pub use annotate::hot_listings;
-pub use annotate::{AnnotateError, AnnotateOptions, NoCode, Syntax, write_annotations};
-pub use browser::Browser;
+pub use annotate::{
+    AnnotateError, AnnotateOptions, NoCode, PercentType, Syntax, write_annotations,
+};
+pub use browser::{Browser, browse_annotations};
 pub use build_ids::write_build_ids;
 pub use c2c::{Coalesce, Contention, NodeDetail, SharingOptions, SharingReport};
 pub use diff::{Change, Computation, Diff, DiffError, DiffKey, DiffOptions, Verdict};
@@ -58,7 +60,9 @@ pub use health::{HealthFormat, write_health};
 pub use model::{Fields, FunctionPattern, InvalidFunctionPattern, SortKey, UnknownSortKey};
 pub use options::{CallGraph, Options, Unanswerable, UnknownCallGraph, View};
 pub use report::Report;
-pub use statistics::{write_counts, write_statistics, write_statistics_with_zeros};
+pub use statistics::{
+    write_counts, write_counts_with_zeros, write_statistics, write_statistics_with_zeros,
+};
 pub use tasks::{TaskDetail, write_tasks};
 pub use top::Top;
 pub use top_loop::RefreshOptions;

@@ -1,6 +1,7 @@
 //! `perf-cli mem`.
 
 mod record;
+mod report;
 pub(super) mod sampling;
 
 use std::process::ExitCode;
@@ -24,19 +25,21 @@ pub(crate) struct Flags {
 enum Action {
     /// Sample loads and stores, with their addresses, latencies and data sources
     Record(Box<record::Flags>),
+    /// Show where the sampled accesses went, weighed by their latency
+    Report(Box<report::Flags>),
 }
 
 /// The flags that may come before the subcommand as well as after it.
 #[derive(Debug, Args)]
 struct CommonFlags {
-    /// The accesses to sample [default: load,store]
+    /// The accesses to sample, or to choose columns for [default: load,store]
     #[arg(short = 't', long = "type", value_name = "KIND,...", value_delimiter = ',')]
     #[arg(ignore_case = true)]
     operations: Vec<Operation>,
-    /// Also take physical addresses
+    /// Also take or show physical addresses
     #[arg(short, long)]
     phys_data: bool,
-    /// Also take the size of the data's page
+    /// Also take or show the size of the data's page
     #[arg(long)]
     data_page_size: bool,
     /// Only these CPUs, such as 0,2-3
@@ -68,6 +71,7 @@ impl Flags {
     pub(crate) fn run(self, global: &GlobalFlags) -> anyhow::Result<ExitCode> {
         match self.action {
             Action::Record(flags) => flags.run(self.common, global),
+            Action::Report(flags) => flags.run(self.common, global),
         }
     }
 }

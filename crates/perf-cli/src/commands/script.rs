@@ -4,7 +4,7 @@ mod order_check;
 mod per_event;
 mod python;
 
-use std::io::{self, IsTerminal};
+use std::io::{self, IsTerminal, Write};
 use std::path::Path;
 use std::process::ExitCode;
 
@@ -46,6 +46,9 @@ pub(crate) struct Flags {
     /// Show at most this many frames of a stack
     #[arg(long, value_name = "N")]
     max_stack: Option<usize>,
+    /// Lengthen the stacks of --call-graph lbr with the callers that earlier samples saw
+    #[arg(long)]
+    stitch_lbr: bool,
     /// Show whole paths in the srcline field
     #[arg(long)]
     full_source_path: bool,
@@ -82,9 +85,9 @@ pub(crate) struct Flags {
     /// List the native filters that --dlfilter finds by name; -v adds their long descriptions
     #[arg(long)]
     list_dlfilters: bool,
-    /// perf's list of Python scripts, which must not be taken as short for the flag above
-    #[arg(long, hide = true, num_args = 0, default_missing_value = "", value_parser = refuse_list)]
-    list: Option<String>,
+    /// List the scripts that can be run by name, of which perf-cli has none
+    #[arg(short, long)]
+    list: bool,
     /// Leave out the warnings
     #[arg(short, long)]
     quiet: bool,
@@ -158,9 +161,15 @@ impl Flags {
             crate::dlfilters::write_list(self.reading.verbose > 0, io::stdout().lock())?;
             return Ok(ExitCode::SUCCESS);
         }
+        if self.list {
+            writeln!(io::stdout(), "List of available trace scripts:")?;
+            log::warn!("perf-cli has no scripts of its own; run one of perf's with -s FILE.py");
+            return Ok(ExitCode::SUCCESS);
+        }
         let options = self.options()?;
         let mut session_options = self.reading.options(global, self.quiet)?;
         session_options.selection.address_range = self.addr_range.unwrap_or_default();
+        session_options.stitch_lbr = self.stitch_lbr;
         // The tools that read our text expect silence, and a person at a terminal does not.
         let mut notes = HealthNotes::All;
         if self.quiet || self.reading.verbose == 0 && !io::stderr().is_terminal() {
@@ -230,10 +239,6 @@ impl Flags {
         };
         Ok(options)
     }
-}
-
-fn refuse_list(_: &str) -> Result<String, String> {
-    Err(crate::unsupported::flag_message("script", "--list"))
 }
 
 impl SideRecordFlags {
