@@ -2,4 +2,5 @@
 
 mod made_up;
 mod record;
+mod report;
 mod sharing;

@@ -2,6 +2,7 @@
 
 mod annotate;
 mod batches;
+mod branches;
 mod browser;
 mod diff;
 mod export;
@@ -13,6 +14,7 @@ mod notes;
 mod own_files;
 mod pictures;
 mod report;
+mod report_filters;
 mod report_layouts;
 mod reused_numbers;
 

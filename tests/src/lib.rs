@@ -27,6 +27,7 @@ mod runtime;
 pub mod sched;
 mod scratch;
 mod sys;
+mod table_text;
 mod terminal;
 mod wheel;
 mod workload;
@@ -50,6 +51,7 @@ pub use running::Running;
 pub use runtime::{Runtime, SYSTEM_PYTHON};
 pub use scratch::Scratch;
 pub use sys::child::{ends_within, wait_with_peak_memory};
+pub use table_text::table_lines;
 pub use terminal::Terminal;
 pub use wheel::{build_wheel, install_wheel};
 pub use workload::{

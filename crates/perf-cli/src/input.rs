@@ -80,6 +80,10 @@ impl InputFlags {
                 return error;
             }
             let name = self.name();
+            // It was read, and the exit status depends on what it lacks.
+            if error.is::<perf_report::Unanswerable>() {
+                return error.context(name);
+            }
             anyhow::anyhow!(
                 "cannot read {name}: {}{}",
                 crate::causes::describe(&error),

@@ -11,7 +11,7 @@ const HEAP: u64 = 0x7000_0000;
 
 /// Two threads on different nodes share `counters` falsely, and `step` harmlessly. Also gives the
 /// address of `counters`.
-fn false_sharing(maker: &Maker, more_fields: SampleType) -> (Scratch, u64) {
+pub(super) fn false_sharing(maker: &Maker, more_fields: SampleType) -> (Scratch, u64) {
     let mut recording = MadeUp::new(maker, more_fields);
     recording.start(PID, PID + 1, "receiver");
     let (counters, step) = (recording.address_of("counters"), recording.address_of("step"));

@@ -9,7 +9,7 @@ const STACKS: &str = "-e cpu-clock:u -g";
 const GROUP: &str = "-e {cpu-clock,task-clock}:u";
 
 /// A folder whose `perf.data` is perf's recording.
-fn recorded_by_perf(flags: &str) -> Scratch {
+pub(super) fn recorded_by_perf(flags: &str) -> Scratch {
     let scratch = Scratch::new();
     let record = format!("record --no-bpf-event -F 2000 {flags}");
     scratch.peer(Peer::Perf7, &record).arg(workload("two_threads.c")).succeeds();
@@ -25,7 +25,7 @@ fn lines(text: &str) -> Vec<&str> {
 /// Rows of equal weight may come in any order, so lines are compared as a set, and in order only
 /// without their names.
 #[track_caller]
-fn assert_as_perf(scratch: &Scratch, flags: &str) {
+pub(super) fn assert_as_perf(scratch: &Scratch, flags: &str) {
     assert_as_perf_by_share(scratch, flags, 0);
 }
 

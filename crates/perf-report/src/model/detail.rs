@@ -38,6 +38,8 @@ enum Content {
     End(Side, SortKey),
     /// That end's function, and the offset in it.
     Offset(Side),
+    /// The same for the sampled place, also where the offset is zero.
+    SampledOffset,
     /// A number, as it is.
     Number(Aspect),
     /// A number, times the row's samples.
@@ -92,7 +94,7 @@ static DETAILS: &[Detail] = {
         any("retire_lat", "Retire Latency", 0, Sum(Aspect::StageCycles)),
         any("socket", "Socket", 0, Socket),
         any("symbol_size", "Symbol size", 0, Words(Aspect::SymbolSize, size::<11>)),
-        any("symoff", "Symbol Offset", 0, Offset(To)),
+        any("symoff", "Symbol Offset", 0, SampledOffset),
         any("transaction", "Transaction", 32, Words(Aspect::Transaction, transaction)),
         any("weight", "Weight", 12, Sum(Aspect::Weight)),
 
@@ -153,7 +155,7 @@ impl Detail {
         options.aspects.extend(self.aspect(recording));
         match self.content {
             Content::End(_, key) => key.prepare(options),
-            Content::Offset(_) => options.by_address = true,
+            Content::Offset(_) | Content::SampledOffset => options.by_address = true,
             Content::CacheLine => options.no_thread_ids = false,
             Content::Socket => options.by_cpu = true,
             Content::Parallelism => options.latency = true,
@@ -221,7 +223,8 @@ impl Detail {
     ) -> Option<Cell> {
         match self.content {
             Content::End(Side::To, key) => Cell::of_place(key, profile, place, notation),
-            Content::Offset(Side::To) => Some(offset_cell(profile, place, notation)),
+            Content::Offset(Side::To) => Some(offset_cell(profile, place, 1, notation)),
+            Content::SampledOffset => Some(offset_cell(profile, place, 0, notation)),
             _ => None,
         }
     }
@@ -239,11 +242,13 @@ impl Detail {
         let worded =
             |text: String| Cell::Worded { order: value.number(), text: text.into_bytes().into() };
         Some(match self.content {
-            Content::End(Side::To, _) | Content::Offset(Side::To) => return None,
+            Content::End(Side::To, _) | Content::Offset(Side::To) | Content::SampledOffset => {
+                return None;
+            }
             Content::End(Side::From, key) => {
                 Cell::of_place(key, profile, value.place()?, notation)?
             }
-            Content::Offset(Side::From) => offset_cell(profile, value.place()?, notation),
+            Content::Offset(Side::From) => offset_cell(profile, value.place()?, 1, notation),
             Content::Number(_) => Cell::Number(value.number().unwrap_or(0)),
             Content::Sum(_) => Cell::PerSample(value.number().unwrap_or(0)),
             Content::Words(_, words) => worded(words(value.number())),
@@ -286,7 +291,8 @@ fn socket_of(recording: &Recording, cpu: u32) -> Option<i32> {
     topology.core_and_socket_ids.get(cpu as usize).map(|&(_, socket)| socket)
 }
 
-fn offset_cell(profile: &Profile, place: PlaceId, notation: Notation) -> Cell {
+/// An offset below `least` is not written.
+fn offset_cell(profile: &Profile, place: PlaceId, least: u64, notation: Notation) -> Cell {
     let symbol = Cell::of_place(SortKey::Symbol, profile, place, notation);
     let mut text = symbol.map(|symbol| symbol.text()).unwrap_or_default();
     let place = &profile[place];
@@ -294,7 +300,7 @@ fn offset_cell(profile: &Profile, place: PlaceId, notation: Notation) -> Cell {
         place.offset.zip(profile[place.function].start).map(|(at, start)| at.wrapping_sub(start));
     text.extend(
         offset
-            .filter(|&offset| offset > 0)
+            .filter(|&offset| offset >= least)
             .map(|offset| format!("+{offset:#x}"))
             .unwrap_or_default()
             .bytes(),

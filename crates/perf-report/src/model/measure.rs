@@ -49,6 +49,16 @@ impl Measure {
         })
     }
 
+    /// In JSON, where it must differ from every key's.
+    pub(crate) fn name(self) -> String {
+        let title = self.title().to_lowercase().replace([' ', '-'], "_");
+        match self {
+            Self::Weight(_) => title,
+            Self::Breakdown(_) => format!("by_{title}"),
+            Self::Predicted | Self::Aborts | Self::Cycles => format!("branch_{title}"),
+        }
+    }
+
     pub(crate) fn title(self) -> &'static str {
         match self {
             Self::Weight(1) => "Weight1",

@@ -74,10 +74,14 @@ impl View {
     }
 
     pub(super) fn usual_fields(self, recording: &Recording) -> Vec<Field> {
-        match self.usual_keys() {
-            Some(keys) => Fields::sort_list(keys).expect("they are all keys").list,
-            None => SortKey::usual_for(recording).into_iter().map(Field::of_key).collect(),
-        }
+        let Some(keys) = self.usual_keys() else {
+            return SortKey::usual_for(recording).into_iter().map(Field::of_key).collect();
+        };
+        let arch = recording.metadata.features.arch.as_deref().unwrap_or_default();
+        let has_stage_cycles = ["x86", "ppc"].iter().any(|family| arch.starts_with(family));
+        let keys =
+            keys.strip_suffix(",local_p_stage_cyc").filter(|_| !has_stage_cycles).unwrap_or(keys);
+        Fields::sort_list(keys).expect("they are all keys").list
     }
 
     /// The only view that can show a field, and the field's name.

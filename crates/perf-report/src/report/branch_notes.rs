@@ -20,6 +20,9 @@ pub(super) fn frame_note(sums: &BranchSums) -> String {
         let average = sum.checked_div(sums.departures.into()).filter(|&average| average > 0);
         words.extend(average.map(|average| format!("{name}:{average}")));
     }
+    if words.is_empty() && sums.is_caller {
+        words.push("calltrace".into());
+    }
     if words.is_empty() { String::new() } else { format!(" ({})", words.join(" ")) }
 }
 

@@ -54,7 +54,7 @@ fn object(trees: &Trees<'_>, events: &[Event], row: &Row) -> Value {
         if key.least_width(events).is_none() {
             continue;
         }
-        object[key.name()] = value(cell);
+        object[key.name()] = value(cell, row.own[0].samples);
         if *key == SortKey::Symbol {
             let function = &profile[profile[row.place].function];
             object["kind"] = function.kind.name().into();
@@ -62,7 +62,7 @@ fn object(trees: &Trees<'_>, events: &[Event], row: &Row) -> Value {
         }
     }
     for (measure, values) in options.layout.measures().zip(&row.measures) {
-        object[measure.title().to_lowercase()] = match measure {
+        object[measure.name()] = match measure {
             Measure::Breakdown(breakdown) => {
                 breakdown.kinds().iter().map(|kind| kind.0).zip(values.iter().copied()).collect()
             }
@@ -90,10 +90,11 @@ fn object(trees: &Trees<'_>, events: &[Event], row: &Row) -> Value {
     object
 }
 
-fn value(cell: &Cell) -> Value {
+fn value(cell: &Cell, samples: u64) -> Value {
     match cell {
         Cell::Name(name) | Cell::Symbol { name, .. } | Cell::InProcess { name, .. } => text(name),
-        Cell::Number(number) | Cell::PerSample(number) => (*number).into(),
+        Cell::Number(number) => (*number).into(),
+        Cell::PerSample(number) => number.saturating_mul(samples).into(),
         Cell::Worded { text, .. } => String::from_utf8_lossy(text).trim().into(),
         Cell::Task { id, .. } => (*id).into(),
         Cell::Cpu(cpu) => (*cpu).into(),

@@ -1,4 +1,4 @@
-//! A sample's last branches as its stack: see [`Unit::Histories`](super::Unit::Histories).
+//! A sample's last branches, and then its older callers, as its stack: see [`Unit::Histories`](super::Unit::Histories).
 
 use std::ops::AddAssign;
 
@@ -9,7 +9,10 @@ use super::branch_rows::frame_of;
 use super::rows::Batch;
 use super::worker::RowWriter;
 use super::{Entry, Profile};
-use crate::Sample;
+use crate::{Frame, Sample};
+
+/// In bytes. A return address is at most this far from the start of its call.
+const LONGEST_CALL: u64 = 8;
 
 /// What is known of the branches that one frame of a history stands for.
 #[derive(Clone, Copy, Debug, Default)]
@@ -26,6 +29,8 @@ pub struct BranchSums {
     pub departures: u32,
     /// The further rounds of a loop that those stand for, which have no frames of their own.
     pub folded_rounds: u32,
+    /// Whether it is no branch, but a caller from the sample's stack.
+    pub is_caller: bool,
     /// The cycles that led up to those that left.
     pub cycles: u64,
 }
@@ -36,6 +41,7 @@ impl AddAssign for BranchSums {
         self.mispredicted = self.mispredicted.saturating_add(other.mispredicted);
         self.aborts = self.aborts.saturating_add(other.aborts);
         self.kinds |= other.kinds;
+        self.is_caller |= other.is_caller;
         self.departures = self.departures.saturating_add(other.departures);
         self.folded_rounds = self.folded_rounds.saturating_add(other.folded_rounds);
         self.cycles = self.cycles.saturating_add(other.cycles);
@@ -51,7 +57,8 @@ impl Profile {
 }
 
 impl RowWriter<'_> {
-    /// Appends the target and the source of each branch, from the newest.
+    /// Appends the target and the source of each branch, from the newest. Then come the callers
+    /// whose calls were made before the oldest.
     pub(super) fn push_history(&mut self, sample: &Sample<'_>, batch: &mut Batch) {
         let branches = sample.fields.branch_stack.iter().flat_map(|stack| stack.iter());
         let branches = branches.take(self.options.max_stack.unwrap_or(usize::MAX));
@@ -72,13 +79,32 @@ impl RowWriter<'_> {
                 ..BranchSums::default()
             };
             for (address, sums) in [(branch.to, arrival), (branch.from, departure)] {
-                self.push_frame(sample, frame_of(sample, address), &mut batch.stacks);
-                // Of a place with inlined functions, the outermost has the sums.
-                if batch.branch_sums.len() < batch.stacks.len() {
-                    batch.branch_sums.resize(batch.stacks.len() - 1, BranchSums::default());
-                    batch.branch_sums.push(sums);
-                }
+                self.push_summed_frame(sample, frame_of(sample, address), sums, batch);
             }
+        }
+        let is_among_branches = |caller: &Frame| {
+            let call = caller.address.saturating_sub(LONGEST_CALL)..caller.address;
+            branches.iter().any(|branch| call.contains(&branch.from))
+        };
+        let callers = sample.frames().into_iter().flatten().skip(1);
+        for caller in callers.skip_while(is_among_branches) {
+            let sums = BranchSums { is_caller: true, ..BranchSums::default() };
+            self.push_summed_frame(sample, caller, sums, batch);
+        }
+    }
+
+    /// Of a place with inlined functions, the outermost has the sums.
+    fn push_summed_frame(
+        &mut self,
+        sample: &Sample<'_>,
+        frame: Frame,
+        sums: BranchSums,
+        batch: &mut Batch,
+    ) {
+        self.push_frame(sample, frame, &mut batch.stacks);
+        if batch.branch_sums.len() < batch.stacks.len() {
+            batch.branch_sums.resize(batch.stacks.len() - 1, BranchSums::default());
+            batch.branch_sums.push(sums);
         }
     }
 }
