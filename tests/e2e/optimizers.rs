@@ -26,7 +26,7 @@ fn profile_with(perf: &Path, scratch: &Scratch, tool: Command) -> String {
 
 /// The profile that a tool writes with us, which must be the one that it writes with perf.
 fn profile_of_both(scratch: &Scratch, tool: impl Fn() -> Command) -> String {
-    let ours = profile_with(&perf_cli(), scratch, tool());
+    let ours = profile_with(perf_cli(), scratch, tool());
     assert_eq!(ours, profile_with(Peer::Perf7.find().unwrap(), scratch, tool()));
     ours
 }
@@ -98,7 +98,7 @@ fn llvm_profgen_finds_contexts_also_in_inlined_code() {
     recording.write(&program, &scratch.path("perf.data"));
 
     let tool = profgen(&scratch, &program, "--perfdata=perf.data");
-    let ours = profile_with(&perf_cli(), &scratch, tool);
+    let ours = profile_with(perf_cli(), &scratch, tool);
     assert!(ours.contains(" @ count_down]:") && ours.contains(" @ classify]:"), "{ours}");
 
     // perf needs a flag for that, which the tool does not give it.

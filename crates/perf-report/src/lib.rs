@@ -53,7 +53,10 @@ pub use annotate::{
 };
 pub use browser::{Browser, browse_annotations};
 pub use build_ids::write_build_ids;
-pub use diff::{Change, Computation, Diff, DiffError, DiffKey, DiffOptions, Verdict};
+pub use diff::{
+    BlockProfile, BlockTableOptions, Change, Computation, Diff, DiffError, DiffKey, DiffOptions,
+    Verdict,
+};
 pub use health::{HealthFormat, write_health};
 pub use model::{Fields, InvalidParentPattern, ParentPattern, SortKey, UnknownSortKey};
 pub use options::{CallGraph, NoLatency, Options, UnknownCallGraph};

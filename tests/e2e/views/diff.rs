@@ -1,6 +1,6 @@
 //! `diff`.
 
-use harness::{Need, Peer, Scratch, compile, needs, workload};
+use harness::{Arch, BranchRecording, Need, Peer, Scratch, compile, needs, workload};
 use perfdata_format::{Lost, Record};
 
 use super::made_up::MadeUp;
@@ -205,4 +205,42 @@ fn shares_of_what_the_filters_keep_are_perfs() {
     let perfs = dump(&scratch.peer(Peer::Perf7, "diff -D").succeeds().stdout);
     assert!(perfs.contains("@perf.data.old ") && perfs.contains("@perf.data "));
     assert_eq!(dump_lines(&dump(&output(&scratch, "diff -D"))), dump_lines(&perfs));
+}
+
+#[test]
+fn the_changes_in_each_blocks_cycles_are_perfs() {
+    needs!(Need::PerfEvents, Need::CCompiler, Need::Host(Arch::Amd64), Peer::Perf7);
+    let (scratch, program) = (Scratch::new(), compile("cc", "branchy.c", "-O2"));
+    for (name, misprediction_cycles) in [("perf.data.old", 10), ("perf.data", 50)] {
+        let recording = BranchRecording { misprediction_cycles, ..BranchRecording::default() };
+        recording.write(&program, &scratch.path(name));
+    }
+    let ours = output(&scratch, "diff -c cycles");
+    let perfs = scratch.peer(Peer::Perf7, "diff -c cycles").succeeds().stdout;
+    // perf mixes the blocks that end at one branch, so only a function's first are compared.
+    for function in ["classify", "on_odd", "compare"] {
+        let first_block = |table: &str| {
+            let row = table.lines().find(|row| row.contains(&format!("[{function}+0 -> ")));
+            Vec::from_iter(row.unwrap().split_whitespace().map(str::to_owned))
+        };
+        let mut ours = first_block(&ours);
+        let same_range = perfs.lines().filter(|row| row.contains(&ours[1..4].join(" ")));
+        let mut perfs = first_block(&String::from_iter(same_range));
+        // It also counts each stack's oldest branch, whose block has no known start.
+        let [change, perfs_change] = [&mut ours, &mut perfs].map(|it| it.remove(4).parse::<i64>());
+        let (change, perfs_change) = (change.unwrap(), perfs_change.unwrap());
+        assert!(change.abs_diff(perfs_change) <= 2, "{change} and {perfs_change}");
+        assert_eq!((ours, change > 0), (perfs, function == "classify"));
+    }
+    assert_eq!(ours, output(&scratch, "diff -c cycles --jobs 1"));
+
+    // Only a block that follows a wrong guess has changed, and only that has a spread.
+    let table = output(&scratch, "diff -c cycles --cycles-hist");
+    let has_spread =
+        |block: &str| table.lines().find(|row| row.contains(block)).unwrap().contains('±');
+    assert!(has_spread("[classify+0 -> ") && !has_spread("[on_odd+0 -> "), "{table}");
+
+    scratch.perf_cli("diff --cycles-hist").fails().assert_stderr_has("needs --compute cycles");
+    output(&scratch, &format!("record -e cpu-clock:u {} 50000", program.display()));
+    scratch.perf_cli("diff -c cycles").fails().assert_stderr_has("record with -b");
 }

@@ -4,13 +4,12 @@ use std::collections::{HashMap, VecDeque};
 
 use super::steps::{BranchKind, Step};
 
-/// An instruction takes one cycle, and a mispredicted branch this many more.
-const PENALTY_CYCLES: u64 = 14;
-
 #[derive(Default)]
 pub(super) struct Cpu {
     /// How many branches it keeps.
     depth: usize,
+    /// An instruction takes one cycle, and a mispredicted branch this many more.
+    penalty: u64,
     /// Each a `struct perf_branch_entry`, newest first.
     pub(super) branches: VecDeque<[u64; 3]>,
     /// Outermost first.
@@ -21,8 +20,8 @@ pub(super) struct Cpu {
 }
 
 impl Cpu {
-    pub(super) fn keeping(depth: usize) -> Self {
-        Cpu { depth, ..Cpu::default() }
+    pub(super) fn new(depth: usize, penalty: u64) -> Self {
+        Cpu { depth, penalty, ..Cpu::default() }
     }
 
     /// Runs `step`, after which came `next`.
@@ -47,7 +46,7 @@ impl Cpu {
             self.cycles_since_branch = 0;
         }
         if is_mispredicted {
-            self.cycles_since_branch += PENALTY_CYCLES;
+            self.cycles_since_branch += self.penalty;
         }
     }
 }

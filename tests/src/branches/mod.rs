@@ -41,11 +41,18 @@ pub struct BranchRecording {
     pub depth: usize,
     /// Whether each sample also has its call chain, as with `-g`.
     pub has_call_chains: bool,
+    /// What a mispredicted branch adds to the block after it.
+    pub misprediction_cycles: u64,
 }
 
 impl Default for BranchRecording {
     fn default() -> Self {
-        BranchRecording { samples: 2000, depth: 16, has_call_chains: false }
+        BranchRecording {
+            samples: 2000,
+            depth: 16,
+            has_call_chains: false,
+            misprediction_cycles: 14,
+        }
     }
 }
 
@@ -109,7 +116,7 @@ impl BranchRecording {
         for _ in 0..self.samples.min(MOST_DISTINCT_SAMPLES) {
             hits[random.usize(1..run.steps.len())] += 1;
         }
-        let (mut cpu, mut samples) = (Cpu::keeping(self.depth), Vec::new());
+        let (mut cpu, mut samples) = (Cpu::new(self.depth, self.misprediction_cycles), Vec::new());
         for (pair, &hits) in run.steps.windows(2).zip(&hits[1..]) {
             cpu.run(&pair[0], &pair[1]);
             samples.extend((0..hits).map(|_| self.sample(&cpu, pair[1].address)));

@@ -1,5 +1,7 @@
 //! `perf-cli diff`.
 
+mod cycles;
+
 use std::io::{self, BufWriter};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
@@ -46,9 +48,13 @@ pub(crate) struct Flags {
     /// Whether shares are of all samples (the default), or of those that the filters keep
     #[arg(long, value_name = "WHOLE", value_parser = ["absolute", "relative"])]
     percentage: Option<String>,
-    /// What to show of a change: delta-abs, delta, ratio or wdiff:WEIGHT,WEIGHT
-    #[arg(short, long, value_name = "KIND", default_value = "delta-abs")]
-    compute: Computation,
+    /// What to show of a change: delta-abs, delta, ratio, wdiff:WEIGHT,WEIGHT, or cycles for
+    /// each block of code in recordings made with -b
+    #[arg(short, long, value_name = "KIND", default_value = "delta-abs", value_parser = comparison)]
+    compute: Comparison,
+    /// With -c cycles, add each change's standard error and a histogram of the later cycles
+    #[arg(long)]
+    cycles_hist: bool,
     /// What tells rows apart: comm, dso and symbol [default: symbol, in whatever file]
     #[arg(short, long, value_name = "KEY,...", value_delimiter = ',')]
     sort: Vec<DiffKey>,
@@ -111,8 +117,25 @@ struct BaselineFlags {
     baseline_until: Option<String>,
 }
 
+#[derive(Clone, Copy, Debug)]
+enum Comparison {
+    Functions(Computation),
+    BlockCycles,
+}
+
+fn comparison(text: &str) -> Result<Comparison, String> {
+    if text.trim().eq_ignore_ascii_case("cycles") {
+        return Ok(Comparison::BlockCycles);
+    }
+    text.parse().map(Comparison::Functions).map_err(|advice| format!("{advice}; or cycles"))
+}
+
 impl Flags {
     pub(crate) fn run(self, global: &GlobalFlags) -> anyhow::Result<ExitCode> {
+        let Comparison::Functions(computation) = self.compute else {
+            return cycles::run(&self, global).map(|()| ExitCode::SUCCESS);
+        };
+        anyhow::ensure!(!self.cycles_hist, "--cycles-hist needs --compute cycles");
         let mut profile_options = ProfileOptions::default();
         profile_options.no_thread_ids = true;
         profile_options.merge_core_types = true;
@@ -124,7 +147,7 @@ impl Flags {
             let read = || self.reading.profile(input, &profile_options, global, self.quiet);
             messages::naming_recording(describe(input), read)
         };
-        let options = self.options(recordings.len())?;
+        let options = self.options(computation, recordings.len())?;
         let profiles = recordings.iter().map(read).collect::<anyhow::Result<Vec<_>>>()?;
         let diffs = profiles[1..].iter().map(|later| Diff::new(&profiles[0], later, &options));
         let diffs = diffs.collect::<Result<Vec<_>, _>>()?;
@@ -171,7 +194,7 @@ impl Flags {
         Ok(if passes { ExitCode::SUCCESS } else { ExitCode::FAILURE })
     }
 
-    fn options(&self, recordings: usize) -> anyhow::Result<DiffOptions> {
+    fn options(&self, computation: Computation, recordings: usize) -> anyhow::Result<DiffOptions> {
         let last = recordings - 1;
         anyhow::ensure!(
             self.order.is_none_or(|order| order <= last),
@@ -179,7 +202,7 @@ impl Flags {
         );
         let mut options = DiffOptions::default();
         (options.children, options.absolute) = (self.children, self.absolute);
-        (options.keys, options.computation) = (self.sort.clone(), self.compute);
+        (options.keys, options.computation) = (self.sort.clone(), computation);
         (options.order, options.percent_limit) = (self.order, self.percent_limit);
         (options.show_periods, options.show_formulas) = (self.period, self.formula);
         options.relative_shares = self.percentage.as_deref() == Some("relative");
