@@ -161,6 +161,13 @@ fn no_bpf_event_leaves_all_of_it_out() {
 }
 
 #[test]
+fn a_recording_of_user_space_alone_lists_no_programs() {
+    needs_bpf!();
+    let case = Case::record("unseen", &format!("{LOAD}; {RECORD}:u true"));
+    assert!(!case.events().contains("PERF_RECORD"));
+}
+
+#[test]
 fn an_ordinary_user_records_with_no_word_about_programs() {
     needs!(Need::PerfEvents);
     let scratch = Scratch::new();

@@ -35,7 +35,10 @@ pub(crate) struct BpfPrograms {
 impl BpfPrograms {
     pub(crate) fn new(plan: &Plan) -> Self {
         let is_wanted = plan.events().any(|event| event.attr.flags.contains(AttrFlags::BPF_EVENT));
-        let listing = is_wanted.then(RunningPrograms::new);
+        // Without the kernel no sample can be in a program, and AutoFDO gives up at their records.
+        let sees_kernel =
+            plan.events().any(|event| !event.attr.flags.contains(AttrFlags::EXCLUDE_KERNEL));
+        let listing = (is_wanted && sees_kernel).then(RunningPrograms::new);
         Self { listing, ..Self::default() }
     }
 
