@@ -36,6 +36,7 @@
 mod annotate;
 mod browser;
 mod build_ids;
+mod c2c;
 mod diff;
 mod health;
 mod model;
@@ -53,13 +54,14 @@ pub use annotate::{
 };
 pub use browser::{Browser, browse_annotations};
 pub use build_ids::write_build_ids;
+pub use c2c::{Coalesce, Contention, NodeDetail, SharingOptions, SharingReport};
 pub use diff::{
     BlockProfile, BlockTableOptions, Change, Computation, Diff, DiffError, DiffKey, DiffOptions,
     Verdict,
 };
 pub use health::{HealthFormat, write_health};
-pub use model::{Fields, InvalidParentPattern, ParentPattern, SortKey, UnknownSortKey};
-pub use options::{CallGraph, NoLatency, Options, UnknownCallGraph};
+pub use model::{Fields, FunctionPattern, InvalidFunctionPattern, SortKey, UnknownSortKey};
+pub use options::{CallGraph, Options, Unanswerable, UnknownCallGraph, View};
 pub use report::Report;
 pub use statistics::{
     write_counts, write_counts_with_zeros, write_statistics, write_statistics_with_zeros,

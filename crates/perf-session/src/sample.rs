@@ -173,6 +173,12 @@ impl<'a> Sample<'a> {
         self.context.births
     }
 
+    /// Equal for the samples of one batch that have the same thread name and mappings.
+    #[inline]
+    pub(crate) fn context_key(&self) -> usize {
+        std::ptr::from_ref(self.context).addr()
+    }
+
     /// Its control group's path, if the recording has both the group and its name.
     pub fn cgroup(&self) -> Option<&'a [u8]> {
         self.context.cgroups.get(&self.fields.cgroup?).map(|path| &**path)
@@ -370,6 +376,14 @@ impl<'a> Location<'a> {
     #[doc(hidden)]
     pub fn mapping(&self) -> (std::ops::Range<u64>, u64) {
         (self.mapping.start..self.mapping.end, self.mapping.file_offset)
+    }
+
+    /// If it is in memory that processes share: two numbers that stand for that memory, and the
+    /// offset in it.
+    #[doc(hidden)]
+    pub fn shared_memory(&self) -> Option<((u64, u64), u64)> {
+        let shared = self.mapping.shared.as_ref()?;
+        Some((shared.object, self.frame.address.wrapping_sub(shared.base)))
     }
 
     /// The innermost source file and line there.

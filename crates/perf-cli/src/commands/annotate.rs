@@ -11,12 +11,14 @@ use crate::global_flags::GlobalFlags;
 use crate::input::InputFlags;
 use crate::interrupts::Interrupts;
 use crate::reading::ReadingFlags;
+use crate::satisfied_flags::SatisfiedNameFlags;
 use crate::table_flags::percentage;
 use crate::text_output::{TextOutput, can_browse};
 use crate::{messages, raw_dump};
 
 #[derive(Debug, Args)]
 #[command(mut_arg("dsos", |dsos| dsos.short('d')))]
+#[command(mut_arg("modules", |modules| modules.short('m')))]
 pub(crate) struct Flags {
     /// The function [default: each that has samples, the heaviest first]
     #[arg(value_name = "SYMBOL")]
@@ -70,6 +72,8 @@ pub(crate) struct Flags {
     quiet: bool,
     #[command(flatten)]
     reading: ReadingFlags,
+    #[command(flatten)]
+    _satisfied: SatisfiedNameFlags,
     #[command(flatten)]
     annotate: AnnotateFlags,
 }

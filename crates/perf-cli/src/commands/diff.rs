@@ -18,6 +18,7 @@ use crate::input::InputFlags;
 use crate::output_file::{ReadableBy, write_file};
 use crate::page_flags::PageFlags;
 use crate::reading::ReadingFlags;
+use crate::satisfied_flags::SatisfiedNameFlags;
 use crate::table_flags::percentage;
 use crate::text_output::{TextOutput, may_colour};
 use crate::{messages, raw_dump};
@@ -26,6 +27,7 @@ use crate::{messages, raw_dump};
 #[derive(Debug, Args)]
 #[command(mut_arg("dsos", |dsos| dsos.short('d')), mut_arg("cpu", |cpu| cpu.short(None)))]
 #[command(mut_arg("comms", |comms| comms.short('C')))]
+#[command(mut_arg("modules", |modules| modules.short('m')))]
 pub(crate) struct Flags {
     /// The earlier recording
     #[arg(default_value = "perf.data.old")]
@@ -96,6 +98,8 @@ pub(crate) struct Flags {
     quiet: bool,
     #[command(flatten)]
     reading: ReadingFlags,
+    #[command(flatten)]
+    _satisfied: SatisfiedNameFlags,
     #[command(flatten)]
     data_sets: DataSetFlags,
     #[command(flatten)]

@@ -16,7 +16,6 @@ use perfdata_format::{AttrFlags, Container, CpuMode, Record, RecordKind, SampleT
 
 use crate::branch_counters::CounterLayout;
 use crate::digits::Line;
-use crate::event_switch::EventSwitch;
 use crate::output::{Committer, Text, TimeFormat};
 use crate::place::KERNEL;
 use crate::plan::{Plan, architecture_of};
@@ -57,7 +56,7 @@ pub fn write_raw_dump(
         counter_layout: CounterLayout::of(&recording),
         lines: plan.as_ref().map(|plan| LineWriter::new(plan, TimeFormat::new(options))),
     };
-    let mut committer = Committer::new(out, options, EventSwitch::new(&recording, options)?);
+    let mut committer = Committer::new(out, options, options.event_switch(&recording)?);
     let (summary, _) = session.run(new_worker, |text| committer.commit(text))?;
     Ok(summary)
 }
