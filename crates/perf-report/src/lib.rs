@@ -55,7 +55,10 @@ pub use annotate::{
 pub use browser::{Browser, browse_annotations};
 pub use build_ids::write_build_ids;
 pub use c2c::{Coalesce, Contention, NodeDetail, SharingOptions, SharingReport};
-pub use diff::{Change, Computation, Diff, DiffError, DiffKey, DiffOptions, Verdict};
+pub use diff::{
+    BlockProfile, BlockTableOptions, Change, Computation, Diff, DiffError, DiffKey, DiffOptions,
+    Verdict,
+};
 pub use health::{HealthFormat, write_health};
 pub use model::{Fields, FunctionPattern, InvalidFunctionPattern, SortKey, UnknownSortKey};
 pub use options::{CallGraph, Options, Unanswerable, UnknownCallGraph, View};
