@@ -24,7 +24,7 @@ pub(crate) struct Arguments {
 
 impl Arguments {
     pub(crate) fn run(self) -> anyhow::Result<ExitCode> {
-        self.command.run(&self.global, Self::command)
+        self.command.run(&self.global, Self::command, run_subcommand)
     }
 }
 
@@ -47,14 +47,11 @@ pub(crate) fn parse(
     Ok(arguments)
 }
 
-/// Runs a subcommand on behalf of another, as if `words` had been typed.
-pub(crate) fn run_subcommand(
-    words: Vec<OsString>,
-    global: &GlobalFlags,
-) -> anyhow::Result<ExitCode> {
+/// The [`RunSubcommand`](passed_on::RunSubcommand) that subcommands are handed.
+fn run_subcommand(words: Vec<OsString>, global: &GlobalFlags) -> anyhow::Result<ExitCode> {
     let words = ["perf-cli".into()].into_iter().chain(words).collect();
     let arguments = parse(words, || global.settings.clone()).unwrap_or_else(|error| error.exit());
-    arguments.command.run(global, Arguments::command)
+    arguments.command.run(global, Arguments::command, run_subcommand)
 }
 
 fn matches_of(

@@ -3,13 +3,18 @@
 
 use std::ffi::OsString;
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
+use std::process::ExitCode;
 
 use clap::{Arg, Command};
 
 use crate::attached_values::subcommand_position;
+use crate::global_flags::GlobalFlags;
 
 /// The ID of the argument that takes the words for `record`.
 pub(crate) const FOR_RECORD: &str = "for_record";
+
+/// Runs a subcommand on behalf of another, as if the words had been typed.
+pub(crate) type RunSubcommand = fn(Vec<OsString>, &GlobalFlags) -> anyhow::Result<ExitCode>;
 
 /// Rewrites a whole command line, if its subcommand has an argument [`FOR_RECORD`].
 pub(crate) fn set_apart(parser: &Command, words: &mut Vec<OsString>) {

@@ -8,6 +8,7 @@ use std::process::ExitCode;
 use clap::{ArgAction, Args, Subcommand};
 
 use crate::global_flags::GlobalFlags;
+use crate::passed_on::RunSubcommand;
 
 #[derive(Debug, Args)]
 #[command(infer_subcommands = true)]
@@ -28,9 +29,13 @@ enum Action {
 }
 
 impl Flags {
-    pub(crate) fn run(self, global: &GlobalFlags) -> anyhow::Result<ExitCode> {
+    pub(crate) fn run(
+        self,
+        global: &GlobalFlags,
+        run_subcommand: RunSubcommand,
+    ) -> anyhow::Result<ExitCode> {
         match self.action {
-            Action::Record(flags) => flags.run(self.verbose, global),
+            Action::Record(flags) => flags.run(self.verbose, global, run_subcommand),
             Action::Report(flags) => flags.run(self.verbose, global).map(|()| ExitCode::SUCCESS),
         }
     }

@@ -10,6 +10,7 @@ use perf_events::CpuList;
 
 use self::sampling::Operation;
 use crate::global_flags::GlobalFlags;
+use crate::passed_on::RunSubcommand;
 
 #[derive(Debug, Args)]
 #[command(infer_subcommands = true)]
@@ -65,9 +66,13 @@ impl CommonFlags {
 }
 
 impl Flags {
-    pub(crate) fn run(self, global: &GlobalFlags) -> anyhow::Result<ExitCode> {
+    pub(crate) fn run(
+        self,
+        global: &GlobalFlags,
+        run_subcommand: RunSubcommand,
+    ) -> anyhow::Result<ExitCode> {
         match self.action {
-            Action::Record(flags) => flags.run(self.common, global),
+            Action::Record(flags) => flags.run(self.common, global, run_subcommand),
         }
     }
 }

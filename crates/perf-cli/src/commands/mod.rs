@@ -38,6 +38,7 @@ use std::process::ExitCode;
 use clap::Subcommand;
 
 use crate::global_flags::GlobalFlags;
+use crate::passed_on::RunSubcommand;
 
 #[derive(Debug, Subcommand)]
 pub(crate) enum Command {
@@ -116,6 +117,7 @@ impl Command {
         self,
         global: &GlobalFlags,
         parser: fn() -> clap::Command,
+        run_subcommand: RunSubcommand,
     ) -> anyhow::Result<ExitCode> {
         match self {
             Self::Record(flags) => return flags.run(global),
@@ -132,8 +134,8 @@ impl Command {
             Self::Trace(flags) => return flags.run(global),
             Self::Sched(flags) => return flags.run(global),
             Self::Lock(flags) => return flags.run(global),
-            Self::Mem(flags) => return flags.run(global),
-            Self::C2c(flags) => return flags.run(global),
+            Self::Mem(flags) => return flags.run(global, run_subcommand),
+            Self::C2c(flags) => return flags.run(global, run_subcommand),
             Self::Evlist(flags) => flags.run()?,
             Self::BuildidList(flags) => flags.run()?,
             Self::Repair(flags) => flags.run()?,

@@ -7,6 +7,7 @@ use perf_events::Host;
 
 use crate::commands::mem::sampling::{Request, SamplingFlags};
 use crate::global_flags::GlobalFlags;
+use crate::passed_on::RunSubcommand;
 
 #[derive(Debug, Args)]
 pub(super) struct Flags {
@@ -27,7 +28,12 @@ pub(super) struct Flags {
 }
 
 impl Flags {
-    pub(super) fn run(self, outer_verbose: u8, global: &GlobalFlags) -> anyhow::Result<ExitCode> {
+    pub(super) fn run(
+        self,
+        outer_verbose: u8,
+        global: &GlobalFlags,
+        run_subcommand: RunSubcommand,
+    ) -> anyhow::Result<ExitCode> {
         // Physical addresses are only for those who may sample the kernel, and the report can do without.
         let host = Host::detect()?;
         let switches = [
@@ -43,6 +49,6 @@ impl Flags {
             verbose: self.verbose.saturating_add(outer_verbose),
             switches: &switches,
         };
-        self.sampling.record(&request, global)
+        self.sampling.record(&request, global, run_subcommand)
     }
 }

@@ -7,6 +7,7 @@ use clap::Args;
 use super::CommonFlags;
 use super::sampling::{Request, SamplingFlags};
 use crate::global_flags::GlobalFlags;
+use crate::passed_on::RunSubcommand;
 
 #[derive(Debug, Args)]
 pub(super) struct Flags {
@@ -30,6 +31,7 @@ impl Flags {
         mut self,
         outer: CommonFlags,
         global: &GlobalFlags,
+        run_subcommand: RunSubcommand,
     ) -> anyhow::Result<ExitCode> {
         self.common.inherit(outer);
         let switches = [
@@ -45,6 +47,6 @@ impl Flags {
             verbose: self.common.verbose,
             switches: &switches,
         };
-        self.sampling.record(&request, global)
+        self.sampling.record(&request, global, run_subcommand)
     }
 }

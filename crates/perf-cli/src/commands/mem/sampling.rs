@@ -11,14 +11,14 @@ use event_spec::{Catalogue, MemoryEvent};
 use perf_events::CpuList;
 
 use crate::global_flags::GlobalFlags;
-use crate::passed_on::FOR_RECORD;
-use crate::{arguments, messages};
+use crate::messages;
+use crate::passed_on::{FOR_RECORD, RunSubcommand};
 
 /// What AMD's filter of latencies takes, besides 0 for none.
 const AMD_LATENCIES: RangeInclusive<u32> = 128..=2048;
 
 #[derive(Debug, Args)]
-pub(in crate::commands) struct SamplingFlags {
+pub(crate) struct SamplingFlags {
     /// The memory events to sample; `-e list` shows this machine's [default: all]
     #[arg(short, long = "event", value_name = "EVENT,...", value_delimiter = ',')]
     events: Vec<String>,
@@ -28,27 +28,28 @@ pub(in crate::commands) struct SamplingFlags {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, ValueEnum)]
-pub(in crate::commands) enum Operation {
+pub(crate) enum Operation {
     Load,
     Store,
 }
 
 /// The flags that the two commands spell differently.
-pub(in crate::commands) struct Request<'a> {
+pub(crate) struct Request<'a> {
     /// Empty for all.
-    pub(in crate::commands) operations: &'a [Operation],
-    pub(in crate::commands) least_latency: Option<u32>,
-    pub(in crate::commands) cpus: Option<CpuList>,
-    pub(in crate::commands) verbose: u8,
+    pub(crate) operations: &'a [Operation],
+    pub(crate) least_latency: Option<u32>,
+    pub(crate) cpus: Option<CpuList>,
+    pub(crate) verbose: u8,
     /// Flags of `record`, and whether to give each.
-    pub(in crate::commands) switches: &'a [(&'a str, bool)],
+    pub(crate) switches: &'a [(&'a str, bool)],
 }
 
 impl SamplingFlags {
-    pub(in crate::commands) fn record(
+    pub(crate) fn record(
         self,
         request: &Request<'_>,
         global: &GlobalFlags,
+        run_subcommand: RunSubcommand,
     ) -> anyhow::Result<ExitCode> {
         messages::set_verbosity(request.verbose, false);
         let available = available_events(request.least_latency)?;
@@ -67,7 +68,7 @@ impl SamplingFlags {
         words.extend(events.into_iter().flat_map(|event| ["-e".into(), event.text]));
         let words: Vec<_> = words.into_iter().map(OsString::from).chain(self.for_record).collect();
         log::debug!("calling: {}", words.join(" ".as_ref()).display());
-        arguments::run_subcommand(words, global)
+        run_subcommand(words, global)
     }
 
     /// As in perf, a part of a name will do.
