@@ -4,7 +4,7 @@ use std::process::ExitCode;
 
 use clap::Args;
 
-use super::CommonFlags;
+use super::common_flags::CommonFlags;
 use super::sampling::{Request, SamplingFlags};
 use crate::global_flags::GlobalFlags;
 use crate::passed_on::RunSubcommand;
