@@ -90,6 +90,9 @@ pub(crate) struct ReadingFlags {
     #[arg(long, help_heading = "Names")]
     interpreter_frames: bool,
 
+    /// Lengthen the stacks of --call-graph lbr with the callers that earlier samples saw
+    #[arg(long)]
+    stitch_lbr: bool,
     /// Leave an instruction trace undecoded without saying so
     #[arg(long)]
     no_itrace: bool,
@@ -140,6 +143,7 @@ impl ReadingFlags {
         // Even with -q, as pictures and exports hold the notes too.
         options.scrutiny = Scrutiny::Shown;
         options.dlfilters = self.dlfilters.filters.clone();
+        options.stitch_lbr = self.stitch_lbr;
         options.weight_field.clone_from(&self.weight_by);
 
         let selection = &mut options.selection;
@@ -196,7 +200,8 @@ impl ReadingFlags {
         if input.stored_form().is_none() {
             return Ok(());
         }
-        let own = [("--dlfilter", !self.dlfilters.filters.is_empty())];
+        let own =
+            [("--dlfilter", !self.dlfilters.filters.is_empty()), ("--stitch-lbr", self.stitch_lbr)];
         if let Some((flag, _)) = own.iter().chain(others).find(|(_, is_given)| *is_given) {
             bail!(
                 "{flag} needs one recording, without --merge, --where, --since or --until, and not a data set"

@@ -9,13 +9,12 @@ use clap::{Args, Parser};
 use perf_report::{Options, View};
 use perf_script::AccessListOptions;
 
-use super::CommonFlags;
+use super::common_flags::CommonFlags;
 use super::sampling::Operation;
-use crate::arguments;
 use crate::global_flags::GlobalFlags;
 use crate::input::InputFlags;
 use crate::messages::HealthNotes;
-use crate::passed_on::FOR_REPORT;
+use crate::passed_on::{FOR_REPORT, RunSubcommand};
 use crate::reading::ReadingFlags;
 use crate::text_output::TextOutput;
 
@@ -65,6 +64,7 @@ impl Flags {
         mut self,
         outer: CommonFlags,
         global: &GlobalFlags,
+        run_subcommand: RunSubcommand,
     ) -> anyhow::Result<ExitCode> {
         self.common.inherit(outer);
         let mut words: Vec<String> = (0..self.common.verbose).map(|_| "-v".into()).collect();
@@ -80,7 +80,7 @@ impl Flags {
         words.extend(self.hide_unresolved.then(|| "--hide-unresolved".into()));
         let start = ["report", "--mem-mode", "--show-nr-samples"].map(OsString::from);
         let words = start.into_iter().chain(words.into_iter().map(OsString::from));
-        arguments::run_subcommand(words.chain(self.for_report).collect(), global)
+        run_subcommand(words.chain(self.for_report).collect(), global)
     }
 
     /// `None` for the usual ones of `report --mem-mode`.
