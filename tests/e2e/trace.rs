@@ -1,5 +1,6 @@
 //! `trace`.
 
+mod choices;
 mod like_strace;
 mod lines;
 mod machines;

@@ -35,6 +35,9 @@ pub struct Options {
     pub inherit: Option<bool>,
     /// Settings for every event, such as `EXCLUDE_KERNEL`.
     pub event_flags: AttrFlags,
+    /// Passes over those of the target's processes that have ended, as long as one is left.
+    #[doc(hidden)]
+    pub skips_ended_targets: bool,
     /// Loads an eBPF object even if its `buildid` section names another kernel.
     pub ignore_bpf_build_id: bool,
     /// When the events are on.

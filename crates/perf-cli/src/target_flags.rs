@@ -31,6 +31,11 @@ pub(crate) fn task_id(text: &str) -> Result<u32, &'static str> {
     text.trim().parse().or(Err("give numbers with commas between, as `pgrep -d, NAME` does"))
 }
 
+pub(crate) fn user_id(text: &str) -> Result<u32, &'static str> {
+    let named = nix::unistd::User::from_name(text.trim()).ok().flatten();
+    named.map(|user| user.uid.as_raw()).or(text.trim().parse().ok()).ok_or("there is no such user")
+}
+
 /// `-p` comes before `-t`, and either before the whole system.
 pub(crate) fn choose_target(pids: &[u32], tids: &[u32], is_system_wide: bool) -> Target {
     if !pids.is_empty() {

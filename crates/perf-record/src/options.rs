@@ -63,6 +63,9 @@ pub struct Options {
     pub per_thread: bool,
     /// Leave out the records of eBPF programs: their loading, symbols and metadata.
     pub no_bpf_events: bool,
+    /// Passes over those of the target's processes that have ended, as long as one is left.
+    #[doc(hidden)]
+    pub skips_ended_targets: bool,
     /// Loads an eBPF object even if its `buildid` section names another kernel.
     pub ignore_bpf_build_id: bool,
     /// Identify mapped files by inode instead of by build ID.
@@ -122,6 +125,7 @@ impl From<&Options> for event_targets::Options {
         shared.cpus.clone_from(&options.cpus);
         shared.inherit = options.inherit;
         shared.event_flags = options.event_flags;
+        shared.skips_ended_targets = options.skips_ended_targets;
         shared.ignore_bpf_build_id = options.ignore_bpf_build_id;
         shared.schedule = options.schedule.0.clone();
         shared.control = options.control.clone().map(|control| control.0);

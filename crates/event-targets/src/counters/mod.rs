@@ -148,6 +148,7 @@ pub fn target_threads(
         target @ (Target::Processes(ids) | Target::Threads(ids)) => {
             for &id in ids {
                 match (procfs::threads(id), target) {
+                    (found, _) if found.is_empty() && placement.options.skips_ended_targets => {}
                     (found, _) if found.is_empty() => return Err(Error::NoSuchTask(id)),
                     (found, Target::Processes(_)) => threads.extend(found),
                     _ => threads.push(id),

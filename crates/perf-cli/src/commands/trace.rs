@@ -3,6 +3,7 @@
 mod errors;
 mod flags;
 mod live;
+mod user;
 
 use std::fs::File;
 use std::io::{self, BufWriter, Write};
@@ -83,21 +84,43 @@ impl Flags {
         let (calls, others) = take_calls(&mut self.events)?;
         let mut trace = self.lines.options();
         trace.calls = calls;
-        if self.summary.is_alone() && !others.is_empty() {
-            bail!("-s shows only system calls, and {} is none; use -S for both", others[0]);
+        let switches = [&self.switch_on, &self.switch_off];
+        let is_switch = |event: &String| switches.iter().any(|name| name.as_ref() == Some(event));
+        if self.summary.is_alone()
+            && let Some(other) = others.iter().find(|event| !is_switch(event))
+        {
+            bail!("-s shows only system calls, and {other} is none; use -S for both");
         }
         ensure!(
             !self.summary.is_alone() || !self.lines.has_any(),
             "a summary alone has no lines for those flags to apply to; add -S for both"
         );
         let wants_calls = self.syscalls || self.summary_options().is_some();
-        trace.no_calls = !others.is_empty() && trace.calls.is_default() && !wants_calls;
+        trace.no_calls =
+            self.no_syscalls || !others.is_empty() && trace.calls.is_default() && !wants_calls;
+        ensure!(
+            !self.no_syscalls || trace.calls.is_default(),
+            "-e names system calls, so leave out --no-syscalls"
+        );
+        ensure!(
+            !self.no_syscalls
+                || self.input.is_some()
+                || !others.is_empty()
+                || self.pf.is_some()
+                || self.summary.sched,
+            "--no-syscalls leaves nothing to trace; add -F all for page faults, or events with -e"
+        );
         ensure!(
             !trace.no_calls || trace.longer_than.is_none() && !trace.only_failures,
             "--duration and --failure choose among system calls; name some with -e, or add --syscalls"
         );
         trace.no_lines = self.summary.is_alone();
         trace.json = self.json;
+        trace.cpus.clone_from(&self.cpu);
+        trace.switch_on.clone_from(&self.switch_on);
+        trace.switch_off.clone_from(&self.switch_off);
+        trace.show_switches = self.show_on_off_events;
+        trace.sum_run_times = self.summary.sched;
         trace.hidden_processes.clone_from(&self.filter_pids);
         Ok((trace, others))
     }

@@ -33,8 +33,7 @@ impl Trace {
         out: impl Write + Send,
     ) -> Result<(Summary, Ending), Error> {
         let session = records.into_session(options)?;
-        let tracer = Tracer::new(self, session.recording(), out)?;
-        tracer.lock().clock = Some(now);
+        let tracer = Tracer::new(self, session.recording(), Some(now), out)?;
         if recording.schedule == Schedule::default() {
             let sleepers = Sleeper::all_of(&recording.target);
             tracer.lock().add_sleepers(sleepers, now());

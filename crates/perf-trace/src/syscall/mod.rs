@@ -10,18 +10,21 @@ mod details;
 mod ebpf;
 mod errno;
 mod events;
+mod faults;
 mod lines;
 mod live;
 mod pairing;
 mod roles;
 mod selection;
 mod summary;
+mod switch;
 mod tracer;
 mod value;
 
 use std::io::Write;
 use std::time::Duration;
 
+use perf_events::CpuList;
 use perf_session::{Architecture, Session};
 
 pub use self::ebpf::{KernelSums, StringLimit};
@@ -92,6 +95,16 @@ pub struct Trace {
     pub other_events: Option<Vec<String>>,
     /// Processes to leave out.
     pub hidden_processes: Vec<u32>,
+    /// Keeps only the calls that began on these CPUs, and the other events there.
+    pub cpus: Option<CpuList>,
+    /// Keeps nothing until this event happens, at the start and after `switch_off`.
+    pub switch_on: Option<String>,
+    /// Keeps nothing after this event.
+    pub switch_off: Option<String>,
+    /// Shows those two events when they switch.
+    pub show_switches: bool,
+    /// Adds `sched:sched_stat_runtime` up for the summary, instead of showing it.
+    pub sum_run_times: bool,
     /// Makes only the summary.
     pub no_lines: bool,
     /// Shows only the calls that took longer.
@@ -102,6 +115,16 @@ pub struct Trace {
     pub max_lines: Option<u64>,
     /// Shows no more frames of a stack.
     pub max_frames: Option<usize>,
+    /// Shows only the lines whose stacks have at least so many frames.
+    pub min_frames: usize,
+    /// Shows the kernel's frames in a call's stack.
+    pub kernel_frames: bool,
+    /// In text, writes a tracepoint's fields by its own `print fmt`.
+    pub use_print_formats: bool,
+    /// In text, writes a mask of CPUs as a list, such as `0,2-5`.
+    pub list_masks: bool,
+    /// In text, gives each entry and exit a line as it was recorded.
+    pub show_samples: bool,
     /// Writes each line as a JSON object, which `docs/trace.md` describes.
     pub json: bool,
     /// Shows times on the recording's clock, instead of from its first sample.
@@ -115,6 +138,6 @@ pub struct Trace {
 impl Trace {
     /// Writes the lines of a session to `out`, in the order in which the calls ended.
     pub fn read(&self, session: Session, out: impl Write + Send) -> Result<Summary, Error> {
-        Tracer::new(self, session.recording(), out)?.run(session)
+        Tracer::new(self, session.recording(), None, out)?.run(session)
     }
 }

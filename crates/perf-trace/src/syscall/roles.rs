@@ -5,13 +5,21 @@ use event_spec::system_calls::{ENTRY, EXIT};
 use perf_session::{Event, Recording};
 use perfdata_format::{AttrFlags, EventKind, SampleType};
 
+use super::faults::FaultKind;
 use super::{Error, Trace, details};
+
+const RUN_TIME: &str = "sched:sched_stat_runtime";
+/// `PERF_COUNT_SW_PAGE_FAULTS_MIN` and `PERF_COUNT_SW_PAGE_FAULTS_MAJ`.
+const MINOR_FAULTS: u64 = 5;
+const MAJOR_FAULTS: u64 = 6;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Role {
     Entry,
     Exit,
     Details,
+    Fault(FaultKind),
+    RunTime,
     Other,
     Ignored,
 }
@@ -29,10 +37,14 @@ pub(super) fn of_events(trace: &Trace, recording: &Recording) -> Result<Vec<Role
     }
     // Ours come last, after any that the user has named too.
     let find = |name: &str| {
-        let mut events = recording.events.iter().rev().filter(|_| !trace.no_calls);
+        let mut events = recording.events.iter().rev();
         events.find(|event| tracepoint_of(event, recording).as_deref() == Some(name))
     };
-    let (entry, exit) = (find(ENTRY), find(EXIT));
+    let [entry, exit] = [ENTRY, EXIT].map(|name| find(name).filter(|_| !trace.no_calls));
+    let run_time = find(RUN_TIME).filter(|_| trace.sum_run_times);
+    if trace.sum_run_times && run_time.is_none() {
+        return Err(Error::NoSuchEvent(RUN_TIME.to_owned()));
+    }
     if !trace.no_calls && entry.or(exit).is_none() {
         return Err(Error::NotRecorded);
     }
@@ -51,6 +63,10 @@ pub(super) fn of_events(trace: &Trace, recording: &Recording) -> Result<Vec<Role
             Role::Exit
         } else if event.name == details::EVENT {
             Role::Details
+        } else if is(run_time) {
+            Role::RunTime
+        } else if let Some(kind) = fault_kind(event).filter(|_| is_chosen) {
+            Role::Fault(kind)
         } else if is_chosen && !trace.no_lines && !event.is_dummy() {
             Role::Other
         } else {
@@ -58,6 +74,16 @@ pub(super) fn of_events(trace: &Trace, recording: &Recording) -> Result<Vec<Role
         }
     };
     Ok(recording.events.iter().map(role).collect())
+}
+
+/// Faults that were recorded without their addresses are events like any other.
+fn fault_kind(event: &Event) -> Option<FaultKind> {
+    let has_addresses = event.attr.sample_type.contains(SampleType::ADDR);
+    match (event.attr.kind, event.attr.config) {
+        (EventKind::SOFTWARE, MINOR_FAULTS) if has_addresses => Some(FaultKind::Minor),
+        (EventKind::SOFTWARE, MAJOR_FAULTS) if has_addresses => Some(FaultKind::Major),
+        _ => None,
+    }
 }
 
 pub(super) fn has_stacks(event: &Event) -> bool {

@@ -7,7 +7,7 @@ use std::time::Duration;
 use foldhash::HashMap;
 use perf_session::{
     Analysis, Architecture, Batch, BatchItem, BatchOptions, BatchSample, FieldValue, Recording,
-    Session, SideRecord,
+    Session, SideRecord, printable_text,
 };
 use perfdata_format::{ByteOrder, LossCause, Record, RecordKind};
 
@@ -15,10 +15,12 @@ use super::abi::{Abis, Width};
 use super::call::{Call, Caller};
 use super::decode::Decoder;
 use super::details::Details;
-use super::lines::{JsonLines, Lines, OtherEvent, TextLines};
+use super::faults::{Fault, FaultKind, Mappings};
+use super::lines::{self, JsonLines, Lines, OtherEvent, TextLines};
 use super::pairing::{Hit, Pairing};
 use super::roles::{self, Role};
 use super::summary::{Summary, ThreadSums};
+use super::switch::Switch;
 use super::{Error, Trace};
 use crate::sleepers::Sleeper;
 
@@ -36,7 +38,10 @@ pub(super) struct State<'t, W> {
     abis: Arc<Abis>,
     order: ByteOrder,
     roles: Vec<Role>,
+    switch: Switch,
     pairing: Pairing,
+    /// Followed only if faults are shown.
+    mappings: Option<Mappings>,
     lines: Box<dyn Lines + 't>,
     text: String,
     out: W,
@@ -46,25 +51,35 @@ pub(super) struct State<'t, W> {
     positions: HashMap<i32, usize>,
     latest_time: u64,
     /// Set for a live trace, whose end is later than its last record.
-    pub(super) clock: Option<fn() -> u64>,
+    clock: Option<fn() -> u64>,
 }
 
 impl<'t, W: Write + Send> Tracer<'t, W> {
-    pub(super) fn new(options: &'t Trace, recording: &Recording, out: W) -> Result<Self, Error> {
+    pub(super) fn new(
+        options: &'t Trace,
+        recording: &Recording,
+        clock: Option<fn() -> u64>,
+        out: W,
+    ) -> Result<Self, Error> {
         let machine = recording.metadata.features.arch.as_deref();
         let architecture =
             machine.map_or_else(Architecture::of_this_program, Architecture::of_machine);
         let abis = Arc::new(Abis::of(architecture));
         options.calls.check(abis.get(Width::Native), architecture)?;
         let lines: Box<dyn Lines> = if options.json {
-            Box::new(JsonLines { max_frames: options.max_frames.unwrap_or(usize::MAX) })
+            Box::new(JsonLines { options })
         } else {
-            Box::new(TextLines::new(options))
+            Box::new(TextLines::new(options, recording, clock.is_some()))
         };
+        let roles = roles::of_events(options, recording)?;
+        let shows_faults =
+            !options.no_lines && roles.iter().any(|role| matches!(role, Role::Fault(_)));
         let state = State {
             options,
             order: recording.metadata.byte_order,
-            roles: roles::of_events(options, recording)?,
+            roles,
+            switch: Switch::new(options, recording)?,
+            mappings: shows_faults.then(Mappings::default),
             pairing: Pairing::new(Arc::clone(&abis), roles::has_monotonic_times(recording)),
             abis,
             lines,
@@ -74,13 +89,13 @@ impl<'t, W: Write + Send> Tracer<'t, W> {
             summary: Summary::default(),
             positions: HashMap::default(),
             latest_time: 0,
-            clock: None,
+            clock,
         };
-        let needs_names = !options.no_lines && recording.events.iter().any(roles::has_stacks);
-        if options.max_frames.is_some() && !needs_names {
+        let shows_stacks = !options.no_lines && recording.events.iter().any(roles::has_stacks);
+        if (options.max_frames.is_some() || options.min_frames > 0) && !shows_stacks {
             log::warn!("the recording has no stacks to show");
         }
-        Ok(Self { state: Mutex::new(state), needs_names })
+        Ok(Self { state: Mutex::new(state), needs_names: shows_stacks || shows_faults })
     }
 
     /// Reads the session to its end, or to the last line that is wanted.
@@ -104,6 +119,7 @@ impl<'t, W: Write + Send> Tracer<'t, W> {
 impl<W: Write + Send> Analysis for &Tracer<'_, W> {
     const SIDE_RECORDS: &'static [RecordKind] = &[
         RecordKind::LOST,
+        RecordKind::COMM,
         RecordKind::FORK,
         RecordKind::EXIT,
         RecordKind::MMAP,
@@ -150,7 +166,7 @@ impl<W: Write> State<'_, W> {
     /// Shows each call that has been going on for `wait`, once.
     pub(super) fn announce_waiting(&mut self, now: u64, wait: Duration) -> io::Result<()> {
         let options = self.options;
-        if options.no_lines || options.only_failures || self.has_enough() {
+        if options.no_lines || options.only_failures || self.has_enough() || !self.switch.is_on {
             return Ok(());
         }
         let wait = wait.max(options.longer_than.unwrap_or_default());
@@ -160,7 +176,10 @@ impl<W: Write> State<'_, W> {
             let is_due = call.entry.as_ref().is_some_and(|entry| {
                 !entry.was_announced && entry.time < time && options.calls.has(call.name, abi)
             });
-            if is_due {
+            if is_due
+                && is_on_chosen_cpu(&call.caller, options)
+                && lines::is_deep_call(call, options)
+            {
                 self.lines.waiting_call(call, Decoder { abi, order: self.order }, &mut self.text);
                 call.entry.iter_mut().for_each(|entry| entry.was_announced = true);
             }
@@ -171,7 +190,11 @@ impl<W: Write> State<'_, W> {
     fn sample(&mut self, sample: &BatchSample<'_>) {
         let role = self.roles[sample.event.index];
         let is_hidden = self.options.hidden_processes.contains(&sample.pid.cast_unsigned());
-        if role == Role::Ignored || is_hidden {
+        if is_hidden {
+            return;
+        }
+        let has_switched = self.switch.turn(sample.event.index);
+        if role == Role::Ignored {
             return;
         }
         if role == Role::Details {
@@ -186,13 +209,57 @@ impl<W: Write> State<'_, W> {
         self.lines.note_time(time);
         let (pid, tid, cpu) = (sample.pid, sample.tid, sample.cpu);
         let caller = Caller { pid, tid, comm: sample.comm.to_vec(), cpu };
-        let has_stack = roles::has_stacks(sample.event);
-        if role == Role::Other {
-            self.lines.event(&OtherEvent::of(sample, caller, has_stack), &mut self.text);
-            self.lines_left -= 1;
-            return;
+        let is_on = if has_switched { self.options.show_switches } else { self.switch.is_on };
+        let is_kept = is_on && is_on_chosen_cpu(&caller, self.options);
+        match role {
+            Role::Entry | Role::Exit => self.entry_or_exit(sample, role, caller),
+            Role::Fault(kind) if is_kept => self.fault(sample, kind, caller),
+            Role::RunTime if is_kept => self.add_run_time(sample, &caller),
+            Role::Other if is_kept && lines::is_deep_event(sample.stack, self.options) => {
+                let event = OtherEvent::of(sample, caller, roles::has_stacks(sample.event));
+                self.lines.event(&event, &mut self.text);
+                self.lines_left -= 1;
+            }
+            _ => {}
         }
-        let stack = has_stack.then(|| Arc::clone(sample.stack));
+    }
+
+    fn fault(&mut self, sample: &BatchSample<'_>, kind: FaultKind, caller: Caller) {
+        let sums = self.sums_of(&caller);
+        match kind {
+            FaultKind::Minor => sums.minor_faults += 1,
+            FaultKind::Major => sums.major_faults += 1,
+        }
+        if let Some(mappings) = &self.mappings
+            && lines::is_deep_event(sample.stack, self.options)
+        {
+            self.lines.fault(&Fault::of(sample, kind, caller, mappings), &mut self.text);
+            self.lines_left -= 1;
+        }
+    }
+
+    /// A thread that wakes another may bring the time of a third up to date, on that one's CPU.
+    fn add_run_time(&mut self, sample: &BatchSample<'_>, caller: &Caller) {
+        let [tid, running_tid, time] =
+            ["pid", "common_pid", "runtime"].map(|name| integer(sample.field(name)).unwrap_or(0));
+        let sums = if tid == running_tid {
+            self.sums_of(caller)
+        } else if let Some(&position) = self.positions.get(&(tid as i32)) {
+            &mut self.summary.threads[position]
+        } else {
+            return;
+        };
+        sums.run_time = sums.run_time.saturating_add_signed(time);
+    }
+
+    fn entry_or_exit(&mut self, sample: &BatchSample<'_>, role: Role, caller: Caller) {
+        let (pid, tid, time) = (sample.pid, sample.tid, sample.time.unwrap_or(0));
+        if self.options.show_samples && !self.options.json {
+            let [name, comm] = [sample.event.name.as_bytes(), sample.comm].map(printable_text);
+            let (milliseconds, cpu) = (time as f64 / 1e6, sample.cpu.unwrap_or(0));
+            self.text += &format!("{name:>22} {milliseconds:10.3} {comm} {pid}/{tid} [{cpu}]\n");
+        }
+        let stack = roles::has_stacks(sample.event).then(|| Arc::clone(sample.stack));
         let hit = integer(sample.field("id")).map(|number| Hit { caller, time, number, stack });
         match (hit, sample.field(if role == Role::Entry { "args" } else { "ret" })) {
             (Some(hit), Some(FieldValue::Array(values))) => {
@@ -211,6 +278,7 @@ impl<W: Write> State<'_, W> {
     }
 
     fn side_record(&mut self, side: &SideRecord<'_>) {
+        self.mappings.iter_mut().for_each(|mappings| mappings.follow(&side.record));
         match &side.record {
             Record::Lost(_) if LossCause::from_misc(side.misc) == LossCause::TrackingBufferFull => {
             }
@@ -251,29 +319,37 @@ impl<W: Write> State<'_, W> {
         let mut ended = std::mem::take(&mut self.pairing.ended);
         for call in ended.drain(..) {
             let abi = self.abis.get(call.width);
-            if self.has_enough() || !self.options.calls.has(call.name, abi) {
+            let is_kept = self.switch.is_on && is_on_chosen_cpu(&call.caller, self.options);
+            if !is_kept || self.has_enough() || !self.options.calls.has(call.name, abi) {
                 continue;
             }
             if self.is_shown(&call) {
                 self.lines.call(&call, Decoder { abi, order: self.order }, &mut self.text);
                 self.lines_left -= 1;
             }
-            let (Caller { pid, tid, comm, .. }, threads) =
-                (&call.caller, &mut self.summary.threads);
-            let position = *self.positions.entry(*tid).or_insert_with(|| {
-                threads.push(ThreadSums::new(*pid, *tid, comm));
-                threads.len() - 1
-            });
-            threads[position].add(&call);
+            self.sums_of(&call.caller).add(&call);
         }
         self.pairing.ended = ended;
+    }
+
+    fn sums_of(&mut self, Caller { pid, tid, comm, .. }: &Caller) -> &mut ThreadSums {
+        let threads = &mut self.summary.threads;
+        let position = *self.positions.entry(*tid).or_insert_with(|| {
+            threads.push(ThreadSums::new(*pid, *tid, comm));
+            threads.len() - 1
+        });
+        &mut threads[position]
     }
 
     fn is_shown(&self, call: &Call) -> bool {
         let is_slow = self.options.longer_than.is_none_or(|least| {
             call.least_duration().is_some_and(|duration| u128::from(duration) > least.as_nanos())
         });
-        !self.options.no_lines && is_slow && (!self.options.only_failures || call.error().is_some())
+        let has_chosen_result = !self.options.only_failures || call.error().is_some();
+        !self.options.no_lines
+            && is_slow
+            && has_chosen_result
+            && lines::is_deep_call(call, self.options)
     }
 
     fn finish(&mut self) -> io::Result<()> {
@@ -287,6 +363,10 @@ impl<W: Write> State<'_, W> {
         self.text.clear();
         written.and_then(|()| self.out.flush())
     }
+}
+
+fn is_on_chosen_cpu(caller: &Caller, options: &Trace) -> bool {
+    options.cpus.as_ref().is_none_or(|cpus| caller.cpu.is_some_and(|cpu| cpus.contains(cpu)))
 }
 
 fn integer(value: Option<FieldValue<'_>>) -> Option<i64> {

@@ -3,12 +3,14 @@
 use serde::Serialize;
 
 use super::{Lines, OtherEvent, ShownStack};
+use crate::syscall::Trace;
 use crate::syscall::call::{self, Call, CallEnd, Caller};
 use crate::syscall::decode::Decoder;
+use crate::syscall::faults::{Fault, FaultKind};
 use crate::syscall::value::{Value, json_text};
 
-pub(in crate::syscall) struct JsonLines {
-    pub(in crate::syscall) max_frames: usize,
+pub(in crate::syscall) struct JsonLines<'t> {
+    pub(in crate::syscall) options: &'t Trace,
 }
 
 #[derive(Serialize)]
@@ -33,6 +35,16 @@ enum Line<'l> {
         #[serde(flatten)]
         origin: Origin,
     },
+    Fault {
+        time_ns: u64,
+        major: bool,
+        ip: Value<'l>,
+        function: Option<String>,
+        address: Value<'l>,
+        mapping: Option<String>,
+        #[serde(flatten)]
+        origin: Origin,
+    },
     Lost {
         time_ns: u64,
         records: u64,
@@ -51,7 +63,7 @@ struct Origin {
     stack_cut: Option<&'static str>,
 }
 
-impl Lines for JsonLines {
+impl Lines for JsonLines<'_> {
     fn call(&mut self, call: &Call, decoder: Decoder<'_>, out: &mut String) {
         let arguments = decoder.arguments(call);
         let cut = arguments.iter().filter(|(_, value)| value.is_cut()).map(|(name, _)| *name);
@@ -73,7 +85,7 @@ impl Lines for JsonLines {
             result,
             errno: call.error().map(|error| error.name()),
             state,
-            origin: Origin::new(&call.caller, ShownStack::of_call(call, self.max_frames)),
+            origin: Origin::new(&call.caller, ShownStack::of_call(call, self.options)),
         };
         line.write(out);
     }
@@ -82,12 +94,25 @@ impl Lines for JsonLines {
     fn waiting_call(&mut self, _call: &Call, _decoder: Decoder<'_>, _out: &mut String) {}
 
     fn event(&mut self, event: &OtherEvent<'_>, out: &mut String) {
-        let stack = event.stack.map(|stack| ShownStack::new(stack, 0, self.max_frames));
+        let stack = ShownStack::of_event(event.stack, self.options);
         let line = Line::Event {
             time_ns: event.time,
             event: event.name,
             fields: Value::Structure(event.fields.clone()),
             origin: Origin::new(&event.caller, stack),
+        };
+        line.write(out);
+    }
+
+    fn fault(&mut self, fault: &Fault<'_>, out: &mut String) {
+        let line = Line::Fault {
+            time_ns: fault.time,
+            major: fault.kind == FaultKind::Major,
+            ip: Value::Hexadecimal(fault.ip),
+            function: fault.function.map(|function| function.label()),
+            address: Value::Hexadecimal(fault.address),
+            mapping: fault.mapping.map(|mapping| json_text(&mapping.name)),
+            origin: Origin::new(&fault.caller, ShownStack::of_event(fault.stack, self.options)),
         };
         line.write(out);
     }

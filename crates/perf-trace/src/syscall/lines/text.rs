@@ -2,12 +2,14 @@
 
 use std::fmt::Write;
 
-use perf_session::printable_text;
+use perf_session::{Recording, printable_text};
 
+use super::fields::FieldText;
 use super::{Lines, OtherEvent, ShownStack};
 use crate::syscall::Trace;
 use crate::syscall::call::{self, Call, CallEnd, Caller};
 use crate::syscall::decode::Decoder;
+use crate::syscall::faults::{Fault, FaultKind};
 use crate::syscall::value::{Named, Value, write_joined};
 
 /// The width of a call, before its result.
@@ -18,11 +20,18 @@ pub(in crate::syscall) struct TextLines<'t> {
     options: &'t Trace,
     /// Where times are counted from.
     origin: Option<u64>,
+    /// By event.
+    fields: Vec<FieldText>,
 }
 
 impl<'t> TextLines<'t> {
-    pub(in crate::syscall) fn new(options: &'t Trace) -> Self {
-        Self { options, origin: options.absolute_times.then_some(0) }
+    pub(in crate::syscall) fn new(
+        options: &'t Trace,
+        recording: &Recording,
+        is_live: bool,
+    ) -> Self {
+        let fields = FieldText::of_events(options, recording, is_live);
+        Self { options, origin: options.absolute_times.then_some(0), fields }
     }
 
     fn start(&self, time: Option<u64>, duration: Option<u64>, caller: &Caller, out: &mut String) {
@@ -58,10 +67,6 @@ impl<'t> TextLines<'t> {
         let padding = CALL_WIDTH.saturating_sub(out.len() - start);
         out.extend(std::iter::repeat_n(' ', padding + 1));
     }
-
-    fn max_frames(&self) -> usize {
-        self.options.max_frames.unwrap_or(usize::MAX)
-    }
 }
 
 impl Lines for TextLines<'_> {
@@ -77,21 +82,41 @@ impl Lines for TextLines<'_> {
             (CallEnd::Lost, _) => writeln!(out, "= ? (its exit is missing)"),
         };
         if call.entry.as_ref().is_none_or(|entry| !entry.was_announced) {
-            write_stack(ShownStack::of_call(call, self.max_frames()), out);
+            write_stack(ShownStack::of_call(call, self.options), out);
         }
     }
 
     fn waiting_call(&mut self, call: &Call, decoder: Decoder<'_>, out: &mut String) {
         self.start_call(call, decoder, out);
         out.push_str("...\n");
-        write_stack(ShownStack::of_call(call, self.max_frames()), out);
+        write_stack(ShownStack::of_call(call, self.options), out);
     }
 
     fn event(&mut self, event: &OtherEvent<'_>, out: &mut String) {
         self.start(Some(event.time), None, &event.caller, out);
-        write_call(&printable_text(event.name.as_bytes()), &event.fields, out);
-        out.push('\n');
-        write_stack(event.stack.map(|stack| ShownStack::new(stack, 0, self.max_frames())), out);
+        _ = write!(out, "{}(", printable_text(event.name.as_bytes()));
+        self.fields[event.index].write(event, out);
+        out.push_str(")\n");
+        write_stack(ShownStack::of_event(event.stack, self.options), out);
+    }
+
+    fn fault(&mut self, fault: &Fault<'_>, out: &mut String) {
+        // No fault is timed, and perf gives each this duration.
+        self.start(Some(fault.time), Some(0), &fault.caller, out);
+        out.push_str(if fault.kind == FaultKind::Major { "majfault" } else { "minfault" });
+        _ = match fault.function.and_then(|frame| Some((frame.label(), frame.symbol_offset?))) {
+            Some((function, offset)) => write!(out, " [{function}+{offset:#x}] => "),
+            None => write!(out, " [{:#x}] => ", fault.ip),
+        };
+        _ = match fault.mapping {
+            Some(mapping) => {
+                let (name, offset) =
+                    (printable_text(&mapping.name), mapping.offset_of(fault.address));
+                writeln!(out, "{name}@{offset:#x} ({}.)", if mapping.is_data { 'd' } else { 'x' })
+            }
+            None => writeln!(out, "{:#x} (?.)", fault.address),
+        };
+        write_stack(ShownStack::of_event(fault.stack, self.options), out);
     }
 
     fn loss(&mut self, _time: u64, records: u64, out: &mut String) {

@@ -41,6 +41,10 @@ pub(super) struct ThreadSums {
     unfinished: BTreeMap<Cow<'static, str>, Unfinished>,
     /// The entries of `exit` and `exit_group`.
     last_calls: u64,
+    pub(super) major_faults: u64,
+    pub(super) minor_faults: u64,
+    /// Its nanoseconds on a CPU, if they were followed.
+    pub(super) run_time: u64,
 }
 
 /// The calls of one kind that have returned.
@@ -115,6 +119,10 @@ impl ThreadSums {
         of_returned.chain(of_unfinished).sum::<u64>() + self.last_calls
     }
 
+    fn is_empty(&self) -> bool {
+        self.events() == 0 && self.major_faults == 0 && self.minor_faults == 0 && self.run_time == 0
+    }
+
     fn merge(&mut self, other: &Self) {
         for (label, sums) in &other.calls {
             self.calls.entry(label.clone()).or_default().merge(sums);
@@ -123,6 +131,9 @@ impl ThreadSums {
             self.unfinished.entry(label.clone()).or_default().merge(calls);
         }
         self.last_calls += other.last_calls;
+        self.major_faults += other.major_faults;
+        self.minor_faults += other.minor_faults;
+        self.run_time = self.run_time.saturating_add(other.run_time);
     }
 }
 

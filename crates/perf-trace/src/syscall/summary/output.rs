@@ -22,13 +22,14 @@ impl Summary {
         writeln!(out, "\n Summary of events:\n")?;
         let total = self.total();
         if options.total {
-            writeln!(out, " total, {} events", total.events())?;
+            writeln!(out, " total, {} events{}", total.events(), faults_and_run_time(&total))?;
             write_table(&total, options, &mut out)?;
         } else {
             for thread in self.threads_by_events() {
                 let (comm, events) = (printable_text(&thread.comm), thread.events());
-                let share = 100.0 * events as f64 / total.events() as f64;
-                writeln!(out, " {comm} ({}), {events} events, {share:.1}%", thread.tid)?;
+                let share = 100.0 * events as f64 / total.events().max(1) as f64;
+                let more = faults_and_run_time(thread);
+                writeln!(out, " {comm} ({}), {events} events, {share:.1}%{more}", thread.tid)?;
                 write_table(thread, options, &mut out)?;
             }
         }
@@ -68,10 +69,21 @@ impl Summary {
     }
 
     fn threads_by_events(&self) -> Vec<&ThreadSums> {
-        let mut threads = Vec::from_iter(self.threads.iter().filter(|thread| thread.events() > 0));
+        let mut threads = Vec::from_iter(self.threads.iter().filter(|thread| !thread.is_empty()));
         threads.sort_by_cached_key(|thread| thread.events());
         threads
     }
+}
+
+/// The end of a table's heading.
+fn faults_and_run_time(thread: &ThreadSums) -> String {
+    let &ThreadSums { major_faults, minor_faults, run_time, .. } = thread;
+    let parts = [
+        (major_faults > 0).then(|| format!(", {major_faults} majfaults")),
+        (minor_faults > 0).then(|| format!(", {minor_faults} minfaults")),
+        (run_time > 0).then(|| format!(", {:.3} msec", run_time as f64 / 1e6)),
+    ];
+    parts.into_iter().flatten().collect()
 }
 
 fn rows<'t>(
@@ -142,5 +154,14 @@ fn table_json(thread: &ThreadSums, options: &SummaryOptions) -> Value {
     let unfinished = thread.unfinished.iter().map(|(name, calls)| {
         json!({ "syscall": name, "calls": calls.count, "longest_ns": calls.longest })
     });
-    json!({ "syscalls": Value::from_iter(calls), "without_exit": Value::from_iter(unfinished) })
+    let mut table = json!({ "syscalls": Value::from_iter(calls), "without_exit": Value::from_iter(unfinished) });
+    let more = [
+        ("major_faults", thread.major_faults),
+        ("minor_faults", thread.minor_faults),
+        ("run_time_ns", thread.run_time),
+    ];
+    for (key, sum) in more.into_iter().filter(|(_, sum)| *sum > 0) {
+        table[key] = sum.into();
+    }
+    table
 }
