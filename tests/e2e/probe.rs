@@ -6,6 +6,7 @@ mod kernel;
 mod lasting;
 mod markers;
 mod one_hit;
+mod queries;
 mod rust_names;
 mod temporary;
 

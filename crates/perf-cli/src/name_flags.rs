@@ -1,7 +1,7 @@
 //! The flags that say where a recording's names come from.
 
 use std::os::unix::ffi::OsStrExt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::Context;
 use clap::Args;
@@ -21,6 +21,14 @@ pub(crate) struct NameFlags {
     pub(crate) vmlinux: Option<PathBuf>,
 }
 
+/// The folder of `--symfs`, and whether its layout is flat.
+pub(crate) fn split_symfs(argument: &Path) -> (PathBuf, bool) {
+    let argument = argument.as_os_str().as_bytes();
+    let flat = argument.strip_suffix(b",flat");
+    let folder = flat.or(argument.strip_suffix(b",hierarchy")).unwrap_or(argument);
+    (std::ffi::OsStr::from_bytes(folder).into(), flat.is_some())
+}
+
 impl NameFlags {
     /// The files that these flags have us read.
     pub(crate) fn files(&self) -> impl Iterator<Item = PathBuf> {
@@ -29,11 +37,8 @@ impl NameFlags {
 
     pub(crate) fn options(&self, global: &GlobalFlags) -> anyhow::Result<symbolizer::Options> {
         let mut symbols = symbolizer::Options::default();
-        if let Some(argument) = self.symfs.as_ref().map(|symfs| symfs.as_os_str().as_bytes()) {
-            let flat = argument.strip_suffix(b",flat");
-            let folder = flat.or(argument.strip_suffix(b",hierarchy")).unwrap_or(argument);
-            (symbols.symfs, symbols.flat_symfs) =
-                (Some(std::ffi::OsStr::from_bytes(folder).into()), flat.is_some());
+        if let Some((folder, is_flat)) = self.symfs.as_deref().map(split_symfs) {
+            (symbols.symfs, symbols.flat_symfs) = (Some(folder), is_flat);
         }
         symbols.kallsyms.clone_from(&self.kallsyms);
         symbols.vmlinux.clone_from(&self.vmlinux);

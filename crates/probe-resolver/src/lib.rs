@@ -71,6 +71,8 @@ pub use source::SourceError;
 #[cfg(feature = "resolve")]
 pub use syntax::Probe;
 #[cfg(feature = "resolve")]
+#[doc(hidden)]
+pub use target::path_in_namespace;
 pub use target::{Options, Target};
 #[cfg(feature = "resolve")]
 pub use tracefs::{ProbeDefinition, ProbeKind, ProbePlace};

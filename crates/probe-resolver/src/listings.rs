@@ -4,7 +4,7 @@ use std::fmt;
 
 use crate::copies::Place;
 use crate::resolve::place_text;
-use crate::source::LineRange;
+use crate::source::{Fetcher, LineRange};
 use crate::syntax::{Lines, PlaceInFunction, Point};
 use crate::{Error, NameFilter, Probe, Target};
 
@@ -37,6 +37,27 @@ impl Target {
         filter: &NameFilter,
         externs: bool,
     ) -> Result<impl fmt::Display + use<>, Error> {
+        let wants = |name: &str| filter.matches(name);
+        self.list_places(probe, |fetcher, label| fetcher.list(label, &wants, externs))
+    }
+
+    /// As [`variables`](Self::variables), with the parts of its function in which each has a place.
+    /// Those that have one only elsewhere are listed too.
+    pub fn variable_ranges(
+        &self,
+        probe: &Probe,
+        filter: &NameFilter,
+        externs: bool,
+    ) -> Result<impl fmt::Display + use<>, Error> {
+        let wants = |name: &str| filter.matches(name);
+        self.list_places(probe, |fetcher, label| fetcher.list_ranges(label, &wants, externs))
+    }
+
+    fn list_places(
+        &self,
+        probe: &Probe,
+        list: impl Fn(&Fetcher<'_, '_>, &str) -> String,
+    ) -> Result<String, Error> {
         let dwarf = self.dwarf();
         let detail = match &probe.point {
             Point::Function { within: PlaceInFunction::Offset(offset), .. } => format!("+{offset}"),
@@ -60,8 +81,7 @@ impl Target {
         let scopes = self.scopes_of(dwarf.as_ref(), probe, &mut places, "a list of variables")?;
         for (label, scope) in labels.iter().zip(&scopes) {
             let Some(scope) = scope else { continue };
-            let wants = |name: &str| filter.matches(name);
-            text += &self.with_fetcher(scope, |fetcher| fetcher.list(label, &wants, externs));
+            text += &self.with_fetcher(scope, |fetcher| list(fetcher, label));
         }
         Ok(text)
     }

@@ -8,12 +8,14 @@ use std::collections::HashMap;
 use std::io::{self, Write};
 
 use anyhow::{Result, anyhow, ensure};
+use code_image::Root;
 use event_spec::{ProbeChange, ProbeChangeError, matching_probes};
 pub(crate) use flags::Flags;
 use probe_resolver::{NameFilter, Options, Target};
 use tracefs::{ProbePlace, Tracefs};
 
 use crate::messages;
+use crate::name_flags::split_symfs;
 
 impl Flags {
     pub(crate) fn run(mut self) -> Result<()> {
@@ -32,8 +34,12 @@ impl Flags {
             let filter = self.filter.as_deref().unwrap_or("!__k???tab_* & !__crc_*").parse()?;
             let target = self.target()?;
             for point in &self.vars {
-                let variables = target.variables(&point.parse()?, &filter, self.externs)?;
-                write!(out, "{variables}")?;
+                let point = point.parse()?;
+                if self.range {
+                    write!(out, "{}", target.variable_ranges(&point, &filter, self.externs)?)?;
+                } else {
+                    write!(out, "{}", target.variables(&point, &filter, self.externs)?)?;
+                }
             }
         } else if !self.definition.is_empty() {
             let target = self.target()?;
@@ -41,7 +47,11 @@ impl Flags {
             for probe in &self.definition {
                 places.extend(target.resolve(&probe.parse()?)?);
             }
-            text::definitions(&places, out)?;
+            if self.bootconfig {
+                text::boot_configuration(&places, out)?;
+            } else {
+                text::definitions(&places, out)?;
+            }
         } else {
             self.add_and_remove()?;
         }
@@ -123,7 +133,11 @@ impl Flags {
         options.max_probes = self.max_probes.get();
         options.source_folder = self.source.clone();
         options.no_inlines = self.no_inlines;
-        options.keep_mangled = self.no_demangle;
+        options.keep_mangled = self.no_demangle || self.no_demangle_kernel && self.exec.is_none();
+        options.debug_root =
+            self.symfs.as_deref().map(split_symfs).map(|(folder, is_flat)| {
+                if is_flat { Root::Flat(folder) } else { Root::Tree(folder) }
+            });
         if self.exec.is_none()
             && let Ok(support) = Tracefs::find().and_then(|tracefs| tracefs.probe_support())
             && support.kprobes
@@ -139,6 +153,9 @@ impl Flags {
             self.exec.is_some() || self.target_ns.is_none(),
             "--target-ns says where to find the file of -x, so give -x too"
         );
+        if let Some(Root::Tree(folder) | Root::Flat(folder)) = &options.debug_root {
+            ensure!(folder.is_dir(), "cannot use --symfs {}: it is no folder", folder.display());
+        }
         Ok(match (&self.exec, &self.module) {
             (Some(file), _) => Target::user(file, &options)?,
             (None, Some(module)) => Target::module(module, &options)?,

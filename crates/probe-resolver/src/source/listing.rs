@@ -3,6 +3,8 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
+use super::die::Die;
+use super::location::expressions;
 use super::{Fetcher, Lines, SourceError, text, types};
 
 /// How many lines follow the last one with code, when no end is given.
@@ -76,9 +78,60 @@ impl Fetcher<'_, '_> {
             .filter(|(variable, name)| wants(name) && self.reaches(variable))
             .map(|(variable, name)| format!("\t\t{}\t{name}\n", types::name(variable.type_of())))
             .collect();
-        let none = if rows.is_empty() { "\t\t(No matched variables)\n" } else { "" };
-        printable(&format!("\t@<{label}>\n{}{none}", String::from_iter(rows)))
+        below_label(label, rows)
     }
+
+    /// The same with each local's ranges. `[VAL]` marks what can be fetched at the site, `[INV]` what
+    /// cannot, and `[EXT]` a global.
+    pub(crate) fn list_ranges(
+        &self,
+        label: &str,
+        wants: &dyn Fn(&str) -> bool,
+        externs: bool,
+    ) -> String {
+        let described = |variable: &Die<'_>| {
+            let name = variable.name().filter(|name| wants(name))?;
+            Some(format!("{}\t{name}", types::name(variable.type_of())))
+        };
+        let globals = if externs { self.site.globals() } else { Vec::new() };
+        let reached = globals.iter().filter(|global| self.reaches(global));
+        let mut rows: BTreeSet<_> =
+            reached.filter_map(described).map(|global| format!("\t\t[EXT]\t{global}\n")).collect();
+        for local in self.site.locals() {
+            let (is_reached, ranges) = (self.reaches(&local), self.ranges_of(&local));
+            if let Some(variable) = described(&local).filter(|_| is_reached || !ranges.is_empty()) {
+                let mark = if is_reached { "VAL" } else { "INV" };
+                let function = self.site.function_name().unwrap_or_default();
+                let ranges = if ranges.is_empty() {
+                    String::new()
+                } else {
+                    format!("\t@<{function}+[{}]>", ranges.join(","))
+                };
+                rows.insert(format!("\t\t[{mark}]\t{variable}{ranges}\n"));
+            }
+        }
+        below_label(label, rows)
+    }
+
+    /// Where it has a place, in bytes from its function's entry.
+    fn ranges_of(&self, variable: &Die<'_>) -> Vec<String> {
+        let holder = variable.holder(gimli::DW_AT_location);
+        let places = holder.map(|holder| expressions(&holder, gimli::DW_AT_location));
+        let mut ranges = Vec::from_iter(places.into_iter().flatten().map(|(range, _)| range));
+        // A single expression holds for all of the variable's scope.
+        if ranges.first() == Some(&(0..u64::MAX)) {
+            ranges = self.site.scope_of(variable).ranges();
+        }
+        let entry = self.site.entry().unwrap_or(0);
+        let offset = |address: u64| address.wrapping_sub(entry).cast_signed();
+        let filled = ranges.into_iter().filter(|range| !range.is_empty());
+        filled.map(|range| format!("{}-{}", offset(range.start), offset(range.end))).collect()
+    }
+}
+
+fn below_label(label: &str, rows: BTreeSet<String>) -> String {
+    let none = if rows.is_empty() { "\t\t(No matched variables)\n" } else { "" };
+    printable(&format!("\t@<{label}>\n{}{none}", String::from_iter(rows)))
 }
 
 /// Keeps a file's text from driving the terminal.

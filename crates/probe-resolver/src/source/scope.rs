@@ -159,6 +159,15 @@ impl<'a> Site<'a> {
         locals
     }
 
+    /// The block that declares one of those, or else the function.
+    pub(super) fn scope_of(&self, variable: &Die<'_>) -> Die<'a> {
+        let declares = |scope: &Die<'a>| {
+            scope.children().iter().any(|child| child.offset() == variable.offset())
+        };
+        let mut scopes = self.function.unit.scopes_at(self.address).into_iter();
+        scopes.find(declares).unwrap_or_else(|| self.function.clone())
+    }
+
     fn collect(&self, scope: &Die<'a>, depth: usize, locals: &mut Vec<Die<'a>>) {
         const MAX_DEPTH: usize = 512;
         let children = scope.children();

@@ -34,6 +34,13 @@ pub(super) fn split_process_root(path: &Path) -> Option<(u32, PathBuf)> {
     Some((pid.parse().ok()?, inside))
 }
 
+/// The path, free of links, that the process `pid` has for a file.
+#[doc(hidden)]
+pub fn path_in_namespace(pid: u32, name: &Path) -> Result<PathBuf, Error> {
+    let view = FileSystemView::new(Some(pid))?;
+    view.resolve(name).ok_or_else(|| Error::NoSuchFile { name: name.to_owned() })
+}
+
 impl FileSystemView {
     pub(super) fn new(pid: Option<u32>) -> Result<Self, Error> {
         let Some(pid) = pid else { return Ok(Self { process: None }) };

@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 
 use code_image::{Image, Kallsyms, RawKind, Root};
 use locate::FileSystemView;
+pub use locate::path_in_namespace;
 
 use crate::functions::Functions;
 use crate::{Architecture, Error, NameFilter};
@@ -34,6 +35,8 @@ pub struct Options {
     pub keep_mangled: bool,
     /// Where the source files are, if not where they were compiled.
     pub source_folder: Option<PathBuf>,
+    /// Another place to look for debug files, and for unstripped copies of programs.
+    pub debug_root: Option<Root>,
 }
 
 impl Default for Options {
@@ -48,6 +51,7 @@ impl Default for Options {
             no_inlines: false,
             keep_mangled: false,
             source_folder: None,
+            debug_root: None,
         }
     }
 }
@@ -84,7 +88,7 @@ impl Target {
         let (installed, root) = (view.find(&wanted)?, view.root());
         let path = root.locate(&installed);
         let image = open(&path)?;
-        let debug_file = debug_file(&image, &installed, &root);
+        let debug_file = debug_file(&image, &installed, &root, options);
         Self::of_image(
             Kind::User { path, name: name.as_ref().to_owned() },
             image,
@@ -180,7 +184,8 @@ impl Target {
     }
 
     fn of_kernel_image(kind: Kind, image: Image, options: &Options) -> Result<Self, Error> {
-        let debug_file = image.path().and_then(|path| debug_file(&image, path, &Root::Host));
+        let debug_file =
+            image.path().and_then(|path| debug_file(&image, path, &Root::Host, options));
         Self::of_image(kind, image, debug_file, options)
     }
 
@@ -264,9 +269,12 @@ fn open(path: &Path) -> Result<Image, Error> {
 }
 
 /// A container seldom has debug packages, so the host's are tried too.
-fn debug_file(image: &Image, installed: &Path, root: &Root) -> Option<Image> {
+fn debug_file(image: &Image, installed: &Path, root: &Root, options: &Options) -> Option<Image> {
     let on_host = image.build_id().map(|build_id| Root::Host.debug_file_by_id(build_id));
-    let candidates = root.debug_files(image, installed).into_iter().chain(on_host);
+    let given = options.debug_root.iter().flat_map(|given| {
+        given.debug_files(image, installed).into_iter().chain([given.locate(installed)])
+    });
+    let candidates = given.chain(root.debug_files(image, installed)).chain(on_host);
     let others = candidates.filter(|path| Some(path.as_path()) != image.path());
     others
         .filter_map(|path| Image::open(&path).ok())

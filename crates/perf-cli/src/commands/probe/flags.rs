@@ -36,6 +36,15 @@ pub(crate) struct Flags {
     /// Show global variables too
     #[arg(long, requires = "vars")]
     pub(super) externs: bool,
+    /// Show where in its function each variable has a place, and those that have none here too
+    #[arg(long, requires = "vars")]
+    pub(super) range: bool,
+    /// With -D, print the probes as lines of the kernel's boot configuration
+    #[arg(long, requires = "definition", conflicts_with = "exec")]
+    pub(super) bootconfig: bool,
+    /// Look for debug files under this folder too; with ",flat", by their last name alone
+    #[arg(long, value_name = "DIR")]
+    pub(super) symfs: Option<PathBuf>,
     /// Where the source files are, if they have moved
     #[arg(short, long, value_name = "DIR")]
     pub(super) source: Option<PathBuf>,
@@ -72,6 +81,12 @@ pub(crate) struct Flags {
     /// Show names as the symbol table has them
     #[arg(long)]
     pub(super) no_demangle: bool,
+    /// Show the kernel's names as its source has them (the default)
+    #[arg(long, overrides_with = "no_demangle_kernel")]
+    demangle_kernel: bool,
+    /// Show the kernel's names as its symbol table has them
+    #[arg(long)]
+    pub(super) no_demangle_kernel: bool,
     /// Show only errors
     #[arg(short, long, conflicts_with = "verbose")]
     pub(super) quiet: bool,

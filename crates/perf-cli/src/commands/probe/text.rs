@@ -2,7 +2,7 @@
 
 use std::io::Write;
 
-use anyhow::Result;
+use anyhow::{Result, bail, ensure};
 use code_image::{Escape, drives_terminal, escape_controls};
 use event_spec::AddedProbe;
 use probe_resolver::Target;
@@ -18,6 +18,34 @@ pub(super) fn definitions(probes: &[ProbeDefinition], out: &mut impl Write) -> R
         }
     }
     Ok(probes.iter().try_for_each(|probe| writeln!(out, "{probe}"))?)
+}
+
+/// `-D --bootconfig`: a line for each event, with all of its places. Such a line has no letter for
+/// the kind of probe, so a return probe says so in its place.
+pub(super) fn boot_configuration(probes: &[ProbeDefinition], out: &mut impl Write) -> Result<()> {
+    let quoted = |probe: &ProbeDefinition| {
+        let ProbePlace::Kernel(place) = &probe.place else {
+            bail!("--bootconfig is for probes in the kernel; leave it out");
+        };
+        let suffix = if probe.kind == ProbeKind::Return { "%return" } else { "" };
+        let words = [format!("{place}{suffix}")].into_iter().chain(probe.arguments.clone());
+        let text = Vec::from_iter(words).join(" ");
+        ensure!(
+            !text.contains(drives_terminal) && !text.contains('\''),
+            "{text:?} cannot be quoted"
+        );
+        Ok(format!("'{text}'"))
+    };
+    for places in probes.chunk_by(|one, next| one.event == next.event) {
+        let values = places.iter().map(quoted).collect::<Result<Vec<_>>>()?;
+        writeln!(
+            out,
+            "ftrace.event.kprobes.{}.probe = {}",
+            printable(&places[0].event),
+            values.join(", ")
+        )?;
+    }
+    Ok(())
 }
 
 pub(super) fn added(probes: &[AddedProbe], target: &Target, is_dry_run: bool) -> String {
