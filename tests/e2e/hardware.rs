@@ -1,5 +1,6 @@
 //! Hardware that no test machine has, on the simulated machines of `tests/machines`.
 
+mod choices;
 mod download;
 mod hybrid;
 mod like_perf;

@@ -118,6 +118,8 @@ pub struct Overrides {
     pub branches: Option<BranchSampleType>,
     /// `cpu=`. [`Group::cpus`] is within these.
     pub cpus: Option<CpuList>,
+    /// `percore`: where each CPU's count is shown, those of a core's threads are added up.
+    pub per_core: bool,
 }
 
 /// How often to take a sample.

@@ -144,6 +144,19 @@ impl EventList {
         }
     }
 
+    /// Leaves out the events of the PMUs that are like `chosen`: the other kinds of core, or the other
+    /// members of its family.
+    #[doc(hidden)]
+    pub fn prefer_pmu(&mut self, chosen: &Pmu) {
+        let is_rival = |pmu: &Pmu| {
+            let is_alike =
+                if chosen.is_core { pmu.is_core } else { pmu.family() == chosen.family() };
+            is_alike && pmu.name != chosen.name
+        };
+        self.groups.retain(|group| !group.events.iter().filter_map(Event::pmu).any(is_rival));
+        self.latest = self.groups.len();
+    }
+
     /// Whether it has events, and none that can follow a thread.
     #[doc(hidden)]
     pub fn needs_whole_cpus(&self) -> bool {

@@ -7,7 +7,7 @@ use crate::error::nearest;
 use crate::syntax::{self, Term};
 use crate::{Catalogue, Error, Event, Rate, call_graph, generic, parse_branch_filter};
 
-const COMMON: [&str; 15] = [
+const COMMON: [&str; 16] = [
     "config",
     "config1",
     "config2",
@@ -23,14 +23,14 @@ const COMMON: [&str; 15] = [
     "inherit",
     "no-inherit",
     "cpu",
+    "percore",
 ];
-const UNSUPPORTED: [&str; 9] = [
+const UNSUPPORTED: [&str; 8] = [
     "overwrite",
     "no-overwrite",
     "aux-output",
     "aux-action",
     "aux-sample-size",
-    "percore",
     "metric-id",
     "ratio-to-prev",
     "nr",
@@ -140,6 +140,7 @@ impl Terms<'_> {
             "period" => overrides.rate = Some(Rate::Period(rate()?)),
             "freq" => overrides.rate = Some(Rate::Frequency(rate()?)),
             "time" => overrides.time = Some(switch()?),
+            "percore" => overrides.per_core = switch()?,
             "inherit" => overrides.inherit = Some(switch()?),
             "no-inherit" => overrides.inherit = Some(!switch()?),
             "call-graph" => overrides.call_graph = Some(text()?.parse()?),

@@ -76,12 +76,12 @@ impl Core {
             metrics.extend(tables.metrics()?.into_iter().filter(is_own).cloned());
         }
         let mut builtin = event_tables::usual_ratios();
+        let listed = self.pmu.as_ref().map(Pmu::event_names).unwrap_or_default();
+        builtin.extend(event_tables::transaction_metrics(&listed));
         // Two trees would not add up.
-        if let Some(pmu) = &self.pmu
-            && metrics.iter().all(|metric| metric.level.is_none())
-        {
+        if self.pmu.is_some() && metrics.iter().all(|metric| metric.level.is_none()) {
             let mut facts = CorePmu::default();
-            (facts.cpu, facts.events) = (self.cpu.clone(), pmu.event_names());
+            (facts.cpu, facts.events) = (self.cpu.clone(), listed);
             facts.slots = self.slots();
             builtin.extend(event_tables::builtin_metrics(&facts));
         }

@@ -42,14 +42,35 @@ const RETIRING: &str = "Slots spent on work that was kept";
 
 /// The ratios of generic events, which any machine may have.
 pub fn usual_ratios() -> Vec<Metric> {
-    let ratio = |[group, name, formula, unit, description]: [&str; 5]| {
-        let formula = formula.replace("CLOCK", r"(cpu\-clock if #target_cpu else task\-clock)");
-        let mut metric = Metric::new(name, formula.parse(), description);
-        metric.groups = vec![group.to_owned()];
-        (metric.scale, metric.unit) = (if unit == "%" { 100.0 } else { 1.0 }, unit.to_owned());
-        metric
-    };
     RATIOS.into_iter().map(ratio).collect()
+}
+
+fn ratio([group, name, formula, unit, description]: [&str; 5]) -> Metric {
+    let formula = formula.replace("CLOCK", r"(cpu\-clock if #target_cpu else task\-clock)");
+    let mut metric = Metric::new(name, formula.parse(), description);
+    metric.groups = vec![group.to_owned()];
+    (metric.scale, metric.unit) = (if unit == "%" { 100.0 } else { 1.0 }, unit.to_owned());
+    metric
+}
+
+/// The group `transaction`, for a core that lists the `events` of Intel's transactional memory.
+#[doc(hidden)]
+pub fn transaction_metrics(events: &[String]) -> Vec<Metric> {
+    // The event that each needs, and its name, formula, unit and description.
+    #[rustfmt::skip]
+    let metrics = [
+        ["cycles-t", "tsx_transactional_cycles", r"cycles\-t / cpu\-cycles", "%", "Cycles spent in transactions"],
+        ["cycles-ct", "tsx_aborted_cycles", r"max(cycles\-t - cycles\-ct, 0) / cpu\-cycles", "%", "Cycles spent in transactions that aborted"],
+        ["tx-start", "tsx_cycles_per_transaction", r"cycles\-t / tx\-start", "cycles / transaction", "Cycles in transactions, for each that began"],
+        ["el-start", "tsx_cycles_per_elision", r"cycles\-t / el\-start", "cycles / elision", "Cycles in transactions, for each lock that was elided"],
+    ];
+    let listed =
+        metrics.into_iter().filter(|[needed, ..]| events.iter().any(|event| event == needed));
+    listed
+        .map(|[_, name, formula, unit, description]| {
+            ratio(["transaction", name, formula, unit, description])
+        })
+        .collect()
 }
 
 /// The top of the top-down tree, if the core is one whose manual defines that.

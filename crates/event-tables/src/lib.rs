@@ -33,6 +33,8 @@ mod metric;
 mod perfmon;
 mod tables;
 
+#[doc(hidden)]
+pub use builtin::transaction_metrics;
 pub use builtin::{CorePmu, builtin_events, builtin_metrics, usual_ratios};
 pub use cpu_id::CpuId;
 pub use download::Download;

@@ -20,6 +20,7 @@ mod messages;
 mod name_flags;
 mod output_file;
 mod page_flags;
+mod pmu_names;
 mod progress;
 mod reading;
 mod recording;

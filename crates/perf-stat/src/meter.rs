@@ -1,6 +1,6 @@
 //! Reads open counters.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -50,6 +50,11 @@ impl Meter {
         let (counts, placement) = (counting.read()?, counting.placement());
         let keys: BTreeSet<_> =
             counts.iter().flat_map(|count| &count.readings).map(|&(key, _)| key).collect();
+        let positions = 0..counts.len();
+        let per_core: BTreeSet<_> =
+            positions.filter(|&position| counts[position].event.overrides.per_core).collect();
+        let shows_cores = aggregation.breakdown == Breakdown::Cpu && !per_core.is_empty();
+        let cores = if shows_cores { cores_of(&keys) } else { BTreeMap::new() };
         let places = match aggregation.breakdown {
             Breakdown::None => Default::default(),
             Breakdown::Cpu => keys.into_iter().map(|cpu| (cpu, Place::Cpu(cpu))).collect(),
@@ -70,6 +75,8 @@ impl Meter {
                 events,
                 aggregation,
                 places,
+                cores,
+                per_core,
                 is_by_cpu: !placement.per_thread,
             }),
             baseline: snapshot(&counts),
@@ -143,6 +150,15 @@ fn snapshot(counts: &[Count<'_>]) -> Snapshot {
         (key, [reading.value, reading.time_enabled.unwrap_or(0), reading.time_running.unwrap_or(0)])
     };
     counts.iter().map(|count| count.readings.iter().map(totals).collect()).collect()
+}
+
+fn cores_of(cpus: &BTreeSet<u32>) -> BTreeMap<u32, Place> {
+    let topology = Topology::read(&KernelFiles::of_this_machine(), &cpus.iter().copied().collect());
+    let core = |(cpu, place)| match place {
+        Place::Domain(core) => (cpu, Place::Core(core)),
+        other => (cpu, other),
+    };
+    Breakdown::Core.domains(&topology, None).into_iter().map(core).collect()
 }
 
 fn thread(tid: u32) -> Place {

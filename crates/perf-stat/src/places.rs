@@ -33,7 +33,12 @@ pub enum Breakdown {
 pub(crate) enum Place {
     All,
     Cpu(u32),
-    Thread { tid: u32, comm: String },
+    /// Stands among the CPUs, for an event with the term `percore`.
+    Core(Domain),
+    Thread {
+        tid: u32,
+        comm: String,
+    },
     Domain(Domain),
 }
 

@@ -25,6 +25,8 @@ pub struct Aggregation {
     pub merges_cores: bool,
     /// Leaves a count as it is, even if its event ran for only part of the time.
     pub is_unscaled: bool,
+    /// For [`Breakdown::Cpu`], gives each CPU its core's count of a `percore` event, and cores no lines.
+    pub repeats_cores: bool,
 }
 
 /// What was counted in one run or interval.
@@ -70,6 +72,10 @@ pub(crate) struct Tally {
     pub(crate) aggregation: Aggregation,
     /// By CPU or thread. It is empty without a breakdown.
     pub(crate) places: BTreeMap<u32, Place>,
+    /// By CPU, the lines of the events in `per_core`, where each CPU has a line for the others.
+    pub(crate) cores: BTreeMap<u32, Place>,
+    /// The positions of the events with the term `percore`.
+    pub(crate) per_core: BTreeSet<usize>,
     /// Whether counters are told apart by their CPUs, and not by their threads.
     pub(crate) is_by_cpu: bool,
 }
@@ -138,12 +144,19 @@ impl Tally {
 
     fn lines(&self, members: &[usize], growth: &Snapshot) -> Vec<Line> {
         let event = &self.events[members[0]];
+        let is_per_core = self.per_core.contains(&members[0]) && !self.cores.is_empty();
+        let places = if is_per_core { &self.cores } else { &self.places };
         let mut by_place = BTreeMap::<&Place, Vec<(u32, Totals)>>::new();
         for &(key, totals) in members.iter().flat_map(|&member| &growth[member]) {
             by_place
-                .entry(self.places.get(&key).unwrap_or(&Place::All))
+                .entry(places.get(&key).unwrap_or(&Place::All))
                 .or_default()
                 .push((key, totals));
+        }
+        if is_per_core && self.aggregation.repeats_cores {
+            let of_its_core =
+                |(cpu, place)| Some((place, by_place.get(self.cores.get(cpu)?)?.clone()));
+            by_place = self.places.iter().filter_map(of_its_core).collect();
         }
         if by_place.is_empty() {
             let everywhere: BTreeSet<_> = self.places.values().collect();

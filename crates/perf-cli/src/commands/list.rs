@@ -7,7 +7,7 @@ mod shapes;
 use std::io::{BufWriter, Write};
 use std::path::PathBuf;
 
-use clap::Args;
+use clap::{ArgAction, Args};
 use event_spec::Catalogue;
 use symbolizer::BuildIdCache;
 
@@ -15,7 +15,7 @@ use self::listing::{Listing, Wanted};
 use self::shapes::Detail;
 use crate::global_flags::GlobalFlags;
 use crate::output_file::{ReadableBy, write_file};
-use crate::vendor_tables;
+use crate::{messages, pmu_names, vendor_tables};
 
 #[derive(Debug, Args)]
 pub(crate) struct Flags {
@@ -43,6 +43,12 @@ pub(crate) struct Flags {
     /// Show only the events and metrics of this PMU, or family of PMUs
     #[arg(long, value_name = "PMU")]
     unit: Option<String>,
+    /// Show only those of this kind of core, as in core or atom
+    #[arg(long, value_name = "TYPE", conflicts_with_all = ["unit", "exec", "download"])]
+    cputype: Option<String>,
+    /// Say which processor the tables are chosen for
+    #[arg(long, action = ArgAction::Count)]
+    debug: u8,
     /// Show only the SDT markers of this program or library
     #[arg(short = 'x', long, value_name = "FILE", conflicts_with_all = ["unit", "download"])]
     exec: Option<PathBuf>,
@@ -63,11 +69,17 @@ pub(crate) struct Flags {
 
 impl Flags {
     pub(crate) fn run(self, global: &GlobalFlags) -> anyhow::Result<()> {
+        messages::set_verbosity(self.debug, false);
         if self.download {
             return vendor_tables::download(self.mirror.as_deref());
         }
         let catalogue = Catalogue::of_this_machine();
-        let wanted = Wanted::new(&self.wanted, self.unit.as_deref(), self.deprecated);
+        if self.debug > 0 {
+            catalogue.models()?.iter().for_each(|model| log::debug!("the processor is {model}"));
+        }
+        let core = self.cputype.as_ref().map(|name| pmu_names::core_type(&catalogue, name));
+        let unit = core.transpose()?.map(|pmu| pmu.name.as_str()).or(self.unit.as_deref());
+        let wanted = Wanted::new(&self.wanted, unit, self.deprecated);
         let listing = self.listing(&catalogue, &wanted, global)?;
         if let Some(program) = self.exec.as_ref().filter(|_| listing.is_empty()) {
             log::warn!(

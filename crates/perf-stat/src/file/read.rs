@@ -125,7 +125,7 @@ impl CountsReader {
         let since = std::mem::replace(&mut self.previous_time, time);
         let (before, since) =
             if is_final { (Snapshot::new(), Duration::ZERO) } else { (before, since) };
-        let tally = Arc::new(Tally { events, aggregation, places, is_by_cpu });
+        let tally = Arc::new(Tally { events, aggregation, places, is_by_cpu, ..Tally::default() });
         let counts = tally.counts(now, &before, time.saturating_sub(since));
         StoredCounts {
             counts,
@@ -161,6 +161,7 @@ fn aggregation(settings: &BTreeMap<u64, u64>) -> Aggregation {
     let known = if level.is_some() { &BREAKDOWNS[..] } else { &OLD_BREAKDOWNS[..] };
     let breakdown = settings.get(&BREAKDOWN).and_then(|&number| known.get(number as usize));
     Aggregation {
+        repeats_cores: false,
         breakdown: breakdown.copied().unwrap_or_default(),
         cache_level: level.filter(|&&level| level < LAST_CACHE_LEVEL).map(|&level| level as u32),
         merges_cores: false,

@@ -38,7 +38,7 @@ impl Metrics {
             let names = formula.names();
             let mut subjects: Vec<_> = (events.iter())
                 .filter(|event| {
-                    event.generic_name() == names[0] && event.cgroup == events[0].cgroup
+                    event.name_in_ratios() == names[0] && event.cgroup == events[0].cgroup
                 })
                 .map(|event| event.pmu.as_ref().filter(|_| !merges_cores))
                 .collect();
@@ -50,7 +50,7 @@ impl Metrics {
                     };
                     let event = events
                         .iter()
-                        .find(|event| event.generic_name() == *name && is_beside(event))?;
+                        .find(|event| event.name_in_ratios() == *name && is_beside(event))?;
                     let pmu = event.pmu.clone().filter(|_| pmu.is_some());
                     Some(((*name).to_owned(), Source { origin: event.origin, pmu }))
                 };
@@ -69,6 +69,16 @@ impl Metrics {
         }
         Self { planned, left_out: Vec::new() }
     }
+
+    /// Those of the usual ratios whose events were all counted.
+    pub(crate) fn whole_ratios(events: &[CountedEvent], merges_cores: bool) -> Self {
+        let mut ratios = Self::usual_ratios(events, merges_cores);
+        ratios.planned.retain(|ratio| {
+            let is_known = |name: &str| name == "duration_time" || ratio.sources.contains_key(name);
+            ratio.formula.names().into_iter().all(is_known)
+        });
+        ratios
+    }
 }
 
 impl CountedEvent {
@@ -76,5 +86,16 @@ impl CountedEvent {
     pub(crate) fn generic_name(&self) -> &str {
         let name = self.name.split('/').nth(1).unwrap_or(&self.name);
         name.split(':').next().unwrap_or(name)
+    }
+
+    fn name_in_ratios(&self) -> &str {
+        match self.generic_name() {
+            "cycles" => "cpu-cycles",
+            "cs" => "context-switches",
+            "faults" => "page-faults",
+            "migrations" => "cpu-migrations",
+            "branch-instructions" => "branches",
+            name => name,
+        }
     }
 }

@@ -24,6 +24,7 @@ pub(super) fn text_start(stamp: Stamp<'_>, line: &Line) -> String {
     time + &match &line.place {
         Place::All => String::new(),
         Place::Cpu(cpu) => format!("CPU{cpu:<4}"),
+        Place::Core(core) => format!("{:width$} ", core.label, width = core.width),
         Place::Thread { tid, comm } => format!("{comm:>16}-{tid:<7} "),
         Place::Domain(domain) => {
             format!("{:width$} {:>4} ", domain.label, line.counters, width = domain.width)
@@ -35,7 +36,7 @@ pub(super) fn text_start(stamp: Stamp<'_>, line: &Line) -> String {
 pub(super) fn text_heading(place: &Place) -> String {
     let place = match place {
         Place::All => String::new(),
-        Place::Cpu(_) => " cpu   ".to_owned(),
+        Place::Cpu(_) | Place::Core(_) => " cpu   ".to_owned(),
         Place::Thread { .. } => "             comm-pid    ".to_owned(),
         Place::Domain(domain) => format!(" {:width$} ctrs", domain.kind, width = domain.width),
     };
@@ -51,6 +52,7 @@ pub(super) fn csv_start(stamp: Stamp<'_>, line: &Line) -> Vec<String> {
     match &line.place {
         Place::All => {}
         Place::Cpu(cpu) => fields.push(format!("CPU{cpu}")),
+        Place::Core(core) => fields.push(core.label.clone()),
         Place::Thread { tid, comm } => fields.push(format!("{comm}-{tid}")),
         Place::Domain(domain) => fields.extend([domain.label.clone(), line.counters.to_string()]),
     }
@@ -74,6 +76,7 @@ pub(super) fn json_start(stamp: Stamp<'_>, line: &Line) -> Members {
     match &line.place {
         Place::All => {}
         Place::Cpu(cpu) => members.push(json_text("cpu", &cpu.to_string())),
+        Place::Core(core) => members.push(json_text(core.kind, &core.label)),
         Place::Thread { tid, comm } => members.push(json_text("thread", &format!("{comm}-{tid}"))),
         Place::Domain(domain) => {
             members.push(json_text(domain.kind, &domain.label));

@@ -88,7 +88,7 @@ impl<'a> MetricRows<'a> {
             let mut names = Vec::from_iter((!matches!(stamp, Stamp::None)).then_some("time"));
             match &first.line.place {
                 Place::All => {}
-                Place::Cpu(_) => names.push("cpu"),
+                Place::Cpu(_) | Place::Core(_) => names.push("cpu"),
                 Place::Thread { .. } => names.push("comm-pid"),
                 Place::Domain(domain) => names.extend([domain.kind, "ctrs"]),
             }

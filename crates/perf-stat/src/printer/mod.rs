@@ -49,6 +49,8 @@ pub struct Printer {
     pub metrics: Metrics,
     /// Shows those alone, as columns.
     pub shows_only_metrics: bool,
+    /// Leaves out the lines of events that were counted, and never happened.
+    pub hides_zeros: bool,
     /// In text, lists the time of each of several runs.
     pub has_table: bool,
     /// In text, what goes between the thousands of a count.
@@ -166,18 +168,25 @@ impl Printer {
 
     /// The lines, and the doubts about their metrics that those do not tell.
     fn lines(&self, runs: &[Counts], stamp: Stamp<'_>, has_heading: bool) -> (String, Vec<String>) {
-        let metrics = match runs.first().filter(|_| self.is_default_set) {
-            Some(Counts { tally, .. }) => {
+        let lacks_metrics = self.shows_only_metrics && self.metrics.planned.is_empty();
+        let metrics = match runs.first().map(|run| &run.tally) {
+            Some(tally) if self.is_default_set => {
                 Cow::Owned(Metrics::usual_ratios(&tally.events, tally.aggregation.merges_cores))
             }
-            None => Cow::Borrowed(&self.metrics),
+            Some(tally) if lacks_metrics => {
+                Cow::Owned(Metrics::whole_ratios(&tally.events, tally.aggregation.merges_cores))
+            }
+            _ => Cow::Borrowed(&self.metrics),
         };
-        let figures = Figure::all(runs, &metrics, self.is_default_set);
+        let mut figures = Figure::all(runs, &metrics, self.is_default_set);
         // Beside their counts, the default set's ratios need no words.
         let tells_doubts = !self.is_default_set || self.shows_only_metrics;
         let mut notes = notes::of_left_out(&metrics);
         if tells_doubts && self.style != Style::Json {
             notes.extend(notes::of_values(figures.iter().flat_map(|figure| &figure.metrics)));
+        }
+        if lacks_metrics && metrics.planned.is_empty() {
+            notes.push("no usual ratio is among these events; name metrics with -M".to_owned());
         }
         if self.shows_only_metrics {
             let rows = MetricRows::new(&figures, &metrics);
@@ -187,6 +196,9 @@ impl Printer {
                 Style::Json => rows.json(stamp),
             };
             return (text, notes);
+        }
+        if self.hides_zeros {
+            figures.retain(|Figure { line, .. }| line.sum.count > 0 || line.absence().is_some());
         }
         let units = figures.iter().map(|figure| figure.line.event.unit.chars().count());
         let unit_width = units.fold(4, usize::max);

@@ -15,6 +15,7 @@ use super::cgroups;
 use super::metric_flags::MetricFlags;
 use super::output_flags::{AggregationFlags, OutputFlags};
 use crate::event_flags::EventFlags;
+use crate::pmu_names;
 use crate::target_flags::TargetFlags;
 
 #[derive(Debug, Args)]
@@ -26,7 +27,7 @@ pub(crate) struct CountFlags {
     #[arg(short, long, action = ArgAction::Count)]
     detailed: u8,
     /// Count nothing, and only time the command
-    #[arg(short, long, conflicts_with_all = ["event", "detailed", "metrics", "topdown", "td_level"])]
+    #[arg(short, long, conflicts_with_all = ["event", "detailed", "metrics", "topdown", "td_level", "transaction"])]
     null: bool,
     /// Count only user space
     #[arg(long, conflicts_with = "all_kernel")]
@@ -37,6 +38,18 @@ pub(crate) struct CountFlags {
     /// Count every event in each of these cgroups, given by name or by regular expression
     #[arg(long, value_name = "NAME,...", value_delimiter = ',', conflicts_with = "cgroup")]
     for_each_cgroup: Vec<String>,
+    /// Count on this kind of core alone, as in core or atom
+    #[arg(long, value_name = "TYPE")]
+    cputype: Option<String>,
+    /// Count on this PMU, and not on the others of its family
+    #[arg(long, value_name = "PMU")]
+    pmu_filter: Option<String>,
+    /// Changes nothing: the counts are the same from whichever CPU they are read
+    #[arg(long, overrides_with = "no_affinity")]
+    affinity: bool,
+    /// Changes nothing: this process never moves itself to read a counter
+    #[arg(long)]
+    no_affinity: bool,
     /// Scale up the count of an event that ran for part of the time (the default)
     #[arg(long, overrides_with = "no_scale")]
     scale: bool,
@@ -125,6 +138,7 @@ impl CountFlags {
             events.add(&detailed_events(self.detailed))?;
         }
         let metrics = self.metrics.plan(&mut events, options.target == Target::System)?;
+        self.keep_chosen_pmus(&mut events)?;
         if options.target == Target::Workload && events.needs_whole_cpus() {
             options.target = Target::System;
         }
@@ -133,6 +147,21 @@ impl CountFlags {
         }
         self.check(&options)?;
         Ok(Choice { events, metrics, options })
+    }
+
+    fn keep_chosen_pmus(&self, events: &mut EventList) -> anyhow::Result<()> {
+        let catalogue = events.catalogue();
+        let core = self.cputype.iter().map(|name| pmu_names::core_type(catalogue, name).cloned());
+        let other = self.pmu_filter.iter().map(|name| pmu_names::any(catalogue, name).cloned());
+        for pmu in core.chain(other).collect::<anyhow::Result<Vec<_>>>()? {
+            events.prefer_pmu(&pmu);
+            ensure!(
+                self.null || !events.groups().is_empty(),
+                "none of the events is one of {}",
+                pmu.name
+            );
+        }
+        Ok(())
     }
 
     fn check(&self, options: &Options) -> anyhow::Result<()> {
@@ -148,12 +177,6 @@ impl CountFlags {
             _ => {}
         }
         ensure!(!self.table || self.repeat != 1, "--table lists several runs; add -r N");
-        ensure!(
-            !self.metrics.shows_only_metrics()
-                || self.metrics.has_metrics()
-                || self.is_default_set(),
-            "--metric-only leaves nothing to show of -e; name metrics with -M"
-        );
         Ok(())
     }
 

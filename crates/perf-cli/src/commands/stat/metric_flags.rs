@@ -7,6 +7,8 @@ use perf_stat::{MetricError, MetricRequest, Metrics};
 
 use crate::vendor_tables;
 
+const TRANSACTION: &str = "transaction";
+
 #[derive(Debug, Args)]
 #[command(next_help_heading = "Metrics")]
 pub(super) struct MetricFlags {
@@ -19,6 +21,9 @@ pub(super) struct MetricFlags {
     /// Measure this level of top-down, and not the first
     #[arg(long, value_name = "N")]
     td_level: Option<u8>,
+    /// Measure the use of transactional memory, as -M transaction does
+    #[arg(short = 'T', long)]
+    transaction: bool,
     /// Show the metrics as columns, without the counts (the default with --topdown)
     #[arg(long, overrides_with = "no_metric_only")]
     metric_only: bool,
@@ -38,7 +43,7 @@ pub(super) struct MetricFlags {
 
 impl MetricFlags {
     pub(super) fn has_metrics(&self) -> bool {
-        !self.metrics.is_empty() || self.top_down_level().is_some()
+        !self.metrics.is_empty() || self.transaction || self.top_down_level().is_some()
     }
 
     pub(super) fn shows_only_metrics(&self) -> bool {
@@ -61,6 +66,7 @@ impl MetricFlags {
         }
         let mut request = MetricRequest::default();
         request.names = self.metrics.iter().map(|name| name.trim().to_owned()).collect();
+        request.names.extend(self.transaction.then(|| TRANSACTION.to_owned()));
         request.top_down_level = self.top_down_level();
         request.is_for_cpus = is_for_cpus;
         request.no_groups = self.metric_no_group;
@@ -70,6 +76,9 @@ impl MetricFlags {
             let advice =
                 || vendor_tables::advice(events.catalogue()).map(|advice| format!("; {advice}"));
             match &error {
+                MetricError::Unknown { name, .. } if self.transaction && name == TRANSACTION => {
+                    anyhow!("this processor counts no transactions, which needs Intel's TSX; leave out -T")
+                }
                 MetricError::Unknown { similar, .. } if !similar.is_empty() => {
                     anyhow!("{error}; did you mean '{}'?", similar.join("' or '"))
                 }

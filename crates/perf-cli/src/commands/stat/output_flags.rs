@@ -45,6 +45,9 @@ pub(super) struct AggregationFlags {
     /// Add up the kinds of core of a hybrid machine
     #[arg(long)]
     hybrid_merge: bool,
+    /// With -A, give each CPU its core's count of an event that has the term percore
+    #[arg(long)]
+    percore_show_thread: bool,
 }
 
 fn cache_level(text: &str) -> Result<u32, &'static str> {
@@ -77,6 +80,7 @@ impl AggregationFlags {
             self.breakdown().map(|(breakdown, _)| breakdown).unwrap_or_default();
         aggregation.cache_level = self.per_cache.flatten();
         aggregation.merges_cores = self.hybrid_merge;
+        aggregation.repeats_cores = self.percore_show_thread;
         aggregation
     }
 }
@@ -96,6 +100,9 @@ pub(super) struct OutputFlags {
     /// Write numbers without separators of thousands (the default)
     #[arg(long)]
     no_big_num: bool,
+    /// Leave out the events that never happened
+    #[arg(long)]
+    hide_zero_events: bool,
     /// Write to this file, and not to standard error. After `record`, the file of counts
     #[arg(short, long, value_name = "FILE")]
     pub(super) output: Option<PathBuf>,
@@ -122,6 +129,7 @@ impl OutputFlags {
         if self.big_num {
             printer.thousands_separator = sys::thousands_separator();
         }
+        printer.hides_zeros = self.hide_zero_events;
         printer.is_coloured = out.is_terminal() && text_output::colour_is_welcome();
         printer
     }
