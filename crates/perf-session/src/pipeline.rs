@@ -192,9 +192,10 @@ impl<'s, O: Default + Send, C: FnMut(&mut O) -> io::Result<()> + Send> Pipeline<
         }
         let (mut summary, ending) =
             self.sequencer.into_inner().unwrap_or_else(PoisonError::into_inner).finish();
-        ending?;
-        summary.settle_health(state.examined.finish(), self.recording);
         state.damage.into_iter().for_each(|error| summary.note_damage(error));
+        // A record with a wrong size leads the reader astray, so the first damage may be the cause.
+        ending.inspect_err(|_| summary.warn_of_damage())?;
+        summary.settle_health(state.examined.finish(), self.recording);
         Ok(summary)
     }
 

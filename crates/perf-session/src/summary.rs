@@ -142,12 +142,16 @@ impl Summary {
         self.damage.get_or_insert((0, error)).0 += 1;
     }
 
-    /// Warns of whatever makes the output less than the whole recording.
-    pub(crate) fn warn(&self) {
-        self.weight_notes.iter().for_each(|note| log::warn!("{note}"));
+    pub(crate) fn warn_of_damage(&self) {
         if let Some((count, example)) = &self.damage {
             log::warn!("{count} damaged records were passed over. For one, {example}");
         }
+    }
+
+    /// Warns of whatever makes the output less than the whole recording.
+    pub(crate) fn warn(&self) {
+        self.weight_notes.iter().for_each(|note| log::warn!("{note}"));
+        self.warn_of_damage();
         if self.unattributed_samples > 0 {
             log::warn!(
                 "{} samples belong to none of the recorded events, and were passed over",

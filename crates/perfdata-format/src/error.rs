@@ -41,7 +41,10 @@ pub enum Error {
         size: u16,
     },
     /// A record is too short for its fields. Those after it can still be read.
-    #[error("the {kind:?} record at byte {offset} is damaged: its fields do not fit its size")]
+    #[error(
+        "a damaged {kind:?} ({}) record is at offset {offset:#x}: its fields do not fit its size",
+        kind.0
+    )]
     MalformedRecord {
         /// Where the record starts.
         offset: u64,

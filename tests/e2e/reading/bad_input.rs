@@ -111,3 +111,19 @@ fn an_aux_trace_is_mentioned_once() {
     assert_eq!(outcome.stderr.matches("AUX trace").count(), 1, "{outcome}");
     scratch.perf_cli("script --no-itrace").succeeds().assert_quiet();
 }
+
+#[test]
+fn a_record_that_leads_the_reader_astray_is_named_with_its_offset() {
+    needs!(Need::PerfEvents);
+    let scratch = Scratch::new();
+    scratch.perf_cli("record -e cpu-clock:u true").succeeds();
+    let dump = scratch.perf_cli("report -D").succeeds().stdout;
+    let line = dump.lines().find(|line| line.contains("PERF_RECORD_MMAP2")).unwrap();
+    let offset = line.split(' ').find(|word| word.starts_with("0x")).unwrap();
+    let size_field = usize::from_str_radix(&offset[2..], 16).unwrap() + 6;
+    let mut bytes = scratch.read("perf.data");
+    bytes[size_field..][..2].copy_from_slice(&16_u16.to_ne_bytes());
+    scratch.write("perf.data", bytes);
+    let report = scratch.perf_cli("report --stdio").run();
+    report.assert_stderr_has(&format!("a damaged MMAP2 (10) record is at offset {offset}: "));
+}
