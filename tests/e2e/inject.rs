@@ -196,3 +196,24 @@ fn converted_stacks_are_the_unwound_ones() {
     let again = scratch.perf_cli("inject --convert-callchain -i chains.data -o same.data");
     again.succeeds().assert_stderr_has("--call-graph dwarf");
 }
+
+#[test]
+fn waits_are_merged_into_switches_as_perf_merges_them() {
+    needs!(Need::Root, Need::Tracepoints, Peer::Perf7);
+    let scratch = Scratch::new();
+    // The other statistics need a setting that is the whole machine's.
+    let events = "sched:sched_switch,sched:sched_stat_runtime,sched:sched_process_exit,faults";
+    let naps = "sleep 0.01; sleep 0.01; sleep 0.01";
+    scratch.perf_cli("record -g -e").args([events, "sh", "-c", naps]).succeeds();
+    scratch.perf_cli("inject -s -i perf.data -o ours.data").succeeds().assert_quiet();
+    scratch.peer(Peer::Perf7, "inject -s -i perf.data -o perfs.data").succeeds();
+    let samples =
+        |file| text_of(&scratch, Peer::Perf7, "script -F tid,time,period,event,ip --ns", file);
+    let ours = samples("ours.data");
+    assert!(ours.contains("sched:sched_switch") && !ours.contains("sched_stat"), "{ours}");
+    assert_eq!(ours, samples("perfs.data"));
+
+    record_spinning(&scratch, "");
+    let lacking = scratch.perf_cli("inject -s -i perf.data -o none.data").fails();
+    lacking.assert_stderr_has("record with `-g -e sched:sched_switch,sched:sched_stat_sleep`");
+}

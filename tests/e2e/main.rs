@@ -3,6 +3,7 @@
 mod archive;
 mod bpf_metadata;
 mod bpf_tools;
+mod build_ids;
 mod check;
 mod config;
 mod conversions;

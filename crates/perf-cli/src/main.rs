@@ -23,6 +23,7 @@ mod page_flags;
 mod pmu_names;
 mod progress;
 mod reading;
+mod recorded_builds;
 mod recording;
 mod remedies;
 mod sampling_flags;

@@ -13,7 +13,7 @@ use perfdata_format::{BuildIdEntry, CpuMode, Features, FileIdentity, Mmap, Recor
 
 use crate::error::Error;
 use crate::input::Input;
-use crate::options::{BuildIds, Options};
+use crate::options::Options;
 
 const KERNEL: &[u8] = b"[kernel.kallsyms]";
 const VDSO: &[u8] = b"[vdso]";
@@ -28,27 +28,37 @@ struct MappedFile {
     stated: BTreeSet<Vec<u8>>,
     /// Those that our recorder added, which are mere hashes for files that have no ID.
     added: BTreeSet<Vec<u8>>,
+    /// The one that the header has for the name.
+    listed: Option<BuildId>,
 }
 
-/// The entries for a header's table, in the order of their names.
-pub(crate) fn collect(
-    input: &Input,
-    wanted: BuildIds,
-    options: &Options,
-) -> Result<Vec<BuildIdEntry>, Error> {
+/// An entry for each mapped file whose ID can be told, in the order of their names.
+pub(crate) fn collect(input: &Input, options: &Options) -> Result<Vec<BuildIdEntry>, Error> {
     let mut files = mapped_files(input)?;
-    if wanted == BuildIds::Sampled {
-        let sampled = sampled_names(input, options)?;
-        files.retain(|name, _| sampled.contains(name));
+    let features = input.reader()?.metadata().features.clone();
+    for entry in features.build_ids.iter().flatten().filter(|entry| entry.pid == HOST) {
+        if let Some(file) = files.get_mut(&entry.filename) {
+            file.listed = BuildId::new(&entry.build_id);
+        }
     }
-    let is_from_here = is_from_this_system(&input.reader()?.metadata().features);
+    let is_from_here = is_from_this_system(&features);
     let entries = files.into_iter().filter_map(|(filename, file)| {
-        let id = file.build_id(&filename, is_from_here)?;
+        let id = known_id(&filename, options).or_else(|| file.build_id(&filename, is_from_here))?;
         log::debug!("{id} {}", printable_text(&filename));
         let build_id = id.as_bytes().to_vec();
         Some(BuildIdEntry { build_id, cpu_mode: file.cpu_mode, filename, pid: HOST })
     });
     Ok(entries.collect())
+}
+
+pub(crate) fn known_id(name: &[u8], options: &Options) -> Option<BuildId> {
+    let known = options.known_ids.iter().find(|(known, _)| known.as_os_str().as_bytes() == name);
+    known.map(|(_, id)| *id)
+}
+
+/// A mapping's name, as a table has it. The kernel's goes on with that of its first symbol.
+pub(crate) fn listed_name(mapped: &[u8]) -> &[u8] {
+    if mapped.starts_with(KERNEL) { KERNEL } else { mapped }
 }
 
 fn mapped_files(input: &Input) -> Result<BTreeMap<Vec<u8>, MappedFile>, Error> {
@@ -61,9 +71,7 @@ fn mapped_files(input: &Input) -> Result<BTreeMap<Vec<u8>, MappedFile>, Error> {
                 && matches!(mmap.cpu_mode, CpuMode::USER | CpuMode::KERNEL)
                 && !mmap.is_data
             {
-                // The kernel's name goes on with that of its first symbol.
-                let name = if mmap.filename.starts_with(KERNEL) { KERNEL } else { mmap.filename };
-                files.entry(name.to_vec()).or_default().add(&mmap);
+                files.entry(listed_name(mmap.filename).to_vec()).or_default().add(&mmap);
             }
         }
     }
@@ -87,6 +95,9 @@ impl MappedFile {
         if let Some(stated) = self.stated.first() {
             return BuildId::new(stated);
         }
+        if self.listed.is_some() {
+            return self.listed;
+        }
         let present = match name {
             KERNEL if is_from_here => BuildId::of_running_kernel(),
             VDSO if is_from_here => {
@@ -107,7 +118,7 @@ fn is_from_this_system(features: &Features) -> bool {
     agrees(&features.hostname, "hostname") && agrees(&features.os_release, "osrelease")
 }
 
-fn sampled_names(input: &Input, options: &Options) -> Result<HashSet<Vec<u8>>, Error> {
+pub(crate) fn sampled_names(input: &Input, options: &Options) -> Result<HashSet<Vec<u8>>, Error> {
     let (_, workers) = input.session(options)?.run(SampledFiles::default, |()| Ok(()))?;
     Ok(workers.into_iter().flat_map(|worker| worker.names.into_values()).collect())
 }

@@ -4,29 +4,15 @@ use std::io;
 
 use perf_session::{Sample, SideRecord, StackEnd, Worker, cut_marker};
 use perfdata_format::chain_marks::CONTEXT_USER;
-use perfdata_format::{
-    Attr, AttrFlags, ByteOrder, CpuMode, FeatureId, Metadata, Record, RecordKind, SampleType,
-    Words, Writer,
-};
+use perfdata_format::{Attr, AttrFlags, ByteOrder, CpuMode, Metadata, Record, SampleType, Words};
 
 use crate::error::Error;
 use crate::input::Input;
 use crate::options::Options;
+use crate::reordered;
 
 /// So many frames leave room in a record for the other fields.
 const LONGEST_CHAIN: u16 = 7000;
-/// Beyond every type of record that perf has defined.
-const KINDS_END: u32 = 128;
-/// These describe the form of the input, which the new recording does not share.
-const FRAMING: [RecordKind; 7] = [
-    RecordKind::HEADER_ATTR,
-    RecordKind::HEADER_EVENT_TYPE,
-    RecordKind::HEADER_TRACING_DATA,
-    RecordKind::HEADER_FEATURE,
-    RecordKind::COMPRESSED,
-    RecordKind::COMPRESSED2,
-    RecordKind::FINISHED_ROUND,
-];
 
 /// The same recording with chains, in a temporary file and in order of time.
 pub(crate) fn convert(input: Input, options: &Options) -> Result<Input, Error> {
@@ -35,20 +21,11 @@ pub(crate) fn convert(input: Input, options: &Options) -> Result<Input, Error> {
         log::warn!("it has no copies of stacks to convert; `--call-graph dwarf` records them");
         return Ok(input);
     }
-    if metadata.feature_ids().contains(&FeatureId::AUXTRACE) {
-        return Err(Error::HardwareTrace);
-    }
-    metadata.features.compression = None;
-    metadata.features.directory_format = None;
     for event in metadata.events.iter_mut().filter(|event| has_stack_copies(&event.attr)) {
         describe_chains(&mut event.attr);
     }
 
-    let mut session = input.session(options)?;
-    let kinds = (1..KINDS_END).map(RecordKind);
-    session.options_mut().side_records = kinds.filter(|kind| !FRAMING.contains(kind)).collect();
-    let file = tempfile::tempfile().map_err(Error::Temporary)?;
-    let mut writer = Writer::file(file, metadata.clone()).map_err(Error::Temporary)?;
+    let (session, mut writer) = reordered::start(&input, metadata.clone(), options)?;
     let commit = |converted: &mut Converted| {
         converted.error.take().map_or(Ok(()), Err)?;
         writer.write_bytes(&converted.records)?;

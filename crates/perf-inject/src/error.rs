@@ -26,9 +26,14 @@ pub enum Error {
         /// What went wrong there.
         source: io::Error,
     },
-    /// Stacks were to be converted in a recording that has a hardware trace.
-    #[error("converting its stacks would lose its hardware trace; leave them as they are")]
+    /// Samples were to be rewritten in a recording that has a hardware trace.
+    #[error("converting its samples would lose its hardware trace; leave them as they are")]
     HardwareTrace,
+    /// Waits were to be merged in a recording that lacks their events.
+    #[error(
+        "it has no waits to merge; record with `-g -e sched:sched_switch,sched:sched_stat_sleep`"
+    )]
+    NoSchedulerStatistics,
 }
 
 impl From<perfdata_format::Error> for Error {

@@ -27,9 +27,12 @@ mod build_ids;
 mod call_chains;
 mod copy;
 mod error;
+mod identities;
 mod input;
 mod jit;
 mod options;
+mod reordered;
+mod waits;
 
 pub use copy::{Output, inject};
 pub use error::Error;

@@ -50,6 +50,8 @@ use event_targets::procfs;
 
 pub use counting::{Count, Counting};
 pub use error::Error;
+#[doc(hidden)]
+pub use existing::{KernelRegion, kernel_regions};
 pub use invalid_option::{InvalidOption, OffCpuObstacle};
 #[doc(hidden)]
 pub use kernel_code::copy_kernel_code;

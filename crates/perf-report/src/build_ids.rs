@@ -14,11 +14,18 @@ type Listing = (Vec<u8>, Option<BuildId>);
 ///
 /// The files are those of the header's table. If it has none, or with `only_hit`, they are those
 /// that the samples and their stacks fall in.
-pub fn write_build_ids(
-    mut session: Session,
-    only_hit: bool,
-    mut out: impl Write,
-) -> Result<(), Error> {
+pub fn write_build_ids(session: Session, only_hit: bool, mut out: impl Write) -> Result<(), Error> {
+    let lines = list_build_ids(session, only_hit)?.into_iter().map(|(name, id)| {
+        let id = id.map(|id| id.to_string()).unwrap_or_default();
+        [format!("{id:40} ").as_bytes(), &printable(&name), b"\n"].concat()
+    });
+    out.write_all(&lines.collect::<Vec<_>>().concat())
+        .and_then(|()| out.flush())
+        .map_err(Error::Output)
+}
+
+/// The names and IDs that [`write_build_ids`] writes.
+pub fn list_build_ids(mut session: Session, only_hit: bool) -> Result<Vec<Listing>, Error> {
     session.options_mut().interpreter_frames = true;
     let recording = session.recording().clone();
     let listed = |entry: &BuildIdEntry| (entry.filename.clone(), BuildId::new(&entry.build_id));
@@ -46,13 +53,7 @@ pub fn write_build_ids(
     };
     files.sort_by(|a, b| order(a).cmp(&order(b)));
     files.dedup();
-    let lines = files.iter().map(|(name, id)| {
-        let id = id.map(|id| id.to_string()).unwrap_or_default();
-        [format!("{id:40} ").as_bytes(), &printable(name), b"\n"].concat()
-    });
-    out.write_all(&lines.collect::<Vec<_>>().concat())
-        .and_then(|()| out.flush())
-        .map_err(Error::Output)
+    Ok(files)
 }
 
 /// Where mappings carry their build IDs, the table has only those that the kernel does not give.

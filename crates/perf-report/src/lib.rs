@@ -50,6 +50,8 @@ mod top_loop;
 pub use annotate::hot_listings;
 pub use annotate::{AnnotateError, AnnotateOptions, NoCode, Syntax, write_annotations};
 pub use browser::Browser;
+#[doc(hidden)]
+pub use build_ids::list_build_ids;
 pub use build_ids::write_build_ids;
 pub use diff::{Change, Computation, Diff, DiffError, DiffKey, DiffOptions, Verdict};
 pub use health::{HealthFormat, write_health};

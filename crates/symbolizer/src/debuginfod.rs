@@ -15,12 +15,15 @@ use std::path::PathBuf;
 use std::time::Duration;
 use std::{env, io};
 
+use code_image::{BuildId, Image};
+
 #[cfg(not(feature = "debuginfod"))]
 pub(crate) use self::absent::Client;
 #[cfg(feature = "debuginfod")]
 pub(crate) use self::client::Client;
 #[cfg(feature = "debuginfod")]
 pub use self::file_server::FileServer;
+use crate::{BuildIdCache, CacheKind};
 
 /// The debuginfod servers to ask for files that this machine lacks.
 ///
@@ -46,11 +49,16 @@ impl Debuginfod {
     /// From the environment variables that every client reads. `None` if they name no server.
     #[doc(hidden)]
     pub fn from_environment() -> io::Result<Option<Self>> {
+        Self::from_urls(&env::var_os("DEBUGINFOD_URLS").unwrap_or_default().to_string_lossy())
+    }
+
+    /// The same, with `urls` in the place of `DEBUGINFOD_URLS`.
+    #[doc(hidden)]
+    pub fn from_urls(urls: &str) -> io::Result<Option<Self>> {
         const NO_HOME: &str =
             "there is no home folder for debuginfod's cache; set DEBUGINFOD_CACHE_PATH";
         let variable = |name| env::var_os(name).filter(|value| !value.is_empty());
-        let urls = variable("DEBUGINFOD_URLS").unwrap_or_default();
-        let urls: Vec<_> = urls.to_string_lossy().split_whitespace().map(str::to_owned).collect();
+        let urls: Vec<_> = urls.split_whitespace().map(str::to_owned).collect();
         if urls.is_empty() {
             return Ok(None);
         }
@@ -67,5 +75,23 @@ impl Debuginfod {
             debuginfod.timeout = (seconds > 0).then(|| Duration::from_secs(seconds as u64));
         }
         Ok(Some(debuginfod))
+    }
+
+    /// Stores in `cache` the programs, or the debug files, of those `builds` that a server has.
+    #[doc(hidden)]
+    pub fn fill(
+        &self,
+        cache: &BuildIdCache,
+        kind: CacheKind,
+        builds: &[(BuildId, PathBuf)],
+    ) -> io::Result<()> {
+        let client = Client::new(self);
+        let wanted = if kind == CacheKind::Debug { "debuginfo" } else { "executable" };
+        for (id, name) in builds {
+            if let Some(file) = client.fetch(*id, wanted, name).as_ref().and_then(Image::path) {
+                cache.store_file(name, *id, kind, file)?;
+            }
+        }
+        Ok(())
     }
 }

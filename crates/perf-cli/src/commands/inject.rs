@@ -1,10 +1,12 @@
 //! `perf-cli inject`.
 
+use std::fs;
 use std::io::{self, IsTerminal};
 use std::path::{Path, PathBuf};
 
-use anyhow::ensure;
-use clap::{ArgAction, Args};
+use anyhow::{Context, ensure};
+use clap::{ArgAction, ArgGroup, Args};
+use code_image::BuildId;
 use perf_inject::{BuildIds, Error, Input, Options, Output};
 use perfdata_format::{RepairError, Repaired};
 
@@ -15,6 +17,7 @@ use crate::output_file::{ReadableBy, write_file};
 use crate::standard_streams::standard_input;
 
 #[derive(Debug, Args)]
+#[command(group = ArgGroup::new("ids").multiple(true))]
 pub(crate) struct Flags {
     /// The recording, which is never altered, or - for standard input
     #[arg(short, long, value_name = "FILE", default_value = "-")]
@@ -23,11 +26,26 @@ pub(crate) struct Flags {
     #[arg(short, long, value_name = "FILE", default_value = "-")]
     output: PathBuf,
     /// List the build IDs of the files that samples fell in
-    #[arg(short, long)]
+    #[arg(short, long, group = "ids")]
     build_ids: bool,
     /// List those of all mapped files
-    #[arg(long)]
+    #[arg(long, group = "ids")]
     buildid_all: bool,
+    /// Put build IDs into the mappings of the files that samples fell in, and drop those of other programs
+    #[arg(short = 'B', long, group = "ids")]
+    mmap2_buildids: bool,
+    /// Put build IDs into all mappings
+    #[arg(long, group = "ids")]
+    mmap2_buildid_all: bool,
+    /// Give these files these IDs; file://LIST stands for what buildid-list wrote into LIST
+    #[arg(long, value_name = "'ID PATH',...", value_delimiter = ',', requires = "ids")]
+    known_build_ids: Vec<String>,
+    /// Where build IDs are added, give the kernel that of this file
+    #[arg(short = 'k', long, value_name = "FILE")]
+    vmlinux: Option<PathBuf>,
+    /// Merge the lengths of waits, from sched:sched_stat_*, into the samples of sched:sched_switch
+    #[arg(short, long)]
+    sched_stat: bool,
     /// Write the sampled functions of jitdumps as jitted-PID-N.so, and map those
     #[arg(short, long)]
     jit: bool,
@@ -40,6 +58,15 @@ pub(crate) struct Flags {
     /// Say what is added
     #[arg(short, long, action = ArgAction::Count)]
     verbose: u8,
+    /// Changes nothing: a copy holds no names of functions
+    #[arg(long, value_name = "FILE")]
+    kallsyms: Option<PathBuf>,
+    /// Changes nothing: no vmlinux is looked for
+    #[arg(long)]
+    ignore_vmlinux: bool,
+    /// Changes nothing: stacks are unwound by our own code
+    #[arg(long, value_name = "LIBRARY", value_parser = ["libdw", "libunwind"])]
+    unwind_style: Option<String>,
 }
 
 impl Flags {
@@ -75,6 +102,17 @@ impl Flags {
         let mut options = Options::default();
         let sampled = self.build_ids.then_some(BuildIds::Sampled);
         options.build_ids = self.buildid_all.then_some(BuildIds::All).or(sampled);
+        let sampled = self.mmap2_buildids.then_some(BuildIds::Sampled);
+        options.mapping_ids = self.mmap2_buildid_all.then_some(BuildIds::All).or(sampled);
+        for pairs in &self.known_build_ids {
+            options.known_ids.extend(known_ids(pairs)?);
+        }
+        if let Some(file) = &self.vmlinux {
+            let failed = || format!("cannot read a build ID from {}", file.display());
+            let id = BuildId::of_file(file).with_context(failed)?.with_context(failed)?;
+            options.known_ids.push(("[kernel.kallsyms]".into(), id));
+        }
+        options.merge_waits = self.sched_stat;
         options.jit = self.jit;
         options.convert_call_chains = self.convert_callchain;
         options.symbols.build_id_dir = global.build_id_dir();
@@ -97,6 +135,22 @@ impl Flags {
             error => error.into(),
         }
     }
+}
+
+/// One `ID PATH`, or those on the lines of a file.
+fn known_ids(word: &str) -> anyhow::Result<Vec<(PathBuf, BuildId)>> {
+    let pair = |text: &str| {
+        let (id, path) = text.trim().split_once(' ')?;
+        Some((path.trim_start().into(), BuildId::from_hex(id)?))
+    };
+    let checked = |text: &str| {
+        pair(text).with_context(|| format!("{text:?} is not a build ID, a space and a path"))
+    };
+    let Some(list) = word.strip_prefix("file://") else { return Ok(vec![checked(word)?]) };
+    let text = fs::read_to_string(list).with_context(|| format!("cannot read {list}"))?;
+    // buildid-list has spaces in the place of an ID that it does not know.
+    let has_id = |line: &&str| line.starts_with(|first: char| !first.is_whitespace());
+    text.lines().filter(has_id).map(checked).collect()
 }
 
 fn warn_of_losses(copied: &Repaired, input: &str) {

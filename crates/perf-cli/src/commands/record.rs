@@ -1,5 +1,6 @@
 //! `perf-cli record`.
 
+mod caching;
 mod flags;
 mod health;
 mod kernel_folder;
@@ -16,6 +17,7 @@ use perf_events::Host;
 use perf_record::{Destination, Ending, Options, Plan, Summary};
 
 use crate::global_flags::GlobalFlags;
+use crate::recording::Outcome;
 use crate::{messages, recording};
 
 impl Flags {
@@ -44,10 +46,24 @@ impl Flags {
             write!(io::stdout(), "{plan}")?;
             return Ok(ExitCode::SUCCESS);
         }
+        let debug_files = self.caching.prepare(global)?;
         self.tuning.set_priority()?;
         let folder = self.kcore.then(|| self.output.as_deref().unwrap_or("perf.data".as_ref()));
         let output = folder.map(kernel_folder::prepare).transpose()?.or(self.output);
-        run_plan(plan, output.as_deref(), &self.workload, &self.switch_output_event, global)
+        let destination = destination_of(output.as_deref());
+        let downloads = match (debug_files, &destination) {
+            (Some(debug_files), Destination::File(path)) => Some((debug_files, path)),
+            (Some(_), _) => anyhow::bail!("--debuginfod reads the recording; name a file with -o"),
+            (None, _) => None,
+        };
+        let outcome =
+            record(plan, &destination, &self.workload, &self.switch_output_event, global)?;
+        if let Some((debug_files, path)) = downloads
+            && let Err(error) = debug_files.fetch(path)
+        {
+            log::warn!("the debug files are not in the cache: {error:#}");
+        }
+        Ok(outcome.pass_on())
     }
 }
 
@@ -70,19 +86,30 @@ pub(super) fn run_plan(
     switch_events: &[String],
     global: &GlobalFlags,
 ) -> anyhow::Result<ExitCode> {
-    let destination = match output {
+    Ok(record(plan, &destination_of(output), workload, switch_events, global)?.pass_on())
+}
+
+fn destination_of(output: Option<&Path>) -> Destination {
+    match output {
         Some(path) if path.as_os_str() == "-" => Destination::StandardOutput,
         Some(path) => Destination::File(path.to_owned()),
         None => Destination::by_default(),
-    };
-    let command = recording::command(workload, destination == Destination::StandardOutput);
+    }
+}
+
+fn record(
+    plan: Plan,
+    destination: &Destination,
+    workload: &[OsString],
+    switch_events: &[String],
+    global: &GlobalFlags,
+) -> anyhow::Result<Outcome> {
+    let command = recording::command(workload, *destination == Destination::StandardOutput);
     let options = plan.options().clone();
-    let outcome =
-        recording::record_switching(plan, command, &destination, switch_events, |summary| {
-            report(summary, &destination, &options);
-            health::note(summary, &destination, global);
-        })?;
-    Ok(outcome.pass_on())
+    recording::record_switching(plan, command, destination, switch_events, |summary| {
+        report(summary, destination, &options);
+        health::note(summary, destination, global);
+    })
 }
 
 /// The bracketed lines are perf's, word for word, as scripts look for them.

@@ -11,17 +11,20 @@ use perfdata_format::{AttrFlags, CpuMode, FileIdentity, Mmap, Record, RecordBuff
 use crate::Plan;
 use crate::procfs::{self, hexadecimal};
 
-struct Region {
-    name: String,
-    start: u64,
-    size: u64,
+/// The code of the kernel or of a module.
+#[derive(Debug)]
+#[doc(hidden)]
+pub struct KernelRegion {
+    pub name: String,
+    pub start: u64,
+    pub size: u64,
     /// For the kernel itself, the address of the symbol that ends its name.
     anchor: u64,
-    build_id: Option<BuildId>,
+    pub build_id: Option<BuildId>,
 }
 
 pub(super) fn describe(plan: &Plan, out: &mut RecordBuffer) -> io::Result<()> {
-    let Some(kernel) = kernel_text() else {
+    let Some(regions) = kernel_regions() else {
         if plan.events().any(|event| !event.attr.flags.contains(AttrFlags::EXCLUDE_KERNEL)) {
             log::warn!(
                 "/proc/kallsyms hides the kernel's addresses, so its samples will have no names; \
@@ -30,8 +33,7 @@ pub(super) fn describe(plan: &Plan, out: &mut RecordBuffer) -> io::Result<()> {
         }
         return Ok(());
     };
-    let modules = super::modules::loaded(&KernelFiles::of_this_machine());
-    for region in [kernel].into_iter().chain(modules.into_iter().map(module)) {
+    for region in regions {
         let build_id = region.build_id.filter(|_| !plan.options.no_build_ids);
         let mut mmap = Mmap::default();
         (mmap.cpu_mode, mmap.pid) = (CpuMode::KERNEL, -1);
@@ -43,6 +45,13 @@ pub(super) fn describe(plan: &Plan, out: &mut RecordBuffer) -> io::Result<()> {
     Ok(())
 }
 
+/// The kernel and then its modules, unless their addresses are hidden from this user.
+#[doc(hidden)]
+pub fn kernel_regions() -> Option<Vec<KernelRegion>> {
+    let modules = super::modules::loaded(&KernelFiles::of_this_machine());
+    Some([kernel_text()?].into_iter().chain(modules.into_iter().map(module)).collect())
+}
+
 /// Whether /proc/kallsyms shows this user addresses.
 pub(crate) fn kernel_is_visible() -> bool {
     kernel_text().is_some()
@@ -50,7 +59,7 @@ pub(crate) fn kernel_is_visible() -> bool {
 
 /// The start is among the first lines of kallsyms. The end is among the last, which the kernel
 /// takes long to produce, so /proc/iomem gives the size where it can.
-fn kernel_text() -> Option<Region> {
+fn kernel_text() -> Option<KernelRegion> {
     let lines = BufReader::new(File::open("/proc/kallsyms").ok()?).lines().map_while(Result::ok);
     let mut symbols = lines.filter_map(|line| {
         let mut words = line.split(' ');
@@ -69,7 +78,7 @@ fn kernel_text() -> Option<Region> {
     let size = code_size(&procfs::text("/proc/iomem"))
         .or_else(|| symbols.find(|(_, name)| name == "_etext")?.0.checked_sub(start))?;
     let name = format!("[kernel.kallsyms]{anchor}");
-    Some(Region { name, start, size, anchor: start, build_id: BuildId::of_running_kernel() })
+    Some(KernelRegion { name, start, size, anchor: start, build_id: BuildId::of_running_kernel() })
 }
 
 /// The addresses read as zero without `CAP_SYS_ADMIN`.
@@ -79,8 +88,8 @@ fn code_size(iomem: &str) -> Option<u64> {
     (last > first).then(|| last - first + 1)
 }
 
-fn module((name, addresses): (String, Range<u64>)) -> Region {
-    Region {
+fn module((name, addresses): (String, Range<u64>)) -> KernelRegion {
+    KernelRegion {
         build_id: BuildId::of_loaded_module(&name),
         name: format!("[{name}]"),
         start: addresses.start,

@@ -12,6 +12,7 @@ use std::io;
 use perfdata_format::{Comm, Record, RecordBuffer};
 
 pub(crate) use self::kernel::kernel_is_visible;
+pub use self::kernel::{KernelRegion, kernel_regions};
 use crate::mapped_files::MappedFiles;
 use crate::{Plan, Target, procfs};
 

@@ -14,11 +14,12 @@ use perf_record::{
 };
 use perfdata_format::{AttrFlags, BranchSampleType, ReadFormat, SampleType};
 
+use super::caching::CachingFlags;
 use super::tuning::TuningFlags;
 use crate::event_flags::{EXCLUDE_PERF, EventFlags};
 use crate::global_flags::GlobalFlags;
 use crate::sampling_flags::Frequency;
-use crate::target_flags::TargetFlags;
+use crate::target_flags::{TargetFlags, user_id};
 
 #[derive(Debug, Args)]
 pub(crate) struct Flags {
@@ -81,14 +82,11 @@ pub(crate) struct Flags {
     contents: ContentFlags,
     #[command(flatten)]
     pub(super) tuning: TuningFlags,
+    #[command(flatten)]
+    pub(super) caching: CachingFlags,
     /// Begin a new file when one of these events happens, which are not recorded
     #[arg(long, value_name = "EVENT,...", help_heading = "Long recordings")]
     pub(super) switch_output_event: Vec<String>,
-}
-
-fn user_id(text: &str) -> Result<u32, &'static str> {
-    let named = nix::unistd::User::from_name(text.trim()).ok().flatten();
-    named.map(|user| user.uid.as_raw()).or(text.trim().parse().ok()).ok_or("there is no such user")
 }
 
 #[derive(Debug, Args)]
