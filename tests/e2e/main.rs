@@ -11,6 +11,7 @@ mod data_sets;
 mod debuginfod;
 mod dlfilter;
 mod dlfilter_examples;
+mod drivers;
 mod drop_in;
 mod ebpf_objects;
 mod foreign_probes;
