@@ -3,6 +3,7 @@
 mod archive;
 mod bpf_metadata;
 mod bpf_tools;
+mod build_ids;
 mod check;
 mod config;
 mod conversions;
@@ -10,6 +11,7 @@ mod data_sets;
 mod debuginfod;
 mod dlfilter;
 mod dlfilter_examples;
+mod drivers;
 mod drop_in;
 mod ebpf_objects;
 mod foreign_probes;

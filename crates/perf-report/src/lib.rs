@@ -53,6 +53,8 @@ pub use annotate::{
     AnnotateError, AnnotateOptions, NoCode, PercentType, Syntax, write_annotations,
 };
 pub use browser::{Browser, browse_annotations};
+#[doc(hidden)]
+pub use build_ids::list_build_ids;
 pub use build_ids::write_build_ids;
 pub use c2c::{Coalesce, Contention, NodeDetail, SharingOptions, SharingReport};
 pub use diff::{

@@ -7,8 +7,9 @@ use event_spec::{CallGraph, EventList, parse_branch_filter};
 use perf_record::{Options, Plan};
 use perfdata_format::{AttrFlags, BranchSampleType, SampleType};
 
-use crate::commands::record::{keep_user, set_priority, user_id};
+use crate::commands::record::{keep_user, set_priority};
 use crate::satisfied_flags::HEADING;
+use crate::target_flags::user_id;
 
 #[derive(Debug, Args)]
 #[command(next_help_heading = "Recording")]
