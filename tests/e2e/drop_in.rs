@@ -92,7 +92,8 @@ fn compatibility_rows() -> Vec<Vec<Vec<String>>> {
         let spans = cell.split('`').skip(1).step_by(2);
         spans.flat_map(str::split_whitespace).map(str::to_owned).collect()
     };
-    let rows = page.lines().filter(|line| line.starts_with("| `"));
+    let tables = page.split("### Why flags are missing").next().unwrap();
+    let rows = tables.lines().filter(|line| line.starts_with("| `"));
     rows.map(|row| row.trim_matches('|').split(" | ").map(quoted).collect()).collect()
 }
 

@@ -24,6 +24,31 @@ const SUBCOMMANDS: &[(&str, &str)] = &[
     ("timechart", "`perf-cli export --format firefox` gives a timeline of each thread"),
 ];
 
+/// Why flags are missing. `docs/compatibility.md` has the same reasons.
+const REASONS: &[(&str, &str)] = &[
+    (
+        "--guest-code --guestkallsyms --guestmodules --guestmount --guestvmlinux --guest-data \
+         --vm-time-correlation",
+        "it is for a host's recording of its guests, whose samples are not read",
+    ),
+    (
+        "--iostat --record-tpebs --smi-cost --tpebs-mode",
+        "it needs the I/O counters, retirement latencies or SMI counters of Intel's processors",
+    ),
+    (
+        "--code-with-type --data-type --insn-stat --type-stat --type-profile",
+        "the C types of data are not worked out; `mem report` names variables",
+    ),
+    ("--samples", "the browser keeps no single samples; `script -S FUNCTION` lists them"),
+    ("--show-ref-call-graph", "an event shows only its own stacks"),
+    ("--sym-annotate", "in the browser, `a` annotates a function"),
+    ("--dump-symtab --tool_stats", "it shows perf's own tables and counters"),
+    ("--stream", "`diff -c cycles` compares branches by block"),
+    ("--cache --setup-filter", "nothing is kept between runs for probes or filters"),
+    ("--force-btf", "`trace` reads arguments by its own tables"),
+    ("--aslr", "recorded addresses are not rewritten"),
+];
+
 /// Every flag of perf 7.3, by subcommand. The parser has already refused the one in question.
 const PERF_FLAGS: &[(&str, &str)] = &[
     (
@@ -200,8 +225,10 @@ fn explain_flag(error: &clap::Error, words: &[OsString]) -> Option<String> {
 }
 
 pub(crate) fn flag_message(subcommand: &str, flag: &str) -> String {
+    let reason = REASONS.iter().find(|(flags, _)| flags.split(' ').any(|listed| listed == flag));
+    let reason = reason.map(|(_, reason)| format!(": {reason}")).unwrap_or_default();
     format!(
-        "{flag} is a flag of `perf {subcommand}` that perf-cli does not support. Leave it out, or \
-         run perf for this; `perf-cli {subcommand} --help` lists what is supported"
+        "{flag} is a flag of `perf {subcommand}` that perf-cli does not support{reason}. Leave it \
+         out, or run perf for this; `perf-cli {subcommand} --help` lists what is supported"
     )
 }
