@@ -8,7 +8,9 @@ use std::path::PathBuf;
 use anyhow::{Context, bail, ensure};
 use clap::{ArgAction, Args};
 use perf_events::CpuList;
-use perf_session::{Criterion, Options, Profile, ProfileOptions, Recording, Scrutiny, TimeRanges};
+use perf_session::{
+    Criterion, Options, Profile, ProfileOptions, Recording, Scrutiny, TimeRanges, TraceOptions,
+};
 use perfdata_format::FeatureId;
 
 use crate::data_set_flags::is_stored;
@@ -93,9 +95,16 @@ pub(crate) struct ReadingFlags {
     /// Lengthen the stacks of --call-graph lbr with the callers that earlier samples saw
     #[arg(long)]
     stitch_lbr: bool,
-    /// Leave an instruction trace undecoded without saying so
+    /// What to make of a hardware trace: instructions (i, as in i100us or i1000i), branches (b), calls
+    /// (c), returns (r), errors (e), call chains (g), last branches (l), and more
+    #[arg(long, value_name = "LETTERS", num_args = 0..=1, require_equals = true, overrides_with = "no_itrace")]
+    itrace: Option<Option<TraceOptions>>,
+    /// Leave a hardware trace undecoded
     #[arg(long)]
     no_itrace: bool,
+    /// What is made of one if no letters are given, unless that is samples to sum.
+    #[arg(skip)]
+    pub(crate) usual_trace: Option<TraceOptions>,
     /// How many threads to use [default: one for each CPU]
     #[arg(long, value_name = "N")]
     jobs: Option<NonZeroUsize>,
@@ -143,6 +152,9 @@ impl ReadingFlags {
         // Even with -q, as pictures and exports hold the notes too.
         options.scrutiny = Scrutiny::Shown;
         options.dlfilters = self.dlfilters.filters.clone();
+        let usual_trace = || self.usual_trace.clone().unwrap_or_else(TraceOptions::for_summing);
+        options.trace =
+            (!self.no_itrace).then(|| self.itrace.clone().flatten().unwrap_or_else(usual_trace));
         options.stitch_lbr = self.stitch_lbr;
         options.weight_field.clone_from(&self.weight_by);
 
@@ -261,10 +273,10 @@ impl ReadingFlags {
     ) {
         let has_trace = recording.metadata.feature_ids().contains(&FeatureId::AUXTRACE)
             || summary.record_counts().contains_key(&perfdata_format::RecordKind::AUXTRACE_INFO);
-        if has_trace && !self.no_itrace {
+        if has_trace && !self.no_itrace && !recording.is_trace_handled {
             log::warn!(
-                "the recording has an AUX trace (such as Intel PT), which perf-cli does not decode, so only its \
-                 ordinary samples are shown. --no-itrace silences this"
+                "the recording has a hardware trace, which is not decoded from a pipe, so only its ordinary \
+                 samples are shown. Save it, and name the file with -i; or --no-itrace silences this"
             );
         }
     }

@@ -80,6 +80,7 @@ mod stored;
 mod summary;
 mod text;
 mod time_ranges;
+mod trace;
 mod unwinding;
 mod waker;
 mod weights;
@@ -100,6 +101,7 @@ pub use frame_cache::FrameCache;
 pub use frames::cut_marker;
 #[doc(hidden)]
 pub use frames::cut_reason;
+pub use hardware_trace::{BranchFlags, ExactCount, TraceDetails, TraceOptions};
 pub use health::BusyChildren;
 pub use health::{CutCause, CutStacks, Finding, Health, Scrutiny, UnknownCause, UnknownFrames};
 pub use machine::Dso;

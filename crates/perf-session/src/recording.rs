@@ -7,6 +7,7 @@ use bpf_metadata::types::MessageLayouts;
 use perfdata_format::{Attr, AttrFlags, Container, EventKind, Metadata, SampleType};
 use tracepoint_format::{Field, FieldValue, Format, Printer, TracingData};
 
+use crate::RecordSource;
 use crate::Stored;
 
 /// The events, header and tracepoint descriptions of a recording.
@@ -26,6 +27,9 @@ pub struct Recording {
     /// What else is known, if its samples are stored ones with made-up addresses.
     #[doc(hidden)]
     pub stored: Option<Arc<Stored>>,
+    /// Whether its hardware trace is being decoded, or a warning has said why not.
+    #[doc(hidden)]
+    pub is_trace_handled: bool,
     pub(crate) first_sample: OnceLock<Vec<u8>>,
 }
 
@@ -39,6 +43,8 @@ pub struct Event {
     pub name: String,
     /// How it was opened.
     pub attr: Attr,
+    /// Whether its samples are made of a hardware trace.
+    pub(crate) is_decoded: bool,
     pub(crate) format: Option<Format>,
     pub(crate) printer: Option<Printer>,
     pub(crate) messages: Option<MessageLayouts>,
@@ -69,6 +75,9 @@ impl Wait {
     }
 }
 
+/// `PERF_COUNT_HW_BRANCH_INSTRUCTIONS`.
+const HARDWARE_BRANCHES: u64 = 4;
+
 /// `PERF_COUNT_SW_DUMMY`.
 const SOFTWARE_DUMMY: u64 = 9;
 
@@ -79,6 +88,19 @@ impl Event {
     /// Whether the `addr` of its samples is an address in the program, which may have a name.
     pub fn addr_is_in_program(&self) -> bool {
         self.attr.kind == EventKind::SOFTWARE && PAGE_FAULTS.contains(&self.attr.config)
+            || self.is_decoded_branch()
+    }
+
+    /// Whether its samples are made of a hardware trace, and so have [details](crate::Sample::trace_details).
+    pub fn is_decoded(&self) -> bool {
+        self.is_decoded
+    }
+
+    /// Whether they are such branches, with their targets as `addr`.
+    #[doc(hidden)]
+    pub fn is_decoded_branch(&self) -> bool {
+        self.is_decoded
+            && (self.attr.kind, self.attr.config) == (EventKind::HARDWARE, HARDWARE_BRANCHES)
     }
 
     /// Whether the periods of its samples are nanoseconds.
@@ -171,10 +193,18 @@ impl Recording {
             container,
             modified: self.modified,
             stored: self.stored.clone(),
+            is_trace_handled: self.is_trace_handled,
             events,
             tracing_data,
             first_sample: OnceLock::new(),
         }
+    }
+
+    /// The same for the source that decodes its hardware trace.
+    pub(crate) fn with_decoded_events(&self, source: &impl RecordSource) -> Self {
+        let mut added = Self::new(source.metadata().clone(), source.container().clone());
+        added.events.iter_mut().for_each(|event| event.is_decoded = true);
+        Self { is_trace_handled: true, ..self.with_events_of(added) }
     }
 
     /// The same recording with other events, which are described anew.
@@ -212,6 +242,7 @@ impl Recording {
                     attr: event.attr.clone(),
                     format: descriptions.and_then(|data| data.format(event.attr.config)).cloned(),
                     printer: descriptions.and_then(|data| data.printer(event.attr.config)),
+                    is_decoded: false,
                     weight_field: None,
                     stored_weight_field: None,
                 }
@@ -222,6 +253,7 @@ impl Recording {
             container,
             modified: None,
             stored: None,
+            is_trace_handled: false,
             events,
             tracing_data,
             first_sample: OnceLock::new(),

@@ -11,7 +11,7 @@ use tracepoint_format::FieldValue;
 use crate::frames::Frames;
 use crate::machine::{AddressSpace, Births, Context, Mapping};
 use crate::unwinding::UserStack;
-use crate::{Dso, Event, depth_limit};
+use crate::{Dso, Event, TraceDetails, depth_limit};
 
 /// A sample, with the means to say what its addresses are.
 #[derive(Clone, Copy, Debug)]
@@ -177,6 +177,12 @@ impl<'a> Sample<'a> {
     #[inline]
     pub(crate) fn context_key(&self) -> usize {
         std::ptr::from_ref(self.context).addr()
+    }
+
+    /// What a hardware trace says of it, if it was made of one.
+    #[inline]
+    pub fn trace_details(&self) -> Option<TraceDetails> {
+        TraceDetails::parse(self.fields.aux.filter(|_| self.event.is_decoded)?)
     }
 
     /// Its control group's path, if the recording has both the group and its name.

@@ -19,7 +19,7 @@ use crate::source::Input;
 use crate::summary::warn_of_shortfall;
 use crate::{
     Dlfilter, Error, Event, Progress, RecordSource, Recording, RuntimeUnwinder, Scrutiny,
-    Selection, Stored, Summary, TimeRanges, Worker,
+    Selection, Stored, Summary, TimeRanges, TraceOptions, Worker, trace,
 };
 
 /// How to read a recording.
@@ -45,6 +45,9 @@ pub struct Options {
     pub scrutiny: Scrutiny,
     /// Keeps the interpreter's own frames in the stacks that have Python's.
     pub interpreter_frames: bool,
+    /// Makes these samples of a hardware trace, if the recording has one and is [opened](Session::open)
+    /// from a file. Their events follow the recorded ones.
+    pub trace: Option<TraceOptions>,
     /// Lengthens the stacks of `--call-graph lbr` with the callers that a thread's previous sample had.
     pub stitch_lbr: bool,
     /// Weighs a sample by this field of its tracepoint or probe, which then is its period to every
@@ -66,6 +69,12 @@ pub struct Options {
     pub(crate) every_record: bool,
 }
 
+impl Options {
+    pub(crate) fn job_count(&self) -> usize {
+        self.jobs.or_else(|| thread::available_parallelism().ok()).map_or(1, NonZeroUsize::get)
+    }
+}
+
 /// A recording that is ready for one pass.
 pub struct Session {
     /// The recording's own comes first.
@@ -85,8 +94,11 @@ impl Session {
         let (reader, path) = open_reader(path.as_ref(), &mut options)?;
         let status = path.metadata().map_err(perfdata_format::Error::from)?;
         let modified = status.modified().ok();
-        let mut session = Self::of_source(reader, options, |it| it.modified = modified)?;
-        if session.lacks_duration() && (status.is_file() || status.is_dir()) {
+        let can_be_reread = status.is_file() || status.is_dir();
+        let path_of_trace = can_be_reread.then_some(path.as_path());
+        let mut session =
+            Self::of_source(reader, path_of_trace, options, |it| it.modified = modified)?;
+        if session.lacks_duration() && can_be_reread {
             session.sample_times = Some(measure_duration(Reader::open(path)?));
         }
         Ok(session)
@@ -94,7 +106,7 @@ impl Session {
 
     /// Takes records from any source, such as a [`Reader`] of standard input.
     pub fn new(source: impl RecordSource + 'static, options: Options) -> Result<Self, Error> {
-        Self::of_source(source, options, |_| {})
+        Self::of_source(source, None, options, |_| {})
     }
 
     /// Takes the records that were made up for stored samples.
@@ -106,7 +118,7 @@ impl Session {
     ) -> Result<Self, Error> {
         // Why a stack was cut or a frame has no name was judged when the files were at hand.
         options.scrutiny = Scrutiny::Losses;
-        Self::of_source(source, options, |recording| {
+        Self::of_source(source, None, options, |recording| {
             for (event, field) in recording.events.iter_mut().zip(&stored.weight_fields) {
                 event.stored_weight_field.clone_from(field);
             }
@@ -128,8 +140,8 @@ impl Session {
         let first = self.recording.events.len();
         let recording = self.recording.with_events_of(added);
         let events = first..recording.events.len();
-        let input = Input { source: Box::new(source), events: events.clone() };
-        for input in self.inputs.iter().chain([&input]) {
+        let input = Input::new(source, events.clone());
+        for input in self.inputs.iter().filter(|input| !input.is_decoded).chain([&input]) {
             let can_be_sorted = input.can_be_sorted(&recording);
             let lacks_time = |event: &&Event| {
                 !can_be_sorted || !event.attr.sample_type.contains(SampleType::TIME)
@@ -185,10 +197,7 @@ impl Session {
         options.every_record = W::SEES_EVERY_RECORD;
         let times = sample_times.unwrap_or_default();
         let filter = Filter::new(options.selection.clone(), &recording, times.first, times.last)?;
-        let jobs = options
-            .jobs
-            .or_else(|| thread::available_parallelism().ok())
-            .map_or(1, NonZeroUsize::get);
+        let jobs = options.job_count();
         let mut workers: Vec<W> = std::iter::repeat_with(new_worker).take(jobs).collect();
 
         let start = || FilterChain::start(&options.dlfilters, W::PLACES_PRINTED_TEXT, &recording);
@@ -215,9 +224,11 @@ impl Session {
         Ok((summary, workers))
     }
 
-    /// `complete` adds what the source does not say of its recording.
+    /// `complete` adds what the source does not say of its recording. `path` is where that can be read
+    /// again.
     fn of_source(
         source: impl RecordSource + 'static,
+        path: Option<&Path>,
         options: Options,
         complete: impl FnOnce(&mut Recording),
     ) -> Result<Self, Error> {
@@ -229,6 +240,26 @@ impl Session {
         let sample_times = metadata.features.sample_times.clone().filter(|times| times.last != 0);
         let mut recording = Recording::new(metadata, source.container().clone());
         complete(&mut recording);
+        let mut inputs = vec![Input::new(source, 0..recording.events.len())];
+        if let Some((path, trace_options)) = path.zip(options.trace.as_ref()) {
+            match trace::decode(path, &recording, trace_options, &options)? {
+                Some(Ok(decoded)) => {
+                    let first = recording.events.len();
+                    recording = recording.with_decoded_events(&decoded);
+                    inputs.push(Input {
+                        is_decoded: true,
+                        ..Input::new(decoded, first..recording.events.len())
+                    });
+                }
+                Some(Err(reason)) => {
+                    log::warn!(
+                        "only the ordinary samples are shown, and not the recording's trace: {reason}"
+                    );
+                    recording.is_trace_handled = true;
+                }
+                None => {}
+            }
+        }
         let is_chosen = recording.choose_events(&options.selection.events)?;
         if let Some(field) = &options.weight_field {
             let lacking = recording.weigh_by(field, &is_chosen)?.join(", ");
@@ -237,7 +268,7 @@ impl Session {
             }
         }
         Ok(Self {
-            inputs: vec![Input { source: Box::new(source), events: 0..recording.events.len() }],
+            inputs,
             recording: Arc::new(recording),
             sample_times,
             options,

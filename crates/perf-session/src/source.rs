@@ -55,9 +55,15 @@ pub(crate) struct Input {
     pub(crate) source: Box<dyn RecordSource>,
     /// Where its events are among the recording's.
     pub(crate) events: Range<usize>,
+    /// Whether it is a decoder, whose records come in their final order.
+    pub(crate) is_decoded: bool,
 }
 
 impl Input {
+    pub(crate) fn new(source: impl RecordSource + 'static, events: Range<usize>) -> Self {
+        Self { source: Box::new(source), events, is_decoded: false }
+    }
+
     /// Whether asking it for more may take any time.
     pub(crate) fn may_wait(&self) -> bool {
         matches!(self.source.container(), Container::Pipe { .. })

@@ -14,6 +14,20 @@ pub enum ByteOrder {
 }
 
 impl ByteOrder {
+    /// The whole 32-bit numbers that `bytes` hold.
+    #[doc(hidden)]
+    pub fn u32s(self, bytes: &[u8]) -> Vec<u32> {
+        let mut cursor = Cursor::new(bytes, self);
+        std::iter::from_fn(|| cursor.u32()).collect()
+    }
+
+    /// The same for 64-bit ones.
+    #[doc(hidden)]
+    pub fn u64s(self, bytes: &[u8]) -> Vec<u64> {
+        let mut cursor = Cursor::new(bytes, self);
+        std::iter::from_fn(|| cursor.u64()).collect()
+    }
+
     /// The order of the machine that runs this code.
     pub const NATIVE: Self = if cfg!(target_endian = "big") { Self::Big } else { Self::Little };
 

@@ -153,7 +153,8 @@ impl Flags {
         self.reading.verbose = self.reading.verbose.saturating_add(verbose);
     }
 
-    pub(crate) fn run(self, global: &GlobalFlags) -> anyhow::Result<ExitCode> {
+    pub(crate) fn run(mut self, global: &GlobalFlags) -> anyhow::Result<ExitCode> {
+        self.reading.usual_trace = Some(perf_session::TraceOptions::for_listing());
         if self.list_dlfilters {
             crate::dlfilters::write_list(self.reading.verbose > 0, io::stdout().lock())?;
             return Ok(ExitCode::SUCCESS);

@@ -1,6 +1,6 @@
 //! One source of records, and the queue that puts them in time order.
 
-use perfdata_format::{Block, Container, CpuMode, RawRecord, RecordKind, Shortfall};
+use perfdata_format::{Block, Container, CpuMode, RawRecord, RecordKind, SampleType, Shortfall};
 
 use super::dispatcher::Dispatcher;
 use super::queue::Queue;
@@ -19,6 +19,9 @@ pub(super) struct Lane<'s> {
     side_records: &'s [RecordKind],
     passes_every_record: bool,
     is_sorting: bool,
+    is_decoded: bool,
+    /// Whether its records have no times, and so come after those of the other lanes.
+    comes_last: bool,
     trusts_rounds: bool,
     /// Whether asking the source for more may take any time.
     may_wait: bool,
@@ -38,8 +41,12 @@ pub(super) enum Reading {
 
 impl<'s> Lane<'s> {
     pub(super) fn new(input: Input, recording: &'s Recording, options: &'s Options) -> Self {
+        let events = &recording.events[input.events.clone()];
+        let has_times = |event: &Event| event.attr.sample_type.contains(SampleType::TIME);
         Self {
-            events: &recording.events[input.events.clone()],
+            events,
+            is_decoded: input.is_decoded,
+            comes_last: input.is_decoded && !events.iter().all(has_times),
             queue: Queue::default(),
             reading: None,
             side_records: &options.side_records,
@@ -56,7 +63,7 @@ impl<'s> Lane<'s> {
 
     /// The time of the next record, if it is known that no earlier one is to come.
     pub(super) fn next_time(&mut self) -> Option<u64> {
-        self.queue.next_time()
+        self.queue.next_time().map(|time| if self.comes_last { u64::MAX } else { time })
     }
 
     /// Dispatches that record, and says whether there was one.
@@ -87,6 +94,7 @@ impl<'s> Lane<'s> {
             return Reading::Paused;
         }
         match self.source.next_block() {
+            Ok(Some(block)) if self.is_decoded => self.queue.release_in_order(block),
             Ok(Some(block)) => {
                 if self.has_kernel_samples {
                     dispatcher.prefetch_kernel();

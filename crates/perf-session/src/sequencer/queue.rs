@@ -100,6 +100,16 @@ impl Queue {
         }
     }
 
+    /// Releases a whole block as it is. Nothing may be left to [`pop`](Self::pop).
+    pub(super) fn release_in_order(&mut self, block: Block) {
+        let time = block.record_at(0).and_then(|first| first.sorting_time()).unwrap_or(0);
+        let end = block.bytes().len() as u32;
+        self.open_block(block);
+        self.push(0, end, time);
+        self.close_block();
+        self.release_all();
+    }
+
     pub(super) fn release_all(&mut self) {
         self.limit = Some(u64::MAX);
     }
