@@ -31,6 +31,12 @@ fn a_debug_file_is_found_under_symfs() {
         assert_eq!(define(flags).succeeds().stdout, expected, "{flags}");
     }
     define("--symfs absent").fails().assert_stderr_has("it is no folder");
+
+    // A program with the running kernel's build ID stands in for its vmlinux.
+    let running = scratch.perf_cli("buildid-list -k").succeeds().stdout;
+    let flags = format!("-g -pthread -Wl,--build-id=0x{}", running.trim());
+    scratch.command("cp").arg(compile("cc", "probed.c", &flags)).arg("tree/vmlinux").succeeds();
+    scratch.perf_cli("probe --symfs tree -F parse").succeeds().assert_stdout_has("parse\n");
 }
 
 #[test]

@@ -11,8 +11,9 @@ pub(super) fn running_build_id(module: Option<&str>) -> Option<BuildId> {
     module.map_or_else(BuildId::of_running_kernel, BuildId::of_loaded_module)
 }
 
-/// The installed vmlinux of the running kernel, or the file of one of its modules.
-pub(super) fn installed_image(module: Option<&str>) -> Option<Image> {
+/// The installed vmlinux of the running kernel, or the file of one of its modules. It is looked for
+/// under `other_root` first.
+pub(super) fn installed_image(module: Option<&str>, other_root: Option<&Root>) -> Option<Image> {
     let build_id = running_build_id(module)?;
     let release = nix::sys::utsname::uname().ok()?.release().to_string_lossy().into_owned();
     let modules = Path::new("/lib/modules").join(&release);
@@ -31,7 +32,10 @@ pub(super) fn installed_image(module: Option<&str>) -> Option<Image> {
             files.filter(|file| module_name(file) == name).collect()
         }
     };
-    let candidates = [Root::Host.debug_file_by_id(build_id)].into_iter().chain(paths);
+    let candidates = other_root.into_iter().chain([&Root::Host]).flat_map(|root| {
+        let by_name = paths.iter().map(|path| root.locate(path));
+        [root.debug_file_by_id(build_id)].into_iter().chain(by_name)
+    });
     candidates
         .filter_map(|path| Image::open(&path).ok())
         .find(|image| image.build_id() == Some(build_id))

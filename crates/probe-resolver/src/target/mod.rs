@@ -101,7 +101,11 @@ impl Target {
     pub fn kernel(options: &Options) -> Result<Self, Error> {
         let image = match &options.vmlinux {
             Some(path) => Some(open(path)?),
-            None => options.kallsyms.is_none().then(|| kernel::installed_image(None)).flatten(),
+            None => options
+                .kallsyms
+                .is_none()
+                .then(|| kernel::installed_image(None, options.debug_root.as_ref()))
+                .flatten(),
         };
         match image {
             Some(image) => Self::of_kernel_image(Kind::Kernel, image, options),
@@ -117,7 +121,11 @@ impl Target {
         let image = if is_file {
             Some(open(path)?)
         } else {
-            options.kallsyms.is_none().then(|| kernel::installed_image(Some(&name))).flatten()
+            options
+                .kallsyms
+                .is_none()
+                .then(|| kernel::installed_image(Some(&name), options.debug_root.as_ref()))
+                .flatten()
         };
         let target = match image {
             Some(image) => Self::of_kernel_image(Kind::Module(name.clone()), image, options)?,
