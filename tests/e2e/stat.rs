@@ -261,7 +261,8 @@ fn a_timeout_ends_the_workload_and_bad_input_never_starts_it() {
         ("-e nothing", "nothing"),
         ("-o no/folder", "cannot write"),
         ("--control fifo:missing", "cannot use missing"),
-        ("--cputype core", "does not support"),
+        ("--cputype nothing", "this machine has no"),
+        ("--smi-cost", "does not support"),
     ] {
         scratch
             .perf_cli("stat")

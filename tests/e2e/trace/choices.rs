@@ -50,7 +50,7 @@ fn a_threads_time_on_a_cpu_is_what_its_own_clock_says() {
     let truth: f64 = times.split_whitespace().take(2).map(seconds).sum();
     let measured = shell["run_time_ns"].as_f64().unwrap() / 1e9;
     assert!(truth > 0.03 && (measured - truth).abs() < 0.03, "{measured} and {times}");
-    scratch.perf_cli("trace --sched -s true").succeeds().assert_stderr_has(" msec\n");
+    scratch.perf_cli("trace --sched -s sleep 0.01").succeeds().assert_stderr_has(" msec\n");
 }
 
 #[test]
