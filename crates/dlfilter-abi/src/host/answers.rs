@@ -117,10 +117,10 @@ pub(super) fn raw_sample(
         raw_callchain_nr: sample.raw_callchain.len() as u64,
         raw_callchain: copy_or_null(arena, sample.raw_callchain),
         event: event.cast(),
-        // Only samples decoded from a hardware trace have the rest.
-        insn_cnt: 0,
-        cyc_cnt: 0,
-        flags: 0,
+        insn_cnt: sample.insn_cnt,
+        cyc_cnt: sample.cyc_cnt,
+        flags: sample.flags,
+        // Only a guest's samples have the rest.
         machine_pid: 0,
         vcpu: -1,
     }

@@ -64,6 +64,10 @@ impl PreparedSamples {
         fields.addr_correlates_sym = recorded.addr.is_some() && sample.event.addr_is_in_program();
         fields.misc =
             u16::from(recorded.cpu_mode.0) | if recorded.exact_ip { MISC_EXACT_IP } else { 0 };
+        if let Some(details) = sample.trace_details() {
+            fields.flags = details.flags.bits();
+            (fields.insn_cnt, fields.cyc_cnt) = (details.instructions, details.cycles);
+        }
         fields.raw_data = recorded.raw.unwrap_or_default();
         fields.event = sample.event.name.as_bytes();
         if let Some(callchain) = recorded.callchain {
