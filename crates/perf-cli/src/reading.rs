@@ -105,6 +105,9 @@ pub(crate) struct ReadingFlags {
     /// What is made of one if no letters are given, unless that is samples to sum.
     #[arg(skip)]
     pub(crate) usual_trace: Option<TraceOptions>,
+    /// The flag, if any, that has nothing to show without one.
+    #[arg(skip)]
+    flag_for_trace: Option<&'static str>,
     /// How many threads to use [default: one for each CPU]
     #[arg(long, value_name = "N")]
     jobs: Option<NonZeroUsize>,
@@ -174,6 +177,17 @@ impl ReadingFlags {
         options.symbols.split_unnamed = self.split_unnamed || self.splits_by_default;
         options.interpreter_frames = self.interpreter_frames;
         Ok(options)
+    }
+
+    /// The samples to make of a hardware trace, for `flag` to add to. A recording must then have one.
+    pub(crate) fn needed_trace(&mut self, flag: &'static str) -> anyhow::Result<&mut TraceOptions> {
+        ensure!(!self.no_itrace, "{flag} needs the hardware trace, so leave out --no-itrace");
+        self.flag_for_trace.get_or_insert(flag);
+        Ok(self.itrace.get_or_insert_default().get_or_insert_default())
+    }
+
+    pub(crate) fn has_trace_letters(&self) -> bool {
+        matches!(self.itrace, Some(Some(_)))
     }
 
     /// For a view that a person looks at, and whose text no program depends on.
@@ -247,6 +261,13 @@ impl ReadingFlags {
                 || !recording.events.iter().filter(|event| !event.is_dummy()).any(lacks_cpu),
             "its samples do not say which CPU they are from, which -C needs; record again with --sample-cpu"
         );
+        if let Some(flag) = self.flag_for_trace {
+            ensure!(
+                recording.events.iter().any(perf_session::Event::is_decoded),
+                "it has no Intel PT trace that can be decoded, which {flag} needs; name the file of \
+                 `perf-cli record -e intel_pt//u` with -i"
+            );
+        }
         Ok(())
     }
 
@@ -278,6 +299,9 @@ impl ReadingFlags {
                 "the recording has a hardware trace, which is not decoded from a pipe, so only its ordinary \
                  samples are shown. Save it, and name the file with -i; or --no-itrace silences this"
             );
+        }
+        if !has_trace && self.itrace.is_some() {
+            log::warn!("--itrace changes nothing, as the recording has no hardware trace");
         }
     }
 

@@ -73,7 +73,7 @@ def perf_sample_srccode(context: Context) -> tuple[str | None, int, str | None]:
 
 
 def perf_set_itrace_options(context: Context, itrace_options: str) -> int:
-    """Fails, with -1: instruction traces are not decoded."""
+    """Fails, with -1: what is decoded is settled by --itrace, before a script starts."""
     return -1
 
 

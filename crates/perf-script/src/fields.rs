@@ -61,6 +61,17 @@ impl Fields {
         Self::BRSTACKINSN.union(Self::BRSTACKINSNLEN).union(Self::BRSTACKDISASM);
     pub(crate) const INSTRUCTION: Self = Self::INSN.union(Self::INSNLEN).union(Self::DISASM);
     pub(crate) const PLACE: Self = Self::IP.union(Self::SYM).union(Self::SYMOFF).union(Self::DSO);
+
+    /// With assembly code in place of the bytes of instructions.
+    pub(crate) fn disassembled(mut self) -> Self {
+        for (bytes, code) in [(Self::INSN, Self::DISASM), (Self::BRSTACKINSN, Self::BRSTACKDISASM)]
+        {
+            if self.contains(bytes) {
+                self = (self - bytes) | code;
+            }
+        }
+        self
+    }
 }
 
 /// The kinds of event whose fields can be chosen apart.
@@ -108,6 +119,7 @@ impl Class {
             Self::Tracepoint => common | Fields::TRACE,
             Self::Raw => common | Fields::PERIOD | Fields::PLACE | memory | pages,
             Self::Software => common | Fields::PERIOD | Fields::PLACE | Fields::BPF_OUTPUT,
+            Self::Synthesized => common | Fields::PLACE | Fields::SYNTH,
             _ => common | Fields::PERIOD | Fields::PLACE,
         }
     }
@@ -206,6 +218,10 @@ impl FieldSelection {
 }
 
 impl Choice {
+    pub(crate) fn is_default(self) -> bool {
+        !self.replaces_defaults && (self.named | self.removed).is_empty()
+    }
+
     /// The fields of `class`, for which `extra` are defaults too.
     pub(crate) fn fields(self, class: Class, extra: Fields) -> Fields {
         let defaults =

@@ -1,12 +1,27 @@
 //! The `insn`, `insnlen` and `disasm` fields.
 
-use perf_session::Sample;
+use perf_session::{FrameCache, Sample};
 
 use crate::digits::Line;
 use crate::disassembly;
 use crate::fields::Fields;
 
 pub(crate) const LONGEST_X86_INSTRUCTION: usize = 15;
+
+/// As [`write`], for a trace, which comes to the same instructions again and again.
+#[inline]
+pub(crate) fn write_decoded(
+    sample: &Sample<'_>,
+    fields: Fields,
+    texts: &mut FrameCache<u8>,
+    line: &mut Vec<u8>,
+) {
+    let text = texts.get(sample.key(sample.ip()), |text| write(sample, fields, text));
+    line.text(text);
+    if text.is_empty() && fields.contains(Fields::INSNLEN) {
+        line.text(b" ilen: 0");
+    }
+}
 
 /// Writes nothing where the code cannot be read.
 pub(crate) fn write(sample: &Sample<'_>, fields: Fields, line: &mut Vec<u8>) {

@@ -35,6 +35,7 @@ mod bpf_output;
 mod branch_counters;
 mod branch_path;
 mod branches;
+mod decoded;
 mod digits;
 mod disassembly;
 mod dump;
@@ -103,6 +104,12 @@ pub struct Options {
     pub switch_off: Option<String>,
     /// Also prints the samples that switch printing on and off.
     pub show_on_off_events: bool,
+    /// Of a hardware trace, prints only what happens in calls of these functions, if any are named.
+    pub graph_functions: Vec<String>,
+    /// Pads the names of files to this width, so that what follows them lines up.
+    pub dso_width: usize,
+    /// Prints `insn` as `disasm`, and `brstackinsn` as `brstackdisasm`.
+    pub disassemble: bool,
 }
 
 /// What a printed time counts from.

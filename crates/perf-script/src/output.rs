@@ -5,6 +5,8 @@ use std::io::{self, Write};
 use foldhash::HashMap;
 use perf_session::EventSwitch;
 
+use crate::decoded::call_indent::ColumnWidth;
+use crate::decoded::graph_functions::{CallStep, OpenFunctions};
 use crate::digits::{Line, THOUSAND};
 use crate::{Options, TimeOrigin};
 
@@ -21,6 +23,10 @@ pub(crate) enum Hole {
     /// A sample of this event starts, which may be dropped or belong in another output.
     SampleStart(usize),
     SampleEnd,
+    /// That sample is dropped unless this is within a chosen function.
+    CallStep(CallStep),
+    /// The padding after a `callindent` of this length.
+    CallIndentPadding(usize),
     /// A time that is printed relative to another.
     Time(u64),
     /// The padding after a memory access's description of this length, up to the longest so far.
@@ -88,6 +94,8 @@ pub(crate) struct Committer<W> {
     /// The time that the next is relative to, or zero before the first.
     origin: u64,
     data_source_width: usize,
+    call_indent_width: ColumnWidth,
+    open_functions: OpenFunctions,
     /// By thread, the place of its last line of source.
     source_places: HashMap<i32, u64>,
     switch: EventSwitch,
@@ -116,6 +124,8 @@ impl<W: Write> Committer<W> {
             time_format: TimeFormat::new(options),
             origin: 0,
             data_source_width: 0,
+            call_indent_width: ColumnWidth::default(),
+            open_functions: OpenFunctions::default(),
             source_places: HashMap::default(),
             filled: Vec::new(),
         }
@@ -127,9 +137,7 @@ impl<W: Write> Committer<W> {
             let mut holes = text.holes.drain(..);
             while let Some((position, hole)) = holes.next() {
                 self.filled.text(&text.bytes[copied..position]);
-                if let Hole::SampleStart(event) = hole
-                    && !self.switch.passes(event)
-                {
+                if self.drops_sample(hole) {
                     let end = holes.find(|(_, hole)| matches!(hole, Hole::SampleEnd));
                     copied = end.map_or(text.bytes.len(), |(position, _)| position);
                     continue;
@@ -145,6 +153,14 @@ impl<W: Write> Committer<W> {
         self.out.flush()
     }
 
+    fn drops_sample(&mut self, hole: Hole) -> bool {
+        match hole {
+            Hole::SampleStart(event) => !self.switch.passes(event),
+            Hole::CallStep(step) => !self.open_functions.passes(step),
+            _ => false,
+        }
+    }
+
     /// Gives the number of bytes after the hole that are to be left out.
     fn fill(&mut self, hole: Hole) -> usize {
         match hole {
@@ -156,6 +172,11 @@ impl<W: Write> Committer<W> {
                     text.bytes.extend(self.filled.drain(start..));
                     text.samples += 1;
                 }
+            }
+            Hole::CallStep(_) => {}
+            Hole::CallIndentPadding(length) => {
+                let padding = self.call_indent_width.padding_after(length);
+                self.filled.resize(self.filled.len() + padding, b' ');
             }
             Hole::Time(time) => {
                 let origin = if self.origin == 0 { time } else { self.origin };

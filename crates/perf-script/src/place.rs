@@ -26,6 +26,7 @@ pub(crate) struct FrameStyle {
     pub(crate) full_paths: bool,
     /// Whether the kernel goes by the path of its image.
     pub(crate) kernel_path: bool,
+    pub(crate) dso_width: usize,
 }
 
 impl FrameStyle {
@@ -59,6 +60,12 @@ impl FrameStyle {
                 );
             }
             None => write_names(sample, frame, self.fields, line),
+        }
+        if self.dso_width != 0 && self.fields.intersects(DSO_FIELDS) {
+            let name = location.map_or(b"[unknown]".as_slice(), |location| location.dso().name());
+            let padding = std::iter::repeat_n(b' ', self.dso_width.saturating_sub(name.len()));
+            let bracket = line.len() - 1;
+            line.splice(bracket..bracket, padding);
         }
         self.write_source_line(resolved.source.as_ref(), location, line);
     }
@@ -104,7 +111,13 @@ pub(crate) struct FrameTexts {
 
 impl FrameTexts {
     pub(crate) fn new(style: FrameStyle) -> Self {
-        Self { style, texts: FrameCache::new(MAX_CACHED_FRAMES, MAX_CACHED_BYTES) }
+        Self { style, texts: new_text_cache() }
+    }
+
+    /// What follows the frame's address, in a style without inlined functions.
+    #[inline]
+    pub(crate) fn names(&mut self, sample: &Sample<'_>, frame: Frame) -> &[u8] {
+        self.texts.get(sample.code_key(frame), |text| self.style.write(sample, frame, text))
     }
 
     #[inline]
@@ -122,6 +135,10 @@ impl FrameTexts {
         line.hex(frame.address, 16);
         line.text(&text[written..]);
     }
+}
+
+pub(crate) fn new_text_cache() -> FrameCache<u8> {
+    FrameCache::new(MAX_CACHED_FRAMES, MAX_CACHED_BYTES)
 }
 
 /// ` function+0x10 (file)`, as far as `fields` ask for it.

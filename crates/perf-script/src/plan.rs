@@ -1,6 +1,8 @@
 //! Settles, once, what each event prints.
 
-use perf_session::{Architecture, Event, Frame, Recording, Sample, printable};
+use perf_session::{
+    Architecture, Event, Frame, Recording, SYNTHESIZED, Sample, SynthesizedEvent, printable,
+};
 use perfdata_format::{BranchSampleType, ByteOrder, EventKind, SampleType};
 
 use crate::branch_counters::{self, BranchCounters};
@@ -16,6 +18,8 @@ pub(crate) struct Plan {
     pub(crate) byte_order: ByteOrder,
     /// The functions at which a stack ends.
     pub(crate) last_functions: Vec<String>,
+    /// The functions in whose calls a sample must be, if any.
+    pub(crate) graph_functions: Vec<String>,
     /// Whether the last step must know where each sample's text is.
     pub(crate) marks_samples: bool,
     /// The lines that come before the samples, if any field needs explaining.
@@ -30,6 +34,10 @@ pub(crate) struct EventPlan {
     pub(crate) is_narrow: bool,
     /// Whether `addr` is an address in the program, which has a name.
     pub(crate) names_addr: bool,
+    /// Whether its samples are branches, which print as `source => target`.
+    pub(crate) is_branch: bool,
+    /// Present if it prints `synth`.
+    pub(crate) synthesized: Option<SynthesizedEvent>,
     pub(crate) max_stack: usize,
     /// Whether its stacks are unwound here. perf prints those frames as call sites.
     pub(crate) is_unwound: bool,
@@ -90,10 +98,17 @@ impl Plan {
 
         let plan = |event: &Event| {
             let class = class_of(event, recording);
-            let mut fields = options.fields.choice(class).fields(class, extra);
+            let choice = options.fields.choice(class);
+            let mut fields = choice.fields(class, extra);
+            if options.disassemble {
+                fields = fields.disassembled();
+            }
+            // In perf, any change to a branch's fields takes its target away.
+            if event.is_traced_branch() && choice.is_default() {
+                fields |= Fields::ADDR;
+            }
             for (field, _, needs, _) in NEEDS {
-                fields
-                    .set(field, fields.contains(field) && event.attr.sample_type.intersects(needs));
+                fields.set(field, fields.contains(field) && has_field(event, needs));
             }
             if class != Class::Software || event.attr.config != BPF_OUTPUT {
                 fields -= Fields::BPF_OUTPUT;
@@ -118,6 +133,7 @@ impl Plan {
                     inlines: shows_stack && !options.no_inline && !is_for_llvm_profgen(fields),
                     full_paths: options.full_source_path,
                     kernel_path: options.kernel_path,
+                    dso_width: options.dso_width,
                 },
                 path_style: (fields.intersects(Fields::PATH) && has_every_branch(event)).then_some(
                     PathStyle {
@@ -133,6 +149,9 @@ impl Plan {
                 wall_clock: clock_reference
                     .filter(|_| fields.contains(Fields::TOD))
                     .map(|reference| WallClock::new(reference, options.nanoseconds)),
+                is_branch: event.is_traced_branch() && !shows_stack,
+                synthesized: SynthesizedEvent::of(&event.attr)
+                    .filter(|_| fields.contains(Fields::SYNTH)),
                 names_addr: event.addr_is_in_program(),
                 max_stack: options.max_stack.unwrap_or(default_max_stack(event)),
             }
@@ -173,7 +192,10 @@ impl Plan {
             legend,
             byte_order: recording.metadata.byte_order,
             last_functions: options.last_functions.clone(),
-            marks_samples: options.switch_on.is_some() || options.switch_off.is_some(),
+            graph_functions: options.graph_functions.clone(),
+            marks_samples: options.switch_on.is_some()
+                || options.switch_off.is_some()
+                || !options.graph_functions.is_empty(),
         })
     }
 
@@ -216,11 +238,16 @@ fn check_named_fields(recording: &Recording, options: &Options) -> Result<(), Er
                 && options.fields.choice(class_of(event, recording)).named.contains(field)
         };
         let mut asked = recording.events.iter().filter(is_asked).peekable();
-        if asked.peek().is_some() && !asked.any(|event| event.attr.sample_type.intersects(needs)) {
+        if asked.peek().is_some() && !asked.any(|event| has_field(event, needs)) {
             return Err(Error::NotRecorded { field: name, flag });
         }
     }
     Ok(())
+}
+
+/// A decoded sample that is no branch has zero for its `addr`, on which readers of the text count.
+fn has_field(event: &Event, needs: SampleType) -> bool {
+    event.attr.sample_type.intersects(needs) || event.is_decoded() && needs == SampleType::ADDR
 }
 
 fn class_of(event: &Event, recording: &Recording) -> Class {
@@ -230,6 +257,7 @@ fn class_of(event: &Event, recording: &Recording) -> Class {
         EventKind::TRACEPOINT => Class::Tracepoint,
         EventKind::RAW => Class::Raw,
         EventKind::BREAKPOINT => Class::Breakpoint,
+        SYNTHESIZED => Class::Synthesized,
         // The PMUs of some CPUs are numbered at boot, and their events are raw ones all the same.
         kind => {
             let mut pmus = recording.metadata.features.pmu_mappings.iter().flatten();

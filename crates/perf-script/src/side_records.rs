@@ -1,6 +1,6 @@
 //! The text of the records that `--show-task-events` and the like add.
 
-use perf_session::{SideRecord, printable};
+use perf_session::{SideRecord, TraceError, printable};
 use perfdata_format::{
     BpfEvent, BpfMetadata, ByteOrder, FileIdentity, Ksymbol, Mmap, Namespaces, Record, RecordKind,
     Switch,
@@ -8,13 +8,18 @@ use perfdata_format::{
 
 use crate::body::Body;
 use crate::digits::Line;
-use crate::text_poke;
+use crate::{decoded, text_poke};
 
 const NAMESPACES: [&str; 7] = ["net", "uts", "ipc", "pid", "user", "mnt", "cgroup"];
 const MAP_SHARED: u32 = 1;
 
 pub(crate) fn write(side: &SideRecord<'_>, order: ByteOrder, line: &mut Vec<u8>) {
     let record = &side.record;
+    if let Record::Other { kind: RecordKind::AUXTRACE_ERROR, body, .. } = record
+        && let Some(error) = TraceError::parse(body)
+    {
+        return decoded::write_error(&error, line);
+    }
     line.format(format_args!("PERF_RECORD_{:?}", record.kind()));
     if let Record::Other { kind: RecordKind::TEXT_POKE, body, .. } = record
         && text_poke::write(Body::new(body, order), side.kernel, line).is_some()

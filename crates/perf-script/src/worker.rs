@@ -1,12 +1,16 @@
 //! Writes one sample's fields, in perf's order.
 
-use perf_session::{Sample, SideRecord, Worker};
+use perf_session::{FrameCache, Sample, SideRecord, Worker};
 use perfdata_format::{CpuMode, RecordKind};
 
+use crate::decoded::branch_line::BranchWriter;
+use crate::decoded::call_indent::FunctionNames;
+use crate::decoded::graph_functions::CallStep;
+use crate::decoded::{self, flags, synthesized};
 use crate::digits::Line;
 use crate::fields::Fields;
 use crate::output::{Hole, Text, TimeFormat};
-use crate::place::{FrameTexts, write_names};
+use crate::place::{FrameTexts, new_text_cache, write_names};
 use crate::plan::{EventPlan, Plan};
 use crate::prefix::{Prefix, PrefixTexts};
 use crate::source_code::SourceFiles;
@@ -15,8 +19,6 @@ use crate::{
 };
 
 const BRANCH_FIELDS: Fields = Fields::BRSTACK.union(Fields::BRSTACKSYM).union(Fields::BRSTACKOFF);
-/// The column that only samples made from an instruction trace fill.
-const FLAGS_WIDTH: usize = 24;
 
 pub(crate) struct LineWriter<'p> {
     plan: &'p Plan,
@@ -25,6 +27,11 @@ pub(crate) struct LineWriter<'p> {
     /// By event, which of `frame_texts` it uses.
     frame_texts_of_event: Vec<usize>,
     source_files: SourceFiles,
+    /// By event, if its samples are branches.
+    branch_writers: Vec<Option<BranchWriter>>,
+    /// By event.
+    instruction_texts: Vec<FrameCache<u8>>,
+    function_names: FunctionNames,
 }
 
 impl<'p> LineWriter<'p> {
@@ -38,12 +45,80 @@ impl<'p> LineWriter<'p> {
             })
         };
         let frame_texts_of_event = plan.events.iter().map(style_of).collect();
+        let branch_writer = |event: &EventPlan| {
+            event.is_branch.then(|| BranchWriter::new(event.fields, event.frame_style))
+        };
         Self {
             plan,
             prefix_texts: PrefixTexts::new(time_format),
             frame_texts: styles.into_iter().map(FrameTexts::new).collect(),
             frame_texts_of_event,
             source_files: SourceFiles::default(),
+            branch_writers: plan.events.iter().map(branch_writer).collect(),
+            instruction_texts: plan.events.iter().map(|_| new_text_cache()).collect(),
+            function_names: FunctionNames::new(),
+        }
+    }
+
+    /// The fields after `flags`, of a sample that is no branch.
+    #[inline]
+    fn write_contents(&mut self, event: &EventPlan, sample: &Sample<'_>, text: &mut Text) {
+        let (fields, recorded, line) = (event.fields, sample.fields, &mut text.bytes);
+        if fields.contains(Fields::TRACE) {
+            trace::write(sample, line);
+        }
+        if let Some((kind, raw)) = event.synthesized.zip(recorded.raw) {
+            synthesized::write(kind, raw, self.plan.byte_order, line);
+        }
+        write_access(event, sample, text);
+
+        let line = &mut text.bytes;
+        if fields.contains(Fields::CGROUP) {
+            line.push(b' ');
+            line.text(&perf_session::printable(sample.cgroup().unwrap_or(b"unknown")));
+        }
+        if fields.contains(Fields::IP) {
+            self.write_place(event, sample, line);
+        }
+        if fields.contains(Fields::IREGS) {
+            registers::write(recorded.regs_intr, &self.plan.register_names, line);
+        }
+        if fields.contains(Fields::UREGS) {
+            registers::write(recorded.regs_user, &self.plan.register_names, line);
+        }
+        if fields.intersects(BRANCH_FIELDS) {
+            branches::write(sample, fields, line);
+        }
+        if fields.contains(Fields::BPF_OUTPUT)
+            && let Some(bytes) = recorded.raw
+        {
+            bpf_output::write(bytes, line);
+            bpf_output::write_fields(sample, line);
+        }
+        if fields.intersects(Fields::INSTRUCTION) {
+            self.write_instruction(fields, sample, line);
+        }
+        if let Some(style) = event.path_style {
+            branch_path::write(sample, style, line);
+        }
+        if fields.contains(Fields::PHYS_ADDR) {
+            line.hex(recorded.phys_addr.unwrap_or(0), 16);
+        }
+        if fields.contains(Fields::DATA_PAGE_SIZE) {
+            memory::write_page_size(recorded.data_page_size.unwrap_or(0), line);
+        }
+        if fields.contains(Fields::CODE_PAGE_SIZE) {
+            memory::write_page_size(recorded.code_page_size.unwrap_or(0), line);
+        }
+    }
+
+    #[inline]
+    fn write_instruction(&mut self, fields: Fields, sample: &Sample<'_>, line: &mut Vec<u8>) {
+        if sample.event.is_decoded() {
+            let texts = &mut self.instruction_texts[sample.event.index];
+            instruction::write_decoded(sample, fields, texts, line);
+        } else {
+            instruction::write(sample, fields, line);
         }
     }
 
@@ -88,6 +163,11 @@ impl Worker for LineWriter<'_> {
         if self.plan.marks_samples {
             text.leave(Hole::SampleStart(sample.event.index));
         }
+        if !self.plan.graph_functions.is_empty() {
+            let step = CallStep::of(sample, &self.plan.graph_functions, &mut self.function_names);
+            text.leave(Hole::CallStep(step));
+        }
+        let details = sample.trace_details().unwrap_or_default();
         let prefix = Prefix {
             comm: sample.comm(),
             pid: sample.pid,
@@ -108,52 +188,20 @@ impl Worker for LineWriter<'_> {
             line.text(&event.label);
         }
         if fields.contains(Fields::FLAGS) {
-            line.pad(0, FLAGS_WIDTH);
+            flags::write(details.flags, line);
         }
-        if fields.contains(Fields::TRACE) {
-            trace::write(sample, line);
+        if let Some(writer) = &mut self.branch_writers[sample.event.index] {
+            writer.write(sample, details, &mut self.function_names, text);
+            if fields.intersects(Fields::INSTRUCTION) {
+                self.write_instruction(fields, sample, &mut text.bytes);
+            }
+        } else {
+            self.write_contents(event, sample, text);
+            if fields.contains(Fields::IPC) {
+                decoded::write_ipc(details, &mut text.bytes);
+            }
         }
-        write_access(event, sample, text);
-
-        let line = &mut text.bytes;
-        if fields.contains(Fields::CGROUP) {
-            line.push(b' ');
-            line.text(&perf_session::printable(sample.cgroup().unwrap_or(b"unknown")));
-        }
-        if fields.contains(Fields::IP) {
-            self.write_place(event, sample, line);
-        }
-        if fields.contains(Fields::IREGS) {
-            registers::write(recorded.regs_intr, &self.plan.register_names, line);
-        }
-        if fields.contains(Fields::UREGS) {
-            registers::write(recorded.regs_user, &self.plan.register_names, line);
-        }
-        if fields.intersects(BRANCH_FIELDS) {
-            branches::write(sample, fields, line);
-        }
-        if fields.contains(Fields::BPF_OUTPUT)
-            && let Some(bytes) = recorded.raw
-        {
-            bpf_output::write(bytes, line);
-            bpf_output::write_fields(sample, line);
-        }
-        if fields.intersects(Fields::INSTRUCTION) {
-            instruction::write(sample, fields, line);
-        }
-        if let Some(style) = event.path_style {
-            branch_path::write(sample, style, line);
-        }
-        if fields.contains(Fields::PHYS_ADDR) {
-            line.hex(recorded.phys_addr.unwrap_or(0), 16);
-        }
-        if fields.contains(Fields::DATA_PAGE_SIZE) {
-            memory::write_page_size(recorded.data_page_size.unwrap_or(0), line);
-        }
-        if fields.contains(Fields::CODE_PAGE_SIZE) {
-            memory::write_page_size(recorded.code_page_size.unwrap_or(0), line);
-        }
-        line.push(b'\n');
+        text.bytes.push(b'\n');
         if fields.contains(Fields::SRCCODE) {
             self.source_files.write(sample, text);
         }
@@ -163,7 +211,8 @@ impl Worker for LineWriter<'_> {
     }
 
     fn side_record(&mut self, side: &SideRecord<'_>, text: &mut Text) {
-        if let Some(event) = side.event {
+        if let Some(event) = side.event.filter(|_| side.record.kind() != RecordKind::AUXTRACE_ERROR)
+        {
             let SideRecord { comm, pid, tid, time, misc, .. } = *side;
             let prefix = Prefix {
                 comm,

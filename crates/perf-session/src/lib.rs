@@ -101,7 +101,9 @@ pub use frame_cache::FrameCache;
 pub use frames::cut_marker;
 #[doc(hidden)]
 pub use frames::cut_reason;
-pub use hardware_trace::{BranchFlags, ExactCount, TraceDetails, TraceOptions};
+pub use hardware_trace::{BranchFlags, ExactCount, Period, TraceDetails, TraceOptions};
+#[doc(hidden)]
+pub use hardware_trace::{SYNTHESIZED, SynthesizedEvent, TraceError};
 pub use health::BusyChildren;
 pub use health::{CutCause, CutStacks, Finding, Health, Scrutiny, UnknownCause, UnknownFrames};
 pub use machine::Dso;

@@ -88,7 +88,7 @@ impl Event {
     /// Whether the `addr` of its samples is an address in the program, which may have a name.
     pub fn addr_is_in_program(&self) -> bool {
         self.attr.kind == EventKind::SOFTWARE && PAGE_FAULTS.contains(&self.attr.config)
-            || self.is_decoded_branch()
+            || self.is_traced_branch()
     }
 
     /// Whether its samples are made of a hardware trace, and so have [details](crate::Sample::trace_details).
@@ -101,6 +101,15 @@ impl Event {
     pub fn is_decoded_branch(&self) -> bool {
         self.is_decoded
             && (self.attr.kind, self.attr.config) == (EventKind::HARDWARE, HARDWARE_BRANCHES)
+    }
+
+    /// Whether its samples are every branch with its target, decoded now or by `inject`.
+    #[doc(hidden)]
+    pub fn is_traced_branch(&self) -> bool {
+        let attr = &self.attr;
+        (attr.kind, attr.config, attr.sample_period) == (EventKind::HARDWARE, HARDWARE_BRANCHES, 1)
+            && attr.sample_type.contains(SampleType::ADDR)
+            && !attr.flags.contains(AttrFlags::FREQ)
     }
 
     /// Whether the periods of its samples are nanoseconds.

@@ -3,6 +3,7 @@
 mod order_check;
 mod per_event;
 mod python;
+mod trace_views;
 
 use std::io::{self, IsTerminal, Write};
 use std::path::Path;
@@ -15,6 +16,7 @@ use perf_session::Scrutiny;
 use perfdata_format::RecordKind;
 
 use self::python::PythonFlags;
+use self::trace_views::TraceViewFlags;
 use crate::global_flags::GlobalFlags;
 use crate::input::InputFlags;
 use crate::messages::HealthNotes;
@@ -95,6 +97,8 @@ pub(crate) struct Flags {
     #[command(flatten)]
     side_records: SideRecordFlags,
     #[command(flatten)]
+    trace_views: TraceViewFlags,
+    #[command(flatten)]
     python: PythonFlags,
     #[command(flatten)]
     _satisfied: SatisfiedFlags,
@@ -164,6 +168,7 @@ impl Flags {
             log::warn!("perf-cli has no scripts of its own; run one of perf's with -s FILE.py");
             return Ok(ExitCode::SUCCESS);
         }
+        self.trace_views.choose_samples(&mut self.reading)?;
         let options = self.options()?;
         let mut session_options = self.reading.options(global, self.quiet)?;
         session_options.selection.address_range = self.addr_range.unwrap_or_default();
@@ -179,6 +184,7 @@ impl Flags {
             return python::run(&flags, session_options, notes);
         }
         session_options.side_records = self.side_records.kinds();
+        session_options.side_records.push(RecordKind::AUXTRACE_ERROR);
         session_options.file_order =
             self.side_records.show_round_events || self.dump_unsorted_raw_trace;
         // Live samples are wanted as they come, and filters also print straight to the terminal.
@@ -209,13 +215,14 @@ impl Flags {
 
     fn options(&self) -> anyhow::Result<perf_script::Options> {
         let mut options = perf_script::Options::default();
+        self.trace_views.choose_fields(&mut options)?;
         for argument in &self.fields {
             options
                 .fields
                 .apply(argument)
                 .with_context(|| format!("cannot use -F '{argument}'"))?;
         }
-        options.nanoseconds = self.ns;
+        options.nanoseconds |= self.ns;
         options.hide_call_graph = self.hide_call_graph;
         options.max_stack = self.max_stack;
         options.no_inline = self.reading.no_inline;

@@ -2,8 +2,8 @@
 
 use std::mem;
 
-use perf_session::{Sample, SideRecord, Worker};
-use perfdata_format::{Record, Switch, Throttle};
+use perf_session::{Sample, SideRecord, TraceError, Worker};
+use perfdata_format::{Record, RecordKind, Switch, Throttle};
 
 use super::callchain::Callchains;
 use super::memo::{CONTEXT, DRIVER, DRIVER_OBJECTS, FIND_HANDLER, Memo};
@@ -159,6 +159,27 @@ impl<'p> CallWriter<'p> {
         });
     }
 
+    fn trace_error(&mut self, error: &TraceError<'_>, calls: &mut Vec<u8>) {
+        let Some(signature) = self.plan.handlers.get("auxtrace_error") else { return };
+        self.call("auxtrace_error", calls, |writer| {
+            let (memo, instruction_trace, unknown_mode) = (&mut writer.memo, 1, 0);
+            memo.out.int(instruction_trace);
+            memo.out.int(error.code);
+            for number in [error.cpu, error.pid, error.tid] {
+                memo.out.int(number);
+            }
+            memo.out.int(error.ip);
+            memo.out.int(error.time);
+            memo.name(error.message);
+            memo.out.int(unknown_mode);
+            // A guest's process and CPU, as for a context switch.
+            if signature.takes_more || signature.parameters.len() > 9 {
+                memo.out.int(0);
+                memo.out.int(-1);
+            }
+        });
+    }
+
     fn throttle(
         &mut self,
         handler: &'p str,
@@ -221,6 +242,11 @@ impl Worker for CallWriter<'_> {
             Record::Switch(switch) => self.context_switch(side, switch, calls),
             Record::Throttle(throttle) => self.throttle("throttle", side, throttle, calls),
             Record::Unthrottle(throttle) => self.throttle("unthrottle", side, throttle, calls),
+            Record::Other { kind: RecordKind::AUXTRACE_ERROR, body, .. } => {
+                if let Some(error) = TraceError::parse(body) {
+                    self.trace_error(&error, calls);
+                }
+            }
             _ => {}
         }
     }

@@ -10,7 +10,8 @@ use crate::plan::{architecture_of, default_max_stack};
 use crate::registers;
 
 /// The handlers of records other than samples.
-const SIDE_HANDLERS: [(&str, RecordKind); 4] = [
+const SIDE_HANDLERS: [(&str, RecordKind); 5] = [
+    ("auxtrace_error", RecordKind::AUXTRACE_ERROR),
     ("context_switch", RecordKind::SWITCH),
     ("context_switch", RecordKind::SWITCH_CPU_WIDE),
     ("throttle", RecordKind::THROTTLE),

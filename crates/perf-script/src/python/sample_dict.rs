@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use foldhash::HashMap;
-use perf_session::{Event, Frame, Location, Sample, Symbol};
+use perf_session::{Event, Frame, Location, Sample, Symbol, TraceDetails};
 use perfdata_format::{Counter, Counters, CpuMode, ReadFormat};
 
 use super::branches;
@@ -11,6 +11,7 @@ use super::callchain::Callchains;
 use super::memo::Memo;
 use super::pickle::{Pickle, Slot};
 use super::plan::Plan;
+use crate::decoded::flags;
 use crate::{memory, registers};
 
 /// Every part of `union perf_mem_data_src` says "not available".
@@ -148,7 +149,24 @@ impl SampleDicts {
             place.write_names(ADDR_KEYS, memo);
             place.write_offset("addr_symoff", memo);
         }
+        if let Some(details) = sample.trace_details() {
+            write_trace_details(details, memo);
+        }
         memo.out.end_update();
+    }
+}
+
+fn write_trace_details(details: TraceDetails, memo: &mut Memo<'_>) {
+    if !details.flags.is_empty() {
+        let (mut letters, mut kind) = (Vec::new(), Vec::new());
+        flags::write_letters(details.flags, &mut letters);
+        flags::write_kind(details.flags, &mut kind);
+        memo.named("flags", &letters);
+        memo.named("flags_disp", &kind);
+    }
+    if details.instructions != 0 && details.cycles != 0 {
+        memo.key("insn_cnt").int(details.instructions);
+        memo.key("cyc_cnt").int(details.cycles);
     }
 }
 

@@ -28,7 +28,7 @@ const STARTER: &str = "perf-script.py";
 const NO_PERL: &str = "perf-cli does not run Perl scripts. Run perf for this, or start one in \
                        Python with `perf-cli script -g python`";
 /// The flags that shape our own lines, which a script would not notice.
-const TEXT_FLAGS: [&str; 18] = [
+const TEXT_FLAGS: [&str; 20] = [
     "fields",
     "ns",
     "reltime",
@@ -43,6 +43,8 @@ const TEXT_FLAGS: [&str; 18] = [
     "latency",
     "show_kernel_path",
     "per_event_dump",
+    "xed",
+    "graph_function",
     "switch_on",
     "switch_off",
     "show_on_off_events",
