@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, VecDeque};
 
-use super::steps::{BranchKind, Step};
+use crate::steps::{BranchKind, Step};
 
 #[derive(Default)]
 pub(super) struct Cpu {

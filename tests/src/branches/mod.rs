@@ -2,22 +2,19 @@
 //! that run tests have one, so these come from single-stepping the program.
 
 mod cpu;
-mod steps;
 
 use std::fs::File;
 use std::io::BufWriter;
-use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
-use code_image::BuildId;
 use perfdata_format::chain_marks::CONTEXT_USER;
 use perfdata_format::{
-    Attr, AttrFlags, BranchSampleType, BuildIdEntry, Comm, CpuCount, CpuMode, Event, FeatureId,
-    FileIdentity, Metadata, Mmap, Record, RecordKind, SampleId, SampleType, Writer,
+    Attr, AttrFlags, BranchSampleType, CpuCount, CpuMode, Event, FeatureId, Metadata, Record,
+    RecordKind, SampleId, SampleType, Writer,
 };
 
 use self::cpu::Cpu;
-use self::steps::{Mapping, Run};
+use crate::steps::{Mapping, SteppedRun};
 
 const PID: i32 = 4242;
 const PERIOD: u64 = 100_003;
@@ -60,17 +57,15 @@ impl BranchRecording {
     /// Runs `program`, which must have one thread, and writes its recording to `path`.
     #[track_caller]
     pub fn write(&self, program: &Path, path: &Path) {
-        let run = Run::of(program);
+        let run = SteppedRun::of(program, "");
         let file = BufWriter::new(File::create(path).unwrap());
         let mut writer = Writer::file(file, self.metadata(&run.mappings)).unwrap();
 
         let mut id = SampleId::default();
         (id.pid, id.tid, id.time) = (Some(PID), Some(PID), Some(START_NANOS));
-        let comm = program.file_name().unwrap().as_bytes();
-        let comm = Comm { pid: PID, tid: PID, comm: &comm[..comm.len().min(15)], is_exec: true };
-        writer.write_event_record(0, &Record::Comm(comm), &id).unwrap();
+        writer.write_event_record(0, &Record::Comm(run.exec_record(PID)), &id).unwrap();
         for mapping in &run.mappings {
-            writer.write_event_record(0, &Record::Mmap(mmap_record(mapping)), &id).unwrap();
+            writer.write_event_record(0, &Record::Mmap(mapping.record(PID)), &id).unwrap();
         }
 
         let mut samples = self.distinct_samples(&run);
@@ -105,19 +100,21 @@ impl BranchRecording {
         (cpus.available, cpus.online) = (1, 1);
         metadata.features.cpu_count = Some(cpus);
         metadata.features.other.insert(FeatureId::BRANCH_STACK, Vec::new());
-        metadata.features.build_ids = Some(mappings.iter().filter_map(build_id_entry).collect());
+        metadata.features.build_ids =
+            Some(mappings.iter().filter_map(Mapping::build_id_entry).collect());
         metadata
     }
 
     /// Whole records, taken before instructions that are chosen at random, but the same each time.
-    fn distinct_samples(&self, run: &Run) -> Vec<Vec<u8>> {
+    fn distinct_samples(&self, run: &SteppedRun) -> Vec<Vec<u8>> {
         let mut random = fastrand::Rng::with_seed(1);
-        let mut hits = vec![0; run.steps.len()];
+        let steps = &run.threads[0];
+        let mut hits = vec![0; steps.len()];
         for _ in 0..self.samples.min(MOST_DISTINCT_SAMPLES) {
-            hits[random.usize(1..run.steps.len())] += 1;
+            hits[random.usize(1..steps.len())] += 1;
         }
         let (mut cpu, mut samples) = (Cpu::new(self.depth, self.misprediction_cycles), Vec::new());
-        for (pair, &hits) in run.steps.windows(2).zip(&hits[1..]) {
+        for (pair, &hits) in steps.windows(2).zip(&hits[1..]) {
             cpu.run(&pair[0], &pair[1]);
             samples.extend((0..hits).map(|_| self.sample(&cpu, pair[1].address)));
         }
@@ -137,25 +134,4 @@ impl BranchRecording {
         words[0] = u64::from(RecordKind::SAMPLE.0) | u64::from(CpuMode::USER.0) << 32 | size << 48;
         words.iter().flat_map(|word| word.to_ne_bytes()).collect()
     }
-}
-
-fn mmap_record(mapping: &Mapping) -> Mmap<'_> {
-    let mut mmap = Mmap::default();
-    (mmap.cpu_mode, mmap.pid, mmap.tid) = (CpuMode::USER, PID, PID);
-    (mmap.addr, mmap.len, mmap.pgoff) =
-        (mapping.start, mapping.end - mapping.start, mapping.offset);
-    mmap.identity = Some(FileIdentity::Inode { major: 0, minor: 0, inode: 0, generation: 0 });
-    mmap.prot = (libc::PROT_READ | libc::PROT_EXEC) as u32;
-    mmap.flags = libc::MAP_PRIVATE as u32;
-    mmap.filename = mapping.path.as_bytes();
-    mmap
-}
-
-fn build_id_entry(mapping: &Mapping) -> Option<BuildIdEntry> {
-    let build_id = BuildId::of_file(Path::new(&mapping.path)).unwrap()?;
-    let mut entry = BuildIdEntry::default();
-    (entry.cpu_mode, entry.pid) = (CpuMode::USER, -1);
-    entry.build_id = build_id.as_bytes().to_vec();
-    entry.filename = mapping.path.clone().into_bytes();
-    Some(entry)
 }
