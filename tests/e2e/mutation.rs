@@ -52,3 +52,8 @@ fn damaged_ebpf_objects_are_survived() {
 fn damaged_text_is_survived() {
     survives(Family::Text, 200);
 }
+
+#[test]
+fn damaged_instruction_traces_are_survived() {
+    survives(Family::Traces, 100);
+}

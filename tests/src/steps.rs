@@ -99,6 +99,12 @@ impl SteppedRun {
         SteppedRun { program: program.to_owned(), threads, mappings }
     }
 
+    /// The program and its libraries.
+    pub(crate) fn files(&self) -> impl Iterator<Item = &Path> {
+        let paths = self.mappings.iter().map(|mapping| Path::new(&mapping.path));
+        paths.filter(|path| path.is_absolute())
+    }
+
     pub(crate) fn exec_record(&self, pid: i32) -> Comm<'_> {
         let name = self.program.file_name().unwrap().as_bytes();
         Comm { pid, tid: pid, comm: &name[..name.len().min(15)], is_exec: true }

@@ -1,15 +1,12 @@
 //! The kinds of recording that a decoder meets.
 
-use super::{Buffers, Draining, Loss, Timing, TraceRecording};
+use super::{Buffers, Draining, Timing, TraceRecording};
 
-/// Recordings that between them use every option, each with a name. Only `overflow`, `gap` and
-/// those that start so lose any of the trace.
+/// Recordings that lose nothing, and between them use every other option. Each has a name.
 pub fn kinds() -> Vec<(&'static str, TraceRecording)> {
     let (per_thread, per_cpu) = (TraceRecording::default(), TraceRecording::per_cpu());
     let cyc = TraceRecording { timing: Timing::Cyc, ..per_cpu };
     let overlapping = Draining::Snapshots { period: 500, size: 1200 };
-    let apart = Draining::Snapshots { period: 1500, size: 800 };
-    let (overflow, full_buffer) = (Some(Loss::Overflow), Some(Loss::FullBuffer));
     vec![
         ("timeless", per_thread),
         ("thread-tsc", TraceRecording { timing: Timing::Tsc, ..per_thread }),
@@ -29,9 +26,5 @@ pub fn kinds() -> Vec<(&'static str, TraceRecording)> {
         ("transactions", TraceRecording { has_transactions: true, ..per_cpu }),
         ("snapshots", TraceRecording { draining: overlapping, ..per_cpu }),
         ("snapshots-timeless", TraceRecording { draining: overlapping, ..per_thread }),
-        ("overflow", TraceRecording { loss: overflow, ..per_cpu }),
-        ("overflow-timeless", TraceRecording { loss: overflow, ..per_thread }),
-        ("gap", TraceRecording { loss: full_buffer, ..per_cpu }),
-        ("gap-between-snapshots", TraceRecording { draining: apart, ..per_cpu }),
     ]
 }

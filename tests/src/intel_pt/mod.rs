@@ -104,6 +104,8 @@ pub enum Loss {
     Overflow,
     /// The kernel's buffer was full, and an `AUX` record says that it is truncated.
     FullBuffer,
+    /// Bytes that are no packet took its place, up to a synchronisation point.
+    Damage,
 }
 
 impl Default for TraceRecording {
@@ -144,9 +146,9 @@ impl TraceRecording {
     }
 
     /// Writes a recording in which the program starts again whenever it ends, until it has taken
-    /// at least so many branches. Returns how many it took.
+    /// at least so many branches.
     #[track_caller]
-    pub fn write_repeated(&self, run: &SteppedRun, branches: u64, path: &Path) -> u64 {
+    pub fn write_repeated(&self, run: &SteppedRun, branches: u64, path: &Path) {
         let mut scheduler = Scheduler::new(self, run, path);
         let mut taken = 0;
         while taken < branches {
@@ -155,6 +157,5 @@ impl TraceRecording {
             taken += truth.branches.len() as u64;
         }
         scheduler.finish();
-        taken
     }
 }

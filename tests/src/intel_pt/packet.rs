@@ -64,6 +64,8 @@ pub(super) enum Packet<'a> {
     ModeExec64,
     ModeTsx(TransactionState),
     Ovf,
+    /// The manual defines no such packet.
+    Undefined,
     Tsc(u64),
     Tma {
         ctc: u16,
@@ -120,6 +122,7 @@ impl Packet<'_> {
             Packet::ModeExec64 => out.extend([0x99, 0x01]),
             Packet::ModeTsx(state) => out.extend([0x99, 0x20 | state as u8]),
             Packet::Ovf => out.extend([0x02, 0xf3]),
+            Packet::Undefined => out.extend([0x02, 0xff]),
             Packet::Tsc(tsc) => put(&[0x19], tsc, 7),
             Packet::Tma { ctc, fast_counter } => {
                 put(&[0x02, 0x73], u64::from(ctc) | u64::from(fast_counter) << 24, 5);

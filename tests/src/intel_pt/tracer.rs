@@ -198,15 +198,26 @@ impl Tracer {
         self.stream.is_losing = false;
         self.return_addresses.clear();
         witness.loss();
-        if self.options.loss == Some(Loss::FullBuffer) {
-            // Only the kernel can switch tracing on again.
-            self.is_in_user_code = false;
-            self.switch_on(self.stream.now);
-            return;
+        match self.options.loss {
+            Some(Loss::FullBuffer) => {
+                // Only the kernel can switch tracing on again.
+                self.is_in_user_code = false;
+                self.switch_on(self.stream.now);
+            }
+            Some(Loss::Damage) => {
+                self.stream.send(Packet::Undefined);
+                // A decoder that goes on from here finds branches that were never taken.
+                self.stream.send(Packet::Tnt(&[true, false, false, true, true, false]));
+                self.synchronise(self.is_in_user_code.then_some(address));
+            }
+            Some(Loss::Overflow) | None => {
+                self.stream.send_ovf();
+                if self.is_in_user_code {
+                    self.stream.send_address(AddressPacket::Fup, address);
+                }
+            }
         }
-        self.stream.send_ovf();
         if self.is_in_user_code {
-            self.stream.send_address(AddressPacket::Fup, address);
             witness.branch(&self.stream, UNTRACED, address);
         }
     }

@@ -12,7 +12,7 @@ pub struct Truth {
     pub instructions: Vec<Instruction>,
     /// The branches that were taken, and the places where the trace stops and starts.
     pub branches: Vec<Branch>,
-    /// How often the trace overflowed or was truncated.
+    /// How often the trace had a [`Loss`](super::Loss).
     pub losses: usize,
 }
 
@@ -31,7 +31,7 @@ pub struct Instruction {
     pub is_lost: bool,
 }
 
-/// A branch that was taken. An address in the kernel, or in an overflow, is 0.
+/// A branch that was taken. An address in the kernel, or in a loss, is 0.
 #[derive(Clone, Copy, Debug)]
 pub struct Branch {
     /// Its thread.

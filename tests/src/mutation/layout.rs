@@ -5,13 +5,14 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use goblin::elf::Elf;
 
 const PIPE_HEADER_SIZE: usize = 16;
 const FILE_HEADER_SIZE: usize = 104;
 const SAMPLE: u32 = 9;
 const TRACING_DATA: u32 = 66;
+const AUXTRACE_INFO: u32 = 70;
 const AUXTRACE: u32 = 71;
 
 /// The file's header and its program headers, and each section's header and contents.
@@ -35,6 +36,24 @@ pub(super) fn elf_regions(bytes: &[u8]) -> Result<Vec<Range<usize>>> {
     }
     regions.retain(|region| !region.is_empty());
     Ok(regions)
+}
+
+/// The instructions of a program.
+pub(super) fn code_region(bytes: &[u8]) -> Result<Range<usize>> {
+    let elf = Elf::parse(bytes)?;
+    let mut sections = elf.section_headers.iter();
+    let text = sections.find(|section| elf.shdr_strtab.get_at(section.sh_name) == Some(".text"));
+    text.and_then(|section| section.file_range()).context("the program has no code")
+}
+
+/// Those of any recording, with most of the weight on the trace and on how it was made.
+pub(super) fn trace_regions(bytes: &[u8]) -> Vec<Range<usize>> {
+    let mut regions = recording_regions(bytes);
+    let others = regions.len();
+    let traces = records(bytes).filter(|(kind, _)| matches!(*kind, AUXTRACE_INFO | AUXTRACE));
+    let traces: Vec<_> = traces.map(|(_, range)| range).collect();
+    regions.extend(traces.into_iter().cycle().take(2 * others));
+    regions
 }
 
 /// The header, the events, the features, and the first few records of each type.

@@ -9,8 +9,9 @@ use std::path::Path;
 
 use anyhow::{Context, Result};
 
-use super::layout::{elf_regions, recording_regions};
-use crate::{HOT_TRACEPOINT, Need, Scratch, compile, ebpf, workload};
+use super::layout::{code_region, elf_regions, recording_regions, trace_regions};
+use crate::intel_pt::{Draining, Loss, Timing, TraceRecording};
+use crate::{Arch, HOT_TRACEPOINT, Need, Scratch, SteppedRun, compile, ebpf, workload};
 
 /// Subjects that need the same tools.
 #[derive(Clone, Copy, Debug)]
@@ -29,6 +30,8 @@ pub enum Family {
     Text,
     /// The three files of a data set, without their checksums, as another program would write them.
     DataSets,
+    /// Recordings of Intel PT, and the code that they are decoded with.
+    Traces,
 }
 
 pub(super) struct Subject {
@@ -72,6 +75,15 @@ const READ_RECORDING: &[&str] = &[
     reader!("export --format jsonl"),
     "evlist -v --trace-fields",
     "buildid-list",
+];
+const DECODE_TRACE: &[&str] = &[
+    reader!("script"),
+    reader!("script --itrace=bexwp -F +flags,+addr"),
+    reader!("script --itrace=i100ig8l8e"),
+    reader!("script --itrace=iy200nse"),
+    reader!("script -D"),
+    reader!("report"),
+    "script --itrace=cre --symfs .,flat --kallsyms kallsyms --jobs 2",
 ];
 const ANALYSE: &[&str] = &[
     "trace -S --symfs .,flat --kallsyms kallsyms -o - -i perf.data",
@@ -133,7 +145,7 @@ const FILTERS: &[&str] = &[
 
 impl Family {
     /// Each of them.
-    pub const ALL: [Self; 7] = [
+    pub const ALL: [Self; 8] = [
         Self::Recordings,
         Self::Tracepoints,
         Self::Analyses,
@@ -141,6 +153,7 @@ impl Family {
         Self::Objects,
         Self::Text,
         Self::DataSets,
+        Self::Traces,
     ];
 
     /// What it takes to make its sound input.
@@ -150,6 +163,7 @@ impl Family {
             Self::Tracepoints | Self::DataSets => &[Need::Tracepoints, Need::CCompiler],
             Self::Analyses => &[Need::Root, Need::Tracepoints, Need::CCompiler],
             Self::Objects => &[Need::Clang],
+            Self::Traces => &[Need::CCompiler, Need::Host(Arch::Amd64)],
             Self::Recordings | Self::Text => &[Need::PerfEvents, Need::CCompiler],
         }
     }
@@ -178,6 +192,7 @@ impl Family {
             ]),
             Self::Analyses => Ok(vec![maker.for_analyses()?]),
             Self::DataSets => maker.data_set(&format!("-g {tracepoints}")),
+            Self::Traces => maker.traces(),
             Self::Code => {
                 let old = "-O1 -gdwarf-4 -gz -fno-asynchronous-unwind-tables -pthread";
                 Ok(vec![
@@ -239,8 +254,7 @@ impl Maker<'_> {
         let piped = record.arg("--").arg(workload).words(words).succeeds().stdout_bytes;
         let recording =
             if command.contains("-o -") { piped } else { self.scratch.read("perf.data") };
-        let kallsyms = b"ffffffff81000000 T _text\nffffffff83000000 T _etext\n".to_vec();
-        Ok(vec![file(workload)?, ("perf.data".into(), recording), ("kallsyms".into(), kallsyms)])
+        Ok(vec![file(workload)?, ("perf.data".into(), recording), kallsyms()])
     }
 
     fn recording(&self, name: &'static str, flags: &str) -> Result<Subject> {
@@ -286,6 +300,40 @@ impl Maker<'_> {
         elf(name, self.record(flags, workload, "")?, READ_CODE)
     }
 
+    fn traces(&self) -> Result<Vec<Subject>> {
+        let run = SteppedRun::of(&workload("winding.c"), "calls signals longjmp ptwrite");
+        let trace = |name, recording: TraceRecording| -> Result<Subject> {
+            TraceRecording { time_slice: 1000, ..recording }
+                .write(&run, &self.scratch.path("perf.data"));
+            let mut files = vec![file(&self.scratch.path("perf.data"))?];
+            files.extend(run.files().map(file).collect::<Result<Vec<_>>>()?);
+            files.push(kallsyms());
+            let input = Input::File(trace_regions(&files[0].1));
+            Ok(Subject { name, files, input, commands: DECODE_TRACE })
+        };
+        let (per_thread, per_cpu) = (TraceRecording::default(), TraceRecording::per_cpu());
+        let eventful = TraceRecording {
+            timing: Timing::Cyc,
+            has_power_events: true,
+            has_transactions: true,
+            ..per_cpu
+        };
+        let overflowing =
+            TraceRecording { loss: Some(Loss::Overflow), defers_tips: true, ..per_thread };
+        let draining = Draining::Snapshots { period: 300, size: 700 };
+
+        let mut code = trace("pt-code", per_cpu)?;
+        let program = code.files.iter().position(|(name, _)| name == "winding");
+        code.files.swap(0, program.context("the program is mapped")?);
+        code.input = Input::File(vec![code_region(&code.files[0].1)?]);
+        Ok(vec![
+            trace("pt-per-cpu", eventful)?,
+            trace("pt-per-thread", overflowing)?,
+            trace("pt-snapshots", TraceRecording { draining, ..per_cpu })?,
+            code,
+        ])
+    }
+
     fn jitdump(&self) -> Result<Subject> {
         let mut files =
             self.record("record -e cpu-clock:u -F 200 -k mono", &workload("jit.c"), "dump .")?;
@@ -304,6 +352,10 @@ fn elf(
     commands: &'static [&'static str],
 ) -> Result<Subject> {
     Ok(Subject { name, input: Input::File(elf_regions(&files[0].1)?), files, commands })
+}
+
+fn kallsyms() -> (String, Vec<u8>) {
+    ("kallsyms".into(), b"ffffffff81000000 T _text\nffffffff83000000 T _etext\n".to_vec())
 }
 
 fn file(path: &Path) -> Result<(String, Vec<u8>)> {
