@@ -27,7 +27,7 @@ use harness::{Need, Peer, Profile, build_perf_cli, may_run, target_dir};
 
 use contender::{Contender, Cost};
 use costs::COST_ROWS;
-use recording::Recorder;
+use recording::{Recorder, Source};
 use rows::{Output, ROWS, Row};
 use table::Measured;
 
@@ -148,8 +148,13 @@ impl<'a> Bench<'a> {
         }
         let mut ours: Vec<Cost> = costs.into_iter().map(Cost::summarise).collect();
         let peers = ours.split_off(self.ours.len());
-        let (samples, limit) =
-            (self.recorder.count_samples(&recording)?, Cost::summarise(limits).wall);
+        let samples = match row.recording.source {
+            Source::Trace(_) => {
+                self.ours[0].run(row, &recording, &self.folder)?.lines()?.count() as u64
+            }
+            _ => self.recorder.count_samples(&recording)?,
+        };
+        let limit = Cost::summarise(limits).wall;
         Ok(Measured { row, samples, ours, peers, limit })
     }
 

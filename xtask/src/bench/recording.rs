@@ -38,6 +38,8 @@ pub(super) enum Source {
     Workload(fn(u64) -> Workload),
     /// Writes a file with at least this many.
     Generated(fn(&Path, u64)),
+    /// Writes a trace that decodes to at least this many. The file itself holds none.
+    Trace(fn(&Path, u64)),
 }
 
 /// A command, and how to record it.
@@ -96,7 +98,7 @@ impl Recorder {
         let path = folder.join(format!("{}-{samples}.data", recording.name));
         let workload = match recording.source {
             Source::Workload(workload) => workload,
-            Source::Generated(generate) => {
+            Source::Generated(generate) | Source::Trace(generate) => {
                 generate(&path, samples);
                 return Ok(path);
             }

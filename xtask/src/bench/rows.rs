@@ -2,7 +2,8 @@
 
 use std::path::PathBuf;
 
-use harness::{Arch, BranchRecording, Need, compile, workload, workspace_dir};
+use harness::intel_pt::{Draining, TraceRecording};
+use harness::{Arch, BranchRecording, Need, SteppedRun, compile, workload, workspace_dir};
 
 use super::agreement::{digests_agree, script_lines_agree};
 use super::recording::{Recording, Source, Workload};
@@ -59,6 +60,7 @@ pub(super) const ROWS: &[Row] = &[
         Output::Report,
     ),
     row("branch-stack", &BRANCHES, "report --stdio --branch-stack", Output::Report),
+    row("intel-pt", &INTEL_PT, "script --itrace=b", SCRIPT),
     row("folded", &CHAINS, "export --format folded --no-inline", Output::Folded),
     Row {
         filter: Some("resolving.filter.c"),
@@ -98,6 +100,24 @@ const BRANCHES: Recording = Recording {
     source: Source::Generated(|path, samples| {
         let recording = BranchRecording { samples, ..BranchRecording::default() };
         recording.write(&workload("branchy.c"), path);
+    }),
+};
+
+const INTEL_PT: Recording = Recording {
+    name: "intel-pt",
+    subject: "branches of a C program, from Intel PT",
+    samples: 3_000_000,
+    needs: &[Need::CCompiler, Need::Host(Arch::Amd64)],
+    source: Source::Trace(|path, branches| {
+        let run = SteppedRun::of(&workload("winding.c"), "calls library signals longjmp threads");
+        // These are the sizes that `record` chooses for root.
+        let recording = TraceRecording {
+            psb_period: 16 << 10,
+            draining: Draining::WholePackets(1 << 20),
+            time_slice: 1_000_000,
+            ..TraceRecording::per_cpu()
+        };
+        recording.write_repeated(&run, branches, path);
     }),
 };
 
