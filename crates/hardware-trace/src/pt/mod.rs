@@ -1,5 +1,7 @@
 //! Intel Processor Trace.
 
+mod packet;
+
 use std::sync::Arc;
 
 use perfdata_format::Metadata;
