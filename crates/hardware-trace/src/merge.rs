@@ -45,7 +45,9 @@ impl<D: Decoder, S: Synthesizer<D::Decoded>> Merger<D, S> {
     ) -> io::Result<Self> {
         let mut cursors = Vec::new();
         for (index, stream) in streams.iter().enumerate() {
-            let runs = decoder.runs(stream)?.into_iter();
+            let mut runs = decoder.runs(stream)?;
+            (0..).zip(&mut runs).for_each(|(number, (run, _))| run.number = number);
+            let runs = runs.into_iter();
             let pieces =
                 Box::new(runs.flat_map(move |(run, length)| pieces_of(index, run, length)));
             cursors.push(Cursor {

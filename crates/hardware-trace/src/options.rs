@@ -96,9 +96,7 @@ impl Default for Period {
 impl TraceOptions {
     /// What perf's `script` makes unless told otherwise: calls, and every event that is no sample.
     pub fn for_listing() -> Self {
-        let options =
-            Self { calls: true, period: Period::Instructions(1), ..Self::of_rare_events() };
-        Self { cycles: true, ..options }
+        Self { calls: true, cycles: true, ..Self::of_rare_events() }
     }
 
     /// What its other views make: a sample of instructions every 100 µs, and every rarer event.

@@ -139,7 +139,7 @@ impl Records {
     /// Tells of the trace that the kernel had lost by then.
     #[inline]
     pub(crate) fn note_time(&mut self, now: u64) {
-        while let Some(Loss { time, cpu, task }) = self.losses.pop_if(|loss| loss.time <= now) {
+        while let Some(Loss { time, cpu, task, .. }) = self.losses.pop_if(|loss| loss.time <= now) {
             self.error(ErrorCode::Lost, &Sample { time, cpu, task, ..Sample::EMPTY });
         }
     }

@@ -40,7 +40,7 @@ impl TraceSource {
         options: &TraceOptions,
         jobs: usize,
     ) -> Result<Self, Undecodable> {
-        survey.schedule.finish();
+        survey.finish();
         let records = Records::new(options, std::mem::take(&mut survey.losses));
         let (metadata, merger) = match survey.kind.ok_or(Undecodable::Settings)? {
             TraceKind::INTEL_PT => pt::start(survey, memory, options, jobs)?,

@@ -27,6 +27,8 @@ pub(crate) struct Stream {
     pub(crate) cpu: i32,
     pub(crate) tid: i32,
     pub(crate) buffers: Vec<Buffer>,
+    /// The offsets at which the kernel has said that it lost some of the trace.
+    pub(crate) losses: Vec<u64>,
 }
 
 /// Buffers that continue one another, read as one.
@@ -35,6 +37,10 @@ pub(crate) struct Run {
     /// Each with its position in the run.
     buffers: Vec<(u64, Buffer)>,
     pub(crate) length: u64,
+    /// Its position among its stream's.
+    pub(crate) number: u64,
+    /// Whether something is missing before it, of which no record tells.
+    pub(crate) follows_gap: bool,
 }
 
 impl Buffer {
@@ -69,8 +75,11 @@ impl Stream {
             if let Some(run) = runs.last_mut() {
                 run.push(Buffer { bytes: buffer.bytes.start..end, ..buffer.clone() });
             }
-            if next.is_some() && length.is_none() {
-                runs.push(Run::default());
+            let is_loss = next.is_some_and(|next| {
+                self.losses.iter().any(|&loss| buffer.offset < loss && loss <= next.offset)
+            });
+            if is_loss || next.is_some() && length.is_none() {
+                runs.push(Run { follows_gap: !is_loss, ..Run::default() });
             }
         }
         runs
@@ -82,6 +91,15 @@ impl Run {
         let length = buffer.length();
         self.buffers.push((self.length, buffer));
         self.length += length;
+    }
+
+    /// Forgets so many bytes of its last buffer.
+    pub(crate) fn drop_end(&mut self, count: u64) {
+        if let Some((_, last)) = self.buffers.last_mut() {
+            let count = count.min(last.length());
+            last.bytes.end -= count;
+            self.length -= count;
+        }
     }
 
     /// The buffer that has the byte at `position`, after its own position.

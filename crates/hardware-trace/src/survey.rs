@@ -37,6 +37,8 @@ pub(crate) struct Loss {
     pub(crate) time: u64,
     pub(crate) cpu: i32,
     pub(crate) task: Task,
+    /// In all that the hardware wrote.
+    pub(crate) offset: u64,
 }
 
 /// What decoding must know of the whole recording before it starts.
@@ -63,6 +65,17 @@ impl Survey {
     /// The kind of trace that the recording has declared so far.
     pub fn kind(&self) -> Option<TraceKind> {
         self.kind
+    }
+
+    /// Settles what depends on all records.
+    pub(crate) fn finish(&mut self) {
+        self.schedule.finish();
+        for stream in self.streams.values_mut() {
+            let is_own = |loss: &&Loss| {
+                if stream.cpu < 0 { loss.task.tid == stream.tid } else { loss.cpu == stream.cpu }
+            };
+            stream.losses = self.losses.iter().filter(is_own).map(|loss| loss.offset).collect();
+        }
     }
 
     /// Takes each record. `offset` is where it is in `file`, which has `file_size` bytes.
@@ -104,8 +117,13 @@ impl Survey {
                         (self.kind, self.settings) = (Some(TraceKind(kind)), settings.to_vec());
                     }
                     (RecordKind::TIME_CONV, ..) => self.clock = Clock::of_record(&words),
-                    (RecordKind::AUX, _, &[_, _, flags, ..]) if flags & TRUNCATED != 0 => {
-                        self.losses.push(Loss { time, cpu, task: running });
+                    (RecordKind::AUX, _, &[start, size, flags, ..]) if flags & TRUNCATED != 0 => {
+                        self.losses.push(Loss {
+                            time,
+                            cpu,
+                            task: running,
+                            offset: start.wrapping_add(size),
+                        });
                     }
                     (
                         RecordKind::AUXTRACE,
@@ -120,8 +138,12 @@ impl Survey {
                             offset: trace_offset,
                             reference,
                         };
-                        let stream =
-                            Stream { cpu: cpu as i32, tid: tid as i32, buffers: Vec::new() };
+                        let stream = Stream {
+                            cpu: cpu as i32,
+                            tid: tid as i32,
+                            buffers: Vec::new(),
+                            losses: Vec::new(),
+                        };
                         self.streams.entry(ring).or_insert(stream).buffers.push(buffer);
                     }
                     _ => {}
