@@ -73,6 +73,7 @@ pub use syntax::Probe;
 #[cfg(feature = "resolve")]
 #[doc(hidden)]
 pub use target::path_in_namespace;
+#[cfg(feature = "resolve")]
 pub use target::{Options, Target};
 #[cfg(feature = "resolve")]
 pub use tracefs::{ProbeDefinition, ProbeKind, ProbePlace};

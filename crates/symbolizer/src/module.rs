@@ -235,7 +235,22 @@ impl Module {
         address: RuntimeAddr,
         buffer: &mut [u8],
     ) -> Option<usize> {
-        let code = self.files()?.image.bytes_at(self.link_address(placement, address)?)?;
+        self.read_code_at_time(placement, address, u64::MAX, buffer)
+    }
+
+    /// The same, and also JIT code as it was at `time`, if the options keep that.
+    #[doc(hidden)]
+    pub fn read_code_at_time(
+        &self,
+        placement: Placement,
+        address: RuntimeAddr,
+        time: u64,
+        buffer: &mut [u8],
+    ) -> Option<usize> {
+        let code = match self.jit_history() {
+            Some(history) => history.code_at(address, time).filter(|code| !code.is_empty())?,
+            None => self.files()?.image.bytes_at(self.link_address(placement, address)?)?,
+        };
         let size = code.len().min(buffer.len());
         buffer[..size].copy_from_slice(&code[..size]);
         Some(size)

@@ -29,6 +29,9 @@ pub struct Options {
     pub bundle: Option<Bundle>,
     /// The servers to ask for programs, libraries and their debug files. None by default.
     pub debuginfod: Option<Debuginfod>,
+    /// Keep the instructions that a jitdump has, for [`Module::read_code_at_time`](crate::Module::read_code_at_time).
+    #[doc(hidden)]
+    pub keeps_jit_code: bool,
     /// Do not demangle.
     pub keep_mangled: bool,
     /// Gives each function that has no symbol, but is in `.eh_frame`, a name such as `[gzip+0x4a20]`.

@@ -3,6 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
+use code_image::{Image, LinkAddr};
 use foldhash::HashMap;
 use hardware_trace::{Memory, Region};
 use perfdata_format::{CpuMode, Framer, RawRecord, Record, RecordKind};
@@ -21,6 +22,9 @@ const KINDS: [RecordKind; 6] = [
     RecordKind::HEADER_BUILD_ID,
 ];
 
+/// The identity of the code in a copy of the kernel. No mapping has this version.
+const OF_KERNEL_COPY: u64 = u64::MAX;
+
 /// Copies of those records, each with its time.
 #[derive(Default)]
 pub(super) struct HistoryNotes(Vec<(u64, Box<[u8]>)>);
@@ -32,6 +36,8 @@ type States = Vec<(u64, Arc<AddressSpace>)>;
 pub(super) struct History {
     processes: HashMap<i32, States>,
     kernel: States,
+    /// What `record --kcore` kept. The kernel patches itself, so its own file is only nearly right.
+    pub(super) kernel_copy: Option<Image>,
 }
 
 impl HistoryNotes {
@@ -44,8 +50,10 @@ impl HistoryNotes {
 
     pub(super) fn into_history(mut self, recording: &Recording, options: &Options) -> History {
         self.0.sort_by_key(|&(time, _)| time);
+        let mut options = options.clone();
+        options.symbols.keeps_jit_code = true;
         let framer = Framer::new(&recording.metadata);
-        let (mut machine, mut history) = (Machine::new(recording, options), History::default());
+        let (mut machine, mut history) = (Machine::new(recording, &options), History::default());
         for (time, bytes) in &self.0 {
             let Some(Ok(record)) = framer.records(bytes).next().map(|raw| raw.parse()) else {
                 continue;
@@ -77,6 +85,10 @@ impl HistoryNotes {
 }
 
 impl History {
+    fn copied_code(&self, address: u64) -> Option<&[u8]> {
+        self.kernel_copy.as_ref()?.bytes_at(LinkAddr(address)).filter(|code| !code.is_empty())
+    }
+
     /// Also gives the times for which that holds at least.
     fn mapping(&self, pid: i32, time: u64, address: u64) -> Option<(&Mapping, Range<u64>)> {
         let mut spaces = self.processes.get(&pid).into_iter().chain([&self.kernel]);
@@ -90,6 +102,10 @@ impl History {
 
 impl Memory for History {
     fn region(&self, pid: i32, time: u64, address: u64) -> Option<Region> {
+        if let Some(code) = self.copied_code(address) {
+            let addresses = address..address.saturating_add(code.len() as u64);
+            return Some(Region { addresses, times: 0..u64::MAX, identity: OF_KERNEL_COPY });
+        }
         let (mapping, times) = self.mapping(pid, time, address)?;
         let identity =
             mapping.version_at(Frame { address, mode: CpuMode::USER, is_return: false }, time);
@@ -102,12 +118,14 @@ impl Memory for History {
     }
 
     fn read(&self, pid: i32, time: u64, address: u64, buffer: &mut [u8]) -> Option<usize> {
+        if let Some(code) = self.copied_code(address) {
+            let length = code.len().min(buffer.len());
+            buffer[..length].copy_from_slice(&code[..length]);
+            return Some(length);
+        }
         let (mapping, _) = self.mapping(pid, time, address)?;
         let length = buffer.len().min((mapping.end - address).try_into().unwrap_or(usize::MAX));
-        mapping.dso.module.read_code(
-            mapping.placement(),
-            RuntimeAddr(address),
-            &mut buffer[..length],
-        )
+        let (placement, address) = (mapping.placement(), RuntimeAddr(address));
+        mapping.dso.module.read_code_at_time(placement, address, time, &mut buffer[..length])
     }
 }

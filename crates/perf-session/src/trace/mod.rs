@@ -9,6 +9,7 @@ use std::fs::File;
 use std::path::Path;
 use std::sync::Arc;
 
+use code_image::Image;
 use hardware_trace::{Survey, TraceOptions, TraceSource, Undecodable};
 use perfdata_format::{Block, Container, FeatureId, Metadata, Reader, RecordKind};
 
@@ -52,7 +53,12 @@ pub(crate) fn decode(
     if survey.kind().is_none() && !is_declared {
         return Ok(None);
     }
-    let memory = Arc::new(notes.into_history(recording, options));
+    let mut history = notes.into_history(recording, options);
+    let kernel_copy = Some(path.join("kcore_dir/kcore")).filter(|copy| copy.is_file());
+    history.kernel_copy = kernel_copy.and_then(|copy| {
+        Image::open(&copy).inspect_err(|error| log::warn!("{copy:?} is not used: {error}")).ok()
+    });
+    let memory = Arc::new(history);
     let decoder = TraceSource::new(survey, memory, trace_options, options.job_count());
     Ok(Some(decoder.map(|decoder| DecodedTrace { decoder, container: Container::File(0..0) })))
 }

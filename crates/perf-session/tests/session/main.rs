@@ -3,6 +3,7 @@
 mod batches;
 mod features;
 mod merging;
+mod traces;
 
 use std::io::{self, Cursor};
 use std::num::NonZeroUsize;

@@ -55,7 +55,10 @@ impl<'a> DumpReplay<'a> {
     fn apply(&mut self, time: u64, record: JitRecord<'a>) {
         let time = if self.use_times { time } else { 0 };
         match record {
-            JitRecord::Load { number, start, size, name, .. } => {
+            JitRecord::Load { number, start, size, name, code } => {
+                if self.history.keeps_code {
+                    self.next.code = (code.into(), start);
+                }
                 let function = self.history.add_function(name);
                 self.history.describe(function, mem::take(&mut self.next));
                 self.functions.insert(number, function);

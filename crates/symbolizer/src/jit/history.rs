@@ -26,6 +26,8 @@ pub(super) struct Details {
     /// In order of offset.
     pub(super) lines: Box<[Line]>,
     pub(super) unwind_table: Box<[u8]>,
+    /// Its instructions, if they are kept, and the address that they were made for.
+    pub(super) code: (Box<[u8]>, u64),
 }
 
 pub(super) struct Line {
@@ -39,6 +41,7 @@ pub(super) struct HistoryBuilder {
     names: Vec<Box<[u8]>>,
     details: HashMap<u32, Details>,
     pub(super) is_big_endian: bool,
+    pub(super) keeps_code: bool,
     tenancies: Vec<Tenancy>,
 }
 
@@ -64,7 +67,10 @@ impl HistoryBuilder {
     }
 
     pub(super) fn describe(&mut self, function: u32, details: Details) {
-        if !details.lines.is_empty() || !details.unwind_table.is_empty() {
+        if !details.lines.is_empty()
+            || !details.unwind_table.is_empty()
+            || !details.code.0.is_empty()
+        {
             self.details.insert(function, details);
         }
     }
@@ -75,7 +81,7 @@ impl HistoryBuilder {
     }
 
     pub(super) fn finish(self) -> History {
-        let Self { names, details, is_big_endian, mut tenancies } = self;
+        let Self { names, details, is_big_endian, mut tenancies, .. } = self;
         tenancies.sort_by_key(|tenancy| tenancy.since);
         let mut bounds: Vec<u64> =
             tenancies.iter().flat_map(|tenancy| [tenancy.start, tenancy.end]).collect();
@@ -154,6 +160,13 @@ impl History {
         let mut table = DebugSection::default();
         (table.bytes, table.is_big_endian) = (&details.unwind_table, self.is_big_endian);
         (!table.bytes.is_empty()).then_some((table, offset))
+    }
+
+    /// The instructions from `address` to the end of its function. Those of a function that has moved
+    /// were changed on the way, and are not known.
+    pub(crate) fn code_at(&self, address: RuntimeAddr, time: u64) -> Option<&[u8]> {
+        let (Details { code: (code, start), .. }, offset) = self.details_at(address, time)?;
+        code.get(offset.try_into().ok()?..).filter(|_| address.0 - offset == *start)
     }
 
     fn details_at(&self, address: RuntimeAddr, time: u64) -> Option<(&Details, u64)> {

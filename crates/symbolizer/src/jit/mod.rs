@@ -62,6 +62,7 @@ fn add_dump(search: &Search, path: &Path, bytes: &[u8], history: &mut HistoryBui
             log::warn!("reused JIT code may be misnamed, because {path:?} {mismatch}");
         });
     }
+    history.keeps_code = search.options.keeps_jit_code;
     if let Err(offset) = dump::replay(dump, bytes, mismatch.is_none(), history) {
         log::warn!("{path:?} is damaged at byte {offset}, so later code is unnamed or misnamed");
     }

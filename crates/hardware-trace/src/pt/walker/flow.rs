@@ -133,9 +133,17 @@ impl Walker<'_> {
     #[inline]
     fn walk(&mut self, mut ip: u64, goal: Goal) -> Result<Option<Block>, Stop> {
         let mark = self.mark();
-        for _ in 0..MOST_DIRECT_BLOCKS {
+        let mut landmark = None;
+        for passed in 1..=MOST_DIRECT_BLOCKS {
             if goal == Goal::Before(ip) {
                 return Ok(None);
+            }
+            // A loop comes back to the landmark, once those are set further apart than it is long.
+            if landmark == Some(ip) {
+                break;
+            }
+            if passed.is_power_of_two() {
+                landmark = Some(ip);
             }
             let block = self
                 .code
