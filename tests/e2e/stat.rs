@@ -261,6 +261,7 @@ fn a_timeout_ends_the_workload_and_bad_input_never_starts_it() {
         ("-e nothing", "nothing"),
         ("-o no/folder", "cannot write"),
         ("--control fifo:missing", "cannot use missing"),
+        ("-C 4000", "No supported events found, as CPU 4000 is not online"),
         ("--cputype nothing", "this machine has no"),
         ("--smi-cost", "does not support"),
     ] {

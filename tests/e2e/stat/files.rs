@@ -52,3 +52,20 @@ fn what_holds_no_counts_is_refused_and_no_input_is_overwritten() {
     assert_eq!(scratch.read("perf.data"), samples);
     scratch.perf_cli("stat record -r 2 true").fails().assert_stderr_has("leave out -r");
 }
+
+#[test]
+fn script_lists_each_counter_and_a_pipe_is_called_that() {
+    needs!(Need::PerfEvents, Peer::Perf7);
+    let scratch = Scratch::new();
+    let events = "stat record -e task-clock:u,page-faults:u";
+    let intervals = format!("{events} -I 10 --interval-count 3 -o intervals.data sh -c");
+    scratch.perf_cli(&intervals).arg("while :; do :; done").succeeds();
+    scratch.shell(&format!("$PERF_CLI {events} -o - true >pipe.data")).succeeds();
+    for (file, rounds) in [("intervals.data", 3), ("pipe.data", 1)] {
+        let ours = scratch.perf_cli("script -i").arg(file).succeeds();
+        assert_eq!(ours.assert_quiet().stdout.lines().count(), 1 + 2 * rounds);
+        assert_eq!(ours.stdout, scratch.peer(Peer::Perf7, "script -i").arg(file).succeeds().stdout);
+    }
+    let piped = scratch.shell("cat pipe.data | $PERF_CLI stat report -i -").succeeds();
+    piped.assert_stderr_has("Performance counter stats for 'pipe':");
+}

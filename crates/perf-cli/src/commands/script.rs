@@ -1,5 +1,6 @@
 //! `perf-cli script`.
 
+mod counts;
 mod order_check;
 mod per_event;
 mod python;
@@ -197,8 +198,12 @@ impl Flags {
         self.input.with_session(session_options, notes, |session| {
             let recording = session.recording().clone();
             if self.header.write(&recording, &mut out)? {
+                let is_dump = self.dump_raw_trace || self.dump_unsorted_raw_trace;
+                if counts::are_held_by(&recording) && !is_dump {
+                    return counts::write(session, &mut out).map(|()| ExitCode::SUCCESS);
+                }
                 self.reading.check(&recording)?;
-                let summary = if self.dump_raw_trace || self.dump_unsorted_raw_trace {
+                let summary = if is_dump {
                     let path = self.input.path().unwrap_or(Path::new("-"));
                     perf_script::write_raw_dump(session, path, Some(&options), &mut out)?
                 } else if self.debug_mode {

@@ -44,7 +44,8 @@ impl<W: Write + Seek> CountsWriter<W> {
         for (position, event) in tally.events.iter().enumerate() {
             let ids = (0..keys.len().max(1)).map(|index| id_of(position, index)).collect();
             let mut attr = event.attr.clone();
-            attr.sample_type = SampleType::IDENTIFIER;
+            // In a pipe, `perf script` takes an event that has any field for a sampled one.
+            attr.sample_type = if is_pipe { SampleType::empty() } else { SampleType::IDENTIFIER };
             metadata.events.push(Event::new(&event.name, attr, ids));
         }
         describe(host, &mut metadata.features);

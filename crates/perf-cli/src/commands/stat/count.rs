@@ -7,7 +7,7 @@ use std::os::unix::process::ExitStatusExt;
 use std::process::Command;
 use std::time::Duration;
 
-use anyhow::{Context, ensure};
+use anyhow::{Context, bail, ensure};
 use event_targets::Placement;
 use perf_events::{Host, Workload};
 use perf_record::{Destination, Target};
@@ -48,6 +48,13 @@ impl CountFlags {
     fn measure(&self, mut out: File, mut store: Option<Store<'_>>) -> anyhow::Result<Outcome> {
         let uses_stdout = store.as_ref().is_some_and(|store| store.is_standard_output);
         let (host, Choice { events, metrics, options }) = (Host::detect()?, self.choose()?);
+        let online = &host.online_cpus;
+        if let Some(cpus) =
+            options.cpus.as_ref().filter(|cpus| cpus.intersection(online).is_empty())
+        {
+            // Scripts look for perf's first words.
+            bail!("No supported events found, as CPU {cpus} is not online; choose from {online}");
+        }
         let prepare = |events| {
             let placement = Placement::for_counting(events, (&options).into(), host.clone())?;
             let workload = recording::command(&self.workload, uses_stdout).map(Workload::hold);

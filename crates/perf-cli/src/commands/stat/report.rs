@@ -5,7 +5,7 @@ use std::io::Write;
 use anyhow::{bail, ensure};
 use clap::Args;
 use perf_stat::CountsReader;
-use perfdata_format::Reader;
+use perfdata_format::{Container, Reader};
 
 use super::output_flags::{AggregationFlags, OutputFlags};
 use crate::input::InputFlags;
@@ -64,6 +64,9 @@ impl Flags {
 }
 
 fn subject(reader: &Reader) -> String {
+    if matches!(reader.container(), Container::Pipe { .. }) {
+        return "'pipe'".to_owned();
+    }
     let words = reader.metadata().features.command_line.as_deref().unwrap_or_default();
     format!("'{}'", words.join(" "))
 }
