@@ -6,6 +6,7 @@ mod bad_input;
 mod ending;
 mod events;
 mod habits;
+mod hardware_traces;
 mod outputs;
 mod sample_filter;
 mod series;

@@ -161,9 +161,16 @@ impl Machine {
         command.env("PROCFS_PATH", "/proc").env("PERF_CPUID", &self.cpu_id)
     }
 
+    /// The same, where perf also wants the real processor to be Intel's. See [`Need::IntelVendor`](crate::Need).
+    pub fn peer_on_intel(&self, peer: Peer, words: &str) -> Command {
+        let mut libraries = preloaded("simulated_kernel.c").into_os_string();
+        libraries.extend([":".as_ref(), preloaded("intel_vendor.c").as_os_str()]);
+        self.peer(peer, words).env("LD_PRELOAD", libraries)
+    }
+
     /// Has any command run on this machine.
     pub fn simulate(&self, command: Command) -> Command {
-        let kernel = compile("cc", "simulated_kernel.c", "-O2 -shared -fPIC -Wall -Wextra -Werror");
+        let kernel = preloaded("simulated_kernel.c");
         (command.env("LD_PRELOAD", kernel).env("SIMULATED_LOG", self.log()))
             .env("SYSFS_PATH", self.scratch.path("sys"))
             .env("PROCFS_PATH", self.scratch.path("proc"))
@@ -190,6 +197,10 @@ impl Machine {
     fn log(&self) -> PathBuf {
         self.scratch.path("opened.log")
     }
+}
+
+fn preloaded(source: &str) -> PathBuf {
+    compile("cc", source, "-O2 -shared -fPIC -Wall -Wextra -Werror")
 }
 
 /// Without comments and blanks, and with what they include.

@@ -54,6 +54,8 @@ pub enum Need {
     Tracepoints,
     /// The tests may run on two CPUs or more.
     TwoCpus,
+    /// The processor is Intel's, or `workloads/intel_vendor.c` can make it say so.
+    IntelVendor,
     /// The kernel has at least this version, such as `(6, 3)`.
     Linux(u32, u32),
     /// The machine has this architecture.
@@ -155,6 +157,8 @@ impl Need {
             Need::PerfEvents => sys::can_open_perf_event(),
             Need::Tracepoints => Need::PerfEvents.is_met() && can_mount_tracefs(),
             Need::TwoCpus => crate::allowed_cpus().len() >= 2,
+            Need::IntelVendor => std::fs::read_to_string("/proc/cpuinfo")
+                .is_ok_and(|text| text.contains("GenuineIntel") || text.contains("cpuid_fault")),
             Need::Linux(major, minor) => crate::ebpf::kernel_version_code()
                 .is_ok_and(|version| version >= major << 16 | minor << 8),
             Need::Host(arch) => arch.is_host(),
@@ -248,6 +252,7 @@ impl Need {
                 "tracepoints: run as root, on a kernel with CONFIG_FTRACE_SYSCALLS".into()
             }
             Need::TwoCpus => "two CPUs".into(),
+            Need::IntelVendor => "Intel's processor, or one whose CPUID can fault".into(),
             Need::Linux(major, minor) => format!("Linux {major}.{minor} or later"),
             Need::Host(arch) => format!("an {arch} machine"),
             Need::CCompiler => format!("a C compiler: {SETUP}"),

@@ -62,6 +62,10 @@ pub fn compile(compiler: &str, file: &str, flags: &str) -> PathBuf {
     let source = workspace_dir().join("tests/workloads").join(file);
     let text = fs::read(&source).unwrap_or_else(|error| panic!("cannot read {file}: {error}"));
     let mut hasher = DefaultHasher::new();
+    for line in String::from_utf8_lossy(&text).lines() {
+        let header = line.strip_prefix("#include \"").map(|rest| rest.trim_end_matches('"'));
+        header.map(|name| fs::read(source.with_file_name(name)).ok()).hash(&mut hasher);
+    }
     (compiler, &source, flags, text).hash(&mut hasher);
     let folder = target_dir().join(format!("workloads/{:016x}", hasher.finish()));
     let program = folder.join(source.file_stem().expect("a file has a name"));

@@ -42,6 +42,10 @@ struct event {
 	struct pmu *pmu;
 	uint64_t config, read_format;
 	int pid, cpu, leader;
+	/* For a trace. `output` is the event whose buffers it writes to. */
+	uint64_t sample_type;
+	bool is_enabled;
+	int output;
 };
 
 static struct pmu pmus[MOST_PMUS];
@@ -197,6 +201,8 @@ static int refusal(const struct perf_event_attr *attr, struct event *event)
 		return EINVAL;
 	if (is(event->pmu, "ibs") && (!attr->sample_period || excludes))
 		return EINVAL;
+	if (is(event->pmu, "trace") && attr->freq)
+		return EINVAL;
 	if (is(event->pmu, "core") && attr->precise_ip > event->pmu->precision)
 		return EOPNOTSUPP;
 	if (leader && leader->pmu && leader->pmu != event->pmu)
@@ -225,7 +231,7 @@ static int open_stand_in(const struct perf_event_attr *asked, const struct event
 	attr.size = sizeof attr;
 	if (event->pmu) {
 		attr.type = PERF_TYPE_SOFTWARE;
-		attr.config = PERF_COUNT_SW_CPU_CLOCK;
+		attr.config = is(event->pmu, "trace") ? PERF_COUNT_SW_DUMMY : PERF_COUNT_SW_CPU_CLOCK;
 		attr.config1 = attr.config2 = attr.precise_ip = 0;
 	}
 	if (event->is_counting) {
@@ -256,7 +262,8 @@ static int open_event(const struct perf_event_attr *attr, int pid, int cpu, int 
 	bool is_counting = !attr->sample_period && attr->read_format & PERF_FORMAT_TOTAL_TIME_RUNNING;
 	struct event event = { true, is_counting, NULL, attr->config,
 			       attr->read_format,
-			       flags & PERF_FLAG_PID_CGROUP ? -1 : pid, cpu, leader };
+			       flags & PERF_FLAG_PID_CGROUP ? -1 : pid, cpu, leader,
+			       attr->sample_type, !attr->disabled || attr->enable_on_exec, -1 };
 	int fd;
 
 	if (!online_count)
@@ -266,6 +273,7 @@ static int open_event(const struct perf_event_attr *attr, int pid, int cpu, int 
 	if ((fd = open_stand_in(attr, &event)) < 0)
 		return -1;
 	event.leader = leader < 0 ? fd : leader;
+	event.output = fd;
 	events[fd] = event;
 	last_fd = fd > last_fd ? fd : last_fd;
 	if (event.pmu && leader >= 0 && counters_wanted(&event, true) > event.pmu->counters) {
@@ -359,3 +367,5 @@ int close(int fd)
 		events[fd].is_open = false;
 	return real_syscall(SYS_close, fd, 0, 0, 0, 0, 0);
 }
+
+#include "simulated_trace.h"

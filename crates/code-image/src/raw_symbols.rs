@@ -42,6 +42,11 @@ pub enum RawKind {
 }
 
 impl RawSymbol {
+    #[doc(hidden)]
+    pub fn is_global(&self) -> bool {
+        self.binding == Binding::Global
+    }
+
     /// Of aliases, a [`SymbolTable`](crate::SymbolTable) shows the one for which this is greatest.
     pub fn rank(&self) -> impl Ord + use<> {
         alias::rank(self.size, self.kind == RawKind::Label, self.binding, self.name.as_bytes())

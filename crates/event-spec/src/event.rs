@@ -1,7 +1,7 @@
 //! What the text resolves to.
 
 use event_tables::Counters;
-use perf_events::{CpuList, Pmu};
+use perf_events::{CpuList, Pmu, TraceKind};
 use perfdata_format::{Attr, AttrFlags, BranchSampleType, EventKind};
 use tracefs::{ProbeDefinition, Tracepoint};
 
@@ -34,7 +34,7 @@ pub struct Event {
     /// The places of a probe for this run alone. Until [`Event::add_probe`], the event cannot be
     /// opened.
     pub probe: Vec<ProbeDefinition>,
-    /// The expression by which the kernel picks a tracepoint's hits.
+    /// The expression by which the kernel picks a tracepoint's hits, or a hardware trace's addresses.
     pub filter: Option<String>,
     /// The conditions on the samples of any other event, which an eBPF program is to apply.
     pub sample_filter: Option<SampleFilter>,
@@ -159,6 +159,12 @@ impl Event {
     #[doc(hidden)]
     pub fn pmu(&self) -> Option<&Pmu> {
         self.pmu.as_ref()
+    }
+
+    /// What it writes to an AUX area, if it is a hardware trace.
+    #[doc(hidden)]
+    pub fn trace_kind(&self) -> Option<TraceKind> {
+        self.pmu.as_ref()?.trace_kind()
     }
 
     /// The hits of a tracepoint.

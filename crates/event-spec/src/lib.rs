@@ -24,6 +24,7 @@ mod error;
 mod event;
 mod generic;
 mod grouping;
+mod intel_pt;
 mod list;
 mod memory;
 mod modifiers;

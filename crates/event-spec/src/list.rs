@@ -170,7 +170,8 @@ impl EventList {
     }
 
     /// Applies a `--filter` to the events of the latest `add`, on top of any that they have.
-    /// Tracepoints take the kernel's syntax, and other events a [`SampleFilter`](crate::SampleFilter).
+    /// Tracepoints take the kernel's syntax, hardware traces address filters, and other events a
+    /// [`SampleFilter`](crate::SampleFilter).
     pub fn filter(&mut self, expression: &str) -> Result<(), Error> {
         let groups = &mut self.groups[self.latest..];
         let events: Vec<&mut Event> =
@@ -186,6 +187,14 @@ impl EventList {
         }
         if let Some(event) = events.iter().find(|event| event.never_overflows()) {
             return Err(Error::NotFilterable(event.name.clone()));
+        }
+        let (traces, events): (Vec<_>, Vec<_>) =
+            events.into_iter().partition(|event| event.trace_kind().is_some());
+        for event in traces {
+            event.filter = Some(match &event.filter {
+                Some(earlier) => format!("{earlier}, {expression}"),
+                None => expression.to_owned(),
+            });
         }
         let (tracepoints, others): (Vec<_>, Vec<_>) =
             events.into_iter().partition(|event| event.tracepoint.is_some());
@@ -207,6 +216,7 @@ impl EventList {
     /// As [`filter`](Self::filter), for every event so far.
     #[doc(hidden)]
     pub fn filter_all(&mut self, expression: &str) -> Result<(), Error> {
+        refuse_traces(&self.groups)?;
         let latest = std::mem::take(&mut self.latest);
         let outcome = self.filter(expression);
         self.latest = latest;
@@ -217,6 +227,7 @@ impl EventList {
     /// are its first thread's.
     #[doc(hidden)]
     pub fn exclude_process(&mut self, pid: u32) -> Result<(), Error> {
+        refuse_traces(&self.groups[self.latest..])?;
         let mut latest = self.groups[self.latest..].iter().flat_map(|group| &group.events);
         let field =
             if latest.any(|event| event.tracepoint.is_some()) { "common_pid" } else { "pid" };
@@ -284,4 +295,11 @@ impl EventList {
     pub fn catalogue(&self) -> &Catalogue {
         &self.catalogue
     }
+}
+
+/// A hardware trace is filtered only by address.
+fn refuse_traces(groups: &[Group]) -> Result<(), Error> {
+    let mut events = groups.iter().flat_map(|group| &group.events);
+    let Some(trace) = events.find(|event| event.trace_kind().is_some()) else { return Ok(()) };
+    Err(Error::Unsupported(format!("filtering the trace '{}' by user or process", trace.name)))
 }

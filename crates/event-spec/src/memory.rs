@@ -1,6 +1,6 @@
 //! The events that sample loads and stores, with their addresses and data sources.
 
-use perf_events::Pmu;
+use perf_events::{Pmu, TraceKind};
 
 use crate::Catalogue;
 
@@ -31,6 +31,8 @@ impl Catalogue {
         for pmu in self.pmus() {
             if pmu.name == "ibs_op" {
                 events.push(any_operation(pmu, least_latency));
+            } else if pmu.trace_kind() == Some(TraceKind::ArmSpe) {
+                events.extend(statistical_profiles(pmu, least_latency));
             } else if pmu.is_core {
                 events.extend(loads(pmu, least_latency).into_iter().chain(stores(pmu)));
             }
@@ -83,4 +85,18 @@ fn any_operation(pmu: &Pmu, least_latency: Option<u32>) -> MemoryEvent {
         if takes_latency { format!("ldlat={}", least_latency.unwrap_or(0)) } else { String::new() };
     let text = format!("{}/{terms}/", pmu.name);
     MemoryEvent { name: "mem-ldst", text, has_loads: true, has_stores: true, takes_latency }
+}
+
+/// Arm's SPE writes a trace, of which a CPU has only one. So one event has both loads and stores.
+fn statistical_profiles(pmu: &Pmu, least_latency: Option<u32>) -> [MemoryEvent; 3] {
+    let kinds = [("spe-load", true, false), ("spe-store", false, true), ("spe-ldst", true, true)];
+    kinds.map(|(name, has_loads, has_stores)| {
+        let mut terms = vec!["ts_enable=1".to_owned()];
+        terms.extend(has_loads.then(|| "load_filter=1".to_owned()));
+        terms.extend(has_stores.then(|| "store_filter=1".to_owned()));
+        let latency = least_latency.filter(|_| has_loads);
+        terms.extend(latency.map(|cycles| format!("min_latency={cycles}")));
+        let text = format!("{}/{}/", pmu.name, terms.join(","));
+        MemoryEvent { name, text, has_loads, has_stores, takes_latency: has_loads }
+    })
 }

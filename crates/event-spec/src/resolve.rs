@@ -1,13 +1,13 @@
 //! Looks up one written event. A pattern, or a hybrid machine, makes it several.
 
-use perf_events::Pmu;
+use perf_events::{Pmu, TraceKind};
 use perfdata_format::EventKind;
 
 use crate::catalogue::matches;
 use crate::probe::ProbePrefix;
 use crate::syntax::{self, EventText, Term};
 use crate::terms::Terms;
-use crate::{Catalogue, Error, Event, Time, breakpoint, generic, modifiers, probe};
+use crate::{Catalogue, Error, Event, Time, breakpoint, generic, intel_pt, modifiers, probe};
 
 pub(crate) fn resolve(
     catalogue: &Catalogue,
@@ -93,12 +93,21 @@ impl<'a> EventLookup<'a> {
                 let (inside, after) = (inside.join(","), self.written.modifiers);
                 event.name = format!("{}/{inside}/{modifiers}{after}", pmu.name);
             }
-            self.terms_of(Some(pmu)).apply(&mut event, &terms)?;
+            self.apply_terms(pmu, &mut event, &terms)?;
             event.origin.text =
                 if event.renamed { &event.name } else { self.written.text }.to_owned();
             events.push(event);
         }
         Ok(Some(events).filter(|events| !events.is_empty()))
+    }
+
+    fn apply_terms(&self, pmu: &'a Pmu, event: &mut Event, terms: &[Term]) -> Result<(), Error> {
+        if pmu.trace_kind() != Some(TraceKind::IntelPt) {
+            return self.terms_of(Some(pmu)).apply(event, terms);
+        }
+        intel_pt::set_defaults(pmu, &mut event.attr);
+        self.terms_of(Some(pmu)).apply(event, terms)?;
+        intel_pt::check(pmu, &event.attr, self.written.text)
     }
 
     /// The tables are read only for a name that the kernel does not list.

@@ -14,7 +14,7 @@ use crate::idle_parent::ProcessTree;
 use crate::objects::Objects;
 use crate::placement::PlacedGroup;
 use crate::polling::Readiness;
-use crate::switchboard::Switchboard;
+use crate::switchboard::{Action, Switchboard};
 use crate::times::TimeCounter;
 use crate::window::Window;
 use crate::{BusyChildren, Error, Placement, Target, procfs};
@@ -145,9 +145,16 @@ impl<'a> Counting<'a> {
         let ends: Vec<_> =
             stop.map(|fd| (fd, Ending::Stopped)).into_iter().chain(workload).collect();
         loop {
-            if self.switchboard.act(|enables| {
-                switch(&self.counters, &mut self.windows, &mut self.times, enables)
-            })? {
+            let perform = |action| match action {
+                Action::Switch { enables } => {
+                    switch(&self.counters, &mut self.windows, &mut self.times, enables)
+                }
+                Action::Snapshot => {
+                    log::warn!("`snapshot` is for a recording of a hardware trace");
+                    Ok(())
+                }
+            };
+            if self.switchboard.act(perform)? {
                 return Ok(Some(Ending::Commanded));
             }
             while attaches && self.threads.pop_if(|&mut tid| procfs::has_ended(tid)).is_some() {}

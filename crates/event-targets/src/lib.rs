@@ -63,5 +63,5 @@ pub mod sampling {
     pub use crate::objects::{Objects, scope_of};
     pub use crate::placement::PlacedGroup;
     pub use crate::polling::{Readiness, wait_for};
-    pub use crate::switchboard::Switchboard;
+    pub use crate::switchboard::{Action, Switchboard};
 }

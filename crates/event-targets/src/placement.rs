@@ -62,7 +62,9 @@ impl Placement {
     /// Places `events` to be counted, with no samples.
     pub fn for_counting(events: EventList, options: Options, host: Host) -> Result<Self, Error> {
         let mut all = events.groups().iter().flat_map(|group| &group.events);
-        if let Some(event) = all.find(|event| event.sample_filter.is_some()) {
+        let filters_trace = |event: &Event| event.trace_kind().is_some() && event.filter.is_some();
+        if let Some(event) = all.find(|event| event.sample_filter.is_some() || filters_trace(event))
+        {
             return Err(InvalidOption::FilterWithoutSamples { event: event.name.clone() }.into());
         }
         let mut placement = Self::with_times(events, options, host)?;

@@ -185,6 +185,9 @@ pub(crate) fn advice(
             "the address must be a multiple of the length (1, 2, 4 or 8), and x86 cannot watch \
              only reads"
         }
+        _ if event.trace_kind().is_some() => {
+            "the processor does not take one of its terms or modifiers, so try it with none"
+        }
         _ if attr.precise_ip > 0 => "its PMU may lack that precision, which :P finds by itself",
         _ if !is_generic => {
             "its PMU may only count and not sample, or may need whole CPUs (-a) and no modifiers"

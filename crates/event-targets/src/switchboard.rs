@@ -19,6 +19,17 @@ pub struct Switchboard {
     enabled_before: Duration,
 }
 
+/// What is to be done to the events.
+#[derive(Clone, Copy, Debug)]
+#[doc(hidden)]
+pub enum Action {
+    Switch {
+        enables: bool,
+    },
+    /// Store the latest of a hardware trace.
+    Snapshot,
+}
+
 #[doc(hidden)]
 impl Switchboard {
     pub fn new(options: &Options) -> Result<Self, Error> {
@@ -60,25 +71,28 @@ impl Switchboard {
         Ok(states)
     }
 
-    /// Does what is due, and says whether there was a command to stop. `switch` turns the events on
-    /// or off.
+    /// Does what is due, and says whether there was a command to stop. A command is acknowledged
+    /// once `perform` has carried it out.
     pub fn act(
         &mut self,
-        mut switch: impl FnMut(bool) -> Result<(), Error>,
+        mut perform: impl FnMut(Action) -> Result<(), Error>,
     ) -> Result<bool, Error> {
         while let Some((_, enables)) =
             self.switches.pop_front_if(|(due, _)| *due <= self.started.elapsed())
         {
-            self.switch(enables, &mut switch)?;
+            self.switch(enables, &mut perform)?;
         }
         let mut stops = false;
         for command in self.channel.as_mut().map(ControlCommands::take_commands).unwrap_or_default()
         {
             match command.as_str() {
-                "enable" | "disable" => self.switch(command == "enable", &mut switch)?,
+                "enable" | "disable" => self.switch(command == "enable", &mut perform)?,
+                "snapshot" => perform(Action::Snapshot)?,
                 "stop" => stops = true,
                 "ping" => {}
-                _ => log::warn!("`{command}` is not one of enable, disable, ping and stop"),
+                _ => {
+                    log::warn!("`{command}` is not one of enable, disable, snapshot, ping and stop")
+                }
             }
             self.channel.iter_mut().for_each(ControlCommands::acknowledge);
         }
@@ -88,11 +102,11 @@ impl Switchboard {
     fn switch(
         &mut self,
         enables: bool,
-        switch: impl FnOnce(bool) -> Result<(), Error>,
+        perform: impl FnOnce(Action) -> Result<(), Error>,
     ) -> Result<(), Error> {
         self.enabled_before = self.time_enabled();
         self.enabled_since = enables.then(Instant::now);
-        switch(enables)?;
+        perform(Action::Switch { enables })?;
         log::info!("Events {}", if enables { "enabled" } else { "disabled" });
         Ok(())
     }

@@ -53,8 +53,8 @@ pub(crate) fn record_switching(
     // The workload is forked first, so that it keeps the caller's handling of signals.
     let mut workload = command.map(Workload::hold).transpose()?;
     let interrupts = Interrupts::catch()?;
-    let switches =
-        plan.options().output.can_switch().then(interrupts::catch_switches).transpose()?;
+    let takes_requests = plan.options().output.can_switch() || plan.options().snapshots.is_some();
+    let switches = takes_requests.then(interrupts::catch_switches).transpose()?;
     let watch =
         || SwitchEvents::watch(switch_events, plan.options(), workload.as_ref().map(Workload::pid));
     let watcher = (!switch_events.is_empty()).then(watch).transpose()?;

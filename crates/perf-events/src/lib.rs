@@ -22,6 +22,7 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod aux_area;
 mod cgroup;
 mod counter;
 mod cpu_list;
@@ -38,6 +39,8 @@ mod topology;
 mod uprobe;
 mod workload;
 
+#[doc(hidden)]
+pub use aux_area::AuxArea;
 pub use cgroup::{Cgroup, CgroupError};
 pub use counter::{Counter, Reading, Scope};
 pub use cpu_list::{CpuList, CpuListError};
@@ -45,9 +48,13 @@ pub use doctor::{Check, Diagnosis, Verdict};
 pub use host::{Host, HostError, KernelFeatures, page_size};
 pub use kernel::KernelFiles;
 pub use open_error::{OpenError, Refusal};
+#[doc(hidden)]
+pub use pmu::TraceKind;
 pub use pmu::{Pmu, TermFormat, pmu_family};
 pub use processor::Processor;
 pub use ring::Ring;
+#[doc(hidden)]
+pub use sys::time_stamp_counter;
 pub use topology::{Position, Topology};
 pub use uprobe::hold_uprobe;
 pub use workload::{Workload, WorkloadError};

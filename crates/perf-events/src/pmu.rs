@@ -26,6 +26,15 @@ pub struct Pmu {
     folder: PathBuf,
 }
 
+/// What a PMU writes to its AUX area, in place of samples.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[doc(hidden)]
+pub enum TraceKind {
+    IntelPt,
+    ArmSpe,
+    Other,
+}
+
 impl Pmu {
     /// The PMUs under `sysfs`, which is `/sys` outside tests, in the order of their names.
     /// Where sysfs is hidden there are none, and the generic events may still work.
@@ -54,7 +63,23 @@ impl Pmu {
     /// Whether it counts for a part of the machine, so that its events cannot follow a thread.
     #[doc(hidden)]
     pub fn needs_cpus(&self) -> bool {
-        !self.is_core && self.cpus.is_some()
+        !self.is_core && self.cpus.is_some() && self.trace_kind().is_none()
+    }
+
+    #[doc(hidden)]
+    pub fn trace_kind(&self) -> Option<TraceKind> {
+        match self.family() {
+            "intel_pt" => Some(TraceKind::IntelPt),
+            "arm_spe" => Some(TraceKind::ArmSpe),
+            "intel_bts" | "cs_etm" => Some(TraceKind::Other),
+            _ => None,
+        }
+    }
+
+    /// A file of its own folder, such as `nr_addr_filters`.
+    #[doc(hidden)]
+    pub fn property(&self, name: &str) -> Option<String> {
+        read_line(&self.folder.join(name))
     }
 
     /// A file of its `caps` folder, such as `slots`.
@@ -137,6 +162,15 @@ impl TermFormat {
         u64::MAX >> self.mask().count_zeros()
     }
 
+    /// The value that is in the term's place.
+    #[doc(hidden)]
+    pub fn load(&self, attr: &Attr) -> u64 {
+        let word = [attr.config, attr.config1, attr.config2, attr.config3, attr.config4][self.word];
+        let mask = self.mask();
+        let bits = (0..u64::BITS).rev().filter(|bit| mask >> bit & 1 == 1);
+        bits.fold(0, |value, bit| value << 1 | word >> bit & 1)
+    }
+
     /// Puts the low bits of `value` in the term's place, over what was there.
     pub fn store(&self, attr: &mut Attr, mut value: u64) {
         let Attr { config, config1, config2, config3, config4, .. } = attr;
@@ -186,6 +220,7 @@ mod tests {
         attr.config = 0x3ff;
         format.store(&mut attr, 0x28f);
         assert_eq!((attr.config, format.max_value()), (0x2_0000_038f, 0xfff));
+        assert_eq!(format.load(&attr), 0x28f);
     }
 
     #[test]

@@ -11,7 +11,7 @@ const HEADER_SIZE: usize = 8;
 /// The ring buffer of an event, and of those that are redirected to it.
 #[derive(Debug)]
 pub struct Ring {
-    memory: RingMemory,
+    pub(crate) memory: RingMemory,
     /// Holds the one record that wraps around the end.
     scratch: Vec<u8>,
 }

@@ -145,6 +145,18 @@ pub enum Error {
     /// The samples could not be weighed as their view means to.
     #[error(transparent)]
     Weight(#[from] perf_session::WeightError),
+    /// The buffer for a hardware trace cannot be had.
+    #[error(
+        "cannot map {pages} pages for the trace; give fewer with -m,PAGES, or raise `ulimit -l`"
+    )]
+    #[non_exhaustive]
+    #[doc(hidden)]
+    TraceBuffer {
+        /// The size that was refused.
+        pages: usize,
+        /// The kernel's answer.
+        source: io::Error,
+    },
 }
 
 impl From<event_targets::Error> for Error {

@@ -2,6 +2,8 @@
 
 use event_spec::SampleField;
 
+use crate::TraceObstacle;
+
 /// An option is malformed, or conflicts with another or with the machine.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
@@ -13,7 +15,7 @@ pub enum InvalidOption {
     #[error("give a number of pages, or a size such as 512K or 16M")]
     MalformedBufferSize,
     /// The text has a second size, which would be for a hardware trace.
-    #[error("AUX tracing is not supported; give only one size")]
+    #[error("only `record` takes a second size, for a hardware trace; give only one size")]
     AuxBufferSize,
     /// The text is not a [`ByteSize`](crate::ByteSize).
     #[error("give a size with its unit, such as 512K, 16M or 1G")]
@@ -131,6 +133,10 @@ pub enum InvalidOption {
     /// Time off the CPU cannot be recorded like this.
     #[error("recording time off the CPU {0}")]
     OffCpu(OffCpuObstacle),
+    /// A hardware trace cannot be recorded like this.
+    #[error(transparent)]
+    #[doc(hidden)]
+    Trace(TraceObstacle),
 }
 
 /// Why time off the CPU cannot be recorded.

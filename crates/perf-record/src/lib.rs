@@ -42,6 +42,7 @@ mod runtimes;
 mod sample_filter;
 mod sampling;
 mod stages;
+mod trace;
 mod tracking;
 mod unwinding;
 mod values;
@@ -62,4 +63,6 @@ pub use pid_namespace::NestedNamespace;
 pub use plan::Plan;
 pub use recorder::{Ending, LiveRecorder, LiveRecords, Recorder, Summary};
 pub use registers::RegisterSet;
+#[doc(hidden)]
+pub use trace::{Snapshots, TraceObstacle};
 pub use values::{BufferSize, Clock, Control, Schedule, Synthesis};

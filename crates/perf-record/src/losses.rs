@@ -69,17 +69,17 @@ impl Losses {
     }
 
     /// Passes on all that waits in `buffers`, to which `writers` write, as runs of whole records.
-    pub(crate) fn drain(
+    pub(crate) fn drain<'a>(
         &mut self,
         buffers: &mut Buffers,
-        writers: &[Opened],
+        writers: impl Iterator<Item = &'a Opened> + Clone,
         mut consume: impl FnMut(&[u8]) -> io::Result<()>,
     ) -> io::Result<()> {
         for (&key, ring) in &mut buffers.rings {
             let mut account = self.accounts.remove(&key).unwrap_or_default();
             ring.drain(|records| self.pass(records, &mut account, &mut consume))?;
             if ring.recent_room() < self.longest_record {
-                let writers = writers.iter().filter(|writer| writer.buffer_key == key);
+                let writers = writers.clone().filter(|writer| writer.buffer_key == key);
                 let counts = writers.filter_map(|writer| writer.counter.read().ok()?.lost);
                 // Before Linux 6.0 there are no counts, and doubt about names cannot wait for one.
                 let guess = account.reported + u64::from(self.cause.casts_doubt_on_names());

@@ -7,7 +7,9 @@ use event_spec::{CallGraph, Rate};
 use perf_events::CpuList;
 use perfdata_format::{AttrFlags, BranchSampleType, ReadFormat, SampleType};
 
-use crate::{BufferSize, Clock, Control, OutputOptions, RegisterSet, Schedule, Synthesis};
+use crate::{
+    BufferSize, Clock, Control, OutputOptions, RegisterSet, Schedule, Snapshots, Synthesis,
+};
 
 /// Whose events to record. With any target, a workload's end also ends the recording.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -100,6 +102,12 @@ pub struct Options {
     pub output: OutputOptions,
     /// The size of each ring buffer. The default suits the events and the user's allowance.
     pub buffer_size: Option<BufferSize>,
+    /// The size of each buffer for a hardware trace.
+    #[doc(hidden)]
+    pub trace_buffer_size: Option<BufferSize>,
+    /// Stores a hardware trace only when [asked to](crate::Recorder::switch_when_readable).
+    #[doc(hidden)]
+    pub snapshots: Option<Snapshots>,
     /// The zstd level, from 1 to 22.
     pub compression: Option<u32>,
     /// The recorder's own arguments, to keep in the header.

@@ -24,14 +24,14 @@ use crate::ring_messages::RingMessages;
 use crate::runtimes::RuntimeStacks;
 use crate::sample_filter::SampleFilters;
 use crate::sampling::Sampling;
-use crate::stages::{Census, Closing, Signal, Stage};
+use crate::stages::{Census, Closing, Signal, Stage, TracePart};
 use crate::tracking::Tracker;
 use crate::unwinding::{ROUND_INTERVAL, StoredEvents, Unwinder};
 use crate::{Destination, Error, Plan, Target, existing, header, off_cpu};
 use event_targets::sampling::Objects;
 use event_targets::sampling::ProcessTree;
-use event_targets::sampling::Switchboard;
 use event_targets::sampling::target_threads;
+use event_targets::sampling::{Action, Switchboard};
 
 /// The longest that records wait in a buffer, which bounds what a killed recorder loses.
 const DRAIN_INTERVAL: Duration = Duration::from_millis(200);
@@ -151,7 +151,7 @@ impl<'a> Recorder<'a> {
     }
 
     /// Goes on to the next file whenever there is something to read from `requests`, if the options
-    /// [allow for that](crate::OutputOptions::can_switch).
+    /// [allow for that](crate::OutputOptions::can_switch). With `--snapshot`, it takes a snapshot.
     pub fn switch_when_readable(&mut self, requests: BorrowedFd<'a>) {
         self.switch_requests = Some(requests);
     }
@@ -249,6 +249,9 @@ impl<'a> Recorder<'a> {
         };
         let tracking = tracker.start(observe).map_err(Error::Control)?;
         let mut collector = Collector::new(&self.plan, &self.metadata, tracking, files);
+        if let Some(preamble) = self.sampling.traces.start(&self.plan, &self.metadata) {
+            collector.first_stage.trace(TracePart::Preamble(&preamble)).map_err(failed)?;
+        }
         self.send_preamble(&mut collector).map_err(failed)?;
 
         let options = &self.plan.options;
@@ -293,16 +296,22 @@ impl<'a> Recorder<'a> {
         self.switchboard.start(&self.plan.placed.options);
         let mut last_round = Instant::now();
         loop {
-            let switch = |enables| {
-                self.rings.is_on = enables;
-                self.sampling.switch(enables)
+            let perform = |action| match action {
+                Action::Switch { enables } => {
+                    self.rings.is_on = enables;
+                    self.sampling.switch(enables)
+                }
+                Action::Snapshot => self.sampling.take_snapshot(),
             };
-            if self.switchboard.act(switch)? {
+            if self.switchboard.act(perform)? {
                 return Ok(Ending::Commanded);
             }
             let wakening = self.wait(stop, collector.tracking.targets_ended(), interval)?;
             if let Wakening::End(ending) = wakening {
                 return Ok(ending);
+            }
+            if let Wakening::Snapshot = wakening {
+                self.sampling.take_snapshot()?;
             }
             self.rings.drain(collector.latest_time(), &mut collector.own).map_err(failed)?;
             // Each message wakes us, and is not worth a round.
@@ -329,12 +338,13 @@ impl<'a> Recorder<'a> {
         failed: &impl Fn(io::Error) -> Error,
     ) -> Result<Closing, Error> {
         let time = self.plan.now();
-        self.sampling.counters.stop()?;
+        self.sampling.stop()?;
         let busy_children = self.process_tree.busy_children().map(|busy| {
             BusyChildren::new(busy.targets, busy.targets_time, busy.children, busy.children_time)
         });
         self.rings.drain(collector.latest_time(), &mut collector.own).map_err(failed)?;
         collector.collect_round(&mut self.sampling).map_err(failed)?;
+        self.sampling.traces.warn();
         self.filters.write_counts(&self.sampling.counters, &mut collector.own).map_err(failed)?;
         // Totals would count again what the earlier files of a series have told.
         if !self.plan.options.output.is_series() {
@@ -353,7 +363,11 @@ impl<'a> Recorder<'a> {
         let (buffers, files): (Vec<_>, Vec<_>) = self.sampling.files().unzip();
         // A workload's events hang up a moment before its status can be had.
         let attaches = self.plan.options.target != Target::Workload;
+        let takes_snapshots = self.plan.options.snapshots.is_some();
+        // A program may ask for a snapshot as the last thing that it does.
+        let snapshot_requests = self.switch_requests.filter(|_| takes_snapshots);
         let causes = [
+            snapshot_requests.map(|fd| (fd, Wakening::Snapshot)),
             stop.map(|fd| (fd, Wakening::End(Ending::Stopped))),
             self.workload
                 .as_deref()
@@ -378,7 +392,8 @@ impl<'a> Recorder<'a> {
                 self.sampling.retire(buffer);
             }
         }
-        if let (Wakening::Switch, Some(requests)) = (wakening, self.switch_requests)
+        if let (Wakening::Switch | Wakening::Snapshot, Some(requests)) =
+            (wakening, self.switch_requests)
             && !matches!(nix::unistd::read(requests, &mut [0; 64]), Ok(1..))
         {
             self.switch_requests = None;
@@ -394,5 +409,6 @@ enum Wakening {
     /// Only ring buffers have news.
     Messages,
     Switch,
+    Snapshot,
     End(Ending),
 }

@@ -10,6 +10,7 @@ use perfdata_format::{Attr, AttrFlags, SampleType};
 
 use crate::losses::Losses;
 use crate::plan::{TRACKER, TRACKING};
+use crate::trace::TraceBuffers;
 use crate::tracking::{self, Tracker};
 use crate::{Error, Plan};
 use event_targets::sampling::Buffers;
@@ -26,8 +27,16 @@ const SMALL_TRACKING_BUFFER: usize = 32 << 10;
 pub(crate) struct Sampling {
     pub(crate) counters: Counters,
     buffers: Buffers,
+    pub(crate) traces: TraceBuffers,
     /// The threads whose own buffers can fill no more.
     ended: BTreeSet<u32>,
+}
+
+/// What a descriptor that is waited for belongs to.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Watched {
+    Buffer(u32),
+    TraceWriter(usize),
 }
 
 impl Sampling {
@@ -46,6 +55,8 @@ impl Sampling {
         let is_tracker = |opened: &mut Opened| opened.role == TRACKER;
         let trackers: Vec<_> = counters.all.extract_if(.., is_tracker).collect();
 
+        // These come first, as the other buffers can shrink to fit.
+        let traces = TraceBuffers::map(plan, &counters)?;
         let first_attr = &plan.placed.groups[0].events[0].attr;
         let planned = counters.all.iter().filter(|opened| writes_records(opened));
         let mut buffers = unmapped_buffers(plan, first_attr, planned)?;
@@ -60,12 +71,13 @@ impl Sampling {
             log::warn!("{}", notes.join("; "));
         }
 
-        let sampling = Self { counters, buffers, ended: BTreeSet::new() };
+        let sampling = Self { counters, buffers, traces, ended: BTreeSet::new() };
         sampling.connect(|switching| switching != Switching::AtOutput)?;
         Ok((sampling, Tracker::new(plan.tracker_attr(), trackers, tracking_buffers)))
     }
 
-    pub(crate) fn switch(&self, enables: bool) -> Result<(), event_targets::Error> {
+    pub(crate) fn switch(&mut self, enables: bool) -> Result<(), event_targets::Error> {
+        self.traces.note_switch(enables);
         self.counters.switch_in_kernel(enables)?;
         if enables {
             return self.connect_inherited();
@@ -74,6 +86,16 @@ impl Sampling {
         inherited
             .try_for_each(|opened| opened.counter.disconnect())
             .map_err(event_targets::Error::Control)
+    }
+
+    pub(crate) fn take_snapshot(&mut self) -> Result<(), event_targets::Error> {
+        self.traces.take_snapshot(&self.counters).map_err(event_targets::Error::Control)
+    }
+
+    /// Turns the events off for good.
+    pub(crate) fn stop(&mut self) -> Result<(), event_targets::Error> {
+        self.counters.stop()?;
+        self.traces.stop(&self.counters).map_err(event_targets::Error::Control)
     }
 
     /// All that a workload's events need, as its `exec` enables them.
@@ -97,17 +119,24 @@ impl Sampling {
         losses: &mut Losses,
         consume: impl FnMut(&[u8]) -> io::Result<()>,
     ) -> io::Result<()> {
-        losses.drain(&mut self.buffers, &self.counters.all, consume)
+        let writers = self.counters.all.iter().filter(|opened| !opened.is_trace);
+        losses.drain(&mut self.buffers, writers, consume)
     }
 
     /// A descriptor to wait on for each buffer that can still fill.
-    pub(crate) fn files(&self) -> impl Iterator<Item = (u32, BorrowedFd<'_>)> {
-        self.buffers.files().filter(|(key, _)| !self.ended.contains(key))
+    pub(crate) fn files(&self) -> impl Iterator<Item = (Watched, BorrowedFd<'_>)> {
+        let buffers = self.buffers.files().filter(|(key, _)| !self.ended.contains(key));
+        let traces = self.traces.files(&self.counters);
+        (buffers.map(|(key, file)| (Watched::Buffer(key), file)))
+            .chain(traces.map(|(writer, file)| (Watched::TraceWriter(writer), file)))
     }
 
     /// Leaves a buffer whose descriptor has hung up out of [`files`](Self::files).
-    pub(crate) fn retire(&mut self, key: u32) {
-        self.ended.insert(key);
+    pub(crate) fn retire(&mut self, watched: Watched) {
+        match watched {
+            Watched::Buffer(key) => drop(self.ended.insert(key)),
+            Watched::TraceWriter(writer) => self.traces.retire(writer),
+        }
     }
 
     /// The event, ID and count of each counter that has lost samples, after the last drain.
@@ -135,7 +164,7 @@ impl Sampling {
 }
 
 fn writes_records(opened: &Opened) -> bool {
-    matches!(opened.role, Role::Planned(_))
+    matches!(opened.role, Role::Planned(_)) && !opened.is_trace
 }
 
 /// The most room that a record in the samples' buffers can need.

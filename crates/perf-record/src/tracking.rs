@@ -150,7 +150,7 @@ impl Inbox {
             Ok(())
         };
         // Only a record of over 64 KB could fail, and those of loss have under 100 bytes.
-        self.losses.drain(&mut self.buffers, counters, keep).ok();
+        self.losses.drain(&mut self.buffers, counters.iter(), keep).ok();
     }
 }
 

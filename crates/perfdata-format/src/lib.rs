@@ -82,3 +82,5 @@ pub use repair::{RepairError, RepairOptions, Repaired, repair};
 pub use runtime::{Language, RuntimeFunction, RuntimeNote, RuntimeTrouble};
 pub use words::Words;
 pub use write::{RecordBuffer, Writer};
+#[doc(hidden)]
+pub use write::{TimeConversion, TracePiece, TracePreamble};

@@ -141,11 +141,30 @@ fn both_reports_read_what_c2c_records() {
 }
 
 #[test]
+fn arm_samples_accesses_with_one_trace() {
+    needs!(Need::PerfEvents, Need::CCompiler);
+    const TIMES: u64 = 1;
+    const PHYSICAL: u64 = 2;
+    const LOADS: u64 = 1 << 33;
+    const STORES: u64 = 1 << 34;
+    let machine = Machine::new("arm-spe");
+    for (command, config) in [
+        ("mem record", TIMES | LOADS | STORES),
+        ("mem record -t load", TIMES | LOADS),
+        ("mem record -t store -p", TIMES | STORES | PHYSICAL),
+        ("mem record -t load,store", TIMES | LOADS | STORES),
+        ("mem record -e spe-load", TIMES | LOADS),
+        ("c2c record", TIMES | LOADS | STORES | PHYSICAL),
+    ] {
+        assert_eq!(opened(&machine, command), [(9, config, 0, true)], "{command}");
+    }
+    let plan = machine.perf_cli("mem record --ldlat 50 --dry-run true").succeeds();
+    plan.assert_stdout_has("config2              0x32");
+}
+
+#[test]
 fn a_machine_without_the_events_is_told_what_works() {
     needs!(Need::PerfEvents, Need::CCompiler);
-    let spe = machine_with("neoverse", &[("arm_spe_0/type", "9")]);
-    spe.perf_cli("c2c record true").fails().assert_stderr_has("Arm SPE");
-
     let refusal = Machine::new("neoverse").perf_cli("mem record true").fails().stderr;
     let advised = refusal.split('`').filter_map(|part| part.strip_prefix("perf-cli "));
     let [record, script] = Vec::from_iter(advised)[..] else { panic!("{refusal}") };

@@ -25,6 +25,8 @@ pub struct Opened {
     pub switching: Switching,
     /// Whether a timer drives it.
     pub is_clock: bool,
+    /// Whether it writes a hardware trace, and so needs buffers of its own.
+    pub is_trace: bool,
     /// Whether the kernel enables it when the workload calls `exec`.
     starts_at_exec: bool,
 }
@@ -184,6 +186,7 @@ impl Opener<'_> {
                     is_leader: member == 0,
                     switching: switching(group),
                     is_clock: event.attr.is_clock(),
+                    is_trace: event.trace_kind().is_some(),
                     starts_at_exec: group.events[0].attr.flags.contains(AttrFlags::ENABLE_ON_EXEC),
                 };
                 (self.extras.prepare)(event, &opened)?;
@@ -210,6 +213,9 @@ fn switching(group: &PlacedGroup) -> Switching {
     let carries_counts = |event: &Event| event.attr.sample_type.contains(SampleType::READ);
     if group.is_always_on {
         Switching::Never
+    } else if group.events[0].trace_kind().is_some() {
+        // It owns its buffers, and so cannot be parted from them.
+        Switching::InKernel
     } else if leader.flags.contains(AttrFlags::INHERIT) && !group.events.iter().any(carries_counts)
     {
         Switching::AtOutput

@@ -1,5 +1,6 @@
 //! `perf-cli record`.
 
+mod buffer_sizes;
 mod caching;
 mod flags;
 mod health;
@@ -107,14 +108,15 @@ fn record(
 ) -> anyhow::Result<Outcome> {
     let command = recording::command(workload, *destination == Destination::StandardOutput);
     let options = plan.options().clone();
+    let has_trace = plan.events().any(|event| event.trace_kind().is_some());
     recording::record_switching(plan, command, destination, switch_events, |summary| {
-        report(summary, destination, &options);
+        report(summary, destination, &options, has_trace);
         health::note(summary, destination, global);
     })
 }
 
 /// The bracketed lines are perf's, word for word, as scripts look for them.
-fn report(summary: &Summary, destination: &Destination, options: &Options) {
+fn report(summary: &Summary, destination: &Destination, options: &Options, has_trace: bool) {
     let megabytes = |bytes| bytes as f64 / f64::from(1 << 20);
     let (read, written) = (megabytes(summary.bytes_read), megabytes(summary.bytes_written));
     if summary.ending == Ending::SizeReached {
@@ -123,9 +125,12 @@ fn report(summary: &Summary, destination: &Destination, options: &Options) {
     }
     let output = &options.output;
     let suffix = if output.stamps_last_file() { ".<timestamp>" } else { "" };
-    // Of a flight recorder's samples, most were never written.
-    let samples =
-        if output.overwrite { String::new() } else { format!(" ({} samples)", summary.samples) };
+    // Of a flight recorder's samples, most were never written. A trace's are not counted.
+    let samples = if output.overwrite || has_trace {
+        String::new()
+    } else {
+        format!(" ({} samples)", summary.samples)
+    };
     let compression = if options.compression.is_some() && !output.overwrite {
         format!(", compressed (original {read:.3} MB, ratio is {:.3})", read / written)
     } else {

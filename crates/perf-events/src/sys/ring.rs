@@ -34,17 +34,23 @@ impl RingMemory {
         Ok(Self { mapping, page_size, least_room: u64::MAX, recent_room: u64::MAX })
     }
 
-    fn position<const OFFSET: usize>(&self) -> &AtomicU64 {
+    pub(super) fn mapped_size(&self) -> usize {
+        self.mapping.len()
+    }
+
+    pub(super) fn control_word<const OFFSET: usize>(&self) -> &AtomicU64 {
+        const { assert!(OFFSET.is_multiple_of(8) && OFFSET < size_of::<perf_event_mmap_page>()) };
         // SAFETY: `OFFSET` is that of an aligned u64 in the control page, which stays mapped
-        // while `self` is borrowed, and which both sides access only with whole-word operations.
+        // while `self` is borrowed. We access it only atomically, and the kernel stores each of
+        // its fields at once.
         unsafe { AtomicU64::from_ptr(self.mapping.as_mut_ptr().add(OFFSET).cast()) }
     }
 
     /// Lends the unread bytes, before and after the end of the ring, and then frees them.
     pub(crate) fn consume<T>(&mut self, read: impl FnOnce(&[u8], &[u8]) -> T) -> T {
         let size = self.mapping.len() - self.page_size;
-        let head = self.position::<HEAD>().load(Ordering::Acquire);
-        let tail = self.position::<TAIL>().load(Ordering::Relaxed);
+        let head = self.control_word::<HEAD>().load(Ordering::Acquire);
+        let tail = self.control_word::<TAIL>().load(Ordering::Relaxed);
         let unread = head.wrapping_sub(tail).min(size as u64) as usize;
         let start = (tail % size as u64) as usize;
         let before_end = unread.min(size - start);
@@ -59,9 +65,9 @@ impl RingMemory {
             )
         };
         let result = read(before, after);
-        self.position::<TAIL>().store(head, Ordering::SeqCst);
+        self.control_word::<TAIL>().store(head, Ordering::SeqCst);
         // The kernel went on writing against the old tail until that store.
-        let peak = self.position::<HEAD>().load(Ordering::SeqCst).wrapping_sub(tail);
+        let peak = self.control_word::<HEAD>().load(Ordering::SeqCst).wrapping_sub(tail);
         self.recent_room = (size as u64).saturating_sub(peak);
         self.least_room = self.least_room.min(self.recent_room);
         result

@@ -25,12 +25,12 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use perfdata_format::{
-    CpuMode, FileIdentity, Framer, Metadata, Mmap, RawRecord, Record, RecordKind, Sample,
+    AttrFlags, CpuMode, FileIdentity, Framer, Metadata, Mmap, RawRecord, Record, RecordKind, Sample,
 };
 use symbolizer::HeldFiles;
 
-use crate::Plan;
-use crate::stages::{Closing, Records, Signal, Stage};
+use crate::stages::{Closing, Records, Signal, Stage, TracePart};
+use crate::{Plan, trace};
 pub(crate) use copier::Copier;
 pub(crate) use file::MappedFile;
 use holder::Holder;
@@ -86,6 +86,7 @@ struct Saving {
     unsampled: Option<HashSet<PathBuf>>,
     /// Absent for the whole system, where every container's files would be kept, sampled or not.
     jit: Option<JitFiles>,
+    traces_kernel: bool,
 }
 
 impl MappedFiles {
@@ -100,6 +101,8 @@ impl MappedFiles {
             copier,
             unsampled: plan.options.keeps_unsampled_files.then(HashSet::new),
             jit: (!plan.watches_cpus()).then(JitFiles::default),
+            traces_kernel: trace::planning::traces(plan)
+                .any(|event| !event.attr.flags.contains(AttrFlags::EXCLUDE_KERNEL)),
         });
         Self {
             framer: Framer::new(metadata),
@@ -197,6 +200,13 @@ impl Stage for MappedFiles {
             self.send(&records.bytes[place], Some(file))?;
         }
         self.send(&records.bytes[done..], None)
+    }
+
+    fn trace(&mut self, part: TracePart<'_>) -> io::Result<()> {
+        if let Some(saving) = self.saving.as_mut().filter(|saving| saving.traces_kernel) {
+            saving.copier.copy_kernel_symbols();
+        }
+        self.next.trace(part)
     }
 
     fn signal(&mut self, signal: Signal) -> io::Result<()> {

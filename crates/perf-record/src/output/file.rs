@@ -5,7 +5,7 @@ use std::io;
 use perfdata_format::{Framer, Metadata, Record, RuntimeNote, SampleTimes, Writer};
 
 use super::disk::Disk;
-use crate::stages::{Closing, Records, Signal, Stage};
+use crate::stages::{Closing, Records, Signal, Stage, TracePart};
 
 pub(super) struct SingleFile {
     writer: Writer<Disk>,
@@ -56,6 +56,13 @@ impl Stage for SingleFile {
     fn records(&mut self, records: Records<'_>) -> io::Result<()> {
         self.has_news |= !records.bytes.is_empty();
         self.writer.write_bytes(records.bytes)
+    }
+
+    fn trace(&mut self, part: TracePart<'_>) -> io::Result<()> {
+        match part {
+            TracePart::Preamble(preamble) => self.writer.write_trace_preamble(preamble),
+            TracePart::Piece(piece) => self.writer.write_trace(piece),
+        }
     }
 
     fn signal(&mut self, signal: Signal) -> io::Result<()> {

@@ -4,7 +4,7 @@ use event_spec::{CallGraph, Event, Rate};
 use perfdata_format::{Attr, AttrFlags, BranchSampleType, EventKind, ReadFormat, SampleType};
 
 use super::Plan;
-use crate::{Error, InvalidOption, RegisterSet, Target};
+use crate::{Error, InvalidOption, RegisterSet, Target, trace};
 use event_targets::sampling::PlacedGroup;
 
 /// `PERF_COUNT_SW_DUMMY` and `PERF_COUNT_SW_BPF_OUTPUT`, which have no count to take a rate from.
@@ -22,6 +22,8 @@ pub(super) fn configure(plan: &mut Plan) -> Result<(), Error> {
             set_common(plan, event);
             if group.is_always_on {
                 event.attr.sample_period = 1;
+            } else if event.trace_kind().is_some() {
+                trace::planning::configure(plan, event);
             } else {
                 set_rate(plan, event)?;
                 set_contents(plan, event)?;
@@ -37,6 +39,10 @@ pub(super) fn configure(plan: &mut Plan) -> Result<(), Error> {
     });
     let tracker = groups.iter().position(|group| group.is_always_on).unwrap_or(0);
     set_tracking(plan, &mut groups[tracker].events[0].attr, stores_stacks);
+    let events = groups.iter().flat_map(|group| &group.events);
+    let for_traces: AttrFlags =
+        events.map(|event| trace::planning::tracking_flags(plan, event)).collect();
+    groups[tracker].events[0].attr.flags |= for_traces;
     set_identification(
         groups
             .iter_mut()
@@ -54,7 +60,9 @@ fn set_common(plan: &Plan, event: &mut Event) {
     attr.sample_type = SampleType::IP | SampleType::TID;
     attr.sample_type |= options.sample_fields & (SampleType::CPU | SampleType::IDENTIFIER);
     attr.sample_type.set(SampleType::TIME, event.overrides.time != Some(false));
-    if plan.watches_cpus() || options.cpus.is_some() {
+    // A CPU's trace is matched with the records of that CPU.
+    let traces_cpus = plan.trace_pages > 0 && !options.per_thread;
+    if plan.watches_cpus() || options.cpus.is_some() || traces_cpus {
         attr.sample_type |= SampleType::CPU;
     }
     attr.read_format = ReadFormat::ID | options.read_fields;

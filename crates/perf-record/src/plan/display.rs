@@ -17,6 +17,10 @@ impl fmt::Display for Plan {
         }
         let owner = if self.options.per_thread { "thread" } else { "CPU" };
         writeln!(f, "buffers: {} pages for each {owner}", self.buffer_pages)?;
+        if self.has_trace() {
+            let kept = if self.options.snapshots.is_some() { ", for snapshots" } else { "" };
+            writeln!(f, "trace buffers: {} pages for each {owner}{kept}", self.trace_pages)?;
+        }
         for object in self.placed.written.objects() {
             writeln!(f, "{}", object.name().escape_debug())?;
             for program in object.programs() {
@@ -61,6 +65,7 @@ impl fmt::Display for Plan {
                     ("bp_type", attr.bp_type.into()),
                     ("sample_stack_user", attr.sample_stack_user.into()),
                     ("sample_max_stack", attr.sample_max_stack.into()),
+                    ("aux_watermark", attr.aux_watermark.into()),
                     ("clockid", attr.clockid.into()),
                 ];
                 for (name, value) in decimal.into_iter().filter(|(_, value)| *value != 0) {

@@ -14,7 +14,7 @@ use perfdata_format::{AttrFlags, SampleType};
 use runtime_stacks::Announcements;
 
 pub(crate) use self::companions::{DEPARTURES, TRACKER, TRACKING};
-use crate::{BufferSize, Clock, Error, InvalidOption, Options, Target, off_cpu};
+use crate::{BufferSize, Clock, Error, InvalidOption, Options, Target, off_cpu, trace};
 
 const DEFAULT_FREQUENCY: u64 = 4000;
 /// What the kernel lets any user lock for each CPU, unless it is configured otherwise.
@@ -30,6 +30,8 @@ const LARGEST_BUFFER: u64 = 2 << 30;
 pub struct Plan {
     pub(crate) placed: Placement,
     pub(crate) buffer_pages: usize,
+    /// The size of the AUX areas, if there is a hardware trace.
+    pub(crate) trace_pages: usize,
     pub(crate) clock: Option<Clock>,
     pub(crate) options: Options,
     /// What the workload's runtimes were asked for, until the recorder takes it.
@@ -62,7 +64,14 @@ impl Plan {
         check(&options)?;
         let placed = Placement::for_counting(events, (&options).into(), host)?;
         options.per_thread = placed.per_thread;
-        Ok(Self { placed, buffer_pages: 0, clock: None, options, announcements: None })
+        Ok(Self {
+            placed,
+            buffer_pages: 0,
+            trace_pages: 0,
+            clock: None,
+            options,
+            announcements: None,
+        })
     }
 
     /// Attaches the eBPF objects, and plans again with their events.
@@ -83,7 +92,9 @@ impl Plan {
         let clock = options.clock.or(host.features.clocks.then_some(Clock::MONOTONIC));
         let mut placed = Placement::new(events, (&options).into(), host)?;
         placed.per_thread = options.per_thread;
-        let mut plan = Self { placed, buffer_pages: 0, clock, options, announcements: None };
+        let mut plan =
+            Self { placed, buffer_pages: 0, trace_pages: 0, clock, options, announcements: None };
+        trace::planning::prepare(&mut plan)?;
         plan.add_tracker();
         if plan.options.off_cpu {
             let groups = off_cpu::groups(&plan)?;
@@ -134,13 +145,18 @@ impl Plan {
         self.clock.map(Clock::now)
     }
 
+    pub(crate) fn has_trace(&self) -> bool {
+        trace::planning::traces(self).next().is_some()
+    }
+
     pub(crate) fn watches_cpus(&self) -> bool {
         self.options.target == Target::System
     }
 
     /// The file gives the records of processes and mappings to the first event, unless, as perf
     /// would open it, it would miss some: because it is late, or confined to some CPUs, a cgroup or
-    /// the first thread. Whole CPUs get an event for them too.
+    /// the first thread. Whole CPUs get an event for them too, and so does a hardware trace, which
+    /// is turned off for each snapshot and when its buffer is full.
     fn add_tracker(&mut self) {
         let misses_some = |first: &PlacedGroup| {
             first.cpus != self.placed.host.online_cpus
@@ -149,6 +165,7 @@ impl Plan {
         };
         if self.options.schedule.0.starts_disabled
             || self.watches_cpus()
+            || self.has_trace()
             || self.placed.groups.first().is_none_or(misses_some)
         {
             let group = PlacedGroup::everywhere(Event::dummy(), &self.placed.host);
@@ -167,7 +184,8 @@ impl Plan {
             .groups
             .iter()
             .filter(|group| !group.is_always_on)
-            .flat_map(|group| &group.events);
+            .flat_map(|group| &group.events)
+            .filter(|event| event.trace_kind().is_none());
         let bytes = match self.options.buffer_size {
             Some(BufferSize::Pages(pages)) => pages.saturating_mul(page_size),
             Some(BufferSize::Bytes(bytes)) => bytes,

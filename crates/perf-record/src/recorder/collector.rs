@@ -9,7 +9,7 @@ use crate::bpf_programs::BpfPrograms;
 use crate::losses::Losses;
 use crate::mapped_files::MappedFiles;
 use crate::sampling::{self, Sampling};
-use crate::stages::{Closing, Records, Signal, Stage};
+use crate::stages::{Closing, Records, Signal, Stage, TracePart};
 use crate::tracking::Tracking;
 
 pub(super) struct Collector {
@@ -74,10 +74,15 @@ impl Collector {
         self.programs.look();
         // Mappings come first, so that a file that is cut in this round has its samples' names.
         let mut has_news = self.pass_tracked()?;
-        sampling.drain(&mut self.losses, &mut |bytes: &[u8]| {
+        let mut pass = |bytes: &[u8]| {
             has_news |= !bytes.is_empty();
             self.first_stage.records(Records { bytes, framer: &self.framer })
-        })?;
+        };
+        sampling.drain(&mut self.losses, &mut pass)?;
+        for piece in sampling.traces.drain(&sampling.counters, &mut pass)? {
+            has_news = true;
+            self.first_stage.trace(TracePart::Piece(&piece))?;
+        }
         // And again, so that no sample is in an earlier round than its mapping.
         has_news |= self.pass_tracked()?;
         self.programs.write_found(last_time, &mut self.own)?;

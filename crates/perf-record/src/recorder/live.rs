@@ -12,7 +12,7 @@ use super::{Collector, Ending, Recorder};
 use crate::mapped_files::FileKeepers;
 use crate::stages::{FedRecords, SessionFeed, Stage};
 use crate::unwinding::{ROUND_INTERVAL, StoredEvents};
-use crate::{Error, OffCpuObstacle, off_cpu};
+use crate::{Error, OffCpuObstacle, off_cpu, trace};
 
 /// A recorder that has started, and whose buffers wait to be drained into [`LiveRecords`].
 pub struct LiveRecorder<'a> {
@@ -33,6 +33,10 @@ impl<'a> Recorder<'a> {
     pub fn start_live(mut self) -> Result<(LiveRecorder<'a>, LiveRecords), Error> {
         if self.plan.options.off_cpu {
             return Err(off_cpu::refuse(OffCpuObstacle::Live));
+        }
+        if self.plan.has_trace() {
+            let reason = "it is decoded from a file, which `perf-cli record` writes";
+            return Err(trace::planning::conflict("for a live view", reason));
         }
         let keepers = FileKeepers::new(&self.plan, self.copier.take(), true);
         let held_files = keepers.held();

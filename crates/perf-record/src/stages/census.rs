@@ -5,7 +5,7 @@ use std::io;
 use perf_session::{Health, Wait};
 use perfdata_format::{LossCause, RawRecord, Record, RecordKind, SampleTimes};
 
-use super::{Closing, Records, Signal, Stage};
+use super::{Closing, Records, Signal, Stage, TracePart};
 
 #[derive(Debug, Default)]
 pub(crate) struct Totals {
@@ -62,6 +62,13 @@ impl Stage for Census {
     fn records(&mut self, records: Records<'_>) -> io::Result<()> {
         records.iter().for_each(|record| self.totals.count(record));
         self.next.records(records)
+    }
+
+    fn trace(&mut self, part: TracePart<'_>) -> io::Result<()> {
+        if let TracePart::Piece(piece) = part {
+            self.totals.bytes += piece.bytes.len() as u64;
+        }
+        self.next.trace(part)
     }
 
     fn signal(&mut self, signal: Signal) -> io::Result<()> {

@@ -14,13 +14,19 @@ mod feed;
 use std::io;
 
 use perf_session::BusyChildren;
-use perfdata_format::{Framer, RawRecord, RuntimeNote};
+use perfdata_format::{Framer, RawRecord, RuntimeNote, TracePiece, TracePreamble};
 
 pub(crate) use self::census::{Census, Totals};
 pub(crate) use self::feed::{FedRecords, SessionFeed};
 
 pub(crate) trait Stage: Send + Sync {
     fn records(&mut self, records: Records<'_>) -> io::Result<()>;
+
+    /// A trace has its own times, so it may overtake records. A plan with one has only stages that
+    /// take it.
+    fn trace(&mut self, _part: TracePart<'_>) -> io::Result<()> {
+        Err(io::Error::new(io::ErrorKind::Unsupported, "a hardware trace needs a single file"))
+    }
 
     fn signal(&mut self, signal: Signal) -> io::Result<()>;
 
@@ -40,6 +46,13 @@ impl<'a> Records<'a> {
     pub(crate) fn iter(self) -> impl Iterator<Item = RawRecord<'a>> {
         self.framer.records(self.bytes)
     }
+}
+
+/// Of a hardware trace.
+#[derive(Clone, Copy)]
+pub(crate) enum TracePart<'a> {
+    Preamble(&'a TracePreamble),
+    Piece(&'a TracePiece),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -4,6 +4,7 @@ mod buffer;
 mod compressor;
 mod file;
 mod pipe;
+mod trace;
 
 use std::fmt;
 use std::io::{self, Seek, SeekFrom, Write};
@@ -12,6 +13,7 @@ use buffer::MISC_LOST_SAMPLES_BPF;
 pub use buffer::RecordBuffer;
 use compressor::Compressor;
 use file::FileLayout;
+pub use trace::{TimeConversion, TracePiece, TracePreamble};
 
 use crate::bytes::Encoder;
 use crate::{Features, Metadata, Record, SampleId};

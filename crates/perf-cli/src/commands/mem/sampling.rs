@@ -96,6 +96,10 @@ impl SamplingFlags {
             });
             ensure!(!events.is_empty(), "this machine has no event for only those; leave out -t");
         }
+        // A CPU has one trace, so on Arm the event for both takes the place of the other two.
+        if events.iter().any(|event| event.name == "spe-ldst") {
+            events.retain(|event| event.name == "spe-ldst");
+        }
         Ok(events)
     }
 }
@@ -105,12 +109,6 @@ fn available_events(least_latency: Option<u32>) -> anyhow::Result<Vec<MemoryEven
     let events = catalogue.memory_events(least_latency);
     if !events.is_empty() {
         return Ok(events);
-    }
-    if catalogue.pmus().iter().any(|pmu| pmu.name.starts_with("arm_spe")) {
-        bail!(
-            "this machine samples memory accesses with Arm SPE, which writes an AUX trace, and \
-             perf-cli does not record those. Run perf for this"
-        );
     }
     bail!(
         "this machine has no events that sample loads and stores; most virtual machines hide them. \
@@ -137,7 +135,7 @@ fn check_latency(events: &[MemoryEvent], least_latency: Option<u32>) -> anyhow::
         log::warn!("--ldlat has no effect, as none of these events can choose loads by latency");
         return Ok(());
     };
-    let is_amd = event.has_stores;
+    let is_amd = event.name == "mem-ldst";
     ensure!(
         !is_amd || latency == 0 || AMD_LATENCIES.contains(&latency),
         "on this machine --ldlat must be from {} to {}",

@@ -9,11 +9,12 @@ use clap::{ArgAction, Args};
 use event_spec::{CallGraph, Rate, parse_branch_filter};
 use perf_events::Host;
 use perf_record::{
-    BufferSize, ByteSize, Clock, Control, Options, OutputOptions, RegisterSet, Schedule, Switching,
+    ByteSize, Clock, Control, Options, OutputOptions, RegisterSet, Schedule, Snapshots, Switching,
     Synthesis,
 };
 use perfdata_format::{AttrFlags, BranchSampleType, ReadFormat, SampleType};
 
+use super::buffer_sizes::BufferSizes;
 use super::caching::CachingFlags;
 use super::tuning::TuningFlags;
 use crate::event_flags::{EXCLUDE_PERF, EventFlags};
@@ -33,9 +34,13 @@ pub(crate) struct Flags {
     #[arg(short = 'z', long, value_name = "LEVEL", num_args = 0..=1, require_equals = true)]
     #[arg(default_missing_value = "1")]
     compression_level: Option<u32>,
-    /// The size of each buffer, in pages or with B, K, M or G
-    #[arg(short, long, value_name = "SIZE")]
-    mmap_pages: Option<BufferSize>,
+    /// The size of each buffer, in pages or with B, K, M or G; after a comma, that of a hardware trace's
+    #[arg(short, long, value_name = "SIZE[,SIZE]")]
+    mmap_pages: Option<BufferSizes>,
+    /// Keep only the latest hardware trace, and store it on SIGUSR2; -Se also at the end, and -S64K only so much
+    #[arg(short = 'S', long, value_name = "[e]SIZE", num_args = 0..=1, require_equals = true)]
+    #[arg(default_missing_value = "")]
+    snapshot: Option<Snapshots>,
     /// Identify mapped files by inode, not by build ID
     #[arg(short = 'B', long, alias = "no-buildid-mmap")]
     no_buildid: bool,
@@ -132,7 +137,7 @@ struct SamplingFlags {
     /// Wait this long before sampling, or sample within ranges such as 10-20,30-40
     #[arg(short = 'D', long, value_name = "MS", allow_negative_numbers = true)]
     delay: Option<Schedule>,
-    /// Take the commands enable, disable, ping and stop from fifo:PATH[,ACKS] or fd:N[,ACKS]
+    /// Take the commands enable, disable, snapshot, ping and stop from fifo:PATH[,ACKS] or fd:N[,ACKS]
     #[arg(long, value_name = "PIPES")]
     control: Option<Control>,
     /// Also record the time that threads spend blocked or waiting for a CPU, with their stacks
@@ -259,7 +264,9 @@ impl Flags {
     pub(super) fn options(&self, host: &Host, global: &GlobalFlags) -> Options {
         let mut options = Options::default();
         options.compression = self.compression_level.filter(|&level| level != 0);
-        options.buffer_size = self.mmap_pages;
+        let sizes = self.mmap_pages.unwrap_or_default();
+        (options.buffer_size, options.trace_buffer_size) = (sizes.records, sizes.trace);
+        options.snapshots = self.snapshot;
         options.no_build_ids = self.no_buildid;
         if !self.no_buildid_cache {
             options.build_id_dir = global.build_id_dir_or_default();
