@@ -88,6 +88,9 @@ fn check_options(plan: &Plan) -> Result<(), Error> {
         || traces(plan).any(|event| matches!(event.overrides.rate, Some(Rate::Frequency(_))));
     let has_stacks = options.call_graph != CallGraph::default() || !options.branches.is_empty();
     let has_registers = options.user_registers.0 | options.interrupt_registers.0 != 0;
+    let of_any_record =
+        SampleType::TIME | SampleType::CPU | SampleType::IDENTIFIER | SampleType::CGROUP;
+    let has_fields = is_intel && !of_any_record.contains(options.sample_fields);
     let lacks_times = plan.events().any(|event| event.overrides.time == Some(false));
     let conflicts = [
         (options.compression.is_some(), "with -z", "perf reads a trace only uncompressed"),
@@ -101,8 +104,8 @@ fn check_options(plan: &Plan) -> Result<(), Error> {
         (is_intel && has_rate, "at a rate", "Intel PT has every branch; leave out the rate"),
         (has_frequency, "at a frequency", "Arm SPE counts operations; give a period with -c"),
         (
-            is_alone && (has_stacks || has_registers),
-            "with stacks, branch stacks or registers",
+            is_alone && (has_stacks || has_registers || has_fields),
+            "with stacks, registers or other fields of samples",
             "it writes no samples; add an event that does, such as -e task-clock",
         ),
     ];

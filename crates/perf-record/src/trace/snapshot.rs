@@ -32,7 +32,10 @@ impl FromStr for Snapshots {
             Some(digits) => u64::from_str_radix(digits, 16).ok(),
             None => size.parse().ok().or_else(|| size.parse().ok().map(|ByteSize(bytes)| bytes)),
         };
-        let bytes = bytes.filter(|&bytes| bytes > 0).ok_or(TraceObstacle::MalformedSnapshots)?;
+        // Other sizes would be padded in the file, and then perf does not find where they overlap.
+        let whole_words = bytes.and_then(|bytes| bytes.checked_next_multiple_of(8));
+        let bytes =
+            whole_words.filter(|&bytes| bytes > 0).ok_or(TraceObstacle::MalformedSnapshots)?;
         Ok(Self { at_end, size: Some(bytes) })
     }
 }
@@ -87,7 +90,7 @@ mod tests {
     fn a_size_follows_the_letter() {
         let parse = |text: &str| text.parse::<Snapshots>().ok();
         assert_eq!(parse(""), Some(Snapshots::default()));
-        assert_eq!(parse("e0x1e"), Some(Snapshots { at_end: true, size: Some(30) }));
+        assert_eq!(parse("e0x1e"), Some(Snapshots { at_end: true, size: Some(32) }));
         assert_eq!(parse("2K"), Some(Snapshots { at_end: false, size: Some(2048) }));
         for text in ["0", "ee", "4e", "0x", "-1"] {
             assert_eq!(parse(text), None, "{text}");

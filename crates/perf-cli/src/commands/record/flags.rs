@@ -38,7 +38,7 @@ pub(crate) struct Flags {
     #[arg(short, long, value_name = "SIZE[,SIZE]")]
     mmap_pages: Option<BufferSizes>,
     /// Keep only the latest hardware trace, and store it on SIGUSR2; -Se also at the end, and -S64K only so much
-    #[arg(short = 'S', long, value_name = "[e]SIZE", num_args = 0..=1, require_equals = true)]
+    #[arg(short = 'S', long, value_name = "OPTIONS", num_args = 0..=1, require_equals = true)]
     #[arg(default_missing_value = "")]
     snapshot: Option<Snapshots>,
     /// Identify mapped files by inode, not by build ID
