@@ -8,7 +8,9 @@ use std::path::PathBuf;
 use anyhow::{Context, bail, ensure};
 use clap::{ArgAction, Args};
 use perf_events::CpuList;
-use perf_session::{Criterion, Options, Profile, ProfileOptions, Recording, Scrutiny, TimeRanges};
+use perf_session::{
+    Criterion, Options, Profile, ProfileOptions, Recording, Scrutiny, TimeRanges, TraceOptions,
+};
 use perfdata_format::FeatureId;
 
 use crate::data_set_flags::is_stored;
@@ -93,9 +95,19 @@ pub(crate) struct ReadingFlags {
     /// Lengthen the stacks of --call-graph lbr with the callers that earlier samples saw
     #[arg(long)]
     stitch_lbr: bool,
-    /// Leave an instruction trace undecoded without saying so
+    /// What to make of a hardware trace: instructions (i, as in i100us or i1000i), branches (b), calls
+    /// (c), returns (r), errors (e), call chains (g), last branches (l), and more
+    #[arg(long, value_name = "LETTERS", num_args = 0..=1, require_equals = true, overrides_with = "no_itrace")]
+    itrace: Option<Option<TraceOptions>>,
+    /// Leave a hardware trace undecoded
     #[arg(long)]
     no_itrace: bool,
+    /// What is made of one if no letters are given, unless that is samples to sum.
+    #[arg(skip)]
+    pub(crate) usual_trace: Option<TraceOptions>,
+    /// The flag, if any, that has nothing to show without one.
+    #[arg(skip)]
+    flag_for_trace: Option<&'static str>,
     /// How many threads to use [default: one for each CPU]
     #[arg(long, value_name = "N")]
     jobs: Option<NonZeroUsize>,
@@ -143,6 +155,9 @@ impl ReadingFlags {
         // Even with -q, as pictures and exports hold the notes too.
         options.scrutiny = Scrutiny::Shown;
         options.dlfilters = self.dlfilters.filters.clone();
+        let usual_trace = || self.usual_trace.clone().unwrap_or_else(TraceOptions::for_summing);
+        options.trace =
+            (!self.no_itrace).then(|| self.itrace.clone().flatten().unwrap_or_else(usual_trace));
         options.stitch_lbr = self.stitch_lbr;
         options.weight_field.clone_from(&self.weight_by);
 
@@ -162,6 +177,17 @@ impl ReadingFlags {
         options.symbols.split_unnamed = self.split_unnamed || self.splits_by_default;
         options.interpreter_frames = self.interpreter_frames;
         Ok(options)
+    }
+
+    /// The samples to make of a hardware trace, for `flag` to add to. A recording must then have one.
+    pub(crate) fn needed_trace(&mut self, flag: &'static str) -> anyhow::Result<&mut TraceOptions> {
+        ensure!(!self.no_itrace, "{flag} needs the hardware trace, so leave out --no-itrace");
+        self.flag_for_trace.get_or_insert(flag);
+        Ok(self.itrace.get_or_insert_default().get_or_insert_default())
+    }
+
+    pub(crate) fn has_trace_letters(&self) -> bool {
+        matches!(self.itrace, Some(Some(_)))
     }
 
     /// For a view that a person looks at, and whose text no program depends on.
@@ -235,6 +261,13 @@ impl ReadingFlags {
                 || !recording.events.iter().filter(|event| !event.is_dummy()).any(lacks_cpu),
             "its samples do not say which CPU they are from, which -C needs; record again with --sample-cpu"
         );
+        if let Some(flag) = self.flag_for_trace {
+            ensure!(
+                recording.events.iter().any(perf_session::Event::is_decoded),
+                "it has no Intel PT trace that can be decoded, which {flag} needs; name the file of \
+                 `perf-cli record -e intel_pt//u` with -i"
+            );
+        }
         Ok(())
     }
 
@@ -261,11 +294,14 @@ impl ReadingFlags {
     ) {
         let has_trace = recording.metadata.feature_ids().contains(&FeatureId::AUXTRACE)
             || summary.record_counts().contains_key(&perfdata_format::RecordKind::AUXTRACE_INFO);
-        if has_trace && !self.no_itrace {
+        if has_trace && !self.no_itrace && !recording.is_trace_handled {
             log::warn!(
-                "the recording has an AUX trace (such as Intel PT), which perf-cli does not decode, so only its \
-                 ordinary samples are shown. --no-itrace silences this"
+                "the recording has a hardware trace, which is not decoded from a pipe, so only its ordinary \
+                 samples are shown. Save it, and name the file with -i; or --no-itrace silences this"
             );
+        }
+        if !has_trace && self.itrace.is_some() {
+            log::warn!("--itrace changes nothing, as the recording has no hardware trace");
         }
     }
 
