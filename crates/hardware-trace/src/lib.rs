@@ -17,6 +17,7 @@
 //! A `TraceSource` then gives blocks of records in time order. CoreSight and Intel BTS are left out.
 
 mod details;
+mod dump;
 mod error_record;
 mod memory;
 mod merge;
@@ -27,6 +28,7 @@ mod pt;
 mod records;
 mod schedule;
 mod source;
+mod spe;
 mod stream;
 mod survey;
 mod time;
@@ -34,6 +36,8 @@ mod time;
 pub use details::{BranchFlags, TraceDetails};
 #[doc(hidden)]
 pub use details::{SYNTHESIZED, SynthesizedEvent};
+#[doc(hidden)]
+pub use dump::TraceDump;
 #[doc(hidden)]
 pub use error_record::{ErrorCode, TraceError};
 #[doc(hidden)]

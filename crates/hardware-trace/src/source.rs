@@ -7,7 +7,7 @@ use perfdata_format::{Block, Framer, Metadata};
 
 use crate::merge::Merge;
 use crate::records::Records;
-use crate::{Memory, Survey, TraceKind, TraceOptions, pt};
+use crate::{Memory, Survey, TraceKind, TraceOptions, pt, spe};
 
 /// Why a recording's trace is not decoded.
 #[derive(Debug, thiserror::Error)]
@@ -44,6 +44,7 @@ impl TraceSource {
         let records = Records::new(options, std::mem::take(&mut survey.losses));
         let (metadata, merger) = match survey.kind.ok_or(Undecodable::Settings)? {
             TraceKind::INTEL_PT => pt::start(survey, memory, options, jobs)?,
+            TraceKind::ARM_SPE => spe::start(survey, options, jobs)?,
             other => return Err(Undecodable::Kind(other)),
         };
         Ok(Self { framer: Framer::new(&metadata), metadata, merger: Some(merger), records })

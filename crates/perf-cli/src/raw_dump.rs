@@ -3,12 +3,19 @@
 use std::io::Write;
 use std::sync::Arc;
 
-use perf_session::{Recording, Summary};
+use perf_session::{Options, Recording, Summary, TraceOptions};
 
 use crate::global_flags::GlobalFlags;
 use crate::input::InputFlags;
 use crate::messages::HealthNotes;
 use crate::reading::ReadingFlags;
+
+/// A dump shows the packets of a hardware trace in place of its samples.
+pub(crate) fn make_no_trace_samples(options: &mut Options) {
+    if let Some(trace) = &mut options.trace {
+        *trace = TraceOptions::default();
+    }
+}
 
 /// Writes every record of `input`, as bytes and as fields.
 pub(crate) fn write(
@@ -19,7 +26,9 @@ pub(crate) fn write(
     mut out: impl Write + Send,
 ) -> anyhow::Result<(Arc<Recording>, Summary)> {
     reading.check_stored(input, &[("--dump-raw-trace", true)])?;
-    input.with_session(reading.options(global, quiet)?, HealthNotes::OnlyLosses, |session| {
+    let mut options = reading.options(global, quiet)?;
+    make_no_trace_samples(&mut options);
+    input.with_session(options, HealthNotes::OnlyLosses, |session| {
         let recording = session.recording().clone();
         reading.check(&recording)?;
         let summary = perf_script::write_raw_dump(session, &input.file(), None, &mut out)?;

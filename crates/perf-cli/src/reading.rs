@@ -140,6 +140,13 @@ impl HeaderFlags {
     }
 }
 
+/// `--itrace=M`. The other events of an Arm SPE trace would repeat its accesses.
+pub(crate) fn each_traced_access_once() -> TraceOptions {
+    let mut options = TraceOptions::default();
+    options.memory = true;
+    options
+}
+
 impl ReadingFlags {
     pub(crate) fn options(&self, global: &GlobalFlags, quiet: bool) -> anyhow::Result<Options> {
         messages::set_verbosity(self.verbose, quiet);

@@ -121,6 +121,11 @@ impl<W: Write> Committer<W> {
         }
     }
 
+    /// Where the text goes, for what is written between two commits.
+    pub(crate) fn out(&mut self) -> &mut W {
+        &mut self.out
+    }
+
     pub(crate) fn commit(&mut self, text: &mut Text) -> io::Result<()> {
         if !text.holes.is_empty() {
             let mut copied = 0;

@@ -241,7 +241,10 @@ impl Session {
         let mut recording = Recording::new(metadata, source.container().clone());
         complete(&mut recording);
         let mut inputs = vec![Input::new(source, 0..recording.events.len())];
-        if let Some((path, trace_options)) = path.zip(options.trace.as_ref()) {
+        if options.trace == Some(TraceOptions::default()) {
+            // No samples of it are wanted.
+            recording.is_trace_handled = path.is_some();
+        } else if let Some((path, trace_options)) = path.zip(options.trace.as_ref()) {
             match trace::decode(path, &recording, trace_options, &options)? {
                 Some(Ok(decoded)) => {
                     let first = recording.events.len();

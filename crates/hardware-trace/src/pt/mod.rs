@@ -8,6 +8,7 @@
 mod call_stack;
 mod code;
 mod decoder;
+pub(crate) mod dump;
 mod packet;
 mod sampling;
 mod settings;

@@ -30,6 +30,9 @@ impl Flags {
         }
         let mut session_options = self.reading.options(global, self.quiet)?;
         session_options.file_order = self.disable_order;
+        if matches!(self.subject(), Subject::Dump) {
+            crate::raw_dump::make_no_trace_samples(&mut session_options);
+        }
         let mut out = BufWriter::with_capacity(64 << 10, TextOutput::paged(global)?);
         let is_health = matches!(self.subject(), Subject::Health(_));
         let notes = if is_health { HealthNotes::OnlyLosses } else { HealthNotes::All };

@@ -181,6 +181,9 @@ impl Flags {
         session_options.side_records = self.side_records.kinds();
         session_options.file_order =
             self.side_records.show_round_events || self.dump_unsorted_raw_trace;
+        if self.dump_raw_trace || self.dump_unsorted_raw_trace {
+            crate::raw_dump::make_no_trace_samples(&mut session_options);
+        }
         // Live samples are wanted as they come, and filters also print straight to the terminal.
         let mut out = if self.input.path().is_some() && session_options.dlfilters.is_empty() {
             TextOutput::paged(global)?

@@ -4,6 +4,7 @@ mod hex;
 mod kernel_records;
 mod recorder_records;
 mod sample;
+mod trace;
 
 use std::io::Write;
 use std::os::unix::ffi::OsStrExt;
@@ -14,6 +15,7 @@ use perf_session::{
 };
 use perfdata_format::{AttrFlags, Container, CpuMode, Record, RecordKind, SampleType};
 
+use self::trace::{TracePart, TraceWriter};
 use crate::branch_counters::CounterLayout;
 use crate::digits::Line;
 use crate::output::{Committer, Text, TimeFormat};
@@ -33,6 +35,9 @@ const UNSORTED: &[u8] =
 ///
 /// With `samples` the text is that of `perf script`, in which a sample's usual line follows its
 /// record. Without, it is that of `perf report`, up to the statistics.
+///
+/// The packets of a hardware trace are read from `path`, if the session's options have a `trace`. As perf
+/// makes no samples of them here, that should be the default one, which makes none.
 pub fn write_raw_dump(
     mut session: Session,
     path: &Path,
@@ -57,8 +62,24 @@ pub fn write_raw_dump(
         lines: plan.as_ref().map(|plan| LineWriter::new(plan, TimeFormat::new(options))),
     };
     let mut committer = Committer::new(out, options, options.event_switch(&recording)?);
-    let (summary, _) = session.run(new_worker, |text| committer.commit(text))?;
+    let mut traces = TraceWriter::new(path, &recording, session.options_mut().trace.is_some());
+    let commit = |output: &mut DumpText| {
+        for (mut text, part) in output.traces.drain(..) {
+            committer.commit(&mut text)?;
+            traces.write(part, committer.out())?;
+        }
+        committer.commit(&mut output.text)
+    };
+    let (summary, _) = session.run(new_worker, commit)?;
     Ok(summary)
+}
+
+#[derive(Default)]
+struct DumpText {
+    /// The parts of a hardware trace, each after the text that leads up to it.
+    traces: Vec<(Text, TracePart)>,
+    /// What comes after the last of those.
+    text: Text,
 }
 
 struct DumpWriter<'d> {
@@ -71,17 +92,17 @@ struct DumpWriter<'d> {
 }
 
 impl Worker for DumpWriter<'_> {
-    type Output = Text;
+    type Output = DumpText;
 
     const PLACES_PRINTED_TEXT: bool = true;
     const SEES_EVERY_RECORD: bool = true;
 
-    fn printed_text(&mut self, printed: &[u8], text: &mut Text) {
-        text.bytes.text(printed);
+    fn printed_text(&mut self, printed: &[u8], output: &mut DumpText) {
+        output.text.bytes.text(printed);
     }
 
-    fn any_record(&mut self, record: &AnyRecord<'_>, text: &mut Text) {
-        let (raw, line) = (record.raw, &mut text.bytes);
+    fn any_record(&mut self, record: &AnyRecord<'_>, output: &mut DumpText) {
+        let (raw, line) = (record.raw, &mut output.text.bytes);
         // The records that these hold come next.
         if matches!(raw.kind(), RecordKind::COMPRESSED | RecordKind::COMPRESSED2) {
             return;
@@ -99,10 +120,13 @@ impl Worker for DumpWriter<'_> {
         if self.write_fields(record, line).is_none() {
             line.text(b": damaged!\n");
         }
+        if let Some(part) = TracePart::of(record, self.recording) {
+            output.traces.push((std::mem::take(&mut output.text), part));
+        }
     }
 
-    fn covered_sample(&mut self, sample: &Sample<'_>, text: &mut Text) {
-        let line = &mut text.bytes;
+    fn covered_sample(&mut self, sample: &Sample<'_>, output: &mut DumpText) {
+        let line = &mut output.text.bytes;
         line.text(b" ... thread: ");
         line.text(&printable(sample.comm()));
         line.format(format_args!(":{}\n ...... dso: ", sample.tid));
@@ -114,15 +138,15 @@ impl Worker for DumpWriter<'_> {
         line.push(b'\n');
     }
 
-    fn sample(&mut self, sample: &Sample<'_>, text: &mut Text) {
+    fn sample(&mut self, sample: &Sample<'_>, output: &mut DumpText) {
         if let Some(lines) = &mut self.lines {
-            lines.sample(sample, text);
+            lines.sample(sample, &mut output.text);
         }
     }
 
-    fn side_record(&mut self, record: &SideRecord<'_>, text: &mut Text) {
+    fn side_record(&mut self, record: &SideRecord<'_>, output: &mut DumpText) {
         if let Some(lines) = &mut self.lines {
-            lines.side_record(record, text);
+            lines.side_record(record, &mut output.text);
         }
     }
 }

@@ -171,6 +171,5 @@ fn write_trace_header(body: &mut Body<'_>, line: &mut Vec<u8>) -> Option<()> {
         " size: {}  offset: {offset}  ref: {reference}  idx: {index}  tid: {tid}  cpu: {cpu}\n",
         CHex(size)
     ));
-    line.format(format_args!(".\n. ... trace data: size {size} bytes, not decoded\n"));
     Some(())
 }

@@ -6,7 +6,7 @@ use std::num::NonZeroUsize;
 use clap::{ArgAction, Args};
 use perf_report::{CallGraph, Coalesce, Contention, NodeDetail, SharingOptions, SharingReport};
 use perf_session::{Recording, Scrutiny, Summary};
-use perfdata_format::{FeatureId, SampleType};
+use perfdata_format::{RecordKind, SampleType};
 
 use crate::global_flags::GlobalFlags;
 use crate::input::InputFlags;
@@ -67,6 +67,7 @@ impl Flags {
         let mut reading = perf_session::Options::default();
         reading.jobs = self.jobs.and_then(|jobs| NonZeroUsize::new(jobs.into()));
         reading.scrutiny = Scrutiny::Losses;
+        reading.trace = Some(crate::reading::each_traced_access_once());
         reading.symbols = self.names.options(global)?;
         let report = self.input.with_session(reading, HealthNotes::OnlyLosses, |session| {
             let recording = session.recording().clone();
@@ -112,9 +113,10 @@ impl Flags {
             events.any(|event| event.attr.sample_type.contains(fields))
         };
         let has_latencies = has(SampleType::WEIGHT) || has(SampleType::WEIGHT_STRUCT);
-        Some(if recording.metadata.feature_ids().contains(&FeatureId::AUXTRACE) {
-            "the recording has an AUX trace (such as Arm SPE), which perf-cli does not decode. \
-             Run perf for the accesses in that"
+        let has_trace = summary.record_counts().contains_key(&RecordKind::AUXTRACE_INFO);
+        Some(if has_trace && !recording.is_trace_handled {
+            "the recording has a hardware trace, which is not decoded from a pipe. Save it, and name \
+             the file with -i"
         } else if !has(SampleType::ADDR | SampleType::DATA_SRC) {
             "the samples have no data addresses or no data sources; record with `perf-cli c2c record`"
         } else if summary.events.iter().all(|event| event.samples == 0) {

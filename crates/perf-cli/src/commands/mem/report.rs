@@ -15,7 +15,7 @@ use crate::global_flags::GlobalFlags;
 use crate::input::InputFlags;
 use crate::messages::HealthNotes;
 use crate::passed_on::{FOR_REPORT, RunSubcommand};
-use crate::reading::ReadingFlags;
+use crate::reading::{ReadingFlags, each_traced_access_once};
 use crate::text_output::TextOutput;
 
 /// A store has no latency, and causes no snoop that the processor reports.
@@ -72,7 +72,9 @@ impl Flags {
         words.extend(self.common.force.then(|| "--force".into()));
         if self.dump_raw_samples {
             let words = words.into_iter().map(OsString::from).chain(self.for_report.clone());
-            self.list(&ListFlags::parse_from(words), global)?;
+            let mut flags = ListFlags::parse_from(words);
+            flags.reading.usual_trace = Some(each_traced_access_once());
+            self.list(&flags, global)?;
             return Ok(ExitCode::SUCCESS);
         }
         words.extend(self.sort_keys().map(|keys| format!("--sort={keys}")));
