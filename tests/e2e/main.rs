@@ -1,6 +1,7 @@
 //! The end-to-end tests: one binary, with a module for each subject.
 
 mod archive;
+mod arm_spe;
 mod bpf_metadata;
 mod bpf_tools;
 mod build_ids;

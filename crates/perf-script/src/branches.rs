@@ -39,14 +39,11 @@ pub(crate) fn write(sample: &Sample<'_>, fields: Fields, line: &mut Vec<u8>) {
 fn write_flags(branch: &Branch, line: &mut Vec<u8>) {
     let letter = |is_set, letter| if is_set { letter } else { b'-' };
     let prediction = if branch.predicted { b'P' } else { letter(branch.mispredicted, b'M') };
-    line.text(&[
-        prediction,
-        b'/',
-        letter(branch.in_transaction, b'X'),
-        b'/',
-        letter(branch.abort, b'A'),
-        b'/',
-    ]);
+    line.push(prediction);
+    if branch.not_taken {
+        line.push(b'N');
+    }
+    line.text(&[b'/', letter(branch.in_transaction, b'X'), b'/', letter(branch.abort, b'A'), b'/']);
     line.decimal(branch.cycles, 0);
     for part in ["/", branch.kind_name(), "/", speculation_name(branch).unwrap_or("-"), " "] {
         line.text(part.as_bytes());

@@ -249,10 +249,14 @@ impl<'b> Packets<'b> {
             Packet::BlockBegin { has_short_items, .. } => {
                 self.item_size = Some(if has_short_items { 4 } else { 8 })
             }
-            Packet::BlockEnd { .. } | Packet::Overflow | Packet::Psb | Packet::Tnt { .. } => {
-                self.item_size = None
-            }
-            _ => {}
+            // Only packets of time and power can come between a block's items.
+            Packet::Tma { .. }
+            | Packet::Cbr(_)
+            | Packet::Maintenance(_)
+            | Packet::ExecutionStop { .. }
+            | Packet::PowerEntry(_)
+            | Packet::PowerExit(_) => {}
+            _ => self.item_size = None,
         }
         Ok((packet, length))
     }

@@ -38,13 +38,16 @@ pub struct Branch {
     pub new_kind: u8,
     /// Its `PERF_BR_PRIV_*` level.
     pub privilege: u8,
+    /// It was not taken. The kernel never says so: perf has this bit for decoded traces.
+    #[doc(hidden)]
+    pub not_taken: bool,
     /// The packed counts of events since the previous branch, if they were sampled.
     pub counters: Option<u64>,
 }
 
 const ENTRY_WORDS: usize = 3;
 /// The widths of an entry's bit fields, the reserved rest included.
-const FLAG_WIDTHS: [u32; 10] = [1, 1, 1, 1, 16, 4, 2, 4, 3, 31];
+const FLAG_WIDTHS: [u32; 11] = [1, 1, 1, 1, 16, 4, 2, 4, 3, 1, 30];
 
 /// `PERF_BR_EXTEND_ABI`, which says that the type is in `new_kind`.
 const EXTENDED_KIND: u8 = 15;
@@ -114,6 +117,7 @@ impl<'a> BranchStack<'a> {
                 speculation,
                 new_kind,
                 privilege,
+                not_taken,
                 _,
             ] = flags(entry);
             Branch {
@@ -128,6 +132,7 @@ impl<'a> BranchStack<'a> {
                 speculation: speculation as u8,
                 new_kind: new_kind as u8,
                 privilege: privilege as u8,
+                not_taken: not_taken != 0,
                 counters: counters.get(index),
             }
         })
