@@ -19,6 +19,7 @@ mod hardware;
 mod health;
 mod hostile;
 mod inject;
+mod intel_pt;
 mod jit;
 mod lasting_names;
 mod latency;

@@ -53,6 +53,9 @@ pub(super) fn metadata(options: &TraceRecording, run: &SteppedRun, buffers: usiz
 
     let features = &mut metadata.features;
     features.arch = Some("x86_64".into());
+    // This tells a reader that its own vDSO is the one that ran.
+    let release = std::fs::read_to_string("/proc/sys/kernel/osrelease").unwrap();
+    features.os_release = Some(release.trim().into());
     features.cpu_id = Some("GenuineIntel,6,78,3".into());
     let mut cpus = CpuCount::default();
     (cpus.available, cpus.online) = (CPUS as u32, CPUS as u32);

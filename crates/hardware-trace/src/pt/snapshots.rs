@@ -21,7 +21,8 @@ pub(super) fn runs(stream: &Stream) -> io::Result<Vec<Run>> {
             Some((run, (padding, repeated))) => {
                 run.drop_end(padding as u64);
                 let bytes = buffer.bytes.start + repeated as u64..buffer.bytes.end;
-                run.push(Buffer { bytes, ..buffer.clone() });
+                let offset = buffer.offset.wrapping_add(repeated as u64);
+                run.push(Buffer { bytes, offset, ..buffer.clone() });
             }
             None => {
                 let mut run = Run::default();

@@ -94,9 +94,11 @@ impl PtSynthesizer {
             told_by_cycles: Effort::default(),
         };
         let kilohertz = settings.recorded_clock.ticks_in(1_000_000_000) / 1000;
+        // Cycles that are worked out from the time are never exact, so there is nothing to wait for.
+        let approximate_cycles = options.approximate_cycles || !settings.has_cycles;
         let synthesizer = Self {
             events,
-            options: options.clone(),
+            options: TraceOptions { approximate_cycles, ..options.clone() },
             base_ratio: settings.base_ratio,
             bus_kilohertz: (kilohertz + settings.base_ratio / 2)
                 .checked_div(settings.base_ratio)

@@ -43,6 +43,8 @@ impl Walker<'_> {
                 let target = self.returns.last().copied().unwrap_or(0);
                 self.branch(&block, target);
             }
+            // The `TIP` of a return is never put off, so this bit is for a call that was not seen.
+            Ending::Return => return Err(self.take_back(mark, &block)),
             _ if self.has_deferred_target() => return Ok(Some(block)),
             _ => return Err(self.take_back(mark, &block)),
         }
@@ -187,6 +189,7 @@ impl Walker<'_> {
     #[inline]
     fn count(&mut self, block: &Block, count: usize) {
         self.instructions = self.instructions.saturating_add(count as u32);
+        self.untimed_instructions += count as u64;
         if self.settings.wants_instructions {
             self.out.lengths.extend_from_slice(&self.code.lengths(block)[..count]);
         }

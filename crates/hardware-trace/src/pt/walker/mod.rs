@@ -61,6 +61,8 @@ pub(super) struct Walker<'a> {
     time: u64,
     /// The ticks that `runner.time` stands for.
     ticks: u64,
+    /// The instructions that have been walked since then.
+    untimed_instructions: u64,
     task: Task,
     /// When another thread's turn may begin.
     turn_end: u64,
@@ -122,6 +124,7 @@ impl<'a> Walker<'a> {
             power_events: Vec::new(),
             time: 0,
             ticks: 0,
+            untimed_instructions: 0,
             task: Task::UNKNOWN,
             turn_end: 0,
             instructions: 0,
@@ -137,7 +140,7 @@ impl<'a> Walker<'a> {
         if self.ticks != self.timing.ticks
             && let Some(clock) = &self.settings.clock
         {
-            self.ticks = self.timing.ticks;
+            (self.ticks, self.untimed_instructions) = (self.timing.ticks, 0);
             self.runner.time = clock.nanoseconds(self.ticks);
             if self.settings.wants_instructions {
                 self.push(StepKind::Clock, 0, self.ticks);
@@ -150,8 +153,7 @@ impl<'a> Walker<'a> {
     fn arrive(&mut self) {
         self.time = if self.settings.clock.is_some() { self.runner.time } else { 0 };
         self.cycles = self.cycles.saturating_add(std::mem::take(&mut self.timing.cycles));
-        self.has_exact_cycles =
-            std::mem::take(&mut self.follows_cycles) || !self.settings.has_cycles;
+        self.has_exact_cycles = std::mem::take(&mut self.follows_cycles);
     }
 
     /// Asks who is running, now that the code is known to be at a new place.

@@ -25,6 +25,10 @@ impl Walker<'_> {
         {
             self.fail(stop);
         }
+        // Where time stands for cycles, those since the last `MTC` would otherwise be lost.
+        if let Some(ticks) = first_ticks(self.segment.following).filter(|_| next_ip.is_some()) {
+            self.timing.tsc(ticks);
+        }
         self.cycles = self.cycles.saturating_add(self.timing.cycles);
         if let Some(ip) = self.ip {
             self.push_flow(StepKind::Progress, (ip, 0), ip, BranchFlags::empty());
@@ -34,6 +38,8 @@ impl Walker<'_> {
     /// The packets from `PSB` to `PSBEND`, which say how things stand.
     fn take_status(&mut self) -> Result<(), BadPacket> {
         let (mut ip, mut core_ratio, mut has_overflowed) = (None, None, false);
+        // The cycles that it counts come before the address which shows that they were traced.
+        self.timing.is_tracing = first_address(self.segment.bytes).is_some();
         loop {
             match self.packets.next().ok_or(BadPacket::CutShort)?? {
                 Packet::PsbEnd => break,
@@ -97,7 +103,6 @@ impl Walker<'_> {
             }
             Packet::Mtc(payload) => {
                 self.timing.mtc(payload);
-                self.follows_cycles = false;
             }
             Packet::Tsc(ticks) => {
                 self.timing.tsc(ticks);
@@ -145,6 +150,7 @@ impl Walker<'_> {
                 let start = self.address(compressed);
                 self.flush();
                 self.resume(start, StepKind::Branch);
+                self.estimate_time_of_start();
             }
             Packet::Overflow => {
                 self.fail(Stop { code: ErrorCode::Overflow, ip: self.ip.unwrap_or(0) });
@@ -329,6 +335,15 @@ impl Walker<'_> {
         }
     }
 
+    /// If no packet has told the time since tracing stopped, each instruction is taken to need a tick.
+    fn estimate_time_of_start(&mut self) {
+        if let Some(clock) = self.settings.clock.as_ref().filter(|_| self.ip.is_some())
+            && let Some(start) = self.out.steps.last_mut()
+        {
+            start.time = clock.nanoseconds(self.ticks.saturating_add(self.untimed_instructions));
+        }
+    }
+
     fn stop_execution(&mut self, has_ip: bool) {
         self.release_power_events();
         self.push(
@@ -365,9 +380,16 @@ impl Walker<'_> {
 
 /// Where the code was at the `PSB` that `bytes` start with, if it was being traced.
 fn first_address(bytes: &[u8]) -> Option<u64> {
+    status(bytes).find_map(|packet| if let Packet::Fup(ip) = packet { ip.after(0) } else { None })
+}
+
+/// The time-stamp counter at that `PSB`.
+fn first_ticks(bytes: &[u8]) -> Option<u64> {
+    status(bytes).find_map(|packet| if let Packet::Tsc(ticks) = packet { Some(ticks) } else { None })
+}
+
+fn status(bytes: &[u8]) -> impl Iterator<Item = Packet> {
     let mut packets = Packets::new(bytes);
-    let status = std::iter::from_fn(|| packets.next()?.ok());
-    let mut status =
-        status.take_while(|packet| !matches!(packet, Packet::PsbEnd | Packet::Overflow));
-    status.find_map(|packet| if let Packet::Fup(ip) = packet { ip.after(0) } else { None })
+    std::iter::from_fn(move || packets.next()?.ok())
+        .take_while(|packet| !matches!(packet, Packet::PsbEnd | Packet::Overflow))
 }

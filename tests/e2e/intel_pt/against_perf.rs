@@ -1,0 +1,112 @@
+//! For each letter and period of `--itrace`, `script` prints for each thread what perf 7.3 does.
+//!
+//! The order among threads is not compared, as perf's is arbitrary where times are equal or absent.
+
+use harness::intel_pt::{Buffers, Draining, Loss, Timing, TraceRecording, kinds};
+use harness::{Need, Peer, needs};
+
+use super::{STEPPING, assert_same, recorded};
+
+const FIELDS: &str = "-F tid,period,event,ip,addr,flags,synth";
+const TIMED_FIELDS: &str = "--ns -F tid,cpu,time,period,event,ip,addr,flags,synth";
+
+/// Just after a synchronisation point in the middle of a turn, perf's estimates of time can differ
+/// from ours by a tick, and that moves samples. This recording has no such points.
+fn steady(timing: Timing) -> TraceRecording {
+    TraceRecording { timing, psb_period: 1 << 20, ..TraceRecording::per_cpu() }
+}
+
+#[track_caller]
+fn prints_as_perf(name: &str, recording: TraceRecording, choices: &[&str], fields: &str) {
+    let (scratch, _) = recorded(recording);
+    for letters in choices {
+        let command = format!("script --itrace={letters} {fields}");
+        let ours = samples_by_thread(&scratch.perf_cli(&command).succeeds().stdout);
+        let theirs = samples_by_thread(&scratch.peer(Peer::Perf7, &command).succeeds().stdout);
+        assert!(!theirs.is_empty(), "{name}: {command}");
+        assert_same(&ours, &theirs, &format!("{name}: {command}"));
+    }
+}
+
+fn samples_by_thread(text: &str) -> Vec<String> {
+    let mut samples: Vec<String> = Vec::new();
+    for line in text.lines().filter(|line| !line.is_empty()) {
+        match samples.last_mut().filter(|_| line.starts_with('\t')) {
+            // Only the address: perf has no name for a call that ends its function.
+            Some(sample) => sample.extend([" ", line.split_whitespace().next().unwrap()]),
+            // perf 7.3 leaves out the mark of a transaction, which 6.1 and its own manual have.
+            None => samples.push(line.replace("(x)", " ()")),
+        }
+    }
+    samples.sort_by_cached_key(|sample| sample.split_whitespace().next().map(str::to_owned));
+    samples
+}
+
+#[test]
+fn branches_of_each_kind_of_recording() {
+    needs!(Need::CCompiler, STEPPING, Peer::Perf7);
+    for (name, recording) in kinds() {
+        let fields = match (recording.timing, recording.buffers) {
+            (Timing::Timeless | Timing::Cyc, _) => FIELDS,
+            (_, Buffers::PerThread) => "--ns -F tid,time,period,event,ip,addr,flags",
+            _ => TIMED_FIELDS,
+        };
+        if !matches!(recording.draining, Draining::SplitPackets(_)) {
+            prints_as_perf(name, recording, &["bxe"], fields);
+        }
+    }
+}
+
+#[test]
+fn branches_and_their_kinds() {
+    needs!(Need::CCompiler, STEPPING, Peer::Perf7);
+    prints_as_perf("cyc", steady(Timing::Cyc), &["b", "c", "r", "cr", "bs100"], TIMED_FIELDS);
+}
+
+#[test]
+fn ptwrites_and_power_events() {
+    needs!(Need::CCompiler, STEPPING, Peer::Perf7);
+    let per_cpu = TraceRecording::per_cpu();
+    prints_as_perf("mtc", per_cpu, &["w", "p"], TIMED_FIELDS);
+    let draining = Draining::Snapshots { period: 500, size: 1200 };
+    prints_as_perf("snapshots", TraceRecording { draining, ..per_cpu }, &["p"], TIMED_FIELDS);
+    // To an event that has no address of its own, perf gives the flags and address of the last branch.
+    let sleepy = TraceRecording { has_power_events: true, locates_ptwrites: false, ..per_cpu };
+    prints_as_perf("power", sleepy, &["pw"], "-F tid,cpu,event,synth");
+}
+
+#[test]
+fn periods_of_instructions() {
+    needs!(Need::CCompiler, STEPPING, Peer::Perf7);
+    let per_cpu = TraceRecording::per_cpu();
+    prints_as_perf("mtc", per_cpu, &["i0nsb", "i7i", "i100i"], TIMED_FIELDS);
+    // perf adds what was skipped to the period of the first sample.
+    prints_as_perf("mtc", per_cpu, &["i1is1000"], "-F tid,cpu,time,ip");
+}
+
+#[test]
+fn periods_of_time_and_cycles() {
+    needs!(Need::CCompiler, STEPPING, Peer::Perf7);
+    for timing in [Timing::Mtc, Timing::Cyc] {
+        let choices = ["i1us", "i200ns", "i500t", "y100i", "y1us", "y100iA"];
+        prints_as_perf(&format!("{timing:?}"), steady(timing), &choices, TIMED_FIELDS);
+    }
+}
+
+/// Recorded per thread, as perf forgets both when a thread moves to another CPU.
+#[test]
+fn call_chains_and_last_branches() {
+    needs!(Need::CCompiler, STEPPING, Peer::Perf7);
+    let recording = TraceRecording { has_transactions: true, ..TraceRecording::default() };
+    prints_as_perf("g", recording, &["i50ig", "i50ig4", "xg"], "--no-inline -F tid,event,ip,sym");
+    prints_as_perf("l", recording, &["i50il", "i50il4", "xl"], "-F tid,event,ip,brstack");
+}
+
+#[test]
+fn errors() {
+    needs!(Need::CCompiler, STEPPING, Peer::Perf7);
+    for loss in [Loss::Overflow, Loss::FullBuffer] {
+        let recording = TraceRecording { loss: Some(loss), ..TraceRecording::per_cpu() };
+        prints_as_perf(&format!("{loss:?}"), recording, &["be"], TIMED_FIELDS);
+    }
+}
