@@ -58,6 +58,8 @@ pub struct TraceOptions {
     pub approximate_cycles: bool,
     /// Counts all of something, with whole call chains. perf has no letter for it.
     pub exact: Option<ExactCount>,
+    /// Whether these are the defaults of a view of sums, which depend on the kind of trace.
+    is_for_sums: bool,
 }
 
 /// How often an instruction is sampled.
@@ -99,9 +101,39 @@ impl TraceOptions {
         Self { calls: true, cycles: true, ..Self::of_rare_events() }
     }
 
-    /// What its other views make: a sample of instructions every 100 µs, and every rarer event.
-    pub fn for_summing() -> Self {
+    /// What its `inject` makes: a sample of instructions every 100 µs, branches, and every rarer event.
+    pub fn for_copying() -> Self {
         Self { instructions: true, cycles: true, branches: true, ..Self::of_rare_events() }
+    }
+
+    /// What its other views make. That is the same, but of Intel PT, call chains in place of branches.
+    pub fn for_summing() -> Self {
+        Self { is_for_sums: true, ..Self::for_copying() }
+    }
+
+    /// What suits a view of one event's stacks, such as a flame graph: of Intel PT, only instructions,
+    /// with the longest call chains.
+    pub fn for_stacks() -> Self {
+        Self {
+            cycles: false,
+            transactions: false,
+            ptwrites: false,
+            power_events: false,
+            call_chain: Some(MOST_ENTRIES as usize),
+            ..Self::for_summing()
+        }
+    }
+
+    /// The options for a trace of every instruction, whose branches are too many to sum unasked.
+    pub(crate) fn for_instruction_trace(&self) -> Self {
+        if !self.is_for_sums {
+            return self.clone();
+        }
+        Self {
+            branches: false,
+            call_chain: self.call_chain.or(Some(USUAL_CALL_CHAIN)),
+            ..self.clone()
+        }
     }
 
     fn of_rare_events() -> Self {

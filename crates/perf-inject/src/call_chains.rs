@@ -1,15 +1,13 @@
 //! Turns copies of the stack into call chains.
 
-use std::io;
-
 use perf_session::{Sample, SideRecord, StackEnd, Worker, cut_marker};
 use perfdata_format::chain_marks::CONTEXT_USER;
-use perfdata_format::{Attr, AttrFlags, ByteOrder, CpuMode, Metadata, Record, SampleType, Words};
+use perfdata_format::{Attr, AttrFlags, ByteOrder, CpuMode, Metadata, SampleType, Words};
 
 use crate::error::Error;
 use crate::input::Input;
 use crate::options::Options;
-use crate::reordered;
+use crate::reordered::{self, Rewritten};
 
 /// So many frames leave room in a record for the other fields.
 const LONGEST_CHAIN: u16 = 7000;
@@ -25,20 +23,8 @@ pub(crate) fn convert(input: Input, options: &Options) -> Result<Input, Error> {
         describe_chains(&mut event.attr);
     }
 
-    let (session, mut writer) = reordered::start(&input, metadata.clone(), options)?;
-    let commit = |converted: &mut Converted| {
-        converted.error.take().map_or(Ok(()), Err)?;
-        writer.write_bytes(&converted.records)?;
-        converted.records.clear();
-        // The records are in order by now, so a round may end anywhere.
-        writer.write_record(&Record::FinishedRound)
-    };
-    let new_worker = || Converter { metadata: &metadata, chain: Vec::new() };
-    session.run(new_worker, commit).map_err(|error| match error {
-        perf_session::Error::Output(cause) => Error::Temporary(cause),
-        error => error.into(),
-    })?;
-    Ok(Input::File(writer.finish().map_err(Error::Temporary)?))
+    let (session, writer) = reordered::start(&input, metadata.clone(), options)?;
+    reordered::write(session, || Converter { metadata: &metadata, chain: Vec::new() }, writer)
 }
 
 fn has_stack_copies(attr: &Attr) -> bool {
@@ -55,12 +41,6 @@ fn describe_chains(attr: &mut Attr) {
     if attr.sample_max_stack == 0 {
         attr.sample_max_stack = u16::MAX;
     }
-}
-
-#[derive(Default)]
-struct Converted {
-    records: Vec<u8>,
-    error: Option<io::Error>,
 }
 
 struct Converter<'a> {
@@ -91,9 +71,9 @@ impl Converter<'_> {
 }
 
 impl Worker for Converter<'_> {
-    type Output = Converted;
+    type Output = Rewritten;
 
-    fn sample(&mut self, sample: &Sample<'_>, out: &mut Converted) {
+    fn sample(&mut self, sample: &Sample<'_>, out: &mut Rewritten) {
         let mut fields = *sample.fields;
         let metadata = self.metadata;
         if has_stack_copies(&sample.event.attr) {
@@ -101,12 +81,10 @@ impl Worker for Converter<'_> {
             fields.callchain = Some(Words::new(&self.chain, ByteOrder::NATIVE));
         }
         let attr = &metadata.events[sample.event.index].attr;
-        if let Err(error) = fields.write_to(&mut out.records, attr, metadata.byte_order) {
-            out.error.get_or_insert(error);
-        }
+        out.add_sample(&fields, attr, metadata.byte_order);
     }
 
-    fn side_record(&mut self, record: &SideRecord<'_>, out: &mut Converted) {
-        out.records.extend_from_slice(record.bytes);
+    fn side_record(&mut self, record: &SideRecord<'_>, out: &mut Rewritten) {
+        out.add_record(record);
     }
 }

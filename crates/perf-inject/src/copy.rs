@@ -13,7 +13,7 @@ use crate::identities::Identities;
 use crate::input::Input;
 use crate::jit::JitMappings;
 use crate::options::{BuildIds, Options};
-use crate::{build_ids, call_chains, waits};
+use crate::{build_ids, call_chains, decoded_trace, waits};
 
 /// Where the copy goes, and in which form.
 #[derive(Clone, Copy, Debug)]
@@ -30,6 +30,9 @@ pub enum Output<'a> {
 /// Without any, a pipe's records are passed on round by round. With some, it is first read to its end.
 pub fn inject(mut input: Input, output: Output<'_>, options: &Options) -> Result<Repaired, Error> {
     let wants_ids = options.build_ids.is_some() || options.mapping_ids.is_some();
+    if let Some(trace) = &options.trace {
+        input = decoded_trace::replace(input.into_rereadable()?, trace, options)?;
+    }
     if options.convert_call_chains || options.merge_waits || options.jit || wants_ids {
         input = input.into_rereadable()?;
     }

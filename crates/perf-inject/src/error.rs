@@ -29,6 +29,14 @@ pub enum Error {
     /// Samples were to be rewritten in a recording that has a hardware trace.
     #[error("converting its samples would lose its hardware trace; leave them as they are")]
     HardwareTrace,
+    /// Only decoded samples were wanted, and there can be none.
+    #[error("it has no hardware trace that gives the samples which --itrace asks for")]
+    NothingDecoded,
+    /// Decoded samples could not be told from the recorded ones.
+    #[error(
+        "its records do not name their events, so none can be added; record again with --sample-identifier"
+    )]
+    NoIdentifiers,
     /// Waits were to be merged in a recording that lacks their events.
     #[error(
         "it has no waits to merge; record with `-g -e sched:sched_switch,sched:sched_stat_sleep`"

@@ -2,9 +2,10 @@
 
 use std::fs::File;
 use std::io;
+use std::os::fd::AsRawFd;
 use std::path::PathBuf;
 
-use perf_session::Session;
+use perf_session::{Session, TraceOptions};
 use perfdata_format::{Error as FormatError, Reader};
 
 use crate::error::Error;
@@ -30,11 +31,22 @@ impl Input {
 
     /// A session that shows each sample once, with all of its frames.
     pub(crate) fn session(&self, options: &Options) -> Result<Session, Error> {
-        let mut session_options = perf_session::Options::default();
-        session_options.symbols = options.symbols.clone();
-        session_options.verbatim_samples = true;
-        session_options.interpreter_frames = true;
-        Ok(Session::new(self.reader()?, session_options)?)
+        Ok(Session::new(self.reader()?, session_options(options))?)
+    }
+
+    /// The same, with the samples of its hardware trace. It must be rereadable.
+    pub(crate) fn decoding_session(
+        &self,
+        trace: &TraceOptions,
+        options: &Options,
+    ) -> Result<Session, Error> {
+        let mut session_options = session_options(options);
+        session_options.trace = Some(trace.clone());
+        let path = match self {
+            Self::Path(path) => path.clone(),
+            Self::File(file) => format!("/proc/self/fd/{}", file.as_raw_fd()).into(),
+        };
+        Ok(Session::open(path, session_options)?)
     }
 
     /// Drains a pipe into a temporary file.
@@ -51,4 +63,12 @@ impl Input {
         io::copy(&mut file, &mut kept).map_err(Error::Temporary)?;
         Ok(Self::File(kept))
     }
+}
+
+fn session_options(options: &Options) -> perf_session::Options {
+    let mut session_options = perf_session::Options::default();
+    session_options.symbols = options.symbols.clone();
+    session_options.verbatim_samples = true;
+    session_options.interpreter_frames = true;
+    session_options
 }

@@ -1,8 +1,8 @@
 //! Copies a recording, and puts into the copy what other tools cannot find for themselves: build IDs,
 //! the code of jitdumps, and unwound stacks. This is the work of `perf inject`.
 //!
-//! The caller supplies the recording and somewhere to write. The copy is never compressed. Hardware
-//! traces are copied, and not decoded.
+//! The caller supplies the recording and somewhere to write. The copy is never compressed. A hardware
+//! trace is copied, unless [`Options::trace`] asks for its samples.
 //!
 //! ```
 //! use perf_inject::{Input, Options, Output};
@@ -26,6 +26,7 @@
 mod build_ids;
 mod call_chains;
 mod copy;
+mod decoded_trace;
 mod error;
 mod identities;
 mod input;

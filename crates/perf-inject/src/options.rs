@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use code_image::BuildId;
+use perf_session::TraceOptions;
 
 /// What [`inject`](crate::inject) adds. The default adds nothing.
 #[derive(Clone, Debug, Default)]
@@ -22,6 +23,10 @@ pub struct Options {
     pub jit: bool,
     /// Replaces each sample's registers and copy of the stack with the call chain that they give.
     pub convert_call_chains: bool,
+    /// Replaces a hardware trace with these samples of it.
+    pub trace: Option<TraceOptions>,
+    /// With `trace`, leaves out the recorded samples and the context switches.
+    pub strip: bool,
     /// Where to look for programs and jitdumps.
     pub symbols: symbolizer::Options,
 }

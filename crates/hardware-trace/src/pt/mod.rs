@@ -33,6 +33,7 @@ pub(crate) fn start(
     options: &TraceOptions,
     jobs: usize,
 ) -> Result<(Metadata, Box<dyn Merge>), Undecodable> {
+    let options = &options.for_instruction_trace();
     let settings = Settings::new(&survey, options).ok_or(Undecodable::Settings)?;
     let streams = Vec::from_iter(survey.streams.into_values());
     let (synthesizer, metadata) = PtSynthesizer::new(&settings, &streams, options);

@@ -8,6 +8,7 @@ use anyhow::{Context, ensure};
 use clap::{ArgAction, ArgGroup, Args};
 use code_image::BuildId;
 use perf_inject::{BuildIds, Error, Input, Options, Output};
+use perf_session::TraceOptions;
 use perfdata_format::{RepairError, Repaired};
 
 use crate::global_flags::GlobalFlags;
@@ -52,6 +53,12 @@ pub(crate) struct Flags {
     /// Replace copies of the stack with the call chains that they give
     #[arg(long)]
     convert_callchain: bool,
+    /// Replace a hardware trace with samples of it; the letters are those of script, such as i100usl
+    #[arg(long, value_name = "LETTERS", num_args = 0..=1, require_equals = true)]
+    itrace: Option<Option<TraceOptions>>,
+    /// With --itrace, leave out the recorded samples and the context switches
+    #[arg(long, requires = "itrace")]
+    strip: bool,
     /// Read a file that belongs to another user
     #[arg(short, long)]
     force: bool,
@@ -114,6 +121,9 @@ impl Flags {
         }
         options.merge_waits = self.sched_stat;
         options.jit = self.jit;
+        options.trace =
+            self.itrace.clone().map(|letters| letters.unwrap_or_else(TraceOptions::for_copying));
+        options.strip = self.strip;
         options.convert_call_chains = self.convert_callchain;
         options.symbols.build_id_dir = global.build_id_dir();
         options.symbols.debuginfod = symbolizer::Debuginfod::from_environment()?;
