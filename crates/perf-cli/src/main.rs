@@ -10,6 +10,7 @@ mod configured_flags;
 mod data_set_flags;
 mod dlfilters;
 mod event_flags;
+mod exact_flags;
 mod examples;
 mod features;
 mod global_flags;

@@ -22,8 +22,11 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+#[doc(hidden)]
+pub mod calls;
 mod json;
 pub mod lock;
+mod perfetto;
 pub mod sched;
 mod sleepers;
 pub mod syscall;

@@ -2,6 +2,7 @@
 
 #[cfg(feature = "parquet")]
 mod data_set;
+mod timeline;
 
 use std::io::IsTerminal;
 use std::path::PathBuf;
@@ -9,6 +10,7 @@ use std::process::ExitCode;
 
 use clap::{Args, ValueEnum};
 use perf_export::Options;
+use perf_session::TraceOptions;
 
 use crate::data_set_flags::label;
 use crate::global_flags::GlobalFlags;
@@ -42,21 +44,30 @@ enum Format {
     Jsonl,
     /// A data set of samples and stacks, for DuckDB, Polars, pandas and Spark
     Parquet,
+    /// A timeline of the calls in an Intel PT trace, for ui.perfetto.dev
+    Perfetto,
 }
 
 impl Flags {
-    pub(crate) fn run(self, global: &GlobalFlags) -> anyhow::Result<ExitCode> {
+    pub(crate) fn run(mut self, global: &GlobalFlags) -> anyhow::Result<ExitCode> {
+        anyhow::ensure!(
+            self.label.is_empty() || matches!(self.format, Format::Parquet),
+            "only --format parquet has room for --label"
+        );
+        if !matches!(self.format, Format::Jsonl) {
+            self.source.reading.usual_trace = Some(TraceOptions::for_stacks());
+        }
         let mut options = Options::new(match self.format {
             Format::Folded => perf_export::Format::Folded,
             Format::Pprof => perf_export::Format::Pprof,
             Format::Firefox => perf_export::Format::Firefox,
             Format::Jsonl => perf_export::Format::JsonLines,
+            Format::Perfetto => return timeline::write(self.source, &self.output, global),
             #[cfg(feature = "parquet")]
             Format::Parquet => return data_set::add(self.source, &self.output, self.label, global),
             #[cfg(not(feature = "parquet"))]
             Format::Parquet => anyhow::bail!(crate::data_set_flags::NO_PARQUET),
         });
-        anyhow::ensure!(self.label.is_empty(), "only --format parquet has room for --label");
         options.no_inline = self.source.reading.no_inline;
         let WallFlags { wall, wakers, hide_idle } = self.source.wall;
         (options.wall_time, options.wakers, options.no_idle_threads) = (wall, wakers, hide_idle);

@@ -5,8 +5,9 @@ use std::process::{Command, ExitCode, Stdio};
 
 use clap::Args;
 use perf_export::{FlameGraph, FlameOptions, Page};
-use perf_session::{Profile, ProfileOptions};
+use perf_session::{Profile, ProfileOptions, TraceOptions};
 
+use crate::exact_flags::ExactFlags;
 use crate::global_flags::GlobalFlags;
 use crate::page_flags::PageFlags;
 use crate::source::SourceFlags;
@@ -29,6 +30,8 @@ pub(crate) struct Flags {
     #[arg(long)]
     open: bool,
     #[command(flatten)]
+    exact: ExactFlags,
+    #[command(flatten)]
     page: PageFlags,
     #[command(flatten)]
     source: SourceFlags,
@@ -37,6 +40,8 @@ pub(crate) struct Flags {
 impl Flags {
     pub(crate) fn run(mut self, global: &GlobalFlags) -> anyhow::Result<ExitCode> {
         self.source.reading.split_unnamed_by_default();
+        self.source.reading.usual_trace = Some(TraceOptions::for_stacks());
+        self.exact.apply(&mut self.source.reading)?;
         let is_file = self.output != Path::new("-");
         anyhow::ensure!(is_file || !self.open, "--open needs a file; name one with -o");
         let mut options = FlameOptions::default();

@@ -23,6 +23,7 @@ const HEADER_HINT: &str =
 impl Flags {
     pub(crate) fn run(mut self, global: &GlobalFlags) -> anyhow::Result<()> {
         let mut options = self.options()?;
+        self.exact.apply(&mut self.reading)?;
         self.input.data_sets = Some(self.data_sets.clone());
         self.check_stored()?;
         if options.for_browser {

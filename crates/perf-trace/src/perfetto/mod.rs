@@ -107,11 +107,7 @@ impl<W: Write> TraceWriter<W> {
     /// Ends the track's innermost slice.
     pub(crate) fn end_slice(&mut self, track: Track, time: u64) {
         let event = TrackEvent { kind: SLICE_END, track_uuid: track.0, ..Default::default() };
-        self.add(Packet {
-            timestamp: Some(time),
-            track_event: Some(event),
-            ..Packet::default()
-        });
+        self.add(Packet { timestamp: Some(time), track_event: Some(event), ..Packet::default() });
     }
 
     pub(crate) fn instant(&mut self, track: Track, name: &str, time: u64, flow: Option<Flow>) {

@@ -10,6 +10,7 @@ use perf_report::{CallGraph, FunctionPattern, HealthFormat, Options, TaskDetail,
 use super::view_flags::ViewFlags;
 use crate::annotate_flags::AnnotateFlags;
 use crate::data_set_flags::DataSetFlags;
+use crate::exact_flags::ExactFlags;
 use crate::input::InputFlags;
 use crate::reading::{HeaderFlags, ReadingFlags};
 use crate::satisfied_flags::SatisfiedNameFlags;
@@ -114,6 +115,8 @@ pub(crate) struct Flags {
     pub(super) header: HeaderFlags,
     #[command(flatten)]
     pub(super) reading: ReadingFlags,
+    #[command(flatten)]
+    pub(super) exact: ExactFlags,
     #[command(flatten)]
     pub(super) table: TableFlags,
     #[command(flatten)]

@@ -1,18 +1,16 @@
 //! The scheduler's doings as a trace for Perfetto.
 
-mod perfetto;
-
 use std::collections::BTreeSet;
 use std::io::{self, Write};
 
 use perf_session::{Session, Summary};
 
-use self::perfetto::{Flow, TraceWriter, Track};
 use super::follower::{Loss, Switch, View, follow};
 use super::scheduler::Scheduler;
 use super::stay::{Cause, Context, Stay};
 use super::threads::{ByThread, ThreadId, Threads, entry};
 use super::{Error, Selection};
+use crate::perfetto::{Flow, TraceWriter, Track};
 
 /// Writes a trace that Perfetto opens, as the recording is read.
 ///
