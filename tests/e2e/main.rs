@@ -49,6 +49,7 @@ mod stacks;
 mod stat;
 mod stripped;
 mod trace;
+mod trace_views;
 mod unwinding;
 mod version;
 mod views;

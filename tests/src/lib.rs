@@ -23,6 +23,7 @@ pub mod mutation;
 mod need;
 mod outcome;
 mod peer;
+pub mod protobuf;
 mod running;
 mod runtime;
 pub mod sched;

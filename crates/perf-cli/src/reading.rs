@@ -186,6 +186,10 @@ impl ReadingFlags {
         Ok(self.itrace.get_or_insert_default().get_or_insert_default())
     }
 
+    pub(crate) fn has_itrace(&self) -> bool {
+        self.itrace.is_some()
+    }
+
     pub(crate) fn has_trace_letters(&self) -> bool {
         matches!(self.itrace, Some(Some(_)))
     }
@@ -282,6 +286,15 @@ impl ReadingFlags {
 
     pub(crate) fn warn_of_omissions(&self, recording: &Recording, summary: &perf_session::Summary) {
         self.warn_of_undecoded_trace(recording, summary);
+        // Errors are no samples, and may be all that `script` was asked for.
+        let is_listing = self.usual_trace == Some(TraceOptions::for_listing());
+        let letters = self.itrace.as_ref().and_then(Option::as_ref);
+        let lists_errors = is_listing
+            && recording.is_trace_handled
+            && letters.is_some_and(|letters| letters.errors);
+        if lists_errors && summary.emptied_by.is_none() {
+            return;
+        }
         if let Some(reason) = self.why_empty(summary) {
             log::warn!("{reason}");
         }
@@ -310,6 +323,11 @@ impl ReadingFlags {
         let total: u64 = summary.events.iter().map(|event| event.samples).sum();
         if total == 0 && summary.health.lost > 0 {
             return Some("the recording has no samples but those that were lost".into());
+        }
+        let has_trace =
+            summary.record_counts().contains_key(&perfdata_format::RecordKind::AUXTRACE);
+        if total == 0 && has_trace && !self.no_itrace {
+            return Some("the recording's hardware trace gave no samples. `perf-cli script --itrace=be` shows what it has".into());
         }
         if total == 0 {
             return Some(

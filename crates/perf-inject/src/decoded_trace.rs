@@ -27,7 +27,8 @@ pub(crate) fn replace(
 ) -> Result<Input, Error> {
     let mut session = input.decoding_session(trace, options)?;
     let recording = session.recording().clone();
-    if !recording.events.iter().any(|event| event.is_decoded()) {
+    let mut decoded = recording.events.iter().filter(|event| event.is_decoded()).peekable();
+    if decoded.peek().is_none() {
         if options.strip {
             return Err(Error::NothingDecoded);
         }
@@ -36,7 +37,13 @@ pub(crate) fn replace(
     }
     let metadata = describe(&recording)?;
     let writer = reordered::start_from(&mut session, metadata.clone())?;
-    let is_dropped = |kind: &_| OF_TRACE.contains(kind) || options.strip && SWITCHES.contains(kind);
+    // Samples without times come last, and perf forgets a thread's name and code at its exit.
+    let is_timeless = decoded.any(|event| !event.attr.sample_type.contains(SampleType::TIME));
+    let is_dropped = |kind: &RecordKind| {
+        OF_TRACE.contains(kind)
+            || options.strip && SWITCHES.contains(kind)
+            || is_timeless && *kind == RecordKind::EXIT
+    };
     session.options_mut().side_records.retain(|kind| !is_dropped(kind));
     reordered::write(session, || Copier { metadata: &metadata, strips: options.strip }, writer)
 }

@@ -10,7 +10,14 @@ from typing import Any, Callable
 
 import perf_trace_context
 
-HANDLERS = {"process_event", "trace_unhandled", "context_switch", "throttle", "unthrottle"}
+HANDLERS = {
+    "process_event",
+    "trace_unhandled",
+    "context_switch",
+    "throttle",
+    "unthrottle",
+    "auxtrace_error",
+}
 CONTEXT_FUNCTIONS = {
     "common_pc",
     "common_flags",

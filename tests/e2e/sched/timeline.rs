@@ -3,51 +3,10 @@
 use std::collections::HashMap;
 
 use harness::Scratch;
+use harness::protobuf::Message;
 use harness::sched::{ASLEEP, PREEMPTED};
 
 use super::{MS, at, made_up};
-
-/// The fields of a protocol buffer, each as a number or as bytes.
-struct Message<'a>(Vec<(u64, u64, &'a [u8])>);
-
-fn varint(bytes: &mut &[u8]) -> u64 {
-    let length = bytes.iter().position(|byte| byte & 0x80 == 0).unwrap() + 1;
-    let digits = bytes.split_off(..length).unwrap();
-    digits.iter().rev().fold(0, |value, byte| value << 7 | u64::from(byte & 0x7f))
-}
-
-impl<'a> Message<'a> {
-    fn parse(mut bytes: &'a [u8]) -> Self {
-        let mut fields = Vec::new();
-        while !bytes.is_empty() {
-            let key = varint(&mut bytes);
-            let (number, length) = match key & 7 {
-                0 => (varint(&mut bytes), 0),
-                1 => (u64::from_le_bytes(*bytes.first_chunk().unwrap()), 8),
-                2 => (0, varint(&mut bytes) as usize),
-                kind => panic!("wire type {kind}"),
-            };
-            fields.push((key >> 3, number, bytes.split_off(..length).unwrap()));
-        }
-        Self(fields)
-    }
-
-    fn field(&self, wanted: u64) -> Option<(u64, &'a [u8])> {
-        self.0.iter().find(|field| field.0 == wanted).map(|&(_, number, bytes)| (number, bytes))
-    }
-
-    fn number(&self, field: u64) -> Option<u64> {
-        Some(self.field(field)?.0)
-    }
-
-    fn text(&self, field: u64) -> Option<&'a str> {
-        str::from_utf8(self.field(field)?.1).ok()
-    }
-
-    fn message(&self, field: u64) -> Option<Self> {
-        Some(Self::parse(self.field(field)?.1))
-    }
-}
 
 /// Each slice and instant as `TRACK: NAME TIMES`, in milliseconds and with any arrow's number, sorted.
 fn events(scratch: &Scratch, flags: &str) -> Vec<String> {
@@ -55,7 +14,7 @@ fn events(scratch: &Scratch, flags: &str) -> Vec<String> {
     let trace = scratch.read("sched.pftrace");
     let (mut tracks, mut names, mut flows) = (HashMap::new(), HashMap::new(), Vec::new());
     let mut events = Vec::<String>::new();
-    for packet in Message::parse(&trace).0.iter().map(|field| Message::parse(field.2)) {
+    for packet in Message::parse(&trace).messages() {
         if let Some(track) = packet.message(60) {
             let thread = track.message(4).map(|thread| {
                 let [pid, tid] = [1, 2].map(|field| thread.number(field).unwrap());

@@ -135,7 +135,8 @@ fn comparison(text: &str) -> Result<Comparison, String> {
 }
 
 impl Flags {
-    pub(crate) fn run(self, global: &GlobalFlags) -> anyhow::Result<ExitCode> {
+    pub(crate) fn run(mut self, global: &GlobalFlags) -> anyhow::Result<ExitCode> {
+        self.reading.usual_trace = Some(perf_session::TraceOptions::for_stacks());
         let Comparison::Functions(computation) = self.compute else {
             return cycles::run(&self, global).map(|()| ExitCode::SUCCESS);
         };

@@ -79,6 +79,10 @@ impl Flags {
         if options.for_browser {
             self.reading.split_unnamed_by_default();
         }
+        anyhow::ensure!(
+            !self.reading.has_itrace(),
+            "top decodes no hardware trace; record one, and give --itrace to `perf-cli report`"
+        );
         let confine = |events: &mut _| self.recording.confine(events);
         let mut plan =
             self.sampling.plan(&mut self.reading, self.recording.options(), global, confine)?;

@@ -34,15 +34,20 @@ const NAMES: [(BranchFlags, &str); 13] = [
 #[inline]
 pub(crate) fn write(flags: BranchFlags, line: &mut Vec<u8>) {
     line.text(b"  ");
-    let start = line.len();
-    write_kind(flags, line);
-    line.pad(line.len() - start, WIDTH);
+    write_padded(flags, line);
     line.push(b' ');
 }
 
-/// The field's text without its padding.
+/// The field without the spaces that part it from its neighbours.
 #[inline]
-pub(crate) fn write_kind(flags: BranchFlags, line: &mut Vec<u8>) {
+pub(crate) fn write_padded(flags: BranchFlags, line: &mut Vec<u8>) {
+    let start = line.len();
+    write_kind(flags, line);
+    line.pad(line.len() - start, WIDTH);
+}
+
+#[inline]
+fn write_kind(flags: BranchFlags, line: &mut Vec<u8>) {
     let start = line.len();
     let Some(name) = name(flags - STATE - OUTCOME - EDGES) else {
         return write_letters(flags, line);

@@ -172,10 +172,10 @@ impl<'p> CallWriter<'p> {
             memo.out.int(error.time);
             memo.name(error.message);
             memo.out.int(unknown_mode);
-            // A guest's process and CPU, as for a context switch.
+            // A guest's process and CPU, which older handlers do not take.
             if signature.takes_more || signature.parameters.len() > 9 {
                 memo.out.int(0);
-                memo.out.int(-1);
+                memo.out.int(0);
             }
         });
     }

@@ -160,7 +160,7 @@ fn write_trace_details(details: TraceDetails, memo: &mut Memo<'_>) {
     if !details.flags.is_empty() {
         let (mut letters, mut kind) = (Vec::new(), Vec::new());
         flags::write_letters(details.flags, &mut letters);
-        flags::write_kind(details.flags, &mut kind);
+        flags::write_padded(details.flags, &mut kind);
         memo.named("flags", &letters);
         memo.named("flags_disp", &kind);
     }

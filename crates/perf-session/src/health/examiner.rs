@@ -100,6 +100,10 @@ impl Examiner {
     }
 
     fn frame(&mut self, sample: &Sample<'_>, frame: Frame) {
+        // A trace has no address where it starts, and no way of recording would give it one.
+        if frame.address == 0 && sample.event.is_decoded() {
+            return;
+        }
         self.frames += self.stride;
         let is_kernel = frame.mode != CpuMode::USER;
         if is_kernel && (self.scrutiny == Scrutiny::Brief || frame.mode != CpuMode::KERNEL) {

@@ -15,7 +15,7 @@ use crate::machine::{Context, Machine};
 use crate::selection::Filter;
 use crate::waker::end_of_wait;
 use crate::weights::Weigher;
-use crate::{Event, Options, Recording, Scrutiny, Summary};
+use crate::{Event, Options, Recording, Scrutiny, Summary, TraceError};
 
 pub(super) struct Dispatcher<'s> {
     pub(super) recording: &'s Recording,
@@ -306,7 +306,8 @@ impl<'s> Dispatcher<'s> {
             }
             _ => {}
         }
-        if self.options.side_records.contains(&raw.kind()) && self.filter.covers_cpu(id.cpu) {
+        let cpu = id.cpu.or_else(|| cpu_of_trace_error(&record));
+        if self.options.side_records.contains(&raw.kind()) && self.filter.covers_cpu(cpu) {
             let (pid, tid) = crate::sample::subject(&record, &id);
             let context = self.context(pid, tid, batch);
             let event = self.event_of(raw).map(|event| event.index as u32);
@@ -354,4 +355,10 @@ fn stitch(
 ) -> Option<UserChain> {
     let sample = record.parse_sample().ok().filter(|_| Stitcher::handles(event))?;
     Some(batch.add_stitched(stitcher.lost_calls(sample.tid?, sample.branch_stack?)))
+}
+
+/// Such a record has its CPU among its own fields.
+fn cpu_of_trace_error(record: &Record<'_>) -> Option<u32> {
+    let Record::Other { kind: RecordKind::AUXTRACE_ERROR, body, .. } = record else { return None };
+    TraceError::parse(body)?.cpu.try_into().ok()
 }

@@ -76,7 +76,7 @@ impl PtEvents {
                 is_wanted,
                 Some(event.name()),
                 (SYNTHESIZED, event as u64),
-                SampleType::ADDR | SampleType::RAW,
+                history | SampleType::RAW,
             )
         });
         (Self { others, ..chosen }, events.metadata)

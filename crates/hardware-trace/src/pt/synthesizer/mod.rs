@@ -330,11 +330,8 @@ impl PtSynthesizer {
             );
         }
         if let Some(event) = self.events.others[event as usize] {
-            self.write(
-                event,
-                &Sample { raw, ..self.sample_at(stream, step.from, step.flags) },
-                out,
-            );
+            let sample = Sample { raw, ..self.sample_at(stream, step.from, step.flags) };
+            self.write_with_history(stream, event, sample, self.options.call_chain, out);
         }
     }
 
