@@ -30,13 +30,13 @@ const IN_EXPLICIT_ORDER: i32 = 3;
 const WRITE_SIZE: usize = 128 << 10;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) struct Track(u64);
+pub(crate) struct Track(u64);
 
 /// An arrow. It goes from the earliest event that has it to the latest.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Flow(u64);
+pub(crate) struct Flow(u64);
 
-pub(super) struct TraceWriter<W> {
+pub(crate) struct TraceWriter<W> {
     out: W,
     buffer: Vec<u8>,
     /// Each name is written once, and then stands as its number.
@@ -45,29 +45,29 @@ pub(super) struct TraceWriter<W> {
 }
 
 impl<W: Write> TraceWriter<W> {
-    pub(super) fn new(out: W) -> Self {
+    pub(crate) fn new(out: W) -> Self {
         let mut writer = Self { out, buffer: Vec::new(), names: HashMap::default(), last_id: 0 };
         writer.add(Packet { sequence_flags: Some(FORGETS_NAMES), ..Packet::default() });
         writer
     }
 
     /// A track, which must be described before it is used, and can be again when its name changes.
-    pub(super) fn new_track(&mut self) -> Track {
+    pub(crate) fn new_track(&mut self) -> Track {
         Track(self.new_id())
     }
 
-    pub(super) fn new_flow(&mut self) -> Flow {
+    pub(crate) fn new_flow(&mut self) -> Flow {
         Flow(self.new_id())
     }
 
     /// A track that only holds others.
-    pub(super) fn describe_group(&mut self, track: Track, name: &str) {
+    pub(crate) fn describe_group(&mut self, track: Track, name: &str) {
         let (name, child_ordering) = (Some(name.into()), Some(IN_EXPLICIT_ORDER));
         self.describe(track, TrackDescriptor { name, child_ordering, ..Default::default() });
     }
 
     /// The members of a group are in order of `rank`.
-    pub(super) fn describe_member(&mut self, track: Track, name: &str, group: Track, rank: i32) {
+    pub(crate) fn describe_member(&mut self, track: Track, name: &str, group: Track, rank: i32) {
         let descriptor = TrackDescriptor {
             name: Some(name.into()),
             parent_uuid: Some(group.0),
@@ -77,19 +77,19 @@ impl<W: Write> TraceWriter<W> {
         self.describe(track, descriptor);
     }
 
-    pub(super) fn describe_process(&mut self, track: Track, name: &str, pid: i32) {
+    pub(crate) fn describe_process(&mut self, track: Track, name: &str, pid: i32) {
         let process = Some(ProcessDescriptor { pid: Some(pid), process_name: Some(name.into()) });
         self.describe(track, TrackDescriptor { process, ..Default::default() });
     }
 
-    pub(super) fn describe_thread(&mut self, track: Track, name: &str, pid: i32, tid: i32) {
+    pub(crate) fn describe_thread(&mut self, track: Track, name: &str, pid: i32, tid: i32) {
         let thread_name = Some(name.into());
         let thread = Some(ThreadDescriptor { pid: Some(pid), tid: Some(tid), thread_name });
         self.describe(track, TrackDescriptor { thread, ..Default::default() });
     }
 
     /// The slices of a track may nest, and must not otherwise overlap.
-    pub(super) fn slice(
+    pub(crate) fn slice(
         &mut self,
         track: Track,
         name: &str,
@@ -97,20 +97,25 @@ impl<W: Write> TraceWriter<W> {
         flow: Option<Flow>,
     ) {
         self.named_event(SLICE_BEGIN, track, name, times.0, flow);
-        let event = TrackEvent { kind: SLICE_END, track_uuid: track.0, ..Default::default() };
-        self.add(Packet {
-            timestamp: Some(times.1),
-            track_event: Some(event),
-            ..Packet::default()
-        });
+        self.end_slice(track, times.1);
     }
 
-    pub(super) fn instant(&mut self, track: Track, name: &str, time: u64, flow: Option<Flow>) {
+    pub(crate) fn begin_slice(&mut self, track: Track, name: &str, time: u64) {
+        self.named_event(SLICE_BEGIN, track, name, time, None);
+    }
+
+    /// Ends the track's innermost slice.
+    pub(crate) fn end_slice(&mut self, track: Track, time: u64) {
+        let event = TrackEvent { kind: SLICE_END, track_uuid: track.0, ..Default::default() };
+        self.add(Packet { timestamp: Some(time), track_event: Some(event), ..Packet::default() });
+    }
+
+    pub(crate) fn instant(&mut self, track: Track, name: &str, time: u64, flow: Option<Flow>) {
         self.named_event(INSTANT, track, name, time, flow);
     }
 
     /// Writes what has been added, once there is enough of it.
-    pub(super) fn write_some(&mut self) -> io::Result<()> {
+    pub(crate) fn write_some(&mut self) -> io::Result<()> {
         if self.buffer.len() >= WRITE_SIZE {
             self.out.write_all(&self.buffer)?;
             self.buffer.clear();
@@ -118,7 +123,7 @@ impl<W: Write> TraceWriter<W> {
         Ok(())
     }
 
-    pub(super) fn finish(mut self) -> io::Result<()> {
+    pub(crate) fn finish(mut self) -> io::Result<()> {
         self.out.write_all(&self.buffer)?;
         self.out.flush()
     }
