@@ -39,6 +39,7 @@ const REASONS: &[(&str, &str)] = &[
         "--code-with-type --data-type --insn-stat --type-stat --type-profile",
         "the C types of data are not worked out; `mem report` names variables",
     ),
+    ("--aux-sample", "samples cannot carry a piece of a trace; `--snapshot` keeps its latest part"),
     ("--samples", "the browser keeps no single samples; `script -S FUNCTION` lists them"),
     ("--show-ref-call-graph", "an event shows only its own stacks"),
     ("--sym-annotate", "in the browser, `a` annotates a function"),
