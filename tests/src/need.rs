@@ -345,7 +345,8 @@ pub fn may_run(test: &str, needs: &[Need]) -> bool {
 fn report_skip(test: &str, need: Need) {
     let remedy = need.remedy();
     let in_ci = env::var("CI").is_ok_and(|value| value == "true");
-    assert!(!in_ci || need == Need::SharedFolder, "CI skips nothing, and {test} needs {remedy}");
+    let can_be_installed = !matches!(need, Need::SharedFolder | Need::IntelVendor);
+    assert!(!(in_ci && can_be_installed), "CI skips nothing, and {test} needs {remedy}");
 
     let written = match env::var_os(SKIP_LOG_VARIABLE) {
         Some(log) => append_line(&log, &format!("{test}\t{remedy}")),

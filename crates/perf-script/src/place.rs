@@ -63,9 +63,12 @@ impl FrameStyle {
         }
         if self.dso_width != 0 && self.fields.intersects(DSO_FIELDS) {
             let name = location.map_or(b"[unknown]".as_slice(), |location| location.dso().name());
-            let padding = std::iter::repeat_n(b' ', self.dso_width.saturating_sub(name.len()));
+            // As in perf, a long name is cut so that the calls after it line up.
+            let name = printable(name);
+            let shown = String::from_utf8_lossy(&name).floor_char_boundary(self.dso_width - 1);
             let bracket = line.len() - 1;
-            line.splice(bracket..bracket, padding);
+            let padding = std::iter::repeat_n(b' ', self.dso_width - shown);
+            line.splice(bracket - name.len().saturating_sub(shown)..bracket, padding);
         }
         self.write_source_line(resolved.source.as_ref(), location, line);
     }

@@ -3,22 +3,26 @@
 //! The order among threads is not compared, as perf's is arbitrary where times are equal or absent.
 
 use harness::intel_pt::{Buffers, Draining, Loss, Timing, TraceRecording, kinds};
-use harness::{Need, Peer, needs};
+use harness::{Need, Peer, Scratch, SteppedRun, needs, workload};
 
-use super::{STEPPING, assert_same, recorded};
+use super::{STEPPING, assert_same, recorded, recorded_from};
 
 const FIELDS: &str = "-F tid,period,event,ip,addr,flags,synth";
 const TIMED_FIELDS: &str = "--ns -F tid,cpu,time,period,event,ip,addr,flags,synth";
 
-/// Just after a synchronisation point in the middle of a turn, perf's estimates of time can differ
-/// from ours by a tick, and that moves samples. This recording has no such points.
+/// Beside a synchronisation point or a preemption, perf's estimates of time can differ from ours by
+/// a few ticks, and that moves samples. This recording has neither in the middle of a turn.
 fn steady(timing: Timing) -> TraceRecording {
-    TraceRecording { timing, psb_period: 1 << 20, ..TraceRecording::per_cpu() }
+    TraceRecording { timing, psb_period: 1 << 20, time_slice: 1 << 20, ..TraceRecording::per_cpu() }
 }
 
 #[track_caller]
 fn prints_as_perf(name: &str, recording: TraceRecording, choices: &[&str], fields: &str) {
-    let (scratch, _) = recorded(recording);
+    prints_file_as_perf(name, &recorded(recording).0, choices, fields);
+}
+
+#[track_caller]
+fn prints_file_as_perf(name: &str, scratch: &Scratch, choices: &[&str], fields: &str) {
     for letters in choices {
         let command = format!("script --itrace={letters} {fields}");
         let ours = samples_by_thread(&scratch.perf_cli(&command).succeeds().stdout);
@@ -87,10 +91,22 @@ fn periods_of_instructions() {
 #[test]
 fn periods_of_time_and_cycles() {
     needs!(Need::CCompiler, STEPPING, Peer::Perf7);
-    for timing in [Timing::Mtc, Timing::Cyc] {
-        let choices = ["i1us", "i200ns", "i500t", "y100i", "y1us", "y100iA"];
-        prints_as_perf(&format!("{timing:?}"), steady(timing), &choices, TIMED_FIELDS);
-    }
+    // Signals and `ptwrite` have the same effect on perf's estimates as a preemption.
+    let run = SteppedRun::of(&workload("winding.c"), "calls library longjmp");
+    let [mtc, cyc] = [Timing::Mtc, Timing::Cyc].map(|it| recorded_from(&run, steady(it)).0);
+    let choices = ["i1us", "i200ns", "i500t", "y100iA"];
+    prints_file_as_perf("mtc", &mtc, &choices, TIMED_FIELDS);
+    prints_file_as_perf("cyc", &cyc, &[&choices[..], &["y100i", "y1us"]].concat(), TIMED_FIELDS);
+}
+
+/// perf gives them at only some of the samples, though none of those is more exact than another.
+#[test]
+fn without_cycle_packets_each_instruction_has_its_approximate_cycles() {
+    needs!(Need::CCompiler, STEPPING, Peer::Perf7);
+    let (scratch, _) = recorded(steady(Timing::Mtc));
+    let ours = scratch.perf_cli("script --itrace=y100i").words(TIMED_FIELDS).succeeds();
+    let theirs = scratch.peer(Peer::Perf7, "script --itrace=y100iA").words(TIMED_FIELDS).succeeds();
+    assert_same(&samples_by_thread(&ours.stdout), &samples_by_thread(&theirs.stdout), "y100i");
 }
 
 /// Recorded per thread, as perf forgets both when a thread moves to another CPU.

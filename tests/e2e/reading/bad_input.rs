@@ -80,7 +80,7 @@ fn what_we_lack_is_refused_by_name() {
         ("script --guestmount x", "--guestmount"),
         ("script -F metric", "metric"),
         ("report --gtk", "--gtk"),
-        ("report --sort dcacheline", "dcacheline"),
+        ("report --samples 3", "--samples"),
     ] {
         Scratch::new().perf_cli(command).fails().assert_stderr_has(name);
     }
@@ -98,7 +98,7 @@ fn a_closed_pipe_ends_quietly() {
 }
 
 #[test]
-fn an_aux_trace_is_mentioned_once() {
+fn a_trace_in_a_pipe_is_mentioned_once() {
     needs!(Need::PerfEvents, Need::CCompiler);
     const AUXTRACE_INFO: u32 = 70;
     let scratch = Scratch::new();
@@ -106,10 +106,9 @@ fn an_aux_trace_is_mentioned_once() {
     pipe.extend(
         [&AUXTRACE_INFO.to_ne_bytes()[..], &[0; 2], &16u16.to_ne_bytes(), &[0; 8]].concat(),
     );
-    scratch.write("perf.data", pipe);
-    let outcome = scratch.perf_cli("script").succeeds();
-    assert_eq!(outcome.stderr.matches("AUX trace").count(), 1, "{outcome}");
-    scratch.perf_cli("script --no-itrace").succeeds().assert_quiet();
+    let outcome = scratch.perf_cli("script -i -").stdin(pipe.clone()).succeeds();
+    assert_eq!(outcome.stderr.matches("hardware trace").count(), 1, "{outcome}");
+    scratch.perf_cli("script --no-itrace -i -").stdin(pipe).succeeds().assert_quiet();
 }
 
 #[test]

@@ -27,7 +27,7 @@ fn a_piped_trace_gives_way_to_its_samples_and_strip_drops_the_switches() {
     needs!(Need::CCompiler, STEPPING);
     let (scratch, truth) = recorded(&THREADED_RUN, TraceRecording::per_cpu());
     for (flags, has_switches) in [("", true), ("--strip", false)] {
-        let pipeline = format!("cat perf.data | perf-cli inject --itrace=b {flags} >copy");
+        let pipeline = format!("cat perf.data | $PERF_CLI inject --itrace=b {flags} >copy");
         scratch.shell(&pipeline).succeeds();
         let counts = scratch.perf_cli("report --stats -i copy").succeeds().stdout;
         assert!(!counts.contains("AUX"), "{counts}");
@@ -43,7 +43,7 @@ fn bolt_counts_the_calls_in_our_copy() {
     let (scratch, _) = recorded(&RUN, unbroken(Timing::Mtc));
     scratch.perf_cli("inject --itrace=i10il --strip -i perf.data -o ours").succeeds();
     let convert = format!(
-        "mkdir bin && ln -s \"$(command -v perf-cli)\" bin/perf && PATH=$PWD/bin:$PATH {PERF2BOLT} \
+        "mkdir bin && ln -s \"$PERF_CLI\" bin/perf && PATH=$PWD/bin:$PATH {PERF2BOLT} \
          --ignore-build-id -p ours -o profile {}",
         workload("winding.c").display()
     );

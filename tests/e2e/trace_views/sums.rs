@@ -54,7 +54,8 @@ fn a_report_has_perfs_events_and_a_picture_has_whole_stacks() {
     ours.assert_stdout_has("'instructions:u'").assert_stdout_has("start_thread");
 
     let stacks = scratch.perf_cli("export --format folded").succeeds();
-    stacks.assert_quiet().assert_stdout_has(";start_thread;worker;calls");
+    // The trace is so short that its only sample is in the first thread.
+    stacks.assert_quiet().assert_stdout_has("winding;_start;").assert_stdout_has(";main;threads");
 }
 
 #[test]

@@ -27,6 +27,7 @@ const ABORT: u64 = 1 << 3;
 pub(super) struct PtSynthesizer {
     events: PtEvents,
     options: TraceOptions,
+    any_instruction_shows_cycles: bool,
     base_ratio: u64,
     /// What the core's ratio is multiplied by, for its frequency in kHz.
     bus_kilohertz: u64,
@@ -94,11 +95,11 @@ impl PtSynthesizer {
             told_by_cycles: Effort::default(),
         };
         let kilohertz = settings.recorded_clock.ticks_in(1_000_000_000) / 1000;
-        // Cycles that are worked out from the time are never exact, so there is nothing to wait for.
-        let approximate_cycles = options.approximate_cycles || !settings.has_cycles;
         let synthesizer = Self {
             events,
-            options: TraceOptions { approximate_cycles, ..options.clone() },
+            options: options.clone(),
+            // Cycles that are worked out from the time are never exact, so there is nothing to wait for.
+            any_instruction_shows_cycles: options.approximate_cycles || !settings.has_cycles,
             base_ratio: settings.base_ratio,
             bus_kilohertz: (kilohertz + settings.base_ratio / 2)
                 .checked_div(settings.base_ratio)
@@ -194,7 +195,8 @@ impl PtSynthesizer {
                 let addr = if step.kind == StepKind::Branch { step.to } else { 0 };
                 let sample =
                     Sample { addr, period, ..self.sample_at(stream, step.from, step.flags) };
-                self.write_instruction(stream, sample, self.shows_cycles(step), out);
+                let shows_cycles = step.has_exact_cycles || self.any_instruction_shows_cycles;
+                self.write_instruction(stream, sample, shows_cycles, out);
             }
         }
     }
@@ -219,7 +221,7 @@ impl PtSynthesizer {
             let (passed, later) = rest.split_at(taken as usize);
             ip = passed.iter().fold(ip, |ip, &length| ip.wrapping_add(length.into()));
             let sampled = ip.wrapping_sub(passed[passed.len() - 1].into());
-            let shows_cycles = self.options.approximate_cycles;
+            let shows_cycles = self.any_instruction_shows_cycles;
             self.write_instruction(
                 stream,
                 Sample { period, ..self.sample_at(stream, sampled, flags) },
@@ -256,16 +258,12 @@ impl PtSynthesizer {
         }
     }
 
-    fn shows_cycles(&self, step: &Step) -> bool {
-        step.has_exact_cycles || self.options.approximate_cycles
-    }
-
     #[inline]
     fn branch(&mut self, stream: usize, step: &Step, out: &mut Records) {
         if step.flags.contains(BranchFlags::ABORT) {
             self.transaction(stream, step, out);
         }
-        let shows_cycles = self.shows_cycles(step);
+        let shows_cycles = step.has_exact_cycles || self.options.approximate_cycles;
         let lane = &mut self.lanes[stream];
         let thread = &mut self.threads[lane.thread];
         thread.calls.follow(step);

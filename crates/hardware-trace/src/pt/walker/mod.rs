@@ -152,8 +152,11 @@ impl<'a> Walker<'a> {
     #[inline]
     fn arrive(&mut self) {
         self.time = if self.settings.clock.is_some() { self.runner.time } else { 0 };
-        self.cycles = self.cycles.saturating_add(std::mem::take(&mut self.timing.cycles));
-        self.has_exact_cycles = std::mem::take(&mut self.follows_cycles);
+        let cycles = std::mem::take(&mut self.timing.cycles);
+        self.cycles = self.cycles.saturating_add(cycles);
+        // Without `CYC` packets, the nearest to exact is the packet at which the time has moved on.
+        self.has_exact_cycles =
+            std::mem::take(&mut self.follows_cycles) || !self.settings.has_cycles && cycles > 0;
     }
 
     /// Asks who is running, now that the code is known to be at a new place.
@@ -204,6 +207,9 @@ impl<'a> Walker<'a> {
         to: u64,
         flags: BranchFlags,
     ) {
+        if self.settings.wants_instructions {
+            self.push_earlier_instructions(from, length > 0);
+        }
         self.out.steps.push(Step {
             kind,
             time: self.time,
@@ -216,6 +222,20 @@ impl<'a> Walker<'a> {
             is_indirect: false,
             flags: flags | self.state_flags(),
         });
+    }
+
+    /// The instructions before `ip` have the time of the step before. If the time has moved on since,
+    /// they need a step of their own, as other streams' steps may come between.
+    fn push_earlier_instructions(&mut self, ip: u64, counts_own: bool) {
+        let instructions = self.instructions.saturating_sub(counts_own.into());
+        let earlier = self.out.steps.last().map(|step| step.time).filter(|&time| time < self.time);
+        if let Some(time) = earlier.filter(|_| instructions > 0) {
+            self.push(StepKind::Progress, ip, ip);
+            if let Some(step) = self.out.steps.last_mut() {
+                (step.time, step.instructions) = (time, instructions);
+            }
+            self.instructions -= instructions;
+        }
     }
 
     #[inline]

@@ -321,6 +321,7 @@ impl Walker<'_> {
     /// The code is at `ip`, and nothing says how it came there.
     fn resume(&mut self, ip: Option<u64>, kind: StepKind) {
         self.arrive();
+        self.has_exact_cycles |= !self.settings.has_cycles;
         self.follow_thread();
         self.timing.is_tracing = ip.is_some();
         (self.ip, self.interrupted, self.runner.bitness) =
@@ -385,7 +386,8 @@ fn first_address(bytes: &[u8]) -> Option<u64> {
 
 /// The time-stamp counter at that `PSB`.
 fn first_ticks(bytes: &[u8]) -> Option<u64> {
-    status(bytes).find_map(|packet| if let Packet::Tsc(ticks) = packet { Some(ticks) } else { None })
+    status(bytes)
+        .find_map(|packet| if let Packet::Tsc(ticks) = packet { Some(ticks) } else { None })
 }
 
 fn status(bytes: &[u8]) -> impl Iterator<Item = Packet> {
