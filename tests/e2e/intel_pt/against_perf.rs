@@ -96,7 +96,7 @@ fn periods_of_time_and_cycles() {
     let [mtc, cyc] = [Timing::Mtc, Timing::Cyc].map(|it| recorded_from(&run, steady(it)).0);
     let choices = ["i1us", "i200ns", "i500t", "y100iA"];
     prints_file_as_perf("mtc", &mtc, &choices, TIMED_FIELDS);
-    prints_file_as_perf("cyc", &cyc, &[&choices[..], &["y100i", "y1us"]].concat(), TIMED_FIELDS);
+    prints_file_as_perf("cyc", &cyc, &[&choices[..], &["y100i", "y200ns"]].concat(), TIMED_FIELDS);
 }
 
 /// perf gives them at only some of the samples, though none of those is more exact than another.

@@ -55,7 +55,7 @@ struct Lane {
     core_ratio: u64,
     instructions: u64,
     cycles: u64,
-    /// Both, when the cycles last grew.
+    /// Both, when the cycles were last known.
     effort: Effort,
     /// What each event has told of that.
     told_by_branches: Effort,
@@ -186,7 +186,7 @@ impl PtSynthesizer {
         lane.instructions += u64::from(last_is_own);
         lane.time = lane.time.max(step.time);
         lane.cycles += u64::from(step.cycles);
-        if step.cycles > 0 {
+        if step.cycles > 0 || step.has_exact_cycles {
             lane.effort = Effort { instructions: lane.instructions, cycles: lane.cycles };
         }
         if last_is_own {
