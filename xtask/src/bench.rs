@@ -175,6 +175,9 @@ impl<'a> Bench<'a> {
         let ours = parallel.lines()?;
         match row.output {
             Output::Lines(lines_agree) => agreement::check(ours, lines, lines_agree),
+            Output::Branches => {
+                agreement::check_by_thread(ours, lines, agreement::branch_lines_agree)
+            }
             Output::UnwoundStacks => {
                 stack_agreement::check(ours, lines, agreement::script_lines_agree)
             }

@@ -1,5 +1,6 @@
 //! Whether our output says the same as the peers', whose own outputs differ in form.
 
+use std::collections::{HashMap, VecDeque};
 use std::fmt::Write;
 use std::io;
 
@@ -38,6 +39,60 @@ pub(super) fn check<Lines: Iterator<Item = io::Result<String>>>(
     Ok(())
 }
 
+/// The same for lines whose second word is a thread, and which need be in order only for each thread.
+pub(super) fn check_by_thread<Lines: Iterator<Item = io::Result<String>>>(
+    ours: Lines,
+    others: Vec<Lines>,
+    lines_agree: fn(&str, &str) -> bool,
+) -> Result<()> {
+    let mut others = Vec::from_iter(others.into_iter().map(ThreadLines::new));
+    let mut is_empty = true;
+    for (number, line) in (1u64..).zip(ours) {
+        let line = line?;
+        let theirs = others.iter_mut().map(|other| other.next_of(thread_of(&line)));
+        let theirs = theirs.collect::<io::Result<Option<Vec<_>>>>()?;
+        let agrees = theirs.iter().flatten().any(|their| lines_agree(&line, their));
+        ensure!(agrees, "line {number}\n  ours:   {line}\n  others: {theirs:#?}");
+        is_empty = false;
+    }
+    ensure!(!is_empty, "there is no output");
+    ensure!(others.into_iter().all(ThreadLines::is_used_up), "a peer has more lines");
+    Ok(())
+}
+
+struct ThreadLines<Lines> {
+    unread: Lines,
+    /// By thread, those that were read on the way to another's.
+    passed: HashMap<String, VecDeque<String>>,
+}
+
+impl<Lines: Iterator<Item = io::Result<String>>> ThreadLines<Lines> {
+    fn new(unread: Lines) -> Self {
+        Self { unread, passed: HashMap::new() }
+    }
+
+    fn next_of(&mut self, thread: &str) -> io::Result<Option<String>> {
+        if let Some(line) = self.passed.get_mut(thread).and_then(VecDeque::pop_front) {
+            return Ok(Some(line));
+        }
+        while let Some(line) = self.unread.next().transpose()? {
+            if thread_of(&line) == thread {
+                return Ok(Some(line));
+            }
+            self.passed.entry(thread_of(&line).to_owned()).or_default().push_back(line);
+        }
+        Ok(None)
+    }
+
+    fn is_used_up(mut self) -> bool {
+        self.unread.next().is_none() && self.passed.values().all(VecDeque::is_empty)
+    }
+}
+
+fn thread_of(line: &str) -> &str {
+    line.split_whitespace().nth(1).unwrap_or_default()
+}
+
 /// Compares lines of default `script` output, apart from what perf 6.1 and 7.3 print differently:
 /// padding, a frame's address, a C++ function's signature and a PLT stub's name.
 pub(super) fn script_lines_agree(ours: &str, theirs: &str) -> bool {
@@ -55,6 +110,17 @@ pub(super) fn script_lines_agree(ours: &str, theirs: &str) -> bool {
                 && (same_place || in_plt(a.name, b.name) || peer_lacks_vdso)
         }
         _ => same_words(ours, theirs),
+    }
+}
+
+/// Compares the lines of two branches, `SAMPLE: SOURCE => TARGET`.
+pub(super) fn branch_lines_agree(ours: &str, theirs: &str) -> bool {
+    match ours.split_once(" => ").zip(theirs.split_once(" => ")) {
+        Some(((our_source, our_target), (their_source, their_target))) => {
+            script_lines_agree(our_source, their_source)
+                && script_lines_agree(&format!("\t{our_target}"), &format!("\t{their_target}"))
+        }
+        None => script_lines_agree(ours, theirs),
     }
 }
 

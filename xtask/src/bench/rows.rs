@@ -27,6 +27,8 @@ pub(super) struct Row {
 pub(super) enum Output {
     /// Lines, with a test of whether one of ours says the same as a peer's.
     Lines(fn(&str, &str) -> bool),
+    /// A line for each branch. Those of two threads at one time have no set order.
+    Branches,
     /// Unwound stacks with inlined frames, which can take perf minutes.
     UnwoundStacks,
     /// Rows of shares, each with a tree.
@@ -60,7 +62,7 @@ pub(super) const ROWS: &[Row] = &[
         Output::Report,
     ),
     row("branch-stack", &BRANCHES, "report --stdio --branch-stack", Output::Report),
-    row("intel-pt", &INTEL_PT, "script --itrace=b", SCRIPT),
+    row("intel-pt", &INTEL_PT, "script --itrace=b", Output::Branches),
     row("folded", &CHAINS, "export --format folded --no-inline", Output::Folded),
     Row {
         filter: Some("resolving.filter.c"),
