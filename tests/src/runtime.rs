@@ -29,6 +29,8 @@ pub enum Runtime {
     DataFrames,
     /// A Python with what builds and checks our package, and the libraries that use it.
     Notebook,
+    /// A Python with the official decoders of OTLP and of Prometheus's text.
+    Collector,
 }
 
 impl Runtime {
@@ -43,6 +45,7 @@ impl Runtime {
             Self::Redis,
             Self::DataFrames,
             Self::Notebook,
+            Self::Collector,
         ];
         (8..=14).map(Self::Python).chain((13..=14).map(Self::FreeThreadedPython)).chain(others)
     }
@@ -55,9 +58,11 @@ impl Runtime {
     /// Its main program.
     pub fn program(self) -> PathBuf {
         self.prefix().join(match self {
-            Self::Python(_) | Self::FreeThreadedPython(_) | Self::DataFrames | Self::Notebook => {
-                "bin/python"
-            }
+            Self::Python(_)
+            | Self::FreeThreadedPython(_)
+            | Self::DataFrames
+            | Self::Notebook
+            | Self::Collector => "bin/python",
             Self::Jdk(_) => "bin/java",
             Self::Go => "bin/go",
             Self::DotNet => "lib/dotnet/dotnet",
@@ -77,6 +82,7 @@ impl Runtime {
             Self::PySpy => "py-spy=0.4".to_owned(),
             Self::Redis => "redis-server=7".to_owned(),
             Self::DataFrames => "python=3.12 python-duckdb polars pyarrow pyspark=4".to_owned(),
+            Self::Collector => "python=3.12 opentelemetry-proto=1.45 prometheus_client".to_owned(),
             Self::Notebook => "python=3.12 maturin=1.12 mypy=1.20 ruff=0.16 \
                                matplotlib-base pandas polars pyarrow python-duckdb"
                 .to_owned(),
@@ -96,6 +102,7 @@ impl fmt::Display for Runtime {
             Self::Redis => f.write_str("redis"),
             Self::DataFrames => f.write_str("dataframes"),
             Self::Notebook => f.write_str("notebook"),
+            Self::Collector => f.write_str("collector"),
         }
     }
 }

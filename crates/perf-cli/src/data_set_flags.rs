@@ -11,7 +11,7 @@ pub(crate) struct DataSetFlags {
     /// Add this recording or data set to the input; may be repeated
     #[arg(long, value_name = "FILE")]
     pub(crate) merge: Vec<PathBuf>,
-    /// Only recordings with this label or host; one of a key's values is enough
+    /// Only samples with this label, host, executable, cgroup, unit, container or pod; one of a key's values is enough
     #[arg(long = "where", value_name = "KEY=VALUE", value_parser = label)]
     pub(crate) labels: Vec<(String, String)>,
     /// Only samples from this time on: 02:00, 2027-01-02, '2027-01-02 02:00 UTC', or an age such as 10m

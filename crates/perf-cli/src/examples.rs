@@ -21,6 +21,8 @@ const EXAMPLES: &[(&str, &str)] = &[
     ("export --format folded -o -", "print folded stacks"),
     ("export --format pprof -o cpu.pb.gz", "write a profile for pprof"),
     ("export --format parquet -o profiles", "add perf.data to a data set"),
+    ("agent -o profiles", "sample the whole machine until it is stopped"),
+    ("agent -o profiles --push http://localhost:4318", "also send to an OpenTelemetry collector"),
     ("data convert --to-json perf.json", "write perf.data as one JSON document"),
     ("stat -- ./app", "count the usual events"),
     ("stat -e page-faults -r 5 -- ./app", "the mean of five runs"),

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::io::{self, Write};
 use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, Instant};
 
 use log::{Level, LevelFilter, Log, Metadata, Record};
 use perf_session::{Finding, Health};
@@ -17,6 +18,10 @@ static WAITING: Mutex<Option<String>> = Mutex::new(None);
 /// The lines and the targets of the warnings so far. A library that warns of a finding gives its
 /// code as the target.
 static WARNED_OF: Mutex<BTreeSet<String>> = Mutex::new(BTreeSet::new());
+
+/// When that was last emptied, for a command that runs for days.
+static FORGOTTEN_AT: Mutex<Option<Instant>> = Mutex::new(None);
+const TIME_TO_FORGET: Duration = Duration::from_secs(600);
 
 /// The recording that warnings are about, where a command reads several.
 static SUBJECT: Mutex<Option<String>> = Mutex::new(None);
@@ -54,7 +59,19 @@ fn waiting() -> MutexGuard<'static, Option<String>> {
 }
 
 fn warned_of() -> MutexGuard<'static, BTreeSet<String>> {
-    WARNED_OF.lock().unwrap_or_else(PoisonError::into_inner)
+    let mut warned_of = WARNED_OF.lock().unwrap_or_else(PoisonError::into_inner);
+    let mut forgotten_at = FORGOTTEN_AT.lock().unwrap_or_else(PoisonError::into_inner);
+    if forgotten_at.is_some_and(|time| time.elapsed() >= TIME_TO_FORGET) {
+        *forgotten_at = Some(Instant::now());
+        warned_of.clear();
+    }
+    warned_of
+}
+
+/// Shows a warning again if it comes some minutes later.
+#[cfg(feature = "parquet")]
+pub(crate) fn let_warnings_recur() {
+    *FORGOTTEN_AT.lock().unwrap_or_else(PoisonError::into_inner) = Some(Instant::now());
 }
 
 fn show(lines: &str) {
@@ -123,6 +140,10 @@ impl Log for StandardError {
             && record.level() == Level::Debug
             && log::max_level() < LevelFilter::Trace
         {
+            return;
+        }
+        // ureq's trace has the bytes of each request, and so its token.
+        if record.target().starts_with("ureq") && record.level() >= Level::Debug {
             return;
         }
         if record.level() == Level::Warn {

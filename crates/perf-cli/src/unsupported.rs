@@ -8,7 +8,7 @@ use clap::error::{ContextKind, ErrorKind};
 /// Each with the nearest that we have.
 const SUBCOMMANDS: &[(&str, &str)] = &[
     ("bench", "run its benchmarks with perf, under `perf-cli stat` if you like"),
-    ("daemon", "run `perf-cli record --switch-output` or `--overwrite` as a service"),
+    ("daemon", "run `perf-cli agent` or `perf-cli record --overwrite` as a service"),
     (
         "ftrace",
         "`perf-cli latency` times functions, and `perf-cli record -e kprobe:NAME` traces them",

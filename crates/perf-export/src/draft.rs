@@ -1,9 +1,9 @@
 //! A file that has no name until it is complete, so that a killed command leaves nothing behind.
 
-use std::fs::{File, Permissions};
+use std::fs::{DirBuilder, File, Permissions};
 use std::io::{self, Seek};
 use std::os::fd::AsRawFd;
-use std::os::unix::fs::PermissionsExt;
+use std::os::unix::fs::{DirBuilderExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
 use nix::fcntl::{AT_FDCWD, AtFlags, OFlag};
@@ -16,6 +16,17 @@ pub enum ReadableBy {
     Owner = 0o600,
     /// Whoever the umask allows.
     Anyone = 0o666,
+}
+
+impl ReadableBy {
+    /// Makes a folder, and those above it, unless they are there.
+    pub fn create_folder(self, path: &Path) -> io::Result<()> {
+        let mode = match self {
+            Self::Owner => 0o700,
+            Self::Anyone => 0o777,
+        };
+        DirBuilder::new().recursive(true).mode(mode).create(path)
+    }
 }
 
 /// A file that is being written.

@@ -27,9 +27,12 @@
 //! ```
 
 mod bpf_value;
+mod cgroup_labels;
 mod draft;
 mod firefox;
 mod flamegraph;
+#[cfg(feature = "fleet")]
+mod fleet;
 mod folded;
 mod frame_kind;
 mod json_lines;
@@ -46,8 +49,13 @@ use perf_session::{Error, Profile, ProfileOptions, Session, Summary};
 #[doc(hidden)]
 pub use bpf_value::bpf_value_as_json;
 #[doc(hidden)]
+pub use cgroup_labels::CgroupLabels;
+#[doc(hidden)]
 pub use draft::{Draft, ReadableBy, path_of_open};
 pub use flamegraph::{FlameGraph, FlameOptions, Page};
+#[cfg(feature = "fleet")]
+#[doc(hidden)]
+pub use fleet::{FleetProfile, rejection_in_otlp_response};
 #[doc(hidden)]
 pub use perf_json::write_perf_json;
 

@@ -25,6 +25,7 @@ mod counting;
 mod error;
 mod existing;
 mod header;
+mod intervals;
 mod invalid_option;
 mod kernel_code;
 mod live_reading;
@@ -53,6 +54,8 @@ pub use counting::{Count, Counting};
 pub use error::Error;
 #[doc(hidden)]
 pub use existing::{KernelRegion, kernel_regions};
+#[doc(hidden)]
+pub use intervals::{Interval, IntervalOptions};
 pub use invalid_option::{InvalidOption, OffCpuObstacle};
 #[doc(hidden)]
 pub use kernel_code::copy_kernel_code;

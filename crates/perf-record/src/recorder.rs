@@ -1,6 +1,7 @@
 //! Runs a recording: starts the workload, and drains the buffers until the end.
 
 mod collector;
+mod endless;
 mod live;
 
 use std::io;
@@ -191,7 +192,9 @@ impl<'a> Recorder<'a> {
             output::create(destination, &self.plan, &stored, &disk_options).map_err(failed)?;
         let mut chain: Box<dyn Stage> = Box::new(Census::new(sink));
         if let Some(events) = stored_events {
-            chain = Box::new(self.unwinder(events, &keepers, chain).map_err(failed)?);
+            chain = Box::new(
+                self.unwinder(events, self.session_options(&keepers), chain).map_err(failed)?,
+            );
         }
         let mut collector = self.start(keepers, chain, &failed)?;
 
@@ -201,8 +204,12 @@ impl<'a> Recorder<'a> {
         new_file.map_or(Ok(()), |file| file.install()).map_err(failed)?;
         let failed = |cause| destination.failure_midway(cause);
         collector.signal(Signal::Installed).map_err(failed)?;
-        let ending = self.follow(&mut collector, stop, interval, &failed)?;
+        let ending = self.follow(&mut collector, stop, interval, &mut |_| Ok(false), &failed)?;
         let mut closing = self.stop(&mut collector, &failed)?;
+        // Totals would count again what the earlier files of a series have told.
+        if !self.plan.options.output.is_series() {
+            collector.total_losses(&self.sampling, &self.plan).map_err(failed)?;
+        }
         let rounds = collector.rounds;
         collector.finish(&mut closing).map_err(failed)?;
 
@@ -221,14 +228,22 @@ impl<'a> Recorder<'a> {
         })
     }
 
+    /// For a session that reads the files which `keepers` hold.
+    fn session_options(&self, keepers: &FileKeepers) -> perf_session::Options {
+        let mut options = perf_session::Options::default();
+        options.symbols.build_id_dir.clone_from(&self.plan.options.build_id_dir);
+        options.symbols.held_files = keepers.held();
+        options
+    }
+
     fn unwinder(
         &self,
         events: StoredEvents,
-        keepers: &FileKeepers,
+        options: perf_session::Options,
         next: Box<dyn Stage>,
     ) -> io::Result<Unwinder> {
         let runtimes = self.runtimes.clone();
-        Unwinder::start(&self.plan, &self.metadata, events, keepers.held(), runtimes, next)
+        Unwinder::start(&self.plan, &self.metadata, events, options, runtimes, next)
     }
 
     /// Sends the preamble down `chain`, turns the events on, and releases the workload.
@@ -285,12 +300,13 @@ impl<'a> Recorder<'a> {
         collector.signal(Signal::Flush)
     }
 
-    /// Collects a round at least every `interval`, until the end.
+    /// Collects a round at least every `interval`, until the end, or until `after_round` gives true.
     fn follow(
         &mut self,
         collector: &mut Collector,
         stop: Option<BorrowedFd<'_>>,
         interval: Duration,
+        after_round: &mut dyn FnMut(&mut Collector) -> io::Result<bool>,
         failed: &impl Fn(io::Error) -> Error,
     ) -> Result<Ending, Error> {
         self.switchboard.start(&self.plan.placed.options);
@@ -324,6 +340,9 @@ impl<'a> Recorder<'a> {
             if let Wakening::Switch = wakening {
                 collector.signal(Signal::Rotate).map_err(failed)?;
             }
+            if after_round(collector).map_err(failed)? {
+                return Ok(Ending::Commanded);
+            }
             let written = self.bytes_written.load(Ordering::Relaxed);
             if self.plan.options.output.max_size.is_some_and(|limit| written >= limit.0) {
                 return Ok(Ending::SizeReached);
@@ -346,10 +365,6 @@ impl<'a> Recorder<'a> {
         collector.collect_round(&mut self.sampling).map_err(failed)?;
         self.sampling.traces.warn();
         self.filters.write_counts(&self.sampling.counters, &mut collector.own).map_err(failed)?;
-        // Totals would count again what the earlier files of a series have told.
-        if !self.plan.options.output.is_series() {
-            collector.total_losses(&self.sampling, &self.plan).map_err(failed)?;
-        }
         Ok(Closing { time: time.or(collector.latest_time()), busy_children, ..Closing::default() })
     }
 

@@ -60,6 +60,10 @@ pub struct Options {
     /// Unwinds the stacks of the runtimes that it knows, for a recorder.
     #[doc(hidden)]
     pub runtimes: Option<Arc<dyn RuntimeUnwinder>>,
+    /// Bounds the memory of a session that runs for days: it soon forgets the threads that have
+    /// ended and the files that are no longer mapped, and keeps no names of cgroups.
+    #[doc(hidden)]
+    pub is_endless: bool,
     /// Once another thread sets this, any view ends at its next batch, with [`Error::Output`].
     #[doc(hidden)]
     pub is_cancelled: Arc<AtomicBool>,

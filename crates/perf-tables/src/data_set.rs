@@ -32,18 +32,58 @@ impl Table {
     }
 }
 
+/// Where one recording's rows are.
+#[derive(Clone, Debug)]
+pub(crate) struct RecordingFiles {
+    pub(crate) row: PathBuf,
+    pub(crate) stacks: PathBuf,
+    pub(crate) samples: PathBuf,
+}
+
+impl RecordingFiles {
+    /// `name` is that of each within its table's folder.
+    pub(crate) fn new(data_set: &Path, name: &Path) -> Self {
+        let [row, stacks, samples] = [Table::Recordings, Table::Stacks, Table::Samples]
+            .map(|table| table.folder(data_set).join(name));
+        Self { row, stacks, samples }
+    }
+
+    /// Those of another recording under the same date.
+    pub(crate) fn beside(&self, recording_id: &str) -> Self {
+        let [row, stacks, samples] = [&self.row, &self.stacks, &self.samples]
+            .map(|file| file.with_file_name(format!("{recording_id}.parquet")));
+        Self { row, stacks, samples }
+    }
+
+    /// Where the samples are while they [take the place of others](crate::rolling).
+    pub(crate) fn merged(&self) -> PathBuf {
+        let id = self.samples.file_stem().unwrap_or_default().to_string_lossy();
+        self.samples.with_file_name(format!("_{id}.merged"))
+    }
+
+    /// The recording's ID, if this is the name of such a file.
+    pub(crate) fn id_of_merged(name: &[u8]) -> Option<&str> {
+        str::from_utf8(name).ok()?.strip_prefix('_')?.strip_suffix(".merged")
+    }
+}
+
 /// A folder of recordings.
 #[derive(Debug)]
 pub struct DataSet {
     folder: PathBuf,
+    pub(crate) readable_by: ReadableBy,
 }
 
 impl DataSet {
     /// Opens the data set in `folder`, or else makes an empty one there.
     pub fn open_or_create(folder: &Path) -> Result<Self, Error> {
+        Self::open_for(folder, ReadableBy::Anyone)
+    }
+
+    pub(crate) fn open_for(folder: &Path, readable_by: ReadableBy) -> Result<Self, Error> {
         let failed = |source| Error::Write { path: folder.to_owned(), source };
-        fs::create_dir_all(folder).map_err(failed)?;
-        let data_set = Self { folder: std::path::absolute(folder).map_err(failed)? };
+        readable_by.create_folder(folder).map_err(failed)?;
+        let data_set = Self { folder: std::path::absolute(folder).map_err(failed)?, readable_by };
         if !check_version(folder)? {
             data_set.write_version().map_err(failed)?;
         }
@@ -53,18 +93,21 @@ impl DataSet {
     /// Adds the selected samples of a recording, unless it is there already. No file can be seen
     /// before it is complete, and the samples come last.
     pub fn add(&self, session: Session, options: &Options) -> Result<Addition, Error> {
-        Exporter::new(self, options).run(session)
+        Ok(Exporter::new(self, options).run(session)?.0)
     }
 
     /// Where a recording's rows go. `start` is its time of day, if that is known.
-    pub(crate) fn file(
-        &self,
-        table: Table,
-        recording_id: &str,
-        start: Option<Timestamp>,
-    ) -> PathBuf {
+    pub(crate) fn files(&self, recording_id: &str, start: Option<Timestamp>) -> RecordingFiles {
         let date = start.unwrap_or(Timestamp::UNIX_EPOCH).strftime("%Y-%m-%d");
-        table.folder(&self.folder).join(format!("date={date}/{recording_id}.parquet"))
+        self.files_named(format!("date={date}/{recording_id}.parquet").as_ref())
+    }
+
+    pub(crate) fn files_named(&self, name: &Path) -> RecordingFiles {
+        RecordingFiles::new(&self.folder, name)
+    }
+
+    pub(crate) fn folder_of(&self, table: Table) -> PathBuf {
+        table.folder(&self.folder)
     }
 
     /// Looks under every date, as a filter on time may have given the recording another.
@@ -86,7 +129,7 @@ impl DataSet {
     }
 
     fn write_version(&self) -> io::Result<()> {
-        let draft = Draft::new(self.folder.join(VERSION_FILE), ReadableBy::Anyone)?;
+        let draft = Draft::new(self.folder.join(VERSION_FILE), self.readable_by)?;
         writeln!(draft.file(), "{}", json!({ "version": VERSION }))?;
         draft.publish()
     }

@@ -3,11 +3,10 @@
 use std::io;
 use std::sync::Arc;
 
-use jiff::Timestamp;
 use perf_session::{Analysis, Batch, BatchOptions, Recording, Session, Summary};
 
 use crate::background_file::BackgroundFile;
-use crate::data_set::{DataSet, Table};
+use crate::data_set::{DataSet, RecordingFiles};
 use crate::parquet_file::ParquetFile;
 use crate::tables::{RecordingRow, SampleRows, StackRows, time_of, time_of_day};
 use crate::{Addition, Error, Options, identity};
@@ -29,7 +28,7 @@ pub(crate) struct Exporter<'e> {
 }
 
 struct Files {
-    start: Option<Timestamp>,
+    paths: RecordingFiles,
     samples: BackgroundFile,
     stacks: BackgroundFile,
 }
@@ -48,18 +47,30 @@ impl<'e> Exporter<'e> {
         }
     }
 
-    pub(crate) fn run(mut self, session: Session) -> Result<Addition, Error> {
+    /// For an agent, which may later merge the recording or remove it.
+    pub(crate) fn of_interval(data_set: &'e DataSet, options: &'e Options) -> Self {
+        Self { recording_row: RecordingRow::of_interval(), ..Self::new(data_set, options) }
+    }
+
+    /// Also says where the recording is, if it was added.
+    pub(crate) fn run(
+        mut self,
+        session: Session,
+    ) -> Result<(Addition, Option<RecordingFiles>), Error> {
         let (data_set, recording) = (self.data_set, Arc::clone(session.recording()));
+        let mut paths = None;
         let summary = match session.analyze(&mut self) {
             Err(_) if self.is_known => None,
             Err(perf_session::Error::Output(cause)) => return Err(data_set.failure(cause)),
             read => {
                 let summary = read?;
+                paths = self.files.as_ref().map(|files| files.paths.clone());
                 self.publish(&recording, &summary).map_err(|cause| data_set.failure(cause))?;
                 (!self.is_known).then_some(summary)
             }
         };
-        Ok(Addition { recording_id: self.recording_id, summary })
+        let paths = paths.filter(|_| !self.is_known);
+        Ok((Addition { recording_id: self.recording_id, summary }, paths))
     }
 
     fn create_files(&mut self, first: &Batch) -> io::Result<Files> {
@@ -70,11 +81,13 @@ impl<'e> Exporter<'e> {
             return Err(io::ErrorKind::AlreadyExists.into());
         }
         let start = time_of_day(recording, first.samples().find_map(|sample| time_of(&sample)));
-        let path = |table| self.data_set.file(table, &self.recording_id, start);
-        let samples = ParquetFile::create(path(Table::Samples), self.samples.take("").schema())?;
-        let stacks = ParquetFile::create(path(Table::Stacks), self.stacks.take("").schema())?;
+        let paths = self.data_set.files(&self.recording_id, start);
+        let readable_by = self.data_set.readable_by;
+        let [samples, stacks] = [self.samples.take(""), self.stacks.take("")].map(|it| it.schema());
+        let samples = ParquetFile::create(paths.samples.clone(), samples, readable_by)?;
+        let stacks = ParquetFile::create(paths.stacks.clone(), stacks, readable_by)?;
         Ok(Files {
-            start,
+            paths,
             samples: BackgroundFile::new(samples)?,
             stacks: BackgroundFile::new(stacks)?,
         })
@@ -83,17 +96,17 @@ impl<'e> Exporter<'e> {
     /// The samples come last, so that no engine sees one without its stack and its recording. Their
     /// file also marks the recording as whole: what a killed writer left before it is replaced.
     fn publish(&mut self, recording: &Recording, summary: &Summary) -> io::Result<()> {
-        let Some(Files { start, mut samples, mut stacks }) = self.files.take() else {
+        let Some(Files { paths, mut samples, mut stacks }) = self.files.take() else {
             return Ok(());
         };
         let id = self.recording_id.as_str();
         samples.write(self.samples.take(id))?;
         stacks.write(self.stacks.take_to_write(id))?;
         let row = self.recording_row.finish((id, recording), &self.options.labels, summary);
-        let path = self.data_set.file(Table::Recordings, id, start);
-        let mut recordings = ParquetFile::create(path, row.schema())?;
+        let mut recordings =
+            ParquetFile::create(paths.row, row.schema(), self.data_set.readable_by)?;
         recordings.write(&row)?;
-        let drafts = [stacks.finish()?, recordings.finish()?, samples.finish()?];
+        let drafts = [recordings.finish()?, stacks.finish()?, samples.finish()?];
 
         let _lock = self.data_set.lock()?;
         self.is_known = self.data_set.has(id);

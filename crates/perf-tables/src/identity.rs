@@ -46,6 +46,12 @@ pub(crate) fn recording_id(recording: &Recording) -> String {
     hash.into_recording_id()
 }
 
+pub(crate) fn id_of_merged<'i>(ids: impl Iterator<Item = &'i str>) -> String {
+    let mut hash = ContentHash::default();
+    ids.for_each(|id| hash.add(Some(id)));
+    hash.into_recording_id()
+}
+
 /// For the result of a query, which has nothing but its rows to be known by.
 pub(crate) fn id_of_files(paths: &[PathBuf]) -> Result<String, Error> {
     let mut hash = ContentHash::default();

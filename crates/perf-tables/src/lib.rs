@@ -37,7 +37,9 @@ mod event_summary;
 mod exporter;
 mod identity;
 mod parquet_file;
+mod place;
 mod read;
+mod rolling;
 mod stream;
 mod tables;
 
@@ -48,6 +50,8 @@ use perf_session::Summary;
 pub use self::data_set::DataSet;
 pub use self::error::Error;
 pub use self::read::{Filter, Inputs, TimeSpec};
+#[doc(hidden)]
+pub use self::rolling::{IntervalRun, NoReaders, RollingDataSet};
 #[doc(hidden)]
 pub use self::stream::{RowStream, Rows, Wanted};
 

@@ -1,6 +1,6 @@
 //! One Parquet file, which has no name until it is complete.
 
-use std::fs::{self, File};
+use std::fs::File;
 use std::io;
 use std::path::PathBuf;
 
@@ -30,9 +30,13 @@ pub(crate) struct ParquetFile {
 }
 
 impl ParquetFile {
-    pub(crate) fn create(path: PathBuf, schema: SchemaRef) -> io::Result<Self> {
-        path.parent().map_or(Ok(()), fs::create_dir_all)?;
-        let draft = Draft::new(path, ReadableBy::Anyone)?;
+    pub(crate) fn create(
+        path: PathBuf,
+        schema: SchemaRef,
+        readable_by: ReadableBy,
+    ) -> io::Result<Self> {
+        path.parent().map_or(Ok(()), |folder| readable_by.create_folder(folder))?;
+        let draft = Draft::new(path, readable_by)?;
         let file = Summed::new(draft.file().try_clone()?);
         let writer = ArrowWriter::try_new(file, schema, Some(properties()));
         Ok(Self { writer: writer.map_err(cause)?, draft })

@@ -66,6 +66,10 @@ impl Functions {
         })
     }
 
+    pub(crate) fn count(&self) -> usize {
+        lock(&self.0).functions.len()
+    }
+
     pub(crate) fn get(&self, id: FunctionId) -> Option<Arc<RuntimeFunction>> {
         lock(&self.0).functions.get(id.0 as usize).cloned()
     }

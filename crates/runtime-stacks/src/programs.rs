@@ -15,6 +15,9 @@ type Recogniser = fn(&Image) -> Option<Box<dyn Program>>;
 const RECOGNISERS: [Recogniser; 4] =
     [python::recognise, hotspot::recognise, go::recognise, announced::recognise];
 
+/// So many files are remembered as holding no runtime.
+const MOST_ORDINARY_FILES: usize = 4096;
+
 /// One build of a runtime.
 pub(crate) struct RuntimeFile {
     pub(crate) program: Box<dyn Program>,
@@ -79,12 +82,18 @@ impl Programs {
         lock(&self.0).entry(key).or_insert(file).clone()
     }
 
+    pub(crate) fn forget_unused(&self) {
+        let mut files = lock(&self.0);
+        let has_room = files.len() <= MOST_ORDINARY_FILES;
+        files.retain(|_, file| file.as_ref().map_or(has_room, |file| Arc::strong_count(file) > 1));
+    }
+
     /// One for each runtime and trouble, however many builds and processes had it.
-    pub(crate) fn notes(&self) -> Vec<RuntimeNote> {
+    pub(crate) fn take_notes(&self) -> Vec<RuntimeNote> {
         let mut by_runtime = BTreeMap::<String, BTreeMap<_, u64>>::new();
         for file in lock(&self.0).values().flatten() {
             let sums = by_runtime.entry(file.program.name()).or_default();
-            for (&outcome, samples) in lock(&file.outcomes).iter() {
+            for (outcome, samples) in std::mem::take(&mut *lock(&file.outcomes)) {
                 *sums.entry(outcome).or_default() += samples;
             }
         }

@@ -183,7 +183,19 @@ impl Runtimes {
     /// Lets go of every process, and says what has gone wrong.
     pub fn finish(&self) -> Vec<RuntimeNote> {
         lock(&self.processes).clear();
-        self.programs.notes()
+        self.take_notes()
+    }
+
+    /// Says what has gone wrong since the last call, and forgets the files that no process uses.
+    pub fn take_notes(&self) -> Vec<RuntimeNote> {
+        let notes = self.programs.take_notes();
+        self.programs.forget_unused();
+        notes
+    }
+
+    /// How many functions have been given numbers.
+    pub fn function_count(&self) -> usize {
+        self.functions.count()
     }
 
     fn attach(&self, pid: i32, file: Arc<RuntimeFile>, bias: u64) -> Arc<Attachment> {

@@ -9,7 +9,7 @@ mod file_server;
 #[cfg(feature = "debuginfod")]
 mod server;
 #[cfg(feature = "debuginfod")]
-mod trust;
+pub(crate) mod trust;
 
 use std::path::PathBuf;
 use std::time::Duration;

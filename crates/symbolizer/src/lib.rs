@@ -36,6 +36,7 @@ mod module;
 mod options;
 mod problem;
 mod search;
+mod shared_modules;
 mod stored_names;
 mod symbolizer;
 mod unwind;
@@ -48,6 +49,9 @@ pub use debug_info::SourceFrame;
 pub use debuginfod::Debuginfod;
 #[cfg(feature = "debuginfod")]
 pub use debuginfod::FileServer;
+#[cfg(feature = "debuginfod")]
+#[doc(hidden)]
+pub use debuginfod::trust::{is_unknown_issuer, tls_config};
 pub use host::running_vdso;
 pub use module::{Code, Module, Origin, Placement, Symbol};
 #[doc(hidden)]
@@ -55,6 +59,8 @@ pub use module::{RUNTIME_FUNCTION_SIZE, RUNTIME_LINE_SIZE};
 pub use options::{HeldFiles, Options, RecordedSystem};
 pub use probe_resolver::Architecture;
 pub use problem::Problem;
+#[doc(hidden)]
+pub use shared_modules::SharedModules;
 #[doc(hidden)]
 pub use stored_names::StoredNames;
 pub use symbolizer::Symbolizer;

@@ -276,6 +276,11 @@ impl Module {
         }
     }
 
+    /// Whether its files were looked for in vain.
+    pub(crate) fn has_failed(&self) -> bool {
+        matches!(self.read.get(), Some(Err(_)))
+    }
+
     /// What it is.
     pub fn origin(&self) -> &Origin {
         &self.origin

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use code_image::BuildId;
 
-use crate::{Bundle, Debuginfod};
+use crate::{Bundle, Debuginfod, SharedModules};
 
 /// Where to look for symbols, and how to spell them.
 #[derive(Clone, Debug, Default)]
@@ -38,6 +38,9 @@ pub struct Options {
     pub split_unnamed: bool,
     /// Files to use before any that a path leads to.
     pub held_files: Option<Arc<dyn HeldFiles>>,
+    /// Modules that other symbolizers have read, and that outlive this one.
+    #[doc(hidden)]
+    pub shared_modules: Option<Arc<SharedModules>>,
 }
 
 /// Programs and libraries that are open already, as in a recorder. They may have no path here.

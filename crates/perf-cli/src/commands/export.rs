@@ -2,10 +2,11 @@
 
 #[cfg(feature = "parquet")]
 mod data_set;
+mod otlp;
 mod timeline;
 
 use std::io::IsTerminal;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use clap::{Args, ValueEnum};
@@ -25,7 +26,7 @@ pub(crate) struct Flags {
     /// The file to write, or - for standard output. A name that ends in .gz is compressed. For parquet, the folder to add to
     #[arg(short, long, value_name = "FILE", default_value = "-")]
     output: PathBuf,
-    /// With --format parquet, store this with the recording, as in service=api
+    /// With --format parquet or otlp, store this with the samples, as in service=api
     #[arg(long, value_name = "KEY=VALUE", value_parser = label)]
     label: Vec<(String, String)>,
     #[command(flatten)]
@@ -44,6 +45,8 @@ enum Format {
     Jsonl,
     /// A data set of samples and stacks, for DuckDB, Polars, pandas and Spark
     Parquet,
+    /// A request for an OpenTelemetry server, in protobuf
+    Otlp,
     /// A timeline of the calls in an Intel PT trace, for ui.perfetto.dev
     Perfetto,
 }
@@ -51,8 +54,8 @@ enum Format {
 impl Flags {
     pub(crate) fn run(mut self, global: &GlobalFlags) -> anyhow::Result<ExitCode> {
         anyhow::ensure!(
-            self.label.is_empty() || matches!(self.format, Format::Parquet),
-            "only --format parquet has room for --label"
+            self.label.is_empty() || matches!(self.format, Format::Parquet | Format::Otlp),
+            "only --format parquet and otlp have room for --label"
         );
         if !matches!(self.format, Format::Jsonl) {
             self.source.reading.usual_trace = Some(TraceOptions::for_stacks());
@@ -62,6 +65,7 @@ impl Flags {
             Format::Pprof => perf_export::Format::Pprof,
             Format::Firefox => perf_export::Format::Firefox,
             Format::Jsonl => perf_export::Format::JsonLines,
+            Format::Otlp => return otlp::write(self.source, &self.output, self.label, global),
             Format::Perfetto => return timeline::write(self.source, &self.output, global),
             #[cfg(feature = "parquet")]
             Format::Parquet => return data_set::add(self.source, &self.output, self.label, global),
@@ -75,8 +79,7 @@ impl Flags {
             !(wall || hide_idle) || !matches!(self.format, Format::Jsonl),
             "jsonl has the samples of every event as they are, so leave out --wall and --hide-idle"
         );
-        options.gzip |=
-            self.output.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("gz"));
+        options.gzip |= is_compressed(&self.output);
         anyhow::ensure!(
             !(options.gzip && self.output.as_os_str() == "-" && std::io::stdout().is_terminal()),
             "this format is binary, and would garble the terminal; name a file with -o"
@@ -85,4 +88,8 @@ impl Flags {
             Ok(perf_export::export(session, &options, out)?)
         })
     }
+}
+
+fn is_compressed(output: &Path) -> bool {
+    output.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("gz"))
 }

@@ -1,5 +1,6 @@
 //! The subcommands. Each turns its flags into a library's options, and makes one call.
 
+mod agent;
 mod annotate;
 mod archive;
 mod bpf;
@@ -58,6 +59,8 @@ pub(crate) enum Command {
     Diff(Box<diff::Flags>),
     /// Write folded stacks, pprof, a Firefox profile or JSON lines
     Export(Box<export::Flags>),
+    /// Profile the machine all the time, into a data set and to a server
+    Agent(Box<agent::Flags>),
     /// Convert a recording as `perf data` does
     #[command(subcommand)]
     Data(data::Flags),
@@ -128,6 +131,7 @@ impl Command {
             Self::Annotate(flags) => flags.run(global)?,
             Self::Diff(flags) => return flags.run(global),
             Self::Export(flags) => return flags.run(global),
+            Self::Agent(flags) => return flags.run(),
             Self::Data(flags) => flags.run(global)?,
             Self::Stat(flags) => return flags.run(),
             Self::Latency(flags) => return flags.run(global),

@@ -1,6 +1,6 @@
 //! pprof's format, which fleet stores such as Pyroscope and Parca also take.
 
-mod messages;
+pub(crate) mod messages;
 
 use std::io::{self, Write};
 use std::os::unix::ffi::OsStrExt;

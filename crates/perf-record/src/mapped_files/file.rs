@@ -2,7 +2,7 @@
 
 use std::fs::File;
 use std::path::PathBuf;
-use std::sync::atomic::{AtomicBool, AtomicU32};
+use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64};
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
 use code_image::BuildId;
@@ -20,6 +20,10 @@ pub(crate) struct MappedFile {
     /// Whether the copier has had it since it was last opened.
     pub(super) is_touched: AtomicBool,
     pub(super) untouched_mappings: AtomicU32,
+    /// The holder's [`sweeps`](super::Holder::close_unused) when it was last mapped, or found in use.
+    pub(super) last_used: AtomicU64,
+    /// What its snapshot has taken of the room for those.
+    pub(super) snapshot_size: AtomicU64,
     contents: Mutex<Contents>,
 }
 

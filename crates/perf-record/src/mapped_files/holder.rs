@@ -7,7 +7,7 @@ use std::ops::RangeInclusive;
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::MetadataExt;
 use std::path::PathBuf;
-use std::sync::atomic::Ordering;
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
 use code_image::{BuildId, Image};
@@ -22,17 +22,21 @@ use super::prepare::Preparer;
 use crate::{Clock, Plan};
 
 const MOST_OPEN_FILES: u64 = 8192;
+/// An interval may wait behind two others until it is read.
+const SWEEPS_KEPT: u64 = 3;
 
 /// Nanoseconds on the clock that files are stamped with.
 type WallTime = i128;
 
 #[derive(Debug)]
-pub(super) struct Holder {
+pub(crate) struct Holder {
     locator: Locator,
     preparer: Arc<Preparer>,
     clock: Option<Clock>,
     open_limit: usize,
     vdso: OnceLock<Option<Arc<MappedFile>>>,
+    /// How often unused files have been closed.
+    sweeps: AtomicU64,
     state: Mutex<State>,
 }
 
@@ -64,6 +68,7 @@ impl Holder {
             clock: plan.clock,
             open_limit: spare_descriptors(),
             vdso: OnceLock::new(),
+            sweeps: AtomicU64::new(0),
             state: Mutex::default(),
         }
     }
@@ -71,6 +76,46 @@ impl Holder {
     /// The file that was mapped at `time`, or that is mapped now. `None` if that needs no name or
     /// no keeping.
     pub(super) fn hold(
+        &self,
+        mmap: &Mmap<'_>,
+        time: Option<u64>,
+        parent: Option<i32>,
+    ) -> Option<Arc<MappedFile>> {
+        let file = self.find_or_open(mmap, time, parent)?;
+        file.last_used.store(self.sweeps.load(Ordering::Relaxed), Ordering::Relaxed);
+        Some(file)
+    }
+
+    pub(super) fn take_few_snapshots(&self) {
+        self.preparer.take_few_snapshots();
+    }
+
+    /// Forgets the files that have been neither `in_use` nor newly mapped for a few calls. An open
+    /// file would keep its space after it is removed, and its file system from being unmounted.
+    pub(crate) fn close_unused(&self, in_use: &foldhash::HashSet<BuildId>) {
+        let sweeps = self.sweeps.fetch_add(1, Ordering::Relaxed) + 1;
+        let is_kept = |file: &Arc<MappedFile>| {
+            if file.known_id().is_none_or(|id| id != unknown_id() && in_use.contains(&id)) {
+                file.last_used.store(sweeps, Ordering::Relaxed);
+            }
+            file.last_used.load(Ordering::Relaxed) + SWEEPS_KEPT >= sweeps
+        };
+        let mut state = self.state();
+        state
+            .opened
+            .iter()
+            .filter(|file| !is_kept(file))
+            .for_each(|file| self.preparer.close(file));
+        state.opened.retain(|file| !file.is_absent());
+        state.by_id.retain(|_, file| is_kept(file));
+        state.gone.retain(|_, file| is_kept(file));
+        state.by_inode.retain(|_, versions| {
+            versions.retain(|version| is_kept(&version.file));
+            !versions.is_empty()
+        });
+    }
+
+    fn find_or_open(
         &self,
         mmap: &Mmap<'_>,
         time: Option<u64>,
@@ -163,9 +208,10 @@ impl Holder {
         if state.opened.len() >= self.open_limit {
             state.opened.retain(|file| file.open_file().is_some());
             let excess = state.opened.len().saturating_sub(self.open_limit * 3 / 4);
-            state.opened.drain(..excess).for_each(|file| *file.contents() = Contents::Absent);
+            state.opened.drain(..excess).for_each(|file| self.preparer.close(&file));
         }
         *file.contents() = Contents::Open(Arc::new(opened));
+        file.last_used.store(self.sweeps.load(Ordering::Relaxed), Ordering::Relaxed);
         file.is_touched.store(false, Ordering::Relaxed);
         state.opened.push_back(Arc::clone(file));
         let (preparer, file) = (Arc::clone(&self.preparer), Arc::clone(file));

@@ -33,7 +33,7 @@ use crate::stages::{Closing, Records, Signal, Stage, TracePart};
 use crate::{Plan, trace};
 pub(crate) use copier::Copier;
 pub(crate) use file::MappedFile;
-use holder::Holder;
+pub(crate) use holder::Holder;
 use jit::JitFiles;
 pub(crate) use locate::mapped_image;
 use touches::Touches;
@@ -72,6 +72,11 @@ impl FileKeepers {
         let cache = copier.as_ref().map(|copier| copier.cache().clone());
         let new_holder = || Arc::new(Holder::new(plan, cache, reads_files));
         Self { holder: (!plan.options.no_build_ids).then(new_holder), copier }
+    }
+
+    /// Gives the means to close the files that are no longer needed.
+    pub(crate) fn for_endless_recording(&self) -> Option<Arc<Holder>> {
+        self.holder.clone().inspect(|holder| holder.take_few_snapshots())
     }
 
     pub(crate) fn held(&self) -> Option<Arc<dyn HeldFiles>> {

@@ -14,6 +14,7 @@ use super::file::{Contents, MappedFile, unknown_id};
 
 const LARGEST_SNAPSHOT: u64 = 32 << 20;
 const ALL_SNAPSHOTS: u64 = 256 << 20;
+const ALL_SNAPSHOTS_IF_ENDLESS: u64 = 16 << 20;
 /// Packages are replaced by renaming, which an open file survives.
 const PACKAGED: [&str; 8] =
     ["/usr/bin", "/usr/sbin", "/usr/lib", "/usr/lib64", "/bin", "/sbin", "/lib", "/lib64"];
@@ -49,7 +50,8 @@ impl Preparer {
         }
         let is_packaged = PACKAGED.iter().any(|folder| file.name.starts_with(folder));
         let is_at_risk = self.keeps_files && is_new && !is_packaged;
-        let snapshot = is_at_risk.then(|| self.snapshot(&original, status)).flatten().map(Arc::new);
+        let snapshot =
+            is_at_risk.then(|| self.snapshot(file, &original, status)).flatten().map(Arc::new);
         if let (Some(snapshot), Contents::Open(held)) = (&snapshot, &mut *file.contents()) {
             *held = Arc::clone(snapshot);
         }
@@ -63,10 +65,22 @@ impl Preparer {
         }
     }
 
-    fn snapshot(&self, file: &File, status: &Metadata) -> Option<File> {
+    pub(super) fn take_few_snapshots(&self) {
+        self.snapshot_room.store(ALL_SNAPSHOTS_IF_ENDLESS, Ordering::Relaxed);
+    }
+
+    /// Closes `file`, which makes room for another snapshot if it had one.
+    pub(super) fn close(&self, file: &MappedFile) {
+        *file.contents() = Contents::Absent;
+        let size = file.snapshot_size.swap(0, Ordering::Relaxed);
+        self.snapshot_room.fetch_add(size, Ordering::Relaxed);
+    }
+
+    fn snapshot(&self, mapped: &MappedFile, file: &File, status: &Metadata) -> Option<File> {
         let size = Some(status.len()).filter(|&size| size <= LARGEST_SNAPSHOT)?;
         let take = |room: u64| room.checked_sub(size);
         self.snapshot_room.fetch_update(Ordering::Relaxed, Ordering::Relaxed, take).ok()?;
+        mapped.snapshot_size.fetch_add(size, Ordering::Relaxed);
         // Reading moves the position, which others who hold the file share.
         let source = File::open(super::locate::path_of(file)).ok()?;
         let mut copy = File::from(memfd_create("snapshot", MFdFlags::MFD_CLOEXEC).ok()?);

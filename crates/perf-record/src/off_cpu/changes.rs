@@ -56,6 +56,7 @@ pub(crate) struct Departure {
     pub(super) tid: i32,
     pub(super) kernel_tid: u64,
     pub(super) cpu: Option<u32>,
+    pub(super) cgroup: Option<u64>,
     /// The innermost user frame, which says more than the scheduler's does.
     pub(super) ip: (u64, CpuMode),
     pub(super) chain: Vec<[u8; 8]>,
@@ -67,7 +68,17 @@ impl Departure {
     /// It has no stack yet.
     pub(super) fn of_newborn(pid: i32, tid: i32, since: u64) -> Self {
         let (ip, chain) = ((0, CpuMode::USER), Vec::new());
-        Self { pid, tid, kernel_tid: 0, cpu: None, ip, chain, wait: Wait::Runnable, since }
+        Self {
+            pid,
+            tid,
+            kernel_tid: 0,
+            cpu: None,
+            cgroup: None,
+            ip,
+            chain,
+            wait: Wait::Runnable,
+            since,
+        }
     }
 }
 
@@ -107,6 +118,7 @@ impl Decoder {
             tid: sample.tid,
             kernel_tid: self.previous_tid.integer(raw).unwrap_or(sample.tid as u64),
             cpu: fields.cpu,
+            cgroup: fields.cgroup,
             ip,
             chain,
             wait: if state & NOT_RUNNABLE == 0 { Wait::Runnable } else { Wait::Blocked },

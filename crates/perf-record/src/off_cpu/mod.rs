@@ -32,7 +32,8 @@ const COMMON_FIELDS: SampleType = (SampleType::IDENTIFIER.union(SampleType::ID))
     .union(SampleType::IP)
     .union(SampleType::TID)
     .union(SampleType::TIME)
-    .union(SampleType::CPU);
+    .union(SampleType::CPU)
+    .union(SampleType::CGROUP);
 
 /// The events to add to a plan.
 pub(crate) fn groups(plan: &Plan) -> Result<Vec<PlacedGroup>, Error> {

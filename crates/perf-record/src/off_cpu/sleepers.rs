@@ -49,6 +49,8 @@ pub(crate) fn write_sleepers(
         let mut sample = Sample::default();
         (sample.pid, sample.tid, sample.time) = (Some(pid), Some(tid as i32), Some(time));
         (sample.ip, sample.cpu_mode) = (Some(ip), CpuMode::USER);
+        sample.cgroup =
+            cgroup_of(tid).filter(|_| event.attr.sample_type.contains(SampleType::CGROUP));
         sample.id = counters.ids(position).first().copied();
         sample.callchain = (!is_unwound).then(|| Words::new(&chain, ByteOrder::NATIVE));
         let mask = stack_pointer.0 | instruction_pointer.0;
@@ -58,6 +60,15 @@ pub(crate) fn write_sleepers(
         out.write_event_record(position, &Record::Sample(sample), &SampleId::default())?;
     }
     Ok(())
+}
+
+/// The ID of a thread's cgroup, in the hierarchy that controls events.
+fn cgroup_of(tid: u32) -> Option<u64> {
+    let groups = procfs::text(&format!("/proc/{tid}/cgroup"));
+    let mut hierarchies = groups.lines().filter_map(|line| line.split_once(':')?.1.split_once(':'));
+    let own = hierarchies.clone().find(|(controllers, _)| controllers.contains("perf_event"));
+    let (_, path) = own.or_else(|| hierarchies.find(|(controllers, _)| controllers.is_empty()))?;
+    Some(perf_events::Cgroup::open(path).ok()?.id())
 }
 
 /// A sleeping thread's process, stack pointer and instruction pointer.

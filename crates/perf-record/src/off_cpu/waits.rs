@@ -33,6 +33,8 @@ pub(crate) struct Waits {
     sums: BTreeMap<i32, Sums>,
     /// Whether context switches are being recorded yet, which `-D` puts off.
     has_begun: bool,
+    /// Whether it has been [settled](Self::settle), and so will be again.
+    is_endless: bool,
     /// How many blocked threads ran again, and how many of those with no wake-up in between.
     resumed: u64,
     woken_unseen: u64,
@@ -56,6 +58,7 @@ impl Waits {
             threshold,
             sums,
             has_begun,
+            is_endless: false,
             resumed: 0,
             woken_unseen: 0,
             last_time: None,
@@ -113,6 +116,10 @@ impl Waits {
             }
             Change::Ended { tid } => {
                 self.remove(tid);
+                // A reader remembers only so many processes that have ended.
+                if let Some(time) = self.last_time.filter(|_| self.is_endless) {
+                    self.write_sums(tid, time.saturating_add(1), out)?;
+                }
                 self.run_delays.remove(&tid);
             }
             Change::Replaced { pid, time } => self.write_sums(pid, time, out)?,
@@ -131,6 +138,20 @@ impl Waits {
         Ok(())
     }
 
+    /// Writes all the waiting up to `time`, sums included. The waits that go on count from then.
+    pub(crate) fn settle(&mut self, time: u64, out: &mut Vec<u8>) -> io::Result<()> {
+        self.is_endless = true;
+        let time = time.max(self.last_time.unwrap_or(0));
+        let end = WaitEnd { is_unfinished: true, ..WaitEnd::default() };
+        let mut departures = std::mem::take(&mut self.departures);
+        for departure in departures.values_mut() {
+            self.write(departure, time, end, out)?;
+            departure.since = departure.since.max(time);
+        }
+        self.departures = departures;
+        self.write_all_sums(time, out)
+    }
+
     /// Ends every wait that is still going on.
     pub(crate) fn finish(&mut self, time: u64, out: &mut Vec<u8>) -> io::Result<()> {
         if self.woken_unseen * NOTABLE_SHARE > self.resumed {
@@ -147,9 +168,13 @@ impl Waits {
         let time = time.max(self.last_time.unwrap_or(0));
         let end = WaitEnd { is_unfinished: true, ..WaitEnd::default() };
         departures.iter().try_for_each(|departure| self.write(departure, time, end, out))?;
+        self.write_all_sums(Wait::TIME_OF_SUMS, out)
+    }
+
+    fn write_all_sums(&mut self, time: u64, out: &mut Vec<u8>) -> io::Result<()> {
         let mut sums = std::mem::take(&mut self.sums).into_values().flat_map(Sums::into_values);
         sums.try_for_each(|(first, sum)| {
-            self.write_sample(&first, Wait::TIME_OF_SUMS, sum, WaitEnd::default(), out)
+            self.write_sample(&first, time, sum, WaitEnd::default(), out)
         })
     }
 
@@ -219,6 +244,7 @@ impl Waits {
             (Some(departure.pid), Some(departure.tid), departure.cpu);
         (sample.ip, sample.cpu_mode) = (Some(departure.ip.0), departure.ip.1);
         (sample.id, sample.time, sample.period) = (Some(*id), Some(time), Some(period));
+        sample.cgroup = departure.cgroup;
         sample.callchain = Some(Words::new(&departure.chain, ByteOrder::NATIVE));
         self.raw.clear();
         end.write_to(&mut self.raw);

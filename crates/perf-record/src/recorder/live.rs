@@ -50,7 +50,9 @@ impl<'a> Recorder<'a> {
         });
         let mut chain: Box<dyn Stage> = Box::new(feed);
         if let Some(events) = events {
-            chain = Box::new(self.unwinder(events, &keepers, chain).map_err(failed)?);
+            chain = Box::new(
+                self.unwinder(events, self.session_options(&keepers), chain).map_err(failed)?,
+            );
         }
         let collector = self.start(keepers, chain, &failed)?;
         Ok((LiveRecorder { recorder: self, collector }, LiveRecords { records, held_files }))
@@ -62,8 +64,10 @@ impl LiveRecorder<'_> {
     /// workload is left for the caller to end and wait for.
     pub fn run(self, stop: Option<BorrowedFd<'_>>) -> Result<Ending, Error> {
         let Self { mut recorder, mut collector } = self;
-        let ending = recorder.follow(&mut collector, stop, ROUND_INTERVAL, &failed)?;
+        let ending =
+            recorder.follow(&mut collector, stop, ROUND_INTERVAL, &mut |_| Ok(false), &failed)?;
         let mut closing = recorder.stop(&mut collector, &failed)?;
+        collector.total_losses(&recorder.sampling, &recorder.plan).map_err(failed)?;
         collector.first_stage.abandon_copies();
         collector.finish(&mut closing).map_err(failed)?;
         let mut health = Health::default();

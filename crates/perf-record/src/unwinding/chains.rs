@@ -193,6 +193,10 @@ impl Rewriter {
         self.functions.iter().for_each(|functions| functions.stacks.forget_before(self.latest));
     }
 
+    pub(super) fn settle_waits(&mut self, time: Option<u64>, out: &mut Vec<u8>) -> io::Result<()> {
+        self.waits.as_mut().zip(time).map_or(Ok(()), |(waits, time)| waits.settle(time, out))
+    }
+
     /// Ends the waits that are still going on, and tells of what was cut or could not be read.
     pub(super) fn finish(&mut self, closing: &mut Closing, out: &mut Vec<u8>) -> io::Result<()> {
         self.counts.warn();

@@ -16,14 +16,13 @@ use std::{io, panic, thread};
 
 use perf_session::{RuntimeUnwinder, Session};
 use perfdata_format::{Metadata, RecordKind};
-use symbolizer::HeldFiles;
 
 use self::chains::Rewriter;
 pub(crate) use self::chains::StoredEvents;
 use self::outlet::{DueSignal, Outlet};
-use crate::Plan;
 use crate::runtimes::{FunctionMappings, RuntimeStacks};
 use crate::stages::{Closing, FedRecords, Records, SessionFeed, Signal, Stage};
+use crate::{Clock, Plan};
 
 /// A session holds a round's records until the next round has ended, so rounds are kept short.
 pub(crate) const ROUND_INTERVAL: Duration = Duration::from_millis(50);
@@ -32,6 +31,8 @@ pub(crate) struct Unwinder {
     feed: Box<SessionFeed>,
     runtimes: Option<Arc<RuntimeStacks>>,
     rounds_ended: u64,
+    /// Present if waits are to be written up to the end of each interval.
+    settling_clock: Option<Clock>,
     signals: mpsc::Sender<DueSignal>,
     /// Absent once it has failed.
     thread: Option<thread::JoinHandle<io::Result<Outlet>>>,
@@ -43,13 +44,10 @@ impl Unwinder {
         plan: &Plan,
         metadata: &Metadata,
         events: StoredEvents,
-        held_files: Option<Arc<dyn HeldFiles>>,
+        mut options: perf_session::Options,
         runtimes: Option<Arc<RuntimeStacks>>,
         next: Box<dyn Stage>,
     ) -> io::Result<Self> {
-        let mut options = perf_session::Options::default();
-        options.symbols.build_id_dir = plan.options.build_id_dir.clone();
-        options.symbols.held_files = held_files;
         options.runtimes = runtimes.clone().map(|runtimes| runtimes as Arc<dyn RuntimeUnwinder>);
         options.verbatim_samples = true;
         options.side_records = (1..RecordKind::HEADER_ATTR.0).map(RecordKind).collect();
@@ -62,9 +60,17 @@ impl Unwinder {
         let rewriter =
             Rewriter::new(events, metadata, &plan.options, runtimes.clone().map(functions));
         let outlet = Outlet::new(&stored, rewriter, due_signals, next);
+        let settling_clock = plan.clock.filter(|_| options.is_endless);
         let work = move || unwind(source, options, outlet);
         let thread = thread::Builder::new().name("unwind".into()).spawn(work)?;
-        Ok(Self { feed: Box::new(feed), runtimes, rounds_ended: 0, signals, thread: Some(thread) })
+        Ok(Self {
+            feed: Box::new(feed),
+            runtimes,
+            rounds_ended: 0,
+            settling_clock,
+            signals,
+            thread: Some(thread),
+        })
     }
 
     /// The feed fails only when the session has ended, whose own failure says why.
@@ -92,8 +98,11 @@ impl Stage for Unwinder {
                 self.runtimes.iter().for_each(|runtimes| runtimes.catch_up());
             }
             Signal::Installed | Signal::Rotate => {
+                let settling_time = self.settling_clock.map(Clock::now);
                 // If the outlet is gone, the feed tells of that next.
-                self.signals.send(DueSignal::after_round(self.rounds_ended, signal)).ok();
+                self.signals
+                    .send(DueSignal::after_round(self.rounds_ended, signal, settling_time))
+                    .ok();
             }
             Signal::EndOfPreamble | Signal::Flush => {}
         }
@@ -106,7 +115,8 @@ impl Stage for Unwinder {
         let fed = self.feed.finish(closing);
         let outlet = join(self.thread)?;
         fed?;
-        outlet.finish(closing)
+        let settling_time = self.settling_clock.and(closing.time);
+        outlet.finish(closing, settling_time)
     }
 }
 

@@ -17,12 +17,14 @@ pub(super) struct DueSignal {
     /// It is passed on when the end of the round with this number comes out of the session.
     round: u64,
     signal: Signal,
+    /// The time up to which waits are written before it, even if they go on.
+    settling_time: Option<u64>,
 }
 
 impl DueSignal {
     /// A session lets a round's records go just after it has shown the end of the next round.
-    pub(super) fn after_round(round: u64, signal: Signal) -> Self {
-        Self { round: round + 2, signal }
+    pub(super) fn after_round(round: u64, signal: Signal, settling_time: Option<u64>) -> Self {
+        Self { round: round + 2, signal, settling_time }
     }
 }
 
@@ -57,8 +59,13 @@ impl Outlet {
         }
     }
 
-    pub(super) fn finish(mut self, closing: &mut Closing) -> io::Result<()> {
+    pub(super) fn finish(
+        mut self,
+        closing: &mut Closing,
+        settling_time: Option<u64>,
+    ) -> io::Result<()> {
         self.pass_signals(u64::MAX)?;
+        self.rewriter.settle_waits(settling_time, &mut self.ready)?;
         self.rewriter.finish(closing, &mut self.ready)?;
         self.flush()?;
         self.next.finish(closing)
@@ -74,6 +81,7 @@ impl Outlet {
     fn pass_signals(&mut self, round: u64) -> io::Result<()> {
         self.signals.extend(self.new_signals.try_iter());
         while let Some(due) = self.signals.pop_front_if(|due| due.round <= round) {
+            self.rewriter.settle_waits(due.settling_time, &mut self.ready)?;
             self.flush()?;
             self.signal(due.signal)?;
         }

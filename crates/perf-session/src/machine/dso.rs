@@ -199,6 +199,14 @@ impl Dsos {
         }
     }
 
+    /// Drops those that are mapped nowhere, and with them their files.
+    pub(super) fn forget_unused(&mut self, is_running: impl Fn(i32) -> bool) {
+        self.known.retain(|_, dso| Arc::strong_count(dso) > 1);
+        self.functions.retain(|_, dso| Arc::strong_count(dso) > 1);
+        self.dumps.retain(|&pid, _| is_running(pid));
+        self.symbolizer.forget_unused();
+    }
+
     fn runtime_function(&mut self, function: RuntimeFunction) -> Arc<Dso> {
         let dso = self.functions.entry(function).or_insert_with_key(|function| {
             let RuntimeFunction { language, name, file, start_line } = function.clone();

@@ -45,6 +45,8 @@ pub(crate) struct Machine {
 pub(crate) struct Context {
     pub(crate) comm: Arc<[u8]>,
     pub(crate) births: Births,
+    /// The first file that its process has mapped since its `exec`.
+    pub(crate) program: Option<Arc<Dso>>,
     pub(crate) user: Arc<AddressSpace>,
     pub(crate) kernel: Arc<AddressSpace>,
     pub(crate) cgroups: Arc<CgroupNames>,
@@ -73,10 +75,13 @@ impl Machine {
     }
 
     pub(crate) fn context(&mut self, pid: i32, tid: i32) -> Context {
+        let (comm, births) = (self.threads.comm(pid, tid), self.threads.births(pid, tid));
+        let space = self.threads.space(pid, tid);
         Context {
-            comm: self.threads.comm(pid, tid),
-            births: self.threads.births(pid, tid),
-            user: Arc::clone(self.stored.as_ref().unwrap_or(self.threads.space(pid, tid))),
+            comm,
+            births,
+            program: space.resident_code.program().cloned(),
+            user: Arc::clone(self.stored.as_ref().unwrap_or(space)),
             kernel: Arc::clone(&self.kernel),
             cgroups: Arc::clone(&self.cgroups),
             is_doubtful: self.is_doubtful,
@@ -112,6 +117,14 @@ impl Machine {
             _ => return false,
         }
         true
+    }
+
+    /// Forgets the threads that had ended by the last call, and what only they had mapped.
+    pub(crate) fn forget_the_past(&mut self) {
+        self.threads.forget_long_ended();
+        self.dsos.forget_unused(|pid| self.threads.has_process(pid));
+        self.placements.clear();
+        self.cgroups = Arc::default();
     }
 
     /// Starts to read the kernel's symbols on another thread, and says whether the kernel is known.

@@ -5,6 +5,7 @@
 //! the file's names are kept only for files that cannot be unloaded.
 
 use std::ops::Range;
+use std::sync::Arc;
 
 use super::{Dso, Mapping};
 
@@ -29,6 +30,10 @@ impl ResidentCode {
 
     pub(super) fn has_program(&self) -> bool {
         !self.mappings.is_empty()
+    }
+
+    pub(super) fn program(&self) -> Option<&Arc<Dso>> {
+        self.mappings.first().map(|mapping| &mapping.dso)
     }
 
     /// Whether this newly mapped code should be added.

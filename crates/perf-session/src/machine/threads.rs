@@ -17,6 +17,8 @@ pub(crate) struct Threads<Space = AddressSpace> {
     threads: HashMap<i32, Thread>,
     processes: HashMap<i32, Process<Space>>,
     ended: VecDeque<i32>,
+    /// How many of those have ended since [`forget_long_ended`](Self::forget_long_ended).
+    lately_ended: usize,
     forks: u64,
 }
 
@@ -118,11 +120,27 @@ impl<Space: Default> Threads<Space> {
     pub(crate) fn exit(&mut self, task: &Task) {
         self.thread(task.pid, task.tid).has_ended = true;
         self.ended.push_back(task.tid);
-        if self.ended.len() > ENDED_THREADS_KEPT
+        self.lately_ended += 1;
+        self.keep_ended(ENDED_THREADS_KEPT);
+    }
+
+    /// Forgets those that had ended by the last call.
+    pub(crate) fn forget_long_ended(&mut self) {
+        let lately_ended = std::mem::take(&mut self.lately_ended);
+        self.keep_ended(lately_ended);
+    }
+
+    pub(crate) fn has_process(&self, pid: i32) -> bool {
+        self.processes.contains_key(&pid)
+    }
+
+    fn keep_ended(&mut self, most: usize) {
+        while self.ended.len() > most
             && let Some(oldest) = self.ended.pop_front()
-            && self.threads.get(&oldest).is_some_and(|thread| thread.has_ended)
         {
-            self.forget(oldest);
+            if self.threads.get(&oldest).is_some_and(|thread| thread.has_ended) {
+                self.forget(oldest);
+            }
         }
     }
 

@@ -10,7 +10,7 @@ use tracepoint_format::FieldValue;
 use super::Stack;
 use crate::batch::RecordPlace;
 use crate::machine::{Births, CgroupNames, Context};
-use crate::{Event, Frame, Recording, SideRecord, Thread};
+use crate::{Dso, Event, Frame, Recording, SideRecord, Thread};
 
 /// Some hundreds of selected samples, and the other records that were asked for, in order of time.
 ///
@@ -78,6 +78,7 @@ pub(super) struct Contents {
 pub(super) struct ThreadState {
     comm: Arc<[u8]>,
     births: Births,
+    program: Option<Arc<Dso>>,
     cgroups: Arc<CgroupNames>,
     is_doubtful: bool,
 }
@@ -242,6 +243,13 @@ impl<'b> BatchSample<'b> {
         self.thread.cgroups.get(&self.recorded().cgroup?).map(|path| &**path)
     }
 
+    /// The path of its process's program. A thread of the kernel's has none.
+    #[doc(hidden)]
+    pub fn executable(&self) -> Option<&'b [u8]> {
+        let path = self.thread.program.as_ref()?.path();
+        Some(path.strip_suffix(b" (deleted)").unwrap_or(path)).filter(|path| path.starts_with(b"/"))
+    }
+
     /// See [`Sample::has_doubtful_names`](crate::Sample::has_doubtful_names).
     pub fn has_doubtful_names(&self) -> bool {
         self.thread.is_doubtful
@@ -253,6 +261,7 @@ impl ThreadState {
         Self {
             comm: Arc::clone(&context.comm),
             births: context.births,
+            program: context.program.clone(),
             cgroups: Arc::clone(&context.cgroups),
             is_doubtful: context.is_doubtful,
         }

@@ -17,6 +17,9 @@ use crate::waker::end_of_wait;
 use crate::weights::Weigher;
 use crate::{Event, Options, Recording, Scrutiny, Summary, TraceError};
 
+/// An endless session forgets what has ended once in so many rounds, which is some seconds.
+const ROUNDS_BETWEEN_SWEEPS: u64 = 100;
+
 pub(super) struct Dispatcher<'s> {
     pub(super) recording: &'s Recording,
     /// The events of the source whose records are being dispatched.
@@ -37,6 +40,7 @@ pub(super) struct Dispatcher<'s> {
     last_context: Option<(i32, u32)>,
     /// How many `HEADER_ATTR` records have been passed on.
     events_described: u32,
+    rounds: u64,
     pub(super) lifetimes: Option<Lifetimes>,
     pub(super) weigher: Option<Weigher>,
     pub(super) summary: Summary,
@@ -79,6 +83,7 @@ impl<'s> Dispatcher<'s> {
             contexts: HashMap::default(),
             last_context: None,
             events_described: 0,
+            rounds: 0,
             lifetimes,
             weigher,
             summary: Summary::new(recording.events.len()),
@@ -293,6 +298,12 @@ impl<'s> Dispatcher<'s> {
             Record::Fork(task) if !task.is_preexisting => {
                 self.stitcher.iter_mut().for_each(|stitcher| stitcher.forget_thread(task.tid));
                 self.counter_deltas.start_thread(task.tid)
+            }
+            Record::FinishedRound if self.options.is_endless => {
+                self.rounds += 1;
+                if self.rounds.is_multiple_of(ROUNDS_BETWEEN_SWEEPS) {
+                    self.machine.forget_the_past();
+                }
             }
             Record::BuildId(entry) => self.summary.build_ids.push(entry.clone()),
             Record::DeferredCallchain(chain) => {

@@ -8,6 +8,7 @@ use std::collections::BTreeMap;
 use std::io;
 use std::sync::Arc;
 
+use foldhash::HashSet;
 use perfdata_format::{
     Comm, CpuMode, Framer, LossCause, Lost, Metadata, Mmap, RawRecord, Record, RecordBuffer,
     RecordKind, SampleId, Task,
@@ -85,15 +86,71 @@ impl ProcessSnapshot {
 
     /// Writes it as a recorder that started now would.
     pub fn write(&self, out: &mut RecordBuffer) -> io::Result<()> {
-        self.write_mappings(&self.state.kernel, None, out)?;
+        self.write_chosen(|_| true, |_| true, out)
+    }
+
+    /// The same for only some processes, and for those of their mappings whose starts are chosen.
+    pub fn write_part(
+        &self,
+        processes: &HashSet<i32>,
+        is_chosen: impl Fn(u64) -> bool,
+        out: &mut RecordBuffer,
+    ) -> io::Result<()> {
+        // The fork of one of them may not have been applied yet.
+        let parent = |record: RawRecord<'_>| match record.parse() {
+            Ok(Record::Fork(task)) => Some(task.ppid),
+            _ => None,
+        };
+        let parents = HashSet::from_iter(self.unapplied().filter_map(parent));
+        self.write_chosen(|pid| processes.contains(&pid) || parents.contains(&pid), is_chosen, out)
+    }
+
+    /// Shows `visit` the mappings of living processes whose starts are chosen.
+    pub fn for_each_mapping(
+        &self,
+        is_chosen: impl Fn(u64) -> bool,
+        mut visit: impl FnMut(&Mmap<'_>),
+    ) {
         for process in self.state.threads.living() {
+            let chosen = process.space.iter().filter(|((start, _), _)| is_chosen(*start));
+            for record in chosen.flat_map(|(_, (_, bytes))| self.framer.records(bytes)) {
+                if let Ok(Record::Mmap(mmap)) = record.parse() {
+                    visit(&mmap);
+                }
+            }
+        }
+    }
+
+    /// Those that are alive.
+    pub fn processes(&self) -> Vec<u32> {
+        self.state.threads.living().filter_map(|process| process.pid.try_into().ok()).collect()
+    }
+
+    /// Whether records that it needs may have been lost.
+    pub fn is_doubtful(&self) -> bool {
+        self.state.doubt.is_some()
+    }
+
+    fn unapplied(&self) -> impl Iterator<Item = RawRecord<'_>> {
+        self.unsettled.waiting().chain(self.framer.records(&self.round))
+    }
+
+    fn write_chosen(
+        &self,
+        is_chosen_process: impl Fn(i32) -> bool,
+        is_chosen_start: impl Fn(u64) -> bool,
+        out: &mut RecordBuffer,
+    ) -> io::Result<()> {
+        self.write_mappings(self.state.kernel.values(), None, out)?;
+        for process in self.state.threads.living().filter(|it| is_chosen_process(it.pid)) {
             write_threads(&process, out)?;
-            self.write_mappings(process.space, Some(process.pid), out)?;
+            let chosen = process.space.iter().filter(|((start, _), _)| is_chosen_start(*start));
+            self.write_mappings(chosen.map(|(_, mapping)| mapping), Some(process.pid), out)?;
         }
         self.state.unrevoked.values().for_each(|record| out.bytes.extend_from_slice(record));
 
         let mut doubt = self.state.doubt;
-        for record in self.unsettled.waiting().chain(self.framer.records(&self.round)) {
+        for record in self.unapplied() {
             if record.kind() == RecordKind::LOST {
                 doubt = doubt.or(doubt_of(&record));
             } else {
@@ -106,13 +163,13 @@ impl ProcessSnapshot {
     }
 
     /// `owner` is the process that has them now, which may have inherited them.
-    fn write_mappings(
+    fn write_mappings<'m>(
         &self,
-        mappings: &MappingRecords,
+        mappings: impl Iterator<Item = &'m (u64, Arc<[u8]>)>,
         owner: Option<i32>,
         out: &mut RecordBuffer,
     ) -> io::Result<()> {
-        let mut in_order = Vec::from_iter(mappings.values());
+        let mut in_order = Vec::from_iter(mappings);
         in_order.sort_by_key(|(number, _)| number);
         for record in in_order.iter().flat_map(|(_, bytes)| self.framer.records(bytes)) {
             if let Ok(Record::Mmap(mut mmap)) = record.parse() {

@@ -17,6 +17,8 @@ pub struct Stored {
     pub recording_id: Option<String>,
     /// Its labels.
     pub labels: BTreeMap<String, String>,
+    /// The IDs of the recordings that it was merged from.
+    pub replaces: Vec<String>,
     /// The frames that their addresses stand for.
     pub code: StoredCode,
     /// By event, the field whose values its periods are.

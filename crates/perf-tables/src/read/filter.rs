@@ -10,16 +10,18 @@ use perf_session::printable_text;
 
 use super::part::Part;
 use crate::Error;
+use crate::place::PlaceLabel;
 
 /// An error lists no more keys or values.
-const MOST_LISTED: usize = 20;
+pub(super) const MOST_LISTED: usize = 20;
 
 /// Which stored samples to read. The default keeps all.
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct Filter {
     /// Keys and values. For each key, a recording must have one of the values that are given with it.
-    /// `host` and `recording_id` are keys too.
+    /// `host` and `recording_id` are keys too, and so are those that each sample has: `executable`,
+    /// `cgroup`, `unit`, `container` and `pod`.
     pub labels: Vec<(String, String)>,
     /// The earliest time to keep.
     pub since: Option<SystemTime>,
@@ -40,14 +42,20 @@ impl Filter {
         since.or(until).map(|_| since.unwrap_or(i64::MIN)..until.unwrap_or(i64::MAX))
     }
 
-    /// Leaves the recordings that may have samples to keep. If there are none, it says what there was.
-    pub(super) fn apply(&self, parts: &mut Vec<Part>) -> Result<(), Error> {
+    pub(super) fn values_by_key(&self) -> BTreeMap<&str, Vec<&str>> {
         let mut wanted = BTreeMap::<&str, Vec<&str>>::new();
         for (key, value) in &self.labels {
             wanted.entry(key).or_default().push(value);
         }
-        for (position, (key, values)) in wanted.iter().enumerate() {
-            let is_kept = |part: &Part| part.value_of(key).is_some_and(|it| values.contains(&it));
+        wanted
+    }
+
+    /// Leaves the recordings that may have samples to keep. If there are none, it says what there was.
+    pub(super) fn apply(&self, parts: &mut Vec<Part>) -> Result<(), Error> {
+        for (position, (key, values)) in self.values_by_key().iter().enumerate() {
+            let is_of_samples = PlaceLabel::of_key(key).is_some();
+            let is_kept =
+                |part: &Part| part.value_of(key).map_or(is_of_samples, |it| values.contains(&it));
             if !parts.iter().any(is_kept) {
                 return Err(no_such_label(key, values, parts, position > 0));
             }
@@ -96,7 +104,8 @@ fn no_such_label(key: &str, values: &[&str], parts: &[Part], is_narrowed: bool) 
     let known = BTreeSet::from_iter(parts.iter().filter_map(|part| part.value_of(key)));
     let there_is = if known.is_empty() {
         let labels = parts.iter().flat_map(|part| part.labels.keys().map(String::as_str));
-        format!("the keys are {}", listed(labels.chain(["host", "recording_id"]).collect()))
+        let own = ["host", "recording_id"].into_iter().chain(PlaceLabel::ALL.map(PlaceLabel::key));
+        format!("the keys are {}", listed(labels.chain(own).collect()))
     } else {
         format!("its values are {}", listed(known))
     };
@@ -105,7 +114,7 @@ fn no_such_label(key: &str, values: &[&str], parts: &[Part], is_narrowed: bool) 
     Error::NothingSelected(printable_text(problem.as_bytes()))
 }
 
-fn listed(texts: BTreeSet<&str>) -> String {
+pub(super) fn listed(texts: BTreeSet<&str>) -> String {
     let more = (texts.len() > MOST_LISTED).then_some("and more");
     Vec::from_iter(texts.into_iter().take(MOST_LISTED).chain(more)).join(", ")
 }

@@ -117,7 +117,8 @@ impl Inputs {
             parts.extend(Part::all_in(&path)?);
             temporary = Some(Arc::new(folder));
         }
-        let mut seen = HashSet::default();
+        // A copy of an agent's folder may have recordings beside the one that they were merged into.
+        let mut seen = HashSet::from_iter(parts.iter().flat_map(|part| part.replaces.clone()));
         parts.retain(|part| seen.insert(part.id.clone()));
         self.filter.apply(&mut parts)?;
         // A host's threads go on from one recording to the next.

@@ -8,6 +8,7 @@ mod fields;
 mod filter;
 mod inputs;
 mod part;
+mod place_filter;
 mod query;
 mod records;
 mod replay;
@@ -18,4 +19,6 @@ mod time_text;
 
 pub use self::filter::Filter;
 pub use self::inputs::Inputs;
+pub(crate) use self::part::Part;
+pub(crate) use self::table::{TableFile, Texts, damaged, files_under};
 pub use self::time_text::TimeSpec;

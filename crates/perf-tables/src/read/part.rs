@@ -1,61 +1,92 @@
 //! One recording of a data set, as its row describes it.
 
 use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
+use std::fs::File;
+use std::path::Path;
+use std::sync::Arc;
 
 use perfdata_format::{ClockReference, CpuCount, Features, SampleType};
 
-use super::table::{Rows, TableFile, files_under};
+use super::table::{Rows, TableFile, chosen_files_under, files_under};
 use crate::Error;
-use crate::data_set::{Table, check_version};
+use crate::data_set::{RecordingFiles, Table, check_version};
 use crate::event_summary::{EventSummary, OPTIONAL_COLUMNS};
 
 #[derive(Clone, Debug)]
-pub(super) struct Part {
-    pub(super) id: String,
-    pub(super) labels: BTreeMap<String, String>,
-    pub(super) events: Vec<EventSummary>,
+pub(crate) struct Part {
+    pub(crate) id: String,
+    pub(crate) labels: BTreeMap<String, String>,
+    pub(crate) events: Vec<EventSummary>,
     /// What is left of its header.
-    pub(super) header: Features,
+    pub(crate) header: Features,
     /// Its earliest and latest sample, on its own clock.
-    pub(super) span: Option<(u64, u64)>,
-    /// The microseconds from 1970 to the earliest.
-    pub(super) start_time: Option<i64>,
-    pub(super) samples: u64,
-    pub(super) lost: u64,
-    pub(super) throttles: u64,
-    pub(super) is_complete: bool,
-    pub(super) warnings: Vec<String>,
-    pub(super) samples_file: PathBuf,
-    pub(super) stacks_file: PathBuf,
+    pub(crate) span: Option<(u64, u64)>,
+    /// The microseconds from 1970 to the earliest, and to the latest.
+    pub(crate) start_time: Option<i64>,
+    pub(crate) end_time: Option<i64>,
+    pub(crate) samples: u64,
+    pub(crate) lost: u64,
+    pub(crate) throttles: u64,
+    pub(crate) is_complete: bool,
+    pub(crate) warnings: Vec<String>,
+    /// How many of an agent's it has, or zero if no agent wrote it.
+    pub(crate) intervals: u64,
+    /// The IDs of the recordings that it was merged from.
+    pub(crate) replaces: Vec<String>,
+    pub(crate) files: RecordingFiles,
+    /// Keeps an agent from merging its files away.
+    _readers_lock: Option<Arc<File>>,
 }
 
 impl Part {
     /// All those of a data set. One whose samples have no file is still being added.
-    pub(super) fn all_in(folder: &Path) -> Result<Vec<Self>, Error> {
+    pub(crate) fn all_in(folder: &Path) -> Result<Vec<Self>, Error> {
         check_version(folder)?;
-        let [samples, stacks, recordings] =
-            [Table::Samples, Table::Stacks, Table::Recordings].map(|table| table.folder(folder));
+        let samples = Table::Samples.folder(folder);
+        if !samples.exists() {
+            return Ok(Vec::new());
+        }
+        // Not every file system has locks.
+        let lock = File::open(&samples).ok().filter(|it| it.lock_shared().is_ok()).map(Arc::new);
+        let merged =
+            chosen_files_under(&samples, &|name| RecordingFiles::id_of_merged(name).is_some());
         let mut parts = Vec::new();
-        let files = if samples.exists() { files_under(&samples)? } else { Vec::new() };
-        for file in &files {
-            let name = file.strip_prefix(&samples).unwrap_or(file);
-            let mut table = TableFile::open(&recordings.join(name))?;
-            while let Some(rows) = table.next_rows()? {
-                for row in 0..rows.len() {
-                    parts.push(Self::of_row(&rows, row, file.clone(), stacks.join(name))?);
-                }
+        for file in files_under(&samples)?.into_iter().chain(merged?) {
+            let mut files =
+                RecordingFiles::new(folder, file.strip_prefix(&samples).unwrap_or(&file));
+            let name = file.file_name().unwrap_or_default().as_encoded_bytes();
+            if let Some(id) = RecordingFiles::id_of_merged(name) {
+                files = RecordingFiles { samples: file.clone(), ..files.beside(id) };
+            }
+            let found = Self::all_of(&files)?.into_iter();
+            parts.extend(found.map(|part| Self { _readers_lock: lock.clone(), ..part }));
+        }
+        Ok(parts)
+    }
+
+    /// Those that a file of rows describes, which is one if we wrote it.
+    pub(crate) fn all_of(files: &RecordingFiles) -> Result<Vec<Self>, Error> {
+        let (mut table, mut parts) = (TableFile::open(&files.row)?, Vec::new());
+        while let Some(rows) = table.next_rows()? {
+            for row in 0..rows.len() {
+                parts.push(Self::of_row(&rows, row, files.clone())?);
             }
         }
         Ok(parts)
     }
 
-    pub(super) fn host(&self) -> Option<&str> {
+    /// The nanoseconds from 1970 to when its clock was at zero.
+    pub(crate) fn clock_origin(&self) -> Option<u64> {
+        let clocks = self.header.clock_reference.as_ref()?;
+        Some(clocks.wall_time.saturating_sub(clocks.clock_time))
+    }
+
+    pub(crate) fn host(&self) -> Option<&str> {
         self.header.hostname.as_deref()
     }
 
     /// Its value for a key of `--where`. A label hides a column of the same name.
-    pub(super) fn value_of(&self, key: &str) -> Option<&str> {
+    pub(crate) fn value_of(&self, key: &str) -> Option<&str> {
         self.labels.get(key).map(String::as_str).or(match key {
             "host" => self.host(),
             "recording_id" => Some(&self.id),
@@ -64,17 +95,11 @@ impl Part {
     }
 
     /// The times of its earliest and latest sample, in microseconds since 1970.
-    pub(super) fn times_of_day(&self) -> Option<(i64, i64)> {
-        let (start, (first, last)) = self.start_time.zip(self.span)?;
-        Some((start, start.saturating_add_unsigned(last.saturating_sub(first).div_ceil(1000))))
+    pub(crate) fn times_of_day(&self) -> Option<(i64, i64)> {
+        self.start_time.zip(self.end_time)
     }
 
-    fn of_row(
-        rows: &Rows<'_>,
-        row: usize,
-        samples_file: PathBuf,
-        stacks_file: PathBuf,
-    ) -> Result<Self, Error> {
+    fn of_row(rows: &Rows<'_>, row: usize, files: RecordingFiles) -> Result<Self, Error> {
         let text = |name| Ok::<_, Error>(rows.texts(name)?.get(row).map(str::to_owned));
         let number = |name| Ok::<_, Error>(rows.numbers(name)?.get_as::<u64>(row));
         let (span, start_time) =
@@ -99,13 +124,16 @@ impl Part {
             header,
             span,
             start_time,
+            end_time: rows.numbers("end_time")?.get(row),
             samples: number("samples")?.unwrap_or(0),
             lost: number("lost")?.unwrap_or(0),
             throttles: number("throttles")?.unwrap_or(0),
             is_complete: rows.flags("complete")?[row],
             warnings: list_of_texts(rows, "warnings", row)?,
-            samples_file,
-            stacks_file,
+            intervals: number("intervals")?.unwrap_or(0),
+            replaces: list_of_texts(rows, "replaces", row)?,
+            files,
+            _readers_lock: None,
         })
     }
 }

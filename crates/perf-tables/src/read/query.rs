@@ -36,7 +36,7 @@ impl QueryRow {
         self.chain.put_into(&mut sample);
         (sample.pid, sample.tid) = (self.pid, self.tid.or(self.pid));
         (sample.period, sample.time) = (Some(self.period), Some(perf_session::Wait::TIME_OF_SUMS));
-        out.sample(self.event, sample, &self.comm)
+        out.sample(self.event, sample, &self.comm, None)
     }
 }
 

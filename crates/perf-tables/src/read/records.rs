@@ -3,7 +3,9 @@
 use std::io;
 
 use foldhash::HashMap;
-use perfdata_format::{Cgroup, Comm, Metadata, Record, RecordBuffer, Sample, SampleId, Task};
+use perfdata_format::{
+    Cgroup, Comm, CpuMode, Metadata, Mmap, Record, RecordBuffer, Sample, SampleId, Task,
+};
 
 use super::events::id_of;
 
@@ -23,6 +25,8 @@ struct Thread {
     host: usize,
     pid: i32,
     comm: Option<String>,
+    /// Of its process, if it is the first thread of that.
+    executable: Option<String>,
 }
 
 impl RecordWriter {
@@ -38,11 +42,19 @@ impl RecordWriter {
         event: usize,
         mut sample: Sample<'_>,
         comm: &str,
+        executable: Option<&str>,
     ) -> io::Result<()> {
         let (pid, tid) = (sample.pid.unwrap_or(NO_THREAD), sample.tid.unwrap_or(NO_THREAD));
+        let host = self.host;
         let is_named = |thread: &Thread| {
-            (thread.host, thread.pid, thread.comm.as_deref()) == (self.host, pid, Some(comm))
+            (thread.host, thread.pid, thread.comm.as_deref()) == (host, pid, Some(comm))
         };
+        let runs_it = |thread: &Thread| {
+            (thread.host, thread.pid, thread.executable.as_deref()) == (host, pid, executable)
+        };
+        if !self.threads.get(&pid).map_or(executable.is_none(), runs_it) {
+            self.start_program(pid, executable, comm)?;
+        }
         if !self.threads.get(&tid).is_some_and(is_named) {
             self.name_thread(pid, tid, comm)?;
         }
@@ -61,6 +73,20 @@ impl RecordWriter {
         Ok(id)
     }
 
+    /// A reader takes the first file that is mapped after an `exec` for the program.
+    fn start_program(&mut self, pid: i32, executable: Option<&str>, comm: &str) -> io::Result<()> {
+        let first = self.claim(pid, pid)?;
+        first.executable = executable.map(str::to_owned);
+        let comm = first.comm.get_or_insert_with(|| comm.to_owned()).clone();
+        let exec = Comm { pid, tid: pid, comm: comm.as_bytes(), is_exec: true };
+        self.buffer.write_record(&Record::Comm(exec))?;
+        let Some(path) = executable else { return Ok(()) };
+        let mut mmap = Mmap::default();
+        (mmap.cpu_mode, mmap.pid, mmap.tid) = (CpuMode::USER, pid, pid);
+        (mmap.len, mmap.filename) = (1, path.as_bytes());
+        self.buffer.write_record(&Record::Mmap(mmap))
+    }
+
     fn name_thread(&mut self, pid: i32, tid: i32, comm: &str) -> io::Result<()> {
         self.claim(pid, pid)?;
         self.claim(pid, tid)?.comm = Some(comm.to_owned());
@@ -70,14 +96,15 @@ impl RecordWriter {
 
     /// A number that another host or process has had takes a fork to be told apart.
     fn claim(&mut self, pid: i32, tid: i32) -> io::Result<&mut Thread> {
-        let new = Thread { host: self.host, pid, comm: None };
-        let thread = self.threads.entry(tid).or_insert(Thread { comm: None, ..new });
-        if (thread.host, thread.pid) != (new.host, pid) && tid != NO_THREAD {
+        let host = self.host;
+        let thread =
+            self.threads.entry(tid).or_insert(Thread { host, pid, comm: None, executable: None });
+        if (thread.host, thread.pid) != (host, pid) && tid != NO_THREAD {
             let fork = Task { pid, tid, ppid: NO_THREAD, ptid: NO_THREAD, ..Task::default() };
             self.buffer.write_record(&Record::Fork(fork))?;
-            thread.comm = None;
+            (thread.comm, thread.executable) = (None, None);
         }
-        (thread.host, thread.pid) = (new.host, pid);
+        (thread.host, thread.pid) = (host, pid);
         Ok(thread)
     }
 }

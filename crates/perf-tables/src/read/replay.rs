@@ -10,6 +10,7 @@ use perfdata_format::{Block, Container, Features, Framer, Metadata, SampleTimes}
 use super::events::Events;
 use super::filter::{Filter, none_in};
 use super::part::Part;
+use super::place_filter::PlaceFilter;
 use super::query::{self, QueryRow};
 use super::records::RecordWriter;
 use super::sample_file::{Lookups, SampleFile};
@@ -52,7 +53,7 @@ struct Replay {
 }
 
 impl Contents {
-    /// With `may_be_empty`, it is no error if the filter's times fall between samples.
+    /// With `may_be_empty`, it is no error if the filter keeps no sample.
     pub(super) fn session(
         self,
         filter: &Filter,
@@ -64,7 +65,7 @@ impl Contents {
         let mut chains = Chains::default();
         let (mut code, mut query_rows) = (StoredCode::new(parts.len() != 1), Vec::new());
         for part in &parts {
-            stacks::read(&part.stacks_file, &mut code, &mut chains)?;
+            stacks::read(&part.files.stacks, &mut code, &mut chains)?;
         }
         for file in &queries {
             query::read(file, (&mut code, &mut events), &mut query_rows)?;
@@ -79,7 +80,7 @@ impl Contents {
         }
 
         let stored = describe(&parts, &queries, &events, code)?;
-        let origin = parts.iter().filter_map(clock_origin).min();
+        let origin = parts.iter().filter_map(Part::clock_origin).min();
         let metadata = events.metadata(header(&parts, origin));
         let rows = parts.iter().map(|part| part.samples).fold(0, u64::saturating_add);
         let replay = Replay {
@@ -87,7 +88,12 @@ impl Contents {
             framer: Framer::new(&metadata),
             out: RecordWriter::new(&metadata),
             metadata,
-            lookups: Lookups { events, chains, times: filter.times() },
+            lookups: Lookups {
+                events,
+                chains,
+                times: filter.times(),
+                places: PlaceFilter::of(filter),
+            },
             origin,
             parts: parts.into_iter(),
             current: None,
@@ -107,7 +113,7 @@ impl Replay {
     /// Says whether there was any.
     fn write_more(&mut self) -> Result<bool, Error> {
         if let Some(file) = &mut self.current {
-            match file.write_more(&self.lookups, &mut self.out)? {
+            match file.write_more(&mut self.lookups, &mut self.out)? {
                 Some(rows) => self.rows_read += rows as u64,
                 None => self.current = None,
             }
@@ -122,8 +128,10 @@ impl Replay {
                 self.rows_read += 1;
             }
         } else {
-            let times = self.lookups.times.as_ref().filter(|_| self.lacks_samples);
-            return times.map_or(Ok(false), |times| Err(Error::NothingSelected(none_in(times))));
+            let Lookups { times, places, .. } = &self.lookups;
+            let reason = places.why_empty().or_else(|| times.as_ref().map(none_in));
+            let reason = reason.filter(|_| self.lacks_samples);
+            return reason.map_or(Ok(false), |reason| Err(Error::NothingSelected(reason)));
         }
         Ok(true)
     }
@@ -173,6 +181,7 @@ fn describe(
     match (parts, queries) {
         ([only], []) => {
             (stored.recording_id, stored.labels) = (Some(only.id.clone()), only.labels.clone());
+            stored.replaces.clone_from(&only.replaces);
             stored.warnings.clone_from(&only.warnings);
         }
         ([], _) => stored.recording_id = Some(identity::id_of_files(queries)?),
@@ -201,7 +210,7 @@ fn warnings_of_several(parts: &[Part], lost: u64) -> Vec<String> {
 
 /// What the recordings' headers agree on.
 fn header(parts: &[Part], origin: Option<u64>) -> Features {
-    let first = parts.iter().find(|part| clock_origin(part) == origin);
+    let first = parts.iter().find(|part| part.clock_origin() == origin);
     let mut header = first.map(|part| part.header.clone()).unwrap_or_default();
     for Part { header: other, .. } in parts {
         header.hostname.take_if(|it| Some(&*it) != other.hostname.as_ref());
@@ -218,13 +227,7 @@ fn header(parts: &[Part], origin: Option<u64>) -> Features {
     header
 }
 
-/// The nanoseconds from 1970 to when its clock was at zero.
-fn clock_origin(part: &Part) -> Option<u64> {
-    let clocks = part.header.clock_reference.as_ref()?;
-    Some(clocks.wall_time.saturating_sub(clocks.clock_time))
-}
-
 fn clock_shift(part: &Part, origin: Option<u64>) -> u64 {
-    let shift = clock_origin(part).zip(origin).map(|(own, earliest)| own - earliest);
+    let shift = part.clock_origin().zip(origin).map(|(own, earliest)| own - earliest);
     shift.filter(|&shift| shift > SAME_BOOT).unwrap_or(0)
 }

@@ -8,6 +8,7 @@ use perfdata_format::{Sample, Weight};
 use super::events::Events;
 use super::fields::FieldColumns;
 use super::part::Part;
+use super::place_filter::PlaceFilter;
 use super::records::RecordWriter;
 use super::stacks::Chains;
 use super::table::{TableFile, damaged};
@@ -19,6 +20,7 @@ pub(super) struct Lookups {
     pub(super) chains: Chains,
     /// The times of day to keep.
     pub(super) times: Option<Range<i64>>,
+    pub(super) places: PlaceFilter,
 }
 
 pub(super) struct SampleFile {
@@ -31,13 +33,13 @@ pub(super) struct SampleFile {
 
 impl SampleFile {
     pub(super) fn open(part: Part, clock_shift: u64) -> Result<Self, Error> {
-        Ok(Self { table: TableFile::open(&part.samples_file)?, part, clock_shift, rows_read: 0 })
+        Ok(Self { table: TableFile::open(&part.files.samples)?, part, clock_shift, rows_read: 0 })
     }
 
     /// Writes some more, and gives the number of rows that this took, or `None` at the end.
     pub(super) fn write_more(
         &mut self,
-        lookups: &Lookups,
+        lookups: &mut Lookups,
         out: &mut RecordWriter,
     ) -> Result<Option<usize>, Error> {
         let Some(rows) = self.table.next_rows()? else {
@@ -50,19 +52,21 @@ impl SampleFile {
         let (time_ns, timestamp) = (rows.numbers("time_ns")?, rows.numbers("timestamp")?);
         let (pid, tid, cpu) = (rows.numbers("pid")?, rows.numbers("tid")?, rows.numbers("cpu")?);
         let (address, weight) = (rows.numbers("address")?, rows.numbers("weight")?);
+        let (executable, places) =
+            (rows.texts("executable")?, lookups.places.columns(&rows, &self.part)?);
         let (fields, mut raw) = (FieldColumns::of(&rows)?, Vec::new());
 
         for row in 0..rows.len() {
             let is_in =
                 |times: &Range<i64>| timestamp.get(row).is_some_and(|it| times.contains(&it));
-            if !lookups.times.as_ref().is_none_or(is_in) {
+            if !lookups.times.as_ref().is_none_or(is_in) || !lookups.places.keeps(&places, row) {
                 continue;
             }
             let position = event.get(row).zip(unit.get(row));
             let position = position.and_then(|(name, unit)| lookups.events.position(name, unit));
             let position = position.ok_or_else(|| rows.damaged("a sample has no known event"))?;
             let chain = stack_id.get(row).and_then(|id| lookups.chains.get(&id));
-            let lacks_stack = || damaged(&self.part.stacks_file, "it lacks a sample's stack");
+            let lacks_stack = || damaged(&self.part.files.stacks, "it lacks a sample's stack");
 
             let mut sample = Sample::default();
             chain.ok_or_else(lacks_stack)?.put_into(&mut sample);
@@ -76,7 +80,12 @@ impl SampleFile {
             sample.cgroup = cgroup.map_err(|error| rows.damaged(error))?;
             fields.write(row, &lookups.events.all[position].fields, &mut raw);
             sample.raw = Some(&raw);
-            let written = out.sample(position, sample, comm.get(row).unwrap_or_default());
+            let written = out.sample(
+                position,
+                sample,
+                comm.get(row).unwrap_or_default(),
+                executable.get(row),
+            );
             written.map_err(|error| rows.damaged(error))?;
         }
         self.rows_read += rows.len() as u64;
@@ -89,6 +98,6 @@ impl SampleFile {
             return Ok(());
         }
         let problem = format!("it has {found} samples, where its recording had {expected}");
-        Err(damaged(&self.part.samples_file, problem))
+        Err(damaged(&self.part.files.samples, problem))
     }
 }

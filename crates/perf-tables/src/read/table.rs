@@ -11,7 +11,8 @@ use arrow_array::types::{
     TimestampMicrosecondType, UInt8Type, UInt16Type, UInt32Type, UInt64Type,
 };
 use arrow_array::{
-    Array, ArrayRef, ArrowPrimitiveType, BooleanArray, Int64Array, StringArray, StructArray,
+    Array, ArrayRef, ArrowPrimitiveType, BooleanArray, Int64Array, RecordBatch, StringArray,
+    StructArray,
 };
 use arrow_buffer::OffsetBuffer;
 use arrow_schema::{DataType, TimeUnit};
@@ -25,7 +26,7 @@ use crate::{Error, VERSION, checksum};
 /// A stack is a row, and may have hundreds of frames.
 const ROWS_AT_ONCE: usize = 512;
 
-pub(super) struct TableFile {
+pub(crate) struct TableFile {
     path: PathBuf,
     reader: ParquetRecordBatchReader,
 }
@@ -37,7 +38,7 @@ pub(super) struct Rows<'p> {
 }
 
 pub(super) struct Numbers(Int64Array);
-pub(super) struct Texts(StringArray);
+pub(crate) struct Texts(StringArray);
 
 /// A column of lists or of maps.
 pub(super) struct Lists<T> {
@@ -46,7 +47,7 @@ pub(super) struct Lists<T> {
 }
 
 impl TableFile {
-    pub(super) fn open(path: &Path) -> Result<Self, Error> {
+    pub(crate) fn open(path: &Path) -> Result<Self, Error> {
         let unreadable = |source| Error::Open { path: path.to_owned(), source };
         let open = || File::open(path).map_err(unreadable);
         // Arrow has several layouts for text and for lists, where Parquet has one.
@@ -75,8 +76,11 @@ impl TableFile {
     }
 
     pub(super) fn next_rows(&mut self) -> Result<Option<Rows<'_>>, Error> {
-        let batch = self.reader.next().transpose().map_err(|error| damaged(&self.path, error))?;
-        Ok(batch.map(|batch| Rows { path: &self.path, columns: batch.into() }))
+        Ok(self.next_batch()?.map(|batch| Rows { path: &self.path, columns: batch.into() }))
+    }
+
+    pub(crate) fn next_batch(&mut self) -> Result<Option<RecordBatch>, Error> {
+        self.reader.next().transpose().map_err(|error| damaged(&self.path, error))
     }
 }
 
@@ -151,7 +155,7 @@ impl Numbers {
 
 impl Texts {
     #[inline]
-    pub(super) fn get(&self, row: usize) -> Option<&str> {
+    pub(crate) fn get(&self, row: usize) -> Option<&str> {
         self.0.is_valid(row).then(|| self.0.value(row))
     }
 
@@ -177,25 +181,36 @@ impl<T> Lists<T> {
 
 /// The Parquet files under a folder, in order. Like the engines, it passes over names that begin
 /// with a dot or an underscore, which copies in progress have.
-pub(super) fn files_under(folder: &Path) -> Result<Vec<PathBuf>, Error> {
+pub(crate) fn files_under(folder: &Path) -> Result<Vec<PathBuf>, Error> {
+    let is_table = |name: &[u8]| !is_hidden(name) && name.ends_with(b".parquet");
+    chosen_files_under(folder, &is_table)
+}
+
+fn is_hidden(name: &[u8]) -> bool {
+    matches!(name, [b'.' | b'_', ..])
+}
+
+/// Those with chosen names, in the folders that are not hidden.
+pub(super) fn chosen_files_under(
+    folder: &Path,
+    is_chosen: &dyn Fn(&[u8]) -> bool,
+) -> Result<Vec<PathBuf>, Error> {
     let unreadable = |source| Error::Open { path: folder.to_owned(), source };
     let mut files = Vec::new();
     for entry in fs::read_dir(folder).map_err(unreadable)? {
         let entry = entry.map_err(unreadable)?;
-        let path = entry.path();
-        if matches!(entry.file_name().as_encoded_bytes(), [b'.' | b'_', ..]) {
-            continue;
-        } else if entry.file_type().map_err(unreadable)?.is_dir() {
-            files.extend(files_under(&path)?);
-        } else if path.extension().is_some_and(|extension| extension == "parquet") {
-            files.push(path);
+        let name = entry.file_name();
+        if !entry.file_type().map_err(unreadable)?.is_dir() {
+            files.extend(is_chosen(name.as_encoded_bytes()).then(|| entry.path()));
+        } else if !is_hidden(name.as_encoded_bytes()) {
+            files.extend(chosen_files_under(&entry.path(), is_chosen)?);
         }
     }
     files.sort();
     Ok(files)
 }
 
-pub(super) fn damaged(path: &Path, problem: impl Display) -> Error {
+pub(crate) fn damaged(path: &Path, problem: impl Display) -> Error {
     Error::Damaged { path: path.to_owned(), problem: problem.to_string() }
 }
 

@@ -8,7 +8,7 @@ use crate::columns;
 use crate::event_summary::{EventSummary, OPTIONAL_COLUMNS};
 
 /// One row of it.
-pub(super) fn list(events: &[&EventSummary]) -> ArrayRef {
+pub(crate) fn list(events: &[&EventSummary]) -> ArrayRef {
     let texts = |text: fn(&EventSummary) -> &str| -> ArrayRef {
         Arc::new(StringArray::from_iter_values(events.iter().map(|event| text(event))))
     };

@@ -12,8 +12,9 @@ use std::borrow::Cow;
 use jiff::Timestamp;
 use perf_session::{Recording, printable, printable_text};
 
+pub(crate) use self::events::list as events_column;
 pub(crate) use self::fields::{ARRAY_FIELDS, NUMBER_FIELDS, TEXT_FIELDS};
-pub(crate) use self::recordings::RecordingRow;
+pub(crate) use self::recordings::{RecordingRow, texts_column};
 pub(crate) use self::samples::{SampleRows, time_of};
 pub(crate) use self::stacks::StackRows;
 
@@ -31,6 +32,6 @@ pub(crate) fn time_of_day(recording: &Recording, time: Option<u64>) -> Option<Ti
 }
 
 /// Parquet's readers do not all have unsigned numbers, and a sum must not turn negative.
-fn amount(number: u64) -> i64 {
+pub(crate) fn amount(number: u64) -> i64 {
     number.try_into().unwrap_or(i64::MAX)
 }

@@ -15,6 +15,7 @@ use crate::event_summary::EventSummary;
 /// What is known of a recording only from its samples.
 #[derive(Default)]
 pub(crate) struct RecordingRow {
+    is_of_interval: bool,
     samples: u64,
     /// The earliest and the latest.
     times: Option<(u64, u64)>,
@@ -23,6 +24,10 @@ pub(crate) struct RecordingRow {
 }
 
 impl RecordingRow {
+    pub(crate) fn of_interval() -> Self {
+        Self { is_of_interval: true, ..Self::default() }
+    }
+
     pub(crate) fn add_sample(&mut self, sample: &BatchSample<'_>) {
         self.samples += 1;
         let summary = || EventSummary::of(sample, keys_and_columns(sample));
@@ -65,7 +70,7 @@ impl RecordingRow {
         columns::rows(vec![
             ("recording_id", columns::repeated(recording_id, 1)),
             ("host", text(&header.hostname)),
-            ("command", list(header.command_line.iter().flatten().cloned())),
+            ("command", texts_column(header.command_line.iter().flatten().cloned())),
             ("labels", labels),
             ("events", events::list(&Vec::from_iter(self.events.values()))),
             ("start_time", moment(first)),
@@ -76,16 +81,19 @@ impl RecordingRow {
             ("lost", number(Some(health.lost))),
             ("throttles", number(Some(health.throttles))),
             ("complete", Arc::new(BooleanArray::from(vec![is_complete]))),
-            ("warnings", list(warnings.map(|finding| finding.to_string()))),
+            ("warnings", texts_column(warnings.map(|finding| finding.to_string()))),
             ("os_release", text(&header.os_release)),
             ("arch", text(&header.arch)),
             ("cpu_model", text(&header.cpu_description)),
             ("cpus", Arc::new(Int32Array::from(vec![cpus]))),
+            ("intervals", number(self.is_of_interval.then_some(1))),
+            ("replaces", texts_column(recording.stored.iter().flat_map(|it| it.replaces.clone()))),
         ])
     }
 }
 
-fn list(texts: impl Iterator<Item = String>) -> ArrayRef {
+/// One row, which is a list of them.
+pub(crate) fn texts_column(texts: impl Iterator<Item = String>) -> ArrayRef {
     let texts = Vec::from_iter(texts.map(|text| printable_text(text.as_bytes())));
     columns::lists([texts.len()], Arc::new(StringArray::from(texts)))
 }

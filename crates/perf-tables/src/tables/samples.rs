@@ -6,6 +6,7 @@ use arrow_array::RecordBatch;
 use arrow_array::builder::{
     ArrayBuilder, Int32Builder, Int64Builder, StringBuilder, TimestampMicrosecondBuilder,
 };
+use perf_export::CgroupLabels;
 use perf_session::{BatchSample, Recording, Wait};
 use perfdata_format::SampleType;
 
@@ -34,6 +35,12 @@ pub(crate) struct SampleRows {
     address: Int64Builder,
     weight: Int64Builder,
     cgroup: StringBuilder,
+    executable: StringBuilder,
+    systemd_unit: StringBuilder,
+    container: StringBuilder,
+    pod: StringBuilder,
+    /// The latest sample's cgroup, and what its path says.
+    last_cgroup: (Option<String>, CgroupLabels),
     fields: FieldColumns,
 }
 
@@ -63,7 +70,20 @@ impl SampleRows {
         self.address.append_option(recorded.and_then(|fields| fields.addr).map(u64::cast_signed));
         let weight = recorded.and_then(|fields| fields.weight);
         self.weight.append_option(weight.map(|weight| amount(weight.value)));
-        self.cgroup.append_option(recorded.and_then(|_| sample.cgroup()).map(text));
+        self.executable.append_option(sample.executable().map(text));
+        self.add_cgroup(recorded.and_then(|_| sample.cgroup()).map(text).as_deref());
+    }
+
+    fn add_cgroup(&mut self, path: Option<&str>) {
+        if self.last_cgroup.0.as_deref() != path {
+            let labels = path.map(CgroupLabels::of).unwrap_or_default();
+            self.last_cgroup = (path.map(str::to_owned), labels);
+        }
+        let CgroupLabels { unit, container, pod } = &self.last_cgroup.1;
+        self.cgroup.append_option(path);
+        self.systemd_unit.append_option(unit.as_deref());
+        self.container.append_option(container.as_deref());
+        self.pod.append_option(pod.as_deref());
     }
 
     /// Leaves it empty.
@@ -83,6 +103,10 @@ impl SampleRows {
             ("address", Arc::new(self.address.finish())),
             ("weight", Arc::new(self.weight.finish())),
             ("cgroup", Arc::new(self.cgroup.finish())),
+            ("executable", Arc::new(self.executable.finish())),
+            ("systemd_unit", Arc::new(self.systemd_unit.finish())),
+            ("container", Arc::new(self.container.finish())),
+            ("pod", Arc::new(self.pod.finish())),
         ];
         all.extend(self.fields.take());
         columns::rows(all)

@@ -9,7 +9,8 @@ use ureq::tls::{Certificate, RootCerts, TlsConfig};
 
 const SYSTEM_FOLDER: &str = "/etc/ssl/certs";
 
-pub(super) fn tls_config() -> TlsConfig {
+/// The settings of every `https` connection that perf-cli makes.
+pub fn tls_config() -> TlsConfig {
     #[allow(deprecated, reason = "the successor, aws-lc, is a far larger C build")]
     let cryptography = Arc::new(rustls::crypto::ring::default_provider());
     let builder = TlsConfig::builder().unversioned_rustls_crypto_provider(cryptography);
@@ -17,7 +18,7 @@ pub(super) fn tls_config() -> TlsConfig {
 }
 
 /// Whether a server was refused because no trusted authority signed its certificate.
-pub(super) fn is_unknown_issuer(error: &ureq::Error) -> bool {
+pub fn is_unknown_issuer(error: &ureq::Error) -> bool {
     let cause = match error {
         ureq::Error::Rustls(cause) => Some(cause),
         ureq::Error::Io(error) => error.get_ref().and_then(|cause| cause.downcast_ref()),

@@ -19,7 +19,7 @@ pub(super) fn write(
         "this format is binary, and would garble the terminal; name a file with -o"
     );
     ensure!(
-        output.extension().is_none_or(|extension| !extension.eq_ignore_ascii_case("gz")),
+        !super::is_compressed(output),
         "--format perfetto is not compressed; name the file calls.pftrace, or pipe -o - into gzip"
     );
     ensure!(
