@@ -24,6 +24,10 @@ def read_profile(spark: SparkSession, folder: str) -> DataFrame:
         .groupBy("recording_id", "stack_id")
         .agg(sql.sum("period").alias("nanoseconds"))
     )
+    # A folder that was copied from an agent twice has small recordings beside their merged one.
+    whole = recordings.join(sums, "recording_id", "left_semi")
+    replaced = whole.select(sql.explode("replaces").alias("recording_id"))
+    recordings = recordings.join(replaced, "recording_id", "left_anti")
     unknown = sql.lit("[unknown]")
     names = sql.transform("frames", lambda frame: sql.coalesce(frame.function, unknown))
     return (

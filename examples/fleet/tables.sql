@@ -9,4 +9,9 @@ FROM (
     GROUP BY ALL
 )
 JOIN 'profiles/stacks/**/*.parquet' USING (recording_id, stack_id)
-JOIN 'profiles/recordings/**/*.parquet' USING (recording_id);
+JOIN 'profiles/recordings/**/*.parquet' USING (recording_id)
+-- A folder that was copied from an agent twice has small recordings beside their merged one.
+WHERE recording_id NOT IN (
+    SELECT unnest(replaces) FROM 'profiles/recordings/**/*.parquet'
+    WHERE recording_id IN (SELECT recording_id FROM 'profiles/samples/**/*.parquet')
+);

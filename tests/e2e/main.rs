@@ -1,5 +1,6 @@
 //! The end-to-end tests: one binary, with a module for each subject.
 
+mod agent;
 mod archive;
 mod arm_spe;
 mod bpf_metadata;

@@ -105,18 +105,23 @@ impl Scratch {
     /// The guest shares this folder, and may see nothing else of the workspace: bring in
     /// [`perf_cli`] and workloads with [`Scratch::copy_in`]. Each call boots a new guest.
     pub fn guest(&self, arch: Arch, commands: &str) -> Command {
-        self.guest_of(arch, USUAL_SUITE, commands)
+        self.guest_of(&format!("--arch {arch} --suite {USUAL_SUITE}"), commands)
     }
 
     /// As [`Scratch::guest`] for amd64, under Linux 6.12.
     pub fn newer_guest(&self, commands: &str) -> Command {
-        self.guest_of(Arch::Amd64, NEWER_SUITE, commands)
+        self.guest_of(&format!("--suite {NEWER_SUITE}"), commands)
     }
 
-    fn guest_of(&self, arch: Arch, suite: &str, commands: &str) -> Command {
+    /// As [`Scratch::guest`] for amd64, with two CPUs.
+    pub fn guest_with_two_cpus(&self, commands: &str) -> Command {
+        self.guest_of(&format!("--suite {USUAL_SUITE} --cpus 2"), commands)
+    }
+
+    fn guest_of(&self, flags: &str, commands: &str) -> Command {
         self.command(script("in-guest"))
             .env("XDG_CACHE_HOME", cache_dir())
-            .words(&format!("--arch {arch} --suite {suite} -- sh -e -u -c"))
+            .words(&format!("{flags} -- sh -e -u -c"))
             .args([commands, "sh"])
     }
 

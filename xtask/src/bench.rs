@@ -1,5 +1,6 @@
 //! `cargo xtask bench`: times us beside real perfs. `docs/performance.md` states the method.
 
+mod agent;
 mod agreement;
 mod arrow;
 mod contender;

@@ -1,6 +1,7 @@
 //! The project's chores, run as `cargo xtask TASK`.
 #![allow(clippy::print_stdout, clippy::print_stderr, reason = "this is a command")]
 
+mod agent;
 mod arm64;
 mod bench;
 mod build_ebpf;
@@ -14,6 +15,7 @@ mod rustdoc_json;
 mod semver;
 mod setup;
 mod snapshots;
+mod soak;
 mod test;
 mod toolchain;
 mod upstream;
@@ -41,6 +43,8 @@ enum Task {
     UpstreamTests(upstream::Flags),
     /// Time perf-cli beside real perfs, on recordings where their outputs agree
     Bench(bench::Flags),
+    /// Check that an agent's memory stays flat while processes come and go
+    Soak(soak::Flags),
     /// Compile the built-in eBPF programs and the samples, or your own, with clang
     BuildEbpf(build_ebpf::Flags),
     /// Check the offsets in CPython 3.9 to 3.12 against their headers, or write them again
@@ -66,6 +70,7 @@ fn main() -> ExitCode {
         Task::Installs => installs::run(),
         Task::UpstreamTests(flags) => upstream::run(&flags),
         Task::Test(flags) => test::run(&flags),
+        Task::Soak(flags) => soak::run(&flags),
         Task::Bench(flags) => bench::run(&flags),
     };
     match result {

@@ -43,8 +43,8 @@ pub enum Error {
         source: io::Error,
     },
     /// The machine cannot be examined.
-    #[error("cannot find out what this machine can record")]
-    Host(#[source] io::Error),
+    #[error(transparent)]
+    Host(perf_events::HostError),
     /// No thread can be started.
     #[error("cannot start a thread")]
     Thread(#[source] io::Error),

@@ -48,7 +48,7 @@ pub use self::options::{Options, Push, PushFormat, Target, Token};
 use self::push::{Outbox, Sender, Server};
 
 /// So many intervals may wait while one is being written.
-const WAITING_INTERVALS: usize = 2;
+const WAITING_INTERVALS: usize = 8;
 
 /// Samples until `stop` is readable or the targets have ended, and then writes the last interval.
 ///

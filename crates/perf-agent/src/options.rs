@@ -31,6 +31,10 @@ pub struct Options {
     pub call_graph: CallGraph,
     /// Reads no frames from Python, Java and Go.
     pub no_runtime_stacks: bool,
+    /// Leaves out the time in the kernel.
+    pub user_only: bool,
+    /// Where else to look for names.
+    pub symbols: symbolizer::Options,
     /// Also stores the time that threads spend off the CPU.
     pub off_cpu: bool,
     /// Also stores inlined functions and source lines, for which debug information is read.
@@ -108,6 +112,8 @@ impl Options {
             frequency: 19,
             call_graph: CallGraph::Unwind { stack_size: 32 << 10 },
             no_runtime_stacks: false,
+            user_only: false,
+            symbols: symbolizer::Options::default(),
             off_cpu: false,
             inline: false,
             buffer_size: None,

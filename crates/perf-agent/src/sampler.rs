@@ -158,6 +158,7 @@ impl Sampler<'_> {
         if let Target::Cgroup(name) = &self.target {
             events.confine_to_cgroups(name).map_err(perf_record::Error::from)?;
         }
+        options.event_flags.set(AttrFlags::EXCLUDE_KERNEL, agent.user_only);
         options.rate = Some(Rate::Frequency(agent.frequency));
         (options.call_graph, options.no_runtime_stacks) =
             (agent.call_graph, agent.no_runtime_stacks);
@@ -166,7 +167,7 @@ impl Sampler<'_> {
         options.sample_fields.set(SampleType::CGROUP, names_cgroups);
         options.tracking_flags.set(AttrFlags::CGROUP, names_cgroups);
         options.command_line.clone_from(&agent.command_line);
-        let host = Host::detect().map_err(|error| Error::Host(std::io::Error::other(error)))?;
+        let host = Host::detect().map_err(Error::Host)?;
         options.buffer_size = agent.buffer_size.or_else(|| self.usual_buffer_size(&host));
         Ok(Plan::new(events, options, host)?)
     }
@@ -187,7 +188,7 @@ impl Sampler<'_> {
         let cpus = std::thread::available_parallelism().map_or(1, NonZeroUsize::get);
         let samples = self.options.frequency.saturating_mul(cpus as u64);
         let is_light = samples <= SAMPLES_FOR_ONE_THREAD && !self.options.off_cpu;
-        let mut symbols = symbolizer::Options::default();
+        let mut symbols = self.options.symbols.clone();
         symbols.split_unnamed = true;
         // It can be a gigabyte, and only its debug information would add anything.
         symbols.no_installed_vmlinux = !self.options.inline;

@@ -11,7 +11,7 @@ use harness::{HOT_TRACEPOINT, Need, Runtime, cargo, target_dir, with_tracefs, wo
 use super::contender::{Contender, isolate};
 use super::recording::count_samples;
 use super::rows::CHAINS;
-use super::{Bench, arrow, jit, libbpf, parquet, python, trace};
+use super::{Bench, agent, arrow, jit, libbpf, parquet, python, trace};
 use crate::{capture, execute};
 
 pub(super) struct CostRow {
@@ -31,6 +31,7 @@ pub(super) const COST_ROWS: &[CostRow] = &[
     CostRow { name: "call", needs: &[Need::Tracepoints, Need::CCompiler], measure: call },
     CostRow { name: "trace", needs: BESIDE_STRACE, measure: trace::summary },
     CostRow { name: "inject-jit", needs: jit::NEEDS, measure: jit::inject },
+    CostRow { name: "agent", needs: agent::NEEDS, measure: agent::costs },
     CostRow { name: "parquet", needs: &[Need::PerfEvents], measure: parquet::export },
     CostRow { name: "arrow", needs: arrow::NEEDS, measure: arrow::to_pyarrow },
     CostRow { name: "parse", needs: &[Need::PerfEvents], measure: parse },

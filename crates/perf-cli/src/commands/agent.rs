@@ -10,6 +10,8 @@ use event_spec::CallGraph;
 use perf_record::{BufferSize, ByteSize};
 
 use crate::data_set_flags::label;
+use crate::global_flags::GlobalFlags;
+use crate::name_flags::NameFlags;
 use crate::target_flags::task_id;
 
 #[derive(Debug, Args)]
@@ -63,6 +65,12 @@ pub(crate) struct Flags {
     /// Get stacks by unwind[,BYTES] or fp[,FRAMES] [default: unwind]
     #[arg(long, help_heading = SAMPLING, value_name = "METHOD")]
     call_graph: Option<CallGraph>,
+    /// The same as --call-graph fp
+    #[arg(short = 'g', help_heading = SAMPLING)]
+    frame_pointers: bool,
+    /// Leave out the time in the kernel
+    #[arg(long, help_heading = SAMPLING)]
+    all_user: bool,
     /// Read no frames from Python, Java and Go
     #[arg(long, help_heading = SAMPLING)]
     no_runtime_stacks: bool,
@@ -82,6 +90,9 @@ pub(crate) struct Flags {
     /// Send this header too, as in X-Scope-OrgID=team; may be repeated
     #[arg(long, help_heading = SENDING, value_name = "NAME=VALUE", value_parser = label, requires = "push")]
     push_header: Vec<(String, String)>,
+
+    #[command(flatten)]
+    names: NameFlags,
 }
 
 const SAMPLING: &str = "Sampling";
@@ -112,14 +123,19 @@ fn address(text: &str) -> Result<SocketAddr, &'static str> {
 
 #[cfg(feature = "parquet")]
 impl Flags {
-    pub(crate) fn run(self) -> anyhow::Result<ExitCode> {
+    pub(crate) fn run(self, global: &GlobalFlags) -> anyhow::Result<ExitCode> {
         use std::os::fd::AsFd;
 
         crate::messages::set_verbosity(self.verbose, self.quiet);
         crate::messages::let_warnings_recur();
         anyhow::ensure!(self.output != *"-", "a data set is a folder; name one with -o");
         let interrupts = crate::interrupts::Interrupts::catch()?;
-        perf_agent::run(&self.options(), interrupts.as_fd())?;
+        let mut symbols = self.names.options(global)?;
+        // Some systems set DEBUGINFOD_URLS unasked, and that would tell a server what runs here.
+        symbols.debuginfod = None;
+        let mut options = self.options();
+        options.symbols = symbols;
+        perf_agent::run(&options, interrupts.as_fd())?;
         Ok(ExitCode::SUCCESS)
     }
 
@@ -135,7 +151,10 @@ impl Flags {
             None => Target::Processes(self.pid),
         };
         options.frequency = self.freq.unwrap_or(options.frequency);
-        options.call_graph = self.call_graph.unwrap_or(options.call_graph);
+        let frame_pointers =
+            self.frame_pointers.then_some(CallGraph::FramePointers { max_frames: None });
+        options.call_graph = self.call_graph.or(frame_pointers).unwrap_or(options.call_graph);
+        options.user_only = self.all_user;
         (options.off_cpu, options.inline) = (self.off_cpu, self.inline);
         (options.no_runtime_stacks, options.buffer_size) =
             (self.no_runtime_stacks, self.mmap_pages);
@@ -171,7 +190,7 @@ impl Flags {
 
 #[cfg(not(feature = "parquet"))]
 impl Flags {
-    pub(crate) fn run(self) -> anyhow::Result<ExitCode> {
+    pub(crate) fn run(self, _global: &GlobalFlags) -> anyhow::Result<ExitCode> {
         anyhow::bail!(crate::data_set_flags::NO_PARQUET)
     }
 }

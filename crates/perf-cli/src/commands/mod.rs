@@ -131,7 +131,7 @@ impl Command {
             Self::Annotate(flags) => flags.run(global)?,
             Self::Diff(flags) => return flags.run(global),
             Self::Export(flags) => return flags.run(global),
-            Self::Agent(flags) => return flags.run(),
+            Self::Agent(flags) => return flags.run(global),
             Self::Data(flags) => flags.run(global)?,
             Self::Stat(flags) => return flags.run(),
             Self::Latency(flags) => return flags.run(global),

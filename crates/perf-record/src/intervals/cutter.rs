@@ -23,6 +23,8 @@ use crate::stages::{Closing, Records, Signal, Stage};
 const LARGEST_INTERVAL: usize = 12 << 20;
 /// Each takes about a kilobyte in the recorder, and none can be forgotten.
 const MOST_RUNTIME_FUNCTIONS: usize = 50_000;
+/// A reader that never catches up puts off the closing of files for no more intervals than this.
+const MOST_BUSY_CUTS: u32 = 16;
 /// Two readings of the clocks differ by less, unless the time of day was set.
 const CLOCK_JITTER_NANOS: u64 = 5_000_000;
 
@@ -36,7 +38,9 @@ pub(crate) struct Cutter {
     cgroups: CgroupNames,
     holder: Option<Arc<Holder>>,
     runtimes: Option<Arc<RuntimeStacks>>,
-    symbols: symbolizer::Options,
+    /// Each interval shares them until it has been read.
+    symbols: Arc<symbolizer::Options>,
+    busy_cuts: u32,
     deliver: Box<dyn FnMut(Interval) + Send + Sync>,
 }
 
@@ -70,7 +74,8 @@ impl Cutter {
             clock,
             holder,
             runtimes,
-            symbols,
+            symbols: Arc::new(symbols),
+            busy_cuts: 0,
             deliver,
         }
     }
@@ -111,10 +116,14 @@ impl Cutter {
             start = end;
         }
         snapshot.note(&contents.records[start..]);
-        if let Some(holder) = &self.holder {
-            holder.close_unused(&mapped_builds(snapshot));
+        // While an earlier interval is still to be read, nothing that it may need is let go.
+        if Arc::strong_count(&self.symbols) == 1 || self.busy_cuts >= MOST_BUSY_CUTS {
+            self.busy_cuts = 0;
+            self.holder.iter().for_each(|holder| holder.close_unused(&mapped_builds(snapshot)));
+            self.symbols.shared_modules.iter().for_each(|modules| modules.sweep());
+        } else {
+            self.busy_cuts += 1;
         }
-        self.symbols.shared_modules.iter().for_each(|modules| modules.sweep());
 
         let (processes, mut is_worn) = (snapshot.processes(), snapshot.is_doubtful());
         self.follow_time_of_day();
@@ -129,7 +138,7 @@ impl Cutter {
             processes,
             is_worn,
             records: IntervalRecords { metadata, container: Container::File(0..0), unread },
-            symbols: self.symbols.clone(),
+            symbols: Arc::clone(&self.symbols),
         });
         Ok(())
     }

@@ -8,6 +8,7 @@ mod cutter;
 
 use std::fmt;
 use std::num::NonZeroUsize;
+use std::sync::Arc;
 use std::time::Duration;
 
 use perf_session::{RecordSource, Session};
@@ -36,7 +37,7 @@ pub struct Interval {
     /// has met more functions of runtimes than it should keep.
     pub is_worn: bool,
     records: IntervalRecords,
-    symbols: symbolizer::Options,
+    symbols: Arc<symbolizer::Options>,
 }
 
 #[derive(Clone)]
@@ -47,13 +48,13 @@ struct IntervalRecords {
 }
 
 impl Interval {
-    /// A session that shares the recorder's open files and symbols. Read it within an interval or
-    /// two, as the files of processes that have ended are then closed.
+    /// A session that shares the recorder's open files and symbols. The files of processes that
+    /// have ended are closed some time after the interval is dropped.
     pub fn session(
         &self,
         mut options: perf_session::Options,
     ) -> Result<Session, perf_session::Error> {
-        options.symbols = self.symbols.clone();
+        options.symbols = symbolizer::Options::clone(&self.symbols);
         Session::new(self.records.clone(), options)
     }
 }

@@ -22,8 +22,8 @@ use super::prepare::Preparer;
 use crate::{Clock, Plan};
 
 const MOST_OPEN_FILES: u64 = 8192;
-/// An interval may wait behind two others until it is read.
-const SWEEPS_KEPT: u64 = 3;
+/// A file is held a moment before its mapping reaches an interval, which is read after the next sweep.
+const SWEEPS_KEPT: u64 = 2;
 
 /// Nanoseconds on the clock that files are stamped with.
 type WallTime = i128;
