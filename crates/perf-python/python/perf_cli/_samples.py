@@ -45,6 +45,10 @@ class Sample(NamedTuple):
     address: int | None
     weight: int | None
     cgroup: str | None
+    executable: str | None
+    systemd_unit: str | None
+    container: str | None
+    pod: str | None
     fields: dict[str, int | None]
     text_fields: dict[str, str]
     array_fields: dict[str, tuple[int, ...]]
