@@ -173,12 +173,6 @@ impl<'a> Sample<'a> {
         self.context.births
     }
 
-    /// Its process's mappings, and the kernel's.
-    #[inline]
-    pub(crate) fn spaces(&self) -> [&'a Arc<AddressSpace>; 2] {
-        [&self.context.user, &self.context.kernel]
-    }
-
     /// Equal for the samples of one batch that have the same thread name and mappings.
     #[inline]
     pub(crate) fn context_key(&self) -> usize {

@@ -55,8 +55,6 @@ pub(crate) struct AddressSpace {
     pub(super) resident_code: Arc<ResidentCode>,
     /// Whether it has Python's functions, and they take the place of the interpreter's own.
     pub(crate) hides_interpreter: bool,
-    /// Whether it has had code whose names depend on the time.
-    pub(crate) has_history: bool,
 }
 
 /// Where a search ended. It is only a guess for the next, which may be in another space.
@@ -122,7 +120,6 @@ impl AddressSpace {
 
     /// Adds a mapping, and cuts away what it overlaps, since no record tells of an unmapping.
     pub(crate) fn insert(&mut self, mapping: Mapping) {
-        self.has_history |= mapping.dso.has_history;
         if mapping.start >= mapping.end {
             return;
         }

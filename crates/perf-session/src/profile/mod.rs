@@ -13,7 +13,6 @@ mod core_types;
 mod flaws;
 mod history;
 mod idle;
-mod last_stack;
 mod listing;
 mod live;
 mod parallelism;

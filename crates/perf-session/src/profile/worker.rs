@@ -1,7 +1,7 @@
 //! Turns samples into rows of numbers.
 
+use std::array;
 use std::sync::{Arc, Mutex};
-use std::{array, mem};
 
 use foldhash::HashMap;
 use perfdata_format::Record;
@@ -9,7 +9,6 @@ use perfdata_format::Record;
 use super::aspect::PlacedBranch;
 use super::catalogue::{AspectValues, Catalogue};
 use super::idle::TaskKey;
-use super::last_stack::LastStack;
 use super::parallelism::ParallelismNotes;
 use super::rows::{Batch, Head, Row};
 use super::thread_counts::Reading;
@@ -43,9 +42,6 @@ pub(super) struct RowWriter<'p> {
     plain: [SingleFrameCache<PlaceId>; 2],
     /// The places of each frame, with inlined functions.
     expanded: FrameCache<PlaceId>,
-    last_stack: LastStack,
-    /// Those of the sample at hand.
-    frames: Vec<Frame>,
     /// Whether each frame is in a known function.
     named: SingleFrameCache<bool>,
     /// The places that are no code, by their names.
@@ -80,8 +76,6 @@ impl<'p> RowWriter<'p> {
             plain: array::from_fn(|_| FrameCache::new(MAX_CACHED, usize::MAX)),
             expanded: FrameCache::new(MAX_CACHED, usize::MAX),
             named: FrameCache::new(MAX_CACHED, usize::MAX),
-            last_stack: LastStack::default(),
-            frames: Vec::new(),
             markers: HashMap::default(),
             targets,
             filtered: vec![Weight::default(); targets.len()],
@@ -178,13 +172,9 @@ impl<'p> RowWriter<'p> {
     fn push_stack(&mut self, sample: &Sample<'_>, stack: &mut Vec<PlaceId>) -> StackEnd {
         let Some(mut frames) = sample.frames() else { return StackEnd::Complete };
         let stack_end = sample.stack_end();
-        let (mut last_stack, mut shown) =
-            (mem::take(&mut self.last_stack), mem::take(&mut self.frames));
-        shown.clear();
-        shown.extend(frames.by_ref().take(self.options.max_stack.unwrap_or(usize::MAX)));
-        last_stack
-            .push(sample, &shown, stack, |frame, places| self.push_frame(sample, frame, places));
-        (self.last_stack, self.frames) = (last_stack, shown);
+        for frame in frames.by_ref().take(self.options.max_stack.unwrap_or(usize::MAX)) {
+            self.push_frame(sample, frame, stack);
+        }
         let is_marked = self.options.mark_depth_limit && stack_end == StackEnd::DepthLimit;
         if is_marked && frames.next().is_none() {
             stack.push(self.marker(b"[cut: depth limit]", CodeKind::Cut));
