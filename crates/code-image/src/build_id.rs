@@ -7,6 +7,7 @@ use object::read::elf::{FileHeader, NoteIterator, ProgramHeader, SectionHeader};
 use object::{Endianness, ReadCache, ReadRef, elf};
 use sha2::{Digest, Sha256};
 
+use crate::file::Bytes;
 use crate::{Error, open_regular_file};
 
 const MAX_LEN: usize = 20;
@@ -58,8 +59,14 @@ impl BuildId {
         Ok(Self::of_hash(hash))
     }
 
-    pub(crate) fn of_contents(contents: &[u8]) -> Self {
-        Self::of_hash(Sha256::new_with_prefix(contents))
+    pub(crate) fn of_contents(contents: &Bytes) -> Self {
+        let mut hash = Sha256::new();
+        for chunk in contents.chunks(4 << 20) {
+            hash.update(chunk);
+            // Most of a file is never read again.
+            contents.release_pages();
+        }
+        Self::of_hash(hash)
     }
 
     fn of_hash(hash: Sha256) -> Self {

@@ -7,6 +7,8 @@ use std::os::unix::fs::OpenOptionsExt;
 use std::path::Path;
 use std::sync::Arc;
 
+use memmap2::Mmap;
+
 use crate::{Error, sys};
 
 /// A sparse file, or one in `/proc`, can be far larger than the memory.
@@ -39,17 +41,37 @@ pub fn open_regular_file(path: &Path) -> Result<File, Error> {
 /// A part of a mapped file or of a buffer, which it keeps alive.
 #[derive(Clone)]
 pub(crate) struct Bytes {
-    owner: Arc<dyn AsRef<[u8]> + Send + Sync>,
+    owner: Arc<Owner>,
     range: Range<usize>,
 }
 
+enum Owner {
+    Mapping(Mmap),
+    Buffer(Vec<u8>),
+}
+
 impl Bytes {
-    pub(crate) fn new(owner: impl AsRef<[u8]> + Send + Sync + 'static) -> Self {
-        Self { range: 0..owner.as_ref().len(), owner: Arc::new(owner) }
+    pub(crate) fn new(buffer: Vec<u8>) -> Self {
+        Self { range: 0..buffer.len(), owner: Arc::new(Owner::Buffer(buffer)) }
     }
 
     pub(crate) fn map(path: &Path) -> Result<Self, Error> {
-        Ok(Self::new(sys::map(&open_regular_file(path)?)?))
+        let mapping = sys::map(&open_regular_file(path)?)?;
+        Ok(Self { range: 0..mapping.len(), owner: Arc::new(Owner::Mapping(mapping)) })
+    }
+
+    /// Copies a part of a file into memory, where nobody else can change it.
+    pub(crate) fn detach(&mut self) {
+        if let Owner::Mapping(_) = *self.owner {
+            *self = Self::new(self.to_vec());
+        }
+    }
+
+    /// Takes the whole file out of this process's resident memory, until it is next read.
+    pub(crate) fn release_pages(&self) {
+        if let Owner::Mapping(mapping) = &*self.owner {
+            sys::release(mapping);
+        }
     }
 
     pub(crate) fn part(&self, offset: u64, size: u64) -> Option<Self> {
@@ -63,6 +85,9 @@ impl Deref for Bytes {
     type Target = [u8];
 
     fn deref(&self) -> &[u8] {
-        &(*self.owner).as_ref()[self.range.clone()]
+        match &*self.owner {
+            Owner::Mapping(mapping) => &mapping[self.range.clone()],
+            Owner::Buffer(buffer) => &buffer[self.range.clone()],
+        }
     }
 }

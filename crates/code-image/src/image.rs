@@ -99,6 +99,12 @@ impl Image {
         self.build_id.unwrap_or_else(|| BuildId::of_contents(&self.bytes))
     }
 
+    /// Takes the file out of this process's resident memory, until it is next read.
+    #[doc(hidden)]
+    pub fn release_pages(&self) {
+        self.bytes.release_pages();
+    }
+
     /// Whether its class is ELF64.
     pub fn is_64_bit(&self) -> bool {
         self.is_64_bit

@@ -63,4 +63,6 @@ pub use markers::Marker;
 pub use perf_map::{PerfMapEntry, perf_map_entries};
 pub use raw_symbols::{RawKind, RawSymbol};
 pub use similar::{Likeness, similar_names};
+#[doc(hidden)]
+pub use sys::survive_truncation;
 pub use table::{Symbol, SymbolTable};

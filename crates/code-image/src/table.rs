@@ -110,6 +110,12 @@ impl SymbolTable {
         self.spans.iter_mut().for_each(|span| drop(span.name.take()));
     }
 
+    /// Copies the names out of their files, which may then be overwritten.
+    #[doc(hidden)]
+    pub fn detach(&mut self) {
+        self.strings.iter_mut().for_each(Bytes::detach);
+    }
+
     /// The innermost symbol that holds `address`.
     #[inline]
     pub fn symbol_at(&self, address: LinkAddr) -> Option<Symbol<'_>> {

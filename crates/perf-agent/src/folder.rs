@@ -1,42 +1,41 @@
-//! The agent's data set: its lock, and what is kept for how long.
+//! The agent's data set, and what is kept in it for how long.
 
-use std::fs::{self, File, TryLockError};
-use std::io::Write;
-use std::os::unix::fs::OpenOptionsExt;
-use std::path::Path;
 use std::time::Duration;
 
-use nix::time::ClockId;
 use perf_session::{Session, Summary};
 use perf_tables::{IntervalRun, RollingDataSet};
 
+use crate::clock::Moment;
 use crate::error::with_causes;
+use crate::lock::FolderLock;
 use crate::merging::{self, Limits};
 use crate::metrics::Metrics;
 use crate::push::Outbox;
 use crate::{Error, Options};
 
-/// Engines pass over a name that begins with an underscore.
-const LOCK_FILE: &str = "_agent.lock";
 /// About what the folders themselves take.
 const OVERHEAD: u64 = 40 << 10;
 /// One part in so many of the size is kept free, for the next interval and for merging.
 const HEADROOM: u64 = 10;
+/// A disk with no room for a merge will have none in the next interval either.
+const PAUSE_AFTER_FAILED_MERGE: Duration = Duration::from_secs(600);
 
 pub(crate) struct Folder<'f> {
     options: &'f Options,
     data_set: RollingDataSet,
+    /// Only this host's runs are merged and removed.
+    host: String,
     /// Oldest first.
     kept: Vec<Kept>,
     /// Whether a write has failed, and may have left files that `kept` does not tell of.
     is_untidy: bool,
-    _lock: File,
+    failed_merge: Option<Moment>,
+    lock: FolderLock,
 }
 
 pub(crate) struct Kept {
     pub(crate) run: IntervalRun,
-    /// When it ended, in seconds since the boot. So a time of day that jumps removes nothing.
-    ended: f64,
+    ended: Moment,
     /// Whether a merge has failed on its files.
     pub(crate) is_damaged: bool,
 }
@@ -44,9 +43,19 @@ pub(crate) struct Kept {
 impl<'f> Folder<'f> {
     pub(crate) fn open(options: &'f Options) -> Result<Self, Error> {
         let data_set = RollingDataSet::open_or_create(&options.folder)?;
-        let _lock = lock(&options.folder)?;
-        let kept = data_set.recover()?.into_iter().map(Kept::found).collect();
-        Ok(Self { options, data_set, kept, is_untidy: false, _lock })
+        let lock = FolderLock::take(&options.folder)?;
+        let host = options.labels.get("host").cloned().unwrap_or_else(name_of_this_machine);
+        let kept = data_set.recover(&host)?.into_iter().map(Kept::found).collect();
+        Ok(Self { options, data_set, host, kept, is_untidy: false, failed_merge: None, lock })
+    }
+
+    /// Begins anew if somebody has removed or replaced the folder. Another agent may be there by now.
+    pub(crate) fn reopen_if_lost(&mut self) -> Result<(), Error> {
+        if self.lock.is_lost() {
+            *self = Self::open(self.options)?;
+            log::warn!("{} was removed or replaced", self.options.folder.display());
+        }
+        Ok(())
     }
 
     pub(crate) fn add(&mut self, session: Session) -> Result<Option<Summary>, perf_tables::Error> {
@@ -55,7 +64,7 @@ impl<'f> Folder<'f> {
         let added = self.data_set.add(session, &options);
         let (run, summary) = added.inspect_err(|_| self.is_untidy = true)?;
         if let Some(run) = run {
-            self.kept.push(Kept { run, ended: seconds_since_boot(), is_damaged: false });
+            self.kept.push(Kept { run, ended: Moment::now(), is_damaged: false });
             self.tidy();
         }
         Ok(summary)
@@ -65,8 +74,8 @@ impl<'f> Folder<'f> {
     /// long as the size allows.
     pub(crate) fn make_room(&mut self, outbox: &Outbox, metrics: &Metrics) {
         let no_readers = self.data_set.exclude_readers();
-        let is_old =
-            |kept: &Kept| seconds_since_boot() - kept.ended > self.options.keep.as_secs_f64();
+        outbox.drop_older_than(self.options.keep);
+        let is_old = |kept: &Kept| kept.ended.is_older_than(self.options.keep);
         while no_readers.is_some() && self.kept.first().is_some_and(is_old) {
             self.remove_oldest();
         }
@@ -86,6 +95,9 @@ impl<'f> Folder<'f> {
 
     /// Makes at most one merge, so that the next interval does not wait for many.
     pub(crate) fn merge(&mut self, metrics: &Metrics) {
+        if self.failed_merge.is_some_and(|time| !time.is_older_than(PAUSE_AFTER_FAILED_MERGE)) {
+            return;
+        }
         let limits = Limits::new(self.options.keep, (self.options.max_size - OVERHEAD) / HEADROOM);
         let Some(group) = merging::due(&self.kept, limits).filter(|_| !self.is_untidy) else {
             return;
@@ -101,7 +113,7 @@ impl<'f> Folder<'f> {
             Err(error) => {
                 log::warn!("some files stay unmerged: {}", with_causes(&error));
                 if matches!(error, perf_tables::Error::Write { .. }) {
-                    self.is_untidy = true;
+                    (self.is_untidy, self.failed_merge) = (true, Some(Moment::now()));
                 } else {
                     self.kept[group].iter_mut().for_each(|kept| kept.is_damaged = true);
                 }
@@ -125,7 +137,9 @@ impl<'f> Folder<'f> {
     /// Lists the folder again, if that is needed.
     fn tidy(&mut self) {
         let no_readers = self.is_untidy.then(|| self.data_set.exclude_readers()).flatten();
-        let Some(Ok(runs)) = no_readers.as_ref().map(|_| self.data_set.recover()) else { return };
+        let Some(Ok(runs)) = no_readers.as_ref().map(|_| self.data_set.recover(&self.host)) else {
+            return;
+        };
         let ends = std::collections::HashMap::<_, _>::from_iter(
             self.kept.iter().map(|kept| (kept.run.end(), kept.ended)),
         );
@@ -133,39 +147,18 @@ impl<'f> Folder<'f> {
         for kept in &mut self.kept {
             kept.ended = ends.get(&kept.run.end()).copied().unwrap_or(kept.ended);
         }
-        self.kept.sort_by(|one, other| one.ended.total_cmp(&other.ended));
+        self.kept.sort_by(|one, other| one.ended.order(other.ended));
         self.is_untidy = false;
     }
 }
 
 impl Kept {
-    /// Only the time of day tells the age of an earlier agent's run.
     fn found(run: IntervalRun) -> Self {
-        let age = run.end().elapsed().unwrap_or_default();
-        Self { run, ended: seconds_since_boot() - age.as_secs_f64(), is_damaged: false }
+        Self { ended: Moment::at(run.end()), run, is_damaged: false }
     }
 }
 
-fn seconds_since_boot() -> f64 {
-    ClockId::CLOCK_BOOTTIME.now().map_or(0.0, |time| Duration::from(time).as_secs_f64())
-}
-
-/// The kernel releases the lock however the agent ends.
-fn lock(folder: &Path) -> Result<File, Error> {
-    let path = folder.join(LOCK_FILE);
-    let failed = |source| Error::File { path: path.clone(), source };
-    let mut open = File::options();
-    let mut file =
-        open.write(true).create(true).truncate(false).mode(0o600).open(&path).map_err(failed)?;
-    match file.try_lock() {
-        Ok(()) => {}
-        Err(TryLockError::Error(source)) => return Err(failed(source)),
-        Err(TryLockError::WouldBlock) => {
-            let process = fs::read_to_string(&path).ok().and_then(|text| text.trim().parse().ok());
-            return Err(Error::FolderTaken { folder: folder.to_owned(), process });
-        }
-    }
-    // The number is only for that message, so a full disk need not stop us here.
-    file.set_len(0).and_then(|()| writeln!(file, "{}", std::process::id())).ok();
-    Ok(file)
+fn name_of_this_machine() -> String {
+    let names = nix::sys::utsname::uname();
+    names.map(|names| names.nodename().to_string_lossy().into_owned()).unwrap_or_default()
 }

@@ -13,7 +13,7 @@ use crate::error::with_causes;
 use crate::folder::Folder;
 use crate::metrics::Metrics;
 use crate::push::{Outbox, Request};
-use crate::{Options, PushFormat};
+use crate::{Error, Options, PushFormat};
 
 /// How often the log has the totals, and may repeat a kind of warning.
 const REPORT_PERIOD: Duration = Duration::from_secs(600);
@@ -45,11 +45,15 @@ impl<'k> Keeper<'k> {
         }
     }
 
-    /// Ends when the sampler has.
-    pub(crate) fn run(mut self, intervals: Receiver<Interval>) {
+    /// Ends when the sampler has, or another agent has taken the folder.
+    pub(crate) fn run(mut self, intervals: Receiver<Interval>) -> Result<(), Error> {
         self.folder.make_room(self.outbox, self.metrics);
         for interval in intervals {
-            self.store(&interval);
+            match self.folder.reopen_if_lost() {
+                Ok(()) => self.store(&interval),
+                Err(error @ Error::FolderTaken { .. }) => return Err(error),
+                Err(error) => self.metrics.count_unstored(interval.samples, &with_causes(&error)),
+            }
             if let Some(push) = self.options.push.as_ref().filter(|_| interval.samples > 0) {
                 self.queue(&interval, push.format);
             }
@@ -61,6 +65,7 @@ impl<'k> Keeper<'k> {
                 log::info!("{}", self.metrics.summary(self.options.push.is_some()));
             }
         }
+        Ok(())
     }
 
     fn store(&mut self, interval: &Interval) {

@@ -24,10 +24,12 @@
 //!
 //! Each has its own thread, and none waits for the next. What has to be dropped is counted.
 
+mod clock;
 mod cpus;
 mod error;
 mod folder;
 mod keeper;
+mod lock;
 mod merging;
 mod metrics;
 mod metrics_server;
@@ -52,7 +54,7 @@ const WAITING_INTERVALS: usize = 8;
 
 /// Samples until `stop` is readable or the targets have ended, and then writes the last interval.
 ///
-/// It fails if it cannot begin, or can no longer sample. A full disk and a server that is down are
+/// It fails if it cannot begin, can no longer sample, or has lost its folder to another. A full disk and a server that is down are
 /// only logged and counted.
 pub fn run(options: &Options, stop: BorrowedFd<'_>) -> Result<(), Error> {
     options.check()?;
@@ -70,10 +72,9 @@ pub fn run(options: &Options, stop: BorrowedFd<'_>) -> Result<(), Error> {
         let keeping = thread::Builder::new().name("keeper".into());
         let keeping =
             keeping.spawn_scoped(scope, || keeper.run(intervals)).map_err(Error::Thread)?;
-        // A keeper that has panicked must not leave the sampler running for nothing.
+        // A keeper that has ended must not leave the sampler running for nothing.
         let sampled = sampler::run(options, stop, deliveries, &metrics, || keeping.is_finished());
-        keeping.join().unwrap_or_else(|cause| panic::resume_unwind(cause));
-        sampled
+        keeping.join().unwrap_or_else(|cause| panic::resume_unwind(cause)).and(sampled)
     });
     sender.into_iter().for_each(Sender::finish);
     sampled.inspect(|()| log::info!("stopped; {}", metrics.summary(options.push.is_some())))

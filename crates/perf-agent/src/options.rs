@@ -7,6 +7,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use event_spec::CallGraph;
+use perf_export::FleetProfile;
 use perf_record::BufferSize;
 
 use crate::Error;
@@ -128,6 +129,14 @@ impl Options {
     }
 
     pub(crate) fn check(&self) -> Result<(), Error> {
+        if self.push.as_ref().is_some_and(|push| push.format == PushFormat::Pyroscope)
+            && let Some(key) = FleetProfile::unfit_pyroscope_key(&self.labels)
+        {
+            return Err(Error::InvalidOption(format!(
+                "Pyroscope cannot take the label {key:?}; begin its key with a letter, \
+                 and make it differ from the others in more than punctuation"
+            )));
+        }
         let problem = if !(SHORTEST_INTERVAL..=LONGEST_INTERVAL).contains(&self.interval) {
             "an interval is from 100ms to 1h"
         } else if self.keep < self.interval {

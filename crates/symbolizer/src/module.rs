@@ -281,6 +281,14 @@ impl Module {
         matches!(self.read.get(), Some(Err(_)))
     }
 
+    /// Takes the files that it has read out of resident memory, until they are next needed.
+    pub(crate) fn release_pages(&self) {
+        if let Some(Ok(Loaded { files: Some(files), .. })) = self.read.get() {
+            files.image.release_pages();
+            files.debug_file.iter().for_each(|file| file.release_pages());
+        }
+    }
+
     /// What it is.
     pub fn origin(&self) -> &Origin {
         &self.origin

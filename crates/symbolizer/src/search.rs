@@ -20,6 +20,8 @@ pub(crate) struct Search {
     pub(crate) root: Root,
     pub(crate) style: NameStyle,
     pub(crate) clock_warning: Once,
+    /// Whether modules are kept for so long that their files may be overwritten meanwhile.
+    pub(crate) is_long_lived: bool,
     cache: Option<BuildIdCache>,
     debuginfod: Option<Client>,
     kallsyms: Mutex<HashMap<PathBuf, Result<Arc<Kallsyms>, Problem>>>,
@@ -27,7 +29,7 @@ pub(crate) struct Search {
 }
 
 impl Search {
-    pub(crate) fn new(options: Options, system: RecordedSystem) -> Self {
+    pub(crate) fn new(options: Options, system: RecordedSystem, is_long_lived: bool) -> Self {
         let root = match options.symfs.clone() {
             Some(directory) if options.flat_symfs => Root::Flat(directory),
             Some(directory) => Root::Tree(directory),
@@ -45,6 +47,7 @@ impl Search {
             root,
             style,
             clock_warning: Once::new(),
+            is_long_lived,
             cache,
             debuginfod,
             kallsyms,

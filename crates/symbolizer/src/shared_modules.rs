@@ -27,6 +27,7 @@ impl SharedModules {
         self.modules().retain(|_, kept| {
             let is_in_use = Arc::strong_count(&kept.module) > 1;
             kept.idle_sweeps = if is_in_use { 0 } else { kept.idle_sweeps + 1 };
+            kept.module.release_pages();
             kept.idle_sweeps <= SWEEPS_KEPT && !kept.module.has_failed()
         });
     }

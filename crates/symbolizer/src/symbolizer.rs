@@ -22,7 +22,8 @@ impl Symbolizer {
     pub fn new(mut options: Options, system: RecordedSystem) -> Self {
         // Each module has the options, and must not keep the table that keeps it.
         let shared = options.shared_modules.take();
-        Self { search: Arc::new(Search::new(options, system)), modules: Mutex::default(), shared }
+        let search = Arc::new(Search::new(options, system, shared.is_some()));
+        Self { search, modules: Mutex::default(), shared }
     }
 
     /// The module for something that was mapped, with its recorded build ID if there is one.

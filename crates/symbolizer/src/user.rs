@@ -85,10 +85,14 @@ pub(crate) fn load_image(
             Err(error) => Err(Problem::reading(source, error)),
         }
     };
-    let (table, source) = match read(debug_file.as_ref()) {
+    let (mut table, source) = match read(debug_file.as_ref()) {
         Err(problem) if debug_file.is_some() => read(None).inspect(|_| log::warn!("{problem}"))?,
         result => result?,
     };
+    if search.is_long_lived {
+        table.detach();
+        iter::once(&image).chain(&debug_file).for_each(Image::release_pages);
+    }
     let image = Arc::new(image);
     let loaded = Loaded::new(layout(Arc::clone(&image)), Names::Own(table), &source);
     let debug_file = debug_file.map(Arc::new);

@@ -7,7 +7,7 @@ use harness::{Need, Scratch, Signal, needs};
 
 use super::{
     QUICKLY, agent, agent_command, busy_service, files_of, logged, service, stacks, stop,
-    stored_samples, total, wait_for_intervals,
+    stored_samples, total, wait_for_intervals, wait_until,
 };
 
 #[test]
@@ -127,11 +127,20 @@ fn a_second_agent_is_refused() {
     needs!(Need::PerfEvents, Need::CCompiler);
     let scratch = Scratch::new();
     let service = busy_service(&scratch);
-    let first = agent(&scratch, &[&service], "");
+    let mut first = agent(&scratch, &[&service], "");
     let second = agent_command(&scratch, &[&service], "").fails();
     second.assert_stderr_has(&format!("another agent, process {}, is writing", first.pid()));
     wait_for_intervals(&scratch, 1);
-    stop(first);
+
+    fs::rename(scratch.path("profiles"), scratch.path("earlier")).unwrap();
+    first.wait_for_line("was removed or replaced");
+    agent_command(&scratch, &[&service], "").fails().assert_stderr_has("another agent");
+
+    // Whoever finds its folder taken has to leave.
+    let lock = fs::File::create(scratch.path("lock")).unwrap();
+    lock.lock().unwrap();
+    fs::rename(scratch.path("lock"), scratch.path("profiles/_agent.lock")).unwrap();
+    first.wait().assert_status(1).assert_stderr_has("another agent is writing");
 }
 
 #[test]
@@ -153,6 +162,31 @@ fn brief_processes_keep_their_names_after_their_files_are_gone() {
 }
 
 #[test]
+fn a_program_that_is_overwritten_in_place_keeps_its_names() {
+    needs!(Need::PerfEvents, Need::CCompiler);
+    let scratch = Scratch::new();
+    let (busy, idle) = (busy_service(&scratch), service(&scratch, "idle", ""));
+    let command = scratch.perf_cli("agent -o profiles --interval 1h -F 4999 -p");
+    let agent = super::start(command.arg(format!("{},{}", busy.pid(), idle.pid())));
+    let has_read_it =
+        || fs::read_to_string(format!("/proc/{}/maps", agent.pid())).unwrap().contains("/api\n");
+    wait_until("the agent has the program", has_read_it);
+    thread::sleep(Duration::from_secs(1));
+    // Samples in a function that has not been unwound yet are still on their way.
+    busy.signal(Signal::SIGUSR1);
+    thread::sleep(Duration::from_millis(20));
+    busy.signal(Signal::SIGKILL);
+    busy.wait();
+    fs::write(scratch.path("api"), "").unwrap();
+    stop(agent);
+    let stacks = stacks(&scratch, "");
+    assert!(
+        stacks.keys().any(|stack| stack.ends_with(";main;answer;parse_request")),
+        "{stacks:#?}"
+    );
+}
+
+#[test]
 fn mistakes_are_refused_before_anything_is_written() {
     let scratch = Scratch::new();
     scratch.write("empty", "\n");
@@ -164,6 +198,11 @@ fn mistakes_are_refused_before_anything_is_written() {
         ("--call-graph dwarf", "unwind or fp"),
         ("--metrics 9464", "HOST:PORT"),
         ("--push-format pyroscope", "--push <URL>"),
+        ("--push http://127.0.0.1:9 --push-format pyroscope --label 1st=a", "label \"1st\""),
+        (
+            "--push http://127.0.0.1:9 --push-format pyroscope --label a-b=1 --label a.b=2",
+            "\"a.b\"",
+        ),
         ("--push localhost:4318", "http://HOST:PORT"),
         ("--push http://me:hunter2@127.0.0.1:9", "give that as a token"),
         ("--push http://127.0.0.1:9 --push-header Authorization=hunter2", "give that as a token"),

@@ -159,12 +159,17 @@ fn old_samples_go_and_other_recordings_stay() {
         .perf_cli("export --format parquet -o profiles --label by=hand -- ./api brief 9000000")
         .succeeds();
     let own = total(&scratch, "");
+    let neighbour = agent(&scratch, &[&service], "--label host=neighbour");
+    wait_for_intervals(&scratch, 2);
+    stop(neighbour);
+    let copied = total(&scratch, "--where host=neighbour");
     let agent = agent(&scratch, &[&service], "--keep 2s --label by=agent");
     wait_for_intervals(&scratch, 2);
     let early = now(&scratch);
     thread::sleep(Duration::from_secs(3));
     wait_for_intervals(&scratch, 3);
-    stop(agent);
+    stop(agent).assert_stderr_has("hosts other than");
+    assert_eq!(total(&scratch, "--where host=neighbour"), copied);
     let gone = scratch.perf_cli("report -i profiles --where by=agent --until").arg(early).fails();
     gone.assert_stderr_has("no sample is from before");
     assert!(total(&scratch, "--where by=agent") > 0);

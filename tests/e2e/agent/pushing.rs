@@ -144,6 +144,27 @@ fn a_backlog_outlives_the_agent_and_gives_way_to_the_size_limit() {
 }
 
 #[test]
+fn a_backlog_outlives_a_run_in_another_format_but_not_its_time() {
+    needs!(Need::PerfEvents, Need::CCompiler, Runtime::Collector);
+    let scratch = Scratch::new();
+    let service = busy_service(&scratch);
+    let (_server, push) = serve(&scratch, "");
+    scratch.write("down", "");
+    let run = |flags: &str| {
+        let agent = agent(&scratch, &[&service], &format!("{push} {flags}"));
+        wait_for_intervals(&scratch, 3);
+        stop(agent)
+    };
+    let otlp_files =
+        || files_of(&scratch, "_outbox").iter().filter(|it| it.ends_with(".otlp")).count();
+    let waiting = logged(&run(""), " waiting");
+    run("--push-format pyroscope").assert_stderr_has(&format!("{waiting} requests wait for"));
+    assert_eq!(otlp_files() as u64, waiting);
+    run("--push-format pyroscope --keep 200ms").assert_stderr_has("older than samples are kept");
+    assert_eq!(otlp_files(), 0);
+}
+
+#[test]
 fn pyroscope_gets_pprof_with_labels() {
     needs!(Need::PerfEvents, Need::CCompiler, Runtime::Collector, Need::Go);
     let scratch = Scratch::new();

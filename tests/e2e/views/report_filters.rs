@@ -47,7 +47,7 @@ fn rows_are_chosen_by_a_part_of_their_name() {
     let top = json(&output(&scratch, "report --json -s sym"));
     let name = top["events"][0]["rows"][0]["symbol"].as_str().unwrap();
     assert_as_perf(&scratch, &format!("--symbol-filter {}", &name[1..]));
-    assert_as_perf(&scratch, &format!("{}", &name[1..]));
+    assert_as_perf(&scratch, &name[1..]);
 }
 
 #[test]

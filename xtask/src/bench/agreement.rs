@@ -56,7 +56,7 @@ pub(super) fn check_by_thread<Lines: Iterator<Item = io::Result<String>>>(
         is_empty = false;
     }
     ensure!(!is_empty, "there is no output");
-    ensure!(others.into_iter().all(ThreadLines::is_used_up), "a peer has more lines");
+    ensure!(others.iter_mut().all(ThreadLines::is_used_up), "a peer has more lines");
     Ok(())
 }
 
@@ -84,7 +84,7 @@ impl<Lines: Iterator<Item = io::Result<String>>> ThreadLines<Lines> {
         Ok(None)
     }
 
-    fn is_used_up(mut self) -> bool {
+    fn is_used_up(&mut self) -> bool {
         self.unread.next().is_none() && self.passed.values().all(VecDeque::is_empty)
     }
 }

@@ -10,6 +10,7 @@ use std::{fs, mem};
 use perf_export::{Draft, ReadableBy};
 
 use super::Request;
+use crate::clock::Moment;
 use crate::metrics::Metrics;
 use crate::{Error, Options, PushFormat};
 
@@ -32,7 +33,9 @@ pub(crate) struct Outbox {
 struct Queue {
     /// Oldest first.
     waiting: VecDeque<Entry>,
-    /// Whether the first is on its way to the server.
+    /// Those that an earlier agent has left for a server of another format. Oldest first.
+    set_aside: VecDeque<Entry>,
+    /// Whether the first waiting one is on its way to the server.
     is_sending: bool,
     /// The sum over those that are files.
     bytes: u64,
@@ -43,7 +46,7 @@ struct Queue {
 }
 
 enum Entry {
-    File { path: PathBuf, bytes: u64 },
+    File { path: PathBuf, bytes: u64, made: Moment },
     Memory(Request),
 }
 
@@ -55,14 +58,21 @@ impl Outbox {
         let format = options.push.as_ref().map(|push| push.format);
         let extension = if format == Some(PushFormat::Pyroscope) { "pprof" } else { "otlp" };
         let mut queue = Queue::default();
-        for (number, path, length) in numbered_files(&folder).map_err(failed)? {
+        for (number, path, status) in numbered_files(&folder).map_err(failed)? {
             queue.next_number = number.saturating_add(1);
-            if format.is_none() || path.extension().is_some_and(|found| found == extension) {
-                queue.push(Entry::File { path, bytes: length.next_multiple_of(BLOCK_SIZE) });
+            let is_usable = path.extension().is_some_and(|found| found == extension);
+            let made = status.modified().map_or_else(|_| Moment::now(), Moment::at);
+            let bytes = status.len().next_multiple_of(BLOCK_SIZE);
+            let entry = Entry::File { path, bytes, made };
+            if format.is_none() || is_usable {
+                queue.push(entry);
             } else {
-                fs::remove_file(path).map_err(failed)?;
-                metrics.count_unsent(1, "it waited for a server of another format");
+                queue.bytes += bytes;
+                queue.set_aside.push_back(entry);
             }
+        }
+        if let count @ 1.. = queue.set_aside.len() {
+            log::warn!("{count} requests wait for a server of another format, and are not sent");
         }
         let folder = std::path::absolute(&folder).map_err(failed)?;
         let outbox =
@@ -81,7 +91,7 @@ impl Outbox {
         match written {
             Ok(()) => {
                 let bytes = (request.0.len() as u64).next_multiple_of(BLOCK_SIZE);
-                queue.push(Entry::File { path, bytes });
+                queue.push(Entry::File { path, bytes, made: Moment::now() });
             }
             Err(_) if queue.bytes_in_memory() < ROOM_IN_MEMORY => {
                 queue.push(Entry::Memory(request))
@@ -98,14 +108,29 @@ impl Outbox {
 
     /// Makes room, and says whether it could.
     pub(crate) fn drop_oldest(&self) -> bool {
+        self.drop_one(|_| true, "the folder has reached its size limit")
+    }
+
+    pub(crate) fn drop_older_than(&self, age: Duration) {
+        let is_old =
+            |entry: &Entry| matches!(entry, Entry::File { made, .. } if made.is_older_than(age));
+        while self.drop_one(is_old, "it is older than samples are kept") {}
+    }
+
+    fn drop_one(&self, may_go: impl Fn(&Entry) -> bool, reason: &str) -> bool {
         let mut queue = self.queue();
         let position = usize::from(queue.is_sending);
-        let has_dropped = queue.remove(position);
-        if has_dropped {
-            self.metrics.count_unsent(1, "the folder has reached its size limit");
-        }
+        let entry = if queue.set_aside.front().is_some_and(&may_go) {
+            queue.set_aside.pop_front()
+        } else if queue.waiting.get(position).is_some_and(&may_go) {
+            queue.waiting.remove(position)
+        } else {
+            return false;
+        };
+        queue.discard(entry);
+        self.metrics.count_unsent(1, reason);
         self.announce(queue);
-        has_dropped
+        true
     }
 
     /// Waits for a request, which stays here. There is none once the outbox is closed and empty.
@@ -127,7 +152,7 @@ impl Outbox {
                     self.metrics.count_unsent(1, &format!("its file cannot be read: {error}"))
                 }
             }
-            queue.remove(0);
+            queue.remove_first();
             self.announce(queue);
         }
     }
@@ -136,7 +161,7 @@ impl Outbox {
     pub(super) fn remove_oldest(&self) {
         let mut queue = self.queue();
         queue.is_sending = false;
-        queue.remove(0);
+        queue.remove_first();
         self.announce(queue);
     }
 
@@ -198,15 +223,17 @@ impl Queue {
         self.waiting.push_back(entry);
     }
 
-    /// Says whether there was one.
-    fn remove(&mut self, position: usize) -> bool {
-        let entry = self.waiting.remove(position);
-        if let Some(Entry::File { path, bytes }) = &entry {
+    fn remove_first(&mut self) {
+        let entry = self.waiting.pop_front();
+        self.discard(entry);
+    }
+
+    fn discard(&mut self, entry: Option<Entry>) {
+        if let Some(Entry::File { path, bytes, .. }) = entry {
             self.bytes -= bytes;
             // At worst the next agent sends it again.
             fs::remove_file(path).ok();
         }
-        entry.is_some()
     }
 
     fn bytes_in_memory(&self) -> usize {
@@ -216,18 +243,18 @@ impl Queue {
     }
 }
 
-/// Each with its number and its length, in order.
-fn numbered_files(folder: &Path) -> io::Result<Vec<(u64, PathBuf, u64)>> {
+/// Each with its number, in order.
+fn numbered_files(folder: &Path) -> io::Result<Vec<(u64, PathBuf, fs::Metadata)>> {
     let mut files = Vec::new();
     for entry in
         if folder.exists() { Some(fs::read_dir(folder)?) } else { None }.into_iter().flatten()
     {
         let path = entry?.path();
         if let Some(number) = path.file_stem().and_then(|stem| stem.to_str()?.parse().ok()) {
-            let length = path.metadata()?.len();
-            files.push((number, path, length));
+            let status = path.metadata()?;
+            files.push((number, path, status));
         }
     }
-    files.sort();
+    files.sort_by_key(|(number, ..)| *number);
     Ok(files)
 }

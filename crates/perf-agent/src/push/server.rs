@@ -20,6 +20,8 @@ const LONGEST_ASKED_PAUSE: Duration = Duration::from_secs(3600);
 const LONGEST_RESPONSE: u64 = 64 << 10;
 const LONGEST_MESSAGE: usize = 300;
 const LONGEST_TOKEN: u64 = 64 << 10;
+/// To hide a shorter value would only garble a message.
+const SHORTEST_SECRET: usize = 4;
 
 pub(crate) struct Server {
     /// Its address without the query, which may hold a secret.
@@ -28,6 +30,8 @@ pub(crate) struct Server {
     format: PushFormat,
     token: Option<Token>,
     headers: Vec<(HeaderName, HeaderValue)>,
+    /// The values of the query and of the headers, which an error page may repeat.
+    secrets: Vec<String>,
     client: Agent,
 }
 
@@ -75,7 +79,10 @@ impl Server {
         {
             config = config.proxy(None);
         }
+        let values = query.split(['?', '&']).filter_map(|pair| pair.splitn(2, '=').last());
+        let values = values.chain(push.headers.iter().map(|(_, value)| value.as_str()));
         Ok(Self {
+            secrets: values.filter(|it| it.len() >= SHORTEST_SECRET).map(str::to_owned).collect(),
             url: name.clone() + &query,
             name,
             format: push.format,
@@ -121,17 +128,19 @@ impl Server {
         let is_otlp = self.format == PushFormat::Otlp;
         if status.is_success() {
             return match perf_export::rejection_in_otlp_response(&body).filter(|_| is_otlp) {
-                Some((rejected, message)) => {
-                    Outcome::PartlyAccepted { rejected, message: for_log(&message, authorization) }
-                }
+                Some((rejected, message)) => Outcome::PartlyAccepted {
+                    rejected,
+                    message: self.for_log(&message, authorization),
+                },
                 None => Outcome::Accepted,
             };
         }
         let explained =
             Status::decode(body.as_slice()).ok().filter(|_| is_otlp).map(|it| it.message);
         let message = explained.unwrap_or_else(|| String::from_utf8_lossy(&body).into_owned());
-        let reason =
-            format!("status {status} {}", for_log(&message, authorization)).trim_end().to_owned();
+        let reason = format!("status {status} {}", self.for_log(&message, authorization))
+            .trim_end()
+            .to_owned();
         let is_passing = match status.as_u16() {
             429 | 502 | 503 | 504 => true,
             408 | 500.. => !is_otlp,
@@ -142,6 +151,17 @@ impl Server {
         }
         let asked = response.headers().get(RETRY_AFTER).and_then(|it| pause_of(it.to_str().ok()?));
         Outcome::TryLater { reason, pause: asked.map(|pause| pause.min(LONGEST_ASKED_PAUSE)) }
+    }
+
+    /// A server's words as one short line, without the secrets that it has repeated.
+    fn for_log(&self, message: &str, authorization: Option<&HeaderValue>) -> String {
+        let token = authorization.and_then(|value| value.to_str().ok()?.rsplit(' ').next());
+        let mut message =
+            token.map_or_else(|| message.to_owned(), |token| message.replace(token, "[token]"));
+        for secret in &self.secrets {
+            message = message.replace(secret, "[hidden]");
+        }
+        Vec::from_iter(message.split_whitespace()).join(" ").chars().take(LONGEST_MESSAGE).collect()
     }
 }
 
@@ -201,14 +221,6 @@ fn authorization(token: &Token) -> Result<HeaderValue, Error> {
     Ok(value)
 }
 
-/// A server's words as one short line, without the token if it has repeated that.
-fn for_log(message: &str, authorization: Option<&HeaderValue>) -> String {
-    let secret = authorization.and_then(|value| value.to_str().ok()?.rsplit(' ').next());
-    let message =
-        secret.map_or_else(|| message.to_owned(), |secret| message.replace(secret, "[token]"));
-    Vec::from_iter(message.split_whitespace()).join(" ").chars().take(LONGEST_MESSAGE).collect()
-}
-
 /// `Retry-After` is in seconds, or a date.
 fn pause_of(text: &str) -> Option<Duration> {
     text.trim().parse().map(Duration::from_secs).ok().or_else(|| {
@@ -231,6 +243,15 @@ mod tests {
         for url in ["", "a:4318", "ftp://a", "http://", "http://a:99999", "http://me:secret@a"] {
             assert_eq!(name(url, PushFormat::Otlp), None, "{url}");
         }
+    }
+
+    #[test]
+    fn what_a_server_repeats_of_the_query_and_the_headers_is_not_logged() {
+        let mut push = Push::new("http://a/b?key=open=sesame&v=1", PushFormat::Otlp);
+        push.headers.push(("X-Key".into(), "hunter2".into()));
+        let logged =
+            Server::new(&push).unwrap().for_log("no /b?key=open=sesame&v=1\n hunter2", None);
+        assert_eq!(logged, "no /b?key=[hidden]&v=1 [hidden]");
     }
 
     #[test]

@@ -130,6 +130,7 @@ impl Flags {
         crate::messages::let_warnings_recur();
         anyhow::ensure!(self.output != *"-", "a data set is a folder; name one with -o");
         let interrupts = crate::interrupts::Interrupts::catch()?;
+        code_image::survive_truncation();
         let mut symbols = self.names.options(global)?;
         // Some systems set DEBUGINFOD_URLS unasked, and that would tell a server what runs here.
         symbols.debuginfod = None;
@@ -144,7 +145,7 @@ impl Flags {
 
         let mut options = Options::new(&self.output);
         options.push = self.push();
-        options.command_line = self.command_line();
+        options.command_line = stored_command_line();
         options.target = match self.cgroup {
             Some(name) => Target::Cgroup(name),
             None if self.all_cpus || self.pid.is_empty() => Target::Machine,
@@ -180,12 +181,21 @@ impl Flags {
         push.headers.clone_from(&self.push_header);
         Some(push)
     }
+}
 
-    /// It is stored in the data set, so it ends before the words about the server, which may be secret.
-    fn command_line(&self) -> Vec<String> {
-        let words = std::env::args_os().map(|word| word.to_string_lossy().into_owned());
-        words.take_while(|word| !word.starts_with("--push")).collect()
+/// Without the flags about the server, whose values may be secret.
+#[cfg(feature = "parquet")]
+fn stored_command_line() -> Vec<String> {
+    let mut words = std::env::args_os().map(|word| word.to_string_lossy().into_owned());
+    let mut kept = Vec::new();
+    while let Some(word) = words.next() {
+        if !word.starts_with("--push") {
+            kept.push(word);
+        } else if !word.contains('=') {
+            words.next();
+        }
     }
+    kept
 }
 
 #[cfg(not(feature = "parquet"))]

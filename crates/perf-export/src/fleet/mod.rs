@@ -121,6 +121,11 @@ impl FleetProfile {
         pyroscope::name(self)
     }
 
+    /// A label's key that Pyroscope would refuse, or take for another.
+    pub fn unfit_pyroscope_key(labels: &BTreeMap<String, String>) -> Option<&str> {
+        pyroscope::unfit_key(labels)
+    }
+
     /// The times of its first and last sample, in nanoseconds since 1970.
     pub fn span(&self) -> Option<(u64, u64)> {
         self.span

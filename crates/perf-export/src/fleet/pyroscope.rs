@@ -1,7 +1,7 @@
 //! pprof for Pyroscope, which makes a series of each set of labels. So the samples of all threads
 //! are added up, unlike in `export --format pprof`.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::os::unix::ffi::OsStrExt;
 use std::sync::Arc;
 
@@ -76,6 +76,17 @@ pub(super) fn encode(profile: &FleetProfile, rows: &[Row<'_>]) -> Option<Vec<u8>
 fn shared_labels(profile: &FleetProfile) -> BTreeMap<String, &str> {
     let labels = profile.labels.iter().map(|(key, text)| (with_only(key, ""), text.as_str()));
     profile.host().map(|host| ("host".to_owned(), host)).into_iter().chain(labels).collect()
+}
+
+/// Prometheus's rules hold for keys: none begins with a digit, and `__` marks the server's own.
+pub(super) fn unfit_key(labels: &BTreeMap<String, String>) -> Option<&str> {
+    let mut sent = BTreeSet::new();
+    labels.keys().map(String::as_str).find(|key| {
+        let key = with_only(key, "");
+        key.starts_with("__")
+            || key.starts_with(|it: char| it.is_ascii_digit())
+            || !sent.insert(key)
+    })
 }
 
 /// The syntax of a name has no escapes, so other values go with each sample.

@@ -66,12 +66,14 @@ pub(crate) fn decode(
 /// The file, or the files of the folder, that a recording is in.
 struct Files<'p> {
     path: &'p Path,
-    /// The part that was last asked for, with its file and that one's size.
-    current: Option<(Option<u32>, (Arc<File>, u64))>,
+    /// The part that was last asked for.
+    current: Option<(Option<u32>, FileAndSize)>,
 }
 
+type FileAndSize = (Arc<File>, u64);
+
 impl Files<'_> {
-    fn of(&mut self, block: &Block) -> Result<&(Arc<File>, u64), perfdata_format::Error> {
+    fn of(&mut self, block: &Block) -> Result<&FileAndSize, perfdata_format::Error> {
         let current = match self.current.take().filter(|(part, _)| *part == block.part()) {
             Some(current) => current,
             None => {

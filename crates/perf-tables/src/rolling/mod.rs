@@ -53,9 +53,9 @@ impl RollingDataSet {
         DataSet::open_for(folder, ReadableBy::Owner).map(Self)
     }
 
-    /// Completes or undoes what a killed process had begun, and lists the runs, oldest first. Other
-    /// recordings are left alone, and so are damaged ones.
-    pub fn recover(&self) -> Result<Vec<IntervalRun>, Error> {
+    /// Completes or undoes what a killed process had begun, and lists the runs of `host`, oldest
+    /// first. Other recordings are left alone, and so are damaged ones.
+    pub fn recover(&self, host: &str) -> Result<Vec<IntervalRun>, Error> {
         let (rows, failed) = (self.0.folder_of(Table::Recordings), |cause| self.0.failure(cause));
         let _no_writers = self.0.lock().map_err(failed)?;
         let mut parts = Vec::new();
@@ -65,6 +65,13 @@ impl RollingDataSet {
                 Ok(found) => parts.extend(found.into_iter().filter(|part| part.intervals > 0)),
                 Err(error) => log::warn!("{error}; it is neither merged nor removed"),
             }
+        }
+        let count = parts.len();
+        parts.retain(|part| {
+            part.labels.get("host").or(part.header.hostname.as_ref()).is_none_or(|it| it == host)
+        });
+        if parts.len() < count {
+            log::warn!("the samples of hosts other than {host} are neither merged nor removed");
         }
         // Those that a copy of an earlier state has brought back are replaced too.
         let is_whole = |part: &&Part| part.files.samples.exists() || part.files.merged().exists();

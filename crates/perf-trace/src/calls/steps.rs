@@ -84,7 +84,7 @@ impl Worker for StepFinder {
         // A batch may be the first to be committed that has this thread.
         if steps.is_empty() || self.named.0 != tid || self.named.1 != sample.comm() {
             self.named = (tid, sample.comm().to_vec());
-            steps.push(step(Happening::Named(printable_text(sample.comm()).into())));
+            steps.push(step(Happening::Named(printable_text(sample.comm()))));
         }
         steps.push(step(Happening::Branch(Branch { flags: details.flags, source, target })));
     }
@@ -106,7 +106,7 @@ impl Worker for StepFinder {
                     pid: error.pid,
                     tid: error.tid,
                     time: Some(error.time),
-                    happening: Happening::Error(printable_text(error.message).into()),
+                    happening: Happening::Error(printable_text(error.message)),
                 }));
             }
             _ => {}
