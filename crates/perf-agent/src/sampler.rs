@@ -61,13 +61,19 @@ pub(crate) fn run(
             Err(_) if !sampler.is_first && sampler.targets_have_ended() => return Ok(()),
             opened => opened?,
         };
-        if std::mem::take(&mut sampler.is_first) {
-            log::info!("sampling at {} Hz into {}", options.frequency, options.folder.display());
-        }
+        let mut is_unannounced = std::mem::take(&mut sampler.is_first);
         let (news, start) = (Arc::new(Mutex::new(News::default())), Instant::now());
         let deliver = deliverer(deliveries.clone(), Arc::clone(&news), Arc::clone(metrics));
         let mut cause = None;
         let should_end = || {
+            // Only by now has it read what is running, and switched its events on.
+            if std::mem::take(&mut is_unannounced) {
+                log::info!(
+                    "sampling at {} Hz into {}",
+                    options.frequency,
+                    options.folder.display()
+                );
+            }
             if cpus.has_new_cpu() {
                 cause = Some("a CPU has come online");
             } else if lock(&news).is_worn && start.elapsed() >= SHORTEST_LIFE {

@@ -35,7 +35,7 @@ pub(crate) struct Flags {
     #[arg(default_missing_value = "1")]
     compression_level: Option<u32>,
     /// The size of each buffer, in pages or with B, K, M or G; after a comma, that of a hardware trace's
-    #[arg(short, long, value_name = "SIZE[,SIZE]")]
+    #[arg(short, long, value_name = "SIZE")]
     mmap_pages: Option<BufferSizes>,
     /// Keep only the latest hardware trace, and store it on SIGUSR2; -Se also at the end, and -S64K only so much
     #[arg(short = 'S', long, value_name = "OPTIONS", num_args = 0..=1, require_equals = true)]
