@@ -15,6 +15,9 @@ pub enum Undecodable {
     /// There is no decoder for it.
     #[error("it is of {}, and only Intel PT and Arm SPE are decoded", .0.name())]
     Kind(TraceKind),
+    /// The decoder was left out of this build.
+    #[error("this program was built without the feature `intel-pt`")]
+    NotBuilt,
     /// Its description is missing or damaged.
     #[error("the record that describes it is missing or damaged")]
     Settings,
@@ -43,6 +46,9 @@ impl TraceSource {
         survey.finish();
         let records = Records::new(options, std::mem::take(&mut survey.losses));
         let (metadata, merger) = match survey.kind.ok_or(Undecodable::Settings)? {
+            TraceKind::INTEL_PT if !cfg!(feature = "intel-pt") => {
+                return Err(Undecodable::NotBuilt);
+            }
             TraceKind::INTEL_PT => pt::start(survey, memory, options, jobs)?,
             TraceKind::ARM_SPE => spe::start(survey, options, jobs)?,
             other => return Err(Undecodable::Kind(other)),

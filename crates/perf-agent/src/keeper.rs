@@ -13,7 +13,7 @@ use crate::error::with_causes;
 use crate::folder::Folder;
 use crate::metrics::Metrics;
 use crate::push::{Outbox, Request};
-use crate::{Error, Options, PushFormat};
+use crate::{Error, Options, PushFormat, sys};
 
 /// How often the log has the totals, and may repeat a kind of warning.
 const REPORT_PERIOD: Duration = Duration::from_secs(600);
@@ -60,6 +60,7 @@ impl<'k> Keeper<'k> {
             drop(interval);
             self.folder.make_room(self.outbox, self.metrics);
             self.folder.merge(self.metrics);
+            sys::return_free_memory();
             if self.last_report.elapsed() >= REPORT_PERIOD {
                 self.last_report = Instant::now();
                 log::info!("{}", self.metrics.summary(self.options.push.is_some()));

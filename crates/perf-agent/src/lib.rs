@@ -36,6 +36,7 @@ mod metrics_server;
 mod options;
 mod push;
 mod sampler;
+mod sys;
 
 use std::os::fd::BorrowedFd;
 use std::sync::{Arc, mpsc};

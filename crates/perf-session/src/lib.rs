@@ -44,9 +44,9 @@
 //! Formatting is left to the views, such as `perf-script` and `perf-report`, and making recordings to
 //! `perf-record`.
 //!
-//! The cargo features `archive`, `debuginfod` and `dlfilter` are on by default. With none, it depends
-//! on no HTTP client, TLS, tar, disassembler, dynamic loader or tracefs. The API stays, and a call
-//! that needs a missing feature fails.
+//! The cargo features `archive`, `debuginfod`, `dlfilter` and `intel-pt` are on by default. With none,
+//! it depends on no HTTP client, TLS, tar, disassembler, dynamic loader or tracefs. The API stays,
+//! and a call that needs a missing feature fails.
 
 #![cfg_attr(not(feature = "dlfilter"), allow(dead_code, reason = "native filters use it"))]
 

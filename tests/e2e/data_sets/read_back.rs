@@ -162,7 +162,7 @@ fn recordings_are_merged_and_chosen_by_label_and_time() {
         scratch.perf_cli(words).fails().assert_stderr_has(message);
     };
     refuses("report -i profiles --where v=3", "no recording has v=3; its values are 1, 2");
-    refuses("report -i profiles --where w=1", "the keys are host, odd, recording_id, v");
+    refuses("report -i profiles --where w=1", "host, odd, pod, recording_id, unit, v");
     refuses("flamegraph -i profiles --until 1h", "no sample is from before");
     refuses("flamegraph -i profiles --since 1m --until 2m", "must be later");
     refuses("flamegraph -i profiles --since noon", "give a time such as");

@@ -1,8 +1,9 @@
 //! The traced code, as runs of instructions that end in a branch.
 
 use foldhash::HashMap;
-use iced_x86::{Decoder, DecoderOptions, Instruction, Mnemonic, OpKind};
 
+use super::disassembler::instructions;
+use super::instruction::{Ending, Instruction};
 use crate::{BranchFlags, Memory, Region};
 
 /// A longer run is cut into several.
@@ -25,21 +26,6 @@ pub(super) struct Block {
     pub(super) last_length: u8,
     pub(super) ending: Ending,
     pub(super) flags: BranchFlags,
-}
-
-/// What the last instruction of a block needs from the trace.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Ending {
-    /// Nothing, as it is no branch.
-    Straight,
-    /// Nothing, as it always goes to its target.
-    Direct,
-    /// A bit.
-    Conditional,
-    /// A bit if its call was seen, and else an address.
-    Return,
-    /// An address.
-    Indirect,
 }
 
 /// The identity of its region, its address, and the width of its code.
@@ -112,15 +98,12 @@ impl CodeCache {
         }
         let (mut bytes, address) = ([0; BLOCK_BYTES], key.1);
         let size = runner.memory.read(runner.pid, runner.time, address, &mut bytes)?;
-        let decoder =
-            Decoder::try_with_ip(runner.bitness, &bytes[..size], address, DecoderOptions::NONE);
         let first_length = self.lengths.len() as u32;
         let mut block = None;
-        for (count, instruction) in
-            (1..).zip(decoder.ok()?.into_iter().take_while(|it| !it.is_invalid()))
+        for (count, instruction) in (1..).zip(instructions(&bytes[..size], address, runner.bitness))
         {
-            let ((ending, flags), last_length) = (classify(&instruction), instruction.len() as u8);
-            let (last, target) = (instruction.ip(), instruction.near_branch_target());
+            let Instruction { address: last, length: last_length, target, ending, flags } =
+                instruction;
             self.lengths.push(last_length);
             block = Some(Block { last, target, first_length, count, last_length, ending, flags });
             if ending != Ending::Straight {
@@ -130,34 +113,4 @@ impl CodeCache {
         self.blocks.insert(key, block?);
         block
     }
-}
-
-fn classify(instruction: &Instruction) -> (Ending, BranchFlags) {
-    use BranchFlags as Flags;
-    use Mnemonic::*;
-    let has_target = matches!(
-        instruction.op0_kind(),
-        OpKind::NearBranch16 | OpKind::NearBranch32 | OpKind::NearBranch64
-    );
-    let (ending, flags) = match (instruction.mnemonic(), has_target) {
-        (Syscall | Sysenter, _) => (Ending::Indirect, Flags::CALL | Flags::SYSTEM_CALL),
-        (Sysret | Sysretq | Sysexit | Sysexitq, _) => {
-            (Ending::Indirect, Flags::RETURN | Flags::SYSTEM_CALL)
-        }
-        (Iret | Iretd | Iretq | Uiret | Erets | Eretu, _) => {
-            (Ending::Indirect, Flags::RETURN | Flags::INTERRUPT)
-        }
-        (Int | Int1 | Int3, _) => (Ending::Indirect, Flags::CALL | Flags::INTERRUPT),
-        (Vmlaunch | Vmresume, _) => (Ending::Indirect, Flags::CALL | Flags::VM_ENTRY),
-        (Ret, _) => (Ending::Return, Flags::RETURN),
-        (Retf, _) => (Ending::Indirect, Flags::RETURN),
-        (Call, true) => (Ending::Direct, Flags::CALL),
-        (Call, _) => (Ending::Indirect, Flags::CALL),
-        (Jmp, true) => (Ending::Direct, Flags::empty()),
-        (Jmp, _) => (Ending::Indirect, Flags::empty()),
-        (other, true) if other != Xbegin => (Ending::Conditional, Flags::CONDITIONAL),
-        // Whatever else leaves the straight path does so as an exception, which the trace tells of.
-        _ => return (Ending::Straight, Flags::empty()),
-    };
-    (ending, flags | Flags::BRANCH)
 }

@@ -8,7 +8,10 @@
 mod call_stack;
 mod code;
 mod decoder;
+#[cfg_attr(not(feature = "intel-pt"), path = "no_disassembler.rs")]
+mod disassembler;
 pub(crate) mod dump;
+mod instruction;
 mod packet;
 mod sampling;
 mod settings;

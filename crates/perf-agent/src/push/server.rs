@@ -257,7 +257,7 @@ mod tests {
     #[test]
     fn a_pause_is_seconds_or_a_date() {
         assert_eq!(pause_of("7"), Some(Duration::from_secs(7)));
-        assert!(pause_of("Fri, 31 Dec 2999 23:59:59 GMT").unwrap() > LONGEST_ASKED_PAUSE);
+        assert!(pause_of("Tue, 31 Dec 2999 23:59:59 GMT").unwrap() > LONGEST_ASKED_PAUSE);
         assert_eq!(pause_of("Wed, 21 Oct 2015 07:28:00 GMT"), None);
         assert_eq!(pause_of("-1"), None);
     }

@@ -15,7 +15,6 @@ use crate::name_flags::NameFlags;
 use crate::target_flags::task_id;
 
 #[derive(Debug, Args)]
-#[cfg_attr(not(feature = "parquet"), expect(dead_code, reason = "the command is only refused"))]
 pub(crate) struct Flags {
     /// The folder of the data set
     #[arg(short, long, value_name = "DIR")]

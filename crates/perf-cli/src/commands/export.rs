@@ -2,11 +2,11 @@
 
 #[cfg(feature = "parquet")]
 mod data_set;
+mod destination;
 mod otlp;
 mod timeline;
 
-use std::io::IsTerminal;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::{Args, ValueEnum};
@@ -79,17 +79,12 @@ impl Flags {
             !(wall || hide_idle) || !matches!(self.format, Format::Jsonl),
             "jsonl has the samples of every event as they are, so leave out --wall and --hide-idle"
         );
-        options.gzip |= is_compressed(&self.output);
-        anyhow::ensure!(
-            !(options.gzip && self.output.as_os_str() == "-" && std::io::stdout().is_terminal()),
-            "this format is binary, and would garble the terminal; name a file with -o"
-        );
+        options.gzip |= destination::is_compressed(&self.output);
+        if options.gzip {
+            destination::check_takes_binary(&self.output)?;
+        }
         self.source.write(&self.output, global, |session, out| {
             Ok(perf_export::export(session, &options, out)?)
         })
     }
-}
-
-fn is_compressed(output: &Path) -> bool {
-    output.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("gz"))
 }

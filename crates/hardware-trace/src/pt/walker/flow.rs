@@ -1,7 +1,8 @@
 //! Walks the code up to the instruction that a packet is about.
 
 use super::{Stop, Walker};
-use crate::pt::code::{Block, Ending};
+use crate::pt::code::Block;
+use crate::pt::instruction::Ending;
 use crate::pt::step::StepKind;
 use crate::{BranchFlags, ErrorCode};
 

@@ -5,7 +5,7 @@ use std::io::BufWriter;
 use anyhow::{bail, ensure};
 use perf_report::{BlockProfile, BlockTableOptions};
 
-use super::{Flags, describe};
+use super::flags::{Flags, describe};
 use crate::global_flags::GlobalFlags;
 use crate::input::InputFlags;
 use crate::messages::{self, HealthNotes};

@@ -1,13 +1,13 @@
 //! `perf-cli export --format otlp`.
 
 use std::collections::BTreeMap;
-use std::io::{self, IsTerminal};
 use std::path::Path;
 use std::process::ExitCode;
 
 use anyhow::ensure;
 use perf_export::FleetProfile;
 
+use super::destination;
 use crate::global_flags::GlobalFlags;
 use crate::source::SourceFlags;
 
@@ -17,16 +17,13 @@ pub(super) fn write(
     labels: Vec<(String, String)>,
     global: &GlobalFlags,
 ) -> anyhow::Result<ExitCode> {
-    ensure!(
-        output != "-" || !io::stdout().is_terminal(),
-        "this format is binary, and would garble the terminal; name a file with -o"
-    );
+    destination::check_takes_binary(output)?;
     ensure!(
         !source.wall.is_wanted(),
         "otlp has a profile for each event as it is, so leave out --wall, --wakers and --hide-idle"
     );
     let (labels, no_inline) = (BTreeMap::from_iter(labels), source.reading.no_inline);
-    let is_compressed = super::is_compressed(output);
+    let is_compressed = destination::is_compressed(output);
     source.write(output, global, |session, out| {
         let (profile, summary) = FleetProfile::collect(session, &labels, no_inline)?;
         profile.write_otlp(is_compressed, out).map_err(perf_session::Error::Output)?;

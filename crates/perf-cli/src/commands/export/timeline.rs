@@ -1,11 +1,11 @@
 //! `perf-cli export --format perfetto`.
 
-use std::io::{self, IsTerminal};
 use std::path::Path;
 use std::process::ExitCode;
 
 use anyhow::ensure;
 
+use super::destination;
 use crate::global_flags::GlobalFlags;
 use crate::source::SourceFlags;
 
@@ -14,12 +14,9 @@ pub(super) fn write(
     output: &Path,
     global: &GlobalFlags,
 ) -> anyhow::Result<ExitCode> {
+    destination::check_takes_binary(output)?;
     ensure!(
-        output != "-" || !io::stdout().is_terminal(),
-        "this format is binary, and would garble the terminal; name a file with -o"
-    );
-    ensure!(
-        !super::is_compressed(output),
+        !destination::is_compressed(output),
         "--format perfetto is not compressed; name the file calls.pftrace, or pipe -o - into gzip"
     );
     ensure!(
