@@ -163,7 +163,7 @@ fn no_bpf_event_leaves_all_of_it_out() {
 #[test]
 fn a_recording_of_user_space_alone_lists_no_programs() {
     needs_bpf!();
-    let case = Case::record("unseen", &format!("{LOAD}; {RECORD}:u true"));
+    let case = Case::record("unseen", &format!("{LOAD}; {RECORD}:u seq -f %f 300000 >/dev/null"));
     assert!(!case.events().contains("PERF_RECORD"));
 }
 
