@@ -1,6 +1,6 @@
 //! An eBPF object as a whole tool: `bpf run`, `bpf verify`, and its messages in a recording.
 
-use harness::{Need, Peer, Scratch, compile, libbpf_flags, needs, workload, workspace_dir};
+use harness::{Need, Peer, Scratch, compile, libbpf_flags, needs, workload};
 use serde_json::{Value, json};
 
 macro_rules! needs_ebpf {
@@ -181,49 +181,4 @@ fn a_recording_has_every_message_with_its_fields() {
     }
     let while_off = scratch.perf_cli("record -e ./tool.o -D -1 -- ./asks_parent 10").succeeds();
     assert!(!scratch.perf_cli("script").run().stdout.contains("BPF output"), "{while_off}");
-}
-
-#[test]
-fn the_tutorial_shows_the_examples_as_they_are() {
-    let read = |path: &str| std::fs::read_to_string(workspace_dir().join(path)).unwrap();
-    let (page, c, rust) = (
-        read("docs/ebpf-tutorial.md"),
-        read("crates/bpf-loader/examples/opens.c"),
-        read("crates/bpf-loader/examples/opens.rs"),
-    );
-    let rust = &rust[rust.find("use ").unwrap()..];
-    assert!(page.contains(&c) && page.contains(rust));
-    assert!(c.lines().count() <= 20 && rust.lines().count() <= 30);
-}
-
-#[test]
-fn the_tutorials_tool_prints_the_files_that_are_opened() {
-    needs_ebpf!();
-    needs!(Need::FullRun);
-    let (scratch, examples) = (Scratch::new(), workspace_dir().join("crates/bpf-loader/examples"));
-    scratch
-        .command("clang")
-        .words(&libbpf_flags())
-        .words("-O2 -g -o opens.o")
-        .arg(examples.join("opens.c"))
-        .succeeds();
-    scratch
-        .perf_cli("bpf run opens.o -- cat /etc/passwd")
-        .succeeds()
-        .assert_stdout_has("comm=\"cat\" path=\"/etc/passwd\"}");
-
-    assert!(
-        harness::cargo()
-            .args("build --quiet --workspace --example opens".split(' '))
-            .status()
-            .unwrap()
-            .success()
-    );
-    scratch.shell("mkfifo go").succeeds();
-    let target = scratch.shell("read word <go; cat /etc/passwd >/dev/null; sleep 600").spawn();
-    let tool = scratch.command(harness::target_dir().join("debug/examples/opens"));
-    let mut tool = tool.words(&format!("opens.o {}", target.pid())).spawn();
-    tool.wait_for_line("COMMAND");
-    scratch.shell("echo >go").succeeds();
-    assert!(tool.wait_for_line("/etc/passwd").contains(" \"cat\" "));
 }

@@ -53,6 +53,7 @@ mod stat;
 mod stripped;
 mod trace;
 mod trace_views;
+mod tutorials;
 mod unwinding;
 mod version;
 mod views;

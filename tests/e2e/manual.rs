@@ -5,8 +5,7 @@ use std::os::unix::fs::symlink;
 use std::path::PathBuf;
 
 use harness::{
-    Arch, Need, Runtime, Scratch, compile, ebpf, libbpf_flags, needs, perf_cli, workload,
-    workspace_dir,
+    Arch, Need, Scratch, compile, ebpf, libbpf_flags, needs, perf_cli, workload, workspace_dir,
 };
 
 /// What a command may count on, as a shell sets it up. `1234` stands for a running process.
@@ -22,8 +21,9 @@ const NOT_RUN: [&str; 6] =
     ["cargo xtask", "cargo test", "cargo install", "{cycles,", "mem-loads", "--open"];
 /// These affect the whole machine, so a block that has one runs in a guest.
 const MACHINE_WIDE: [&str; 3] = [" probe ", " -a ", " sched "];
-/// This page has a test of its own.
-const SERVER_TOUR: &str = "server-tour.md";
+/// The module `tutorials` runs these pages.
+const TUTORIALS: [&str; 4] =
+    ["tour.md", "server-tour.md", "ebpf-tutorial.md", "library-tutorial.md"];
 
 fn pages() -> Vec<PathBuf> {
     let docs =
@@ -51,7 +51,8 @@ fn scripts(for_guest: bool) -> Vec<String> {
         };
         lines.map(runnable).collect::<String>()
     };
-    let usual = pages().into_iter().filter(|page| !page.ends_with(SERVER_TOUR));
+    let usual =
+        pages().into_iter().filter(|page| !TUTORIALS.iter().any(|name| page.ends_with(name)));
     usual.map(script).filter(|script| !script.is_empty()).collect()
 }
 
@@ -113,29 +114,6 @@ fn the_commands_for_a_whole_machine_work() {
     fs::rename(scratch.copy_in(perf_cli()), scratch.path("bin/perf-cli")).unwrap();
     let script = scripts(true).concat().replace("/usr/bin/app", "\"$PWD/app\"");
     scratch.guest(Arch::Amd64, &format!("{SETTING}lifetime=200; set -x\n{script}")).succeeds();
-}
-
-/// `sched` watches the whole machine, so the tests of it that boot a guest stand in for that step.
-#[test]
-fn the_tour_of_a_server_finds_its_flushes() {
-    needs!(Need::Root, Need::Tracepoints, Runtime::Redis);
-    let page = fs::read_to_string(workspace_dir().join("docs").join(SERVER_TOUR)).unwrap();
-    let blocks = page.split("```sh\n").skip(1).filter_map(|rest| rest.split("```").next());
-    let script = String::from_iter(blocks.filter(|block| !block.contains(" sched ")));
-    // The tests may not have the two CPUs that it names.
-    let setting = r#"
-        export PATH="$PWD/bin:$1:$PATH"
-        sudo() { "$@"; }
-        printf '#!/bin/sh\nshift 2; exec "$@"\n' >bin/taskset; chmod +x bin/taskset
-        trap 'kill $(jobs -p) 2>/dev/null || true' EXIT
-    "#;
-    let scratch = Scratch::new();
-    fs::create_dir(scratch.path("bin")).unwrap();
-    symlink(perf_cli(), scratch.path("bin/perf-cli")).unwrap();
-    let programs = Runtime::Redis.prefix().join("bin");
-    let outcome = scratch.shell(&format!("{setting}{script}")).arg(programs).succeeds();
-    outcome.assert_stderr_has("\n   fdatasync ").assert_stderr_has(".aof>)");
-    outcome.assert_stderr_has("flushAppendOnlyFile").assert_stdout_has("contended");
 }
 
 #[test]
