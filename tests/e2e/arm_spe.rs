@@ -1,7 +1,6 @@
 //! Arm SPE traces, and the dump of any trace's packets.
 
 mod dump;
-mod made_up;
 mod samples;
 mod views;
 

@@ -1,6 +1,5 @@
 //! Sampled memory accesses: `mem` and `c2c`.
 
-mod made_up;
 mod record;
 mod report;
 mod sharing;

@@ -12,13 +12,16 @@
 //! outcome.assert_status(3);
 //! ```
 
+pub mod arm_spe;
 mod branches;
 mod browser;
 mod command;
 pub mod ebpf;
+mod false_sharing;
 mod guest;
 pub mod intel_pt;
 mod machine;
+pub mod memory;
 pub mod mutation;
 mod need;
 mod outcome;

@@ -1,9 +1,9 @@
 //! The settings and packets in `-D`, against perf's.
 
+use harness::arm_spe::{ARM_SPE, NEOVERSE_N1, PID, PMU_TYPE, SpeRecording, settings};
 use harness::{Need, Peer, Scratch, needs, shared_dir};
 
 use super::assert_same_lines;
-use super::made_up::{ARM_SPE, MadeUp, NEOVERSE_N1, PID, PMU_TYPE, settings};
 
 const INTEL_PT: u64 = 1;
 const PT_SETTINGS: [u64; 16] =
@@ -64,7 +64,7 @@ fn every_spe_packet_is_shown_as_by_perf() {
     }
     bytes.extend([0; 40].iter().chain(&[0xb0, 1]));
     for settings in [settings(&[NEOVERSE_N1, 0x410f_d490]), vec![PMU_TYPE, 1]] {
-        let mut recording = MadeUp::with_settings(ARM_SPE, &settings);
+        let mut recording = SpeRecording::with_settings(ARM_SPE, &settings);
         recording.add_buffer(0, PID, &bytes);
         recording.add_buffer(1, PID, &bytes_of("520010"));
         let scratch = recording.save();
@@ -77,7 +77,7 @@ fn every_spe_packet_is_shown_as_by_perf() {
 #[test]
 fn a_dump_has_packets_in_place_of_samples() {
     needs!(Need::CCompiler, Peer::Perf7);
-    let mut recording = MadeUp::of_cpus();
+    let mut recording = SpeRecording::of_cpus();
     recording.add(0, [recording.usual_load()]);
     let scratch = recording.save();
     super::assert_as_perf(&scratch, "script -D");
@@ -96,7 +96,7 @@ fn every_pt_packet_is_shown_as_by_perf() {
     let whole_word = [8, u64::from_le_bytes(*b"filter a"), 0, 1];
     let with = |more: &[u64]| [&PT_SETTINGS, more].concat();
     for settings in [PT_SETTINGS[..10].to_vec(), with(&[0, 1]), with(&filter), with(&whole_word)] {
-        let mut recording = MadeUp::with_settings(INTEL_PT, &settings);
+        let mut recording = SpeRecording::with_settings(INTEL_PT, &settings);
         recording.add_buffer(0, PID, &bytes_of(&packets.concat()));
         assert!(assert_dump_is_perfs(&recording.save(), "script -D").contains(" TIP.PGD no ip\n"));
     }

@@ -1,11 +1,11 @@
 //! The samples that records become, against what was put in and against perf.
 
+use harness::arm_spe::{
+    ARM_SPE, CONDITIONAL_BRANCH, L1_MISS, LOAD, NEOVERSE_N1, Operation, PID, PMU_TYPE, RETIRED,
+    STORE, SpeRecording, mixture, nanoseconds, settings,
+};
 use harness::{Need, Peer, Scratch, needs};
 
-use super::made_up::{
-    ARM_SPE, CONDITIONAL_BRANCH, L1_MISS, LOAD, MadeUp, NEOVERSE_N1, OTHER, Operation, PID,
-    PMU_TYPE, RETIRED, STORE, nanoseconds, settings,
-};
 use super::{assert_as_perf, assert_same_lines};
 
 /// The lines of `script`, with single spaces.
@@ -14,49 +14,10 @@ fn script(scratch: &Scratch, flags: &str) -> Vec<String> {
     text.lines().map(|line| Vec::from_iter(line.split_whitespace()).join(" ")).collect()
 }
 
-/// Operations of every kind, by both threads on two CPUs.
-fn mixture(count: u64) -> Scratch {
-    let mut recording = MadeUp::of_cpus();
-    let mut random = fastrand::Rng::with_seed(23);
-    let (usual, main) = (recording.usual_load(), recording.address_of("main"));
-    for cpu in 0..2 {
-        let operations = (0..count).map(|index| {
-            let common = Operation {
-                ip: usual.ip + random.u64(..8),
-                latency: random.u16(1..900),
-                tid: Some(PID + random.i32(0..2)),
-                ticks: Some(1 + 2 * index + cpu),
-                ..Operation::default()
-            };
-            match random.u8(..4) {
-                0 => Operation { kind: OTHER, events: RETIRED, ..common },
-                1 => Operation {
-                    kind: (2, random.choice([0, 1, 2, 24, 25, 26]).unwrap()),
-                    events: RETIRED | random.u64(..) & 0xc0,
-                    target: Some(main),
-                    previous_target: random.bool().then_some(main + 4),
-                    ..common
-                },
-                _ => Operation {
-                    kind: if random.bool() { LOAD } else { STORE },
-                    events: RETIRED | random.u64(..) & 0x73c,
-                    // The top byte is a tag, and no part of the address.
-                    address: usual.address.map(|start| (start + random.u64(..16)) | 0x2a << 56),
-                    physical_address: Some(random.u64(..1 << 28)),
-                    source: Some(random.u16(..16)),
-                    ..common
-                },
-            }
-        });
-        recording.add(cpu as i32, operations);
-    }
-    recording.save()
-}
-
 #[test]
 fn a_record_is_a_sample_of_each_event_that_it_counts_for() {
     needs!(Need::CCompiler);
-    let mut recording = MadeUp::of_cpus();
+    let mut recording = SpeRecording::of_cpus();
     let usual = recording.usual_load();
     let (counters, main) = (usual.address.unwrap(), recording.address_of("main"));
     let from_memory =
@@ -118,7 +79,7 @@ fn the_samples_are_perfs() {
 #[test]
 fn calls_and_returns_are_branches_and_no_accesses() {
     needs!(Need::CCompiler, Peer::Perf7);
-    let mut recording = MadeUp::of_cpus();
+    let mut recording = SpeRecording::of_cpus();
     let (ip, target) = (recording.address_of("main"), Some(recording.address_of("count_sent")));
     let branch = Operation { ip, target, tid: Some(PID), ticks: Some(1), ..Operation::default() };
     recording.add(0, [8, 10, 16, 18].map(|subclass| Operation { kind: (2, subclass), ..branch }));
@@ -136,7 +97,7 @@ fn each_cores_data_sources_are_perfs() {
     let midrs = Vec::from_iter(arm.map(|part| 0x410f_0000 | part << 4).into_iter().chain(others));
     let mut random = fastrand::Rng::with_seed(23);
     for midrs in midrs.chunks(6) {
-        let mut recording = MadeUp::with_settings(ARM_SPE, &settings(midrs));
+        let mut recording = SpeRecording::with_settings(ARM_SPE, &settings(midrs));
         let usual = recording.usual_load();
         for cpu in 0..midrs.len() as u64 {
             let operations = (0..400).map(|index| Operation {
@@ -158,7 +119,7 @@ fn each_cores_data_sources_are_perfs() {
 #[test]
 fn the_first_layout_of_settings_takes_the_core_from_the_header() {
     needs!(Need::CCompiler, Peer::Perf7);
-    let mut recording = MadeUp::with_settings(ARM_SPE, &[PMU_TYPE, 1]);
+    let mut recording = SpeRecording::with_settings(ARM_SPE, &[PMU_TYPE, 1]);
     recording.add(0, [Operation { source: Some(9), ..recording.usual_load() }]);
     let scratch = recording.save();
     assert!(script(&scratch, "--itrace=M -F data_src")[0].contains("LVL L2 hit|SNP N/A or Peer"));
@@ -168,7 +129,7 @@ fn the_first_layout_of_settings_takes_the_core_from_the_header() {
 #[test]
 fn without_context_packets_the_switches_name_the_thread() {
     needs!(Need::CCompiler, Peer::Perf7);
-    let mut recording = MadeUp::of_cpus();
+    let mut recording = SpeRecording::of_cpus();
     let usual = Operation { tid: None, ..recording.usual_load() };
     recording.switch(1, 5, PID + 1, PID);
     recording.switch(1, 15, PID, PID + 1);
@@ -185,7 +146,7 @@ fn without_context_packets_the_switches_name_the_thread() {
 #[test]
 fn the_traces_of_threads_need_no_times() {
     needs!(Need::CCompiler, Peer::Perf7);
-    let mut recording = MadeUp::of_threads();
+    let mut recording = SpeRecording::of_threads();
     let sent = Operation { tid: None, ticks: None, source: Some(8), ..recording.usual_load() };
     let received = Operation { ip: recording.address_of("count_received"), ..sent };
     recording.add_buffer(-1, PID, &sent.encode().repeat(2));
@@ -201,7 +162,7 @@ fn the_traces_of_threads_need_no_times() {
 #[test]
 fn a_trace_without_timestamps_still_gets_names() {
     needs!(Need::CCompiler);
-    let mut recording = MadeUp::with_settings(ARM_SPE, &settings(&[NEOVERSE_N1]));
+    let mut recording = SpeRecording::with_settings(ARM_SPE, &settings(&[NEOVERSE_N1]));
     let load = Operation { ticks: None, ..recording.usual_load() };
     recording.add(0, [load]);
     let lines = script(&recording.save(), "--itrace=M -F comm,ip,sym");
@@ -212,7 +173,7 @@ fn a_trace_without_timestamps_still_gets_names() {
 fn a_long_trace_gives_every_record_in_order_on_any_number_of_threads() {
     needs!(Need::CCompiler);
     const RECORDS: u64 = 9000;
-    let mut recording = MadeUp::of_cpus();
+    let mut recording = SpeRecording::of_cpus();
     let usual = recording.usual_load();
     for cpu in 0..3 {
         let ticks = (1 + cpu..=RECORDS).step_by(3);
@@ -233,7 +194,7 @@ fn a_long_trace_gives_every_record_in_order_on_any_number_of_threads() {
 #[test]
 fn damage_is_an_error_after_which_decoding_resumes() {
     needs!(Need::CCompiler);
-    let mut recording = MadeUp::of_cpus();
+    let mut recording = SpeRecording::of_cpus();
     let usual = recording.usual_load();
     let mut records = [1, 2, 3].map(|ticks| Operation { ticks: Some(ticks), ..usual }.encode());
     records[1][14] = 0xff;
@@ -249,7 +210,7 @@ fn damage_is_an_error_after_which_decoding_resumes() {
 #[test]
 fn coresight_says_that_it_stays_undecoded() {
     needs!(Need::CCompiler);
-    let mut recording = MadeUp::with_settings(3, &[1, PMU_TYPE << 32, 0]);
+    let mut recording = SpeRecording::with_settings(3, &[1, PMU_TYPE << 32, 0]);
     recording.add_buffer(0, PID, &[0x80; 16]);
     let scratch = recording.save();
     for words in ["script", "report --stdio", "c2c report"] {

@@ -1,14 +1,14 @@
 //! `report`, `mem report` and `c2c report` on a trace of false sharing.
 
+use harness::arm_spe::{L1_MISS, OTHER, Operation, PID, RETIRED, STORE, SpeRecording};
 use harness::{Need, Peer, Scratch, needs};
 
 use super::assert_as_perf;
-use super::made_up::{L1_MISS, MadeUp, OTHER, Operation, PID, RETIRED, STORE};
 
 /// Two threads share `counters` falsely and `step` harmlessly, in 340 accesses and 50 other
 /// operations. Also gives the address of `counters`.
 fn false_sharing() -> (Scratch, u64) {
-    let mut recording = MadeUp::of_cpus();
+    let mut recording = SpeRecording::of_cpus();
     let (counters, step) = (recording.address_of("counters"), recording.address_of("step"));
     let usual = recording.usual_load();
     let sender = Operation { address: Some(counters + 8), physical_address: Some(0x1008), ..usual };

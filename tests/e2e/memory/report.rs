@@ -1,10 +1,8 @@
 //! `mem report`, against known accesses and against perf.
 
+use harness::memory::{AMD, ARM, INTEL, false_sharing};
 use harness::{Need, Peer, Scratch, needs, table_lines, workload};
 use perfdata_format::SampleType;
-
-use super::made_up::{AMD, ARM, INTEL};
-use super::sharing::false_sharing;
 
 #[test]
 fn accesses_are_weighed_by_their_latency() {

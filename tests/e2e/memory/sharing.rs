@@ -1,41 +1,13 @@
 //! `c2c report`, against known sharing and against perf.
 
+use harness::memory::{
+    AMD, ARM, Access, BLOCK_SIZE, INTEL, MAP_PRIVATE, MAP_SHARED, MemoryRecording, PID,
+    false_sharing,
+};
 use harness::{Need, Peer, Scratch, needs, workload};
 use perfdata_format::SampleType;
 
-use super::made_up::{
-    AMD, ARM, Access, BLOCK_SIZE, INTEL, MAP_PRIVATE, MAP_SHARED, MadeUp, Maker, PID,
-};
-
 const HEAP: u64 = 0x7000_0000;
-
-/// Two threads on different nodes share `counters` falsely, and `step` harmlessly. Also gives the
-/// address of `counters`.
-pub(super) fn false_sharing(maker: &Maker, more_fields: SampleType) -> (Scratch, u64) {
-    let mut recording = MadeUp::new(maker, more_fields);
-    recording.start(PID, PID + 1, "receiver");
-    let (counters, step) = (recording.address_of("counters"), recording.address_of("step"));
-    let sender =
-        Access { address: counters + 8, physical_address: 0x1008, ..recording.usual_access() };
-    let receiver = Access {
-        ip: recording.address_of("count_received"),
-        caller: recording.address_of("receiver") + 8,
-        tid: PID + 1,
-        cpu: 4,
-        ..recording.usual_access()
-    };
-    recording.add(30, Access { source: maker.far_load, latency: 300, ..receiver });
-    recording.add(10, Access { source: maker.near_load, latency: 80, cpu: 1, ..receiver });
-    recording.add(25, Access { source: maker.store, ..receiver });
-    recording.add(10, Access { source: maker.far_load, latency: 200, ..sender });
-    recording.add(15, Access { source: maker.near_load, latency: 60, ..sender });
-    recording.add(15, Access { source: maker.near_load, latency: 100, ..sender });
-    recording.add(75, Access { source: maker.store, ..sender });
-    for thread in [sender, receiver] {
-        recording.add(200, Access { source: maker.cached_load, address: step, ..thread });
-    }
-    (recording.save(), counters)
-}
 
 fn report(scratch: &Scratch, flags: &str) -> String {
     let outcome = scratch.perf_cli(&format!("c2c report {flags}")).succeeds();
@@ -115,7 +87,7 @@ fn each_makers_report_is_perfs() {
 /// Accesses of every kind, to a few lines, from code with and without names.
 fn random_accesses(count: usize, more_fields: SampleType) -> Scratch {
     let mut random = fastrand::Rng::with_seed(7);
-    let mut recording = MadeUp::new(&INTEL, more_fields);
+    let mut recording = MemoryRecording::new(&INTEL, more_fields);
     recording.start(PID, PID + 1, "a longer name");
     recording.map_page(PID, HEAP, MAP_PRIVATE, 0);
     let usual = recording.usual_access();
@@ -167,7 +139,7 @@ fn any_number_of_threads_gives_the_same_text() {
 #[test]
 fn recorded_stacks_are_shown_under_each_row() {
     needs!(Need::CCompiler, Peer::Perf7);
-    let mut recording = MadeUp::new(&INTEL, SampleType::CALLCHAIN);
+    let mut recording = MemoryRecording::new(&INTEL, SampleType::CALLCHAIN);
     let from_main = Access { source: INTEL.near_load, ..recording.usual_access() };
     recording.add(9, from_main);
     recording.add(1, Access { caller: recording.address_of("receiver") + 8, ..from_main });
@@ -185,7 +157,7 @@ fn recorded_stacks_are_shown_under_each_row() {
 #[test]
 fn processes_share_a_line_only_in_shared_memory() {
     needs!(Need::CCompiler);
-    let mut recording = MadeUp::new(&INTEL, SampleType::empty());
+    let mut recording = MemoryRecording::new(&INTEL, SampleType::empty());
     recording.start(200, 200, "client");
     let usual = Access { source: INTEL.near_load, ..recording.usual_access() };
     for (pid, shared, samples) in [(PID, HEAP, 1), (200, 2 * HEAP, 2)] {
@@ -204,7 +176,7 @@ fn processes_share_a_line_only_in_shared_memory() {
 #[test]
 fn a_line_with_little_contention_is_listed_only_on_request() {
     needs!(Need::CCompiler);
-    let mut recording = MadeUp::new(&INTEL, SampleType::empty());
+    let mut recording = MemoryRecording::new(&INTEL, SampleType::empty());
     let usual = Access { source: INTEL.near_load, ..recording.usual_access() };
     for (samples, address) in [(1997, HEAP), (2, HEAP + 64), (1, HEAP + 128)] {
         recording.add(samples, Access { address, ..usual });
@@ -218,7 +190,7 @@ fn a_line_with_little_contention_is_listed_only_on_request() {
 #[test]
 fn a_threads_name_cannot_drive_the_terminal() {
     needs!(Need::CCompiler);
-    let mut recording = MadeUp::new(&INTEL, SampleType::empty());
+    let mut recording = MemoryRecording::new(&INTEL, SampleType::empty());
     recording.start(PID, PID + 1, "a\x1b[2Jb");
     recording.add(1, Access { source: INTEL.near_load, tid: PID + 1, ..recording.usual_access() });
     let text = report(&recording.save(), "-c tid");

@@ -5,17 +5,21 @@ use std::os::unix::ffi::OsStrExt;
 
 use goblin::elf::Elf;
 use goblin::elf::program_header::{PF_X, PT_LOAD};
-use harness::{Scratch, compile};
 use perfdata_format::{
-    Attr, ByteOrder, Comm, CpuCount, CpuMode, Event, EventKind, FileIdentity, MemoryNode,
-    MemoryTopology, Metadata, Mmap, NumaNode, Record, Sample, SampleType, Weight, Words, Writer,
+    Attr, ByteOrder, Comm, CpuMode, Event, EventKind, FileIdentity, Metadata, Mmap, Record, Sample,
+    SampleType, Weight, Words, Writer,
 };
 
-pub(super) const PID: i32 = 100;
-pub(super) const MAP_SHARED: u32 = 1;
-pub(super) const MAP_PRIVATE: u32 = 2;
-/// Each of the two nodes has one block of memory, and four CPUs.
-pub(super) const BLOCK_SIZE: u64 = 1 << 27;
+use crate::Scratch;
+pub use crate::false_sharing::BLOCK_SIZE;
+use crate::false_sharing::{address_of, describe_machine, program};
+
+/// The recorded process.
+pub const PID: i32 = 100;
+/// The flags of a mapping that processes share.
+pub const MAP_SHARED: u32 = 1;
+/// Those of a process's own.
+pub const MAP_PRIVATE: u32 = 2;
 const USER_CONTEXT: u64 = -512_i64 as u64;
 
 // The parts of `union perf_mem_data_src`.
@@ -37,18 +41,21 @@ const PEER: u64 = 2 << 38;
 const ONE_HOP: u64 = 2 << 43;
 
 /// The data sources that a processor gives.
-pub(super) struct Maker {
+pub struct Maker {
     arch: &'static str,
     event: &'static str,
-    pub(super) cached_load: u64,
+    /// A load that hit in the first cache.
+    pub cached_load: u64,
     /// A load of a line that another core of the same node has written.
-    pub(super) near_load: u64,
+    pub near_load: u64,
     /// The same, with that core in the other node.
-    pub(super) far_load: u64,
-    pub(super) store: u64,
+    pub far_load: u64,
+    /// A store.
+    pub store: u64,
 }
 
-pub(super) const INTEL: Maker = Maker {
+/// As PEBS has them.
+pub const INTEL: Maker = Maker {
     arch: "x86_64",
     event: "cpu/mem-loads,ldlat=30/P",
     cached_load: LOAD | L1_HIT | IN_L1,
@@ -57,7 +64,8 @@ pub(super) const INTEL: Maker = Maker {
     store: STORE | L1_HIT,
 };
 
-pub(super) const AMD: Maker = Maker {
+/// As IBS has them.
+pub const AMD: Maker = Maker {
     arch: "x86_64",
     event: "ibs_op//",
     cached_load: LOAD | L1_HIT | IN_L1,
@@ -67,7 +75,7 @@ pub(super) const AMD: Maker = Maker {
 };
 
 /// As samples that were decoded from SPE have them.
-pub(super) const ARM: Maker = Maker {
+pub const ARM: Maker = Maker {
     arch: "aarch64",
     event: "memory",
     cached_load: LOAD | L1_HIT | IN_L1,
@@ -76,29 +84,39 @@ pub(super) const ARM: Maker = Maker {
     store: STORE | NO_LEVEL,
 };
 
+/// What a sample says.
 #[derive(Clone, Copy)]
-pub(super) struct Access {
-    pub(super) source: u64,
-    pub(super) address: u64,
-    pub(super) physical_address: u64,
-    pub(super) ip: u64,
+pub struct Access {
+    /// One of the data sources of a [`Maker`].
+    pub source: u64,
+    /// The data's virtual address.
+    pub address: u64,
+    /// The data's physical address.
+    pub physical_address: u64,
+    /// The instruction's address.
+    pub ip: u64,
     /// The return address, for a recording with stacks.
-    pub(super) caller: u64,
-    pub(super) pid: i32,
-    pub(super) tid: i32,
-    pub(super) cpu: u32,
-    pub(super) latency: u64,
+    pub caller: u64,
+    /// The process.
+    pub pid: i32,
+    /// The thread.
+    pub tid: i32,
+    /// Each of the two nodes has four.
+    pub cpu: u32,
+    /// In cycles.
+    pub latency: u64,
 }
 
-pub(super) struct MadeUp {
+/// A recording that is being written. It needs a C compiler.
+pub struct MemoryRecording {
     writer: Writer<Cursor<Vec<u8>>>,
     program: Vec<u8>,
     path: Vec<u8>,
 }
 
-impl MadeUp {
+impl MemoryRecording {
     /// Its process [`PID`] has begun.
-    pub(super) fn new(maker: &Maker, more_fields: SampleType) -> Self {
+    pub fn new(maker: &Maker, more_fields: SampleType) -> Self {
         let mut attr = Attr::default();
         (attr.kind, attr.sample_period) = (EventKind::RAW, 1);
         attr.sample_type = SampleType::IP | SampleType::TID | SampleType::CPU | more_fields;
@@ -108,15 +126,9 @@ impl MadeUp {
         metadata.events.push(Event::new(maker.event, attr, vec![1]));
         let features = &mut metadata.features;
         features.arch = Some(maker.arch.into());
-        features.cpu_count = Some(CpuCount { available: 8, online: 8 });
-        let node =
-            |number, cpus: &str| NumaNode { number, cpus: cpus.into(), ..NumaNode::default() };
-        features.numa_nodes = Some(vec![node(0, "0-3"), node(1, "4-7")]);
-        let memory = |number| MemoryNode { number, block_count: 2, blocks: vec![1 << number] };
-        features.memory_topology =
-            Some(MemoryTopology { block_size: BLOCK_SIZE, nodes: vec![memory(0), memory(1)] });
+        describe_machine(features);
 
-        let path = compile("cc", "false_sharing.c", "-O1 -g -no-pie -pthread -Wall -Wextra");
+        let path = program();
         let mut recording = Self {
             writer: Writer::file(Cursor::new(Vec::new()), metadata).unwrap(),
             program: std::fs::read(&path).unwrap(),
@@ -126,14 +138,13 @@ impl MadeUp {
         recording
     }
 
-    pub(super) fn address_of(&self, name: &str) -> u64 {
-        let elf = Elf::parse(&self.program).unwrap();
-        let mut symbols = elf.syms.iter();
-        symbols.find(|symbol| elf.strtab.get_at(symbol.st_name) == Some(name)).unwrap().st_value
+    /// The address of one of the program's symbols.
+    pub fn address_of(&self, name: &str) -> u64 {
+        address_of(&self.program, name)
     }
 
     /// A load by the first thread that hit in its own cache, for others to be made from.
-    pub(super) fn usual_access(&self) -> Access {
+    pub fn usual_access(&self) -> Access {
         Access {
             source: INTEL.cached_load,
             address: self.address_of("counters"),
@@ -148,7 +159,7 @@ impl MadeUp {
     }
 
     /// Names a thread. The first of a process maps the program.
-    pub(super) fn start(&mut self, pid: i32, tid: i32, name: &str) {
+    pub fn start(&mut self, pid: i32, tid: i32, name: &str) {
         let comm = Comm { pid, tid, comm: name.as_bytes(), is_exec: false };
         self.writer.write_record(&Record::Comm(comm)).unwrap();
         let segments = Elf::parse(&self.program).unwrap().program_headers;
@@ -163,13 +174,14 @@ impl MadeUp {
     }
 
     /// Maps a page that has no file. A shared one has an inode all the same.
-    pub(super) fn map_page(&mut self, pid: i32, address: u64, flags: u32, inode: u64) {
+    pub fn map_page(&mut self, pid: i32, address: u64, flags: u32, inode: u64) {
         let mut mmap = mapping(pid, address, flags, inode);
         mmap.filename = if flags == MAP_SHARED { b"/dev/zero (deleted)" } else { b"//anon" };
         self.writer.write_record(&Record::Mmap(mmap)).unwrap();
     }
 
-    pub(super) fn add(&mut self, count: usize, access: Access) {
+    /// Adds `count` samples that are alike.
+    pub fn add(&mut self, count: usize, access: Access) {
         let chain = [USER_CONTEXT, access.ip, access.caller].map(u64::to_ne_bytes);
         let mut sample = Sample::default();
         (sample.pid, sample.tid, sample.cpu) =
@@ -186,11 +198,40 @@ impl MadeUp {
         }
     }
 
-    pub(super) fn save(self) -> Scratch {
+    /// Gives a folder that has the recording as `perf.data`.
+    pub fn save(self) -> Scratch {
         let scratch = Scratch::new();
         scratch.write("perf.data", self.writer.finish().unwrap().into_inner());
         scratch
     }
+}
+
+/// Two threads on different nodes share `counters` falsely, and `step` harmlessly. Also gives the
+/// address of `counters`.
+pub fn false_sharing(maker: &Maker, more_fields: SampleType) -> (Scratch, u64) {
+    let mut recording = MemoryRecording::new(maker, more_fields);
+    recording.start(PID, PID + 1, "receiver");
+    let (counters, step) = (recording.address_of("counters"), recording.address_of("step"));
+    let sender =
+        Access { address: counters + 8, physical_address: 0x1008, ..recording.usual_access() };
+    let receiver = Access {
+        ip: recording.address_of("count_received"),
+        caller: recording.address_of("receiver") + 8,
+        tid: PID + 1,
+        cpu: 4,
+        ..recording.usual_access()
+    };
+    recording.add(30, Access { source: maker.far_load, latency: 300, ..receiver });
+    recording.add(10, Access { source: maker.near_load, latency: 80, cpu: 1, ..receiver });
+    recording.add(25, Access { source: maker.store, ..receiver });
+    recording.add(10, Access { source: maker.far_load, latency: 200, ..sender });
+    recording.add(15, Access { source: maker.near_load, latency: 60, ..sender });
+    recording.add(15, Access { source: maker.near_load, latency: 100, ..sender });
+    recording.add(75, Access { source: maker.store, ..sender });
+    for thread in [sender, receiver] {
+        recording.add(200, Access { source: maker.cached_load, address: step, ..thread });
+    }
+    (recording.save(), counters)
 }
 
 fn mapping<'a>(pid: i32, address: u64, flags: u32, inode: u64) -> Mmap<'a> {

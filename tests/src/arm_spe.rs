@@ -6,54 +6,75 @@ use std::os::unix::ffi::OsStrExt;
 
 use goblin::elf::Elf;
 use goblin::elf::program_header::{PF_X, PT_LOAD};
-use harness::{Scratch, compile};
 use perfdata_format::{
-    Attr, AttrFlags, Comm, CpuCount, CpuMode, Event, EventKind, FileIdentity, MemoryNode,
-    MemoryTopology, Metadata, Mmap, NumaNode, Record, RecordKind, SampleId, SampleType, Switch,
-    Writer,
+    Attr, AttrFlags, Comm, CpuMode, Event, EventKind, FileIdentity, Metadata, Mmap, Record,
+    RecordKind, SampleId, SampleType, Switch, Writer,
 };
 
-pub(super) const PID: i32 = 100;
-pub(super) const PMU_TYPE: u64 = 8;
-pub(super) const ARM_SPE: u64 = 4;
-pub(super) const NEOVERSE_N1: u64 = 0x413f_d0c1;
-/// Each of the two nodes has half of them.
-const CPUS: usize = 8;
+use crate::Scratch;
+use crate::false_sharing::{CPUS, address_of, describe_machine, program};
+
+/// The recorded process.
+pub const PID: i32 = 100;
+/// The number of the trace's PMU.
+pub const PMU_TYPE: u64 = 8;
+/// The kind of trace, in `AUXTRACE_INFO`.
+pub const ARM_SPE: u64 = 4;
+/// That core's MIDR.
+pub const NEOVERSE_N1: u64 = 0x413f_d0c1;
 const TIME_ZERO: u64 = 5_000_000_000;
 
-// Each a class and a subclass.
-pub(super) const OTHER: (u8, u8) = (0, 0);
-pub(super) const LOAD: (u8, u8) = (1, 0);
-pub(super) const STORE: (u8, u8) = (1, 1);
-pub(super) const CONDITIONAL_BRANCH: (u8, u8) = (2, 1);
+/// The kind of an operation that neither branches nor touches memory.
+pub const OTHER: (u8, u8) = (0, 0);
+/// The kind of a load.
+pub const LOAD: (u8, u8) = (1, 0);
+/// The kind of a store.
+pub const STORE: (u8, u8) = (1, 1);
+/// The kind of a direct branch with a condition.
+pub const CONDITIONAL_BRANCH: (u8, u8) = (2, 1);
 
-pub(super) const RETIRED: u64 = 0x2;
-pub(super) const L1_HIT: u64 = RETIRED | 0x14;
-pub(super) const L1_MISS: u64 = L1_HIT | 0x8;
+/// The events of an operation that did nothing but complete.
+pub const RETIRED: u64 = 0x2;
+/// Those of an access that hit in the first cache.
+pub const L1_HIT: u64 = RETIRED | 0x14;
+/// Those of one that missed it.
+pub const L1_MISS: u64 = L1_HIT | 0x8;
 
 /// The generic timer runs at 25 MHz.
-pub(super) fn nanoseconds(ticks: u64) -> u64 {
+pub fn nanoseconds(ticks: u64) -> u64 {
     TIME_ZERO + 40 * ticks
 }
 
 /// What a record says. It has no packet for what is `None`.
 #[derive(Clone, Copy, Default)]
-pub(super) struct Operation {
-    pub(super) ip: u64,
-    pub(super) kind: (u8, u8),
-    pub(super) events: u64,
-    pub(super) latency: u16,
-    pub(super) target: Option<u64>,
-    pub(super) address: Option<u64>,
-    pub(super) physical_address: Option<u64>,
-    pub(super) previous_target: Option<u64>,
-    pub(super) source: Option<u16>,
-    pub(super) tid: Option<i32>,
-    pub(super) ticks: Option<u64>,
+pub struct Operation {
+    /// The instruction's address.
+    pub ip: u64,
+    /// A class and a subclass, such as [`LOAD`].
+    pub kind: (u8, u8),
+    /// A bit for each thing that happened to it.
+    pub events: u64,
+    /// The cycles that it took in all.
+    pub latency: u16,
+    /// Where a branch leads.
+    pub target: Option<u64>,
+    /// The data's virtual address.
+    pub address: Option<u64>,
+    /// The data's physical address.
+    pub physical_address: Option<u64>,
+    /// Where the last taken branch led.
+    pub previous_target: Option<u64>,
+    /// Where a load's data came from, in the core's own numbers.
+    pub source: Option<u16>,
+    /// The thread, from the context register.
+    pub tid: Option<i32>,
+    /// The time, by the generic timer.
+    pub ticks: Option<u64>,
 }
 
 impl Operation {
-    pub(super) fn encode(&self) -> Vec<u8> {
+    /// The record's packets.
+    pub fn encode(&self) -> Vec<u8> {
         // Non-secure, and at EL1 if it is the kernel's.
         let code = |address: u64| address << 8 >> 8 | 1 << 63 | address >> 63 << 61;
         let packets = [
@@ -83,38 +104,40 @@ impl Operation {
 }
 
 /// The later layout of `AUXTRACE_INFO`, for CPUs of these kinds.
-pub(super) fn settings(midrs: &[u64]) -> Vec<u64> {
+pub fn settings(midrs: &[u64]) -> Vec<u64> {
     let cpus = (0..).zip(midrs).flat_map(|(cpu, &midr)| {
         [0x1010_1010_1010_1010, cpu, 4, midr, PMU_TYPE, 256, 0xffff_0000_ff00_f0aa]
     });
     [2, 4, PMU_TYPE, midrs.len() as u64].into_iter().chain(cpus).collect()
 }
 
-pub(super) struct MadeUp {
+/// A recording that is being written. It needs a C compiler.
+pub struct SpeRecording {
     writer: Writer<Cursor<Vec<u8>>>,
     program: Vec<u8>,
     /// By CPU, how many bytes of trace it has.
     written: BTreeMap<i32, u64>,
 }
 
-impl MadeUp {
+impl SpeRecording {
     /// With a buffer for each CPU, all of them Neoverse N1.
-    pub(super) fn of_cpus() -> Self {
+    pub fn of_cpus() -> Self {
         Self::with_settings(ARM_SPE, &settings(&[NEOVERSE_N1; CPUS]))
     }
 
-    pub(super) fn with_settings(kind: u64, settings: &[u64]) -> Self {
+    /// With these words in `AUXTRACE_INFO`, for a trace of any kind.
+    pub fn with_settings(kind: u64, settings: &[u64]) -> Self {
         Self::new(kind, settings, SampleType::TIME | SampleType::CPU)
     }
 
     /// As by `--per-thread`.
-    pub(super) fn of_threads() -> Self {
+    pub fn of_threads() -> Self {
         Self::new(ARM_SPE, &settings(&[NEOVERSE_N1; CPUS]), SampleType::empty())
     }
 
     /// The threads `server` ([`PID`]) and `receiver` (the next number) have begun.
     fn new(kind: u64, settings: &[u64], more_fields: SampleType) -> Self {
-        let path = compile("cc", "false_sharing.c", "-O1 -g -no-pie -pthread -Wall -Wextra");
+        let path = program();
         let mut recording = Self {
             writer: Writer::file(Cursor::new(Vec::new()), metadata(more_fields)).unwrap(),
             program: std::fs::read(&path).unwrap(),
@@ -142,14 +165,13 @@ impl MadeUp {
         recording
     }
 
-    pub(super) fn address_of(&self, name: &str) -> u64 {
-        let elf = Elf::parse(&self.program).unwrap();
-        let mut symbols = elf.syms.iter();
-        symbols.find(|symbol| elf.strtab.get_at(symbol.st_name) == Some(name)).unwrap().st_value
+    /// The address of one of the program's symbols.
+    pub fn address_of(&self, name: &str) -> u64 {
+        address_of(&self.program, name)
     }
 
     /// A load of `counters` by the first thread that hit in its own cache, for others to be made from.
-    pub(super) fn usual_load(&self) -> Operation {
+    pub fn usual_load(&self) -> Operation {
         Operation {
             ip: self.address_of("count_sent"),
             kind: LOAD,
@@ -164,7 +186,8 @@ impl MadeUp {
         }
     }
 
-    pub(super) fn switch(&mut self, cpu: u32, ticks: u64, from: i32, to: i32) {
+    /// A CPU goes from one thread to another.
+    pub fn switch(&mut self, cpu: u32, ticks: u64, from: i32, to: i32) {
         for (is_out, tid, other) in [(true, from, to), (false, to, from)] {
             let mut id = SampleId::default();
             (id.pid, id.tid, id.id) = (Some(PID), Some(tid), Some(1));
@@ -174,13 +197,14 @@ impl MadeUp {
         }
     }
 
-    pub(super) fn add(&mut self, cpu: i32, operations: impl IntoIterator<Item = Operation>) {
+    /// Adds a buffer with these records to a CPU's trace.
+    pub fn add(&mut self, cpu: i32, operations: impl IntoIterator<Item = Operation>) {
         let bytes: Vec<_> = operations.into_iter().flat_map(|it| it.encode()).collect();
         self.add_buffer(cpu, PID, &bytes);
     }
 
     /// `cpu` is -1 for the buffer of a thread.
-    pub(super) fn add_buffer(&mut self, cpu: i32, tid: i32, bytes: &[u8]) {
+    pub fn add_buffer(&mut self, cpu: i32, tid: i32, bytes: &[u8]) {
         let ring = if cpu < 0 { tid - PID } else { cpu };
         let written = self.written.entry(ring).or_default();
         let offset = std::mem::replace(written, *written + bytes.len() as u64);
@@ -191,7 +215,8 @@ impl MadeUp {
         self.writer.write_bytes(&padded).unwrap();
     }
 
-    pub(super) fn save(self) -> Scratch {
+    /// Gives a folder that has the recording as `perf.data`.
+    pub fn save(self) -> Scratch {
         let scratch = Scratch::new();
         scratch.write("perf.data", self.writer.finish().unwrap().into_inner());
         scratch
@@ -202,6 +227,45 @@ impl MadeUp {
         let bytes: Vec<_> = [header].iter().chain(words).flat_map(|it| it.to_le_bytes()).collect();
         self.writer.write_bytes(&bytes).unwrap();
     }
+}
+
+/// Operations of every kind, by both threads on two CPUs, `count` on each.
+pub fn mixture(count: u64) -> Scratch {
+    let mut recording = SpeRecording::of_cpus();
+    let mut random = fastrand::Rng::with_seed(23);
+    let (usual, main) = (recording.usual_load(), recording.address_of("main"));
+    for cpu in 0..2 {
+        let operations = (0..count).map(|index| {
+            let common = Operation {
+                ip: usual.ip + random.u64(..8),
+                latency: random.u16(1..900),
+                tid: Some(PID + random.i32(0..2)),
+                ticks: Some(1 + 2 * index + cpu),
+                ..Operation::default()
+            };
+            match random.u8(..4) {
+                0 => Operation { kind: OTHER, events: RETIRED, ..common },
+                1 => Operation {
+                    kind: (2, random.choice([0, 1, 2, 24, 25, 26]).unwrap()),
+                    events: RETIRED | random.u64(..) & 0xc0,
+                    target: Some(main),
+                    previous_target: random.bool().then_some(main + 4),
+                    ..common
+                },
+                _ => Operation {
+                    kind: if random.bool() { LOAD } else { STORE },
+                    events: RETIRED | random.u64(..) & 0x73c,
+                    // The top byte is a tag, and no part of the address.
+                    address: usual.address.map(|start| (start + random.u64(..16)) | 0x2a << 56),
+                    physical_address: Some(random.u64(..1 << 28)),
+                    source: Some(random.u16(..16)),
+                    ..common
+                },
+            }
+        });
+        recording.add(cpu as i32, operations);
+    }
+    recording.save()
 }
 
 fn metadata(more_fields: SampleType) -> Metadata {
@@ -216,11 +280,6 @@ fn metadata(more_fields: SampleType) -> Metadata {
     let features = &mut metadata.features;
     features.arch = Some("aarch64".into());
     features.cpu_id = Some(format!("{NEOVERSE_N1:#018x}"));
-    features.cpu_count = Some(CpuCount { available: CPUS as u32, online: CPUS as u32 });
-    let node = |number, cpus: &str| NumaNode { number, cpus: cpus.into(), ..NumaNode::default() };
-    features.numa_nodes = Some(vec![node(0, "0-3"), node(1, "4-7")]);
-    let memory = |number| MemoryNode { number, block_count: 2, blocks: vec![1 << number] };
-    features.memory_topology =
-        Some(MemoryTopology { block_size: 1 << 27, nodes: vec![memory(0), memory(1)] });
+    describe_machine(features);
     metadata
 }
