@@ -57,3 +57,33 @@ fn damaged_text_is_survived() {
 fn damaged_instruction_traces_are_survived() {
     survives(Family::Traces, 100);
 }
+
+#[test]
+fn damaged_scheduler_recordings_are_survived() {
+    survives(Family::Scheduler, 50);
+}
+
+#[test]
+fn damaged_recordings_of_memory_accesses_are_survived() {
+    survives(Family::Accesses, 80);
+}
+
+#[test]
+fn damaged_branch_stacks_are_survived() {
+    survives(Family::Branches, 40);
+}
+
+#[test]
+fn damaged_go_tables_are_survived() {
+    survives(Family::Go, 40);
+}
+
+#[test]
+fn damaged_descriptions_of_jit_code_are_survived() {
+    survives(Family::Jit, 60);
+}
+
+#[test]
+fn damaged_settings_and_event_tables_are_survived() {
+    survives(Family::Settings, 80);
+}

@@ -63,11 +63,17 @@ pub(super) struct Ending {
     was_blocked: bool,
 }
 
-pub(super) fn run(program: &Path, words: &[OsString], folder: &Path) -> io::Result<Ending> {
+pub(super) fn run(
+    program: &Path,
+    words: &[OsString],
+    environment: &[(&str, &str)],
+    folder: &Path,
+) -> io::Result<Ending> {
     let capture = || memfd_create("output", MFdFlags::MFD_CLOEXEC).map(File::from);
     let (stdout, stderr, start) = (capture()?, capture()?, Instant::now());
     let mut command = Command::new(program);
     command.args(words).current_dir(folder).env_clear().env("HOME", folder);
+    command.envs(environment.iter().copied());
     command.stdin(Stdio::null()).stdout(stdout.try_clone()?).stderr(stderr.try_clone()?);
     let mut child = command.spawn()?;
     // Setting these before `exec` would take a full `fork`, which costs as much as a case.
@@ -99,6 +105,10 @@ fn contents(mut file: File) -> io::Result<Vec<u8>> {
 impl Ending {
     pub(super) fn lines(&self) -> usize {
         self.stdout.iter().filter(|&&byte| byte == b'\n').count()
+    }
+
+    pub(super) fn is_like(&self, other: &Self) -> bool {
+        self.status == other.status && self.stdout == other.stdout && self.stderr == other.stderr
     }
 
     /// `least_lines` is how many the command must print, unless it says why not.
@@ -160,7 +170,7 @@ mod tests {
             (r"printf '\033[2J\n\n'", Some(Fault::TerminalControl)),
             (r"printf '\233\n\n'", Some(Fault::TerminalControl)),
         ] {
-            let ending = run("/bin/sh".as_ref(), &["-c".into(), script.into()], "/".as_ref());
+            let ending = run("/bin/sh".as_ref(), &["-c".into(), script.into()], &[], "/".as_ref());
             assert_eq!(ending.unwrap().fault(2), expected, "{script}");
         }
     }

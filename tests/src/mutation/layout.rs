@@ -40,10 +40,13 @@ pub(super) fn elf_regions(bytes: &[u8]) -> Result<Vec<Range<usize>>> {
 
 /// The instructions of a program.
 pub(super) fn code_region(bytes: &[u8]) -> Result<Range<usize>> {
-    let elf = Elf::parse(bytes)?;
+    section_region(&Elf::parse(bytes)?, ".text")
+}
+
+pub(super) fn section_region(elf: &Elf, name: &str) -> Result<Range<usize>> {
     let mut sections = elf.section_headers.iter();
-    let text = sections.find(|section| elf.shdr_strtab.get_at(section.sh_name) == Some(".text"));
-    text.and_then(|section| section.file_range()).context("the program has no code")
+    let found = sections.find(|section| elf.shdr_strtab.get_at(section.sh_name) == Some(name));
+    found.and_then(|section| section.file_range()).with_context(|| format!("there is no {name}"))
 }
 
 /// Those of any recording, with most of the weight on the trace and on how it was made.
@@ -121,10 +124,10 @@ fn section(bytes: &[u8], at: usize) -> Option<Range<usize>> {
     Some(start..start.checked_add(word(bytes, at + 8)?)?)
 }
 
-fn word(bytes: &[u8], at: usize) -> Option<usize> {
+pub(super) fn word(bytes: &[u8], at: usize) -> Option<usize> {
     Some(u64::from_ne_bytes(field(bytes, at)?) as usize)
 }
 
-fn field<const N: usize>(bytes: &[u8], at: usize) -> Option<[u8; N]> {
+pub(super) fn field<const N: usize>(bytes: &[u8], at: usize) -> Option<[u8; N]> {
     bytes.get(at..)?.first_chunk().copied()
 }

@@ -3,6 +3,7 @@
 //! A subject is some sound input and the commands that read it. A case damages that input, runs
 //! one command in a process of its own, and judges how it ended. `docs/limits.md` defines the faults.
 
+mod go_layout;
 mod judge;
 mod layout;
 mod mutator;
@@ -11,13 +12,14 @@ mod subjects;
 use std::ffi::OsString;
 use std::fmt;
 use std::fs;
+use std::io;
 use std::ops::Range;
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::Duration;
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail, ensure};
 use fastrand::Rng;
 use tempfile::TempDir;
 
@@ -88,31 +90,40 @@ impl Campaign<'_> {
             fs::write(folder.join(name), bytes)?;
         }
         let sound_samples = self.check_sound_input(subject, folder)?;
+        self.check_file_is_read(subject, folder)?;
 
         let mut tally = Tally { subject: subject.name, ..Tally::default() };
         for number in cases {
             let rng = &mut Rng::with_seed(Rng::with_seed(self.seed).u64(..) ^ number);
             let command = subject.commands[rng.usize(..subject.commands.len())];
-            let (words, least_lines) = match &subject.input {
-                Input::Text(texts) => (words(command, &mutator::damage_text(texts, rng)), 0),
-                Input::File(regions) => {
-                    let (name, sound) = &subject.files[0];
-                    let damaged = mutator::damage_file(sound, regions, rng);
-                    // Some file systems write a file out at once if it replaces its own contents.
-                    fs::remove_file(folder.join(name))?;
-                    fs::write(folder.join(name), &damaged)?;
-                    let owed = (command == COUNT_SAMPLES)
-                        .then(|| layout::samples_owed(sound, sound_samples, &damaged));
-                    (words(command, b""), owed.unwrap_or(0))
-                }
+            let (name, sound) = &subject.files[0];
+            let damaged = match &subject.input {
+                Input::File(regions) => mutator::damage_file(sound, regions, rng),
+                Input::Lines => mutator::damage_lines(sound, rng),
+                Input::Json => mutator::damage_json(sound, rng),
+                Input::Text(texts) => mutator::damage_text(texts, rng),
             };
-            let ending = judge::run(self.program, &words, folder)?;
+            let is_typed = matches!(subject.input, Input::Text(_));
+            let words = words(command, if is_typed { &damaged } else { b"" });
+            if !is_typed {
+                replace_file(&folder.join(name), &damaged)?;
+            }
+            let least_lines = if command == COUNT_SAMPLES {
+                layout::samples_owed(sound, sound_samples, &damaged)
+            } else {
+                0
+            };
+            let ending = judge::run(self.program, &words, subject.environment, folder)?;
             tally.longest = tally.longest.max(ending.time);
             tally.largest = tally.largest.max(ending.peak_bytes);
             match ending.fault(least_lines) {
                 Some(fault) => {
+                    if !is_typed {
+                        // The command may have changed it, as `config` does.
+                        replace_file(&folder.join(name), &damaged)?;
+                    }
                     let name = format!("{}-seed-{}-case-{number}", subject.name, self.seed);
-                    let folder = self.save(&name, folder, &words)?;
+                    let folder = self.save(&name, folder, &words, subject.environment)?;
                     tally.findings.push(Finding { fault, folder });
                 }
                 None if !ending.status.success() => tally.refused += 1,
@@ -128,7 +139,8 @@ impl Campaign<'_> {
         let mut samples = 0;
         for &command in subject.commands {
             let text = if let Input::Text(texts) = subject.input { texts[0] } else { "" };
-            let ending = judge::run(self.program, &words(command, text.as_bytes()), folder)?;
+            let words = words(command, text.as_bytes());
+            let ending = judge::run(self.program, &words, subject.environment, folder)?;
             let is_counting = command == COUNT_SAMPLES;
             ensure!(
                 ending.status.success() && !(is_counting && ending.lines() == 0),
@@ -143,7 +155,31 @@ impl Campaign<'_> {
         Ok(samples)
     }
 
-    fn save(&self, name: &str, files: &Path, words: &[OsString]) -> Result<PathBuf> {
+    /// Nor does it prove anything of a file that is not found, so emptying the file must show.
+    fn check_file_is_read(&self, subject: &Subject, folder: &Path) -> Result<()> {
+        if matches!(subject.input, Input::Text(_)) {
+            return Ok(());
+        }
+        let (name, sound) = &subject.files[0];
+        for command in subject.commands {
+            let run_on = |bytes: &[u8]| {
+                replace_file(&folder.join(name), bytes)?;
+                judge::run(self.program, &words(command, b""), subject.environment, folder)
+            };
+            if !run_on(b"")?.is_like(&run_on(sound)?) {
+                return Ok(());
+            }
+        }
+        bail!("no command of {} reads {name}", subject.name)
+    }
+
+    fn save(
+        &self,
+        name: &str,
+        files: &Path,
+        words: &[OsString],
+        environment: &[(&str, &str)],
+    ) -> Result<PathBuf> {
         let folder = self.findings.join(name);
         fs::create_dir_all(&folder)?;
         let copy = Command::new("cp").arg("-r").arg(files.join(".")).arg(&folder).status()?;
@@ -156,12 +192,21 @@ impl Campaign<'_> {
             ]
             .concat()
         };
-        let mut script =
-            b"cd \"$(dirname \"$0\")\" && HOME=. exec \"${PERF_CLI:-perf-cli}\" ".to_vec();
+        let mut script = b"cd \"$(dirname \"$0\")\" && HOME=. ".to_vec();
+        for (name, value) in environment {
+            script.extend(format!("{name}={value} ").bytes());
+        }
+        script.extend(b"exec \"${PERF_CLI:-perf-cli}\" ");
         script.extend(words.iter().flat_map(|word| quoted(word.as_bytes())));
         fs::write(folder.join("run"), script)?;
         Ok(folder)
     }
+}
+
+fn replace_file(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    // Some file systems write a file out at once if it replaces its own contents.
+    fs::remove_file(path)?;
+    fs::write(path, bytes)
 }
 
 /// The words of `command`, where one that ends in `=` is followed by `text`.

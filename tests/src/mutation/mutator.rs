@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use fastrand::Rng;
+use serde_json::Value;
 
 /// ESC, CSI as UTF-8 and as one byte, a carriage return, and a right-to-left override.
 const CONTROLS: [&[u8]; 5] = [b"\x1b[", b"\xc2\x9b", b"\x9b", b"\r", b"\xe2\x80\xae"];
@@ -52,11 +53,61 @@ fn change(region: &mut [u8], mut at: usize, sound: &[u8], rng: &mut Rng) {
     region[at..].iter_mut().zip(new).for_each(|(byte, new)| *byte = new);
 }
 
-/// One of `texts`, with a few pieces dropped, replaced, or repeated to nest deeply.
+/// Rewrites a few lines of a text file, or at times damages it as it would any other.
+pub(super) fn damage_lines(sound: &[u8], rng: &mut Rng) -> Vec<u8> {
+    if rng.u8(..4) == 0 {
+        return damage_anywhere(sound, rng);
+    }
+    let text = String::from_utf8_lossy(sound);
+    let lines: Vec<_> = text.split_inclusive('\n').collect();
+    let mut damaged: Vec<_> = lines.iter().map(|line| line.as_bytes().to_vec()).collect();
+    for _ in 0..1 << rng.u8(..3) {
+        let index = rng.usize(..lines.len());
+        damaged[index] = rewrite(lines[index], &lines, rng);
+    }
+    damaged.concat()
+}
+
+/// Mostly rewrites a few strings and leaves valid JSON, or nothing behind that parser is reached.
+pub(super) fn damage_json(sound: &[u8], rng: &mut Rng) -> Vec<u8> {
+    if rng.u8(..8) == 0 {
+        return damage_anywhere(sound, rng);
+    }
+    let mut document: Value = serde_json::from_slice(sound).expect("the JSON is sound");
+    let mut strings = strings_of(&mut document);
+    let originals: Vec<String> = strings.iter().map(|string| string.to_string()).collect();
+    let originals: Vec<&str> = originals.iter().map(String::as_str).collect();
+    for _ in 0..1 << rng.u8(..3) {
+        let index = rng.usize(..strings.len());
+        let damaged = rewrite(originals[index], &originals, rng);
+        *strings[index] = String::from_utf8_lossy(&damaged).into_owned();
+    }
+    document.to_string().into_bytes()
+}
+
+fn strings_of(value: &mut Value) -> Vec<&mut String> {
+    match value {
+        Value::String(string) => vec![string],
+        Value::Array(items) => items.iter_mut().flat_map(strings_of).collect(),
+        Value::Object(members) => members.values_mut().flat_map(strings_of).collect(),
+        _ => Vec::new(),
+    }
+}
+
+fn damage_anywhere(sound: &[u8], rng: &mut Rng) -> Vec<u8> {
+    damage_file(sound, std::slice::from_ref(&(0..sound.len())), rng)
+}
+
+/// One of `texts`, rewritten.
 pub(super) fn damage_text(texts: &[&str], rng: &mut Rng) -> Vec<u8> {
+    rewrite(texts[rng.usize(..texts.len())], texts, rng)
+}
+
+/// Drops a few pieces, repeats them to nest deeply, or replaces them, at times from `others`.
+fn rewrite(sound: &str, others: &[&str], rng: &mut Rng) -> Vec<u8> {
     /// Below the most that the kernel passes as one argument.
     const LONGEST: usize = 100_000;
-    let mut text = texts[rng.usize(..texts.len())].as_bytes().to_vec();
+    let mut text = sound.as_bytes().to_vec();
     for _ in 0..1 << rng.u8(..3) {
         let old = piece(&text, rng);
         let new = match rng.u8(..10) {
@@ -66,7 +117,7 @@ pub(super) fn damage_text(texts: &[&str], rng: &mut Rng) -> Vec<u8> {
             3 => text[old.clone()].repeat(1 << rng.u8(..14)),
             4 => token(rng).repeat(1 << rng.u8(..14)),
             5 | 6 => {
-                let other = texts[rng.usize(..texts.len())].as_bytes();
+                let other = others[rng.usize(..others.len())].as_bytes();
                 other[piece(other, rng)].to_vec()
             }
             _ => token(rng).to_vec(),
