@@ -89,6 +89,8 @@ pub enum Shortfall {
 
 /// The metadata of a pipe is all there by its first sample. This bounds the search for that.
 const READ_AHEAD_BYTES: usize = 16 << 20;
+/// A file that comes through a pipe stays in memory up to this size.
+const HELD_FILE_BYTES: usize = 16 << 20;
 
 impl Reader {
     /// Opens the recording at `path`.
@@ -131,13 +133,21 @@ impl Reader {
     }
 
     /// Reads from a stream. A pipe's records are passed on as they arrive; a file is first read
-    /// whole, since its metadata is at its end.
+    /// whole, since its metadata is at its end. A large one waits in a temporary file, if one can be
+    /// made.
     pub fn from_stream(mut stream: impl Read + Send + 'static) -> Result<Self, Error> {
         let mut bytes = Vec::new();
         stream.by_ref().take(PIPE_HEADER_SIZE as u64).read_to_end(&mut bytes)?;
         let prefix = Prefix::parse(&bytes)?;
         if prefix.is_pipe() {
             return Ok(Self::of_pipe(prefix, Stream::new(stream)));
+        }
+        stream.by_ref().take(HELD_FILE_BYTES as u64).read_to_end(&mut bytes)?;
+        if bytes.len() > HELD_FILE_BYTES
+            && let Ok(mut copy) = tempfile::tempfile()
+        {
+            io::copy(&mut io::Cursor::new(bytes).chain(stream), &mut copy).map_err(cannot_copy)?;
+            return Self::from_file(copy);
         }
         stream.read_to_end(&mut bytes)?;
         let tables = tables::parse(&bytes, prefix)?;
@@ -362,6 +372,15 @@ impl fmt::Debug for Reader {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Reader").field("container", &self.container).finish_non_exhaustive()
     }
+}
+
+fn cannot_copy(error: io::Error) -> io::Error {
+    if !matches!(error.kind(), io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded) {
+        return error;
+    }
+    let folder = std::env::temp_dir();
+    let advice = "Set TMPDIR to a folder with room for it";
+    io::Error::new(error.kind(), format!("{} is too full for a copy. {advice}", folder.display()))
 }
 
 /// The files `data.0`, `data.1` and so on, in order of number.
