@@ -152,7 +152,7 @@ impl Module {
     /// A number that is equal for two times only if the JIT code at `address` was the same at both.
     /// It is None where the address then had no name.
     pub fn jit_generation(&self, address: RuntimeAddr, time: u64) -> Option<u32> {
-        self.jit_history()?.tenancy(address, time)
+        self.jit_history()?.generation(address, time)
     }
 
     /// The symbol that held `address` at a sample's `time`, which matters only with a jitdump.

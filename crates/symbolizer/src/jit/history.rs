@@ -7,9 +7,12 @@ use std::sync::Arc;
 use code_image::{DebugSection, RuntimeAddr};
 use foldhash::HashMap;
 
+use super::map::PerfMap;
 use crate::{SourceFrame, Symbol};
 
 const STB_GLOBAL: u8 = 1;
+/// Added to the offset of a line of the perf map, to tell it from the numbers of the jitdump.
+const OF_MAP: u32 = 1 << 31;
 
 /// From `since` on, and until later tenancies cover them, these addresses hold `function`.
 struct Tenancy {
@@ -42,6 +45,7 @@ pub(super) struct HistoryBuilder {
     details: HashMap<u32, Details>,
     pub(super) is_big_endian: bool,
     pub(super) keeps_code: bool,
+    pub(super) map: Option<PerfMap>,
     tenancies: Vec<Tenancy>,
 }
 
@@ -50,6 +54,8 @@ pub(crate) struct History {
     names: Vec<Box<[u8]>>,
     details: HashMap<u32, Details>,
     is_big_endian: bool,
+    /// It names the addresses that no tenancy covers.
+    map: Option<PerfMap>,
     /// Oldest first.
     tenancies: Vec<Tenancy>,
     /// Every start and end, sorted. The addresses from `bounds[i]` are node `bounds.len() + i`, and
@@ -81,7 +87,7 @@ impl HistoryBuilder {
     }
 
     pub(super) fn finish(self) -> History {
-        let Self { names, details, is_big_endian, mut tenancies, .. } = self;
+        let Self { names, details, is_big_endian, map, mut tenancies, .. } = self;
         tenancies.sort_by_key(|tenancy| tenancy.since);
         let mut bounds: Vec<u64> =
             tenancies.iter().flat_map(|tenancy| [tenancy.start, tenancy.end]).collect();
@@ -102,17 +108,25 @@ impl HistoryBuilder {
         let first = |node| pairs.partition_point(|pair| pair.0 < node);
         let firsts = (0..=2 * bounds.len()).map(first).collect();
         let covers = pairs.iter().map(|pair| pair.1).collect();
-        History { names, details, is_big_endian, tenancies, bounds, covers, firsts }
+        History { names, details, is_big_endian, map, tenancies, bounds, covers, firsts }
     }
 }
 
 impl History {
     pub(super) fn is_empty(&self) -> bool {
-        self.names.is_empty()
+        self.names.is_empty() && self.map.as_ref().is_none_or(PerfMap::is_empty)
     }
 
-    /// The number of the last tenancy of `address` that had begun by `time`, unless it is vacant.
-    pub(crate) fn tenancy(&self, address: RuntimeAddr, time: u64) -> Option<u32> {
+    /// A number for what held `address` at `time`, unless nothing did.
+    pub(crate) fn generation(&self, address: RuntimeAddr, time: u64) -> Option<u32> {
+        match self.tenancy(address, time) {
+            Some(index) => self.tenancies[index as usize].function.map(|_| index),
+            None => Some(OF_MAP | self.map.as_ref()?.line_at(address)?.0.offset),
+        }
+    }
+
+    /// The number of the last tenancy of `address` that had begun by `time`.
+    fn tenancy(&self, address: RuntimeAddr, time: u64) -> Option<u32> {
         let interval = self.bounds.partition_point(|&bound| bound <= address.0).checked_sub(1)?;
         let leaf = self.bounds.len() + interval;
         let latest_in = |node: usize| {
@@ -122,18 +136,22 @@ impl History {
             covers[..begun].last().copied()
         };
         let path = successors(Some(leaf), |&node| (node > 1).then_some(node / 2));
-        path.filter_map(latest_in)
-            .max()
-            .filter(|&index| self.tenancies[index as usize].function.is_some())
+        path.filter_map(latest_in).max()
     }
 
     pub(crate) fn symbol_at(&self, address: RuntimeAddr, time: u64) -> Option<Symbol<'_>> {
-        let tenancy = &self.tenancies[self.tenancy(address, time)? as usize];
-        let index = tenancy.function?;
+        let (name, start, end, index) = if let Some(index) = self.tenancy(address, time) {
+            let Tenancy { start, end, function, .. } = self.tenancies[index as usize];
+            (&*self.names[function? as usize], start, end, function?)
+        } else {
+            let map = self.map.as_ref()?;
+            let (line, position) = map.line_at(address)?;
+            (map.name((line, position))?, line.start, line.end, OF_MAP | line.offset)
+        };
         Some(Symbol {
-            name: &self.names[index as usize],
-            start: RuntimeAddr(tenancy.start),
-            size: tenancy.end - tenancy.start,
+            name,
+            start: RuntimeAddr(start),
+            size: end - start,
             index,
             binding: STB_GLOBAL,
             is_unnamed: false,

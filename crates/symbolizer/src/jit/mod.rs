@@ -3,10 +3,11 @@
 mod dump;
 mod files;
 mod history;
+mod map;
 
 use std::path::Path;
 
-use code_image::{JitDump, perf_map_entries};
+use code_image::JitDump;
 
 pub(crate) use files::{bundle_files, read_dump};
 pub(crate) use history::History;
@@ -19,11 +20,8 @@ use crate::search::Search;
 /// Where both files describe an address, the dump counts.
 pub(crate) fn load(search: &Search, pid: u32, dump: Option<&Path>) -> Result<Loaded, Problem> {
     let mut history = HistoryBuilder::default();
-    let mut source = files::read_map(search, pid).map(|(path, text)| {
-        for entry in perf_map_entries(&text) {
-            let function = history.add_function(entry.name);
-            history.place(Some(function), entry.start.0, entry.size.max(1), 0);
-        }
+    let mut source = files::read_map(search, pid).map(|(path, map)| {
+        history.map = Some(map);
         path
     });
     match dump.map(|dump| files::read_dump(search, pid, dump)) {
