@@ -105,6 +105,15 @@ impl Image {
         self.bytes.release_pages();
     }
 
+    /// Does so after a pass over a large file, of which only scattered parts are read again.
+    #[doc(hidden)]
+    pub fn release_pages_if_large(&self) {
+        const LARGE: usize = 16 << 20;
+        if self.bytes.len() >= LARGE {
+            self.release_pages();
+        }
+    }
+
     /// Whether its class is ELF64.
     pub fn is_64_bit(&self) -> bool {
         self.is_64_bit

@@ -9,7 +9,7 @@ mod unit_map;
 use std::io;
 use std::panic::{self, AssertUnwindSafe};
 use std::path::{Path, PathBuf};
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
 use std::sync::{Arc, OnceLock};
 
 use code_image::{GoFrame, Image, LinkAddr, NameStyle};
@@ -21,6 +21,9 @@ use crate::bundle::{Place, Sink};
 use crate::search::Search;
 
 type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
+
+/// The pages that lookups have touched are given back after so many of them.
+const LOOKUPS_BETWEEN_RELEASES: u32 = 1024;
 
 /// A function, inlined or not, and the place in it that an address stands for.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
@@ -63,6 +66,7 @@ struct Index {
     /// The units in `.debug_aranges`, which spares reading them.
     listed: UnitMap,
     unlisted: OnceLock<UnitMap>,
+    lookups: AtomicU32,
 }
 
 impl DebugInfo {
@@ -111,7 +115,10 @@ impl DebugInfo {
     }
 
     fn unit_at(&self, search: &Search, address: LinkAddr) -> Option<(&DwarfFile, &Unit)> {
-        let Index { file, listed, unlisted } = self.index(search)?;
+        let Index { file, listed, unlisted, lookups } = self.index(search)?;
+        if lookups.fetch_add(1, Ordering::Relaxed).is_multiple_of(LOOKUPS_BETWEEN_RELEASES) {
+            file.image().release_pages_if_large();
+        }
         let slot = listed.find(address).or_else(|| {
             let read = || self.contain(|| UnitMap::unlisted(file, listed)).unwrap_or_default();
             unlisted.get_or_init(read).find(address)
@@ -125,7 +132,8 @@ impl DebugInfo {
             let image = companions::with_dwarf(search, &self.image, &self.installed)?;
             self.contain(|| {
                 let file = DwarfFile::new(Companions::new(search, image, &self.installed));
-                Ok(Index { listed: UnitMap::listed(&file)?, file, unlisted: OnceLock::new() })
+                let (unlisted, lookups) = Default::default();
+                Ok(Index { listed: UnitMap::listed(&file)?, file, unlisted, lookups })
             })
         };
         self.index.get_or_init(read).as_ref()

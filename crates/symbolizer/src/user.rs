@@ -92,6 +92,8 @@ pub(crate) fn load_image(
     if search.is_long_lived {
         table.detach();
         iter::once(&image).chain(&debug_file).for_each(Image::release_pages);
+    } else {
+        iter::once(&image).chain(&debug_file).for_each(Image::release_pages_if_large);
     }
     let image = Arc::new(image);
     let loaded = Loaded::new(layout(Arc::clone(&image)), Names::Own(table), &source);

@@ -11,6 +11,7 @@ use code_image::{Image, LinkAddr};
 use gimli::{DebugInfoOffset, DwoId, UnitOffset};
 
 use super::companions::{Companions, as_path};
+use super::nesting::Claims;
 use super::sections::{self, Dwarf, Reader};
 use super::{Result, SourceFrame, nesting};
 
@@ -97,7 +98,7 @@ impl Unit {
 
     /// The innermost frame, without its name.
     pub(super) fn line_at(&self, address: LinkAddr) -> Result<Option<SourceFrame>> {
-        self.ask(address, |context| {
+        self.ask(address, |Parsed { context, .. }| {
             Ok(context.find_location(address.0)?.map(|location| self.frame(None, Some(location))))
         })
     }
@@ -108,10 +109,10 @@ impl Unit {
         file: &DwarfFile,
         address: LinkAddr,
     ) -> Result<Vec<SourceFrame>> {
-        if self.nests_too_deeply {
-            Err(format!("inlined calls nest more than {} deep", nesting::MAX_DEPTH))?;
-        }
-        self.ask(address, |context| {
+        self.ask(address, |Parsed { context, dwarf, claims, .. }| {
+            if self.nests_too_deeply || claims.is_too_deep_at(dwarf, address) {
+                Err(format!("inlined calls nest more than {} deep", nesting::MAX_DEPTH))?;
+            }
             let mut found = context.find_frames(address.0).skip_all_loads()?;
             let unit = context.find_dwarf_and_unit(address.0).skip_all_loads();
             let (mut frames, mut outermost) = (Vec::new(), None);
@@ -130,13 +131,13 @@ impl Unit {
         })
     }
 
-    fn ask<T>(&self, address: LinkAddr, ask: impl FnOnce(&Context<'_>) -> Result<T>) -> Result<T> {
+    fn ask<T>(&self, address: LinkAddr, ask: impl FnOnce(&Parsed<'_>) -> Result<T>) -> Result<T> {
         let view = self.view.lock().unwrap_or_else(PoisonError::into_inner);
-        view.with_dependent(|_, Parsed { context, split }| {
-            for (_, supply) in context.preload_units(address.0) {
-                supply(split.clone())?;
+        view.with_dependent(|_, parsed| {
+            for (_, supply) in parsed.context.preload_units(address.0) {
+                supply(parsed.split.clone())?;
             }
-            ask(context)
+            ask(parsed)
         })
     }
 
@@ -180,6 +181,9 @@ struct SplitUnit {
 struct Parsed<'a> {
     context: Context<'a>,
     split: Option<Arc<Dwarf<'a>>>,
+    dwarf: Arc<Dwarf<'a>>,
+    /// Empty if the context sees only one unit.
+    claims: Claims,
 }
 
 impl Sources {
@@ -197,7 +201,9 @@ impl Sources {
             }
             None => None,
         };
-        Ok(Parsed { context: Context::from_dwarf(dwarf)?, split })
+        let claims = if only.is_none() { Claims::read(&dwarf) } else { Claims::default() };
+        let dwarf = Arc::new(dwarf);
+        Ok(Parsed { context: Context::from_arc_dwarf(Arc::clone(&dwarf))?, split, dwarf, claims })
     }
 }
 

@@ -103,7 +103,12 @@ impl Table {
         layout: &Layout,
         address: u64,
     ) -> Result<Rule, StackEnd> {
-        let offset = self.index.get_or_init(|| Index::new(section, bases)).find(address)?;
+        let index = self.index.get_or_init(|| {
+            let index = Index::new(section, bases);
+            self.image.release_pages_if_large();
+            index
+        });
+        let offset = index.find(address)?;
         rule_of_entry(section, bases, offset, layout, address)
     }
 }
