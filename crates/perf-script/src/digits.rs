@@ -73,10 +73,13 @@ impl Line for Vec<u8> {
 
     #[inline]
     fn hex(&mut self, value: u64, width: usize) {
-        let digits: [u8; 16] = std::array::from_fn(|index| {
-            b"0123456789abcdef"[(value >> (60 - 4 * index)) as usize & 15]
-        });
-        self.right(&digits[(value | 1).leading_zeros() as usize / 4..], width);
+        let length = 16 - (value | 1).leading_zeros() as usize / 4;
+        self.pad(length, width);
+        // The digits are moved to the front, so that this too is a copy of fixed size.
+        let (end, value) = (self.len() + length, value << (64 - 4 * length));
+        self.extend_from_slice(&hex_digits((value >> 32) as u32));
+        self.extend_from_slice(&hex_digits(value as u32));
+        self.truncate(end);
     }
 
     fn format(&mut self, arguments: fmt::Arguments<'_>) {
@@ -85,13 +88,28 @@ impl Line for Vec<u8> {
     }
 }
 
+/// All eight at once, each in a byte of one word.
+#[inline]
+fn hex_digits(value: u32) -> [u8; 8] {
+    const EACH_BYTE: u64 = 0x0101_0101_0101_0101;
+    let mut nibbles = u64::from(value);
+    nibbles = (nibbles | nibbles << 16) & 0x0000_ffff_0000_ffff;
+    nibbles = (nibbles | nibbles << 8) & 0x00ff_00ff_00ff_00ff;
+    nibbles = (nibbles | nibbles << 4) & (0xf * EACH_BYTE);
+    let letters = (nibbles + 6 * EACH_BYTE) >> 4 & EACH_BYTE;
+    (nibbles + u64::from(b'0') * EACH_BYTE + letters * u64::from(b'a' - b'9' - 1)).to_be_bytes()
+}
+
 #[cfg(test)]
 mod tests {
     use super::Line;
 
     #[test]
     fn numbers_match_fmt() {
-        for value in (0..64).flat_map(|bit| [1u64 << bit, (1 << bit) - 1]).chain([u64::MAX]) {
+        for value in (0..64)
+            .flat_map(|bit| [1u64 << bit, (1 << bit) - 1])
+            .chain([u64::MAX, 0x0123_4567_89ab_cdef])
+        {
             let mut line = Vec::new();
             line.hex(value, 12);
             line.decimal(value as i32, 7);

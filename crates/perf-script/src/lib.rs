@@ -42,6 +42,7 @@ mod dump;
 mod error;
 mod event_list;
 mod fields;
+mod function_texts;
 mod header;
 mod instruction;
 mod memory;

@@ -8,9 +8,10 @@ use perf_session::{
 
 use crate::digits::Line;
 use crate::fields::Fields;
+use crate::function_texts::FunctionTexts;
 
 /// What one worker keeps.
-const MAX_CACHED_BYTES: usize = 7 << 20;
+pub(crate) const MAX_CACHED_BYTES: usize = 7 << 20;
 const MAX_CACHED_FRAMES: usize = 110_000;
 /// Stands where the address is repeated. No printable text holds it.
 const ADDRESS_MARK: u8 = 0;
@@ -31,6 +32,15 @@ pub(crate) struct FrameStyle {
 
 impl FrameStyle {
     pub(crate) const FIELDS: Fields = Fields::PLACE.union(Fields::DSOFF).union(Fields::SRCLINE);
+
+    /// Whether the text is a function's name, with at most the offset in it and its file.
+    fn shows_only_function(self) -> bool {
+        self.fields.contains(Fields::SYM)
+            && !self.fields.intersects(Fields::DSOFF | Fields::SRCLINE)
+            && !self.inlines
+            && !self.kernel_path
+            && self.dso_width == 0
+    }
 
     /// All that follows the frame's address, which differs from one run of a program to the next.
     fn write(self, sample: &Sample<'_>, frame: Frame, line: &mut Vec<u8>) {
@@ -110,11 +120,23 @@ impl FrameStyle {
 pub(crate) struct FrameTexts {
     style: FrameStyle,
     texts: FrameCache<u8>,
+    /// For samples without stacks, if the style allows.
+    functions: Option<FunctionTexts>,
 }
 
 impl FrameTexts {
     pub(crate) fn new(style: FrameStyle) -> Self {
-        Self { style, texts: new_text_cache() }
+        let functions = style.shows_only_function().then(|| FunctionTexts::new(style.fields));
+        Self { style, texts: new_text_cache(), functions }
+    }
+
+    /// As [`write`](Self::write), for the one frame of a sample that has no stack.
+    #[inline]
+    pub(crate) fn write_sampled(&mut self, sample: &Sample<'_>, line: &mut Vec<u8>) {
+        let frame = sample.ip();
+        let Some(functions) = &mut self.functions else { return self.write(sample, frame, line) };
+        line.hex(frame.address, 16);
+        functions.write(sample, frame, line);
     }
 
     /// What follows the frame's address, in a style without inlined functions.
@@ -169,7 +191,8 @@ pub(crate) fn write_symbol(
     }
 }
 
-fn write_offset(address: u64, symbol: Symbol<'_>, line: &mut Vec<u8>) {
+#[inline]
+pub(crate) fn write_offset(address: u64, symbol: Symbol<'_>, line: &mut Vec<u8>) {
     line.text(b"+0x");
     line.hex(address.wrapping_sub(symbol.start.0), 0);
 }

@@ -139,7 +139,7 @@ impl<'p> LineWriter<'p> {
             line.push(b'\n');
         } else {
             line.push(b' ');
-            texts.write(sample, sample.ip(), line);
+            texts.write_sampled(sample, line);
         }
     }
 }
