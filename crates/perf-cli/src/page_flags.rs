@@ -36,7 +36,7 @@ impl PageFlags {
             "--source is for a page; name a file that ends in .html"
         );
         if is_page {
-            (options.no_thread_ids, options.timeline, options.by_sampled_address) =
+            (options.no_thread_ids, options.spooled_timeline, options.by_sampled_address) =
                 (false, true, true);
         }
         Ok(is_page)

@@ -38,6 +38,7 @@ mod frame_kind;
 mod json_lines;
 mod perf_json;
 mod pprof;
+mod times;
 mod weight_field;
 
 use std::io::{self, BufWriter, Write};
@@ -134,7 +135,7 @@ fn write_plain(
     profile_options.no_thread_ids = options.format == Format::Folded;
     profile_options.by_address = options.format == Format::Pprof;
     profile_options.mark_depth_limit = matches!(options.format, Format::Folded | Format::Pprof);
-    profile_options.timeline = options.format == Format::Firefox;
+    profile_options.spooled_timeline = options.format == Format::Firefox;
     let shows_waits = options.format == Format::Firefox
         && session.options_mut().selection.events.is_empty()
         && session.recording().has_wall_time();

@@ -112,6 +112,8 @@ pub use ordered::{
 };
 pub use pipeline::Worker;
 #[doc(hidden)]
+pub use profile::MomentSpool;
+#[doc(hidden)]
 pub use profile::{
     Aspect, AspectValue, BranchCounts, BranchKinds, BranchSums, CodeListing, CodeRow, TraceField,
     Unit,

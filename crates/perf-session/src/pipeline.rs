@@ -10,12 +10,14 @@
 //! commits it, whereas filters run on the calling thread alone, as C code may rely on that.
 
 mod in_order;
+mod step_times;
 
 use std::collections::VecDeque;
 use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 use std::{io, thread};
 
 use self::in_order::InOrder;
+use self::step_times::StepTimes;
 use crate::batch::{InputBatch, StoredRecord};
 use crate::dlfilter::FilterChain;
 use crate::health::Examiner;
@@ -97,6 +99,7 @@ pub(crate) struct Pipeline<'s, O, C> {
     state: Mutex<State<O>>,
     /// Signals that there may be something new to do.
     changed: Condvar,
+    times: StepTimes,
 }
 
 struct State<O> {
@@ -156,6 +159,7 @@ impl<'s, O: Default + Send, C: FnMut(&mut O) -> io::Result<()> + Send> Pipeline<
             commit: Mutex::new(commit),
             state: Mutex::new(state),
             changed: Condvar::new(),
+            times: StepTimes::default(),
         }
     }
 
@@ -186,6 +190,7 @@ impl<'s, O: Default + Send, C: FnMut(&mut O) -> io::Result<()> + Send> Pipeline<
             });
         }
 
+        self.times.log();
         let state = self.state.into_inner().unwrap_or_else(PoisonError::into_inner);
         if let Some(failure) = state.failure {
             return Err(Error::Output(failure));
@@ -263,11 +268,13 @@ impl<'s, O: Default + Send, C: FnMut(&mut O) -> io::Result<()> + Send> Pipeline<
 
     /// Fills the job's batch, and gives the job back if a worker can have it at once.
     fn read(&self, mut job: Job<O>) -> Option<Job<O>> {
-        let is_filled = lock(&self.sequencer).fill(&mut job.batch);
+        let mut sequencer = lock(&self.sequencer);
+        let is_filled = self.times.ordering.count(|| sequencer.fill(&mut job.batch));
+        drop(sequencer);
         if !is_filled {
             lock(&self.state).batch_count.get_or_insert(job.batch.number);
         } else if self.has_native_filters {
-            job.batch.prepare_for_filters(self.recording, self.filter);
+            self.times.working.count(|| job.batch.prepare_for_filters(self.recording, self.filter));
             lock(&self.state).to_filter.insert(job.batch.number, job);
         } else {
             return Some(job);
@@ -277,7 +284,7 @@ impl<'s, O: Default + Send, C: FnMut(&mut O) -> io::Result<()> + Send> Pipeline<
     }
 
     fn run_filters(&self, mut job: Job<O>, chain: &mut FilterChain<'_>) {
-        let has_failed = !chain.screen(&mut job.batch);
+        let has_failed = !self.times.filtering.count(|| chain.screen(&mut job.batch));
         let mut state = lock(&self.state);
         state.to_filter.mark_done();
         if has_failed {
@@ -304,14 +311,16 @@ impl<'s, O: Default + Send, C: FnMut(&mut O) -> io::Result<()> + Send> Pipeline<
         mut output: O,
     ) {
         let mut examiner = Examiner::new(self.options.scrutiny, batch.number);
-        batch.deliver(
-            self.recording,
-            self.filter,
-            (unwinding, &mut examiner),
-            worker,
-            &mut output,
-            |error| lock(&self.state).damage.push(error),
-        );
+        self.times.working.count(|| {
+            batch.deliver(
+                self.recording,
+                self.filter,
+                (unwinding, &mut examiner),
+                worker,
+                &mut output,
+                |error| lock(&self.state).damage.push(error),
+            )
+        });
         if self.options.scrutiny != Scrutiny::Losses {
             lock(&self.state).examined.merge(examiner);
         }
@@ -327,7 +336,7 @@ impl<'s, O: Default + Send, C: FnMut(&mut O) -> io::Result<()> + Send> Pipeline<
         state.to_commit.insert(number, output);
         while let Some(mut output) = state.to_commit.take_due() {
             drop(state);
-            lock(&self.commit)(&mut output)?;
+            self.times.committing.count(|| lock(&self.commit)(&mut output))?;
             state = lock(&self.state);
             state.to_commit.mark_done();
             state.spare_outputs.push(output);

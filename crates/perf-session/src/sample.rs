@@ -179,6 +179,13 @@ impl<'a> Sample<'a> {
         std::ptr::from_ref(self.context).addr()
     }
 
+    /// Equal for the samples of one batch in which each address is the same code. There is none
+    /// where that depends on the time.
+    #[inline]
+    pub(crate) fn stack_key(&self) -> Option<usize> {
+        (!self.context.user.has_history).then(|| self.context_key())
+    }
+
     /// What a hardware trace says of it, if it was made of one.
     #[inline]
     pub fn trace_details(&self) -> Option<TraceDetails> {

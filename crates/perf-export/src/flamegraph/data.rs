@@ -94,15 +94,15 @@ impl<'d> Data<'d> {
 }
 
 /// Makes a file's data with ever less `room`, until it has at most `limit` bytes.
-pub(super) fn fit<T>(
+pub(super) fn fit<T, E>(
     limit: usize,
     mut room: usize,
-    make: impl Fn(usize) -> (String, T),
-) -> (String, T) {
+    make: impl Fn(usize) -> Result<(String, T), E>,
+) -> Result<(String, T), E> {
     loop {
-        let made = make(room);
+        let made = make(room)?;
         if made.0.len() <= limit || room == 0 {
-            return made;
+            return Ok(made);
         }
         room = (room as f64 * (0.9 * limit as f64 / made.0.len() as f64).min(0.75)) as usize;
     }

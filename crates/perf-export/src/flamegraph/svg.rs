@@ -2,6 +2,7 @@
 
 use std::cmp::Reverse;
 use std::collections::BTreeSet;
+use std::convert::Infallible;
 use std::fmt::Write;
 
 use serde_json::{Value, json};
@@ -39,12 +40,14 @@ struct Picture<'p> {
 
 pub(super) fn file(stacks: &Stacks<'_>, options: &FlameOptions) -> String {
     let figures = Figures::of_all(stacks);
-    let (text, (data, notes)) = data::fit(DATA_BYTES, DATA_BYTES * 3 / 4, |room| {
-        let data = Data::new(stacks, &figures, room);
-        let notes = words::notes(stacks, &data.tree);
-        let profile = |figures| json!({ "events": [data.event(figures, by_node(&data, figures))] });
-        (data.text(options, &notes, figures.iter().map(profile).collect()), (data, notes))
-    });
+    let Ok((text, (data, notes))) =
+        data::fit::<_, Infallible>(DATA_BYTES, DATA_BYTES * 3 / 4, |room| {
+            let data = Data::new(stacks, &figures, room);
+            let notes = words::notes(stacks, &data.tree);
+            let profile =
+                |figures| json!({ "events": [data.event(figures, by_node(&data, figures))] });
+            Ok((data.text(options, &notes, figures.iter().map(profile).collect()), (data, notes)))
+        });
     let extents = layout::extents(stacks, &data.tree);
     let mut picture =
         Picture::new(stacks, layout::tiles(&data.tree, &extents), extents[0], options);

@@ -55,6 +55,8 @@ pub(crate) struct AddressSpace {
     pub(super) resident_code: Arc<ResidentCode>,
     /// Whether it has Python's functions, and they take the place of the interpreter's own.
     pub(crate) hides_interpreter: bool,
+    /// Whether it has ever had code whose names change with time.
+    pub(crate) has_history: bool,
 }
 
 /// Where a search ended. It is only a guess for the next, which may be in another space.
@@ -123,6 +125,7 @@ impl AddressSpace {
         if mapping.start >= mapping.end {
             return;
         }
+        self.has_history |= mapping.dso.has_history;
         self.remove(mapping.start, mapping.end);
         let index = self.run_for(mapping.start);
         let Some(run) = self.runs.get_mut(index).map(Arc::make_mut) else {

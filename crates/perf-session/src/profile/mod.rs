@@ -13,16 +13,19 @@ mod core_types;
 mod flaws;
 mod history;
 mod idle;
+mod last_stack;
 mod listing;
 mod live;
 mod parallelism;
 mod rows;
+mod spool;
 mod stable_name;
 mod thread_counts;
 mod trace_field;
 mod wall_time;
 mod worker;
 
+use std::io;
 use std::iter::Sum;
 use std::num::NonZeroU64;
 use std::ops::{AddAssign, Index, Range};
@@ -36,6 +39,7 @@ pub use code::{CodeKind, Function, Place, SourceLine};
 pub use history::BranchSums;
 pub use listing::{CodeListing, CodeRow};
 pub use live::LiveProfile;
+pub use spool::MomentSpool;
 pub use thread_counts::ThreadCounts;
 pub use trace_field::TraceField;
 
@@ -101,6 +105,10 @@ pub struct ProfileOptions {
     pub latency: bool,
     /// Keeps [what each thread counted](Profile::thread_counts).
     pub thread_counts: bool,
+    /// Keeps the time of every sample for [`Profile::visit_moments`] alone, in far less memory than
+    /// [`timeline`](Self::timeline) takes.
+    #[doc(hidden)]
+    pub spooled_timeline: bool,
     /// What is counted.
     #[doc(hidden)]
     pub unit: Unit,
@@ -145,6 +153,8 @@ pub struct Profile {
     /// The same for the kinds of the selected branches.
     #[doc(hidden)]
     pub branch_counts: BranchCounts,
+    /// Its one list stands for `timeline`, with [`ProfileOptions::spooled_timeline`].
+    spool: Option<Arc<MomentSpool>>,
     stacks: Vec<PlaceId>,
     /// Beside `stacks`, for [`Unit::Histories`].
     branch_sums: Vec<BranchSums>,
@@ -283,7 +293,12 @@ impl Profile {
             session.options_mut().side_records.extend(parallelism::RECORD_KINDS);
         }
         let catalogue = Arc::new(Mutex::new(Catalogue::default()));
-        let mut rows = Rows::new(options.timeline || finds_latency);
+        let mut rows = Rows::default();
+        if options.timeline || finds_latency {
+            rows.timeline = Some(Vec::new());
+        } else if options.spooled_timeline {
+            rows.spool = Some(Arc::default());
+        }
         let mut event_switch = options.event_switch.clone();
         let (summary, mut workers) = session.run(
             || RowWriter::new(options, Arc::clone(&catalogue), &targets),
@@ -321,12 +336,21 @@ impl Profile {
                 let filtered = workers.into_iter().flat_map(|worker| worker.filtered_by_thread);
                 idle = IdleThreads::find(&profile, &wall_time, filtered);
             }
-            wall_time.apply(&mut profile, &idle);
+            wall_time.apply(&mut profile, &idle).map_err(Error::Output)?;
             profile.flaws.idle_note = idle.note.inspect(|note| log::warn!("{note}"));
             // The one event that is left stands for all.
             profile.flaws.lost_by_others.clear();
         }
         Ok((profile, summary))
+    }
+
+    /// Shows `visit` every sample whose time was kept, in order, until that fails.
+    #[doc(hidden)]
+    pub fn visit_moments(&self, visit: impl FnMut(Moment) -> io::Result<()>) -> io::Result<()> {
+        match &self.spool {
+            Some(spool) => spool.visit(0, visit),
+            None => self.timeline.iter().copied().try_for_each(visit),
+        }
     }
 
     /// An entry's stack, innermost first. Where none was recorded it is the sampled place alone.

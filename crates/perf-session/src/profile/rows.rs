@@ -11,8 +11,8 @@ use super::branch_rows::KnownBranches;
 use super::catalogue::{Catalogue, Translation};
 use super::flaws::Flaws;
 use super::{
-    Aspect, AspectValue, BranchCounts, BranchSums, Entry, FunctionId, Moment, Place, PlaceId,
-    Profile, ThreadId, Weight,
+    Aspect, AspectValue, BranchCounts, BranchSums, Entry, FunctionId, Moment, MomentSpool, Place,
+    PlaceId, Profile, ThreadId, Weight,
 };
 use crate::{EventSwitch, Recording, StackEnd};
 
@@ -66,7 +66,9 @@ pub(super) struct Rows {
     /// Beside `stacks`, if they are histories.
     branch_sums: Vec<BranchSums>,
     span: Option<(u64, u64)>,
-    timeline: Option<Vec<Moment>>,
+    pub(super) timeline: Option<Vec<Moment>>,
+    /// In place of `timeline`. Only sums that have neither are ever cloned.
+    pub(super) spool: Option<Arc<MomentSpool>>,
 }
 
 impl Batch {
@@ -86,10 +88,6 @@ impl Head {
 }
 
 impl Rows {
-    pub(super) fn new(keeps_timeline: bool) -> Self {
-        Self { timeline: keeps_timeline.then(Vec::new), ..Self::default() }
-    }
-
     /// Leaves `batch` empty.
     pub(super) fn add(&mut self, batch: &mut Batch) {
         for Row { hash, head, stack, weight, time } in batch.rows.drain(..) {
@@ -99,8 +97,11 @@ impl Rows {
                 let (first, last) = self.span.unwrap_or((time, time));
                 self.span = Some((first.min(time), last.max(time)));
             }
+            let moment = Moment { time, period: weight.period, entry };
             if let Some(timeline) = &mut self.timeline {
-                timeline.push(Moment { time, period: weight.period, entry });
+                timeline.push(moment);
+            } else if let Some(spool) = self.spool.as_mut().and_then(Arc::get_mut) {
+                spool.push(0, moment);
             }
         }
         batch.stacks.clear();
@@ -226,6 +227,7 @@ impl Rows {
             latency_totals: Vec::new(),
             span: self.span,
             timeline: self.timeline.unwrap_or_default(),
+            spool: self.spool,
             threads: threads.used,
             thread_counts: Vec::new(),
             functions: functions.used,

@@ -1,11 +1,14 @@
 //! Joins time on the CPU and off it into one event.
 
+use std::io;
 use std::sync::Arc;
 
 use perfdata_format::{AttrFlags, EventKind, SampleType};
 
 use super::idle::IdleThreads;
-use super::{CodeKind, Entry, Function, FunctionId, Place, PlaceId, Profile, Weight};
+use super::{
+    CodeKind, Entry, Function, FunctionId, Moment, MomentSpool, Place, PlaceId, Profile, Weight,
+};
 use crate::{Error, Event, Recording, Wait, WeightError};
 
 /// `PERF_COUNT_SW_TASK_CLOCK`.
@@ -67,7 +70,7 @@ impl WallTime {
         totals.filter_map(|(event, &total)| self.in_time(&profile.recording, event, total)).sum()
     }
 
-    pub(super) fn apply(&self, profile: &mut Profile, idle: &IdleThreads) {
+    pub(super) fn apply(&self, profile: &mut Profile, idle: &IdleThreads) -> io::Result<()> {
         let recorded = Arc::clone(&profile.recording);
         let in_time = |event, weight| self.in_time(&recorded, event, weight);
         let mut total = self.total(profile);
@@ -88,13 +91,25 @@ impl WallTime {
             profile.entries.push(entry);
         }
         profile.totals = vec![total];
-        profile.timeline.retain_mut(|moment| {
+        let convert = |moment: &mut Moment| {
             let Some((position, event)) = positions[moment.entry] else { return false };
             let weight = in_time(event, Weight { samples: 1, period: moment.period });
             (moment.entry, moment.period) = (position, weight.unwrap_or_default().period);
             true
-        });
+        };
+        profile.timeline.retain_mut(convert);
+        if let Some(spool) = &mut profile.spool {
+            let mut converted = MomentSpool::default();
+            spool.visit(0, |mut moment| {
+                if convert(&mut moment) {
+                    converted.push(0, moment);
+                }
+                Ok(())
+            })?;
+            *spool = Arc::new(converted);
+        }
         profile.recording = Arc::new(self.describe(&recorded));
+        Ok(())
     }
 
     fn describe(&self, recorded: &Recording) -> Recording {

@@ -1,6 +1,7 @@
 //! Turns samples into rows of numbers.
 
 use std::array;
+use std::mem::take;
 use std::sync::{Arc, Mutex};
 
 use foldhash::HashMap;
@@ -9,6 +10,7 @@ use perfdata_format::Record;
 use super::aspect::PlacedBranch;
 use super::catalogue::{AspectValues, Catalogue};
 use super::idle::TaskKey;
+use super::last_stack::LastStack;
 use super::parallelism::ParallelismNotes;
 use super::rows::{Batch, Head, Row};
 use super::thread_counts::Reading;
@@ -27,6 +29,9 @@ use crate::{
 /// A cache with this many keys starts again, as JIT code and garbage bring ever new ones.
 const MAX_CACHED: usize = 400_000;
 
+/// A worker remembers the stacks of about this many threads at once.
+const LAST_STACKS: usize = 64;
+
 type NamedThread = (Arc<[u8]>, Births, ThreadId);
 
 pub(super) struct RowWriter<'p> {
@@ -42,6 +47,10 @@ pub(super) struct RowWriter<'p> {
     plain: [SingleFrameCache<PlaceId>; 2],
     /// The places of each frame, with inlined functions.
     expanded: FrameCache<PlaceId>,
+    /// By the remainder of the thread's number.
+    last_stacks: Vec<LastStack>,
+    /// The latest sample's.
+    frames: Vec<Frame>,
     /// Whether each frame is in a known function.
     named: SingleFrameCache<bool>,
     /// The places that are no code, by their names.
@@ -75,6 +84,8 @@ impl<'p> RowWriter<'p> {
             aspect_values: Vec::new(),
             plain: array::from_fn(|_| FrameCache::new(MAX_CACHED, usize::MAX)),
             expanded: FrameCache::new(MAX_CACHED, usize::MAX),
+            last_stacks: std::iter::repeat_with(LastStack::default).take(LAST_STACKS).collect(),
+            frames: Vec::new(),
             named: FrameCache::new(MAX_CACHED, usize::MAX),
             markers: HashMap::default(),
             targets,
@@ -172,9 +183,17 @@ impl<'p> RowWriter<'p> {
     fn push_stack(&mut self, sample: &Sample<'_>, stack: &mut Vec<PlaceId>) -> StackEnd {
         let Some(mut frames) = sample.frames() else { return StackEnd::Complete };
         let stack_end = sample.stack_end();
-        for frame in frames.by_ref().take(self.options.max_stack.unwrap_or(usize::MAX)) {
-            self.push_frame(sample, frame, stack);
-        }
+        let (mut taken, mut last_stacks) = (take(&mut self.frames), take(&mut self.last_stacks));
+        taken.clear();
+        taken.extend(frames.by_ref().take(self.options.max_stack.unwrap_or(usize::MAX)));
+        let push = |frame, stack: &mut _| self.push_frame(sample, frame, stack);
+        last_stacks[sample.tid as usize % LAST_STACKS].push(
+            sample.stack_key(),
+            &taken,
+            stack,
+            push,
+        );
+        (self.frames, self.last_stacks) = (taken, last_stacks);
         let is_marked = self.options.mark_depth_limit && stack_end == StackEnd::DepthLimit;
         if is_marked && frames.next().is_none() {
             stack.push(self.marker(b"[cut: depth limit]", CodeKind::Cut));
@@ -306,6 +325,9 @@ impl Worker for RowWriter<'_> {
             return self.push_branches(sample, head, batch);
         }
         let start = batch.stacks.len();
+        if start == 0 {
+            self.last_stacks.iter_mut().for_each(LastStack::forget);
+        }
         if self.options.wakers {
             sample.with_wake_up(|wake_up| self.push_waker(wake_up, &mut batch.stacks));
         }

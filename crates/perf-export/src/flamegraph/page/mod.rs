@@ -80,9 +80,10 @@ impl<'p> Page<'p> {
             let data = Data::new(&stacks, &figures, room);
             let detail = (room as f64 / TREE_BYTES as f64).powi(3);
             let profile = |side| self.profile(&data, &figures, side, detail);
-            let profiles = (0..self.profiles.len()).map(profile).collect();
-            (data.text(&self.options, &words::notes(&stacks, &data.tree), profiles), ())
-        });
+            let profiles = (0..self.profiles.len()).map(profile).collect::<io::Result<_>>()?;
+            let notes = words::notes(&stacks, &data.tree);
+            io::Result::Ok((data.text(&self.options, &notes, profiles), ()))
+        })?;
         let (heading, script) = (self.options.heading(), bundle::script_of_page());
         let (title, style, page_style) = (Xml(&heading), bundle::STYLE, bundle::PAGE_STYLE);
         let page = format!(
@@ -107,11 +108,17 @@ impl<'p> Page<'p> {
     }
 
     /// As `ProfileData` in `viewer/data.js`. `detail` is from 0 to 1.
-    fn profile(&self, data: &Data<'_>, figures: &[Figures], side: usize, detail: f64) -> Value {
+    fn profile(
+        &self,
+        data: &Data<'_>,
+        figures: &[Figures],
+        side: usize,
+        detail: f64,
+    ) -> io::Result<Value> {
         let profile = self.profiles[side].0;
         let part_of = |most: f64| (most * detail).ceil().max(1.0);
         let timeline =
-            Timeline::new(profile, part_of(MOST_TRACKS) as usize, part_of(MOST_SLICES) as u64);
+            Timeline::new(profile, part_of(MOST_TRACKS) as usize, part_of(MOST_SLICES) as u64)?;
         let (listings, code_rows) = self.code(data, side, part_of(MOST_CODE_ROWS) as usize);
 
         let mut ends = vec![None; profile.entries.len()];
@@ -128,19 +135,19 @@ impl<'p> Page<'p> {
             if let Some(&row) = code_rows.get(&entry.sampled) {
                 code.add(cell, row, weight);
             }
-        });
+        })?;
         let events = figures.iter().filter(|figures| figures.side == side).map(|figures| {
             let [stacks, code] = sums.remove(&figures.event).unwrap_or_default();
             let mut event = data.event(figures, stacks.into_json());
             event["code"] = code.into_json();
             event
         });
-        json!({
+        Ok(json!({
             "events": Value::from_iter(events),
             "facts": facts::of(profile),
             "timeline": timeline.to_json(),
             "listings": listings,
-        })
+        }))
     }
 
     /// The listings that there is room for, and by sampled place, its position among all their rows.

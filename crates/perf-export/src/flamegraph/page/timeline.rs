@@ -1,6 +1,7 @@
 //! Cuts a profile into tracks of threads and slices of time.
 
 use std::cmp::Reverse;
+use std::io;
 
 use foldhash::HashMap;
 use perf_session::{CodeKind, Entry, Moment, Profile, Weight};
@@ -8,6 +9,7 @@ use serde_json::{Value, json};
 
 use crate::flamegraph::label::text_of;
 use crate::flamegraph::packed::Cell;
+use crate::times::earliest_start;
 
 /// A thread's process, number and birth, which stay when it is renamed.
 type Task = (i32, i32, u64);
@@ -27,36 +29,41 @@ pub(super) struct Timeline<'p> {
 
 impl<'p> Timeline<'p> {
     /// The threads past `most_tracks` share the last track.
-    pub(super) fn new(profile: &'p Profile, most_tracks: usize, most_slices: u64) -> Self {
+    pub(super) fn new(
+        profile: &'p Profile,
+        most_tracks: usize,
+        most_slices: u64,
+    ) -> io::Result<Self> {
         let (tracks_of_threads, tracks) = tracks(profile, most_tracks);
-        let starts = profile.timeline.iter().filter_map(|moment| {
-            let is_wait = is_wait(profile, &profile.entries[moment.entry]);
-            Some(moment.time?.saturating_sub(if is_wait { moment.period } else { 0 }))
-        });
+        let first = earliest_start(profile, |entry| is_wait(profile, entry))?;
         let (mut start, mut slice, mut slices) = (0, 1, 0);
-        if let Some((first, (_, last))) = starts.min().zip(profile.span) {
+        if let Some((first, (_, last))) = first.zip(profile.span) {
             slice = round_length(last.saturating_sub(first) / most_slices);
             start = first - first % slice;
             slices = (last - start) / slice + 1;
         }
-        Self { profile, tracks_of_threads, tracks, start, slice, slices }
+        Ok(Self { profile, tracks_of_threads, tracks, start, slice, slices })
     }
 
     /// Every sample, or every entry if the profile has no times, with its entry's position.
-    pub(super) fn each_sample(&self, mut visit: impl FnMut(Cell, usize, Weight)) {
-        let Profile { entries, timeline, .. } = self.profile;
+    pub(super) fn each_sample(&self, mut visit: impl FnMut(Cell, usize, Weight)) -> io::Result<()> {
+        let entries = &self.profile.entries;
         let cell = |entry: usize, time: Option<u64>| Cell {
             track: self.tracks_of_threads[entries[entry].thread.index()],
             slice: time.map_or(0, |time| ((time - self.start) / self.slice) as u32 + 1),
         };
-        if timeline.is_empty() {
-            let entries = entries.iter().enumerate();
-            entries
-                .for_each(|(position, entry)| visit(cell(position, None), position, entry.weight));
-        }
-        for &Moment { time, period, entry, .. } in timeline {
+        let mut has_moments = false;
+        self.profile.visit_moments(|Moment { time, period, entry, .. }| {
+            has_moments = true;
             visit(cell(entry, time), entry, Weight { samples: 1, period });
+            Ok(())
+        })?;
+        if !has_moments {
+            for (position, entry) in entries.iter().enumerate() {
+                visit(cell(position, None), position, entry.weight);
+            }
         }
+        Ok(())
     }
 
     /// As `TimelineData` in `viewer/data.js`. The start is text, as a script's numbers would round it.
