@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, ensure};
 use clap::Args;
+use code_image::{Escape, escape_controls};
 use perf_config::{Name, Setting};
 
 use crate::config_files;
@@ -60,7 +61,8 @@ impl Flags {
         };
         let mut out = io::stdout().lock();
         for setting in shown {
-            writeln!(out, "{}={}", setting.name, setting.value)?;
+            let line = format!("{}={}", setting.name, setting.value);
+            writeln!(out, "{}", escape_controls(&line, Escape::Rust, &['\t', '\n']))?;
         }
         Ok(())
     }

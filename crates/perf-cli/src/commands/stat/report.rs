@@ -42,6 +42,11 @@ impl Flags {
         let (mut printer, mut rounds) = (self.output.printer(&out), 0);
         while let Some(stored) = reader.next_round().map_err(perf_session::Error::Read)? {
             if let Some((_, flag)) = self.lines.breakdown().filter(|_| !stored.has_breakdown) {
+                ensure!(
+                    flag != "--per-cluster",
+                    "no file says which cores form a cluster. Count with `perf-cli stat -a \
+                     --per-cluster`, or report with --per-core or --per-die"
+                );
                 bail!(
                     "it does not tell what {flag} needs; give that flag to `stat record`, or leave it out"
                 );
