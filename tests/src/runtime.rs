@@ -23,6 +23,8 @@ pub enum Runtime {
     DotNet,
     /// A peer for Python.
     PySpy,
+    /// A peer for the trip from a command to a profile.
+    Samply,
     /// A real server, with its clients. Debian's package would start one as a service.
     Redis,
     /// A Python with DuckDB, Polars, pyarrow and Spark.
@@ -42,6 +44,7 @@ impl Runtime {
             Self::Go,
             Self::DotNet,
             Self::PySpy,
+            Self::Samply,
             Self::Redis,
             Self::DataFrames,
             Self::Notebook,
@@ -67,6 +70,7 @@ impl Runtime {
             Self::Go => "bin/go",
             Self::DotNet => "lib/dotnet/dotnet",
             Self::PySpy => "bin/py-spy",
+            Self::Samply => "bin/samply",
             Self::Redis => "bin/redis-server",
         })
     }
@@ -80,6 +84,7 @@ impl Runtime {
             Self::Go => "--no-deps go=1.26".to_owned(),
             Self::DotNet => "dotnet-sdk=10".to_owned(),
             Self::PySpy => "py-spy=0.4".to_owned(),
+            Self::Samply => "samply=0.13".to_owned(),
             Self::Redis => "redis-server=7".to_owned(),
             Self::DataFrames => "python=3.12 python-duckdb polars pyarrow pyspark=4".to_owned(),
             Self::Collector => "python=3.12 opentelemetry-proto=1.45 prometheus_client".to_owned(),
@@ -99,6 +104,7 @@ impl fmt::Display for Runtime {
             Self::Go => f.write_str("go"),
             Self::DotNet => f.write_str("dotnet"),
             Self::PySpy => f.write_str("py-spy"),
+            Self::Samply => f.write_str("samply"),
             Self::Redis => f.write_str("redis"),
             Self::DataFrames => f.write_str("dataframes"),
             Self::Notebook => f.write_str("notebook"),

@@ -7,6 +7,8 @@ mod contender;
 mod costs;
 mod jit;
 mod libbpf;
+mod made_up;
+mod memory;
 mod parquet;
 mod python;
 mod recording;
@@ -17,6 +19,7 @@ mod stack_agreement;
 mod sum_agreement;
 mod table;
 mod trace;
+mod trip;
 
 use std::fs;
 use std::num::NonZeroUsize;
@@ -25,6 +28,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 use clap::builder::PossibleValuesParser;
 use harness::{Need, Peer, Profile, build_perf_cli, may_run, target_dir};
+use tempfile::{NamedTempFile, TempPath};
 
 use contender::{Contender, Cost};
 use costs::COST_ROWS;
@@ -156,7 +160,35 @@ impl<'a> Bench<'a> {
             _ => self.recorder.count_samples(&recording)?,
         };
         let limit = Cost::summarise(limits).wall;
-        Ok(Measured { row, samples, ours, peers, limit })
+        let serial_share = self.serial_share(row, &recording)?;
+        Ok(Measured { row, samples, ours, peers, limit, serial_share })
+    }
+
+    /// The part of a run on one thread that is spent outside the workers, which alone share out
+    /// their work among more threads.
+    fn serial_share(&self, row: &Row, recording: &Path) -> Result<f64> {
+        let verbose = Contender::ours(self.ours[0].program(), &["--jobs", "1", "-vv"]);
+        let mut shares = Vec::new();
+        for _ in 0..self.flags.runs.get() {
+            let run = verbose.run(row, recording, &self.folder)?;
+            let log = fs::read_to_string(run.home().join("stderr"))?;
+            let steps = log.lines().filter_map(|line| line.strip_prefix("milliseconds by step:"));
+            let working = steps.filter_map(|line| line.split_once("workers ")?.1.split(',').next());
+            let milliseconds = working.map(str::parse::<f64>).sum::<Result<f64, _>>()?;
+            ensure!(milliseconds > 0.0, "the log does not give the workers' time");
+            shares.push(1.0 - milliseconds / 1e3 / run.cost.wall.as_secs_f64());
+        }
+        shares.sort_by(f64::total_cmp);
+        Ok(shares[shares.len() / 2])
+    }
+
+    fn scaled(&self, count: u64) -> u64 {
+        (count as f64 * self.flags.scale).ceil() as u64
+    }
+
+    /// It is removed on drop.
+    fn temporary_file(&self) -> Result<TempPath> {
+        Ok(NamedTempFile::new_in(&self.folder)?.into_temp_path())
     }
 
     /// These untimed runs also bring every file that is read into the page cache. It gives the size

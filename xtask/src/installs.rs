@@ -51,7 +51,7 @@ pub(crate) fn run() -> Result<()> {
     Ok(())
 }
 
-fn do_the_main_job(scratch: &Scratch, program: &Path) -> Result<()> {
+pub(crate) fn do_the_main_job(scratch: &Scratch, program: &Path) -> Result<()> {
     let run = |words: &str| scratch.command(program).words(words);
     run("record -g -o perf.data --").arg(workload("hot.c")).succeeds();
     for view in ["script", "report --stdio", "flamegraph -i perf.data -o -"] {

@@ -6,6 +6,7 @@ mod arm64;
 mod bench;
 mod build_ebpf;
 mod cross;
+mod dist;
 mod installs;
 mod mutate;
 mod ppc64el;
@@ -39,6 +40,8 @@ enum Task {
     Semver(semver::Flags),
     /// Install and run the program and its libraries in each way that a user might
     Installs,
+    /// Build a Debian package, a tarball and a static program, and try each
+    Dist,
     /// Run perf's own shell tests against perf-cli, in a guest
     UpstreamTests(upstream::Flags),
     /// Time perf-cli beside real perfs, on recordings where their outputs agree
@@ -67,6 +70,7 @@ fn main() -> ExitCode {
         Task::Mutate(flags) => mutate::run(&flags),
         Task::Snapshots(flags) => snapshots::run(&flags),
         Task::Semver(flags) => semver::run(&flags),
+        Task::Dist => dist::run(),
         Task::Installs => installs::run(),
         Task::UpstreamTests(flags) => upstream::run(&flags),
         Task::Test(flags) => test::run(&flags),

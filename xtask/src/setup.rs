@@ -32,6 +32,7 @@ const PACKAGES: &[&str] = &[
     "golang-go",
     "less",
     "libbpf-dev",
+    "libc6-dbg",
     "libbpf-tools",
     "libc6-dev",
     "libc6-dev-arm64-cross",
@@ -77,9 +78,9 @@ pub(crate) fn run(flags: &Flags) -> Result<()> {
     execute(apt_get().arg("update"))?;
     execute(apt_get().args(["install", "--no-upgrade", "--no-install-recommends"]).args(packages))?;
     capture(&mut Command::new(script("reference-perf")))?;
-    // The benchmark times inferno, so that is optimised.
+    // The benchmark times these two, so they are optimised.
     install_crate("inferno@0.12.8", &inferno_collapse())?;
-    install_crate("flamegraph@0.6.13 --debug", &cargo_flamegraph())?;
+    install_crate("flamegraph@0.6.13", &cargo_flamegraph())?;
     let semver_checks = format!("cargo-semver-checks@{SEMVER_CHECKS_VERSION} --debug");
     install_crate(&semver_checks, &cargo_semver_checks())?;
     if !Need::Hotspot.is_met() {

@@ -6,6 +6,11 @@ use std::io::{self, Write};
 use clap::{Arg, ArgAction, ArgMatches, Args, Command, FromArgMatches, value_parser};
 use perf_session::{Dlfilter, printable};
 
+/// A static program's `dlopen` needs the very C library that it was built with, and may crash otherwise.
+const IS_STATIC: bool = cfg!(target_feature = "crt-static");
+const NO_FILTERS: &str = "this static build cannot load native filters. Use perf-cli from its Debian \
+                          package or its tarball, or from `cargo install`";
+
 /// The filters with their arguments, which the order of the flags pairs up.
 #[derive(Debug)]
 pub(crate) struct DlfilterFlags {
@@ -46,6 +51,9 @@ impl FromArgMatches for DlfilterFlags {
         };
         let (places, mut filters): (Vec<_>, Vec<_>) =
             placed("dlfilter").map(|(place, file)| (place, Dlfilter::new(file))).unzip();
+        if IS_STATIC && !filters.is_empty() {
+            return Err(clap::Error::raw(clap::error::ErrorKind::InvalidValue, NO_FILTERS));
+        }
         for (place, argument) in placed("dlarg") {
             // perf has one filter, and takes its arguments before it too.
             let owner = places.partition_point(|&filter| filter < place).saturating_sub(1);
@@ -62,6 +70,9 @@ impl FromArgMatches for DlfilterFlags {
 }
 
 pub(crate) fn write_list(with_long: bool, mut out: impl Write) -> io::Result<()> {
+    if IS_STATIC {
+        return Err(io::Error::other(NO_FILTERS));
+    }
     writeln!(out, "List of available dlfilters:")?;
     for filter in dlfilter_abi::host::list() {
         let first = format!("  {:36} {}", filter.name, filter.short.as_deref().unwrap_or_default());

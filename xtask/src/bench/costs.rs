@@ -11,7 +11,7 @@ use harness::{HOT_TRACEPOINT, Need, Runtime, cargo, target_dir, with_tracefs, wo
 use super::contender::{Contender, isolate};
 use super::recording::count_samples;
 use super::rows::CHAINS;
-use super::{Bench, agent, arrow, jit, libbpf, parquet, python, trace};
+use super::{Bench, agent, arrow, jit, libbpf, memory, parquet, python, trace, trip};
 use crate::{capture, execute};
 
 pub(super) struct CostRow {
@@ -37,6 +37,17 @@ pub(super) const COST_ROWS: &[CostRow] = &[
     CostRow { name: "parse", needs: &[Need::PerfEvents], measure: parse },
     CostRow { name: "bpf-load", needs: BESIDE_LIBBPF, measure: libbpf::load },
     CostRow { name: "bpf-ring", needs: BESIDE_LIBBPF, measure: libbpf::ring },
+    CostRow { name: "trip", needs: trip::NEEDS, measure: trip::to_picture },
+    CostRow { name: "rustc", needs: &[Need::PerfEvents], measure: memory::rustc },
+    CostRow { name: "memory-long", needs: &[Need::PerfEvents], measure: memory::long_recording },
+    CostRow { name: "memory-firefox", needs: &[], measure: memory::firefox },
+    CostRow { name: "memory-diff", needs: &[], measure: memory::difference },
+    CostRow { name: "memory-map", needs: &[], measure: memory::perf_map },
+    CostRow {
+        name: "memory-debug",
+        needs: &[Need::PerfEvents],
+        measure: memory::debug_information,
+    },
 ];
 
 const BESIDE_LIBBPF: &[Need] =

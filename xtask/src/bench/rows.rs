@@ -124,7 +124,7 @@ const INTEL_PT: Recording = Recording {
 };
 
 // perf cannot unwind what lld links.
-const DWARF: Recording = Recording {
+pub(super) const DWARF: Recording = Recording {
     name: "dwarf",
     subject: "DWARF stacks of a Rust program, with inlined frames",
     samples: 20_000,

@@ -16,12 +16,14 @@ pub(super) struct Measured {
     pub(super) peers: Vec<Cost>,
     /// The time just to read the input and write that much output.
     pub(super) limit: Duration,
+    /// From 0 to 1.
+    pub(super) serial_share: f64,
 }
 
 pub(super) fn render(ours: &[Contender], peers: &[Contender], rows: &[Measured]) -> String {
     let mut head = vec!["job".to_owned(), "samples".to_owned()];
     head.extend(peers.iter().chain(ours).map(|contender| contender.label.clone()));
-    head.push("only reading and writing".to_owned());
+    head.extend(["only reading and writing", "serial"].map(str::to_owned));
     let mut rule = vec!["---:".to_owned(); head.len()];
     rule[0] = "---".to_owned();
     let lines = [head, rule].into_iter().chain(rows.iter().map(cells));
@@ -29,7 +31,7 @@ pub(super) fn render(ours: &[Contender], peers: &[Contender], rows: &[Measured])
 }
 
 fn cells(measured: &Measured) -> Vec<String> {
-    let Measured { row, samples, ours, peers, limit } = measured;
+    let Measured { row, samples, ours, peers, limit, serial_share } = measured;
     let fastest_peer = peers.iter().min_by_key(|cost| cost.wall).expect("there is a peer");
     let describe = |cost: &Cost| {
         if cost.was_stopped {
@@ -51,7 +53,7 @@ fn cells(measured: &Measured) -> Vec<String> {
         .into_iter()
         .chain(peers.iter().map(describe))
         .chain(ours.iter().map(with_ratio))
-        .chain([format!("{:.3} s", limit.as_secs_f64())])
+        .chain([format!("{:.3} s", limit.as_secs_f64()), format!("{:.0}%", 100.0 * serial_share)])
         .collect()
 }
 
@@ -81,7 +83,8 @@ mod tests {
     use crate::bench::rows::ROWS;
 
     fn cells_of(ours: Vec<Cost>, peers: Vec<Cost>) -> Vec<String> {
-        cells(&Measured { row: &ROWS[0], samples: 7, ours, peers, limit: Duration::from_millis(5) })
+        let (limit, serial_share) = (Duration::from_millis(5), 0.25);
+        cells(&Measured { row: &ROWS[0], samples: 7, ours, peers, limit, serial_share })
     }
 
     #[test]
@@ -99,7 +102,7 @@ mod tests {
         let cells = cells_of(ours, peers);
         assert_eq!(
             cells[1..],
-            ["7", "3.000 s, 30 MB", "2.000 s, 90 MB", "0.500 s, 6 MB, **4.0×**", "0.005 s"]
+            ["7", "3.000 s, 30 MB", "2.000 s, 90 MB", "0.500 s, 6 MB, **4.0×**", "0.005 s", "25%"]
         );
     }
 
@@ -110,6 +113,9 @@ mod tests {
         };
         let (ours, peers) = (cost(2, false), cost(120, true));
         let cells = cells_of(ours, peers);
-        assert_eq!(cells[2..], ["stopped after 120 s", "2.000 s, 0 MB, **over 60.0×**", "0.005 s"]);
+        assert_eq!(
+            cells[2..],
+            ["stopped after 120 s", "2.000 s, 0 MB, **over 60.0×**", "0.005 s", "25%"]
+        );
     }
 }
