@@ -8,6 +8,8 @@ use crate::model::{EVENT_COUNT, percent, sum_of_field};
 
 /// A change of fewer standard errors is noise. Chance alone reaches this for one function in 370.
 const LEAST_STANDARD_ERRORS: f64 = 3.0;
+/// With fewer samples of a function, its standard error says nothing about chance.
+const LEAST_SAMPLES: u64 = 5;
 const BOUNDLESS: Weight = Weight { samples: 1 << 48, period: 1 << 62 };
 
 /// The functions of two profiles, matched by [`stable_name`](perf_session::Function::stable_name).
@@ -188,6 +190,9 @@ fn measure(weights: [Weight; 2], totals: [Weight; 2], absolute: bool) -> (f64, f
         return (share(after) - share(before), (variance(before) + variance(after)).sqrt());
     }
     let shares = [0, 1].map(|side| percent(weights[side].period, totals[side].period));
+    if before.samples + after.samples < LEAST_SAMPLES {
+        return (shares[1] - shares[0], f64::INFINITY);
+    }
     let [old_count, count] = totals.map(|total| total.samples.max(1) as f64);
     let pooled = (shares[0] * old_count + shares[1] * count) / (old_count + count);
     let variance = pooled * (100.0 - pooled).max(0.0) * (1.0 / old_count + 1.0 / count);
@@ -210,5 +215,11 @@ mod tests {
         assert_eq!(measured([4500, 5500], [10_000, 10_000], false), "+10.0 ± 0.71");
         assert_eq!(measured([100, 300], [100, 300], false), "+0.0 ± 0.00");
         assert_eq!(measured([100, 300], [100, 300], true), "+200.0 ± 20.00");
+    }
+
+    #[test]
+    fn one_sample_is_noise_however_short_its_recording() {
+        assert_eq!(measured([1, 0], [257, 2383], false), "-0.4 ± inf");
+        assert_eq!(measured([5, 0], [257, 2383], false), "-1.9 ± 0.29");
     }
 }
