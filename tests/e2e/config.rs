@@ -89,3 +89,12 @@ fn a_bad_setting_is_a_warning_and_the_others_count() {
     report.assert_stderr_has("line 3 of").assert_stderr_has("report.percent-limit is not used");
     assert!(report.stdout.contains("Command") && !report.stdout.contains("Symbol"));
 }
+
+#[test]
+fn a_value_cannot_drive_the_terminal() {
+    let scratch = Scratch::new();
+    scratch.write(".perfconfig", "[user]\nname = a\x1b[2Jb\n");
+    for words in ["config --list", "config user.name"] {
+        assert_eq!(scratch.perf_cli(words).succeeds().stdout, "user.name=a\\u{1b}[2Jb\n");
+    }
+}

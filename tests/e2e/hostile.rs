@@ -7,7 +7,7 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::PathBuf;
 
 use harness::mutation::acts_on_terminal;
-use harness::{Need, Outcome, Scratch, needs, workload};
+use harness::{Arch, Need, Outcome, Scratch, compile, needs, workload};
 use nix::sys::inotify::{AddWatchFlags, InitFlags, Inotify};
 
 /// `-N`, so that readers must go to the paths in the recording.
@@ -144,6 +144,15 @@ fn inlined_calls_nest_as_deep_as_the_limit() {
             outcome.assert_stdout_has(" main\n").assert_stderr_has("nest more than 512 deep");
         }
     }
+}
+
+#[test]
+fn a_second_unit_that_claims_the_code_is_measured_too() {
+    needs!(Need::PerfEvents, Need::CCompiler, Need::Host(Arch::Amd64));
+    let scratch = Scratch::new();
+    scratch.perf_cli(RECORD).arg(compile("cc", "rival_units.s", "")).succeeds();
+    let outcome = scratch.perf_cli("script -F ip,sym --jobs 2").succeeds();
+    outcome.assert_stdout_has(" main\n").assert_stderr_has("nest more than 512 deep");
 }
 
 #[test]

@@ -23,6 +23,7 @@ mod hostile;
 mod inject;
 mod intel_pt;
 mod jit;
+mod large_input;
 mod lasting_names;
 mod latency;
 mod layers;

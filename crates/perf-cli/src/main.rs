@@ -1,7 +1,5 @@
 //! The `perf-cli` command: flags to options, one library call, then messages and an exit status.
 
-#[allow(unsafe_code)]
-mod allocator;
 mod annotate_flags;
 mod arguments;
 mod attached_values;

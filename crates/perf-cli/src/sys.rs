@@ -1,5 +1,7 @@
 //! The calls of the C library that no crate of ours wraps.
 
+mod allocator;
+
 use std::ffi::CStr;
 use std::fs::File;
 use std::io;

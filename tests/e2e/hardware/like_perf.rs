@@ -115,7 +115,7 @@ fn stored_counts_of_whole_cpus_are_added_up_as_they_were_live() {
     machine
         .perf_cli("stat report -i perf.data --per-cluster")
         .fails()
-        .assert_stderr_has("does not tell what --per-cluster needs");
+        .assert_stderr_has("no file says which cores form a cluster");
     for peer in Peer::ALL {
         let report = machine.peer(peer, "stat report -i perf.data --per-socket").succeeds();
         assert_eq!(report.stderr.matches("4000      cycles").count(), 2, "{report}");

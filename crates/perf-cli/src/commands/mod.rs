@@ -57,7 +57,7 @@ pub(crate) enum Command {
     Annotate(Box<annotate::Flags>),
     /// Compare two recordings, function by function
     Diff(Box<diff::Flags>),
-    /// Write folded stacks, pprof, a Firefox profile or JSON lines
+    /// Write a profile for other tools: folded stacks, pprof, Firefox, Parquet and more
     Export(Box<export::Flags>),
     /// Profile the machine all the time, into a data set and to a server
     Agent(Box<agent::Flags>),
