@@ -2,7 +2,7 @@
 //! each release's files, which are never changed.
 
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use harness::{Scratch, workspace_dir};
 
@@ -10,11 +10,7 @@ const FIELDS: &str = "comm,tid,time,period,event,ip,sym,dso,srcline";
 
 #[test]
 fn recordings_archives_and_caches_of_every_release_read_as_they_did() {
-    let entries = fs::read_dir(workspace_dir().join("tests/fixtures")).unwrap();
-    let releases: Vec<_> =
-        entries.map(|entry| entry.unwrap().path()).filter(|path| path.is_dir()).collect();
-    assert!(!releases.is_empty());
-    for release in releases {
+    for release in releases() {
         let scratch = Scratch::new();
         let check = |name: &str| {
             let script = scratch.perf_cli(&format!("script --force -F {FIELDS} -i"));
@@ -32,6 +28,20 @@ fn recordings_archives_and_caches_of_every_release_read_as_they_did() {
     }
 }
 
+#[test]
+fn data_sets_and_agents_folders_of_every_release_read_as_they_did() {
+    // The first release had neither.
+    for release in releases().into_iter().filter(|release| !release.ends_with("0.1.0")) {
+        let scratch = Scratch::new();
+        for name in ["data-set", "agent"] {
+            unpack(&scratch, &release.join(format!("{name}.tar.zst")));
+            let outcome = scratch.perf_cli("export --format folded -i").arg(name).succeeds();
+            let expected = fs::read_to_string(release.join(format!("{name}.txt"))).unwrap();
+            assert_eq!(outcome.assert_stdout_has(";leaf ").stdout, expected, "{name}");
+        }
+    }
+}
+
 /// It is the export of the first release's archive, with the label `service=spin`.
 #[test]
 fn a_data_set_of_version_1_reads_as_its_recording() {
@@ -45,6 +55,14 @@ fn a_data_set_of_version_1_reads_as_its_recording() {
             scratch.perf_cli(view).words("-f -i").arg(fixtures.join("0.1.0/archive.tar.zst"));
         assert_eq!(stored.assert_stdout_has("leaf").stdout, original.succeeds().stdout);
     }
+}
+
+fn releases() -> Vec<PathBuf> {
+    let entries = fs::read_dir(workspace_dir().join("tests/fixtures")).unwrap();
+    let folders = entries.map(|entry| entry.unwrap().path()).filter(|path| path.is_dir());
+    let releases = Vec::from_iter(folders);
+    assert!(releases.len() >= 2);
+    releases
 }
 
 fn unpack(scratch: &Scratch, path: &Path) {
