@@ -45,11 +45,16 @@ mod vendor_tables;
 mod wall_flags;
 
 use std::io;
+use std::path::Path;
 use std::process::ExitCode;
 
 fn main() -> ExitCode {
     messages::init();
     interrupts::stop_ignoring_children();
+    // An empty container has no /tmp.
+    if std::env::var_os("TMPDIR").is_none() && !Path::new("/tmp").exists() {
+        tempfile::env::override_temp_dir(Path::new(".")).ok();
+    }
     let arguments = arguments::parse(std::env::args_os().collect(), config_files::settings)
         .unwrap_or_else(|error| error.exit());
     match arguments.run() {

@@ -196,7 +196,7 @@ pub(crate) fn record_unnamed(
     plan: Plan,
     command: Option<Command>,
 ) -> anyhow::Result<(File, recording::Outcome)> {
-    let folder = std::env::temp_dir();
+    let folder = tempfile::env::temp_dir();
     let folder = folder.display();
     let failure = || format!("cannot record into {folder} (TMPDIR chooses another folder)");
     let file = tempfile::tempfile().with_context(failure)?;
