@@ -3,6 +3,7 @@
 mod batches;
 mod features;
 mod merging;
+#[cfg(feature = "intel-pt")]
 mod traces;
 
 use std::io::{self, Cursor};
