@@ -97,10 +97,14 @@ impl Survey {
                 switch.other.into_iter().for_each(|(pid, tid)| turn(Task { pid, tid }));
             }
             Ok(Record::Comm(comm)) => {
-                self.schedule.note_thread(Task { pid: comm.pid, tid: comm.tid })
+                self.schedule.note_thread(Task { pid: comm.pid, tid: comm.tid });
+                if comm.is_exec {
+                    self.schedule.note_fresh_start(comm.tid, time);
+                }
             }
             Ok(Record::Fork(fork)) => {
-                self.schedule.note_thread(Task { pid: fork.pid, tid: fork.tid })
+                self.schedule.note_thread(Task { pid: fork.pid, tid: fork.tid });
+                self.schedule.note_fresh_start(fork.tid, time);
             }
             Ok(Record::Other { kind: RecordKind::ITRACE_START, body, .. }) => {
                 if let [pid, tid, ..] = self.metadata.byte_order.u32s(body)[..] {

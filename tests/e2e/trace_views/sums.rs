@@ -1,7 +1,7 @@
 //! `report`, `flamegraph` and `export`: what they sum unasked, and `--exact`.
 
 use harness::intel_pt::{Timing, TraceRecording};
-use harness::{Need, Peer, needs};
+use harness::{Need, Peer, Scratch, SteppedRun, needs, workload};
 
 use super::{CHOICES, DESCENTS, RUN, STEPPING, THREADED_RUN, recorded, unbroken};
 
@@ -44,7 +44,11 @@ fn exact_counts_are_what_ran() {
 #[test]
 fn a_report_has_perfs_events_and_a_picture_has_whole_stacks() {
     needs!(Need::CCompiler, STEPPING, Peer::Perf7);
-    let (scratch, _) = recorded(&THREADED_RUN, TraceRecording::per_cpu());
+    // A sample is sure only if user code runs for a whole default period without an interrupt.
+    let parts = format!("threads ptwrite {}", "calls ".repeat(40));
+    let run = SteppedRun::of(&workload("winding.c"), &parts);
+    let recording = TraceRecording { time_slice: 1 << 20, ..TraceRecording::per_cpu() };
+    let (scratch, _) = recorded(&run, recording);
     let events = |report: &str| -> Vec<String> {
         report.lines().filter_map(|line| Some(line.split_once("of event")?.1.into())).collect()
     };
@@ -54,8 +58,23 @@ fn a_report_has_perfs_events_and_a_picture_has_whole_stacks() {
     ours.assert_stdout_has("'instructions:u'").assert_stdout_has("start_thread");
 
     let stacks = scratch.perf_cli("export --format folded").succeeds();
-    // The trace is so short that its only sample is in the first thread.
-    stacks.assert_quiet().assert_stdout_has("winding;_start;").assert_stdout_has(";main;threads");
+    stacks.assert_quiet().assert_stdout_has("winding;_start;").assert_stdout_has(";main");
+}
+
+#[test]
+fn an_exec_or_a_reused_thread_number_starts_a_new_stack() {
+    needs!(Need::CCompiler, STEPPING);
+    let boxes = |scratch: Scratch| -> Vec<String> {
+        scratch.perf_cli("flamegraph --exact calls --no-inline").succeeds();
+        let graph = String::from_utf8(scratch.read("flamegraph.svg")).unwrap();
+        graph.split("<title>").skip(1).map(|rest| rest.split(' ').next().unwrap().into()).collect()
+    };
+    let recording = TraceRecording::per_cpu();
+    let (once, truth) = recorded(&THREADED_RUN, recording);
+    let thrice = Scratch::new();
+    let branches = 5 * truth.branches.len() as u64 / 2;
+    recording.write_repeated(&THREADED_RUN, branches, &thrice.path("perf.data"));
+    assert_eq!(boxes(thrice), boxes(once));
 }
 
 #[test]

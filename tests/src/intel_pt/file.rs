@@ -63,12 +63,15 @@ impl<'a> TraceFile<'a> {
         };
         file.write_words(RecordKind::TIME_CONV, &header::time_conversion());
         file.write_words(RecordKind::AUXTRACE_INFO, &header::trace_info(options));
-        let place = Place { buffer: 0, cpu: 0, tid: PID, now: Moment::START };
-        file.write_tracking(place, &Record::Comm(run.exec_record(PID)));
-        for mapping in &run.mappings {
-            file.write_tracking(place, &Record::Mmap(mapping.record(PID)));
-        }
         file
+    }
+
+    pub(super) fn exec(&mut self, run: &SteppedRun, now: Moment) {
+        let place = Place { buffer: 0, cpu: 0, tid: PID, now };
+        self.write_tracking(place, &Record::Comm(run.exec_record(PID)));
+        for mapping in &run.mappings {
+            self.write_tracking(place, &Record::Mmap(mapping.record(PID)));
+        }
     }
 
     pub(super) fn fork(&mut self, parent: Place, child: i32) {

@@ -145,8 +145,8 @@ impl TraceRecording {
         truth
     }
 
-    /// Writes a recording in which the program starts again whenever it ends, until it has taken
-    /// at least so many branches.
+    /// Writes a recording in which the program executes itself whenever it ends, until it has
+    /// taken at least so many branches.
     #[track_caller]
     pub fn write_repeated(&self, run: &SteppedRun, branches: u64, path: &Path) {
         let mut scheduler = Scheduler::new(self, run, path);

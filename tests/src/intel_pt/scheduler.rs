@@ -55,6 +55,7 @@ impl<'a> Scheduler<'a> {
     }
 
     pub(super) fn run_program(&mut self, truth: &mut Truth) {
+        self.file.exec(self.run, self.latest());
         self.waiting.push_back(Thread { number: 0, steps_done: 0, ready_at: self.latest() });
         while let Some(cpu) = self.cpu_that_is_behind() {
             match self.cpus[cpu].thread {

@@ -35,6 +35,8 @@ pub(super) struct PtSynthesizer {
     threads: Vec<Thread>,
     /// By their numbers, the positions of those.
     thread_positions: HashMap<i32, usize>,
+    /// Those of the threads that have not run yet.
+    fresh_starts: HashMap<i32, Vec<u64>>,
     /// How many samples are still to be left out.
     to_skip: u64,
     chain: Vec<u64>,
@@ -68,12 +70,15 @@ struct Thread {
     calls: CallStack,
     /// The newest first.
     last_branches: VecDeque<[u64; 3]>,
+    /// When it will leave all its calls, by an exec or because its number is used again. The next is last.
+    fresh_starts: Vec<u64>,
 }
 
 impl PtSynthesizer {
     pub(super) fn new(
         settings: &Settings,
         streams: &[Stream],
+        fresh_starts: HashMap<i32, Vec<u64>>,
         options: &TraceOptions,
     ) -> (Self, Metadata) {
         let (events, metadata) = PtEvents::new(settings, options);
@@ -107,6 +112,7 @@ impl PtSynthesizer {
             lanes: streams.iter().map(lane).collect(),
             threads: vec![Thread::default()],
             thread_positions: HashMap::default(),
+            fresh_starts,
             to_skip: options.skip,
             chain: Vec::new(),
         };
@@ -266,6 +272,9 @@ impl PtSynthesizer {
         let shows_cycles = step.has_exact_cycles || self.options.approximate_cycles;
         let lane = &mut self.lanes[stream];
         let thread = &mut self.threads[lane.thread];
+        while thread.fresh_starts.pop_if(|start| *start <= lane.time).is_some() {
+            thread.calls.clear();
+        }
         thread.calls.follow(step);
         if let Some(most) = self.options.last_branches {
             let bit = |flag, bit| if step.flags.contains(flag) { bit } else { 0 };
@@ -339,7 +348,8 @@ impl PtSynthesizer {
         // Each CPU has an idle thread of its own, and all have the number zero.
         let number = if task.tid == 0 { -2 - stream as i32 } else { task.tid };
         let position = self.thread_positions.entry(number).or_insert_with(|| {
-            self.threads.push(Thread::default());
+            let fresh_starts = self.fresh_starts.remove(&number).unwrap_or_default();
+            self.threads.push(Thread { fresh_starts, ..Thread::default() });
             self.threads.len() - 1
         });
         (self.lanes[stream].task, self.lanes[stream].thread) = (task, *position);
