@@ -91,8 +91,9 @@ fn periods_of_instructions() {
 #[test]
 fn periods_of_time_and_cycles() {
     needs!(Need::CCompiler, STEPPING, Peer::Perf7);
-    // Signals and `ptwrite` have the same effect on perf's estimates as a preemption.
-    let run = SteppedRun::of(&workload("winding.c"), "calls library longjmp");
+    // System calls, signals and `ptwrite` have the same effect on the estimates as a preemption.
+    // Without `A`, few samples show cycles, so the run is long enough to be sure of some.
+    let run = SteppedRun::of(&workload("winding.c"), &"calls longjmp ".repeat(8));
     let [mtc, cyc] = [Timing::Mtc, Timing::Cyc].map(|it| recorded_from(&run, steady(it)).0);
     let choices = ["i1us", "i200ns", "i500t", "y100iA"];
     prints_file_as_perf("mtc", &mtc, &choices, TIMED_FIELDS);

@@ -11,6 +11,11 @@ pub(super) fn check(record: &str, commands: &[&str]) {
     if record.contains("-o -") {
         scratch.write("perf.data", recorded.stdout_bytes);
     }
+    compare(&scratch, record, commands);
+}
+
+#[track_caller]
+fn compare(scratch: &Scratch, record: &str, commands: &[&str]) {
     let mut differences = String::new();
     for command in commands {
         let has_names = command.starts_with("script") || command.starts_with("report");
@@ -92,11 +97,19 @@ fn other_records() {
             "script --show-namespace-events",
         ],
     );
-    // This prints in the file's order, where perf loses the names of a process that changed CPU.
-    check(
-        "-e cpu-clock:u --switch-events --namespaces taskset -c 0",
-        &["script --show-round-events"],
-    );
+}
+
+/// They are printed in the file's order, where perf loses the names of a process that changed CPU.
+/// The recorder is pinned too, as a `taskset` under it would be sampled before it moves.
+#[test]
+fn round_records() {
+    needs!(Need::Root, Need::PerfEvents, Need::CCompiler, Peer::Perf7);
+    let scratch = Scratch::new();
+    let record = "-e cpu-clock:u --switch-events --namespaces";
+    let perf = Peer::Perf7.find().unwrap();
+    let recorder = scratch.command("taskset").words("-c 0").arg(perf).arg("record");
+    recorder.words(record).arg(workload("hot.c")).words("--fork --millis 30 --calls 3").succeeds();
+    compare(&scratch, record, &["script --show-round-events"]);
 }
 
 #[test]

@@ -63,7 +63,8 @@ impl Tracer {
             return;
         }
         self.instructions += 1;
-        self.stream.pass_cycles(1 + step.address % 3);
+        // By the place in its page, so that the timing is the same wherever the program is loaded.
+        self.stream.pass_cycles(1 + step.address % 4096 % 3);
         witness.instruction(&self.stream, step.address);
 
         if step.is_system_call() {
