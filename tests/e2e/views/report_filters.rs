@@ -16,17 +16,27 @@ fn writes() -> Scratch {
 
 #[test]
 fn a_tracepoints_fields_are_sort_keys() {
-    needs!(Need::Root, Need::Tracepoints, Peer::Perf7);
+    needs!(Need::Root, Need::Tracepoints);
     let scratch = writes();
     let rows = output(&scratch, "report -q -e sys_enter_write -n -s write.count,fd");
     assert_eq!(table_lines(&rows), ["25.00% 1 1 1", "25.00% 1 3 1", "50.00% 2 2 1"]);
-    for flags in ["-s comm,count,fd", "-s write.count/raw", "-s %1.fd"] {
-        scratch.assert_same_table(&format!("report --stdio {flags}"));
-    }
     let all = output(&scratch, "report -e sys_enter_umask --raw-trace");
     assert_eq!(all, output(&scratch, "report -e sys_enter_umask -s umask.*/raw"));
     assert!(table_lines(&all).contains(&"# Overhead __syscall_nr mask".to_owned()), "{all}");
     scratch.perf_cli("report -s read.count").fails().assert_stderr_has("cannot sort by `count`");
+}
+
+/// perf shows a field only if the text has `name=value`, which a system call's usually has not.
+#[test]
+fn the_columns_of_fields_are_perfs() {
+    needs!(Need::Root, Need::Tracepoints, Peer::Perf7);
+    let scratch = Scratch::new();
+    let events = "-e signal:signal_generate,syscalls:sys_enter_umask";
+    let script = "trap : USR1 USR2; kill -USR1 $$; kill -USR2 $$; kill -USR2 $$; umask 0";
+    scratch.perf_cli(&format!("record --no-bpf-event {events} -- sh -c")).arg(script).succeeds();
+    for flags in ["-s comm,sig,errno", "-s generate.sig/raw", "-s %1.sig"] {
+        scratch.assert_same_table(&format!("report --stdio {flags}"));
+    }
 }
 
 #[test]
