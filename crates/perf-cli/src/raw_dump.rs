@@ -10,7 +10,7 @@ use crate::input::InputFlags;
 use crate::messages::HealthNotes;
 use crate::reading::ReadingFlags;
 
-/// A dump shows the packets of a hardware trace in place of its samples.
+/// A dump and the counts of records tell what is in the file, and a trace's samples are not.
 pub(crate) fn make_no_trace_samples(options: &mut Options) {
     if let Some(trace) = &mut options.trace {
         *trace = TraceOptions::default();

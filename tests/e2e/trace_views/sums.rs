@@ -78,6 +78,18 @@ fn an_exec_or_a_reused_thread_number_starts_a_new_stack() {
 }
 
 #[test]
+fn the_counts_of_records_leave_out_what_decoding_would_make() {
+    needs!(Need::CCompiler, STEPPING, Peer::Perf7);
+    let (scratch, _) = recorded(&THREADED_RUN, TraceRecording::per_cpu());
+    let ours = scratch.perf_cli("report --stats").succeeds();
+    let theirs = scratch.peer(Peer::Perf7, "report --stats").succeeds();
+    assert_eq!(ours.assert_quiet().stdout, theirs.stdout);
+    for flag in ["--itrace=b", "--exact calls"] {
+        scratch.perf_cli("report --stats").words(flag).fails().assert_stderr_has("--stats");
+    }
+}
+
+#[test]
 fn the_flags_for_traces_say_when_there_is_none() {
     needs!(Need::CCompiler, STEPPING);
     let (scratch, _) = recorded(&RUN, unbroken(Timing::Mtc));

@@ -31,7 +31,7 @@ impl Flags {
         }
         let mut session_options = self.reading.options(global, self.quiet)?;
         session_options.file_order = self.disable_order;
-        if matches!(self.subject(), Subject::Dump) {
+        if matches!(self.subject(), Subject::Dump | Subject::Statistics { .. }) {
             crate::raw_dump::make_no_trace_samples(&mut session_options);
         }
         let mut out = BufWriter::with_capacity(64 << 10, TextOutput::paged(global)?);

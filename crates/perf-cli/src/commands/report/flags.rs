@@ -70,7 +70,7 @@ pub(crate) struct Flags {
     #[arg(short = 't', long, value_name = "TEXT", value_parser = NonEmptyStringValueParser::new())]
     field_separator: Option<String>,
     /// Count the records of each type, in place of the table
-    #[arg(long, conflicts_with_all = OF_ROWS, conflicts_with_all = ["weight_by", "wall", "wakers", "hide_idle"])]
+    #[arg(long, conflicts_with_all = OF_ROWS, conflicts_with_all = ["weight_by", "wall", "wakers", "hide_idle", "itrace", "exact"])]
     stats: bool,
     /// Dump every record, and then count them, in place of the table
     #[arg(short = 'D', long, conflicts_with_all = ["stats", "health", "json", "tasks", "mmaps", "sort", "call_graph", "weight_by", "wall", "wakers", "hide_idle"], conflicts_with_all = OF_ROWS, conflicts_with_all = OF_TEXT_TABLES)]
