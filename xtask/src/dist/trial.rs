@@ -38,12 +38,16 @@ pub(super) fn debian_package(path: &Path) -> Result<()> {
     Ok(())
 }
 
-/// Its root holds only itself, a static workload and `/proc` and `/sys`, as an empty container's does.
+/// Its root holds only itself, a static workload, and what every container is given: `/dev`,
+/// `/proc` and `/sys`.
 pub(super) fn static_program(path: &Path) -> Result<()> {
     const ENTER: &str = r#"for folder in proc sys; do mount --rbind /$folder root/$folder; done &&
+        for device in null random urandom; do
+            touch root/dev/$device && mount --bind /dev/$device root/dev/$device
+        done &&
         exec env -i "$(command -v unshare)" --root=root /perf-cli "$@""#;
     let scratch = Scratch::new();
-    for folder in ["root/proc", "root/sys"] {
+    for folder in ["root/dev", "root/proc", "root/sys"] {
         fs::create_dir_all(scratch.path(folder))?;
     }
     fs::copy(path, scratch.path("root/perf-cli"))?;
