@@ -105,7 +105,7 @@ fn no_name_drives_the_terminal() {
         let said = scratch.read("said");
         let text = String::from_utf8_lossy(&said).into_owned();
         assert!(!acts_on_terminal(&said), "{words}: {text:?}");
-        let escapes = [r"\xe2\x80\xae", r"\u{202e}", "\u{fffd}"];
+        let escapes = [r"\xe2\x80\xae", r"\u{202e}", r"\u202e", "\u{fffd}"];
         assert!(
             escapes.iter().any(|escape| text.contains(escape)),
             "{words} shows no name: {text}"
@@ -118,12 +118,22 @@ fn no_name_drives_the_terminal() {
         "report --stats",
         "evlist -v",
         "buildid-list",
+        "data convert --to-json -",
         "probe -x \"$1\" -F",
     ] {
         check(words);
     }
     scratch.command("install").arg(workload("chain.c")).arg(&program).succeeds();
     check("script -F ip,sym");
+
+    // A tracepoint's format names its fields.
+    scratch.perf_cli("record -N -e raw_syscalls:*,sched:sched_process_exec true").succeeds();
+    let mut bytes = scratch.read("perf.data");
+    let at = bytes.windows(8).position(|window| window == b"old_pid;").unwrap();
+    bytes[at..][..3].copy_from_slice("\u{202e}".as_bytes());
+    scratch.write("perf.data", bytes);
+    check("trace -i perf.data");
+    check("data convert --to-json -");
 }
 
 #[test]

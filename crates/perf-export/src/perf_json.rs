@@ -3,6 +3,7 @@
 use std::io::{self, Write};
 use std::time::SystemTime;
 
+use code_image::{Escape, escape_controls};
 use perf_session::{Error, FieldValue, Frame, FrameCache, Recording, Sample, Session, Worker};
 use perfdata_format::Container;
 use serde_json::Value;
@@ -64,7 +65,8 @@ fn write_header(recording: &Recording, out: &mut impl Write) -> io::Result<()> {
     }
     let words = features.command_line.iter().flatten();
     let words: Vec<_> = words.map(|word| format!("\n\t\t\t{}", quoted(word.as_bytes()))).collect();
-    write!(out, "{text}\n\t\t\"cmdline\": [{}\n\t\t]\n\t}},\n\t\"samples\": [", words.join(","))
+    text += &format!("\n\t\t\"cmdline\": [{}\n\t\t]\n\t}},\n\t\"samples\": [", words.join(","));
+    out.write_all(safe_on_terminal(&text).as_bytes())
 }
 
 struct Samples {
@@ -140,7 +142,12 @@ fn field_text(value: FieldValue<'_>) -> String {
 /// On a new line, with a comma after it.
 fn write_member(depth: usize, key: &str, value: Value, out: &mut Vec<u8>) {
     start_line(depth, out);
-    out.extend_from_slice(format!("{}: {value},", Value::from(key)).as_bytes());
+    out.extend_from_slice(safe_on_terminal(&format!("{}: {value},", Value::from(key))).as_bytes());
+}
+
+/// JSON itself lets C1 and bidirectional controls stand unescaped in a string.
+fn safe_on_terminal(json: &str) -> String {
+    escape_controls(json, Escape::Json, &['\n', '\t'])
 }
 
 fn close(depth: usize, bracket: u8, out: &mut Vec<u8>) {

@@ -122,7 +122,7 @@ pub(super) struct Named<'v, 'd>(pub(super) &'v (&'d str, Value<'d>));
 impl Display for Named<'_, '_> {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         let (name, value) = self.0;
-        write!(f, "{name}: {value}")
+        write!(f, "{}: {value}", printable_text(name.as_bytes()))
     }
 }
 
