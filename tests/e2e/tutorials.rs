@@ -26,12 +26,13 @@ const VARYING: [(&str, &str); 5] = [
 /// Printed before each step, so that its output can be found.
 const SEPARATOR: &str = "==== next step ====";
 
-/// The reader's shell. The tests are root already wherever a page needs that.
+/// The reader's shell. The tests are root already wherever a page needs that. Its jobs get
+/// SIGKILL, as Redis refuses to end once its folder is gone.
 const SHELL: &str = r#"
     exec 2>&1
     export PATH="$PWD/bin:$PATH"
     sudo() { "$@"; }
-    trap 'kill $(jobs -p) 2>/dev/null || true' EXIT
+    trap 'kill -KILL $(jobs -p) 2>/dev/null || true' EXIT
 "#;
 
 /// Gives a new project the workspace's lock file and `target`, so that little is compiled.
