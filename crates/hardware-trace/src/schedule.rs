@@ -1,7 +1,5 @@
 //! Which thread each CPU was running.
 
-use std::cmp::Reverse;
-
 use foldhash::HashMap;
 
 use crate::stream::Stream;
@@ -19,8 +17,6 @@ pub(crate) struct Schedule {
     turns: HashMap<i32, Vec<(u64, Task)>>,
     /// By thread.
     processes: HashMap<i32, i32>,
-    /// By thread, when it was made or executed a program. The latest is first.
-    pub(crate) fresh_starts: HashMap<i32, Vec<u64>>,
 }
 
 impl Task {
@@ -32,22 +28,15 @@ impl Schedule {
         self.processes.insert(task.tid, task.pid);
     }
 
-    pub(crate) fn note_fresh_start(&mut self, tid: i32, time: u64) {
-        self.fresh_starts.entry(tid).or_default().push(time);
-    }
-
     pub(crate) fn note_turn(&mut self, cpu: i32, time: u64, task: Task) {
         self.turns.entry(cpu).or_default().push((time, task));
     }
 
-    /// Puts everything in order, once all has been noted.
+    /// Puts the turns in order, once all have been noted.
     pub(crate) fn finish(&mut self) {
         for turns in self.turns.values_mut() {
             turns.sort_by_key(|&(time, _)| time);
             turns.dedup_by_key(|&mut (_, task)| task);
-        }
-        for times in self.fresh_starts.values_mut() {
-            times.sort_unstable_by_key(|&time| Reverse(time));
         }
     }
 

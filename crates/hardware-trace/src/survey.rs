@@ -1,9 +1,11 @@
 //! The first pass over a recording: what kind of trace it has, where, and of which threads.
 
+use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::fs::File;
 use std::sync::Arc;
 
+use foldhash::HashMap;
 use perfdata_format::{Metadata, RawRecord, Record, RecordKind};
 
 use crate::schedule::{Schedule, Task};
@@ -52,14 +54,25 @@ pub struct Survey {
     /// By the number of their ring.
     pub(crate) streams: BTreeMap<u32, Stream>,
     pub(crate) schedule: Schedule,
+    /// By thread, when it was made or executed a program. The latest is first.
+    pub(crate) fresh_starts: HashMap<i32, Vec<u64>>,
     pub(crate) losses: Vec<Loss>,
 }
 
 impl Survey {
     /// For the recording that this describes.
     pub fn new(metadata: Metadata) -> Self {
-        let (settings, streams, schedule, losses) = Default::default();
-        Self { metadata, kind: None, settings, clock: None, streams, schedule, losses }
+        let (settings, streams, schedule, fresh_starts, losses) = Default::default();
+        Self {
+            metadata,
+            kind: None,
+            settings,
+            clock: None,
+            streams,
+            schedule,
+            fresh_starts,
+            losses,
+        }
     }
 
     /// The kind of trace that the recording has declared so far.
@@ -70,6 +83,9 @@ impl Survey {
     /// Settles what depends on all records.
     pub(crate) fn finish(&mut self) {
         self.schedule.finish();
+        for times in self.fresh_starts.values_mut() {
+            times.sort_unstable_by_key(|&time| Reverse(time));
+        }
         for stream in self.streams.values_mut() {
             let is_own = |loss: &&Loss| {
                 if stream.cpu < 0 { loss.task.tid == stream.tid } else { loss.cpu == stream.cpu }
@@ -99,12 +115,12 @@ impl Survey {
             Ok(Record::Comm(comm)) => {
                 self.schedule.note_thread(Task { pid: comm.pid, tid: comm.tid });
                 if comm.is_exec {
-                    self.schedule.note_fresh_start(comm.tid, time);
+                    self.fresh_starts.entry(comm.tid).or_default().push(time);
                 }
             }
             Ok(Record::Fork(fork)) => {
                 self.schedule.note_thread(Task { pid: fork.pid, tid: fork.tid });
-                self.schedule.note_fresh_start(fork.tid, time);
+                self.fresh_starts.entry(fork.tid).or_default().push(time);
             }
             Ok(Record::Other { kind: RecordKind::ITRACE_START, body, .. }) => {
                 if let [pid, tid, ..] = self.metadata.byte_order.u32s(body)[..] {

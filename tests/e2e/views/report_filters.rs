@@ -5,13 +5,16 @@ use harness::{Need, Peer, Scratch, needs, table_lines, workload};
 use super::report_layouts::{assert_as_perf, recorded_by_perf};
 use super::{json, list, output, recorded, split_with_stacks};
 
-/// A shell that writes 1, 2, 2 and 3 bytes, and changes its folder after the first and the third.
-fn writes() -> Scratch {
+fn recorded_shell(events: &str, script: &str) -> Scratch {
     let scratch = Scratch::new();
-    let events = "-e syscalls:sys_enter_write,syscalls:sys_enter_chdir,syscalls:sys_enter_umask";
-    let script = "printf a; cd /; printf bb; printf cc; umask 0; printf ddd";
     scratch.perf_cli(&format!("record --no-bpf-event {events} -- sh -c")).arg(script).succeeds();
     scratch
+}
+
+/// A shell that writes 1, 2, 2 and 3 bytes, and changes its folder after the first and the third.
+fn writes() -> Scratch {
+    let events = "-e syscalls:sys_enter_write,syscalls:sys_enter_chdir,syscalls:sys_enter_umask";
+    recorded_shell(events, "printf a; cd /; printf bb; printf cc; umask 0; printf ddd")
 }
 
 #[test]
@@ -30,10 +33,9 @@ fn a_tracepoints_fields_are_sort_keys() {
 #[test]
 fn the_columns_of_fields_are_perfs() {
     needs!(Need::Root, Need::Tracepoints, Peer::Perf7);
-    let scratch = Scratch::new();
     let events = "-e signal:signal_generate,syscalls:sys_enter_umask";
     let script = "trap : USR1 USR2; kill -USR1 $$; kill -USR2 $$; kill -USR2 $$; umask 0";
-    scratch.perf_cli(&format!("record --no-bpf-event {events} -- sh -c")).arg(script).succeeds();
+    let scratch = recorded_shell(events, script);
     for flags in ["-s comm,sig,errno", "-s generate.sig/raw", "-s %1.sig"] {
         scratch.assert_same_table(&format!("report --stdio {flags}"));
     }

@@ -32,7 +32,7 @@ use crate::merge::{Merge, Merger};
 use crate::{Memory, Survey, TraceOptions, Undecodable};
 
 pub(crate) fn start(
-    mut survey: Survey,
+    survey: Survey,
     memory: Arc<dyn Memory>,
     options: &TraceOptions,
     jobs: usize,
@@ -40,8 +40,8 @@ pub(crate) fn start(
     let options = &options.for_instruction_trace();
     let settings = Settings::new(&survey, options).ok_or(Undecodable::Settings)?;
     let streams = Vec::from_iter(survey.streams.into_values());
-    let fresh_starts = std::mem::take(&mut survey.schedule.fresh_starts);
-    let (synthesizer, metadata) = PtSynthesizer::new(&settings, &streams, fresh_starts, options);
+    let (synthesizer, metadata) =
+        PtSynthesizer::new(&settings, &streams, survey.fresh_starts, options);
     let decoder =
         PtDecoder { settings, streams: streams.clone(), schedule: survey.schedule, memory };
     Ok((metadata, Box::new(Merger::new(decoder, synthesizer, &streams, jobs)?)))

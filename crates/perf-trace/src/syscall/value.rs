@@ -2,7 +2,7 @@
 
 use std::fmt::{self, Display, Formatter, Write};
 
-use perf_session::printable_text;
+use perf_session::{printable, printable_text};
 use serde::{Serialize, Serializer};
 use serde_json::json;
 
@@ -122,7 +122,7 @@ pub(super) struct Named<'v, 'd>(pub(super) &'v (&'d str, Value<'d>));
 impl Display for Named<'_, '_> {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         let (name, value) = self.0;
-        write!(f, "{}: {value}", printable_text(name.as_bytes()))
+        write!(f, "{}: {value}", String::from_utf8_lossy(&printable(name.as_bytes())))
     }
 }
 

@@ -35,7 +35,7 @@ pub(super) struct PtSynthesizer {
     threads: Vec<Thread>,
     /// By their numbers, the positions of those.
     thread_positions: HashMap<i32, usize>,
-    /// Those of the threads that have not run yet.
+    /// By thread, what becomes [`Thread::fresh_starts`] when it first runs.
     fresh_starts: HashMap<i32, Vec<u64>>,
     /// How many samples are still to be left out.
     to_skip: u64,
